@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(ecocompute VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(ECOCOMPUTE_TESTS "Define the test targets" ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Module.cmake)
+include(cmake/Embed.cmake)
+
+# In dependency order: a folder may only use those above it.
+foreach(folder
+    core
+    io
+    engine
+    )
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(ECOCOMPUTE_TESTS)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

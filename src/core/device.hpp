@@ -1,0 +1,37 @@
+// What is metered: the sensor and its devices, as a session records them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ecocompute {
+
+/// A card, or a CPU package.
+struct Device {
+  std::string uuid;
+  std::string name;
+  /// "ada", "hopper", ...; "unknown" where the driver does not say.
+  std::string arch = "unknown";
+  std::optional<std::int64_t> memory_bytes;
+  std::optional<double> power_limit_w;
+  std::optional<double> default_power_limit_w;
+};
+
+struct SensorInfo {
+  /// "nvml", "nvml-counter", "rapl", "amdgpu" or "none".
+  std::string kind = "none";
+  /// The call or file behind the energy figure.
+  std::optional<std::string> source;
+  /// What the figure covers, such as "GPU board" or "CPU packages".
+  std::optional<std::string> scope;
+  std::optional<std::string> driver;
+  std::vector<Device> devices;
+
+  bool present() const { return kind != "none"; }
+  bool is_nvml() const { return kind == "nvml" || kind == "nvml-counter"; }
+  bool meters_gpu() const { return is_nvml() || kind == "amdgpu"; }
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,39 @@
+#include "core/session.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace ecocompute {
+
+const ArmFacts& Session::facts_of(const std::string& arm) const {
+  const auto found = std::ranges::find(arms, arm, &ArmFacts::arm);
+  if (found == arms.end()) throw invalid_input("the session has no arm '" + arm + "'");
+  return *found;
+}
+
+ArmFacts& Session::facts_of(const std::string& arm) {
+  return const_cast<ArmFacts&>(std::as_const(*this).facts_of(arm));
+}
+
+std::optional<double> Session::params_b() const {
+  if (plan.params_b) return plan.params_b;
+  for (const auto& facts : arms) {
+    if (facts.params_b) return facts.params_b;
+  }
+  return std::nullopt;
+}
+
+bool Session::synthetic() const {
+  return std::ranges::any_of(plan.arms,
+                             [&](const Arm& arm) { return is_synthetic(plan.model_of(arm)); });
+}
+
+bool Session::add_warning(const std::string& warning) {
+  if (std::ranges::find(warnings, warning) != warnings.end()) return false;
+  warnings.push_back(warning);
+  return true;
+}
+
+}  // namespace ecocompute

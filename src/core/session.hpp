@@ -1,0 +1,166 @@
+// One `measure`: its plan, its runs and what follows from them. Unknown figures are absent.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/device.hpp"
+#include "core/plan.hpp"
+#include "core/stack.hpp"
+#include "core/units.hpp"
+#include "core/verdict.hpp"
+
+namespace ecocompute {
+
+struct Thermal {
+  double cooldown_s = 0;
+  /// Whether the cooldown ended at idle, rather than at its limit; absent if there was none.
+  std::optional<bool> cooled_to_idle;
+  int warmup_runs = 0;
+  std::optional<double> idle_before_c;
+  std::optional<double> start_c;
+  std::optional<double> steady_c;
+  std::optional<double> end_c;
+  std::optional<double> peak_c;
+  bool steady_state_reached = false;
+};
+
+struct Clocks {
+  std::optional<double> sm_mhz;
+  std::optional<double> memory_mhz;
+};
+
+/// Teacher-forced log loss, summed in nats over disjoint windows.
+struct Quality {
+  double nll = 0;
+  std::int64_t tokens = 0;
+  int window = 0;
+};
+
+struct Corpus {
+  std::string name;
+  std::int64_t bytes = 0;
+  std::string sha256;
+};
+
+/// What a finished run measured inside its window.
+struct RunFigures {
+  std::int64_t tokens = 0;
+  double seconds = 0;
+  std::optional<Joules> joules;
+  /// The hardware counter over the same window: a cross-check, never mixed into `joules`.
+  std::optional<Joules> counter_joules;
+  std::optional<double> achieved_rate_hz;
+  std::optional<int> dropped_samples;
+  /// Window edges whose own read failed, and that carry the neighbouring reading instead.
+  int held_edges = 0;
+  std::optional<double> idle_watts;
+};
+
+struct Run {
+  std::string arm;
+  std::string precision;
+  /// From 1.
+  int repeat = 0;
+  /// New tokens per sequence in one iteration.
+  int length = 0;
+  std::string started_utc;
+  /// Exactly one of `figures` and `error` is set.
+  std::optional<RunFigures> figures;
+  std::optional<std::string> error;
+  /// The prompt's real length.
+  std::optional<int> prompt_tokens;
+  Thermal thermal;
+  Clocks clocks_start;
+  Clocks clocks_end;
+  bool power_capped = false;
+  bool throttled = false;
+  /// Why this run's energy cannot carry a recommendation.
+  std::optional<std::string> doubt;
+  /// Relative to the session's folder.
+  std::optional<std::string> energy_json;
+
+  bool ok() const { return figures.has_value(); }
+};
+
+/// What is known of an arm apart from its runs.
+struct ArmFacts {
+  std::string arm;
+  std::optional<double> params_b;
+  std::optional<std::int64_t> weight_bytes;
+  std::optional<std::int64_t> file_bytes;
+  std::optional<std::string> sha256;
+  std::optional<std::string> model_format;
+  std::optional<int> threads;
+  /// Choices that move the energy, such as "int8_threshold": "6.0".
+  std::map<std::string, std::string> settings;
+  std::optional<Quality> quality;
+  /// Why there is no `quality`.
+  std::optional<std::string> quality_missing;
+};
+
+struct ArmResult {
+  std::string arm;
+  std::string precision;
+  /// Repeats behind the figures: for an arm, those in which the baseline succeeded too.
+  int n = 0;
+  std::optional<Joules> joules_per_token;
+  std::optional<double> tokens_per_s;
+  std::optional<double> watts;
+  std::optional<double> delta_percent;
+  std::optional<Interval> confidence_interval;
+  std::optional<double> power_ratio;
+  std::optional<double> time_ratio;
+  std::optional<Interval> time_ratio_interval;
+  /// The arm saves energy if its power, over the baseline's, is below this.
+  std::optional<double> break_even_power_ratio;
+  std::optional<double> perplexity;
+  std::optional<double> perplexity_delta_percent;
+  Recommendation recommendation = Recommendation::uncertain;
+  bool allow_quant = false;
+  /// Why no recommendation is given whatever the interval says.
+  std::optional<std::string> withheld;
+  /// The flat report, relative to the session's folder.
+  std::optional<std::string> report;
+};
+
+enum class SessionStatus { complete, partial, failed };
+
+struct Session {
+  /// Unique, and kept across --resume.
+  std::string id;
+  std::string tool_version;
+  SessionStatus status = SessionStatus::partial;
+  std::string started_utc;
+  /// Absent while running, and after an interruption.
+  std::optional<std::string> finished_utc;
+  std::string host;
+  Plan plan;
+  SensorInfo sensor;
+  /// Known once a model has loaded.
+  std::optional<Stack> stack;
+  std::optional<Corpus> corpus;
+  /// In the plan's order, like `results`.
+  std::vector<ArmFacts> arms;
+  /// In the order that they ran.
+  std::vector<Run> runs;
+  std::vector<ArmResult> results;
+  /// The arm to use, or several that the data cannot tell apart; empty if there is no answer.
+  std::vector<std::string> best;
+  std::vector<std::string> warnings;
+
+  const ArmFacts& facts_of(const std::string& arm) const;
+  ArmFacts& facts_of(const std::string& arm);
+  /// --params-b if given, else what the baseline's engine counted.
+  std::optional<double> params_b() const;
+  /// Whether any arm runs on random weights.
+  bool synthetic() const;
+  /// "generation", or "differenced" where energy is the slope over several lengths.
+  const char* window() const { return plan.lengths.empty() ? "generation" : "differenced"; }
+  /// Adds a warning unless it is there already; returns whether it was new.
+  bool add_warning(const std::string& warning);
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,39 @@
+// Small string helpers. Case folding is ASCII only, so it never depends on the locale.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ecocompute {
+
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+std::string_view trim(std::string_view text);
+bool equals_ignoring_case(std::string_view a, std::string_view b);
+bool contains(std::string_view text, std::string_view part);
+
+/// Trimmed pieces; empty ones are dropped.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string replace_all(std::string text, std::string_view from, std::string_view to);
+
+/// The whole of `text` as a finite number, or nothing.
+std::optional<double> parse_number(std::string_view text);
+
+/// The candidate that `typed` is most likely a misspelling of, if any is close.
+std::optional<std::string> closest_match(std::string_view typed,
+                                         const std::vector<std::string>& candidates);
+
+/// Replaces control characters other than newline and tab, so foreign text cannot steer a terminal.
+std::string printable(std::string_view text);
+
+/// `word` as one argument of a POSIX shell command.
+std::string shell_quote(std::string_view word);
+
+/// "45 s", "3 min 20 s", "1 h 05 min".
+std::string format_duration(double seconds);
+/// "271 MB", "4.66 GB", in powers of 1000.
+std::string format_bytes(double bytes);
+
+}  // namespace ecocompute

@@ -1,0 +1,1 @@
+ecocompute_module(engine USES io LIBRARIES CURL::libcurl)

@@ -1,0 +1,113 @@
+// Whatever generates tokens, behind one interface: a worker, a server or a command.
+//
+// A study calls describe() and prepare() before any metering; the protocol then calls start() once
+// for each run. Failures throw Error; measurement_failed from a Runner fails that run only.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "core/progress.hpp"
+#include "core/session.hpp"
+#include "core/stack.hpp"
+
+namespace ecocompute {
+
+struct EngineDescription {
+  /// "cpu", "cuda", ...; absent if the engine does not say.
+  std::optional<std::string> backend;
+  /// Empty if the engine does not say.
+  std::vector<std::string> precisions;
+};
+
+/// The weights of one arm, ready to load.
+struct PreparedArm {
+  /// What the engine is told to load.
+  std::string model;
+  std::optional<std::int64_t> file_bytes;
+  std::optional<std::string> sha256;
+  /// "gguf-q4_0", "hf-safetensors", ...
+  std::optional<std::string> model_format;
+};
+
+struct LoadedModel {
+  Stack stack;
+  std::optional<double> params_b;
+  std::optional<std::int64_t> weight_bytes;
+  std::optional<int> threads;
+  /// Where the weights sit: card UUIDs, or the engine's own names.
+  std::vector<std::string> devices;
+  std::map<std::string, std::string> settings;
+  std::vector<std::string> warnings;
+};
+
+struct Generation {
+  /// Newly generated, over the whole batch.
+  std::int64_t tokens = 0;
+  std::optional<int> prompt_tokens;
+  std::vector<std::string> warnings;
+};
+
+/// One arm in a fresh process. Destroying it stops everything that it started.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  virtual LoadedModel load() = 0;
+  /// Greedy, from a cleared cache, `tokens` for each sequence. Returns once the device is done.
+  virtual Generation generate(int tokens) = 0;
+  /// Nothing if the engine cannot score text.
+  virtual std::optional<Quality> score(const std::string& /*text*/, int /*window*/) {
+    return std::nullopt;
+  }
+  /// The end of the process's log, to append to an error; may be empty.
+  virtual std::string last_words() const { return {}; }
+};
+
+using EnvironmentVariables = std::map<std::string, std::string>;
+
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// Variables for every process started from now on; they confine it to the metered cards.
+  void confine(EnvironmentVariables variables) { environment_ = std::move(variables); }
+
+  /// Loads no model.
+  virtual EngineDescription describe() { return {}; }
+  /// The model to measure when the user named none.
+  virtual std::string default_model() { return "unnamed"; }
+  /// Fetches, converts and quantizes as needed. Never metered.
+  virtual PreparedArm prepare(const Arm& arm) = 0;
+  virtual std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) = 0;
+  /// True where each generation is a whole process, so that loading falls inside the window.
+  virtual bool loads_inside_window() const { return false; }
+
+ protected:
+  /// Both must outlive the engine. The plan's model and workload are final only from prepare() on.
+  Engine(const Plan& plan, Progress& progress) : plan_(plan), progress_(progress) {}
+
+  const Plan& plan() const { return plan_; }
+  Progress& progress() const { return progress_; }
+  const EnvironmentVariables& environment() const { return environment_; }
+
+ private:
+  const Plan& plan_;
+  Progress& progress_;
+  EnvironmentVariables environment_;
+};
+
+/// The prompt of every generation; engines repeat or cut it to the plan's length.
+inline constexpr const char* kPrompt =
+    "Write a long and detailed account of how electricity travels from a power station to a "
+    "kitchen kettle, naming every machine and cable that it passes on the way. ";
+
+/// The engine that `plan.engine` names. Starts and installs nothing yet.
+std::unique_ptr<Engine> make_engine(const Plan& plan, Progress& progress);
+
+}  // namespace ecocompute

@@ -1,0 +1,32 @@
+// Our side of the worker protocol (docs/workers.md): one JSON request a line, one reply a line.
+#pragma once
+
+#include <optional>
+
+#include "core/json.hpp"
+#include "io/child_process.hpp"
+
+namespace ecocompute {
+
+class WorkerClient {
+ public:
+  explicit WorkerClient(const Command& command) : process_(command) {}
+
+  /// The reply, or nothing if the worker says "unsupported". Throws measurement_failed, with the
+  /// worker's last words, if it refuses otherwise, dies or stays silent for `timeout_s`.
+  std::optional<Json> try_ask(const Json& request, double timeout_s);
+
+  /// Like try_ask, but "unsupported" fails too.
+  Json ask(const Json& request, double timeout_s);
+
+  /// Throws measurement_failed for a reply that breaks the protocol.
+  [[noreturn]] void fail(const std::string& cause) const;
+  std::string last_words() const { return process_.last_words(); }
+
+ private:
+  Json await_reply(const std::string& operation, double timeout_s);
+
+  ChildProcess process_;
+};
+
+}  // namespace ecocompute

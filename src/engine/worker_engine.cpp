@@ -1,0 +1,126 @@
+#include "engine/worker_engine.hpp"
+
+#include <cmath>
+
+#include "engine/worker_client.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::vector<std::string> strings_at(const Json& reply, std::string_view path) {
+  std::vector<std::string> strings;
+  for (const auto& item : find(reply, path)) {
+    if (item.is_string()) strings.push_back(item);
+  }
+  return strings;
+}
+
+std::map<std::string, std::string> string_map_at(const Json& reply, std::string_view path) {
+  std::map<std::string, std::string> strings;
+  const Json& object = find(reply, path);
+  if (!object.is_object()) return strings;
+  for (const auto& [name, value] : object.items()) {
+    if (!value.is_null())
+      strings[name] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+  return strings;
+}
+
+template <typename Integer>
+std::optional<Integer> count_at(const Json& reply, std::string_view path) {
+  const auto number = find_number(reply, path);
+  if (!number || *number < 0 || *number != std::floor(*number) ||
+      *number >= static_cast<double>(std::numeric_limits<Integer>::max())) {
+    return std::nullopt;
+  }
+  return static_cast<Integer>(*number);
+}
+
+Stack stack_in(const Json& reply) {
+  return {.engine = find_string(reply, "engine/name").value_or("unknown"),
+          .engine_version = find_string(reply, "engine/version").value_or("unknown"),
+          .backend = find_string(reply, "engine/backend"),
+          .python = find_string(reply, "software/python"),
+          .torch_cuda = find_string(reply, "software/torch_cuda"),
+          .packages = string_map_at(reply, "software/packages"),
+          .build_info = find_string(reply, "engine/build_info")};
+}
+
+class WorkerRunner : public Runner {
+ public:
+  WorkerRunner(const Command& command, const Plan& plan, std::string model, std::string precision)
+      : worker_(command), plan_(plan), model_(std::move(model)), precision_(std::move(precision)) {}
+
+  LoadedModel load() override {
+    Json request{{"op", "load"},
+                 {"model", model_},
+                 {"precision", precision_},
+                 {"batch_size", plan_.batch_size},
+                 {"context_length", plan_.context_length}};
+    set_if_known(request, "threads", plan_.threads);
+    const Json reply = worker_.ask(request, plan_.timeout);
+    const auto params_b = find_number(reply, "params_b");
+    return {.stack = stack_in(reply),
+            .params_b = params_b > 0.0 ? params_b : std::nullopt,
+            .weight_bytes = count_at<std::int64_t>(reply, "weight_bytes"),
+            .threads = count_at<int>(reply, "threads"),
+            .devices = strings_at(reply, "devices"),
+            .settings = string_map_at(reply, "settings"),
+            .warnings = strings_at(reply, "warnings")};
+  }
+
+  Generation generate(int tokens) override {
+    const Json reply = worker_.ask({{"op", "generate"},
+                                    {"prompt", kPrompt},
+                                    {"prompt_tokens", plan_.prompt_tokens},
+                                    {"tokens", tokens}},
+                                   plan_.timeout);
+    const auto generated = count_at<std::int64_t>(reply, "tokens");
+    if (!generated) worker_.fail("the worker's reply to generate has no count of tokens");
+    return {.tokens = *generated, .prompt_tokens = count_at<int>(reply, "prompt_tokens")};
+  }
+
+  std::optional<Quality> score(const std::string& text, int window) override {
+    const auto reply =
+        worker_.try_ask({{"op", "perplexity"}, {"text", text}, {"window", window}}, plan_.timeout);
+    if (!reply) return std::nullopt;
+    const double nll = find_number(*reply, "nll").value_or(-1);
+    const auto tokens = count_at<std::int64_t>(*reply, "tokens").value_or(0);
+    if (nll < 0 || tokens == 0 || !std::isfinite(std::exp(nll / static_cast<double>(tokens)))) {
+      worker_.fail("the worker's reply to perplexity has no usable nll and tokens");
+    }
+    return Quality{nll, tokens, count_at<int>(*reply, "window").value_or(window)};
+  }
+
+  std::string last_words() const override { return worker_.last_words(); }
+
+ private:
+  WorkerClient worker_;
+  const Plan& plan_;
+  std::string model_;
+  std::string precision_;
+};
+
+}  // namespace
+
+Command WorkerEngine::confined_command() {
+  Command command = worker_command();
+  command.environment.insert(environment().begin(), environment().end());
+  return command;
+}
+
+std::optional<Json> WorkerEngine::ask_once(const Json& request, double timeout_s) {
+  return WorkerClient(confined_command()).try_ask(request, timeout_s);
+}
+
+EngineDescription WorkerEngine::describe() {
+  const auto reply = ask_once({{"op", "describe"}}, plan().timeout);
+  if (!reply) return {};
+  return {find_string(*reply, "backend"), strings_at(*reply, "precisions")};
+}
+
+std::unique_ptr<Runner> WorkerEngine::start(const Arm& arm, const PreparedArm& prepared) {
+  return std::make_unique<WorkerRunner>(confined_command(), plan(), prepared.model, arm.precision);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,27 @@
+// Engines that speak the worker protocol. Ours derive from this and add how models are found.
+#pragma once
+
+#include "core/json.hpp"
+#include "engine/engine.hpp"
+#include "io/child_process.hpp"
+
+namespace ecocompute {
+
+class WorkerEngine : public Engine {
+ public:
+  EngineDescription describe() override;
+  std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;
+
+ protected:
+  using Engine::Engine;
+
+  /// How to start the worker. Called for every process, so slow set-up must be remembered.
+  virtual Command worker_command() = 0;
+
+  /// worker_command(), confined to the metered cards.
+  Command confined_command();
+  /// Sends one request to a process of its own; nothing if the worker says "unsupported".
+  std::optional<Json> ask_once(const Json& request, double timeout_s);
+};
+
+}  // namespace ecocompute

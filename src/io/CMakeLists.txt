@@ -1,0 +1,1 @@
+ecocompute_module(io USES core LIBRARIES OpenSSL::Crypto)

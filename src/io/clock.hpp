@@ -1,0 +1,23 @@
+// Elapsed time, and the time of day.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace ecocompute {
+
+using Seconds = std::chrono::duration<double>;
+
+/// Monotonic; starts when it is made.
+class Stopwatch {
+ public:
+  double seconds() const { return Seconds(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// "2026-10-03T08:15:00.123456Z".
+std::string utc_now();
+
+}  // namespace ecocompute

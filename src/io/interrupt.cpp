@@ -1,0 +1,56 @@
+#include "io/interrupt.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <ctime>
+#include <thread>
+
+#include "core/error.hpp"
+#include "io/clock.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::atomic<std::time_t> first_signal_at{0};
+
+void on_signal(int number) {
+  // `timeout` and some shells deliver one Ctrl-C twice; only a later one means "now".
+  const std::time_t now = std::time(nullptr);
+  std::time_t first = 0;
+  if (!first_signal_at.compare_exchange_strong(first, now) && number == SIGINT && now > first + 1) {
+    ::_exit(static_cast<int>(ExitCode::interrupted));
+  }
+}
+
+}  // namespace
+
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+  struct sigaction hangup{};
+  ::sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) ::sigaction(SIGHUP, &action, nullptr);  // respect nohup
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+bool interrupted() { return first_signal_at.load() != 0; }
+
+void throw_if_interrupted() {
+  if (interrupted()) throw Error(ExitCode::interrupted, "interrupted");
+}
+
+void pause_for(double seconds) {
+  const Stopwatch watch;
+  throw_if_interrupted();
+  while (watch.seconds() < seconds) {
+    std::this_thread::sleep_for(Seconds(std::min(0.05, seconds - watch.seconds())));
+    throw_if_interrupted();
+  }
+}
+
+}  // namespace ecocompute

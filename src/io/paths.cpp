@@ -1,0 +1,60 @@
+#include "io/paths.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace ecocompute {
+namespace {
+
+fs::path xdg_folder(const char* variable, const char* below_home) {
+  if (const auto folder = environment_variable(variable)) return fs::path(*folder) / "ecocompute";
+  if (const auto home = environment_variable("HOME")) {
+    return fs::path(*home) / below_home / "ecocompute";
+  }
+  if (const passwd* user = ::getpwuid(::getuid())) {
+    return fs::path(user->pw_dir) / below_home / "ecocompute";
+  }
+  throw usage_error("this user has no home folder", "Set ECOCOMPUTE_HOME to a writable folder.");
+}
+
+}  // namespace
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+fs::path data_folder() {
+  if (const auto home = environment_variable("ECOCOMPUTE_HOME")) return fs::absolute(*home);
+  return xdg_folder("XDG_DATA_HOME", ".local/share");
+}
+
+fs::path cache_folder() {
+  if (environment_variable("ECOCOMPUTE_HOME")) return data_folder() / "cache";
+  return xdg_folder("XDG_CACHE_HOME", ".cache");
+}
+
+fs::path executable_path() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path libexec_folder() {
+  return executable_path().parent_path().parent_path() / "libexec" / "ecocompute";
+}
+
+std::optional<fs::path> find_program(std::string_view name) {
+  for (const auto& folder : split(environment_variable("PATH").value_or("/usr/bin:/bin"), ':')) {
+    const fs::path candidate = fs::path(folder) / name;
+    std::error_code not_there;
+    if (fs::is_regular_file(candidate, not_there) && ::access(candidate.c_str(), X_OK) == 0) {
+      return candidate;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ecocompute

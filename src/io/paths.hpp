@@ -1,0 +1,28 @@
+// Where things live: the user's data, our caches, and the files installed beside the binary.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+/// Nothing where the variable is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+
+/// For what cannot be made again: ECOCOMPUTE_HOME, else the XDG data folder. Not created here.
+fs::path data_folder();
+/// For models and Python environments: ECOCOMPUTE_HOME/cache, else the XDG cache folder.
+fs::path cache_folder();
+
+/// The running binary.
+fs::path executable_path();
+/// PREFIX/libexec/ecocompute for PREFIX/bin/ecocompute: the workers and what they need.
+fs::path libexec_folder();
+
+/// The first executable of that name on PATH.
+std::optional<fs::path> find_program(std::string_view name);
+
+}  // namespace ecocompute

@@ -1,0 +1,28 @@
+// SHA-256, as 64 lower-case hex digits.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/files.hpp"
+
+struct evp_md_ctx_st;
+
+namespace ecocompute {
+
+class Sha256 {
+ public:
+  Sha256();
+  void add(std::string_view bytes);
+  /// Call once, after the last add.
+  std::string finish();
+
+ private:
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+std::string sha256(std::string_view bytes);
+std::string sha256_of_file(const fs::path& path);
+
+}  // namespace ecocompute

@@ -1,0 +1,18 @@
+// Text as people save it. Every reader of users' files starts here.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+/// UTF-8 with LF line ends and no byte-order mark, from UTF-8, UTF-16 (either order, with or
+/// without a mark) or, where the bytes are not valid UTF-8, Windows-1252.
+/// Throws unreadable_input, naming `origin`, for binary or cut-off data.
+std::string decode_text(std::string_view bytes, std::string_view origin);
+
+std::string read_text(const fs::path& path, std::size_t limit = kDefaultFileLimit);
+
+}  // namespace ecocompute
