@@ -20,7 +20,11 @@ include(cmake/Embed.cmake)
 foreach(folder
     core
     io
+    stats
     engine
+    report
+    render
+    cli
     )
   add_subdirectory(src/${folder})
 endforeach()

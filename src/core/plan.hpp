@@ -25,6 +25,8 @@ inline constexpr int kProtocolTokens = 256;
 inline constexpr int kProtocolIterations = 10;
 inline constexpr int kProtocolMinimumRateHz = 10;
 
+inline constexpr int kMostRepeats = 10000;
+
 struct Plan {
   /// "llama.cpp", "transformers", "openai", "command" or "worker".
   std::string engine;

@@ -1,0 +1,20 @@
+// From argv to a command and its arguments.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cli/subcommand.hpp"
+
+namespace ecocompute {
+
+struct Invocation {
+  const Subcommand* command = nullptr;
+  Arguments arguments;
+};
+
+/// Nothing once help or the version has been printed. Throws a usage error.
+std::optional<Invocation> parse_command_line(const std::vector<Subcommand>& commands, int argc,
+                                             const char* const* argv);
+
+}  // namespace ecocompute

@@ -1,0 +1,69 @@
+#include "cli/console.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "core/text.hpp"
+#include "io/descriptor.hpp"
+#include "io/paths.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr double kSecondsBetweenLoggedStatuses = 15;
+
+void write_to_stderr(const std::string& text) {
+  // There is nowhere left to report a failure to.
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return;
+  }
+  // A reader that has seen enough, such as `head`, is no fault.
+  if (errno != EPIPE) throw unreadable_input("cannot write the output: " + system_message());
+}
+
+void print_error(const Error& error) {
+  std::string text = "error: " + std::string(error.what()) + "\n";
+  if (!error.remedy().empty()) text += "  " + error.remedy() + "\n";
+  write_to_stderr(printable(text));
+}
+
+ConsoleProgress::ConsoleProgress()
+    : terminal_(isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb") {}
+
+void ConsoleProgress::clear_status() {
+  if (status_shown_) write_to_stderr("\r\033[K");
+  status_shown_ = false;
+}
+
+void ConsoleProgress::note(const std::string& line) {
+  clear_status();
+  write_to_stderr(printable(line) + "\n");
+  since_output_ = {};
+}
+
+void ConsoleProgress::warn(const std::string& line) { note("warning: " + line); }
+
+void ConsoleProgress::status(const std::string& line) {
+  if (terminal_) {
+    const std::string fitted = printable(line).substr(0, terminal_columns() - 1);
+    write_to_stderr("\r\033[K" + replace_all(fitted, "\n", " "));
+    status_shown_ = true;
+  } else if (since_output_.seconds() >= kSecondsBetweenLoggedStatuses) {
+    note("  " + line);
+  }
+}
+
+}  // namespace ecocompute

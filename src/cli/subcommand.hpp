@@ -1,0 +1,39 @@
+// A command of the binary, as data: parsing, help and shell completion all read the same table.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "core/arguments.hpp"
+#include "core/error.hpp"
+
+namespace ecocompute {
+
+struct Operands {
+  static constexpr int kAny = std::numeric_limits<int>::max();
+
+  /// What help shows, such as "FILE"; empty if the command takes none.
+  std::string name;
+  std::string help;
+  int least = 0;
+  int most = 0;
+};
+
+struct Subcommand {
+  std::string name;
+  std::string summary;
+  Operands operands;
+  std::vector<Flag> flags;
+  /// Shown under the flags in --help.
+  std::string examples;
+  std::function<ExitCode(const Arguments&)> run;
+};
+
+inline Flag json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }
+
+/// In the order that --help lists them.
+std::vector<Subcommand> subcommands();
+
+}  // namespace ecocompute

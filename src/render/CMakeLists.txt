@@ -1,0 +1,1 @@
+ecocompute_module(render USES report)

@@ -1,0 +1,105 @@
+#include "render/session_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "render/table.hpp"
+#include "render/verdict_text.hpp"
+#include "report/session_terms.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::string session_heading(const Session& session) {
+  const Plan& plan = session.plan;
+  std::string engine = engine_name(session);
+  if (session.stack && session.stack->backend) engine += " (" + *session.stack->backend + ")";
+  const std::size_t count = session.sensor.devices.size();
+  const std::string meter =
+      session.sensor.present()
+          ? fmt::format("{}{}, {}", count > 1 ? fmt::format("{} x ", count) : "",
+                        device_names(session.sensor), energy_method(session.sensor))
+          : "no energy sensor";
+  return fmt::format("{} on {}; {}\n{} x {} tokens, batch {}, {} window\n", plan.model, engine,
+                     meter, plan.iterations, fmt::join(plan.output_lengths(), "/"), plan.batch_size,
+                     session.window());
+}
+
+std::string figure_or_blank(std::optional<double> value, int digits = 3) {
+  return value ? format_figure(*value, digits) : "";
+}
+
+std::string size_cell(const Session& session, const ArmFacts& facts) {
+  const auto bytes = facts.file_bytes ? facts.file_bytes : facts.weight_bytes;
+  if (!bytes) return "";
+  std::string cell = format_bytes(static_cast<double>(*bytes));
+  if (const auto params_b = session.params_b(); params_b && facts.weight_bytes) {
+    cell +=
+        fmt::format(" ({:.1f} bits)", static_cast<double>(*facts.weight_bytes) * 8e-9 / *params_b);
+  }
+  return cell;
+}
+
+TableRow arm_row(const Session& session, const ArmResult& result) {
+  const bool compared = &result != &session.results.front();
+  std::string energy;
+  if (result.delta_percent) {
+    energy = compared ? fmt::format("{:+.1f}%", *result.delta_percent) : "baseline";
+  }
+  if (const auto& interval = result.confidence_interval) {
+    energy += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
+  }
+  std::string perplexity = figure_or_blank(result.perplexity, 4);
+  if (compared && result.perplexity_delta_percent) {
+    perplexity += fmt::format(" ({:+.1f}%)", *result.perplexity_delta_percent);
+  }
+  return {result.arm,
+          result.n == 1 ? "1*" : std::to_string(result.n),
+          result.joules_per_token ? format_figure(result.joules_per_token->value()) : "",
+          figure_or_blank(result.watts),
+          figure_or_blank(result.tokens_per_s),
+          energy,
+          size_cell(session, session.facts_of(result.arm)),
+          perplexity};
+}
+
+std::string session_footnotes(const Session& session) {
+  std::string notes;
+  if (std::ranges::find(session.results, 1, &ArmResult::n) != session.results.end()) {
+    notes += "* n = 1: a single measurement, with no interval.\n";
+  }
+  if (session.synthetic()) notes += "The weights are synthetic: random, in a real model's shape.\n";
+  std::map<std::string, std::vector<std::string>> unscored;
+  for (const ArmFacts& facts : session.arms) {
+    if (!facts.quality) unscored[facts.quality_missing.value_or("no run")].push_back(facts.arm);
+  }
+  for (const auto& [reason, arms] : unscored) {
+    notes += fmt::format("Quality was not measured for {}: {}.\n", fmt::join(arms, ", "), reason);
+  }
+  if (!session.plan.lengths.empty()) {
+    notes += "Figures are slopes over the output lengths. This is not an MLPerf result.\n";
+  }
+  const auto failed = std::ranges::count(session.runs, false, &Run::ok);
+  if (failed > 0) {
+    notes += fmt::format("{} of {} runs failed; --resume redoes their repeats.\n", failed,
+                         session.runs.size());
+  }
+  return notes;
+}
+
+}  // namespace
+
+std::string session_text(const Session& session) {
+  std::vector<TableRow> rows{
+      {"arm", "n", "J/token", "watts", "tokens/s", "energy (95% interval)", "size", "perplexity"}};
+  for (const ArmResult& result : session.results) rows.push_back(arm_row(session, result));
+  std::string text = fmt::format("{}\n{}{}\n", session_heading(session), format_table(rows),
+                                 session_footnotes(session));
+  for (const std::string& sentence : verdict_sentences(session)) text += sentence + "\n";
+  return printable(text);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,93 @@
+#include "render/verdict_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ecocompute {
+namespace {
+
+/// Whole points, with a decimal where rounding would hide the sign or most of the figure.
+std::string points(double value) {
+  return fmt::format("{:.{}f}", value, std::abs(value) < 3 ? 1 : 0);
+}
+
+std::string change(double ratio, const char* more, const char* less) {
+  return fmt::format("{}% {}", points(std::abs(percent_change(ratio))), ratio >= 1 ? more : less);
+}
+
+/// The interval, in the direction of the sentence: a saving reads "(8 to 14, n = 4)".
+std::string spread(const std::optional<Interval>& percent, bool negate, int n) {
+  if (!percent) return fmt::format("(n = {}, so no interval)", n);
+  const Interval shown = negate ? Interval{-percent->high, -percent->low} : *percent;
+  return fmt::format("({} to {}, n = {})", points(shown.low), points(shown.high), n);
+}
+
+std::string decision(const Session& session, const ArmResult& result) {
+  const std::string& baseline = session.plan.baseline().label;
+  if (result.withheld) return "No recommendation: " + *result.withheld + ".";
+  if (result.recommendation == Recommendation::do_not_quantize) return "Keep " + baseline + ".";
+  if (result.recommendation == Recommendation::uncertain) {
+    return result.confidence_interval ? "Too close to call; more --repeats would narrow it."
+                                      : "One pair decides nothing; use --repeats 2 or more.";
+  }
+  const auto& quality = result.perplexity_delta_percent;
+  if (result.allow_quant) {
+    return quality ? fmt::format("Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
+                   : fmt::format("Use {}; its quality was not measured.", result.arm);
+  }
+  const double limit = session.plan.max_perplexity_increase.value_or(0);
+  return quality ? fmt::format("But perplexity rises {:.1f}%, over your limit of {:g}%. Keep {}.",
+                               *quality, limit, baseline)
+                 : fmt::format("But quality was not measured, which fails your limit. Keep {}.",
+                               baseline);
+}
+
+std::string speed_sentence(const Session& session, const ArmResult& result, double time_ratio) {
+  std::optional<Interval> percent;
+  if (const auto& interval = result.time_ratio_interval) {
+    percent = {percent_change(interval->low), percent_change(interval->high)};
+  }
+  return fmt::format(
+      "{} takes {} per token {}: it saves energy if it draws under {:.2f} times {}'s power. "
+      "Energy was not measured.",
+      result.arm, change(time_ratio, "more time", "less time"),
+      spread(percent, time_ratio < 1, result.n), 1 / time_ratio, session.plan.baseline().label);
+}
+
+std::string best_sentence(const Session& session) {
+  if (session.best.size() == 1) return fmt::format("Best: {}.", session.best[0]);
+  return fmt::format("A tie: this session cannot tell {} apart.", fmt::join(session.best, " and "));
+}
+
+}  // namespace
+
+std::string verdict_sentence(const Session& session, const ArmResult& result) {
+  if (!result.time_ratio) {
+    return fmt::format("{} has no result: in no repeat did both it and {} succeed.", result.arm,
+                       session.plan.baseline().label);
+  }
+  if (!result.delta_percent || !result.power_ratio) {
+    return speed_sentence(session, result, *result.time_ratio);
+  }
+  const bool saves = *result.delta_percent < 0;
+  const std::string size = points(std::abs(*result.delta_percent));
+  return fmt::format("{} {} {}: {}, for {}. {}", result.arm,
+                     saves ? "saves " + size + "% energy" : "costs " + size + "% more energy",
+                     spread(result.confidence_interval, saves, result.n),
+                     change(*result.power_ratio, "more power", "less power"),
+                     change(*result.time_ratio, "longer", "less time"), decision(session, result));
+}
+
+std::vector<std::string> verdict_sentences(const Session& session) {
+  std::vector<std::string> sentences;
+  for (std::size_t i = 1; i < session.results.size(); ++i) {
+    sentences.push_back(verdict_sentence(session, session.results[i]));
+  }
+  if (sentences.size() > 1 && !session.best.empty()) sentences.push_back(best_sentence(session));
+  return sentences;
+}
+
+}  // namespace ecocompute

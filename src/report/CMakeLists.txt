@@ -1,0 +1,1 @@
+ecocompute_module(report USES io stats)

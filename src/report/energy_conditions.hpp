@@ -1,0 +1,15 @@
+// The blocks of energy.json that record the conditions of a run.
+#pragma once
+
+#include "core/json.hpp"
+#include "core/session.hpp"
+
+namespace ecocompute {
+
+Json software_block(const Session& session);
+Json engine_block(const Session& session, const Run& run);
+Json thermal_block(const Session& session, const Run& run);
+Json environment_block(const Session& session, const Run& run);
+Json quality_block(const Session& session, const Run& run);
+
+}  // namespace ecocompute

@@ -1,0 +1,234 @@
+#include "report/energy_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/json.hpp"
+#include "core/version.hpp"
+#include "report/energy_conditions.hpp"
+#include "report/flat_report.hpp"
+#include "report/session_terms.hpp"
+#include "report/trace_file.hpp"
+#include "stats/integral.hpp"
+#include "stats/results.hpp"
+
+namespace ecocompute {
+namespace {
+
+Joules per_token(const RunFigures& figures) {
+  return figures.joules.value() / static_cast<double>(figures.tokens);
+}
+
+Json workload_block(const Session& session, const Run& run) {
+  return {{"model_name", model_name(session, run.arm)},
+          {"params_b", session.params_b()},
+          {"precision", run.precision},
+          {"batch_size", session.plan.batch_size},
+          {"context_length", run.prompt_tokens.value_or(session.plan.prompt_tokens)},
+          {"context_capacity", session.plan.context_length},
+          {"decoding", "greedy"},
+          {"synthetic_weights", session.synthetic()}};
+}
+
+Json measurement_block(const Session& session, const Run& run) {
+  const RunFigures& figures = run.figures.value();
+  Json block{{"method", energy_method(session.sensor)}};
+  set_if_known(block, "source", session.sensor.source);
+  set_if_known(block, "scope", session.sensor.scope);
+  if (figures.achieved_rate_hz) {
+    block["sample_rate_hz"] = std::lround(*figures.achieved_rate_hz);
+    block["achieved_rate_hz"] = rounded(*figures.achieved_rate_hz, 3);
+  }
+  block["window"] = session.window();
+  block["tokens_per_run"] = run.length;
+  block["iterations"] = session.plan.iterations;
+  block["warmup"] = run.thermal.warmup_runs;
+  if (!session.plan.lengths.empty()) {
+    block["window_note"] =
+        "The results are those of this length alone. The session's figure is the slope over all "
+        "lengths, given under `differenced`.";
+  } else if (figures.held_edges > 0) {
+    block["window_note"] = fmt::format(
+        "The read at {} of the window's edges failed; the neighbouring reading stands there.",
+        figures.held_edges);
+  }
+  return block;
+}
+
+Json results_block(const TracedRun& own, const TracedRun* baseline) {
+  const RunFigures& figures = own.run.figures.value();
+  const Joules joules = figures.joules.value();
+  const double watts =
+      own.traces.window.empty() ? joules.value() / figures.seconds : mean_watts(own.traces.window);
+  // Six decimals, as in the trace's integral: with three, a half millijoule can fail the
+  // comparison.
+  Json block{{"basis", "measured"},
+             {"total_energy_joules", rounded(joules.value(), 6)},
+             {"tokens_generated", figures.tokens},
+             {"energy_per_token_mj", rounded(per_token(figures).millijoules(), 3)}};
+  if (baseline != nullptr) {
+    const Joules base = per_token(baseline->run.figures.value());
+    block["fp16_energy_per_token_mj"] = rounded(base.millijoules(), 3);
+    block["vs_fp16_energy_pct"] = rounded(percent_change(per_token(figures) / base), 1);
+  }
+  block["avg_power_watts"] = rounded(watts, 1);
+  block["throughput_tokens_per_s"] =
+      rounded(static_cast<double>(figures.tokens) / figures.seconds, 1);
+  if (figures.counter_joules) {
+    block["counter_energy_joules"] = rounded(figures.counter_joules->value(), 3);
+  }
+  set_if_known(block, "idle_power_watts", rounded(figures.idle_watts, 1));
+  set_if_known(block, "note", own.run.doubt);
+  return block;
+}
+
+Json differenced_block(const Session& session, const Run& run) {
+  const auto own = token_cost(session, run.arm, run.repeat);
+  const auto base = token_cost(session, session.plan.baseline().label, run.repeat);
+  Json block{{"lengths", session.plan.lengths}};
+  if (!own) return block;
+  block["energy_per_token_mj"] = rounded(own->joules.value().millijoules(), 3);
+  if (base) {
+    block["vs_fp16_energy_pct"] =
+        rounded(percent_change(own->joules.value() / base->joules.value()), 1);
+  }
+  return block;
+}
+
+/// Writes trace files into one folder, and lists them as `power_trace.files`.
+class Sidecars {
+ public:
+  explicit Sidecars(fs::path folder) : folder_(std::move(folder)) {}
+
+  void add_window(const TracedRun& own) {
+    const RunFigures& figures = own.run.figures.value();
+    Json& item =
+        add("primary", "measure_window", "power_trace_measure.csv", own, own.traces.window);
+    item["dropped_samples"] = figures.dropped_samples.value_or(0);
+    add_window_proof(item, 0, own.traces.window.size(), figures.joules.value());
+  }
+
+  /// Also for the baseline: validators tie every `measure_window` file to this report's headline.
+  void add_whole_run(const char* role, const char* name, const TracedRun& traced) {
+    const RunTraces& traces = traced.traces;
+    Json& item = add(role, "whole_run", name, traced, traces.whole_run);
+    const auto first =
+        std::ranges::find(traces.whole_run, traces.window.front().t_s, &PowerSample::t_s);
+    add_window_proof(item, static_cast<std::size_t>(first - traces.whole_run.begin()),
+                     traces.window.size(), traced.run.figures.value().joules.value());
+    std::vector<std::pair<std::string, double>> phases(traces.phases.begin(), traces.phases.end());
+    std::ranges::stable_sort(phases, {}, [](const auto& phase) { return phase.second; });
+    for (const auto& [phase, time] : phases) item["phases"][phase] = time;
+  }
+
+  /// Listed apart from `files`, where a reader would take one card's trace for the sum.
+  void add_devices(const TracedRun& own, const SensorInfo& sensor) {
+    for (std::size_t i = 0; i < own.traces.per_device.size(); ++i) {
+      Json item = write(fmt::format("power_trace_device{}.csv", i), own.traces.per_device[i]);
+      item["uuid"] = sensor.devices.at(i).uuid;
+      devices_.push_back(std::move(item));
+    }
+  }
+
+  Json block(double rate_hz) const {
+    Json block{{"format", "csv"},
+               {"columns", Json::array({"t_s", "power_w"})},
+               {"sample_rate_hz", std::lround(rate_hz)},
+               {"window", "generation"},
+               {"l0_revision", "1.3-r7"},
+               {"files", files_}};
+    if (!devices_.empty()) block["device_files"] = devices_;
+    return block;
+  }
+
+ private:
+  Json write(const std::string& name, const Trace& trace) const {
+    const std::string csv = trace_to_csv(trace);
+    write_atomically(folder_ / name, csv);
+    return describe_trace_file(name, trace.size(), csv);
+  }
+
+  Json& add(const char* role, const char* stream, const char* name, const TracedRun& traced,
+            const Trace& trace) {
+    Json item{{"role", role}, {"precision", traced.run.precision}, {"stream", stream}};
+    item.update(write(name, trace));
+    item["dropped_samples"] = traced.traces.dropped_samples;
+    return files_.emplace_back(std::move(item));
+  }
+
+  fs::path folder_;
+  Json files_ = Json::array();
+  Json devices_ = Json::array();
+};
+
+Json write_traces(const fs::path& folder, const Session& session, const TracedRun& own,
+                  const TracedRun* baseline) {
+  Sidecars sidecars(folder);
+  sidecars.add_window(own);
+  sidecars.add_whole_run("primary", "power_trace.csv", own);
+  if (baseline != nullptr && &baseline->run != &own.run) {
+    sidecars.add_whole_run("fp16_baseline", "power_trace_fp16.csv", *baseline);
+  }
+  sidecars.add_devices(own, session.sensor);
+  return sidecars.block(own.run.figures.value().achieved_rate_hz.value());
+}
+
+Json report_of(const Session& session, const TracedRun& own, const TracedRun* baseline) {
+  const Run& run = own.run;
+  const SensorInfo& sensor = session.sensor;
+  const std::vector<std::string> extensions = energy_extensions(session, run.precision);
+  Json report{
+      {"schema_version", std::string(kEnergySchema) + (extensions.empty() ? "" : kExtendedSuffix)},
+      {"benchmark", "ecocompute-energy-methodology"},
+      {"certified_benchmark_result", false},
+      {"scenario", session.plan.batch_size == 1 ? "SingleStream" : "Offline"},
+      {"timestamp_utc", run.started_utc},
+      {"system_under_test",
+       {{"gpu", device_names(sensor)},
+        {"gpu_arch", sensor.devices.at(0).arch},
+        {"accelerator_count", sensor.devices.size()},
+        {"host", session.host}}},
+      {"workload", workload_block(session, run)},
+      {"measurement", measurement_block(session, run)},
+      {"measurement_source", sensor.is_nvml() ? "direct-nvml" : "direct-" + sensor.kind},
+      {"results", results_block(own, baseline)}};
+  if (!session.plan.lengths.empty()) report["differenced"] = differenced_block(session, run);
+  report["software"] = software_block(session);
+  report["engine"] = engine_block(session, run);
+  report["thermal"] = thermal_block(session, run);
+  report["environment"] = environment_block(session, run);
+  report["quality"] = quality_block(session, run);
+  report["provenance"] = {{"tool", std::string("ecocompute ") + kVersion},
+                          {"protocol_doi", "10.5281/zenodo.22958675"},
+                          {"session_id", session.id},
+                          {"arm", run.arm},
+                          {"repeat", std::to_string(run.repeat)},
+                          {"baseline", session.plan.baseline().precision}};
+  if (!extensions.empty()) report["extensions"] = extensions;
+  if (!session.warnings.empty()) report["warnings"] = session.warnings;
+  report["notice"] = "Not an MLPerf result, nor any other certified benchmark.";
+  return report;
+}
+
+}  // namespace
+
+std::string run_folder(const Plan& plan, const Run& run) {
+  const std::string folder = fmt::format("{}/{}", run.arm, run.repeat);
+  return plan.lengths.empty() ? folder : fmt::format("{}/{}", folder, run.length);
+}
+
+std::string write_energy_report(const fs::path& session_folder, const Session& session,
+                                const TracedRun& own, const TracedRun* baseline) {
+  const std::string folder = run_folder(session.plan, own.run);
+  Json report = report_of(session, own, baseline);
+  if (!own.traces.window.empty()) {
+    report["power_trace"] = write_traces(session_folder / folder, session, own, baseline);
+  }
+  std::string path = folder + "/energy.json";
+  write_atomically(session_folder / path, to_text(report));
+  return path;
+}
+
+}  // namespace ecocompute

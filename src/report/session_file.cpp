@@ -1,0 +1,332 @@
+#include "report/session_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "report/document.hpp"
+
+namespace ecocompute {
+namespace {
+
+// Each record lists its keys once, in a `fields` function that both of these walk.
+
+struct FieldWriter {
+  Json& object;
+
+  template <typename T>
+  void operator()(const char* key, const T& value) const {
+    object[key] = value;
+  }
+};
+
+struct FieldReader {
+  const Json& object;
+
+  template <typename T>
+  void operator()(const char* key, T& value) const {
+    if (!object.is_object()) throw invalid_input("an object was expected");
+    const auto found = object.find(key);
+    if (found == object.end()) return;
+    try {
+      value = found->template get<T>();
+    } catch (const Json::exception&) {
+      throw invalid_input(fmt::format("'{}' cannot be {}", key, found->type_name()));
+    }
+  }
+};
+
+/// Matches T and const T.
+template <typename Record, typename T>
+concept Is = std::same_as<std::remove_const_t<Record>, T>;
+
+void fields(Is<Arm> auto& arm, auto field) {
+  field("label", arm.label);
+  field("precision", arm.precision);
+  field("value", arm.value);
+  field("start_command", arm.start_command);
+  field("served_model", arm.served_model);
+}
+
+void fields(Is<Plan> auto& plan, auto field) {
+  field("engine", plan.engine);
+  field("model", plan.model);
+  field("params_b", plan.params_b);
+  field("arms", plan.arms);
+  field("worker_cmd", plan.worker_cmd);
+  field("python", plan.python);
+  field("stack", plan.stack);
+  field("preset", plan.preset);
+  field("threads", plan.threads);
+  field("tokens", plan.tokens);
+  field("iterations", plan.iterations);
+  field("warmup", plan.warmup);
+  field("batch_size", plan.batch_size);
+  field("lengths", plan.lengths);
+  field("context_length", plan.context_length);
+  field("prompt_tokens", plan.prompt_tokens);
+  field("repeats", plan.repeats);
+  field("until_ci", plan.until_ci);
+  field("max_repeats", plan.max_repeats);
+  field("seed", plan.seed);
+  field("quality", plan.quality);
+  field("quality_text", plan.quality_text);
+  field("max_perplexity_increase", plan.max_perplexity_increase);
+  field("sensor", plan.sensor);
+  field("devices", plan.devices);
+  field("sample_rate", plan.sample_rate);
+  field("thermal", plan.thermal);
+  field("cooldown", plan.cooldown);
+  field("timeout", plan.timeout);
+  field("allow_remote", plan.allow_remote);
+}
+
+void fields(Is<Device> auto& device, auto field) {
+  field("uuid", device.uuid);
+  field("name", device.name);
+  field("arch", device.arch);
+  field("memory_bytes", device.memory_bytes);
+  field("power_limit_w", device.power_limit_w);
+  field("default_power_limit_w", device.default_power_limit_w);
+}
+
+void fields(Is<SensorInfo> auto& sensor, auto field) {
+  field("kind", sensor.kind);
+  field("source", sensor.source);
+  field("scope", sensor.scope);
+  field("driver", sensor.driver);
+  field("devices", sensor.devices);
+}
+
+void fields(Is<Stack> auto& stack, auto field) {
+  field("engine", stack.engine);
+  field("engine_version", stack.engine_version);
+  field("backend", stack.backend);
+  field("python", stack.python);
+  field("torch_cuda", stack.torch_cuda);
+  field("packages", stack.packages);
+  field("build_info", stack.build_info);
+}
+
+void fields(Is<Corpus> auto& corpus, auto field) {
+  field("name", corpus.name);
+  field("bytes", corpus.bytes);
+  field("sha256", corpus.sha256);
+}
+
+void fields(Is<Quality> auto& quality, auto field) {
+  field("nll", quality.nll);
+  field("tokens", quality.tokens);
+  field("window", quality.window);
+}
+
+void fields(Is<ArmFacts> auto& facts, auto field) {
+  field("arm", facts.arm);
+  field("params_b", facts.params_b);
+  field("weight_bytes", facts.weight_bytes);
+  field("file_bytes", facts.file_bytes);
+  field("sha256", facts.sha256);
+  field("model_format", facts.model_format);
+  field("threads", facts.threads);
+  field("settings", facts.settings);
+  field("quality", facts.quality);
+  field("quality_missing", facts.quality_missing);
+}
+
+void fields(Is<Thermal> auto& thermal, auto field) {
+  field("cooldown_s", thermal.cooldown_s);
+  field("cooled_to_idle", thermal.cooled_to_idle);
+  field("warmup_runs", thermal.warmup_runs);
+  field("idle_before_c", thermal.idle_before_c);
+  field("start_c", thermal.start_c);
+  field("steady_c", thermal.steady_c);
+  field("end_c", thermal.end_c);
+  field("peak_c", thermal.peak_c);
+  field("steady_state_reached", thermal.steady_state_reached);
+}
+
+void fields(Is<Clocks> auto& clocks, auto field) {
+  field("sm_mhz", clocks.sm_mhz);
+  field("memory_mhz", clocks.memory_mhz);
+}
+
+void fields(Is<RunFigures> auto& figures, auto field) {
+  field("tokens", figures.tokens);
+  field("seconds", figures.seconds);
+  field("joules", figures.joules);
+  field("counter_joules", figures.counter_joules);
+  field("achieved_rate_hz", figures.achieved_rate_hz);
+  field("dropped_samples", figures.dropped_samples);
+  field("held_edges", figures.held_edges);
+  field("idle_watts", figures.idle_watts);
+}
+
+void identity_fields(Is<Run> auto& run, auto field) {
+  field("arm", run.arm);
+  field("precision", run.precision);
+  field("repeat", run.repeat);
+  field("length", run.length);
+  field("started_utc", run.started_utc);
+}
+
+void condition_fields(Is<Run> auto& run, auto field) {
+  field("prompt_tokens", run.prompt_tokens);
+  field("thermal", run.thermal);
+  field("clocks_start", run.clocks_start);
+  field("clocks_end", run.clocks_end);
+  field("power_capped", run.power_capped);
+  field("throttled", run.throttled);
+  field("doubt", run.doubt);
+  field("energy_json", run.energy_json);
+}
+
+void result_fields(Is<ArmResult> auto& result, auto field) {
+  field("arm", result.arm);
+  field("precision", result.precision);
+  field("n", result.n);
+  field("joules_per_token", result.joules_per_token);
+  field("tokens_per_s", result.tokens_per_s);
+  field("watts", result.watts);
+  field("delta_percent", result.delta_percent);
+  field("confidence_interval", result.confidence_interval);
+  field("power_ratio", result.power_ratio);
+  field("time_ratio", result.time_ratio);
+  field("time_ratio_interval", result.time_ratio_interval);
+  field("break_even_power_ratio", result.break_even_power_ratio);
+  field("perplexity", result.perplexity);
+  field("perplexity_delta_percent", result.perplexity_delta_percent);
+  field("recommendation", result.recommendation);
+  field("withheld", result.withheld);
+  field("report", result.report);
+}
+
+void fields(Is<Session> auto& session, auto field) {
+  field("status", session.status);
+  field("id", session.id);
+  field("tool_version", session.tool_version);
+  field("started_utc", session.started_utc);
+  field("finished_utc", session.finished_utc);
+  field("host", session.host);
+  field("plan", session.plan);
+  field("sensor", session.sensor);
+  field("stack", session.stack);
+  field("corpus", session.corpus);
+  field("arms", session.arms);
+  field("runs", session.runs);
+  field("results", session.results);
+  field("best", session.best);
+  field("warnings", session.warnings);
+}
+
+template <typename T>
+concept HasFields = requires(T& record, FieldReader reader) { fields(record, reader); };
+
+void check_consistency(const Session& session) {
+  if (session.plan.arms.empty()) throw invalid_input("its plan has no arms");
+  for (const Arm& arm : session.plan.arms) session.facts_of(arm.label);
+  for (const Run& run : session.runs) {
+    session.facts_of(run.arm);
+    if (run.repeat < 1 || run.repeat > kMostRepeats) {
+      throw invalid_input(fmt::format("a run of {} has the repeat {}", run.arm, run.repeat));
+    }
+    if (run.figures && (run.figures->tokens <= 0 || run.figures->seconds <= 0)) {
+      throw invalid_input(fmt::format("a run of {} is ok but has no tokens or time", run.arm));
+    }
+  }
+  if (!std::ranges::equal(session.results, session.plan.arms, {}, &ArmResult::arm, &Arm::label)) {
+    throw invalid_input("its results are not those of its plan's arms");
+  }
+}
+
+}  // namespace
+
+NLOHMANN_JSON_SERIALIZE_ENUM(SessionStatus, {{SessionStatus::partial, "partial"},
+                                             {SessionStatus::complete, "complete"},
+                                             {SessionStatus::failed, "failed"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Recommendation, {{Recommendation::uncertain, "uncertain"},
+                                              {Recommendation::quantize, "quantize"},
+                                              {Recommendation::do_not_quantize, "do_not_quantize"}})
+
+template <HasFields T>
+static void to_json(Json& json, const T& record) {
+  fields(record, FieldWriter{json});
+}
+
+template <HasFields T>
+static void from_json(const Json& json, T& record) {
+  fields(record, FieldReader{json});
+}
+
+static void to_json(Json& json, const Run& run) {
+  identity_fields(run, FieldWriter{json});
+  json["status"] = run.ok() ? "ok" : "failed";
+  if (run.figures) {
+    fields(*run.figures, FieldWriter{json});
+  } else {
+    json["error"] = run.error;
+    for (const char* key : {"tokens", "seconds", "joules", "achieved_rate_hz", "dropped_samples"}) {
+      json[key] = nullptr;
+    }
+  }
+  condition_fields(run, FieldWriter{json});
+}
+
+static void from_json(const Json& json, Run& run) {
+  identity_fields(run, FieldReader{json});
+  condition_fields(run, FieldReader{json});
+  if (find(json, "status") == "ok") {
+    fields(run.figures.emplace(), FieldReader{json});
+  } else {
+    run.error = find_string(json, "error").value_or("no reason was recorded");
+  }
+}
+
+static void to_json(Json& json, const ArmResult& result) {
+  result_fields(result, FieldWriter{json});
+  json["eco_gate"] = eco_gate_name(result.allow_quant);
+}
+
+static void from_json(const Json& json, ArmResult& result) {
+  result_fields(result, FieldReader{json});
+  result.allow_quant = find(json, "eco_gate") == eco_gate_name(true);
+}
+
+Json plan_to_json(const Plan& plan) { return plan; }
+
+Json session_to_json(const Session& session) {
+  Json json{{"format", kSessionFormat}};
+  fields(session, FieldWriter{json});
+  json["window"] = session.window();
+  json["synthetic"] = session.synthetic();
+  return json;
+}
+
+Session session_from_json(const Json& json, const std::string& origin) {
+  const auto format = find_string(json, "format");
+  if (format != kSessionFormat) {
+    const bool ours = format && format->starts_with("ecocompute-session/");
+    throw invalid_input(fmt::format("{} is not an {} file", origin, kSessionFormat),
+                        ours ? "It is " + *format + ": upgrade ecocompute to open it."
+                             : "Name a folder that `ecocompute measure` wrote.");
+  }
+  try {
+    Session session = json.get<Session>();
+    check_consistency(session);
+    return session;
+  } catch (const Error& error) {
+    throw invalid_input(fmt::format("{} is damaged: {}", origin, error.what()),
+                        "Restore the file as `ecocompute measure` wrote it.");
+  }
+}
+
+Session read_session(const fs::path& path) {
+  const fs::path file = fs::is_directory(path) ? path / kSessionFileName : path;
+  return session_from_json(read_document(file), file.string());
+}
+
+void write_session(const fs::path& folder, const Session& session) {
+  write_atomically(folder / kSessionFileName, to_text(session_to_json(session)));
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,26 @@
+// session.json: a Session to and from its file.
+#pragma once
+
+#include <string>
+
+#include "core/json.hpp"
+#include "core/session.hpp"
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+inline constexpr const char* kSessionFormat = "ecocompute-session/1";
+inline constexpr const char* kSessionFileName = "session.json";
+
+Json plan_to_json(const Plan& plan);
+Json session_to_json(const Session& session);
+
+/// Throws invalid_input, naming `origin`, for another format or a key of the wrong kind.
+/// Keys that are missing keep their defaults, and unknown ones are ignored.
+Session session_from_json(const Json& json, const std::string& origin);
+
+/// `path` is a session's folder, or the file in it.
+Session read_session(const fs::path& path);
+void write_session(const fs::path& folder, const Session& session);
+
+}  // namespace ecocompute

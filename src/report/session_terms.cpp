@@ -1,0 +1,93 @@
+#include "report/session_terms.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/precision.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::vector<std::string> level_b_obstacles(const Session& session) {
+  const Plan& plan = session.plan;
+  std::vector<std::string> reasons;
+  if (plan.batch_size != 1) reasons.emplace_back("level B needs batch size 1");
+  if (plan.tokens != kProtocolTokens || plan.iterations != kProtocolIterations) {
+    reasons.push_back(fmt::format("level B needs {} iterations of {} tokens", kProtocolIterations,
+                                  kProtocolTokens));
+  }
+  // A user's worker may be transformers: only its reply to `load` will tell.
+  if (plan.engine != "transformers" && plan.engine != "worker") {
+    reasons.emplace_back("level B needs the transformers engine with bitsandbytes");
+  }
+  if (!session.sensor.driver) reasons.emplace_back("level B needs the driver's version");
+  return reasons;
+}
+
+}  // namespace
+
+std::string energy_method(const SensorInfo& sensor) {
+  if (sensor.kind == "nvml") return "NVML power, polled";
+  if (sensor.kind == "nvml-counter") return "NVML energy counter, read at the window's edges";
+  if (sensor.kind == "rapl") return "RAPL energy counters of the CPU packages";
+  if (sensor.kind == "amdgpu") return "amdgpu hwmon power, polled";
+  return "no sensor";
+}
+
+std::string device_names(const SensorInfo& sensor) {
+  std::vector<std::string> names;
+  for (const Device& device : sensor.devices) {
+    if (std::ranges::find(names, device.name) == names.end()) names.push_back(device.name);
+  }
+  return fmt::to_string(fmt::join(names, " + "));
+}
+
+std::string engine_name(const Session& session) {
+  return session.stack ? session.stack->engine : session.plan.engine;
+}
+
+std::string model_name(const Session& session, const std::string& arm) {
+  const Plan& plan = session.plan;
+  // For servers and commands an arm's value is an address or a command line, not a model.
+  if (plan.engine == "openai" || plan.engine == "command") return plan.model;
+  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
+  return found == plan.arms.end() ? plan.model : plan.model_of(*found);
+}
+
+const char* arm_order(const Plan& plan) {
+  const bool whole = !plan.until_ci && plan.repeats % static_cast<int>(plan.arms.size()) == 0;
+  return whole ? "counterbalanced" : "randomized";
+}
+
+std::vector<std::string> baseline_extensions(const Plan& plan) {
+  if (plan.baseline().precision == kFp16) return {};
+  return {"the baseline is " + plan.baseline().precision + ", not FP16"};
+}
+
+std::vector<std::string> energy_extensions(const Session& session, const std::string& precision) {
+  std::vector<std::string> reasons = baseline_extensions(session.plan);
+  if (precision != kFp16 && precision != "NF4" && precision != "INT8") {
+    reasons.push_back("the schema has no precision " + precision);
+  }
+  if (session.sensor.kind != "nvml") {
+    reasons.push_back("the sensor is " + session.sensor.kind + ", not polled NVML power");
+  }
+  if (!session.plan.lengths.empty()) reasons.emplace_back("the schema has no differenced window");
+  return reasons;
+}
+
+ReachableLevel reachable_level(const Session& session, const Arm& arm) {
+  if (!session.sensor.present()) return {0, {"there is no sensor"}};
+  if (auto reasons = energy_extensions(session, arm.precision); !reasons.empty()) {
+    return {'A', std::move(reasons)};
+  }
+  if (auto reasons = level_b_obstacles(session); !reasons.empty()) return {'A', std::move(reasons)};
+  if (!session.sensor.devices.at(0).power_limit_w) {
+    return {'B', {"level C needs the card's power limit"}};
+  }
+  return {'C', {}};
+}
+
+}  // namespace ecocompute

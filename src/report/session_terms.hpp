@@ -1,0 +1,37 @@
+// How reports name the parts of a session, and what the official formats make of it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/session.hpp"
+
+namespace ecocompute {
+
+/// "NVML power, polled". Only NVML sensors are ever called NVML.
+std::string energy_method(const SensorInfo& sensor);
+/// "NVIDIA L40S" however many there are, or different names joined by " + ".
+std::string device_names(const SensorInfo& sensor);
+/// As the engine names itself, once it has.
+std::string engine_name(const Session& session);
+std::string model_name(const Session& session, const std::string& arm);
+
+/// "counterbalanced" only if every block of repeats is sure to be whole, else "randomized".
+const char* arm_order(const Plan& plan);
+
+/// Why deltas against this plan's baseline make a report +ext; empty for FP16.
+std::vector<std::string> baseline_extensions(const Plan& plan);
+/// Why an energy.json of this precision is +ext; empty if the official schema holds it.
+std::vector<std::string> energy_extensions(const Session& session, const std::string& precision);
+
+struct ReachableLevel {
+  /// 'A', 'B' or 'C'; 0 where no energy report is written.
+  char level = 0;
+  /// What keeps it from the next level.
+  std::vector<std::string> reasons;
+};
+
+/// The highest level that the energy.json files of an arm can reach, judged before it runs.
+ReachableLevel reachable_level(const Session& session, const Arm& arm);
+
+}  // namespace ecocompute

@@ -1,0 +1,30 @@
+// The change between an arm and its baseline, from their ratio in each repeat.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/units.hpp"
+
+namespace ecocompute {
+
+/// How many repeats make up the first of Stein's two stages.
+inline constexpr int kPilotRepeats = 5;
+
+struct RatioEstimate {
+  /// The geometric mean.
+  double ratio = 1;
+  /// 95%, Student's t on the logarithms; absent for one pair.
+  std::optional<Interval> interval;
+};
+
+/// `ratios` are positive, at least one, in the order that they ran. With a `pilot`, the deviation
+/// and the degrees of freedom are those of the first `pilot` ratios alone: that keeps the coverage
+/// exact although they decided how many followed (Stein, Ann. Math. Statist. 16, 1945).
+RatioEstimate estimate_ratio(std::span<const double> ratios, std::optional<int> pilot = {});
+
+/// How many repeats in all bring the interval within `half_width_points` percentage points to each
+/// side, judging by the two or more `pilot_ratios`. Never fewer than those, nor more than `most`.
+int repeats_needed(std::span<const double> pilot_ratios, double half_width_points, int most);
+
+}  // namespace ecocompute

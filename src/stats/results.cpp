@@ -1,0 +1,210 @@
+#include "stats/results.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "stats/paired.hpp"
+#include "stats/summary.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr int kAllRepeats = std::numeric_limits<int>::max();
+
+/// An arm beside another, over the repeats in which both have a cost.
+struct Pairs {
+  std::vector<double> seconds, joules, time_ratios, energy_ratios;
+
+  /// What --until-ci narrows: energy, or time where there is no sensor.
+  const std::vector<double>& deciding_ratios() const {
+    return energy_ratios.empty() ? time_ratios : energy_ratios;
+  }
+};
+
+Pairs pair_up(const Session& session, const std::string& arm, const std::string& other,
+              int through_repeat = kAllRepeats) {
+  int last = 0;
+  for (const Run& run : session.runs) last = std::max(last, run.repeat);
+  Pairs pairs;
+  for (int repeat = 1; repeat <= std::min(last, through_repeat); ++repeat) {
+    const auto cost = token_cost(session, arm, repeat);
+    const auto base = token_cost(session, other, repeat);
+    if (!cost || !base) continue;
+    pairs.seconds.push_back(cost->seconds);
+    pairs.time_ratios.push_back(cost->seconds / base->seconds);
+    if (cost->joules && base->joules) {
+      pairs.joules.push_back(cost->joules->value());
+      pairs.energy_ratios.push_back(*cost->joules / *base->joules);
+    }
+  }
+  return pairs;
+}
+
+std::optional<int> pilot_size(const Session& session, const std::string& arm) {
+  if (!session.plan.until_ci) return std::nullopt;
+  const Pairs pilot = pair_up(session, arm, session.plan.baseline().label, kPilotRepeats);
+  return static_cast<int>(pilot.seconds.size());
+}
+
+std::optional<std::string> doubt_about(const Session& session, const std::string& arm) {
+  for (const Run& run : session.runs) {
+    if (run.doubt && (run.arm == arm || run.arm == session.plan.baseline().label)) return run.doubt;
+  }
+  return std::nullopt;
+}
+
+void add_comparison(const Session& session, const Pairs& pairs, ArmResult& result) {
+  const auto pilot = pilot_size(session, result.arm);
+  const RatioEstimate time = estimate_ratio(pairs.time_ratios, pilot);
+  result.time_ratio = time.ratio;
+  result.time_ratio_interval = time.interval;
+  result.break_even_power_ratio = 1 / time.ratio;
+  if (pairs.energy_ratios.empty()) return;
+
+  const RatioEstimate energy = estimate_ratio(pairs.energy_ratios, pilot);
+  result.delta_percent = percent_change(energy.ratio);
+  result.power_ratio = energy.ratio / time.ratio;
+  if (energy.interval) {
+    result.confidence_interval = {percent_change(energy.interval->low),
+                                  percent_change(energy.interval->high)};
+  }
+  if (!result.withheld) result.recommendation = recommend(result.confidence_interval);
+  result.allow_quant =
+      result.recommendation == Recommendation::quantize &&
+      within_quality_limit(result.perplexity_delta_percent, session.plan.max_perplexity_increase);
+}
+
+ArmResult result_of(const Session& session, const Arm& arm) {
+  const std::string& baseline = session.plan.baseline().label;
+  const Pairs pairs = pair_up(session, arm.label, baseline);
+  ArmResult result{.arm = arm.label,
+                   .precision = arm.precision,
+                   .n = static_cast<int>(pairs.seconds.size()),
+                   .withheld = doubt_about(session, arm.label)};
+  if (const auto& quality = session.facts_of(arm.label).quality) {
+    result.perplexity = perplexity_of(*quality);
+    result.perplexity_delta_percent = perplexity_delta_percent(session, arm.label);
+  }
+  if (result.n == 0) return result;
+
+  result.tokens_per_s = 1 / geometric_mean(pairs.seconds);
+  if (!pairs.joules.empty()) {
+    result.joules_per_token = Joules(geometric_mean(pairs.joules));
+    result.watts = result.joules_per_token->value() * *result.tokens_per_s;
+  }
+  if (arm.label != baseline) {
+    add_comparison(session, pairs, result);
+  } else {
+    result.time_ratio = 1;
+    if (result.joules_per_token) {
+      result.delta_percent = 0;
+      result.power_ratio = 1;
+    }
+  }
+  return result;
+}
+
+bool clearly_cheaper(const Session& session, const std::string& arm, const std::string& other) {
+  const Pairs pairs = pair_up(session, arm, other);
+  if (pairs.energy_ratios.empty()) return false;
+  const auto interval = estimate_ratio(pairs.energy_ratios).interval;
+  return interval && interval->high < 1;
+}
+
+/// The cheapest arm that passes the gate, else the baseline; then all that it does not beat.
+std::vector<std::string> best_arms(const Session& session) {
+  std::vector<const ArmResult*> candidates;
+  for (const ArmResult& result : session.results) {
+    if (result.withheld) return {};
+    if (result.delta_percent && (&result == &session.results.front() ||
+                                 within_quality_limit(result.perplexity_delta_percent,
+                                                      session.plan.max_perplexity_increase))) {
+      candidates.push_back(&result);
+    }
+  }
+  if (std::ranges::none_of(session.results, [](const ArmResult& result) {
+        return result.confidence_interval.has_value();
+      })) {
+    return {};
+  }
+  const ArmResult* leader = candidates.front();
+  for (const ArmResult* result : candidates) {
+    if (result->allow_quant && result->delta_percent < leader->delta_percent) leader = result;
+  }
+  std::vector<std::string> best{leader->arm};
+  for (const ArmResult* result : candidates) {
+    const bool beaten =
+        leader == candidates.front()
+            ? result->recommendation == Recommendation::do_not_quantize
+            : !result->allow_quant || clearly_cheaper(session, leader->arm, result->arm);
+    if (result != leader && !beaten) best.push_back(result->arm);
+  }
+  return best;
+}
+
+}  // namespace
+
+std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat) {
+  std::vector<double> tokens, seconds, joules;
+  for (const Run& run : session.runs) {
+    if (run.repeat != repeat || run.arm != arm || !run.figures) continue;
+    tokens.push_back(static_cast<double>(run.figures->tokens));
+    seconds.push_back(run.figures->seconds);
+    if (run.figures->joules) joules.push_back(run.figures->joules->value());
+  }
+  if (tokens.size() != session.plan.output_lengths().size()) return std::nullopt;
+
+  const auto per_token = [&](const std::vector<double>& totals) {
+    return tokens.size() == 1 ? totals[0] / tokens[0] : slope(tokens, totals).value_or(0);
+  };
+  TokenCost cost{.seconds = per_token(seconds)};
+  if (joules.size() == tokens.size()) cost.joules = Joules(per_token(joules));
+  if (!(cost.seconds > 0) || (cost.joules && !(cost.joules->value() > 0))) return std::nullopt;
+  return cost;
+}
+
+bool is_whole_repeat(const Session& session, int repeat) {
+  return std::ranges::all_of(session.plan.arms, [&](const Arm& arm) {
+    return token_cost(session, arm.label, repeat).has_value();
+  });
+}
+
+int repeats_wanted(const Session& session) {
+  const Plan& plan = session.plan;
+  if (!plan.until_ci) return plan.repeats;
+  int wanted = kPilotRepeats;
+  const auto pilot_runs = std::ranges::count_if(
+      session.runs, [](const Run& run) { return run.repeat <= kPilotRepeats; });
+  if (std::cmp_less(pilot_runs, kPilotRepeats * plan.arms.size() * plan.output_lengths().size())) {
+    return wanted;
+  }
+  for (const Arm& arm : plan.arms) {
+    const Pairs pilot = pair_up(session, arm.label, plan.baseline().label, kPilotRepeats);
+    if (pilot.deciding_ratios().size() < 2) continue;
+    wanted =
+        std::max(wanted, repeats_needed(pilot.deciding_ratios(), *plan.until_ci, plan.max_repeats));
+  }
+  return wanted;
+}
+
+double perplexity_of(const Quality& quality) {
+  return std::exp(quality.nll / static_cast<double>(quality.tokens));
+}
+
+std::optional<double> perplexity_delta_percent(const Session& session, const std::string& arm) {
+  const auto& own = session.facts_of(arm).quality;
+  const auto& base = session.facts_of(session.plan.baseline().label).quality;
+  // Another count means another tokenizer, and perplexities per token then do not compare.
+  if (!own || !base || own->tokens != base->tokens) return std::nullopt;
+  return percent_change(perplexity_of(*own) / perplexity_of(*base));
+}
+
+void compute_results(Session& session) {
+  session.results.clear();
+  for (const Arm& arm : session.plan.arms) session.results.push_back(result_of(session, arm));
+  session.best = best_arms(session);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,36 @@
+// From a session's runs to its results: pairing, intervals, verdicts and the best arm.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/session.hpp"
+
+namespace ecocompute {
+
+/// What one token costs an arm in one repeat: a quotient, or a slope over several lengths.
+struct TokenCost {
+  double seconds = 0;
+  /// Absent without a sensor.
+  std::optional<Joules> joules;
+};
+
+/// Nothing unless all the arm's runs in that repeat succeeded and the cost is above zero.
+std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat);
+
+/// Whether every arm has a cost in that repeat.
+bool is_whole_repeat(const Session& session, int repeat);
+
+/// How many repeats the session should have: --repeats, or under --until-ci first the pilot and,
+/// once that has run, what the pilot asks for.
+int repeats_wanted(const Session& session);
+
+double perplexity_of(const Quality& quality);
+/// Against the baseline; nothing unless both were scored on the same tokens.
+std::optional<double> perplexity_delta_percent(const Session& session, const std::string& arm);
+
+/// Fills `results` and `best` from the runs so far.
+void compute_results(Session& session);
+
+}  // namespace ecocompute

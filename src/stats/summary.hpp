@@ -1,0 +1,18 @@
+// Means, spreads and lines. Each needs at least one value unless it says otherwise.
+#pragma once
+
+#include <optional>
+#include <span>
+
+namespace ecocompute {
+
+double mean(std::span<const double> values);
+/// Of positive values.
+double geometric_mean(std::span<const double> values);
+/// The sample standard deviation, of two values or more.
+double standard_deviation(std::span<const double> values);
+
+/// The least-squares slope of `y` on `x`; nothing unless `x` varies.
+std::optional<double> slope(std::span<const double> x, std::span<const double> y);
+
+}  // namespace ecocompute
