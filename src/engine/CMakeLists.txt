@@ -1,1 +1,3 @@
 ecocompute_module(engine USES io LIBRARIES CURL::libcurl)
+ecocompute_embed(ecocompute_engine quality_text data/quality.txt)
+ecocompute_embed(ecocompute_engine model_shapes data/shapes.json)
