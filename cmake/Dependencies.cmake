@@ -4,6 +4,7 @@ find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/math/distributions/students_t.hpp REQUIRED)
 find_path(NVML_INCLUDE_DIR nvml.h REQUIRED
   PATH_SUFFIXES targets/x86_64-linux/include targets/sbsa-linux/include)

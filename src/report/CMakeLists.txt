@@ -1,1 +1,1 @@
-ecocompute_module(report USES io stats)
+ecocompute_module(report USES io stats LIBRARIES yaml-cpp::yaml-cpp)

@@ -1,16 +1,137 @@
 #include "report/document.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/text_file.hpp"
+#include "report/document_builder.hpp"
+#include "report/excerpt.hpp"
+#include "report/yaml_document.hpp"
 
 namespace ecocompute {
+namespace {
 
-Json read_document(const fs::path& path) {
+/// The usual slips, told by the text around the `position`th byte, at which the parser gave up.
+const char* json_remedy(std::string_view text, std::size_t position) {
+  if (position > text.size()) return "It is cut short: copy or write it again.";
+  const std::string_view before = trim(text.substr(0, std::max<std::size_t>(position, 1) - 1));
+  const std::string_view here = text.substr(std::max<std::size_t>(position, 1) - 1);
+  if (here.starts_with("NaN") || here.starts_with("Inf")) {
+    return "JSON has no NaN or Infinity: write null for a figure that is unknown.";
+  }
+  if (before.ends_with(',') && (here.starts_with('}') || here.starts_with(']'))) {
+    return "Remove the comma before the closing bracket.";
+  }
+  if (here.starts_with('/') || here.starts_with('#')) {
+    return "JSON has no comments: remove them, or write the file as YAML.";
+  }
+  if (here.starts_with('\'') || here.starts_with('\xE2')) return "Use straight double quotes.";
+  return "Correct it at that place.";
+}
+
+/// nlohmann's SAX interface.
+struct JsonEvents {
+  std::string_view text;
+  DocumentBuilder builder;
+
+  bool null() { return scalar(nullptr); }
+  bool boolean(bool value) { return scalar(value); }
+  bool number_integer(Json::number_integer_t value) { return scalar(value); }
+  bool number_unsigned(Json::number_unsigned_t value) { return scalar(value); }
+  bool number_float(double value, const std::string& /*text*/) { return scalar(value); }
+  bool string(const std::string& value) { return scalar(value); }
+  static bool binary(const Json::binary_t& /*never in text*/) { return false; }
+  bool end_array() { return end_object(); }
+
+  bool scalar(Json value) {
+    builder.scalar(std::move(value));
+    return true;
+  }
+  bool key(const std::string& name) {
+    builder.key(name);
+    return true;
+  }
+  bool start_object(std::size_t /*size*/) {
+    builder.open_object();
+    return true;
+  }
+  bool start_array(std::size_t /*size*/) {
+    builder.open_array();
+    return true;
+  }
+  bool end_object() {
+    builder.close();
+    return true;
+  }
+  bool parse_error(std::size_t position, const std::string& /*token*/,
+                   const Json::exception& error) const {
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("] ") + 2);
+    cause = cause.substr(0, cause.find("; last read"));
+    throw unreadable_input("it is not JSON: " + excerpt(cause, 200), json_remedy(text, position));
+  }
+};
+
+Document parse_json(const std::string& text) {
+  JsonEvents events{.text = text};
+  Json::sax_parse(text, &events);
+  return {.value = events.builder.take()};
+}
+
+const char* unusual_encoding(std::string_view bytes, std::string_view text) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) return "UTF-8 with a byte-order mark";
+  if (bytes.find('\0') != std::string_view::npos) return "UTF-16";
+  // Line ends aside, which every reader takes, only another encoding changes the text.
+  const auto is_wide = [](char c) { return (c & 0x80) != 0; };
+  const bool recoded = bytes != text && std::ranges::count_if(bytes, is_wide) !=
+                                            std::ranges::count_if(text, is_wide);
+  return recoded ? "Windows-1252" : "";
+}
+
+}  // namespace
+
+std::optional<int> Document::line_of(std::string_view path) const {
+  std::optional<int> line;
+  int parent = -1;
+  for (const std::string& key : split(path, '/')) {
+    const auto found = std::ranges::find_if(
+        places, [&](const Place& place) { return place.parent == parent && place.key == key; });
+    if (found == places.end()) break;
+    parent = static_cast<int>(found - places.begin());
+    line = found->line;
+  }
+  return line;
+}
+
+Document parse_document(std::string_view bytes, std::string_view origin, Syntax syntax) {
+  const std::string text = decode_text(bytes, origin);
   try {
-    return Json::parse(read_text(path));
-  } catch (const Json::exception& error) {
-    throw unreadable_input(path.string() + " is not JSON: " + error.what());
+    const std::string_view content = trim(text);
+    if (content.empty()) throw unreadable_input("it is empty", "Copy or write it again.");
+    const bool bracketed = content.front() == '{' || content.front() == '[';
+    if (syntax == Syntax::yaml || (syntax == Syntax::detect && !bracketed)) return parse_yaml(text);
+    Document document = parse_json(text);
+    document.saved_as = unusual_encoding(bytes, text);
+    return document;
+  } catch (const Error& error) {
+    throw unreadable_input(fmt::format("cannot read {}: {}", origin, error.what()), error.remedy());
   }
 }
+
+Syntax syntax_of(const fs::path& path) {
+  const std::string extension = lower(path.extension().string());
+  if (extension == ".json") return Syntax::json;
+  return extension == ".yaml" || extension == ".yml" ? Syntax::yaml : Syntax::detect;
+}
+
+Document open_document(const fs::path& path) {
+  return parse_document(read_bytes(path, document_limits::kJsonBytes), path.string(),
+                        syntax_of(path));
+}
+
+Json read_document(const fs::path& path) { return open_document(path).value; }
 
 }  // namespace ecocompute

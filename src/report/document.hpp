@@ -1,12 +1,63 @@
-// The one reader of structured files that users hand us.
+// The one reader of structured text that users hand us: JSON or YAML, however it was saved.
 #pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/json.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
 
-/// Throws unreadable_input if the file is missing, unparsable or past a limit.
+/// Far above real use: a report has 5 kB and 200 values, and is 5 deep.
+namespace document_limits {
+inline constexpr std::size_t kJsonBytes = 16'000'000;
+/// Lower, as the YAML library needs some hundred times the text's size in the worst case.
+inline constexpr std::size_t kYamlBytes = 250'000;
+inline constexpr std::size_t kDepth = 64;
+inline constexpr std::size_t kValues = 500'000;
+inline constexpr std::size_t kKeysInObject = 10'000;
+inline constexpr std::size_t kAliases = 1'000;
+}  // namespace document_limits
+
+/// `detect` takes text that begins with { or [ for JSON, and all else for YAML.
+enum class Syntax { detect, json, yaml };
+
+struct Document {
+  /// Where a key or list item of a YAML text stands.
+  struct Place {
+    /// Index of the enclosing place; -1 at the top.
+    int parent = -1;
+    std::string key;
+    int line = 0;
+  };
+
+  /// Every number in it is finite.
+  Json value;
+  /// What sets it apart from JSON in plain UTF-8, such as "YAML"; empty if nothing does.
+  std::string saved_as;
+  std::vector<Place> places;
+
+  /// The line, from 1, of a YAML key or item such as "matrix/model/0"; for a path that is not
+  /// there, that of its nearest parent. Nothing for JSON.
+  std::optional<int> line_of(std::string_view path) const;
+};
+
+/// Throws unreadable_input, naming `origin`, for text that is unparsable or past a limit, or that
+/// gives one key two different values.
+Document parse_document(std::string_view bytes, std::string_view origin,
+                        Syntax syntax = Syntax::detect);
+
+/// By the extension, in any letter case; `detect` for one that is not .json, .yaml or .yml.
+Syntax syntax_of(const fs::path& path);
+
+/// Like parse_document, and throws the same for a file that is missing.
+Document open_document(const fs::path& path);
+
+/// The value alone.
 Json read_document(const fs::path& path);
 
 }  // namespace ecocompute
