@@ -1,0 +1,30 @@
+"""Fixtures for tests that drive the real binary. tests/README.md describes them."""
+
+from contextlib import closing
+
+import pytest
+
+from support.measuring import Measure
+from support.program import Program
+from support.scripted_worker import ScriptedWorker
+
+
+@pytest.fixture
+def ecocompute(tmp_path):
+    with closing(Program(tmp_path)) as program:
+        yield program
+
+
+@pytest.fixture
+def gpu(ecocompute):
+    return ecocompute.install_gpu()
+
+
+@pytest.fixture
+def worker(tmp_path):
+    return ScriptedWorker(tmp_path)
+
+
+@pytest.fixture
+def measure(ecocompute, worker):
+    return Measure(ecocompute, worker)
