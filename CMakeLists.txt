@@ -21,9 +21,12 @@ foreach(folder
     core
     io
     stats
+    sensor
     engine
+    protocol
     report
     render
+    study
     cli
     )
   add_subdirectory(src/${folder})

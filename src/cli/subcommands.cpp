@@ -3,9 +3,11 @@
 namespace ecocompute {
 
 // Each is defined in the file of its name.
+Subcommand measure_command();
 
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all;
+  all.push_back(measure_command());
   return all;
 }
 

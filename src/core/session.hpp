@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,8 @@ struct RunFigures {
   std::optional<Joules> joules;
   /// The hardware counter over the same window: a cross-check, never mixed into `joules`.
   std::optional<Joules> counter_joules;
+  /// Zones metered beside the figure and never added to it, such as "dram" and "platform".
+  std::map<std::string, Joules> other_joules;
   std::optional<double> achieved_rate_hz;
   std::optional<int> dropped_samples;
   /// Window edges whose own read failed, and that carry the neighbouring reading instead.

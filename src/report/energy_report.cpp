@@ -79,6 +79,7 @@ Json results_block(const TracedRun& own, const TracedRun* baseline) {
   if (figures.counter_joules) {
     block["counter_energy_joules"] = rounded(figures.counter_joules->value(), 3);
   }
+  if (!figures.other_joules.empty()) block["other_energy_joules"] = figures.other_joules;
   set_if_known(block, "idle_power_watts", rounded(figures.idle_watts, 1));
   set_if_known(block, "note", own.run.doubt);
   return block;

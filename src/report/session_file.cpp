@@ -156,6 +156,7 @@ void fields(Is<RunFigures> auto& figures, auto field) {
   field("seconds", figures.seconds);
   field("joules", figures.joules);
   field("counter_joules", figures.counter_joules);
+  field("other_joules", figures.other_joules);
   field("achieved_rate_hz", figures.achieved_rate_hz);
   field("dropped_samples", figures.dropped_samples);
   field("held_edges", figures.held_edges);

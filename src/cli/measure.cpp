@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+#include "render/session_text.hpp"
+#include "report/session_file.hpp"
+#include "study/plan_flags.hpp"
+#include "study/study.hpp"
+
+namespace ecocompute {
+namespace {
+
+fs::path fresh_results_folder() {
+  const std::string stem = "ecocompute-results/" + replace_all(utc_now().substr(0, 19), ":", "");
+  fs::path folder = stem;
+  for (int number = 2; fs::exists(folder); ++number) folder = fmt::format("{}-{}", stem, number);
+  return folder;
+}
+
+ExitCode run_measure(const Arguments& arguments) {
+  const auto out = arguments.text("out");
+  if (out == "") throw usage_error("--out needs a folder");
+  if (arguments.has("resume") && !out) {
+    throw usage_error("--resume needs the session's folder", "Name it with --out.");
+  }
+  const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(),
+                             .resume = arguments.has("resume")};
+  catch_interrupts();
+  ConsoleProgress progress;
+  const Session session = run_study(arguments, options, progress);
+
+  const ExitCode code = exit_code_of(session);
+  const std::string folder = shell_quote(options.out.string());
+  progress.note(code == ExitCode::done
+                    ? fmt::format("Saved in {}\n", folder)
+                    : fmt::format("{} To go on: ecocompute measure --resume --out {}\n",
+                                  code == ExitCode::interrupted
+                                      ? "Interrupted; the finished runs are kept."
+                                      : "The measurement failed, wholly or in part.",
+                                  folder));
+  if (arguments.has("json")) {
+    print(to_text(session_to_json(session)));
+  } else if (code != ExitCode::interrupted) {
+    print(session_text(session));
+  }
+  return code;
+}
+
+}  // namespace
+
+Subcommand measure_command() {
+  std::vector<Flag> flags = plan_flags();
+  flags.push_back({"out", "DIR", "Where the session goes (default: under ecocompute-results/)"});
+  flags.push_back({"resume", "", "Keep the whole repeats in --out, and run the rest"});
+  flags.push_back(json_flag());
+  return {.name = "measure",
+          .summary = "Measure whether quantizing saves energy here",
+          .flags = std::move(flags),
+          .examples =
+              "Examples:\n"
+              "  ecocompute measure\n"
+              "  ecocompute measure --model Qwen/Qwen2.5-3B --precision NF4,INT8 --out qwen\n"
+              "  ecocompute measure --model model.gguf --precision Q4_0,Q8_0 --until-ci 2",
+          .run = run_measure};
+}
+
+}  // namespace ecocompute

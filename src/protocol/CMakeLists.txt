@@ -1,0 +1,1 @@
+ecocompute_module(protocol USES sensor engine stats)

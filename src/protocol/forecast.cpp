@@ -1,0 +1,65 @@
+#include "protocol/forecast.hpp"
+
+#include <algorithm>
+
+#include "stats/results.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Decoding reads every weight once for each token, so memory sets the pace until the host does.
+double guess_seconds_per_token(const ArmFacts& facts, bool on_cpu) {
+  const double bytes_per_s = on_cpu ? 15e9 : 500e9;
+  const double host_s = on_cpu ? 0.005 : 0.015;
+  if (!facts.file_bytes) return on_cpu ? 0.1 : 0.02;
+  return host_s + static_cast<double>(*facts.file_bytes) / bytes_per_s;
+}
+
+}  // namespace
+
+Forecast::Forecast(const Session& session, bool on_cpu)
+    : session_(session),
+      seen_(session.arms.size()),
+      overhead_s_((on_cpu ? 2 : 5) + session.plan.cooldown / 2) {
+  for (const ArmFacts& facts : session.arms) {
+    seconds_per_token_.push_back(guess_seconds_per_token(facts, on_cpu));
+  }
+}
+
+void Forecast::saw_generation(const Slot& slot, double seconds) {
+  const double correction = seconds / slot.length / seconds_per_token_[slot.arm];
+  seen_[slot.arm] = true;
+  for (std::size_t arm = 0; arm < seen_.size(); ++arm) {
+    if (arm == slot.arm || !seen_[arm]) seconds_per_token_[arm] *= correction;
+  }
+}
+
+void Forecast::saw_run(const Slot& slot, double seconds) {
+  // Weighted to the latest, because only an arm's first run scores quality.
+  const double overhead_s = std::max(0.0, seconds - generating_seconds(slot));
+  overhead_s_ = runs_seen_++ == 0 ? overhead_s : (overhead_s_ + overhead_s) / 2;
+}
+
+double Forecast::generating_seconds(const Slot& slot) const {
+  const Plan& plan = session_.plan;
+  return seconds_per_token_[slot.arm] * slot.length * (plan.warmup + plan.iterations);
+}
+
+double Forecast::seconds_for(const Slot& slot) const {
+  return overhead_s_ + generating_seconds(slot);
+}
+
+double Forecast::seconds_left() const {
+  const Plan& plan = session_.plan;
+  const int repeats = repeats_wanted(session_);
+  double seconds = 0;
+  for (const Slot& slot : schedule_repeat(plan, 1)) {
+    const auto done = std::ranges::count_if(session_.runs, [&](const Run& run) {
+      return run.length == slot.length && run.arm == plan.arms[slot.arm].label;
+    });
+    seconds += seconds_for(slot) * static_cast<double>(std::max<long>(0, repeats - done));
+  }
+  return seconds;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,31 @@
+// Checks that a window's energy is the model's, and is believable.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "protocol/rest.hpp"
+#include "protocol/window.hpp"
+
+namespace ecocompute {
+
+struct Finding {
+  /// A session warns of each topic once.
+  std::string topic;
+  std::string warning;
+};
+
+struct Judgement {
+  /// Why the run cannot carry a recommendation.
+  std::optional<std::string> doubt;
+  std::vector<Finding> findings;
+};
+
+/// Throws measurement_failed if every metered card stayed idle.
+Judgement judge_window(const Plan& plan, const SensorInfo& sensor,
+                       const std::vector<IdleDevice>& idle, const Rested& rested,
+                       const MeteredWindow& window);
+
+}  // namespace ecocompute

@@ -1,0 +1,193 @@
+#include "protocol/protocol.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+#include "protocol/schedule.hpp"
+#include "protocol/trial.hpp"
+#include "stats/results.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::string outcome_of(const Run& run) {
+  if (!run.figures) return "failed: " + run.error.value_or("");
+  const auto tokens = static_cast<double>(run.figures->tokens);
+  std::string text = fmt::format("{:.1f} tokens/s", tokens / run.figures->seconds);
+  if (const auto& joules = run.figures->joules) {
+    text += fmt::format(", {:.0f} W, {:.4g} J/token", joules->value() / run.figures->seconds,
+                        joules->value() / tokens);
+  }
+  return text;
+}
+
+class Conductor {
+ public:
+  Conductor(Session& session, const Experiment& experiment)
+      : session_(session),
+        plan_(session.plan),
+        experiment_(experiment),
+        rest_(experiment.sensor, session.plan.cooldown) {}
+
+  void run_all() {
+    for (int repeat = 1; repeat <= repeats_wanted(session_); ++repeat) {
+      if (std::ranges::find(session_.runs, repeat, &Run::repeat) != session_.runs.end()) continue;
+      for (const Slot& slot : schedule_repeat(plan_, repeat)) run_one(repeat, slot);
+      check_slopes(repeat);
+      experiment_.on_repeat(repeat);
+    }
+  }
+
+ private:
+  void run_one(int repeat, const Slot& slot) {
+    throw_if_interrupted();
+    const Arm& arm = plan_.arms[slot.arm];
+    Run run{.arm = arm.label,
+            .precision = arm.precision,
+            .repeat = repeat,
+            .length = slot.length,
+            .started_utc = utc_now()};
+    const std::string title = title_of(run);
+    const Stopwatch watch;
+    RunTraces traces;
+    try {
+      const Bench bench{plan_, experiment_.sensor, experiment_.engine, rest_};
+      traces =
+          run_trial(bench, arm, experiment_.prepared[slot.arm], run, hooks_for(slot, title, watch));
+      experiment_.forecast.saw_run(slot, watch.seconds());
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::measurement_failed) throw;
+      throw_if_interrupted();  // a scheduler's signal may have reached the engine first
+      run.error = error.describe();
+    }
+    const std::string outcome = outcome_of(session_.runs.emplace_back(std::move(run)));
+    experiment_.on_run(std::move(traces));
+    const double left_s = experiment_.forecast.seconds_left();
+    experiment_.progress.note(fmt::format("{}: {}{}", title, outcome,
+                                          left_s > 0 && session_.runs.back().ok()
+                                              ? "; about " + format_duration(left_s) + " left"
+                                              : ""));
+  }
+
+  std::string title_of(const Run& run) const {
+    const std::size_t total =
+        repeats_wanted(session_) * plan_.arms.size() * plan_.output_lengths().size();
+    return fmt::format("[{}/{}] {}{}, repeat {}", session_.runs.size() + 1, total, run.arm,
+                       plan_.lengths.empty() ? "" : fmt::format(" at {} tokens", run.length),
+                       run.repeat);
+  }
+
+  TrialHooks hooks_for(const Slot& slot, const std::string& title, const Stopwatch& watch) {
+    Forecast& forecast = experiment_.forecast;
+    ArmFacts& facts = session_.arms[slot.arm];
+    TrialHooks hooks{
+        // Worked out once: this is also called between the iterations of a window.
+        .on_status =
+            [&, left_s = forecast.seconds_left()](const std::string& phase) {
+              const double spent_s = std::min(watch.seconds(), forecast.seconds_for(slot));
+              experiment_.progress.status(
+                  fmt::format("{}: {}; about {} left", title, phase,
+                              format_duration(std::max(1.0, left_s - spent_s))));
+            },
+        .on_finding = [this](const Finding& finding) { warn_once(finding); },
+        .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, facts); },
+        .on_generation = [&](double seconds) { forecast.saw_generation(slot, seconds); }};
+    if (!facts.quality && !facts.quality_missing) {
+      hooks.score = [&](Runner& runner) { score(runner, facts); };
+    }
+    return hooks;
+  }
+
+  void warn_once(const Finding& finding) {
+    if (topics_.insert(finding.topic).second) experiment_.progress.warn(finding.warning);
+  }
+
+  void accept(const LoadedModel& loaded, ArmFacts& facts) {
+    require_same_stack(loaded.stack);
+    require_metered(loaded.devices);
+    facts.params_b = loaded.params_b;
+    facts.weight_bytes = loaded.weight_bytes;
+    facts.threads = loaded.threads;
+    facts.settings = loaded.settings;
+    for (const std::string& warning : loaded.warnings) warn_once({warning, warning});
+  }
+
+  void require_same_stack(const Stack& stack) {
+    Stack& known = session_.stack ? *session_.stack : session_.stack.emplace(stack);
+    const std::vector<std::string> changes = stack_changes(known, stack);
+    if (!changes.empty() && !has_loaded_) {
+      throw invalid_input(
+          fmt::format("cannot resume: the stack has changed ({})", fmt::join(changes, ", ")),
+          "Restore it, or measure afresh into another --out.");
+    }
+    if (!changes.empty()) {
+      throw measurement_failed(
+          fmt::format("this run's stack is not the session's ({})", fmt::join(changes, ", ")),
+          "Every arm must run on one engine and one set of versions.");
+    }
+    // An arm may bring a library that the others do not load.
+    known.packages.insert(stack.packages.begin(), stack.packages.end());
+    has_loaded_ = true;
+  }
+
+  void require_metered(const std::vector<std::string>& devices) const {
+    const SensorInfo& sensor = session_.sensor;
+    for (const std::string& device : devices) {
+      if (!sensor.is_nvml() || !device.starts_with("GPU-") ||
+          std::ranges::find(sensor.devices, device, &Device::uuid) != sensor.devices.end()) {
+        continue;
+      }
+      throw measurement_failed("the model loaded onto " + device + ", which is not metered",
+                               "Add that card to --device.");
+    }
+  }
+
+  /// The window is already closed, so a fault here costs the quality and not the run.
+  void score(Runner& runner, ArmFacts& facts) {
+    try {
+      facts.quality = runner.score(experiment_.quality_text, kQualityWindow);
+      if (!facts.quality) facts.quality_missing = "the engine cannot score text";
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::measurement_failed) throw;
+      throw_if_interrupted();
+      facts.quality_missing = "scoring failed";
+      experiment_.progress.warn(
+          fmt::format("Perplexity of {} could not be scored: {}", facts.arm, error.describe()));
+    }
+  }
+
+  void check_slopes(int repeat) {
+    for (const Arm& arm : plan_.arms) {
+      const bool all_ran = std::ranges::none_of(session_.runs, [&](const Run& run) {
+        return run.repeat == repeat && run.arm == arm.label && !run.ok();
+      });
+      if (!all_ran || token_cost(session_, arm.label, repeat)) continue;
+      experiment_.progress.warn(fmt::format(
+          "In repeat {}, {} used no more energy or time for more tokens: its slope is zero or "
+          "less, "
+          "and the pair fails. Check that it honours the length, or spread --lengths wider.",
+          repeat, arm.label));
+    }
+  }
+
+  Session& session_;
+  const Plan& plan_;
+  const Experiment& experiment_;
+  Rest rest_;
+  std::set<std::string> topics_;
+  bool has_loaded_ = false;
+};
+
+}  // namespace
+
+void run_protocol(Session& session, const Experiment& experiment) {
+  Conductor(session, experiment).run_all();
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,40 @@
+// The EcoCompute protocol: runs a session's missing repeats, in order.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "core/session.hpp"
+#include "core/trace.hpp"
+#include "engine/engine.hpp"
+#include "protocol/forecast.hpp"
+#include "sensor/sensor.hpp"
+
+namespace ecocompute {
+
+/// Tokens in each of the disjoint windows that perplexity is scored on.
+inline constexpr int kQualityWindow = 512;
+
+struct Experiment {
+  Sensor& sensor;
+  Engine& engine;
+  /// In the order of the plan's arms.
+  std::vector<PreparedArm> prepared;
+  /// Scored for each arm that has neither a quality nor a reason for lacking one.
+  std::string quality_text;
+  Forecast& forecast;
+  Progress& progress;
+  /// Called once a run, good or failed, is the last of `session.runs`.
+  std::function<void(RunTraces)> on_run;
+  std::function<void(int repeat)> on_repeat;
+};
+
+/// Runs every wanted repeat of which `session` has no run. A fault fails its run only. Throws on
+/// Ctrl-C, and throws invalid_input if the first model to load shows another stack than the
+/// session already has.
+void run_protocol(Session& session, const Experiment& experiment);
+
+}  // namespace ecocompute

@@ -1,0 +1,22 @@
+// The order of runs.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/plan.hpp"
+
+namespace ecocompute {
+
+struct Slot {
+  /// A position in the plan's arms.
+  std::size_t arm = 0;
+  int length = 0;
+  bool operator==(const Slot&) const = default;
+};
+
+/// The runs of a repeat, counted from 1. In each block of as many repeats as arms, every arm takes
+/// every position once. Depends only on the plan and its seed, on any platform.
+std::vector<Slot> schedule_repeat(const Plan& plan, int repeat);
+
+}  // namespace ecocompute

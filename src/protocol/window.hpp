@@ -1,0 +1,36 @@
+// From what a sampler read to the energy of its window.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/session.hpp"
+#include "core/trace.hpp"
+#include "sensor/recording.hpp"
+
+namespace ecocompute {
+
+/// What one device did inside the window.
+struct DeviceActivity {
+  double mean_watts = 0;
+  double peak_watts = 0;
+  std::optional<double> peak_utilization_percent;
+};
+
+struct MeteredWindow {
+  /// All but `tokens` and `idle_watts`.
+  RunFigures figures;
+  RunTraces traces;
+  std::vector<DeviceActivity> devices;
+  /// The state readings inside the window, both edges included.
+  std::vector<StateReading> states;
+  double longest_gap_s = 0;
+};
+
+/// Whether any device had `flag` set at any reading inside the window.
+bool any_state(const MeteredWindow& window, bool DeviceState::* flag);
+
+/// Throws measurement_failed if the readings cannot carry a figure.
+MeteredWindow meter_window(const Sensor& sensor, Recording recording);
+
+}  // namespace ecocompute

@@ -1,0 +1,149 @@
+#include "sensor/amd_sensor.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+#include "sensor/sysfs.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr double kMicro = 1e-6;
+
+struct AmdCard {
+  fs::path folder;
+  fs::path hwmon;
+  Device device;
+  fs::path power_file;
+};
+
+Device describe_amd_card(const fs::path& card, const fs::path& hwmon) {
+  const fs::path folder = card / "device";
+  const auto id = read_attribute(folder / "unique_id");
+  Device device{
+      .uuid = id ? "GPU-" + *id : "amdgpu-" + card.filename().string(),
+      .name = read_attribute(folder / "product_name")
+                  .value_or("AMD GPU " +
+                            read_attribute(folder / "device").value_or(card.filename().string())),
+      .arch = "amd-rocm",
+      .power_limit_w = read_numeric_attribute(hwmon / "power1_cap", kMicro),
+      .default_power_limit_w = read_numeric_attribute(hwmon / "power1_cap_default", kMicro)};
+  if (device.power_limit_w == 0.0) device.power_limit_w.reset();
+  if (const auto bytes = read_numeric_attribute(folder / "mem_info_vram_total")) {
+    device.memory_bytes = static_cast<std::int64_t>(*bytes);
+  }
+  return device;
+}
+
+std::vector<AmdCard> list_amd_cards() {
+  std::vector<AmdCard> cards;
+  for (const fs::path& card : entries_starting_with(sysfs_root() / "class/drm", "card")) {
+    if (contains(card.filename().string(), "-")) continue;  // a connector, such as card0-DP-1
+    for (const fs::path& hwmon : entries_starting_with(card / "device/hwmon", "hwmon")) {
+      if (read_attribute(hwmon / "name").value_or("amdgpu") != "amdgpu" ||
+          read_attribute(card / "device/vendor").value_or("0x1002") != "0x1002") {
+        continue;
+      }
+      cards.push_back({card / "device", hwmon, describe_amd_card(card, hwmon)});
+      break;
+    }
+  }
+  return cards;
+}
+
+AmdCard find_amd_card(const std::vector<AmdCard>& cards, const std::string& name) {
+  std::vector<std::string> known;
+  for (std::size_t i = 0; i < cards.size(); ++i) {
+    const Device& device = cards[i].device;
+    if (name == std::to_string(i) || equals_ignoring_case(name, device.uuid)) return cards[i];
+    known.push_back(fmt::format("{}: {} {}", i, device.name, device.uuid));
+  }
+  throw measurement_failed("--device " + name + " names no AMD card",
+                           fmt::format("The cards are {}.", fmt::join(known, "; ")));
+}
+
+/// Since Linux 6.6 most cards have only one of the two.
+fs::path find_power_file(const AmdCard& card) {
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    for (const char* name : {"power1_average", "power1_input"}) {
+      if (read_numeric_attribute(card.hwmon / name) > 0.0) return card.hwmon / name;
+    }
+    pause_for(0.06);
+  }
+  throw measurement_failed(
+      fmt::format("{} has no power reading in {}", card.device.name, card.hwmon.string()),
+      "Choose another card with --device, or measure speed alone with --sensor none.");
+}
+
+class AmdSensor : public Sensor {
+ public:
+  explicit AmdSensor(std::vector<AmdCard> cards) : cards_(std::move(cards)) {
+    std::vector<std::string> files;
+    for (AmdCard& card : cards_) {
+      if (std::ranges::find(info_.devices, card.device.uuid, &Device::uuid) !=
+          info_.devices.end()) {
+        throw usage_error("--device names " + card.device.uuid + " twice", "Name each card once.");
+      }
+      card.power_file = find_power_file(card);
+      files.push_back(card.power_file.filename().string());
+      info_.devices.push_back(card.device);
+    }
+    info_.kind = "amdgpu";
+    info_.source = fmt::format("hwmon {}", fmt::join(files, ", "));
+    info_.scope = "GPU package; on an APU, with the CPU";
+  }
+
+  bool polled() const override { return true; }
+  /// The firmware's averaging time is not documented, so allow for a long one.
+  double lag_s() const override { return kOneSecondMeanLag; }
+
+  std::optional<double> read_watts(std::size_t device) override {
+    const auto watts = read_numeric_attribute(cards_[device].power_file, kMicro);
+    return watts > 0.0 ? watts : std::nullopt;
+  }
+
+  DeviceState read_state(std::size_t device) override {
+    const AmdCard& card = cards_[device];
+    return {.temperature_c = read_numeric_attribute(card.hwmon / "temp1_input", 1e-3),
+            .utilization_percent = read_numeric_attribute(card.folder / "gpu_busy_percent"),
+            .clocks = {read_numeric_attribute(card.hwmon / "freq1_input", kMicro),
+                       read_numeric_attribute(card.hwmon / "freq2_input", kMicro)}};
+  }
+
+  std::map<std::string, std::string> confinement() const override {
+    std::vector<std::string> uuids;
+    for (const Device& device : info_.devices) {
+      // ROCm's numbering is not the kernel's, so a card without an id cannot be named to it.
+      if (!device.uuid.starts_with("GPU-")) return {};
+      uuids.push_back(device.uuid);
+    }
+    return {{"ROCR_VISIBLE_DEVICES", fmt::to_string(fmt::join(uuids, ","))}};
+  }
+
+ private:
+  std::vector<AmdCard> cards_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sensor> open_amd(const std::vector<std::string>& devices) {
+  const std::vector<AmdCard> all = list_amd_cards();
+  if (all.empty()) return nullptr;
+  std::vector<AmdCard> chosen;
+  for (const std::string& name : devices) chosen.push_back(find_amd_card(all, name));
+  if (chosen.empty()) chosen.push_back(all.front());
+  return std::make_unique<AmdSensor>(std::move(chosen));
+}
+
+std::vector<Device> amd_cards() {
+  std::vector<Device> devices;
+  for (const AmdCard& card : list_amd_cards()) devices.push_back(card.device);
+  return devices;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,120 @@
+#include "sensor/sampler.hpp"
+
+#include <algorithm>
+
+namespace ecocompute {
+namespace {
+
+/// Asking for exactly the protocol's minimum would miss it by the first late wake-up.
+constexpr double kSlowestPollingHz = kProtocolMinimumRateHz * 1.02;
+constexpr double kStatePeriod = 1.0;
+/// With no power trace, only utilization can show that a short run reached the card.
+constexpr double kStatePeriodWithoutPolling = 0.25;
+
+}  // namespace
+
+Sampler::Sampler(Sensor& sensor, double rate_hz)
+    : sensor_(sensor), period_s_(1 / std::max(rate_hz, kSlowestPollingHz)) {
+  recording_.watts.resize(sensor.device_count());
+  thread_ = std::thread([this] {
+    try {
+      poll();
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      failure_ = std::current_exception();
+      changed_.notify_all();
+    }
+  });
+}
+
+void Sampler::mark_edge() {
+  const std::scoped_lock lock(mutex_);
+  unread_edges_.push_back(now());
+  changed_.notify_all();
+}
+
+void Sampler::open_window() { mark_edge(); }
+
+void Sampler::close_window() {
+  mark_edge();
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return failure_ || recording_.edges.size() == 2; });
+  if (recording_.edges.size() < 2) std::rethrow_exception(failure_);
+}
+
+std::vector<StateReading> Sampler::states() const {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  return recording_.states;
+}
+
+void Sampler::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+Recording Sampler::finish() {
+  stop();
+  return std::move(recording_);
+}
+
+void Sampler::poll() {
+  double due_s = 0;
+  while (true) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, Seconds(due_s - now()),
+                      [&] { return stopping_ || !unread_edges_.empty(); });
+    if (stopping_) return;
+    // Stamped under the lock, like the edges, so that times never go backwards.
+    const bool at_edge = !unread_edges_.empty();
+    const double t_s = at_edge ? unread_edges_.front() : now();
+    if (at_edge) unread_edges_.pop_front();
+    lock.unlock();
+
+    take_readings(t_s, at_edge);
+    // After a stall, a burst of reads would show nothing new and can make the driver fail them.
+    due_s = at_edge || t_s > due_s + period_s_ ? t_s + period_s_ : due_s + period_s_;
+  }
+}
+
+void Sampler::take_readings(double t_s, bool at_edge) {
+  const std::size_t count = sensor_.device_count();
+  std::vector<std::optional<double>> watts;
+  for (std::size_t device = 0; sensor_.polled() && device < count; ++device) {
+    watts.push_back(sensor_.read_watts(device));
+  }
+  Edge edge{.t_s = t_s};
+  for (std::size_t device = 0; at_edge && device < count; ++device) {
+    auto& counter = edge.counters.emplace_back(sensor_.read_counter(device));
+    // Where the counter is the figure, one failed read must not cost the run.
+    for (int retry = 0; !counter && !sensor_.polled() && retry < 3; ++retry) {
+      std::this_thread::sleep_for(Seconds(retry == 0 ? 0.002 : 0.055));
+      counter = sensor_.read_counter(device);
+    }
+  }
+  if (!at_edge) sensor_.keep_count();
+  StateReading state{.t_s = t_s};
+  if (at_edge || t_s >= next_state_s_) {
+    for (std::size_t device = 0; device < count; ++device) {
+      state.devices.push_back(sensor_.read_state(device));
+    }
+    next_state_s_ = t_s + (sensor_.polled() ? kStatePeriod : kStatePeriodWithoutPolling);
+  }
+
+  const std::scoped_lock lock(mutex_);
+  if (!watts.empty()) recording_.times.push_back(t_s);
+  for (std::size_t device = 0; device < watts.size(); ++device) {
+    recording_.watts[device].push_back(watts[device]);
+  }
+  if (!state.devices.empty()) recording_.states.push_back(std::move(state));
+  if (at_edge) {
+    recording_.edges.push_back(std::move(edge));
+    changed_.notify_all();
+  }
+}
+
+}  // namespace ecocompute

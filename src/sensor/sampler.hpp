@@ -1,0 +1,65 @@
+// Reads a sensor on a thread of its own for the length of one run.
+//
+//   |-- load --|-- warm-up --|======== window ========|-- quality --|
+//    . . . . . . . . . . . . ^ . . . . . . . . . . . .^. . . . . . .
+//                       open_window()           close_window()
+//
+// Each edge gets a reading stamped with the edge's own time, so the integral covers the window
+// exactly, and the schedule starts anew from it.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "io/clock.hpp"
+#include "sensor/recording.hpp"
+#include "sensor/sensor.hpp"
+
+namespace ecocompute {
+
+class Sampler {
+ public:
+  /// Starts at once. Nobody else may read `sensor` while this lives.
+  Sampler(Sensor& sensor, double rate_hz);
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  ~Sampler() { stop(); }
+
+  /// Seconds since the sampler was made: the clock of its traces.
+  double now() const { return clock_.seconds(); }
+
+  /// Returns without waiting for the reading: a card left idle meanwhile would lower the means.
+  void open_window();
+  /// Waits for the reading. Throws what the sensor threw, if it was lost.
+  void close_window();
+
+  /// The state readings so far. Throws like close_window().
+  std::vector<StateReading> states() const;
+
+  /// Stops, and hands over everything that was read.
+  Recording finish();
+
+ private:
+  void mark_edge();
+  void stop();
+  void poll();
+  void take_readings(double t_s, bool at_edge);
+
+  Sensor& sensor_;
+  double period_s_;
+  Stopwatch clock_;
+  double next_state_s_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<double> unread_edges_;
+  Recording recording_;
+  std::exception_ptr failure_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,74 @@
+// Whatever meters energy, behind one interface. One thread at a time may read a sensor.
+//
+// A read that fails for the moment gives nothing, never zero. One that will not recover, such as
+// a card that fell off the bus, throws measurement_failed.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/device.hpp"
+#include "core/session.hpp"
+#include "core/units.hpp"
+
+namespace ecocompute {
+
+struct DeviceState {
+  std::optional<double> temperature_c;
+  std::optional<double> utilization_percent;
+  Clocks clocks;
+  bool power_capped = false;
+  bool throttled = false;
+};
+
+struct CounterReading {
+  Joules total;
+  /// How often the counter has lost count. Only readings with the same number may be subtracted.
+  int breaks = 0;
+  /// Zones that are reported apart, by name.
+  std::map<std::string, Joules> others;
+};
+
+/// How long a reading that is a mean over the last second still holds what came before: the mean,
+/// one refresh and a margin. Utilization lags as long.
+inline constexpr double kOneSecondMeanLag = 1.2;
+
+class Sensor {
+ public:
+  Sensor(const Sensor&) = delete;
+  Sensor& operator=(const Sensor&) = delete;
+  virtual ~Sensor() = default;
+
+  const SensorInfo& info() const { return info_; }
+  std::size_t device_count() const { return info_.devices.size(); }
+  /// What weakens this sensor's figures, found while opening it.
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  /// Whether energy is the integral of read_watts(); else it is the advance of read_counter().
+  virtual bool polled() const = 0;
+  /// Seconds after a change of load until readings hold the new load alone.
+  virtual double lag_s() const = 0;
+
+  virtual std::optional<double> read_watts(std::size_t /*device*/) { return std::nullopt; }
+  virtual std::optional<CounterReading> read_counter(std::size_t /*device*/) {
+    return std::nullopt;
+  }
+  virtual DeviceState read_state(std::size_t /*device*/) { return {}; }
+  /// Called at the sample rate, for counters that wrap unless someone keeps reading them.
+  virtual void keep_count() {}
+  /// Why a counter of this kind loses count, and the remedy.
+  virtual std::string counter_break_cause() const { return "it was reset"; }
+
+  /// Variables that keep an engine on the metered devices.
+  virtual std::map<std::string, std::string> confinement() const { return {}; }
+
+ protected:
+  Sensor() = default;
+
+  SensorInfo info_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace ecocompute

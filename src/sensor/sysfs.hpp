@@ -1,0 +1,23 @@
+// The kernel's one-value files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+/// /sys, unless ECOCOMPUTE_SYSFS replaces it.
+fs::path sysfs_root();
+
+/// Trimmed. Nothing if the file is missing, forbidden or empty.
+std::optional<std::string> read_attribute(const fs::path& file);
+std::optional<double> read_numeric_attribute(const fs::path& file, double scale = 1);
+
+/// The entries of `folder` whose names start with `prefix`, with card2 before card10.
+std::vector<fs::path> entries_starting_with(const fs::path& folder, std::string_view prefix);
+
+}  // namespace ecocompute

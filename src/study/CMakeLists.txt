@@ -1,0 +1,1 @@
+ecocompute_module(study USES protocol render)

@@ -1,0 +1,16 @@
+// Which arms a plan has, and which engine runs them.
+#pragma once
+
+#include "core/arguments.hpp"
+#include "core/plan.hpp"
+
+namespace ecocompute {
+
+/// Sets `plan.engine` and `plan.arms` from --engine, --precision, --baseline, --arm, --arm-start
+/// and --arm-model. What `plan` already has stays unless those flags name it. Throws a usage error.
+void read_arms(const Arguments& arguments, Plan& plan);
+
+/// Refuses a precision that neither we nor the engine, which lists `offered`, can make.
+void check_precisions(const Plan& plan, const std::vector<std::string>& offered);
+
+}  // namespace ecocompute

@@ -1,0 +1,71 @@
+#include "study/briefing.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "report/session_terms.hpp"
+#include "stats/paired.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Faster reads can come back as zero or unsupported.
+constexpr double kHighestSafeRateHz = 20;
+
+std::string level_line(const Session& session) {
+  if (!session.sensor.present()) {
+    return "Reports: without a sensor no energy report is written, so none reaches a level.";
+  }
+  std::vector<std::string> levels;
+  for (const Arm& arm : session.plan.arms) {
+    const ReachableLevel reach = reachable_level(session, arm);
+    levels.push_back(fmt::format(
+        "level {} for {}{}", reach.level, arm.label,
+        reach.reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reach.reasons, "; "))));
+  }
+  return fmt::format("Reports can reach {}{}.", fmt::join(levels, ", "),
+                     session.plan.engine == "worker"
+                         ? "; above A only if the worker names a full transformers stack"
+                         : "");
+}
+
+}  // namespace
+
+std::vector<std::string> briefing(const Session& session, double expected_seconds) {
+  const Plan& plan = session.plan;
+  std::vector<std::string> labels;
+  for (const Arm& arm : plan.arms) labels.push_back(arm.label);
+  const std::string repeats =
+      plan.until_ci ? fmt::format("{} to {} repeats", kPilotRepeats, plan.max_repeats)
+                    : fmt::format("{} repeat{}", plan.repeats, plan.repeats == 1 ? "" : "s");
+  return {fmt::format("Measuring {} of {}: {} of {} x {} tokens, {} order, seed {}.",
+                      fmt::join(labels, ", "), plan.model, repeats, plan.iterations,
+                      fmt::join(plan.output_lengths(), "/"), arm_order(plan), plan.seed),
+          fmt::format("This will take about {}{}; the first run sharpens that guess.",
+                      format_duration(expected_seconds), plan.until_ci ? " at least" : ""),
+          level_line(session)};
+}
+
+std::vector<std::string> plan_warnings(const Session& session) {
+  const Plan& plan = session.plan;
+  std::vector<std::string> warnings;
+  if (session.sensor.present() && plan.cooldown == 0) {
+    warnings.emplace_back(
+        "There is no cooldown (--cooldown 0), so a run may start on a warm card. The reports say "
+        "so.");
+  }
+  if (session.sensor.kind == "nvml" && plan.sample_rate > kHighestSafeRateHz) {
+    warnings.emplace_back(
+        "Above 20 Hz some drivers fail reads, and the card refreshes only about 10 times a second. "
+        "--sample-rate 16 is as exact.");
+  }
+  if (session.synthetic()) {
+    warnings.emplace_back(
+        "The weights are synthetic: speed and energy are those of the shape, there is no "
+        "perplexity, and the results stay out of advice.");
+  }
+  return warnings;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,60 @@
+#include "study/resume.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "report/session_file.hpp"
+
+namespace ecocompute {
+namespace {
+
+void refuse_changes(const std::string& what, const Json& earlier, const Json& now) {
+  std::vector<std::string> changes;
+  for (const auto& [key, value] : earlier.items()) {
+    if (now[key] == value) continue;
+    changes.push_back(fmt::format("{} was {}, now {}", key, value.dump(), now[key].dump()));
+  }
+  if (changes.empty()) return;
+  throw invalid_input(
+      fmt::format("cannot resume: {} has changed ({})", what, fmt::join(changes, "; ")),
+      "Go on as the session began, or measure afresh into another --out.");
+}
+
+Json sensor_identity(const SensorInfo& sensor) {
+  Json identity{{"sensor", sensor.kind},
+                {"source", sensor.source},
+                {"driver", sensor.driver},
+                {"cards", Json::array()},
+                {"power limits", Json::array()}};
+  for (const Device& device : sensor.devices) {
+    identity["cards"].push_back(device.uuid);
+    identity["power limits"].push_back(device.power_limit_w);
+  }
+  return identity;
+}
+
+}  // namespace
+
+void require_same_plan(const Plan& earlier, const Plan& now) {
+  Json before = plan_to_json(earlier);
+  // Patience changes no figure, and cards and texts are compared by what they turn out to be.
+  for (const char* key : {"timeout", "sensor", "devices", "quality_text"}) before.erase(key);
+  refuse_changes("the plan", before, plan_to_json(now));
+}
+
+void require_same_sensor(const SensorInfo& earlier, const SensorInfo& now) {
+  refuse_changes("the card or its driver", sensor_identity(earlier), sensor_identity(now));
+}
+
+void require_same_weights(const ArmFacts& earlier, const PreparedArm& now) {
+  refuse_changes("the model of " + earlier.arm, {{"sha256", earlier.sha256}},
+                 {{"sha256", now.sha256}});
+}
+
+void require_same_corpus(const std::optional<Corpus>& earlier, const Corpus& now) {
+  if (!earlier) return;
+  refuse_changes("the quality text", {{"sha256", earlier->sha256}}, {{"sha256", now.sha256}});
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,129 @@
+#include "study/session_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/error.hpp"
+#include "report/energy_report.hpp"
+#include "report/flat_report.hpp"
+#include "report/session_file.hpp"
+#include "stats/results.hpp"
+
+namespace ecocompute {
+namespace {
+
+fs::path first_free_number(const fs::path& folder) {
+  int number = 1;
+  while (fs::exists(folder / std::to_string(number))) ++number;
+  return folder / std::to_string(number);
+}
+
+}  // namespace
+
+void require_unused(const fs::path& folder, const Plan& plan) {
+  if (fs::exists(folder) && !fs::is_directory(folder)) {
+    throw usage_error("--out " + folder.string() + " is a file", "Name a folder.");
+  }
+  if (fs::exists(folder / kSessionFileName)) {
+    throw usage_error(folder.string() + " already holds a session",
+                      "Add --resume to finish it, or choose another --out.");
+  }
+  std::vector<std::string> names{"report.html"};
+  for (const Arm& arm : plan.arms) names.push_back(arm.label);
+  for (const std::string& name : names) {
+    if (!fs::exists(folder / name)) continue;
+    throw usage_error(fmt::format("{} already holds {}", folder.string(), name),
+                      "Choose another --out; nothing is overwritten.");
+  }
+}
+
+SessionFolder::SessionFolder(fs::path path, Session& session)
+    : path_(std::move(path)), session_(session) {
+  fs::create_directories(path_);
+  lock_ = FileLock::try_acquire(path_ / ".lock");
+  if (!lock_) {
+    throw usage_error("another measurement is writing into " + path_.string(),
+                      "Wait for it, or choose another --out.");
+  }
+}
+
+void SessionFolder::save() {
+  compute_results(session_);
+  write_session(path_, session_);
+  // After session.json, which then no longer names them. A crash in between leaves strays, and
+  // the next resume moves those too.
+  if (std::exchange(has_superseded_files_, false)) move_superseded_files();
+}
+
+void SessionFolder::add_run(RunTraces traces) {
+  if (session_.runs.back().ok() && session_.sensor.present()) {
+    unwritten_.emplace(session_.runs.size() - 1, std::move(traces));
+  }
+  save();
+}
+
+void SessionFolder::end_repeat() {
+  for (const auto& [index, traces] : unwritten_) {
+    Run& run = session_.runs[index];
+    std::optional<TracedRun> baseline;
+    for (const auto& [other_index, other_traces] : unwritten_) {
+      const Run& other = session_.runs[other_index];
+      if (other.arm == session_.plan.baseline().label && other.length == run.length) {
+        baseline.emplace(other, other_traces);
+      }
+    }
+    run.energy_json =
+        write_energy_report(path_, session_, {run, traces}, baseline ? &*baseline : nullptr);
+  }
+  unwritten_.clear();
+  save();
+}
+
+void SessionFolder::end_session() {
+  // Only the last write says that the session has ended, so a crash before it is resumed.
+  compute_results(session_);
+  if (std::exchange(has_superseded_files_, false)) move_superseded_files();
+  for (ArmResult& result : session_.results) {
+    const auto report = flat_report_of(session_, result);
+    if (!report) continue;
+    result.report = result.arm + "/report.json";
+    write_atomically(path_ / *result.report, to_text(flat_report_to_json(*report)));
+  }
+  write_session(path_, session_);
+}
+
+void SessionFolder::drop_broken_repeats() {
+  std::set<int> broken;
+  for (const Run& run : session_.runs) {
+    const bool unreported = session_.sensor.present() && !run.energy_json;
+    if (unreported || !is_whole_repeat(session_, run.repeat)) broken.insert(run.repeat);
+  }
+  std::erase_if(session_.runs, [&](const Run& run) { return broken.contains(run.repeat); });
+  has_superseded_files_ = true;
+}
+
+void SessionFolder::move_superseded_files() {
+  std::set<fs::path> kept;
+  for (const Run& run : session_.runs) {
+    if (run.energy_json) kept.insert(fs::path(run.arm) / std::to_string(run.repeat));
+  }
+  std::vector<fs::path> superseded;
+  for (const Arm& arm : session_.plan.arms) {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(path_ / arm.label, absent)) {
+      const fs::path relative = arm.label / entry.path().filename();
+      if (!kept.contains(relative)) superseded.push_back(relative);
+    }
+  }
+  if (fs::exists(path_ / "report.html")) superseded.emplace_back("report.html");
+  const fs::path destination = first_free_number(path_ / "superseded");
+  for (const fs::path& relative : superseded) {
+    fs::create_directories((destination / relative).parent_path());
+    fs::rename(path_ / relative, destination / relative);
+  }
+}
+
+}  // namespace ecocompute

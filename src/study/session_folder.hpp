@@ -1,0 +1,47 @@
+// The folder that a session writes into. Nothing in it is overwritten but session.json.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "core/session.hpp"
+#include "core/trace.hpp"
+#include "io/file_lock.hpp"
+
+namespace ecocompute {
+
+/// Throws a usage error if a new session of this plan would overwrite anything in `folder`.
+void require_unused(const fs::path& folder, const Plan& plan);
+
+class SessionFolder {
+ public:
+  /// Creates the folder and keeps other sessions out of it. `session` must outlive this.
+  SessionFolder(fs::path path, Session& session);
+
+  const fs::path& path() const { return path_; }
+
+  /// Brings the results up to date, and rewrites session.json.
+  void save();
+  /// Saves the session's last run, and keeps its traces until its repeat ends.
+  void add_run(RunTraces traces);
+  /// Writes the energy.json of every run added since the last call, and saves.
+  void end_repeat();
+  /// Writes each arm's flat report, and saves.
+  void end_session();
+
+  /// Drops the repeats that are not whole. Their files stay untouched until the next save, so
+  /// that a resume which is refused changes nothing; they then move under superseded/.
+  void drop_broken_repeats();
+
+ private:
+  void move_superseded_files();
+
+  fs::path path_;
+  Session& session_;
+  std::optional<FileLock> lock_;
+  /// By position in the session's runs.
+  std::map<std::size_t, RunTraces> unwritten_;
+  bool has_superseded_files_ = false;
+};
+
+}  // namespace ecocompute

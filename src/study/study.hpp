@@ -1,0 +1,28 @@
+// One whole measurement: prepare, lock, resume, measure and save.
+#pragma once
+
+#include "core/arguments.hpp"
+#include "core/error.hpp"
+#include "core/progress.hpp"
+#include "core/session.hpp"
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+struct StudyOptions {
+  fs::path out;
+  /// Keep the whole repeats of the session in `out`, if there is one, and run the rest.
+  bool resume = false;
+};
+
+/// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after
+/// Ctrl-C it has no `finished_utc`. Throws for what is refused before the first run.
+Session run_study(const Arguments& arguments, const StudyOptions& options, Progress& progress);
+
+/// Fetches, converts and quantizes all that a study of `arguments` needs, and meters nothing.
+void prepare_study(const Arguments& arguments, Progress& progress);
+
+/// 0 for a complete session, 130 for an interrupted one, else 4.
+ExitCode exit_code_of(const Session& session);
+
+}  // namespace ecocompute
