@@ -10,11 +10,15 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Our own code waits on sensors, engines and disks; more optimization would only slow the first run.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
 option(ECOCOMPUTE_TESTS "Define the test targets" ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Libexec.cmake)
 
 # In dependency order: a folder may only use those above it.
 foreach(folder
@@ -31,6 +35,8 @@ foreach(folder
     )
   add_subdirectory(src/${folder})
 endforeach()
+
+add_subdirectory(workers/llama_cpp)
 
 if(ECOCOMPUTE_TESTS)
   add_subdirectory(tests EXCLUDE_FROM_ALL)

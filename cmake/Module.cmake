@@ -2,9 +2,21 @@
 # out on purpose.
 set(ECOCOMPUTE_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 
-# Gives a target our warnings and the shared precompiled header.
-function(ecocompute_compile_like_core target)
+# A Release build compiles each target as one file, so the JSON and formatting templates are
+# instantiated once for each. File-local names must therefore differ within a folder.
+string(COMPARE EQUAL "${CMAKE_BUILD_TYPE}" Release unity_by_default)
+option(ECOCOMPUTE_UNITY "Compile each target as one file" ${unity_by_default})
+
+# Gives a target our warnings, and makes it one file in a unity build.
+function(ecocompute_compile_as_ours target)
   target_compile_options(${target} PRIVATE ${ECOCOMPUTE_WARNINGS})
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${ECOCOMPUTE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# The same, with the shared precompiled header.
+function(ecocompute_compile_like_core target)
+  ecocompute_compile_as_ours(${target})
   if(NOT target STREQUAL "ecocompute_core")
     target_precompile_headers(${target} REUSE_FROM ecocompute_core)
   endif()

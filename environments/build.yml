@@ -13,6 +13,8 @@ dependencies:
   - ninja
   - nlohmann_json=3.12
   - openssl=3
+  - pip
+  - python=3.12
   - rapidcheck=2023.4
   - rapidjson>=1.1.0.post20240409
   - sqlitecpp=3.3

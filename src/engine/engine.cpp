@@ -1,11 +1,13 @@
 #include "engine/engine.hpp"
 
 #include "core/error.hpp"
+#include "engine/llama/llama_engine.hpp"
 #include "engine/user_worker.hpp"
 
 namespace ecocompute {
 
 std::unique_ptr<Engine> make_engine(const Plan& plan, Progress& progress) {
+  if (plan.engine == "llama.cpp") return std::make_unique<LlamaEngine>(plan, progress);
   if (plan.engine == "worker") return std::make_unique<UserWorker>(plan, progress);
   throw usage_error("unknown engine '" + plan.engine + "'");
 }

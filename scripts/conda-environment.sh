@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# conda-environment.sh NAME [PACKAGE...]: makes .env/NAME from environments/NAME.yml, with any
+# further packages, unless it is up to date.
+source "$(dirname "$0")/common.sh"
+
+name=$1
+prefix=$env/$name
+# Given as arguments, since the three installers read environment files with different commands.
+mapfile -t packages < <(sed -nE 's/^ +- +([^ #]+).*/\1/p' "$root/environments/$name.yml")
+packages+=("${@:2}")
+
+lock "$name-environment"
+key=$(digest <<<"${packages[*]}")
+is_current "$prefix/.stamp" "$key" && exit
+
+conda=$("$scripts/find-conda.sh")
+[[ $conda == "$env"/* ]] && export MAMBA_ROOT_PREFIX=$env/mamba
+# Compiling every Python file ahead of use would take longer than the installation itself.
+export MAMBA_COMPILE_PYC=false
+
+say "installing the $name environment into .env/$name"
+rm -rf "$prefix"
+logged "$name-environment" "$conda" create --yes --prefix "$prefix" \
+  --override-channels --channel conda-forge "${packages[@]}" ||
+  die "cannot install environments/$name.yml. Check the network, any proxy and the free disk space."
+echo "$key" >"$prefix/.stamp"

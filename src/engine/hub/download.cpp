@@ -1,0 +1,108 @@
+#include "engine/hub/download.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/model_cache.hpp"
+#include "io/clock.hpp"
+#include "io/descriptor.hpp"
+#include "io/interrupt.hpp"
+#include "io/sha256.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::int64_t bytes_so_far(const fs::path& partial) {
+  return fs::exists(partial) ? static_cast<std::int64_t>(fs::file_size(partial)) : 0;
+}
+
+std::string download_status(const Download& download, std::int64_t have, double bytes_per_s) {
+  const auto done = static_cast<double>(have);
+  if (!download.bytes) return fmt::format("Downloading {}: {}", download.name, format_bytes(done));
+  const auto total = static_cast<double>(*download.bytes);
+  return fmt::format("Downloading {}: {} of {}, {} left", download.name, format_bytes(done),
+                     format_bytes(total), format_duration((total - done) / bytes_per_s));
+}
+
+TransferResult continue_download(const Download& download, const fs::path& partial,
+                                 Progress& progress) {
+  std::int64_t start = bytes_so_far(partial);
+  if (download.bytes && start == *download.bytes && fs::exists(partial)) return {.status = 200};
+  std::ofstream file(partial, std::ios::binary | std::ios::app);
+  std::int64_t received = 0;
+  const Stopwatch watch;
+  const auto check_file = [&] {
+    if (file) return;
+    throw unreadable_input(fmt::format("cannot write {}: {}", partial.string(), system_message()),
+                           "Free some space, or point HF_HOME at another disk.");
+  };
+  const auto receive = [&](long status, std::string_view bytes) {
+    if (status == 200 && start > 0) {  // the server cannot resume, and sends the whole file
+      fs::resize_file(partial, 0);
+      start = 0;
+    }
+    received += std::ssize(bytes);
+    if (download.bytes && start + received > *download.bytes) {
+      fs::remove(partial);
+      throw unreadable_input(download.name + " is longer than the hub said", "Try again.");
+    }
+    file.write(bytes.data(), std::ssize(bytes));
+    check_file();
+    progress.status(download_status(download, start + received,
+                                    static_cast<double>(received) / watch.seconds()));
+  };
+  TransferResult result = transfer({download.url, download.token, start, receive});
+  file.close();
+  check_file();
+  if (result.ok() && start + received < download.bytes) result.network_error = "it ended early";
+  return result;
+}
+
+/// Goes on for as long as each try gains something, and twice more.
+TransferResult finish_download(const Download& download, const fs::path& partial,
+                               Progress& progress) {
+  std::int64_t most = bytes_so_far(partial);
+  for (int fruitless = 0;;) {
+    TransferResult result = continue_download(download, partial, progress);
+    const bool may_pass =
+        !result.network_error.empty() || result.status == 429 || result.status >= 500;
+    const std::int64_t have = bytes_so_far(partial);
+    fruitless = have > most ? 0 : fruitless + 1;
+    most = std::max(most, have);
+    if (!may_pass || fruitless > 2) return result;
+    pause_for(0.5 * fruitless);
+  }
+}
+
+}  // namespace
+
+TransferResult download_file(const Download& download, const fs::path& path, Progress& progress) {
+  const fs::path partial = path.string() + ".incomplete";
+  // Without a length there is no telling whether what is there is a beginning of this file.
+  if (!download.bytes || bytes_so_far(partial) > *download.bytes) fs::remove(partial);
+  const std::int64_t kept = bytes_so_far(partial);
+  require_free_space(path.parent_path(), download.bytes.value_or(0) - kept, download.name);
+  constexpr std::int64_t worth_a_line = 10'000'000;
+  if (kept > 0) {
+    progress.note(fmt::format("Resuming {} after {}", download.name,
+                              format_bytes(static_cast<double>(kept))));
+  } else if (download.bytes >= worth_a_line) {
+    progress.note(fmt::format("Downloading {} ({})", download.name,
+                              format_bytes(static_cast<double>(download.bytes.value_or(0)))));
+  }
+
+  TransferResult result = finish_download(download, partial, progress);
+  if (!result.ok()) return result;
+  if (download.sha256 && sha256_of_file(partial) != *download.sha256) {
+    fs::remove(partial);
+    throw unreadable_input(download.name + " arrived damaged: its SHA-256 is not the hub's",
+                           "The copy was deleted. Try again, and check any proxy or mirror.");
+  }
+  fs::rename(partial, path);
+  return result;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,28 @@
+// Downloading one large file: resumed where it broke off, and checked before it counts.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/progress.hpp"
+#include "engine/hub/transfer.hpp"
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+struct Download {
+  std::string url;
+  std::optional<std::string> token;
+  /// For progress and errors.
+  std::string name;
+  std::optional<std::int64_t> bytes;
+  std::optional<std::string> sha256;
+};
+
+/// Makes `path`, by way of `path`.incomplete, which a later call continues. Returns the last
+/// transfer, which is ok() if the file is there. Throws if the content is wrong or cannot be
+/// stored.
+TransferResult download_file(const Download& download, const fs::path& path, Progress& progress);
+
+}  // namespace ecocompute

@@ -1,0 +1,216 @@
+#include "engine/hub/hub.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "engine/hub/download.hpp"
+#include "io/file_lock.hpp"
+#include "io/sha256.hpp"
+
+namespace ecocompute {
+namespace {
+
+bool is_hub_name(std::string_view text) {
+  return !text.empty() && text.size() <= 96 && text.front() != '.' &&
+         escape_url_part(text, "-._") == text;
+}
+
+bool is_hex_digest(std::string_view text) {
+  return !text.empty() && text.size() <= 64 &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+/// The hub's names become paths here, and must not lead out of the cache.
+bool stays_inside(const fs::path& file) {
+  return !file.empty() && file.is_relative() && printable(file.string()) == file.string() &&
+         std::ranges::none_of(file, [](const fs::path& part) { return part == ".."; });
+}
+
+/// A large file's facts come with the redirect to its storage, under names of their own.
+std::string linked_header(const TransferResult& result, const char* linked, const char* plain) {
+  for (const char* name : {linked, plain}) {
+    if (const auto found = result.headers.find(name); found != result.headers.end()) {
+      return found->second;
+    }
+  }
+  return {};
+}
+
+std::string content_tag(const TransferResult& head) {
+  return replace_all(replace_all(linked_header(head, "x-linked-etag", "etag"), "W/", ""), "\"", "");
+}
+
+std::optional<std::int64_t> content_bytes(const TransferResult& head) {
+  const auto bytes = parse_number(linked_header(head, "x-linked-size", "content-length"));
+  if (!bytes || *bytes <= 0 || *bytes > 1e15) return std::nullopt;
+  return static_cast<std::int64_t>(*bytes);
+}
+
+/// An address may hold a password, which is not for logs.
+std::string without_credentials(std::string url) {
+  const auto scheme = url.find("://");
+  const auto start = scheme == std::string::npos ? 0 : scheme + 3;
+  if (const auto at = url.rfind('@'); at != std::string::npos && at >= start) {
+    url.erase(start, at + 1 - start);
+  }
+  return url;
+}
+
+void link_into_snapshot(const fs::path& blob, const fs::path& link) {
+  fs::create_directories(link.parent_path());
+  std::error_code failed;
+  fs::remove(link, failed);
+  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, failed);
+  if (failed) fs::rename(blob, link);  // some file systems have no links
+}
+
+}  // namespace
+
+std::optional<HubModelId> HubModelId::parse(std::string_view text) {
+  HubModelId id;
+  if (const auto at = text.find('@'); at != std::string_view::npos) {
+    id.revision = text.substr(at + 1);
+    text = text.substr(0, at);
+  }
+  if (const auto colon = text.find(':'); colon != std::string_view::npos) {
+    id.precision = text.substr(colon + 1);
+    text = text.substr(0, colon);
+  }
+  const auto slash = text.find('/');
+  if (const auto second = text.find('/', slash + 1); second != std::string_view::npos) {
+    id.file = text.substr(second + 1);
+    text = text.substr(0, second);
+  }
+  id.repository = text;
+  const bool sound = is_hub_name(text.substr(0, slash)) && is_hub_name(text.substr(slash + 1)) &&
+                     !text.ends_with(".gguf") && stays_inside(id.revision) &&
+                     (!id.file || (id.file->ends_with(".gguf") && stays_inside(*id.file))) &&
+                     (!id.precision || is_hub_name(*id.precision));
+  return sound ? std::optional(id) : std::nullopt;
+}
+
+HubRepository::HubRepository(HubModelId id, Progress& progress)
+    : id_(std::move(id)),
+      progress_(progress),
+      settings_(HubSettings::from_environment()),
+      root_(settings_.cache / ("models--" + replace_all(id_.repository, "/", "--"))) {
+  try {
+    list_online();
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    outage_ = error;
+    list_from_cache();
+  }
+}
+
+fs::path HubRepository::saved_listing() const {
+  return root_ / ".ecocompute" / (escape_url_part(id_.revision) + ".json");
+}
+
+void HubRepository::list_online() {
+  if (settings_.offline) {
+    throw unreadable_input(id_.repository + " is not in the cache, and HF_HUB_OFFLINE is set",
+                           "Unset it, or give --model a folder or a GGUF file.");
+  }
+  std::string url = fmt::format("{}/api/models/{}", settings_.endpoint, id_.repository);
+  if (id_.revision != "main") url += "/revision/" + escape_url_part(id_.revision);
+  std::string text;
+  const auto receive = [&](long /*status*/, std::string_view bytes) {
+    text += bytes;
+    if (text.size() > kDefaultFileLimit)
+      throw unreadable_input("the hub's list of files is too long");
+  };
+  const auto result = transfer({.url = url, .token = settings_.token, .receive = receive});
+  if (!result.ok()) throw failure(result, id_.repository);
+  adopt_listing(text);
+  write_atomically(saved_listing(), text);
+  write_atomically(root_ / "refs" / id_.revision, commit_);
+}
+
+void HubRepository::adopt_listing(std::string_view text) {
+  const Json listing = Json::parse(text, nullptr, false);
+  commit_ = find_string(listing, "sha").value_or("");
+  if (!is_hex_digest(commit_)) {
+    throw unreadable_input(
+        without_credentials(settings_.endpoint) + " does not answer as a model hub does",
+        "Check HF_ENDPOINT, and any proxy or sign-in page in between.");
+  }
+  files_.clear();
+  for (const auto& sibling : find(listing, "siblings")) {
+    const std::string name = find_string(sibling, "rfilename").value_or("");
+    if (stays_inside(name)) files_.push_back(name);
+  }
+}
+
+void HubRepository::list_from_cache() {
+  std::error_code not_there;
+  if (fs::exists(saved_listing(), not_there)) {
+    adopt_listing(read_bytes(saved_listing()));
+    return;
+  }
+  // Another client filled the cache, so the files that are there are all that we know of.
+  const fs::path reference = root_ / "refs" / id_.revision;
+  commit_ =
+      fs::exists(reference, not_there) ? std::string(trim(read_bytes(reference))) : id_.revision;
+  if (!is_hex_digest(commit_) || !fs::is_directory(folder(), not_there)) throw Error(*outage_);
+  for (const auto& entry : fs::recursive_directory_iterator(folder())) {
+    if (entry.is_regular_file()) files_.push_back(entry.path().lexically_relative(folder()));
+  }
+}
+
+fs::path HubRepository::fetch(const std::string& file) {
+  fs::path path = folder() / file;
+  if (fs::exists(path)) return path;
+  if (outage_) throw Error(*outage_);
+  const std::string name = id_.repository + "/" + file;
+  const std::string url = fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, id_.repository,
+                                      commit_, escape_url_part(file, "-._~/"));
+  const auto head = transfer({.url = url, .token = settings_.token});
+  if (!head.ok()) throw failure(head, name);
+
+  const std::string tag = content_tag(head);
+  const fs::path blob = root_ / "blobs" / (is_hex_digest(tag) ? tag : sha256(commit_ + file));
+  // The lock that huggingface_hub takes for the same file.
+  const auto lock = FileLock::acquire(
+      settings_.cache / ".locks" / root_.filename() / (blob.filename().string() + ".lock"),
+      [&] { progress_.note("Waiting for another download of " + name); });
+  if (fs::exists(path)) return path;
+  if (!fs::exists(blob)) {
+    fs::create_directories(blob.parent_path());
+    Download download{url, settings_.token, name, content_bytes(head)};
+    if (is_hex_digest(tag) && tag.size() == 64) download.sha256 = tag;
+    const auto result = download_file(download, blob, progress_);
+    if (!result.ok()) throw failure(result, name);
+  }
+  link_into_snapshot(blob, path);
+  return path;
+}
+
+Error HubRepository::failure(const TransferResult& result, const std::string& what) const {
+  const std::string hub = without_credentials(settings_.endpoint);
+  if (!result.network_error.empty()) {
+    return unreadable_input(
+        fmt::format("cannot fetch {} from {}: {}", what, hub, printable(result.network_error)),
+        "Check the network, HF_ENDPOINT and any proxy; a download resumes where it stopped. "
+        "Offline, give --model a folder, a GGUF file or synthetic:SHAPE.");
+  }
+  const auto refusal = [&](const char* verb, std::string remedy) {
+    return unreadable_input(fmt::format("{} {} {} (HTTP {})", hub, verb, what, result.status),
+                            std::move(remedy));
+  };
+  if (result.status == 401 || result.status == 403) {
+    return refusal("refused", fmt::format("Check the spelling. If the model is private or gated, "
+                                          "ask for access on its page and {}.",
+                                          settings_.token ? "check that HF_TOKEN is that account's"
+                                                          : "set HF_TOKEN"));
+  }
+  if (result.status == 404) {
+    return refusal("does not have", "Check the spelling; it is not a file or folder here either.");
+  }
+  return refusal("failed to serve", "Try again later.");
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,59 @@
+// A model repository on the Hugging Face hub, or on a mirror of it.
+//
+// Failures throw unreadable_input with a remedy. What is already in the cache works offline.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/progress.hpp"
+#include "engine/hub/hub_settings.hpp"
+#include "engine/hub/transfer.hpp"
+
+namespace ecocompute {
+
+/// "OWNER/NAME", optionally followed by "/FILE.gguf" or ":PRECISION", then by "@REVISION".
+struct HubModelId {
+  std::string repository;
+  std::string revision = "main";
+  std::optional<std::string> file;
+  std::optional<std::string> precision;
+
+  /// Nothing if `text` does not have that form.
+  static std::optional<HubModelId> parse(std::string_view text);
+};
+
+class HubRepository {
+ public:
+  /// Asks the hub for the revision's commit and files. `progress` must outlive the repository.
+  HubRepository(HubModelId id, Progress& progress);
+
+  /// Paths within the repository.
+  const std::vector<std::string>& files() const { return files_; }
+  /// Where fetched files appear, under those paths.
+  fs::path folder() const { return root_ / "snapshots" / commit_; }
+  /// Whether the hub answered; if not, the list of files comes from the cache.
+  bool online() const { return !outage_; }
+
+  /// The file, downloaded unless the cache has it.
+  fs::path fetch(const std::string& file);
+
+ private:
+  void list_online();
+  void list_from_cache();
+  void adopt_listing(std::string_view text);
+  fs::path saved_listing() const;
+  Error failure(const TransferResult& result, const std::string& what) const;
+
+  HubModelId id_;
+  Progress& progress_;
+  HubSettings settings_;
+  fs::path root_;
+  std::string commit_;
+  std::vector<std::string> files_;
+  std::optional<Error> outage_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,55 @@
+#include "engine/hub/hub_settings.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/paths.hpp"
+#include "io/text_file.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::optional<fs::path> hub_home() {
+  if (const auto home = environment_variable("HF_HOME")) return *home;
+  if (const auto cache = environment_variable("XDG_CACHE_HOME"))
+    return fs::path(*cache) / "huggingface";
+  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/huggingface";
+  return std::nullopt;
+}
+
+fs::path hub_cache() {
+  if (const auto cache = environment_variable("HF_HUB_CACHE")) return fs::absolute(*cache);
+  const auto home = hub_home();
+  const bool moved = environment_variable("ECOCOMPUTE_HOME") && !environment_variable("HF_HOME");
+  return fs::absolute((home && !moved ? *home : cache_folder()) / "hub");
+}
+
+std::optional<std::string> hub_token() {
+  auto token = environment_variable("HF_TOKEN");
+  std::optional<fs::path> saved = environment_variable("HF_TOKEN_PATH");
+  if (const auto home = hub_home(); home && !saved) saved = *home / "token";
+  std::error_code not_there;
+  if (!token && saved && fs::is_regular_file(*saved, not_there)) token = read_text(*saved);
+  const std::string trimmed(trim(token.value_or("")));
+  if (trimmed.empty()) return std::nullopt;
+  if (std::ranges::any_of(trimmed, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
+    throw invalid_input("the hub token has spaces or control characters in it",
+                        "Set HF_TOKEN to the token alone.");
+  }
+  return trimmed;
+}
+
+}  // namespace
+
+HubSettings HubSettings::from_environment() {
+  std::string endpoint = environment_variable("HF_ENDPOINT").value_or("https://huggingface.co");
+  endpoint.erase(endpoint.find_last_not_of('/') + 1);
+  const std::string offline = lower(environment_variable("HF_HUB_OFFLINE").value_or(""));
+  return {.endpoint = endpoint,
+          .token = hub_token(),
+          .cache = hub_cache(),
+          .offline = offline == "1" || offline == "true" || offline == "yes" || offline == "on"};
+}
+
+}  // namespace ecocompute

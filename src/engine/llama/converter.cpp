@@ -1,0 +1,82 @@
+#include "engine/llama/converter.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "engine/model_cache.hpp"
+#include "engine/python_environment.hpp"
+#include "engine/setup_step.hpp"
+#include "io/paths.hpp"
+#include "io/sha256.hpp"
+#include "io/text_file.hpp"
+
+namespace ecocompute {
+namespace {
+
+fs::path converter_script() {
+  const fs::path script = libexec_folder() / "converter/convert_hf_to_gguf.py";
+  if (fs::exists(script)) return fs::canonical(script);
+  throw measurement_failed(
+      "this build lacks llama.cpp's converter, which safetensors need",
+      "Give --model a GGUF file, or delete build/ and run ./run again online.");
+}
+
+fs::path converter_python(Progress& progress) {
+  if (const auto chosen = environment_variable("ECOCOMPUTE_CONVERTER_PYTHON")) return *chosen;
+  const fs::path own = libexec_folder() / "converter-python";
+  // Python finds its packages from the path that it was started by.
+  if (fs::exists(own)) return fs::is_symlink(own) ? own.parent_path() / fs::read_symlink(own) : own;
+  return python_environment(
+      {.name = "converter",
+       .requirements = {"protobuf", "sentencepiece", "torch", "transformers==4.57.6"}},
+      progress);
+}
+
+/// The script is a thin front; most changes to it are in the package beside it.
+std::string converter_version(const fs::path& script) {
+  const fs::path base = script.parent_path() / "conversion/base.py";
+  return sha256_of_file(fs::exists(base) ? base : script).substr(0, 12);
+}
+
+void check_checkpoint_config(const fs::path& folder, Progress& progress) {
+  const fs::path path = folder / "config.json";
+  // Python writes infinity in a way that is not JSON, so the converter judges the rest.
+  const Json config = Json::parse(read_text(path), nullptr, false);
+  if (!find(config, "quantization_config").is_null()) {
+    progress.warn(
+        "This checkpoint is already quantized, so even the baseline has lost precision, and "
+        "perplexity understates what quantizing costs. Measure the original model instead.");
+  }
+}
+
+}  // namespace
+
+fs::path convert_checkpoint(const ModelSource& checkpoint, const std::string& precision,
+                            Progress& progress) {
+  const std::string type = precision == "BF16" ? "bf16" : precision == "FP32" ? "f32" : "f16";
+  const fs::path folder = checkpoint.files.front().parent_path();
+  const fs::path script = converter_script();
+  check_checkpoint_config(folder, progress);
+  const std::string recipe =
+      fmt::format("{} {} to {} by converter {}", checkpoint.name,
+                  source_sha256(checkpoint, progress), type, converter_version(script));
+  const std::string name = fmt::format("{}-{}.gguf", checkpoint.name, type);
+  return cached_model_file(name, recipe, progress, [&](const fs::path& out) {
+    // Half, since a checkpoint may be twice as wide as what is made of it.
+    require_free_space(out.parent_path(), source_bytes(checkpoint) / 2, name);
+    const Command command{{converter_python(progress), "-E", "-s", script, folder, "--outtype",
+                           type, "--outfile", out, "--model-name", checkpoint.name},
+                          {{"HF_HUB_OFFLINE", "1"}, {"CUDA_VISIBLE_DEVICES", ""}}};
+    const std::string activity = fmt::format("Converting {} to GGUF", checkpoint.name);
+    progress.note(activity);
+    if (const auto failure = run_setup_step(command, activity, progress)) {
+      throw invalid_input(
+          fmt::format("cannot convert {}: llama.cpp's converter {}", folder.string(), *failure),
+          "Check that the folder is whole and that llama.cpp supports the model, or give --model a "
+          "GGUF file.");
+    }
+  });
+}
+
+}  // namespace ecocompute

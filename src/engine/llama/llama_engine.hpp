@@ -1,0 +1,28 @@
+// `--engine llama.cpp`: finds, converts and quantizes the model for workers/llama_cpp.
+#pragma once
+
+#include "engine/llama/model_source.hpp"
+#include "engine/worker_engine.hpp"
+
+namespace ecocompute {
+
+class LlamaEngine : public WorkerEngine {
+ public:
+  LlamaEngine(const Plan& plan, Progress& progress) : WorkerEngine(plan, progress) {}
+
+  EngineDescription describe() override;
+  std::string default_model() override;
+  PreparedArm prepare(const Arm& arm) override;
+
+ private:
+  Command worker_command() override;
+
+  /// The GGUF file that the arm is, or is made from.
+  ModelSource origin_of(const Arm& arm);
+  ModelSource synthetic_origin(const std::string& model);
+  ModelSource at_precision(const ModelSource& origin, const Arm& arm);
+  /// For work on files, which takes as long as it takes and whose failures are the input's.
+  Json ask_about_files(const Json& request, const std::string& remedy);
+};
+
+}  // namespace ecocompute

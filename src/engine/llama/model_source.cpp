@@ -1,0 +1,143 @@
+#include "engine/llama/model_source.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/hub/hub.hpp"
+#include "engine/llama/model_files.hpp"
+#include "engine/model_cache.hpp"
+#include "io/sha256.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr const char* kModelForms =
+    "--model takes a hub id (OWNER/NAME), a model folder, a GGUF file or synthetic:SHAPE.";
+
+/// A folder or a repository.
+struct ModelShelf {
+  std::string description;
+  std::string name;
+  std::vector<std::string> files;
+  std::function<fs::path(const std::string&)> fetch;
+};
+
+std::string short_model_name(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.'; }, '-');
+  return name.empty() ? "model" : name.substr(0, 80);
+}
+
+ModelSource take_files(const ModelShelf& shelf, ModelSource::Kind kind,
+                       const std::vector<std::string>& files) {
+  ModelSource source{kind, short_model_name(shelf.name)};
+  for (const auto& file : files) source.files.push_back(shelf.fetch(file));
+  return source;
+}
+
+Error no_single_gguf(const ModelShelf& shelf, const std::string& precision,
+                     const std::vector<std::string>& models) {
+  return unreadable_input(
+      fmt::format("cannot tell which file of {} to use for {}", shelf.description, precision),
+      fmt::format("Add one of these to its path, with --model or --arm {}=: {}.", precision,
+                  printable(fmt::format("{}", fmt::join(models, ", ")))));
+}
+
+/// Nothing if no file's name has any of the `precisions`, which are in order of preference.
+std::optional<ModelSource> take_gguf(const ModelShelf& shelf,
+                                     const std::vector<std::string>& precisions) {
+  for (const auto& precision : precisions) {
+    auto models = gguf_models(shelf.files);
+    std::erase_if(models, [&](const auto& file) { return !names_precision(file, precision); });
+    if (models.size() > 1) throw no_single_gguf(shelf, precision, models);
+    if (!models.empty()) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(models[0]));
+  }
+  return std::nullopt;
+}
+
+ModelSource take_model(const ModelShelf& shelf, const std::string& precision, GgufChoice choice) {
+  const bool unquantized = precision == "FP16" || precision == "BF16" || precision == "FP32";
+  if (choice == GgufChoice::ready_made || unquantized) {
+    if (auto source = take_gguf(shelf, {precision})) return std::move(*source);
+  }
+  if (auto source = take_gguf(shelf, {"FP16", "BF16", "FP32"})) return std::move(*source);
+  if (const auto files = checkpoint_files(shelf.files); !files.empty()) {
+    return take_files(shelf, ModelSource::Kind::checkpoint, files);
+  }
+  if (auto source = take_gguf(shelf, {precision})) return std::move(*source);
+  const auto models = gguf_models(shelf.files);
+  if (models.size() == 1) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(models[0]));
+  if (!models.empty()) throw no_single_gguf(shelf, precision, models);
+  throw unreadable_input(
+      shelf.description + " holds no model: no GGUF file, and no config.json with its weights",
+      kModelForms);
+}
+
+ModelShelf folder_shelf(const fs::path& given) {
+  const fs::path folder = fs::canonical(given);
+  ModelShelf shelf{.description = given.string(),
+                   .name = folder.filename(),
+                   .fetch = [folder](const std::string& file) { return folder / file; }};
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (entry.is_regular_file(error)) shelf.files.push_back(entry.path().filename());
+  }
+  return shelf;
+}
+
+ModelSource hub_source(const HubModelId& id, const std::string& precision, GgufChoice choice,
+                       Progress& progress) {
+  HubRepository repository(id, progress);
+  const ModelShelf shelf{.description = id.repository,
+                         .name = fs::path(id.repository).filename(),
+                         .files = repository.files(),
+                         .fetch = [&](const std::string& file) { return repository.fetch(file); }};
+  if (id.file) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(*id.file));
+  if (!id.precision) return take_model(shelf, precision, choice);
+  if (auto source = take_gguf(shelf, {*id.precision})) return std::move(*source);
+  throw unreadable_input(fmt::format("{} has no GGUF file for {}", id.repository, *id.precision),
+                         "Leave out the part after the colon, or name one of its files.");
+}
+
+}  // namespace
+
+ModelSource find_model_source(const std::string& model, const std::string& precision,
+                              GgufChoice choice, Progress& progress) {
+  std::error_code not_there;
+  if (fs::is_directory(model, not_there)) return take_model(folder_shelf(model), precision, choice);
+  if (fs::is_regular_file(model, not_there)) {
+    if (model.ends_with(".safetensors") || model.ends_with(".json")) {
+      throw unreadable_input(model + " is only one file of a model", "Give --model its folder.");
+    }
+    return gguf_source(fs::absolute(model));
+  }
+  if (const auto id = HubModelId::parse(model)) return hub_source(*id, precision, choice, progress);
+  throw unreadable_input(fmt::format("there is no model file or folder '{}'", printable(model)),
+                         kModelForms);
+}
+
+ModelSource gguf_source(const fs::path& first) {
+  const auto parts = gguf_parts(first);
+  return {ModelSource::Kind::gguf, short_model_name(first.stem()), {parts.begin(), parts.end()}};
+}
+
+std::string source_sha256(const ModelSource& source, Progress& progress) {
+  if (source.files.size() == 1) return remembered_sha256(source.files.front(), progress);
+  std::string lines;
+  for (const auto& file : source.files) {
+    lines += fmt::format("{}  {}\n", remembered_sha256(file, progress), file.filename().string());
+  }
+  return sha256(lines);
+}
+
+std::int64_t source_bytes(const ModelSource& source) {
+  std::uintmax_t bytes = 0;
+  for (const auto& file : source.files) bytes += fs::file_size(file);
+  return static_cast<std::int64_t>(bytes);
+}
+
+}  // namespace ecocompute

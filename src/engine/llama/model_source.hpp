@@ -1,0 +1,41 @@
+// From what the user typed as a model to files on this machine, downloading them if need be.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+struct ModelSource {
+  enum class Kind { gguf, checkpoint };
+  Kind kind = Kind::gguf;
+  /// A short name, safe in a file's.
+  std::string name;
+  /// A GGUF file's parts in order, or the files of a transformers checkpoint, all in one folder.
+  std::vector<fs::path> files;
+};
+
+/// Which of several GGUF files an arm takes.
+enum class GgufChoice {
+  /// The unquantized one, so that all arms are made from the same weights.
+  common_origin,
+  /// The one that has the arm's precision, for an arm that names its own model.
+  ready_made,
+};
+
+/// `model` is a GGUF file, a folder or a hub id. Throws unreadable_input if it holds no model.
+ModelSource find_model_source(const std::string& model, const std::string& precision,
+                              GgufChoice choice, Progress& progress);
+
+/// A GGUF file as a source, with its other parts if it is split.
+ModelSource gguf_source(const fs::path& first);
+
+/// The SHA-256 of a single file; for several, that of their `sha256sum` lines in order.
+std::string source_sha256(const ModelSource& source, Progress& progress);
+
+std::int64_t source_bytes(const ModelSource& source);
+
+}  // namespace ecocompute

@@ -1,0 +1,111 @@
+#include "engine/model_cache.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "io/descriptor.hpp"
+#include "io/file_lock.hpp"
+#include "io/interrupt.hpp"
+#include "io/paths.hpp"
+#include "io/sha256.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr const char* kHashRecordFormat = "ecocompute-file-hash/1";
+
+/// Changes whenever the content can have: unlike the modification time, ctime cannot be set back.
+std::string file_identity(const fs::path& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) {
+    throw unreadable_input(fmt::format("cannot read {}: {}", path.string(), system_message()));
+  }
+  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
+}
+
+/// The hash in a record about `subject`; nothing if the record is missing, damaged or outdated.
+std::optional<std::string> recorded_hash(const fs::path& record, const std::string& subject) {
+  if (!fs::exists(record)) return std::nullopt;
+  const Json saved = Json::parse(read_bytes(record), nullptr, false);
+  if (find_string(saved, "format") != kHashRecordFormat ||
+      find_string(saved, "subject") != subject) {
+    return std::nullopt;
+  }
+  return find_string(saved, "sha256");
+}
+
+void record_hash(const fs::path& record, const std::string& subject, const std::string& hash) {
+  write_atomically(
+      record, to_text({{"format", kHashRecordFormat}, {"subject", subject}, {"sha256", hash}}));
+}
+
+/// Empty when made, and gone afterwards. What kill -9 leaves is cleared by the next try.
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(fs::path path) : path_(std::move(path)) {
+    fs::remove_all(path_);
+    fs::create_directories(path_);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace
+
+std::string remembered_sha256(const fs::path& path, Progress& progress) {
+  const std::string identity = file_identity(path);
+  const fs::path record =
+      cache_folder() / "hashes" / (sha256(fs::canonical(path).string()) + ".json");
+  if (auto known = recorded_hash(record, identity)) return std::move(*known);
+  progress.status("Hashing " + printable(path.filename().string()));
+  Sha256 hasher;
+  stream_file(path, [&](std::string_view bytes) {
+    throw_if_interrupted();
+    hasher.add(bytes);
+  });
+  std::string hash = hasher.finish();
+  record_hash(record, identity, hash);
+  return hash;
+}
+
+fs::path cached_model_file(const std::string& name, const std::string& recipe, Progress& progress,
+                           const std::function<void(const fs::path&)>& make) {
+  const fs::path folder = cache_folder() / "models" / sha256(recipe).substr(0, 16);
+  fs::path path = folder / name;
+  const fs::path record = folder / "made.json";
+  const auto lock = FileLock::acquire(
+      folder / "lock", [&] { progress.note("Waiting for another process to make " + name); });
+  if (const auto made = recorded_hash(record, recipe); made && fs::exists(path)) {
+    if (remembered_sha256(path, progress) == *made) return path;
+    progress.note("The cached " + name + " has changed since it was made; making it again");
+  }
+  const ScratchFolder scratch(folder / "scratch");
+  make(scratch.path() / name);
+  fs::rename(scratch.path() / name, path);
+  record_hash(record, recipe, remembered_sha256(path, progress));
+  return path;
+}
+
+void require_free_space(const fs::path& folder, std::int64_t bytes, const std::string& purpose) {
+  std::error_code unknown;
+  const auto available = static_cast<double>(fs::space(folder, unknown).available);
+  if (unknown || available >= static_cast<double>(bytes)) return;
+  throw unreadable_input(fmt::format("{} needs {}, but {} has only {} free", purpose,
+                                     format_bytes(static_cast<double>(bytes)), folder.string(),
+                                     format_bytes(available)),
+                         "Free some space, or point ECOCOMPUTE_HOME and HF_HOME at a larger disk.");
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,25 @@
+// The files that engines make from models: made once, hashed, and made again if they are damaged.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "core/progress.hpp"
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+/// A file's SHA-256, which is remembered for as long as the file stays untouched.
+std::string remembered_sha256(const fs::path& path, Progress& progress);
+
+/// The cached file `name` of this `recipe`, a text that names all that its content depends on. If
+/// it is missing or changed, `make` writes it, to a path in a scratch folder. One process makes it
+/// while others wait.
+fs::path cached_model_file(const std::string& name, const std::string& recipe, Progress& progress,
+                           const std::function<void(const fs::path&)>& make);
+
+/// Throws, naming `purpose`, unless the disk that holds `folder` has room for `bytes` more.
+void require_free_space(const fs::path& folder, std::int64_t bytes, const std::string& purpose);
+
+}  // namespace ecocompute

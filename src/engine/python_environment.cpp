@@ -1,0 +1,77 @@
+#include "engine/python_environment.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/setup_step.hpp"
+#include "io/file_lock.hpp"
+#include "io/paths.hpp"
+#include "io/sha256.hpp"
+
+namespace ecocompute {
+namespace {
+
+fs::path uv_program() {
+  if (fs::path own = libexec_folder() / "uv"; fs::exists(own)) return own;
+  if (auto found = find_program("uv")) return std::move(*found);
+  throw measurement_failed("uv, which installs Python packages, is missing", "Put uv on PATH.");
+}
+
+std::string base_python(const PythonNeeds& needs) {
+  if (needs.python_version) return *needs.python_version;
+  const fs::path own = libexec_folder() / "python";
+  return fs::exists(own) ? fs::canonical(own).string() : ">=3.10";
+}
+
+/// uv ignores pip's settings, which are where most people have named their mirror.
+std::optional<std::string> pip_index() {
+  if (auto index = environment_variable("PIP_INDEX_URL")) return index;
+  const fs::path python = libexec_folder() / "python";
+  if (!fs::exists(python)) return std::nullopt;
+  ChildProcess pip({{python.string(), "-m", "pip", "config", "get", "global.index-url"}, {}});
+  return pip.read_line(20);
+}
+
+std::map<std::string, std::string> uv_variables() {
+  if (environment_variable("UV_DEFAULT_INDEX") || environment_variable("UV_INDEX_URL")) return {};
+  const auto index = pip_index();
+  if (!index) return {};
+  return {{"UV_DEFAULT_INDEX", *index}};
+}
+
+}  // namespace
+
+fs::path python_environment(const PythonNeeds& needs, Progress& progress) {
+  const std::string recipe = fmt::format("python{}\n{}\n", needs.python_version.value_or(""),
+                                         fmt::join(needs.requirements, "\n"));
+  const fs::path folder =
+      cache_folder() / "python" / (needs.name + "-" + sha256(recipe).substr(0, 12));
+  fs::path python = folder / "bin/python";
+  const fs::path finished = folder / "installed.txt";
+  const std::string activity = "Installing the Python packages for " + needs.name;
+  const auto lock = FileLock::acquire(folder.string() + ".lock", [&] {
+    progress.note("Waiting for another process to install the packages for " + needs.name);
+  });
+  if (fs::exists(finished) && fs::exists(python)) return python;
+
+  const std::string uv = uv_program();
+  progress.note(fmt::format("{} into {}; this happens once", activity, folder.string()));
+  fs::remove_all(folder);
+  const Command create{{uv, "venv", "--no-project", "--python", base_python(needs), folder}, {}};
+  Command install{{uv, "pip", "install", "--python", python, "--"}, uv_variables()};
+  install.arguments.insert(install.arguments.end(), needs.requirements.begin(),
+                           needs.requirements.end());
+  for (const Command& step : {create, install}) {
+    if (const auto failure = run_setup_step(step, activity, progress)) {
+      throw measurement_failed(
+          fmt::format("cannot install the packages for {}: uv {}", needs.name, *failure),
+          "Check the network, any proxy and the free disk space.");
+    }
+  }
+  write_atomically(finished, recipe);
+  return python;
+}
+
+}  // namespace ecocompute

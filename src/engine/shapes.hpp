@@ -1,0 +1,25 @@
+// The shapes that `synthetic:SHAPE` can name, from data/shapes.json.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace ecocompute {
+
+struct ModelShape {
+  std::string name;
+  std::int64_t parameters = 0;
+  /// The fields of a transformers config.json that decide the shape.
+  Json config;
+};
+
+std::vector<std::string> shape_names();
+
+/// For "synthetic:NAME", in any letter case. Throws a usage error that lists the shapes.
+ModelShape require_shape(std::string_view model);
+
+}  // namespace ecocompute

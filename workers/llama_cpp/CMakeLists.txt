@@ -1,0 +1,26 @@
+include(${PROJECT_SOURCE_DIR}/cmake/LlamaCpp.cmake)
+if(NOT TARGET llama_cpp)
+  message(STATUS "No llama.cpp (ECOCOMPUTE_LLAMA_CPP), so its worker is skipped")
+  file(REMOVE "${ECOCOMPUTE_LIBEXEC}/llama-cpp-worker")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(llama-cpp-worker ${sources})
+ecocompute_compile_as_ours(llama-cpp-worker)
+ecocompute_embed(llama-cpp-worker model_shapes data/shapes.json)
+target_include_directories(llama-cpp-worker PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(llama-cpp-worker PRIVATE llama_cpp nlohmann_json::nlohmann_json)
+target_compile_definitions(llama-cpp-worker PRIVATE
+  LLAMA_CPP_VERSION="${LLAMA_CPP_VERSION}" LLAMA_CPP_LIBRARY_FOLDER="${LLAMA_CPP_LIBRARY_FOLDER}")
+# The search for the likeliest token runs inside the metered window, and must be vectorized.
+set_source_files_properties(logits.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_target_properties(llama-cpp-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${ECOCOMPUTE_LIBEXEC}")
+
+set(ECOCOMPUTE_LLAMA_SOURCE "" CACHE PATH
+  "llama.cpp's source, for its converter, if ECOCOMPUTE_LLAMA_CPP has none")
+set(ECOCOMPUTE_CONVERTER_PYTHON "" CACHE FILEPATH "A Python with environments/converter.yml's packages")
+find_path(converter_folder convert_hf_to_gguf.py
+  PATHS "${ECOCOMPUTE_LLAMA_CPP}" "${ECOCOMPUTE_LLAMA_SOURCE}" NO_DEFAULT_PATH NO_CACHE)
+ecocompute_libexec_link(converter "${converter_folder}")
+ecocompute_libexec_link(converter-python "${ECOCOMPUTE_CONVERTER_PYTHON}")

@@ -1,0 +1,135 @@
+#include "backend.hpp"
+
+#include <llama.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <sstream>
+#include <utility>
+
+namespace llama_worker {
+namespace {
+
+/// What llama.cpp tells only its log.
+struct LogFacts {
+  std::mutex mutex;
+  std::string first_error;
+  int offloaded_layers = 0;
+  int layers = 0;
+};
+
+LogFacts& log_facts() {
+  static LogFacts facts;
+  return facts;
+}
+
+void on_log(ggml_log_level level, const char* text, void* /*unused*/) {
+  LogFacts& facts = log_facts();
+  const std::scoped_lock lock(facts.mutex);
+  const std::string line = text;
+  if (level == GGML_LOG_LEVEL_ERROR || level == GGML_LOG_LEVEL_WARN) std::fputs(text, stderr);
+  if (level == GGML_LOG_LEVEL_ERROR && facts.first_error.empty()) {
+    facts.first_error = line.substr(0, line.find_last_not_of('\n') + 1);
+  }
+  const std::string_view marker = ": offloaded ";
+  if (const auto at = line.find(marker); at != std::string::npos) {
+    char slash = 0;
+    std::istringstream(line.substr(at + marker.size())) >> facts.offloaded_layers >> slash >>
+        facts.layers;
+  }
+}
+
+std::string visible_cards() {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  return list == nullptr || list[0] == '-' ? "" : list;
+}
+
+bool lacks_vector_instructions() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx2") &&
+         std::string_view(llama_print_system_info()).find("AVX2 = 1") == std::string_view::npos;
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+void start_backend() {
+  llama_log_set(on_log, nullptr);
+  // Builds with loadable backends keep them beside the library, or in the programs' folder.
+  for (const char* folder : {LLAMA_CPP_LIBRARY_FOLDER, LLAMA_CPP_LIBRARY_FOLDER "/../bin"}) {
+    if (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU) != nullptr) break;
+    ggml_backend_load_all_from_path(folder);
+  }
+  llama_backend_init();
+}
+
+std::vector<ggml_backend_dev_t> chosen_gpus() {
+  // The same card can appear under two backends, and only CUDA obeys the meter's choice of card.
+  ggml_backend_reg_t backend = ggml_backend_reg_by_name("CUDA");
+  const bool several = backend != nullptr && visible_cards().find(',') != std::string::npos;
+  std::vector<ggml_backend_dev_t> gpus;
+  for (const auto type : {GGML_BACKEND_DEVICE_TYPE_GPU, GGML_BACKEND_DEVICE_TYPE_IGPU}) {
+    for (std::size_t i = 0; i < ggml_backend_dev_count(); ++i) {
+      ggml_backend_dev_t device = ggml_backend_dev_get(i);
+      if (ggml_backend_dev_type(device) == type && (several || gpus.empty()) &&
+          (backend == nullptr || ggml_backend_dev_backend_reg(device) == backend)) {
+        gpus.push_back(device);
+      }
+    }
+  }
+  return gpus;
+}
+
+std::string backend_name() {
+  const auto gpus = chosen_gpus();
+  if (gpus.empty()) return "cpu";
+  std::string name = ggml_backend_reg_name(ggml_backend_dev_backend_reg(gpus.front()));
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name;
+}
+
+Json engine_facts() {
+  std::string features = llama_print_system_info();
+  features.erase(features.find_last_not_of(" |") + 1);
+  return {{"name", "llama.cpp"},
+          {"version", LLAMA_CPP_VERSION},
+          {"backend", backend_name()},
+          {"build_info", features}};
+}
+
+void require_visible_gpu() {
+  if (ggml_backend_reg_by_name("CUDA") != nullptr && !visible_cards().empty() &&
+      chosen_gpus().empty()) {
+    throw Refusal("CUDA cannot use the card " + visible_cards() + take_logged_error() +
+                  ". Check the driver with nvidia-smi");
+  }
+}
+
+void require_full_offload() {
+  const LogFacts& facts = log_facts();
+  if (facts.offloaded_layers < facts.layers) {
+    throw Refusal("only " + std::to_string(facts.offloaded_layers) + " of " +
+                  std::to_string(facts.layers) + " layers are on the GPU. Choose a smaller model");
+  }
+}
+
+std::vector<std::string> backend_warnings() {
+  std::vector<std::string> warnings;
+  if (backend_name() == "cpu" && lacks_vector_instructions()) {
+    warnings.emplace_back(
+        "This CPU has AVX2 but this build of llama.cpp does not use it, so it is several times "
+        "slower and can rank formats wrongly. Build one with ECOCOMPUTE_LLAMA_CPP=native ./run.");
+  }
+  return warnings;
+}
+
+std::string take_logged_error() {
+  const std::string error = std::exchange(log_facts().first_error, {});
+  return error.empty() ? "" : ": " + error;
+}
+
+}  // namespace llama_worker

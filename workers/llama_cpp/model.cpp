@@ -1,0 +1,193 @@
+#include "model.hpp"
+
+#include <cmath>
+
+#include "backend.hpp"
+#include "logits.hpp"
+#include "threads.hpp"
+
+namespace llama_worker {
+namespace {
+
+llama_model_ptr load_weights(const std::string& path) {
+  require_visible_gpu();
+  auto devices = chosen_gpus();
+  const auto cards = devices.size();
+  devices.push_back(nullptr);
+  auto parameters = llama_model_default_params();
+  parameters.devices = devices.data();
+  // A model that does not fit must fail, since a layer on the CPU is outside the card's meter.
+  constexpr int all_layers = 9999;
+  parameters.n_gpu_layers = cards > 0 ? all_layers : 0;
+  parameters.split_mode = cards == 1 ? LLAMA_SPLIT_MODE_NONE : LLAMA_SPLIT_MODE_LAYER;
+  llama_model_ptr model(llama_model_load_from_file(path.c_str(), parameters));
+  if (!model) throw Refusal("cannot load " + path + take_logged_error());
+  if (cards > 0) require_full_offload();
+  if (llama_model_has_encoder(model.get()) ||
+      llama_vocab_type(llama_model_get_vocab(model.get())) == LLAMA_VOCAB_TYPE_NONE) {
+    throw Refusal(path + " is not a decoder-only language model with a vocabulary");
+  }
+  return model;
+}
+
+std::vector<std::string> device_names() {
+  std::vector<std::string> names;
+  for (auto* gpu : chosen_gpus()) names.emplace_back(ggml_backend_dev_name(gpu));
+  if (names.empty()) names.emplace_back("CPU");
+  return names;
+}
+
+double score_window(Decoder& decoder, std::span<const llama_token> window) {
+  decoder.clear_cache();
+  double nll = 0;
+  const auto predictions = static_cast<int>(window.size()) - 1;
+  for (int start = 0; start < predictions; start += Decoder::kLargestStep) {
+    const int end = std::min(predictions, start + Decoder::kLargestStep);
+    for (int i = start; i < end; ++i) decoder.add(window[i], 0, i, true);
+    decoder.step();
+    for (int i = start; i < end; ++i) nll += surprisal(decoder.logits(i - start), window[i + 1]);
+  }
+  return nll;
+}
+
+constexpr const char* kOverflow =
+    "the model's output is not finite; it overflows at this precision";
+
+}  // namespace
+
+Model::Model(const Json& load_request)
+    : batch_size_(count_field(load_request, "batch_size", 1)),
+      context_length_(count_field(load_request, "context_length", 2048)),
+      threads_(count_field(load_request, "threads", default_thread_count())) {
+  if (threads_ > GGML_MAX_N_THREADS) throw Refusal("llama.cpp cannot use that many threads");
+  const std::string path = text_field(load_request, "model");
+  const std::string precision = canonical_precision(text_field(load_request, "precision"));
+  file_ = inspect_weights(path);
+  if (file_.precision != precision) {
+    throw Refusal(path + " holds " + file_.precision + " weights, not " + precision);
+  }
+  model_ = load_weights(path);
+  decoder_.emplace(model_.get(), batch_size_, context_length_, threads_);
+}
+
+std::vector<std::string> Model::warnings() const {
+  auto warnings = backend_warnings();
+  if (file_.fell_back()) {
+    warnings.push_back("This model's rows do not divide into " + file_.precision +
+                       "'s blocks of 256, so llama.cpp stored most of it in other types (" +
+                       file_.mixture() + "). The result says little about " + file_.precision +
+                       " on other models.");
+  }
+  return warnings;
+}
+
+Json Model::facts() const {
+  const auto weights = static_cast<double>(llama_model_n_params(model_.get()));
+  const auto bytes = llama_model_size(model_.get());
+  const double bits = std::round(800 * static_cast<double>(bytes) / weights) / 100;
+  const Json packages{{"llama.cpp", LLAMA_CPP_VERSION}, {"ggml", ggml_version()}};
+  return {{"engine", engine_facts()},
+          {"software", {{"packages", packages}}},
+          {"params_b", weights / 1e9},
+          {"weight_bytes", bytes},
+          {"threads", threads_},
+          {"devices", device_names()},
+          {"settings", {{"bits_per_weight", bits}, {"tensor_types", file_.mixture()}}},
+          {"warnings", warnings()}};
+}
+
+// No BOS, and special tokens in the text are recognized, both as in transformers.
+Model::Tokens Model::tokenize(const std::string& text) const {
+  const auto into = [&](Tokens& tokens) {
+    return llama_tokenize(llama_model_get_vocab(model_.get()), text.data(),
+                          static_cast<int>(text.size()), tokens.data(),
+                          static_cast<int>(tokens.size()), false, true);
+  };
+  Tokens tokens;
+  tokens.resize(-into(tokens));
+  into(tokens);
+  return tokens;
+}
+
+Model::Tokens Model::make_prompt(const std::string& text, int length) const {
+  const Tokens words = tokenize(text);
+  if (words.empty()) throw Refusal("the prompt is empty");
+  const llama_vocab* vocabulary = llama_model_get_vocab(model_.get());
+  Tokens prompt;
+  if (llama_vocab_get_add_bos(vocabulary)) prompt.push_back(llama_vocab_bos(vocabulary));
+  while (std::ssize(prompt) < length) prompt.insert(prompt.end(), words.begin(), words.end());
+  prompt.resize(length);
+  return prompt;
+}
+
+llama_token Model::choose(int place) {
+  const auto token = likeliest_token(decoder_->logits(place));
+  if (!token) throw Refusal(kOverflow);
+  return *token;
+}
+
+llama_token Model::start_sequence(const Tokens& prompt, int sequence) {
+  int place = 0;
+  for (int position = 0; position < std::ssize(prompt); ++position) {
+    const bool last = position + 1 == std::ssize(prompt);
+    place = decoder_->add(prompt[position], sequence, position, last);
+    if (last || decoder_->full()) decoder_->step();
+  }
+  return choose(place);
+}
+
+// The end-of-text token is fed back like any other, so the count is always the one asked for.
+Json Model::generate(const Json& request) {
+  const int length = count_field(request, "tokens");
+  const int prompt_length = count_field(request, "prompt_tokens");
+  if (prompt_length + length > context_length_) {
+    throw Refusal("a prompt of " + std::to_string(prompt_length) + " tokens and " +
+                  std::to_string(length) + " more do not fit a context of " +
+                  std::to_string(context_length_) + ". Raise --context-length");
+  }
+  if (!decoder_) throw Refusal("scoring failed, so the model must be loaded again");
+  const Tokens prompt = make_prompt(text_field(request, "prompt"), prompt_length);
+  decoder_->clear_cache();
+  std::vector<Tokens> outputs(batch_size_);
+  for (int i = 0; i < batch_size_; ++i) outputs[i].push_back(start_sequence(prompt, i));
+  for (int position = prompt_length; position < prompt_length + length - 1; ++position) {
+    for (int i = 0; i < batch_size_; ++i) decoder_->add(outputs[i].back(), i, position, true);
+    decoder_->step();
+    for (int i = 0; i < batch_size_; ++i) outputs[i].push_back(choose(i));
+  }
+  decoder_->wait_for_device();
+
+  std::size_t generated = 0;
+  for (const auto& output : outputs) generated += output.size();
+  Json reply{{"tokens", generated}, {"prompt_tokens", prompt.size()}};
+  if (request.value("echo", false)) reply["token_ids"] = outputs;
+  return reply;
+}
+
+Json Model::perplexity(const Json& request) {
+  if (file_.synthetic) throw Refusal(kUnsupported);
+  const int window =
+      std::min(count_field(request, "window"), llama_model_n_ctx_train(model_.get()));
+  const Tokens tokens = tokenize(text_field(request, "text"));
+  if (window < 2 || tokens.size() < 2)
+    throw Refusal("the text and the window need two tokens each");
+
+  // A cache of its own makes the score independent of the workload's batch size and context.
+  // The card may not have room for both.
+  decoder_.reset();
+  std::optional<Decoder> scorer(std::in_place, model_.get(), 1, window, threads_);
+  double nll = 0;
+  std::size_t scored = 0;
+  for (std::span rest(tokens); rest.size() >= 2;) {
+    const auto size = std::min<std::size_t>(window, rest.size());
+    nll += score_window(*scorer, rest.first(size));
+    scored += size - 1;
+    rest = rest.subspan(size);
+  }
+  scorer.reset();
+  decoder_.emplace(model_.get(), batch_size_, context_length_, threads_);
+  if (!std::isfinite(nll)) throw Refusal(kOverflow);
+  return {{"nll", nll}, {"tokens", scored}, {"window", window}};
+}
+
+}  // namespace llama_worker

@@ -1,0 +1,39 @@
+// A loaded model: the load, generate and perplexity requests, each giving its reply's fields.
+#pragma once
+
+#include <optional>
+
+#include "decoder.hpp"
+#include "request.hpp"
+#include "weights.hpp"
+
+namespace llama_worker {
+
+class Model {
+ public:
+  explicit Model(const Json& load_request);
+
+  Json facts() const;
+  Json generate(const Json& request);
+  Json perplexity(const Json& request);
+
+ private:
+  using Tokens = std::vector<llama_token>;
+
+  Tokens tokenize(const std::string& text) const;
+  Tokens make_prompt(const std::string& text, int length) const;
+  /// Reads the prompt for one sequence, and returns its first new token.
+  llama_token start_sequence(const Tokens& prompt, int sequence);
+  llama_token choose(int place);
+  std::vector<std::string> warnings() const;
+
+  int batch_size_;
+  int context_length_;
+  int threads_;
+  WeightsFile file_;
+  llama_model_ptr model_;
+  /// Made ahead of a generation, so that none pays for it.
+  std::optional<Decoder> decoder_;
+};
+
+}  // namespace llama_worker

@@ -1,0 +1,60 @@
+#include "prepare.hpp"
+
+#include <filesystem>
+
+#include "backend.hpp"
+#include "synthetic.hpp"
+#include "weights.hpp"
+
+namespace llama_worker {
+namespace {
+
+/// Removes its file, unless that has been renamed by then.
+class ScratchFile {
+ public:
+  explicit ScratchFile(std::string path) : path_(std::move(path)) {}
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() { std::remove(path_.c_str()); }
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace
+
+Json inspect(const Json& request) {
+  const WeightsFile file = inspect_weights(text_field(request, "model"));
+  return {{"engine", engine_facts()},
+          {"precision", file.precision},
+          {"quantized", file.quantized()},
+          {"matches", file.precision == canonical_precision(text_field(request, "precision"))}};
+}
+
+Json prepare(const Json& request) {
+  std::string source = text_field(request, "model");
+  const std::string precision = canonical_precision(text_field(request, "precision"));
+  const std::string out = text_field(request, "out");
+
+  const ScratchFile random(out + ".random");
+  if (source.starts_with(kSyntheticPrefix)) {
+    write_synthetic(source.substr(kSyntheticPrefix.size()), random.path());
+    source = random.path();
+  }
+  const WeightsFile file = inspect_weights(source);
+  if (file.precision == precision && source != random.path()) return {{"model", source}};
+  if (file.quantized()) {
+    throw Refusal(source + " is already quantized (" + file.precision + "), so " + precision +
+                  " cannot be made from it");
+  }
+  const ScratchFile quantized(out + ".quantizing");
+  if (file.precision != precision) {
+    quantize(source, precision, quantized.path());
+    source = quantized.path();
+  }
+  std::filesystem::rename(source, out);
+  return {{"model", out}};
+}
+
+}  // namespace llama_worker
