@@ -15,6 +15,7 @@
 
 #include "io/clock.hpp"
 #include "io/descriptor.hpp"
+#include "io/orphan_watch.hpp"
 
 namespace ecocompute {
 
@@ -69,6 +70,7 @@ class ChildProcess {
   void append_to_log(std::string_view bytes);
   bool ends_within(double seconds);
 
+  OrphanWatch orphans_;
   pid_t pid_ = -1;
   pid_t guardian_ = -1;
   Descriptor input_, output_, errors_, lifeline_;

@@ -186,6 +186,8 @@ MeteredWindow meter_window(const Sensor& sensor, Recording recording) {
   for (const StateReading& state : recording.states) {
     if (state.t_s < start_s || state.t_s > end_s) continue;
     window.states.push_back(state);
+    // Utilization trails by up to a second, so at the opening edge it may be the last run's.
+    if (state.t_s == start_s) continue;
     for (std::size_t device = 0; device < state.devices.size(); ++device) {
       auto& peak = window.devices[device].peak_utilization_percent;
       peak = std::max(peak, state.devices[device].utilization_percent);

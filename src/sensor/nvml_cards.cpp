@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 
@@ -35,8 +36,13 @@ NvmlCard open_card(const NvmlLibrary& nvml, unsigned index) {
     return card;
   }
   Device& device = card.device;
-  device.uuid = nvml_text(nvml.uuid, card.handle).value_or("");
-  if (device.uuid.empty()) card.inaccessible = "its UUID cannot be read";
+  std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE + 1> uuid{};
+  if (const nvmlReturn_t code = nvml.uuid(card.handle, uuid.data(), uuid.size() - 1);
+      code != NVML_SUCCESS || uuid[0] == '\0') {
+    card.inaccessible = "asking for its UUID: " + nvml_message(code);
+    return card;
+  }
+  device.uuid = uuid.data();
   device.name = nvml_text(nvml.name, card.handle).value_or("unnamed NVIDIA card");
   if (unsigned value = 0; nvml.architecture(card.handle, &value) == NVML_SUCCESS) {
     device.arch = architecture_name(value);

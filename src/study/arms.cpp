@@ -110,6 +110,16 @@ std::vector<Arm> merge_arms(std::vector<Arm> typed, const std::string& engine) {
   return arms;
 }
 
+/// On --resume, a name that the engine spelled its own way is not a change of plan.
+void keep_spellings(std::vector<Arm>& arms, std::vector<Arm> earlier) {
+  for (Arm& arm : arms) {
+    const Arm* same = find_arm(earlier, arm.label);
+    if (same == nullptr || !equals_ignoring_case(same->precision, arm.precision)) continue;
+    arm.label = same->label;
+    arm.precision = same->precision;
+  }
+}
+
 void put_baseline_first(std::vector<Arm>& arms, const std::string& name) {
   auto baseline = std::ranges::find_if(
       arms, [&](const Arm& arm) { return equals_ignoring_case(arm.label, name); });
@@ -166,12 +176,14 @@ void read_arms(const Arguments& arguments, Plan& plan) {
 
   const std::string baseline =
       arguments.text("baseline").value_or(plan.arms.empty() ? kFp16 : plan.baseline().label);
+  const std::vector<Arm> earlier = plan.arms;
   if (!typed.empty() || plan.arms.empty()) {
     plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, plan.engine);
   }
   put_baseline_first(plan.arms, find_arm(plan.arms, baseline) != nullptr
                                     ? baseline
                                     : spelling(baseline, plan.engine));
+  keep_spellings(plan.arms, earlier);
   assign_to_arms(arguments, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
   assign_to_arms(arguments, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
   for (const Arm& arm : plan.arms) {
@@ -180,12 +192,16 @@ void read_arms(const Arguments& arguments, Plan& plan) {
   }
 }
 
-void check_precisions(const Plan& plan, const std::vector<std::string>& offered) {
-  for (const Arm& arm : plan.arms) {
-    const bool is_offered = std::ranges::any_of(offered, [&](const std::string& name) {
+void check_precisions(Plan& plan, const std::vector<std::string>& offered) {
+  for (Arm& arm : plan.arms) {
+    if (arm.value) continue;
+    const auto match = std::ranges::find_if(offered, [&](const std::string& name) {
       return equals_ignoring_case(spelling(name, plan.engine), arm.precision);
     });
-    if (arm.value || is_offered) continue;
+    if (match != offered.end()) {
+      arm.precision = spelling(*match, plan.engine);
+      continue;
+    }
     require_precision(arm.precision);
     if (offered.empty()) continue;
     throw usage_error(fmt::format("the engine does not offer {} here", arm.precision),

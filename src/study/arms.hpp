@@ -10,7 +10,8 @@ namespace ecocompute {
 /// and --arm-model. What `plan` already has stays unless those flags name it. Throws a usage error.
 void read_arms(const Arguments& arguments, Plan& plan);
 
-/// Refuses a precision that neither we nor the engine, which lists `offered`, can make.
-void check_precisions(const Plan& plan, const std::vector<std::string>& offered);
+/// Refuses a precision that neither we nor the engine, which lists `offered`, can make. One that
+/// only the engine knows takes the engine's spelling; the arm's label stays as typed.
+void check_precisions(Plan& plan, const std::vector<std::string>& offered);
 
 }  // namespace ecocompute
