@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from support import sessions
 from support.measuring import Measure
 from support.program import Program
 from support.scripted_worker import ScriptedWorker
@@ -28,3 +29,13 @@ def worker(tmp_path):
 @pytest.fixture
 def measure(ecocompute, worker):
     return Measure(ecocompute, worker)
+
+
+@pytest.fixture(scope="session")
+def protocol_session(tmp_path_factory):
+    return sessions.protocol_session(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def sensorless_session(tmp_path_factory):
+    return sessions.sensorless_session(tmp_path_factory)

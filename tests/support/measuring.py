@@ -84,11 +84,16 @@ class Measure:
         return self.finish(self.start(**options), options.get("out")).expect(expect)
 
 
+def own_arms(*names):
+    """Flags for arms that only the worker knows, so that one session can hold many cases."""
+    return {"precision": None, "arm": [f"{name}=acme/tiny-1b" for name in names]}
+
+
 def mean_watts(run):
     return run["joules"] / run["seconds"]
 
 
 def snapshot(folder):
-    """Every file under a folder, with its bytes."""
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    """Every file under a folder but the empty lock, with its bytes."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
