@@ -80,10 +80,10 @@ REASONS = {"CAPPED": 0x4, "SLOWED": 0x8, "HOT": 0x20, "HOTTER": 0x40, "BRAKED": 
 
 @pytest.fixture(scope="module")
 def strained(tmp_path_factory):
-    """A 250 W card, with an arm for each clock event and two that read over the limit."""
+    """A 250 W card on battery, with an arm for each clock event and two that read over the limit."""
 
     def scenario(measure, worker, gpu):
-        gpu.set(power_limit_w=250)
+        gpu.set(power_limit_w=250, power_source=1)
         worker.fault("change_card", op="load", settings={"clock_reasons": 0})
         for arm, bits in REASONS.items():
             worker.fault("change_card", op="load", precision=arm, settings={"clock_reasons": bits})
@@ -109,6 +109,10 @@ def test_a_reading_far_above_the_limit_gives_no_recommendation(strained):
 
 def test_a_reading_a_little_above_the_limit_is_believed(strained):
     assert strained.result("BOOSTED")["withheld"] is None
+
+
+def test_running_on_battery_is_warned_of(strained):
+    assert "battery" in strained.warnings
 
 
 def test_a_limit_that_someone_set_is_recorded(strained):

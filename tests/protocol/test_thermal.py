@@ -97,3 +97,11 @@ def test_steady_mode_admits_that_it_has_no_thermometer(gpu, measure):
     thermal = measure(thermal="steady").energy("NF4")["thermal"]
     assert (thermal["basis"], thermal["steady_state_reached"]) == ("unavailable", False)
     assert thermal["temperature_steady_c"] is None
+
+
+def test_steady_mode_admits_a_plateau_that_never_came(gpu, measure):
+    gpu.set(thermal_time_constant_s=100, degrees_per_watt=3, idle_watts=1)
+    measured = measure(thermal="steady", timeout=3)
+    thermal = measured.energy("NF4")["thermal"]
+    assert (thermal["basis"], thermal["steady_state_reached"]) == ("measured", False)
+    assert "levelled off" in measured.warnings

@@ -91,7 +91,7 @@ def test_a_breakdown_in_the_window_fails_that_run_only(gpu, worker, measure, set
         settings=settings,
         then=dict.fromkeys(settings, 0),
         # A card that is gone has to be back before the next run looks at it.
-        after_s=30 if "glitch_every" in settings else 0.01 + 1 / 8,
+        after_s=30 if "glitch_every" in settings else 0.6,
     )
     worker.fault("change_card", op="load", run=2, settings=dict.fromkeys(settings, 0))
     measured = measure(iterations=4, expect=4)
