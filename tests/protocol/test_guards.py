@@ -80,7 +80,7 @@ REASONS = {"CAPPED": 0x4, "SLOWED": 0x8, "HOT": 0x20, "HOTTER": 0x40, "BRAKED": 
 
 @pytest.fixture(scope="module")
 def strained(tmp_path_factory):
-    """A 250 W card on battery, with an arm for each clock event and two that read over the limit."""
+    """A 250 W card on battery. An arm for each clock event, and two that read over the limit."""
 
     def scenario(measure, worker, gpu):
         gpu.set(power_limit_w=250, power_source=1)
