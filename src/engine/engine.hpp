@@ -23,6 +23,7 @@ struct EngineDescription {
   std::optional<std::string> backend;
   /// Empty if the engine does not say.
   std::vector<std::string> precisions;
+  std::optional<std::string> version;
 };
 
 /// The weights of one arm, ready to load.
@@ -61,6 +62,9 @@ class Runner {
   virtual LoadedModel load() = 0;
   /// Greedy, from a cleared cache, `tokens` for each sequence. Returns once the device is done.
   virtual Generation generate(int tokens) = 0;
+  /// How many tokens past those asked a sequence may run. The real count is what divides the
+  /// energy.
+  virtual int allowed_overshoot() const { return 0; }
   /// Nothing if the engine cannot score text.
   virtual std::optional<Quality> score(const std::string& /*text*/, int /*window*/) {
     return std::nullopt;

@@ -2,24 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "engine/foreign_json.hpp"
 
 namespace ecocompute {
 namespace {
 
 /// A reply is a JSON object with "ok". Anything else, structured log lines too, is log output.
 std::optional<Json> as_reply(std::string_view line) {
-  // Copying a JSON value recurses, so absurd nesting is never parsed.
-  constexpr long most_brackets = 1000;
-  if (!trim(line).starts_with('{') ||
-      std::ranges::count_if(line, [](char c) { return c == '{' || c == '['; }) > most_brackets) {
-    return std::nullopt;
-  }
-  Json value = Json::parse(line, nullptr, false);
-  if (!value.is_object() || !value.contains("ok")) return std::nullopt;
+  Json value = parse_foreign_object(line);
+  if (!value.contains("ok")) return std::nullopt;
   return value;
 }
 

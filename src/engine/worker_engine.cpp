@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/foreign_json.hpp"
 #include "engine/worker_client.hpp"
 
 namespace ecocompute {
@@ -24,16 +25,6 @@ std::map<std::string, std::string> string_map_at(const Json& reply, std::string_
       strings[name] = value.is_string() ? value.get<std::string>() : value.dump();
   }
   return strings;
-}
-
-template <typename Integer>
-std::optional<Integer> count_at(const Json& reply, std::string_view path) {
-  const auto number = find_number(reply, path);
-  if (!number || *number < 0 || *number != std::floor(*number) ||
-      *number >= static_cast<double>(std::numeric_limits<Integer>::max())) {
-    return std::nullopt;
-  }
-  return static_cast<Integer>(*number);
 }
 
 Stack stack_in(const Json& reply) {
@@ -116,7 +107,8 @@ std::optional<Json> WorkerEngine::ask_once(const Json& request, double timeout_s
 EngineDescription WorkerEngine::describe() {
   const auto reply = ask_once({{"op", "describe"}}, plan().timeout);
   if (!reply) return {};
-  return {find_string(*reply, "backend"), strings_at(*reply, "precisions")};
+  return {find_string(*reply, "backend"), strings_at(*reply, "precisions"),
+          find_string(*reply, "engine/version")};
 }
 
 std::unique_ptr<Runner> WorkerEngine::start(const Arm& arm, const PreparedArm& prepared) {

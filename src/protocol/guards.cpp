@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/error.hpp"
+#include "sensor/checkup.hpp"
 
 namespace ecocompute {
 namespace {
 
-constexpr double kCounterStepS = 0.1;
 constexpr double kAdvisedWindowS = 10;
 
 bool stayed_idle(const Device& device, const IdleDevice& idle, const DeviceActivity& activity) {
@@ -71,7 +70,7 @@ void check_sampling(const Plan& plan, const MeteredWindow& window, Judgement& ju
   }
   if (!figures.counter_joules) return;
   const double ratio = *figures.counter_joules / figures.joules.value();
-  if (std::abs(ratio - 1) > 0.05 + 2 * kCounterStepS / figures.seconds) {
+  if (!counter_agrees(ratio, figures.seconds)) {
     judgement.findings.push_back(
         {"counter", fmt::format("The energy counter disagrees with polled power: {:.1f} J against "
                                 "{:.1f} J ({:+.0f}%). Polling can disturb the counter; the figures "

@@ -5,15 +5,18 @@
 #include <algorithm>
 
 #include "io/interrupt.hpp"
+#include "sensor/counter_watts.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr double kLookPeriod = 0.1;
 constexpr double kIdleMarginC = 2;
-/// A card whose temperature has not fallen for this long is taken to be at idle.
+/// A card whose temperature has not fallen for this long is taken to be at idle. The last degrees
+/// go slowly, so one that is warm, or was seen cooling, is watched for longer.
 constexpr double kStillSeconds = 3;
-constexpr double kBusyPercent = 10;
+constexpr double kStillSecondsIfWarm = 10;
+constexpr double kWarmC = 50;
 /// Longer than utilization lags, so that neither our own load nor a blip counts as a neighbour.
 constexpr double kBusySeconds = 2;
 
@@ -39,29 +42,13 @@ StateReading Rest::read_states() {
 std::vector<std::optional<double>> Rest::read_idle_watts() {
   const std::size_t count = sensor_.device_count();
   std::vector<std::optional<double>> watts(count);
-  if (sensor_.polled()) {
-    // The lowest of a few, spaced so that the driver answers them.
-    for (int look = 0; look < 3; ++look) {
-      pause_for(0.06);
-      for (std::size_t device = 0; device < count; ++device) {
-        const auto now = sensor_.read_watts(device);
-        if (now && (!watts[device] || now < watts[device])) watts[device] = now;
-      }
-    }
-  } else if (count > 0) {
-    std::vector<std::optional<CounterReading>> before;
-    pause_for(0.06);
+  if (count == 0) return watts;
+  if (!sensor_.polled()) return counter_watts(sensor_, [] { pause_for(1); });
+  for (int look = 0; look < 3; ++look) {
+    pause_for(kQuietS);
     for (std::size_t device = 0; device < count; ++device) {
-      before.push_back(sensor_.read_counter(device));
-    }
-    const Stopwatch watch;
-    pause_for(1);
-    for (std::size_t device = 0; device < count; ++device) {
-      const auto& start = before[device];
-      const auto end = sensor_.read_counter(device);
-      if (start && end && start->breaks == end->breaks && end->total > start->total) {
-        watts[device] = (end->total - start->total).value() / watch.seconds();
-      }
+      const auto now = sensor_.read_watts(device);
+      if (now && (!watts[device] || now < watts[device])) watts[device] = now;
     }
   }
   return watts;
@@ -92,7 +79,10 @@ std::optional<bool> Rest::wait_until_cooling_stops(const Status& status) {
     return std::nullopt;
   }
   bool fell = false;
-  while (still.seconds() < kStillSeconds && waited.seconds() < limit_s_) {
+  const auto settled = [&] {
+    return still.seconds() >= (fell || lowest > kWarmC ? kStillSecondsIfWarm : kStillSeconds);
+  };
+  while (!settled() && waited.seconds() < limit_s_) {
     status(fmt::format("finding the idle temperature, now {:.0f} °C", *lowest));
     pause_for(std::min(kLookPeriod, limit_s_ - waited.seconds()));
     if (const auto now = read_states().temperature_c(); now && now < lowest) {
@@ -101,7 +91,7 @@ std::optional<bool> Rest::wait_until_cooling_stops(const Status& status) {
       fell = true;
     }
   }
-  return !fell || still.seconds() >= kStillSeconds;
+  return !fell || settled();
 }
 
 std::optional<bool> Rest::is_back_at_idle(const Status& status) {

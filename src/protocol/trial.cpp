@@ -53,12 +53,13 @@ class Trial {
  private:
   void mark(const char* phase) { phases_[phase] = sampler_.now(); }
 
-  /// Returns the tokens made: always exactly those asked for.
+  /// Returns the tokens made, as the engine counted them.
   std::int64_t generate() {
     const Stopwatch watch;
     const Generation generation = runner_->generate(run_.length);
     const std::int64_t asked = std::int64_t{run_.length} * plan_.batch_size;
-    if (generation.tokens != asked) {
+    const std::int64_t spare = std::int64_t{runner_->allowed_overshoot()} * plan_.batch_size;
+    if (generation.tokens < asked || generation.tokens > asked + spare) {
       throw measurement_failed(fmt::format(
           "the engine generated {} tokens where {} were asked; it must ignore end-of-sequence "
           "tokens and count the whole batch{}",

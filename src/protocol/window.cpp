@@ -124,10 +124,7 @@ void integrate_power(Recording& recording, MeteredWindow& window) {
 }
 
 std::optional<Joules> counter_advance(const Recording& recording, std::size_t device) {
-  const auto& start = recording.edges[0].counters[device];
-  const auto& end = recording.edges[1].counters[device];
-  if (!start || !end || start->breaks != end->breaks) return std::nullopt;
-  return end->total - start->total;
+  return advance_between(recording.edges[0].counters[device], recording.edges[1].counters[device]);
 }
 
 std::optional<Joules> total_counter_advance(const Recording& recording) {

@@ -73,7 +73,7 @@ fs::path find_power_file(const AmdCard& card) {
     for (const char* name : {"power1_average", "power1_input"}) {
       if (read_numeric_attribute(card.hwmon / name) > 0.0) return card.hwmon / name;
     }
-    pause_for(0.06);
+    pause_for(kQuietS);
   }
   throw measurement_failed(
       fmt::format("{} has no power reading in {}", card.device.name, card.hwmon.string()),

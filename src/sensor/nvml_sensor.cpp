@@ -15,8 +15,6 @@ namespace {
 
 /// The instant field is a mean over at most 100 ms and, like the counter, refreshed every 100 ms.
 constexpr double kInstantLag = 0.3;
-/// Reads closer together than 50 ms can fail for no other reason.
-constexpr double kProbePause = 0.06;
 constexpr int kProbeAttempts = 4;
 
 constexpr unsigned long long kPowerCapReason = 0x4;
@@ -148,7 +146,7 @@ class NvmlSensor : public Sensor {
     for (unreadable_ = 0; unreadable_ < cards_.size(); ++unreadable_) {
       for (int attempt = 1; !(this->*reading)(unreadable_); ++attempt) {
         if (attempt == kProbeAttempts || last_code_ == NVML_ERROR_FUNCTION_NOT_FOUND) return false;
-        pause_for(kProbePause);
+        pause_for(kQuietS);
       }
     }
     return true;

@@ -92,7 +92,7 @@ void Sampler::take_readings(double t_s, bool at_edge) {
     auto& counter = edge.counters.emplace_back(sensor_.read_counter(device));
     // Where the counter is the figure, one failed read must not cost the run.
     for (int retry = 0; !counter && !sensor_.polled() && retry < 3; ++retry) {
-      std::this_thread::sleep_for(Seconds(retry == 0 ? 0.002 : 0.055));
+      std::this_thread::sleep_for(Seconds(retry == 0 ? 0.002 : kQuietS));
       counter = sensor_.read_counter(device);
     }
   }

@@ -31,6 +31,19 @@ struct CounterReading {
   std::map<std::string, Joules> others;
 };
 
+/// Nothing unless both readings exist and the counter kept count between them.
+inline std::optional<Joules> advance_between(const std::optional<CounterReading>& start,
+                                             const std::optional<CounterReading>& end) {
+  if (!start || !end || start->breaks != end->breaks) return std::nullopt;
+  return end->total - start->total;
+}
+
+/// From this utilization on, a card is in use.
+inline constexpr double kBusyPercent = 10;
+
+/// A safe pause between reads: closer together than 50 ms, they can fail for no other reason.
+inline constexpr double kQuietS = 0.06;
+
 /// How long a reading that is a mean over the last second still holds what came before: the mean,
 /// one refresh and a margin. Utilization lags as long.
 inline constexpr double kOneSecondMeanLag = 1.2;

@@ -13,4 +13,7 @@ namespace ecocompute {
 /// or else in a folder under /tmp that all users share.
 std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progress);
 
+/// Nothing if a measurement holds the device.
+std::optional<FileLock> try_lock_device(const Device& device);
+
 }  // namespace ecocompute

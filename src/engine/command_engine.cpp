@@ -1,0 +1,87 @@
+#include "engine/command_engine.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/model_cache.hpp"
+#include "io/child_process.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr const char* kTokensPlaceholder = "{tokens}";
+
+class CommandRunner : public Runner {
+ public:
+  CommandRunner(const Plan& plan, std::string line, EnvironmentVariables environment)
+      : plan_(plan), line_(std::move(line)), environment_(std::move(environment)) {}
+
+  LoadedModel load() override {
+    return {.stack = {.engine = "command", .engine_version = "unknown"}};
+  }
+
+  Generation generate(int tokens) override {
+    Command command =
+        Command::shell(replace_all(line_, kTokensPlaceholder, std::to_string(tokens)));
+    command.environment = environment_;
+    ChildProcess process(command);
+    process.close_input();
+    const bool ended = process.wait(plan_.timeout);
+    last_words_ = process.last_words();
+    if (!ended) {
+      throw measurement_failed(
+          fmt::format("the command timed out after {:g} s (--timeout sets the limit){}",
+                      plan_.timeout, last_words_));
+    }
+    if (process.exit_code() != 0) {
+      throw measurement_failed("the command " + process.describe_exit() + last_words_);
+    }
+    return {.tokens = std::int64_t{tokens} * plan_.batch_size};
+  }
+
+  std::string last_words() const override { return last_words_; }
+
+ private:
+  const Plan& plan_;
+  std::string line_;
+  EnvironmentVariables environment_;
+  std::string last_words_;
+};
+
+/// The GGUF file that a command names, if it plainly names exactly one.
+std::optional<fs::path> named_gguf(std::string line) {
+  std::set<fs::path> files;
+  for (const char* quote : {"'", "\"", "="}) line = replace_all(line, quote, " ");
+  for (const std::string& word : split(line, ' ')) {
+    std::error_code absent;
+    if (lower(word).ends_with(".gguf") && fs::is_regular_file(word, absent)) files.insert(word);
+  }
+  return files.size() == 1 ? std::optional(*files.begin()) : std::nullopt;
+}
+
+}  // namespace
+
+PreparedArm CommandEngine::prepare(const Arm& arm) {
+  PreparedArm prepared{.model = arm.value.value()};
+  if (!contains(prepared.model, kTokensPlaceholder)) {
+    throw usage_error(fmt::format("the command of {} has no {}", arm.label, kTokensPlaceholder),
+                      "Put it where the number of tokens to generate goes.");
+  }
+  progress().warn(
+      "A command's tokens cannot be counted, so the figures hold only if it generates exactly "
+      "{tokens} for each sequence. Make it ignore the end of text.");
+  if (const auto file = named_gguf(prepared.model)) {
+    prepared.file_bytes = static_cast<std::int64_t>(fs::file_size(*file));
+    prepared.sha256 = remembered_sha256(*file, progress());
+  }
+  return prepared;
+}
+
+std::unique_ptr<Runner> CommandEngine::start(const Arm& /*arm*/, const PreparedArm& prepared) {
+  return std::make_unique<CommandRunner>(plan(), prepared.model, environment());
+}
+
+}  // namespace ecocompute

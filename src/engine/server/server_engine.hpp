@@ -1,0 +1,22 @@
+// `--engine openai`: servers that speak OpenAI's completions API, one URL for each arm.
+#pragma once
+
+#include "engine/engine.hpp"
+
+namespace ecocompute {
+
+class ServerEngine : public Engine {
+ public:
+  ServerEngine(const Plan& plan, Progress& progress) : Engine(plan, progress) {}
+
+  PreparedArm prepare(const Arm& arm) override;
+  std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;
+
+ private:
+  void warn_of_sharing(const Arm& arm) const;
+
+  /// Counts requests over the whole session, because a resident server remembers earlier runs.
+  std::uint32_t serial_ = 0;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,20 @@
+// What a running server is, and which of its models an arm means.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/engine.hpp"
+#include "engine/server/server_client.hpp"
+
+namespace ecocompute {
+
+/// The key of `LoadedModel::settings` that holds the name which requests must use.
+inline constexpr const char* kServedModelSetting = "served_model";
+
+/// `named` is the arm's own name for the model. Without one, `fallback` is used if the server lists
+/// it, else the server's only model. Throws measurement_failed if that leaves a choice.
+LoadedModel identify_server(ServerClient& client, const std::optional<std::string>& named,
+                            const std::string& fallback, double timeout_s);
+
+}  // namespace ecocompute

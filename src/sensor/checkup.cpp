@@ -1,0 +1,95 @@
+#include "sensor/checkup.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "io/clock.hpp"
+#include "io/interrupt.hpp"
+#include "sensor/counter_watts.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr double kWatchS = 2;
+constexpr double kRefreshWatchS = 1.5;
+
+std::optional<double> median_of(std::vector<double> values) {
+  if (values.empty()) return std::nullopt;
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+/// Times each reading and notes when its value changes.
+class Watcher {
+ public:
+  void look(const auto& read) {
+    const double before_s = clock_.seconds();
+    const std::optional<double> value = read();
+    if (!value) return;
+    costs_.push_back(clock_.seconds() - before_s);
+    if (!values_.empty() && *value != values_.back()) {
+      if (last_change_s_) periods_.push_back(before_s - *last_change_s_);
+      last_change_s_ = before_s;
+    }
+    values_.push_back(*value);
+  }
+
+  std::optional<double> cost_s() const { return median_of(costs_); }
+  std::optional<double> value() const { return median_of(values_); }
+  std::optional<double> period_s() const { return median_of(periods_); }
+
+ private:
+  Stopwatch clock_;
+  std::vector<double> costs_, values_, periods_;
+  std::optional<double> last_change_s_;
+};
+
+}  // namespace
+
+bool counter_agrees(double ratio, double seconds) {
+  return std::abs(ratio - 1) <= 0.05 + 2 * kCounterStepS / seconds;
+}
+
+Checkup check_sensor(Sensor& sensor) {
+  const auto read_watts = [&] { return sensor.read_watts(0); };
+  const auto read_joules = [&]() -> std::optional<double> {
+    const auto reading = sensor.read_counter(0);
+    return reading ? std::optional(reading->total.value()) : std::nullopt;
+  };
+  Checkup checkup{.utilization_percent = sensor.read_state(0).utilization_percent};
+
+  // Gentlest first: polling can disturb the counter, and fast polling can fail reads.
+  checkup.counter_watts = counter_watts(sensor, [] { pause_for(kWatchS); })[0];
+  Watcher paced;
+  if (sensor.polled()) {
+    checkup.counter_watts_while_polling = counter_watts(sensor, [&] {
+      for (const Stopwatch watch; watch.seconds() < kWatchS;) {
+        pause_for(1 / Plan().sample_rate);
+        paced.look(read_watts);
+      }
+      pause_for(kQuietS);
+    })[0];
+  }
+  Watcher power;
+  Watcher counter;
+  for (const Stopwatch watch; watch.seconds() < kRefreshWatchS; pause_for(0.002)) {
+    if (sensor.polled()) power.look(read_watts);
+    counter.look(read_joules);
+  }
+
+  // Steady power may read the same twice, but a counter moves at every refresh.
+  checkup.refresh_period_s = counter.period_s() ? counter.period_s() : power.period_s();
+  checkup.power_call_s = paced.cost_s();
+  checkup.counter_call_s = counter.cost_s();
+  checkup.watts = sensor.polled() ? paced.value() : checkup.counter_watts;
+  if (checkup.watts && checkup.counter_watts && checkup.counter_watts_while_polling) {
+    checkup.counter_agrees =
+        counter_agrees(*checkup.counter_watts / *checkup.watts, kWatchS) &&
+        counter_agrees(*checkup.counter_watts_while_polling / *checkup.watts, kWatchS);
+  }
+  return checkup;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,37 @@
+// How a card's sensor really behaves, found by watching it for a few seconds under whatever load.
+#pragma once
+
+#include <optional>
+
+#include "sensor/sensor.hpp"
+
+namespace ecocompute {
+
+struct Checkup {
+  /// The median time between changes of a reading; absent if nothing changed.
+  std::optional<double> refresh_period_s;
+  /// Medians.
+  std::optional<double> power_call_s;
+  std::optional<double> counter_call_s;
+  /// Polled at the default rate. It is idle power only if idle().
+  std::optional<double> watts;
+  std::optional<double> utilization_percent;
+  /// What the counter implies when it is read at two edges only, and while power is polled.
+  std::optional<double> counter_watts;
+  std::optional<double> counter_watts_while_polling;
+  /// Whether both of those match `watts`, within the counter's steps.
+  std::optional<bool> counter_agrees;
+
+  bool idle() const { return utilization_percent < kBusyPercent; }
+};
+
+/// Of the sensor's first device. Takes about 6 s.
+Checkup check_sensor(Sensor& sensor);
+
+/// Whether a counter that gave `ratio` times the polled energy over `seconds` agrees with it.
+bool counter_agrees(double ratio, double seconds);
+
+/// A card's counter advances in steps about this far apart, so each edge is uncertain by one.
+inline constexpr double kCounterStepS = 0.1;
+
+}  // namespace ecocompute

@@ -1,0 +1,155 @@
+#include "study/diagnosis.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <functional>
+
+#include "core/error.hpp"
+#include "engine/engine.hpp"
+#include "io/paths.hpp"
+#include "sensor/amd_sensor.hpp"
+#include "sensor/nvml_sensor.hpp"
+#include "sensor/rapl_sensor.hpp"
+#include "sensor/sysfs.hpp"
+#include "study/card_locks.hpp"
+
+namespace ecocompute {
+namespace {
+
+using SensorOpener = std::function<std::unique_ptr<Sensor>()>;
+
+/// Runs `attempt`, and returns what it threw. Ctrl-C still ends the diagnosis.
+std::optional<Error> fault_of(const std::function<void()>& attempt) {
+  try {
+    attempt();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    return error;
+  }
+}
+
+/// `absent` says what to report if there is no such hardware.
+Component examine_sensor(Component absent, const SensorOpener& open) {
+  std::unique_ptr<Sensor> sensor;
+  if (const auto fault = fault_of([&] { sensor = open(); })) {
+    return {absent.name, false, fault->what(), fault->remedy()};
+  }
+  if (!sensor) return absent;
+  const SensorInfo& info = sensor->info();
+  Component found{absent.name, true,
+                  fmt::format("{}; {}", info.source.value_or(""), info.scope.value_or(""))};
+  if (info.driver) found.versions["driver"] = *info.driver;
+  return found;
+}
+
+std::vector<Component> examine_sensors() {
+  const std::string no_card = "no NVIDIA driver, or no card is visible";
+  const std::string mend_card =
+      "With an NVIDIA card: make `nvidia-smi` work, and unset CUDA_VISIBLE_DEVICES.";
+  return {examine_sensor({"nvml", false, no_card, mend_card},
+                         [] { return open_nvml(NvmlMode::power, {}); }),
+          examine_sensor({"nvml-counter", false, no_card},
+                         [] { return open_nvml(NvmlMode::counter, {}); }),
+          examine_sensor({"amdgpu", false, "no AMD card"}, [] { return open_amd({}); }),
+          examine_sensor({"rapl", false, "no RAPL zone; virtual machines and containers hide it",
+                          "On bare metal, Intel or AMD: sudo modprobe intel_rapl_msr"},
+                         open_rapl)};
+}
+
+ExaminedCard examine_card(const Device& device, const SensorOpener& open, Progress& progress) {
+  ExaminedCard card{device};
+  const auto fault = fault_of([&] {
+    const auto lock = try_lock_device(device);
+    if (!lock)
+      throw measurement_failed("a measurement is using it, and reading could disturb that");
+    const auto sensor = open();
+    card.sensor = sensor->info().kind;
+    progress.note("Watching the sensor of " + device.name + " for a few seconds");
+    card.checkup = check_sensor(*sensor);
+  });
+  if (fault) card.problem = fault->describe();
+  return card;
+}
+
+std::vector<ExaminedCard> examine_cards(Progress& progress) {
+  std::vector<Device> nvidia;
+  fault_of([&] { nvidia = visible_nvidia_cards(); });  // the list of sensors shows the fault
+  std::vector<ExaminedCard> cards;
+  for (const Device& device : nvidia) {
+    const auto open = [&] { return open_nvml(NvmlMode::power_else_counter, {device.uuid}); };
+    cards.push_back(examine_card(device, open, progress));
+  }
+  for (const Device& device : amd_cards()) {
+    cards.push_back(examine_card(device, [&] { return open_amd({device.uuid}); }, progress));
+  }
+  return cards;
+}
+
+Component examine_llama_cpp(bool has_card, Progress& progress) {
+  const Plan plan{.engine = "llama.cpp", .timeout = 60};
+  EngineDescription description;
+  if (const auto fault = fault_of([&] { description = make_engine(plan, progress)->describe(); })) {
+    return {plan.engine, false, fault->what(), fault->remedy()};
+  }
+  const std::string backend = description.backend.value_or("unknown");
+  return {plan.engine,
+          true,
+          "backend " + backend,
+          has_card && backend == "cpu"
+              ? "It cannot use the card. Run ./run on this machine for a CUDA build, or set "
+                "ECOCOMPUTE_LLAMA_CPP to a GPU build of your own."
+              : "",
+          {{"llama.cpp", description.version.value_or("unknown")}}};
+}
+
+/// From the names of its folders, which is instant where importing torch takes seconds.
+std::map<std::string, std::string> installed_versions(const fs::path& environment) {
+  std::map<std::string, std::string> versions;
+  for (const fs::path& python : entries_starting_with(environment / "lib", "python")) {
+    for (const std::string name : {"torch", "transformers", "bitsandbytes", "torchao"}) {
+      for (const fs::path& entry : entries_starting_with(python / "site-packages", name + "-")) {
+        versions[name] = entry.stem().string().substr(name.size() + 1);
+      }
+    }
+  }
+  return versions;
+}
+
+std::vector<Component> examine_transformers() {
+  std::vector<Component> found;
+  for (const fs::path& folder : entries_starting_with(cache_folder() / "python", "")) {
+    auto versions = installed_versions(folder);
+    if (!versions.contains("bitsandbytes")) continue;
+    found.push_back({"transformers", true, folder.string(), "", std::move(versions)});
+  }
+  if (!found.empty()) return found;
+  return {{"transformers", false, "its Python environment is not installed yet",
+           "ecocompute measure --precision NF4 installs it; --python PATH uses your own."}};
+}
+
+Component examine_servers() {
+  std::vector<std::string> programs;
+  for (const char* name : {"vllm", "sglang", "llama-server", "ollama"}) {
+    if (find_program(name)) programs.emplace_back(name);
+  }
+  return {"openai", true,
+          programs.empty() ? "built in; no known server is on PATH"
+                           : fmt::format("built in; on PATH: {}", fmt::join(programs, ", "))};
+}
+
+}  // namespace
+
+Diagnosis diagnose(Progress& progress) {
+  Diagnosis diagnosis{.cards = examine_cards(progress)};
+  diagnosis.sensors = examine_sensors();
+  diagnosis.engines = {examine_llama_cpp(!diagnosis.cards.empty(), progress)};
+  for (Component& engine : examine_transformers()) diagnosis.engines.push_back(std::move(engine));
+  diagnosis.engines.push_back(examine_servers());
+  for (const char* name : {"command", "worker"})
+    diagnosis.engines.push_back({name, true, "built in"});
+  return diagnosis;
+}
+
+}  // namespace ecocompute

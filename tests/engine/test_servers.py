@@ -1,0 +1,185 @@
+"""`--engine openai` against servers that misbehave as real ones have."""
+
+import shlex
+import sys
+import threading
+import time
+
+import pytest
+
+from support import fake_server
+from support.fake_server import FakeServer, chunks, free_port, honest, usage
+from support.measuring import mean_watts, snapshot
+from support.waiting import wait_until_gone
+
+KEY = "sk-test-0123456789"
+
+
+@pytest.fixture
+def baseline():
+    with FakeServer() as server:
+        yield server
+
+
+@pytest.fixture
+def server():
+    with FakeServer() as server:
+        yield server
+
+
+@pytest.fixture
+def serve(measure, baseline, server):
+    def run(**options):
+        arms = [f"FP16={baseline.url}", f"AWQ={server.url}/v1/"]
+        plan = {"engine": "openai", "worker_cmd": None, "precision": None, "tokens": 16}
+        return measure(**plan | {"arm": arms} | options)
+
+    return run
+
+
+def test_asks_for_a_fixed_length_and_no_cache(serve, server):
+    measured = serve()
+    for request in server.requests:
+        assert (request["max_tokens"], request["min_tokens"], request["temperature"]) == (16, 16, 0)
+        assert request["ignore_eos"] is True
+        assert request["cache_prompt"] is False
+        assert request["stream_options"] == {"include_usage": True}
+        assert request["model"] == "acme/tiny"
+    assert len({request["cache_salt"] for request in server.requests}) == 3
+    assert len({request["prompt"][0] for request in server.requests}) == 3
+    assert measured.session["stack"]["engine"] == "vllm"
+    assert measured.session["stack"]["engine_version"] == "0.11.0"
+    assert measured.run("AWQ")["prompt_tokens"] == 31
+    assert measured.session["arms"][1]["settings"]["server"] == "resident"
+    assert "stays resident" in measured.warnings
+
+
+# https://github.com/eugr/llama-benchy/pull/11
+@pytest.mark.parametrize(
+    "answer",
+    [[*chunks(4), usage(16)], [usage(4), usage(8), usage(12), usage(16)], (200, usage(16))],
+    ids=["usage last", "running totals", "not streamed"],
+)
+def test_counts_tokens_from_the_last_usage(serve, server, answer):
+    server.answer = lambda _: answer
+    assert serve().run("AWQ")["tokens"] == 32
+
+
+def test_divides_by_the_real_count_after_an_overshoot(serve, server):
+    server.answer = lambda _: [usage(17)]
+    assert serve().run("AWQ")["tokens"] == 34
+
+
+# https://github.com/ggml-org/llama.cpp/pull/21203
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ([*chunks(1), usage(5)], "after 5 of 16 tokens"),
+        ([usage(64)], "64 tokens where 16"),
+        (chunks(4), "no usage"),
+        ([usage(16) | {"truncated": True}], "truncated"),
+        ([*chunks(1), {"error": {"message": "out of memory"}}], "out of memory"),
+        ((404, {"error": {"message": "no such model"}}), "no such model"),
+        ((200, "<html>"), "no usage"),
+    ],
+)
+def test_a_doubtful_answer_fails_the_run(serve, server, answer, cause):
+    server.answer = lambda _: answer
+    measured = serve(expect=4)
+    assert cause in measured.run("AWQ")["error"]
+    assert measured.run("FP16")["status"] == "ok"
+    assert measured.result("AWQ")["tokens_per_s"] is None
+
+
+# https://github.com/defilantech/LLMKube/issues/1268
+def test_flags_a_reused_prompt_cache(serve, server):
+    server.answer = lambda _: [usage(16, prompt_tokens_details={"cached_tokens": 30})]
+    assert "AWQ reused its prompt cache" in serve().warnings
+
+
+def test_a_silent_server_times_out(serve, server):
+    server.answer = lambda request: time.sleep(5) or honest(request)
+    assert "timed out" in serve(timeout=2, expect=4).run("AWQ")["error"]
+
+
+def test_the_batch_is_concurrent(serve, server):
+    together = threading.Barrier(3, timeout=30)
+    server.answer = lambda request: (together.wait(), honest(request))[1]
+    assert serve(batch_size=3).run("AWQ")["tokens"] == 3 * 2 * 16
+
+
+def test_sends_the_key_and_never_writes_it(serve, server):
+    server.answer = lambda _: (400, {"error": {"message": f"bad request with {KEY}"}})
+    measured = serve(env={"OPENAI_API_KEY": KEY}, expect=4)
+    assert server.requests[0]["authorization"] == f"Bearer {KEY}"
+    assert KEY not in measured.stdout + measured.stderr
+    assert not any(KEY.encode() in content for content in snapshot(measured.out).values())
+
+
+def test_refuses_a_key_where_it_would_be_recorded(serve, server):
+    serve(env={"OPENAI_API_KEY": KEY}, arm_start=f"AWQ=serve --api-key {KEY}", expect=64)
+    in_url = server.url.replace("//", f"//me:{KEY}@")
+    assert KEY not in serve(arm=[f"FP16={in_url}", f"AWQ={in_url}"], expect=64).stderr
+
+
+def test_names_a_model_for_each_arm(serve, server, tmp_path):
+    server.models = ["tiny:fp16", "tiny:q4"]
+    arms = [f"FP16={server.url}", f"Q4_0={server.url}"]
+    assert "--arm-model" in serve(arm=arms, expect=4).run("FP16")["error"]
+    serve(arm=arms, arm_model=["FP16=tiny:fp16", "q4_0=tiny:q4"], out=tmp_path / "named")
+    assert {request["model"] for request in server.requests} == set(server.models)
+
+
+def test_refuses_a_remote_host_without_contacting_it(serve, baseline):
+    measured = serve(arm=[f"FP16={baseline.url}", "AWQ=http://gpu.invalid:8000"], expect=64)
+    assert "--allow-remote" in measured.stderr
+    assert not baseline.requests
+
+
+def test_goes_around_a_proxy_to_a_local_server(serve):
+    proxy = {"http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": "", "NO_PROXY": ""}
+    assert serve(env=proxy).session["status"] == "complete"
+
+
+def test_meters_the_card_that_the_server_loads(gpu, serve, baseline, server):
+    def drawing(watts):
+        def answer(request):
+            gpu.draw(watts, 0.9)
+            time.sleep(0.4)
+            return honest(request)
+
+        return answer
+
+    baseline.answer, server.answer = drawing(300), drawing(150)
+    measured = serve()
+    assert mean_watts(measured.run("AWQ")) == pytest.approx(150, rel=0.01)
+    assert measured.energy("AWQ")["schema_version"].endswith("+ext")
+    assert measured.energy("AWQ")["workload"]["precision"] == "AWQ"
+
+
+def test_starts_and_stops_a_server_around_each_run(serve, tmp_path):
+    port, log = free_port(), tmp_path / "starts"
+    start = shlex.join([sys.executable, fake_server.__file__, str(port), str(log)])
+    measured = serve(
+        arm=[f"FP16=localhost:{port}", f"FP8=localhost:{port}"],
+        arm_start=[f"FP16={start}", f"FP8={start}"],
+        repeats=2,
+    )
+    pids = log.read_text().split()
+    assert len(pids) == 4
+    wait_until_gone(pids)
+    assert measured.result("FP8")["precision"] == "FP8"
+    assert "resident" not in measured.warnings
+
+
+def test_shows_why_a_server_did_not_start(serve, baseline):
+    measured = serve(
+        arm=[f"FP16={baseline.url}", f"AWQ=localhost:{free_port()}"],
+        arm_start="AWQ=echo no such weights >&2; exit 3",
+        expect=4,
+    )
+    assert "no such weights" in measured.run("AWQ")["error"]
+
+
+def test_will_not_measure_a_stranger_on_the_port(serve):
+    assert "already answers" in serve(arm_start="AWQ=sleep 60", expect=4).run("AWQ")["error"]

@@ -1,0 +1,87 @@
+"""An OpenAI-compatible server on loopback that misbehaves on request.
+
+As a command, `fake_server.py PORT LOG` serves until it is stopped, and logs its start.
+"""
+
+import json
+import os
+import socket
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def usage(tokens, **more):
+    return {"choices": [], "usage": {"prompt_tokens": 31, "completion_tokens": tokens, **more}}
+
+
+def chunks(count):
+    return [{"choices": [{"text": "four words each time "}], "usage": None}] * count
+
+
+def honest(request):
+    return [*chunks(request["max_tokens"] // 4), usage(request["max_tokens"])]
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def send(self, status, body):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def do_GET(self):
+        models = [{"id": name, "owned_by": "vllm"} for name in self.server.models]
+        pages = {"/v1/models": {"data": models}, "/version": {"version": "0.11.0"}}
+        self.send(200 if self.path in pages else 404, pages.get(self.path, {}))
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request | {"authorization": self.headers["Authorization"]})
+        if self.path != "/v1/completions":
+            return self.send(404, {})
+        answer = self.server.answer(request)
+        if isinstance(answer, tuple):
+            return self.send(*answer)
+        events = [*map(json.dumps, answer), "[DONE]"]
+        self.send(200, "".join(f"data: {event}\r\n\r\n" for event in events))
+
+
+class FakeServer(ThreadingHTTPServer):
+    """`answer` turns a request into a list of events, or into a status and a body."""
+
+    daemon_threads = True
+
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.models = ["acme/tiny"]
+        self.requests = []
+        self.answer = honest
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+if __name__ == "__main__":
+    server = FakeServer(int(sys.argv[1]))
+    with open(sys.argv[2], "a") as log:
+        print(os.getpid(), file=log)
+    server.serve_forever()
