@@ -1,0 +1,97 @@
+"""A model hub on loopback: the few routes that clients use, and ways for them to go wrong."""
+
+import hashlib
+import json
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    host: str
+    token: str | None
+    range: str | None
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def answer(self, status, body=b"", headers=None, cut_at=None):
+        self.send_response(status)
+        for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body[:cut_at])
+
+    def do_GET(self):
+        hub = self.server.hub
+        path = unquote(urlsplit(self.path).path)
+        token, wanted = self.headers["Authorization"], self.headers["Range"]
+        hub.requests.append(Request(self.command, path, self.headers["Host"], token, wanted))
+        if path.startswith("/storage/"):
+            self.send_content(hub, hub.files[path.removeprefix("/storage/")], wanted)
+        elif hub.token and token != f"Bearer {hub.token}":
+            self.answer(401)
+        elif path.startswith(f"/api/models/{hub.repository}"):
+            listing = {"sha": hub.commit, "siblings": [{"rfilename": name} for name in hub.files]}
+            self.answer(200, hub.listing or json.dumps(listing).encode())
+        elif (name := path.removeprefix(f"/{hub.repository}/resolve/{hub.commit}/")) in hub.files:
+            content = hub.files[name]
+            facts = {
+                "Location": f"{hub.storage_url}/storage/{name}",
+                "X-Linked-Etag": f'"{hashlib.sha256(content).hexdigest()}"',
+                "X-Linked-Size": len(content),
+            }
+            self.answer(302, b"moved", facts)
+        else:
+            self.answer(404)
+
+    do_HEAD = do_GET
+
+    def send_content(self, hub, content, wanted):
+        if hub.damages:
+            content = content[:-1] + bytes([content[-1] ^ 1])
+        start = int(wanted[len("bytes=") : -1]) if wanted and hub.resumes else 0
+        cut_at = hub.cuts.pop(0) if hub.cuts and self.command == "GET" else None
+        part = {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"}
+        self.answer(206 if start else 200, content[start:], part if start else None, cut_at)
+
+
+class FakeHub:
+    """Like the real one, it redirects downloads to storage at another address."""
+
+    def __init__(self):
+        self.repository = "acme/tiny"
+        self.commit = "c0ffee" * 6 + "c0de"
+        self.files = {}
+        self.token = None
+        self.listing = None  # served in place of the real one
+        self.cuts = []  # the bytes that each of the next downloads gets before it breaks off
+        self.resumes = True
+        self.damages = False
+        self.requests = []
+        self._servers = []
+        self.url = self._serve()
+        self.storage_url = self._serve()
+
+    def _serve(self):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.hub = self
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        self._servers.append(server)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    def downloads(self):
+        return [r for r in self.requests if r.method == "GET" and r.path.startswith("/storage/")]
+
+    def close(self):
+        while self._servers:
+            server = self._servers.pop()
+            server.shutdown()
+            server.server_close()
