@@ -29,6 +29,8 @@ foreach(folder
     engine
     protocol
     report
+    evidence
+    advice
     render
     study
     cli

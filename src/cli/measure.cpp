@@ -4,6 +4,7 @@
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
+#include "render/evidence_text.hpp"
 #include "render/session_text.hpp"
 #include "report/session_file.hpp"
 #include "study/plan_flags.hpp"
@@ -26,7 +27,8 @@ ExitCode run_measure(const Arguments& arguments) {
     throw usage_error("--resume needs the session's folder", "Name it with --out.");
   }
   const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(),
-                             .resume = arguments.has("resume")};
+                             .resume = arguments.has("resume"),
+                             .store = !arguments.has("no-store")};
   catch_interrupts();
   ConsoleProgress progress;
   const Session session = run_study(arguments, options, progress);
@@ -45,6 +47,10 @@ ExitCode run_measure(const Arguments& arguments) {
   } else if (code != ExitCode::interrupted) {
     print(session_text(session));
   }
+  if (code == ExitCode::done && !session.sensor.present()) {
+    const std::string example = "\n" + published_example_text(session);
+    arguments.has("json") ? progress.note(example) : print(example);
+  }
   return code;
 }
 
@@ -54,6 +60,7 @@ Subcommand measure_command() {
   std::vector<Flag> flags = plan_flags();
   flags.push_back({"out", "DIR", "Where the session goes (default: under ecocompute-results/)"});
   flags.push_back({"resume", "", "Keep the whole repeats in --out, and run the rest"});
+  flags.push_back({"no-store", "", "Leave the store alone; `import` can add the session later"});
   flags.push_back(json_flag());
   return {.name = "measure",
           .summary = "Measure whether quantizing saves energy here",

@@ -4,11 +4,23 @@ namespace ecocompute {
 
 // Each is defined in the file of its name.
 Subcommand measure_command();
+Subcommand advise_command();
+Subcommand gate_command();
+Subcommand crossover_command();
+Subcommand import_command();
+Subcommand list_command();
+Subcommand cite_command();
 Subcommand doctor_command();
 
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all;
   all.push_back(measure_command());
+  all.push_back(advise_command());
+  all.push_back(gate_command());
+  all.push_back(crossover_command());
+  all.push_back(import_command());
+  all.push_back(list_command());
+  all.push_back(cite_command());
   all.push_back(doctor_command());
   return all;
 }

@@ -11,6 +11,7 @@
 #include "report/flat_report.hpp"
 #include "report/session_file.hpp"
 #include "stats/results.hpp"
+#include "study/keeping.hpp"
 
 namespace ecocompute {
 namespace {
@@ -82,13 +83,18 @@ void SessionFolder::end_repeat() {
   save();
 }
 
-void SessionFolder::end_session() {
+void SessionFolder::end_session(bool use_store) {
   // Only the last write says that the session has ended, so a crash before it is resumed.
   compute_results(session_);
   if (std::exchange(has_superseded_files_, false)) move_superseded_files();
+  const auto wider = wider_facts(session_, use_store);
   for (ArmResult& result : session_.results) {
-    const auto report = flat_report_of(session_, result);
+    auto report = flat_report_of(session_, result);
     if (!report) continue;
+    if (const auto facts = wider.find(result.arm); facts != wider.end()) {
+      report->crossover_threshold_b = facts->second.crossover_threshold_b;
+      report->extra["stack_id"] = facts->second.stack_id;
+    }
     result.report = result.arm + "/report.json";
     write_atomically(path_ / *result.report, to_text(flat_report_to_json(*report)));
   }

@@ -26,8 +26,8 @@ class SessionFolder {
   void add_run(RunTraces traces);
   /// Writes the energy.json of every run added since the last call, and saves.
   void end_repeat();
-  /// Writes each arm's flat report, and saves.
-  void end_session();
+  /// Writes each arm's flat report, and saves. Crossovers draw on the store if `use_store`.
+  void end_session(bool use_store);
 
   /// Drops the repeats that are not whole. Their files stay untouched until the next save, so
   /// that a resume which is refused changes nothing; they then move under superseded/.

@@ -20,6 +20,7 @@
 #include "study/arms.hpp"
 #include "study/briefing.hpp"
 #include "study/card_locks.hpp"
+#include "study/keeping.hpp"
 #include "study/plan_flags.hpp"
 #include "study/resume.hpp"
 #include "study/session_folder.hpp"
@@ -194,14 +195,14 @@ class Study {
   bool on_cpu_ = false;
 };
 
-void finish(Session& session, SessionFolder& folder, bool ran_to_the_end) {
+void finish(Session& session, SessionFolder& folder, bool ran_to_the_end, bool use_store) {
   if (!ran_to_the_end) {
     folder.end_repeat();
     return;
   }
   session.status = final_status(session);
   session.finished_utc = utc_now();
-  folder.end_session();
+  folder.end_session(use_store);
 }
 
 Session start_study(const Arguments& arguments, const StudyOptions& options, Progress& progress) {
@@ -211,7 +212,7 @@ Session start_study(const Arguments& arguments, const StudyOptions& options, Pro
   study.prepare();
   SessionFolder folder(options.out, session);
   require_unused(options.out, session.plan);  // again: preparing can take minutes
-  finish(session, folder, study.measure(folder));
+  finish(session, folder, study.measure(folder), options.store);
   return session;
 }
 
@@ -232,18 +233,21 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options, Pr
   progress.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
   Study study(arguments, session, true, progress);
   study.prepare();
-  finish(session, folder, study.measure(folder));
+  finish(session, folder, study.measure(folder), options.store);
   return session;
 }
 
 }  // namespace
 
 Session run_study(const Arguments& arguments, const StudyOptions& options, Progress& progress) {
-  if (options.resume && fs::exists(options.out / kSessionFileName)) {
-    return resume_study(arguments, options, progress);
+  const bool resumable = options.resume && fs::exists(options.out / kSessionFileName);
+  if (options.resume && !resumable) {
+    progress.note("Nothing to resume in " + options.out.string() + "; starting.");
   }
-  if (options.resume) progress.note("Nothing to resume in " + options.out.string() + "; starting.");
-  return start_study(arguments, options, progress);
+  Session session = resumable ? resume_study(arguments, options, progress)
+                              : start_study(arguments, options, progress);
+  if (options.store) keep_in_store(session, progress);
+  return session;
 }
 
 void prepare_study(const Arguments& arguments, Progress& progress) {

@@ -13,6 +13,8 @@ struct StudyOptions {
   fs::path out;
   /// Keep the whole repeats of the session in `out`, if there is one, and run the rest.
   bool resume = false;
+  /// Whether to read and add to the store. Without it, `import` can add the folder later.
+  bool store = true;
 };
 
 /// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after

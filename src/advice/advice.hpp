@@ -1,0 +1,62 @@
+// The answer to one Question about one precision.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/memory.hpp"
+#include "advice/question.hpp"
+#include "advice/roofline.hpp"
+#include "core/verdict.hpp"
+#include "evidence/observation.hpp"
+
+namespace ecocompute {
+
+enum class Basis { measured, interpolated, predicted, none };
+
+constexpr const char* name_of(Basis basis) {
+  if (basis == Basis::measured) return "measured";
+  if (basis == Basis::interpolated) return "interpolated";
+  return basis == Basis::predicted ? "predicted" : "none";
+}
+
+/// With the basis `none`, only the memory and the perplexity may be known.
+struct Advice {
+  /// With its engine and precision settled.
+  Question question;
+  /// The stack that the interval is for; empty if it allows for any.
+  std::string stack_id;
+
+  Basis basis = Basis::none;
+  std::optional<double> delta_percent;
+  /// Where the asker's own measurement should land 95 times in 100.
+  std::optional<Interval> confidence_interval;
+  /// The runs behind a measured delta.
+  std::optional<int> n;
+  /// Measured if the basis is and the rows have them, else rough.
+  Figures quantized;
+  Figures baseline;
+  /// With several stacks, the size above which all of them saved.
+  std::optional<double> crossover_threshold_b;
+
+  std::optional<double> perplexity_delta_percent;
+  /// The model that it was measured on.
+  std::string perplexity_model;
+  Memory memory;
+  Memory baseline_memory;
+
+  Recommendation recommendation = Recommendation::uncertain;
+  /// Why the gate is locked; absent if it is open.
+  std::optional<std::string> lock;
+
+  /// The nearest rows, stack by stack and the user's own first. They belong to the Advisor.
+  std::vector<const Observation*> evidence;
+  /// How many more there are than a reader could use.
+  std::size_t evidence_left_out = 0;
+  std::vector<std::string> notes;
+
+  bool allow_quant() const { return !lock; }
+};
+
+}  // namespace ecocompute

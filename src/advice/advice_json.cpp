@@ -1,0 +1,156 @@
+#include "advice/advice_json.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "advice/footprint.hpp"
+#include "advice/next_step.hpp"
+#include "io/clock.hpp"
+
+namespace ecocompute {
+namespace {
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+/// Outwards, so that rounding never makes an interval narrower or moves it off zero.
+std::optional<Interval> rounded_out(const std::optional<Interval>& interval) {
+  if (!interval) return std::nullopt;
+  return Interval{std::floor((interval->low * 100) + 1e-9) / 100,
+                  std::ceil((interval->high * 100) - 1e-9) / 100};
+}
+
+std::optional<double> joules_of(const Figures& figures) {
+  if (!figures.joules_per_token) return std::nullopt;
+  return rounded(figures.joules_per_token->value(), 6);
+}
+
+Json evidence_to_json(const Advice& advice) {
+  Json rows = Json::array();
+  for (const Observation* row : advice.evidence) {
+    rows.push_back({{"session_id", row->session_id},
+                    {"stack_id", row->stack_id},
+                    {"doi", text_or_null(row->doi)},
+                    {"n", row->n},
+                    {"delta_percent", rounded(row->delta_percent, 2)},
+                    {"origin", name_of(row->origin)},
+                    {"gpu_model", row->gpu_model},
+                    {"model", text_or_null(row->model)},
+                    {"params_b", row->params_b},
+                    {"precision", row->precision},
+                    {"batch_size", row->batch_size},
+                    {"doubtful", !doubts_of(*row).empty()},
+                    {"flags", row->flags},
+                    {"credit", text_or_null(row->credit)}});
+  }
+  return rows;
+}
+
+Json amount_to_json(const std::optional<DailyAmount>& amount) {
+  if (!amount) return nullptr;
+  return {{"baseline", amount->baseline},
+          {"quantized", amount->quantized},
+          {"change", amount->change()},
+          {"change_interval", amount->change_interval}};
+}
+
+Json footprint_to_json(const Advice& advice, const Usage& usage) {
+  const auto footprint = footprint_of(advice);
+  if (!footprint) return nullptr;
+  return {{"scope", "GPU alone"},
+          {"tokens", usage.tokens_per_day},
+          {"kwh", amount_to_json(footprint->kwh)},
+          {"money", amount_to_json(footprint->money)},
+          {"kg_co2", amount_to_json(footprint->kg_co2)}};
+}
+
+}  // namespace
+
+Json advice_to_json(const Advice& advice) {
+  const Question& question = advice.question;
+  Json json{{"format", kAdviceFormat},
+            {"gpu_model", text_or_null(question.card.name)},
+            {"gpu_arch", question.card.arch},
+            {"model", text_or_null(question.model)},
+            {"params_b", question.params_b},
+            {"mixture_of_experts", question.facts.mixture_of_experts},
+            {"precision", question.precision},
+            {"engine", question.engine},
+            {"batch_size", question.batch_size},
+            {"stack_id", text_or_null(advice.stack_id)},
+            {"basis", name_of(advice.basis)},
+            {"delta_percent", rounded(advice.delta_percent, 2)},
+            {"confidence_interval", rounded_out(advice.confidence_interval)},
+            {"n", advice.n},
+            {"joules_per_token", joules_of(advice.quantized)},
+            {"tokens_per_s", rounded(advice.quantized.tokens_per_s, 2)},
+            {"watts", rounded(advice.quantized.watts(), 1)},
+            {"baseline_joules_per_token", joules_of(advice.baseline)},
+            {"baseline_tokens_per_s", rounded(advice.baseline.tokens_per_s, 2)},
+            {"crossover_threshold_b", rounded(advice.crossover_threshold_b, 2)},
+            {"perplexity_delta_percent", rounded(advice.perplexity_delta_percent, 2)},
+            {"perplexity_model", text_or_null(advice.perplexity_model)},
+            {"memory_gb", question.card.memory_gb},
+            {"weights_gb", rounded(advice.memory.weights_gb, 2)},
+            {"fits", advice.memory.fits},
+            {"baseline_weights_gb", rounded(advice.baseline_memory.weights_gb, 2)},
+            {"baseline_fits", advice.baseline_memory.fits},
+            {"recommendation", name_of(advice.recommendation)},
+            {"eco_gate", eco_gate_name(advice.allow_quant())},
+            {"lock_reason", advice.lock},
+            {"measure_command", settling_command(advice)},
+            {"notes", advice.notes}};
+  if (question.usage) json["per_day"] = footprint_to_json(advice, *question.usage);
+  json["evidence"] = evidence_to_json(advice);
+  json["evidence_left_out"] = advice.evidence_left_out;
+  return json;
+}
+
+Json crossover_to_json(const Crossover& crossover) {
+  Json points = Json::array();
+  for (const auto& [params_b, delta_percent, n] : crossover.points) {
+    points.push_back(
+        {{"params_b", params_b}, {"delta_percent", rounded(delta_percent, 2)}, {"n", n}});
+  }
+  return {{"gpu_model", crossover.gpu_model},
+          {"engine", crossover.engine},
+          {"precision", crossover.precision},
+          {"batch_size", crossover.batch_size},
+          {"stack_id", crossover.stack_id},
+          {"crossover_threshold_b", rounded(crossover.threshold_b, 2)},
+          {"confidence_interval", rounded_out(crossover.interval)},
+          {"shape", name_of(crossover.shape)},
+          {"sign_changes", crossover.sign_changes},
+          {"method", kCrossoverMethod},
+          {"points", std::move(points)}};
+}
+
+std::optional<FlatReport> flat_report_of(const Advice& advice) {
+  if (!advice.quantized.joules_per_token || !advice.delta_percent) return std::nullopt;
+  const Question& question = advice.question;
+  const Card& card = question.card;
+  return FlatReport{
+      .gpu_arch = card.arch,
+      .gpu_model = card.name.empty() ? "any " + card.arch + " card" : card.name,
+      .model_name =
+          question.model.empty() ? fmt::format("{:g}B", question.params_b) : question.model,
+      .params_b = question.params_b,
+      .precision = question.precision,
+      .batch_size = question.batch_size,
+      .joules_per_token = *advice.quantized.joules_per_token,
+      .delta_percent = *advice.delta_percent,
+      .crossover_threshold_b = advice.crossover_threshold_b,
+      .measurement_method = fmt::format(
+          "{}: advice from earlier measurements with {}; nothing was run for this report",
+          name_of(advice.basis), question.engine),
+      .confidence_interval = rounded_out(advice.confidence_interval),
+      .recommendation = advice.recommendation,
+      .allow_quant = advice.allow_quant(),
+      .timestamp = utc_now(),
+      .extra = {{"basis", name_of(advice.basis)},
+                {"advice", kAdviceFormat},
+                {"engine", question.engine},
+                {"evidence", evidence_to_json(advice)}}};
+}
+
+}  // namespace ecocompute

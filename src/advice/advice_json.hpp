@@ -1,0 +1,21 @@
+// Advice and crossovers as the JSON that `--json` prints, and advice as a flat report.
+#pragma once
+
+#include <optional>
+
+#include "advice/advice.hpp"
+#include "advice/crossover.hpp"
+#include "core/json.hpp"
+#include "report/flat_report.hpp"
+
+namespace ecocompute {
+
+inline constexpr const char* kAdviceFormat = "ecocompute-advice/1";
+
+Json advice_to_json(const Advice& advice);
+Json crossover_to_json(const Crossover& crossover);
+
+/// Its basis is in `basis` and opens `measurement_method`. Nothing without an energy figure.
+std::optional<FlatReport> flat_report_of(const Advice& advice);
+
+}  // namespace ecocompute

@@ -1,0 +1,44 @@
+// Answers questions from a fixed body of evidence. See docs/advice.md.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/advice.hpp"
+#include "advice/crossover.hpp"
+#include "advice/question.hpp"
+
+namespace ecocompute {
+
+class EvidenceIndex;
+
+/// Make one, usually from load_evidence(), and ask it often: it is safe to share between threads,
+/// and fits each model once. Copies share everything.
+class Advisor {
+ public:
+  explicit Advisor(std::vector<Observation> observations);
+
+  const std::vector<Observation>& observations() const;
+  /// A card of the table, or one that only the evidence knows.
+  std::optional<Card> find_card(const std::string& name) const;
+
+  /// `question` names a quantized precision.
+  Advice advise(const Question& question) const;
+  /// Every precision that has evidence, by engine and then from the largest saving down.
+  std::vector<Advice> rank(const Question& question) const;
+  /// Rough energy and speed at 16 bits; the engine is transformers if the question leaves it open.
+  Figures baseline(const Question& question) const;
+
+  /// One for each card, stack and precision with dense models at the question's batch. Its card,
+  /// precision, engine and stack narrow them where they are set; its model is ignored.
+  std::vector<Crossover> crossovers(const Question& question) const;
+  /// That of the card, stack, precision and batch of one observation.
+  std::optional<double> crossover_threshold_b(const Observation& observation) const;
+
+ private:
+  std::shared_ptr<const EvidenceIndex> index_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,101 @@
+#include "advice/crossover.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "advice/direct.hpp"
+#include "evidence/models.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::vector<CurvePoint> points_of(const Rows& curve) {
+  std::vector<CurvePoint> points;
+  for (auto first = curve.begin(); first != curve.end();) {
+    const double size = (*first)->setting.model.params_b;
+    const auto last = std::find_if(first, curve.end(), [&](const Row* row) {
+      return size_distance(row->setting.model.params_b, size) > kSameSize;
+    });
+    const Rows rows = comparable_rows({first, last});
+    CurvePoint& point = points.emplace_back(rows[0]->setting.model.params_b,
+                                            percent_change(std::exp(mean_log_ratio(rows))));
+    for (const Row* row : rows) point.n += row->seen->n;
+    first = last;
+  }
+  return points;
+}
+
+bool saves(const CurvePoint& point) { return point.delta_percent < 0; }
+
+double zero_between(const CurvePoint& cost, const CurvePoint& saving) {
+  const double above = std::log1p(cost.delta_percent / 100);
+  const double below = std::log1p(saving.delta_percent / 100);
+  return std::lerp(cost.params_b, saving.params_b, above / (above - below));
+}
+
+}  // namespace
+
+const char* name_of(CurveShape shape) {
+  switch (shape) {
+    case CurveShape::crosses:
+      return "crosses";
+    case CurveShape::always_costs:
+      return "always_costs";
+    case CurveShape::always_saves:
+      return "always_saves";
+    case CurveShape::ends_in_cost:
+      return "ends_in_cost";
+    case CurveShape::one_size:
+      break;
+  }
+  return "one_size";
+}
+
+std::optional<Crossover> find_crossover(const Series& series, const std::string& precision,
+                                        int batch_size) {
+  Crossover found{.gpu_model = series.card->name,
+                  .stack_id = std::string(series.stack_id),
+                  .precision = precision,
+                  .batch_size = batch_size,
+                  .points = points_of(curve_of(series, precision, batch_size))};
+  const std::vector<CurvePoint>& points = found.points;
+  if (points.empty()) return std::nullopt;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    if (saves(points[i - 1]) == saves(points[i])) continue;
+    ++found.sign_changes;
+    found.threshold_b.reset();
+    if (saves(points[i])) found.threshold_b = zero_between(points[i - 1], points[i]);
+  }
+  if (found.sign_changes > 0) {
+    found.shape = found.threshold_b ? CurveShape::crosses : CurveShape::ends_in_cost;
+  } else if (points.size() > 1) {
+    found.shape = saves(points[0]) ? CurveShape::always_saves : CurveShape::always_costs;
+  }
+  return found;
+}
+
+void add_interval(Crossover& crossover, const Regime& regime, const Series& series) {
+  if (!crossover.threshold_b) return;
+  const double threshold = *crossover.threshold_b;
+  Setting setting{
+      .card = series.card,
+      .stack_id = series.stack_id,
+      .precision = crossover.precision,
+      .batch_size = crossover.batch_size,
+      .own = std::ranges::any_of(series.rows, [](const Row& row) { return row.setting.own; })};
+  // Steps away from the threshold, down if `sign` is 1, until the change surely has that sign.
+  const auto reach = [&](double sign, double limit) {
+    const double factor = std::pow(1.01, -sign);
+    double size = threshold;
+    while (sign * ((size *= factor) - limit) > 0) {
+      setting.model = {.params_b = size, .active_b = size, .layers = typical_layers(size)};
+      const LogEstimate estimate = regime.estimate(setting);
+      if (sign * estimate.mean > estimate.half_width) return size;
+    }
+    return limit;
+  };
+  crossover.interval = {reach(1, crossover.points.front().params_b),
+                        reach(-1, crossover.points.back().params_b)};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,123 @@
+#include "advice/evidence_index.hpp"
+
+#include <algorithm>
+
+namespace ecocompute {
+namespace {
+
+/// A name's size is rounded, or leaves out the embeddings: gemma-7b has 8.5 billion.
+constexpr double kNameAgreesWithin = 0.25;
+constexpr double kTypicalActiveShare = 0.12;
+
+bool is_usable(const Observation& row) {
+  return row.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
+         !row.has_flag(kSuperseded) && is_16_bit(row.baseline) && !is_16_bit(row.precision) &&
+         row.precision != "FP32" && !implausibility(row);
+}
+
+/// Engines count 7.62 billion where the published tables go by the 7 in the name.
+double nominal_size(const ModelFacts& facts, double params_b) {
+  const bool counted =
+      facts.counted_params_b && size_distance(*facts.counted_params_b, params_b) < 0.02;
+  return counted ? facts.params_b.value_or(params_b) : params_b;
+}
+
+}  // namespace
+
+ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts) {
+  ModelShape shape{.params_b = params_b,
+                   .active_b = mixture_of_experts ? params_b * kTypicalActiveShare : params_b};
+  const bool agrees =
+      size_distance(facts.params_b.value_or(params_b), params_b) <= kNameAgreesWithin;
+  if (agrees) shape.key = facts.key;
+  if (agrees && facts.active_b) shape.active_b = std::min(*facts.active_b, params_b);
+  shape.layers = agrees && facts.layers ? *facts.layers : typical_layers(shape.active_b);
+  return shape;
+}
+
+EvidenceIndex::EvidenceIndex(std::vector<Observation> observations)
+    : observations_(std::move(observations)) {
+  std::map<RegimeKey, std::vector<Row>> sorted;
+  // Calibrations point into `rows_`, so it must never move.
+  rows_.reserve(observations_.size());
+  for (const Observation& seen : observations_) {
+    if (!is_usable(seen)) continue;
+    const auto& [facts, base_name] = model_of(seen);
+    const bool mixture = facts.mixture_of_experts || seen.has_flag(kMixtureOfExperts);
+    const Setting setting{
+        .card = &card_of(seen),
+        .stack_id = seen.stack_id,
+        .model = shape_of(facts, nominal_size(facts, seen.params_b.value_or(0)), mixture),
+        .precision = seen.precision,
+        .batch_size = seen.batch_size,
+        .own = seen.own()};
+    // Half of a run's noise is shared by the whole session.
+    const double weight = weight_of(seen) / (0.5 + (0.5 / seen.n));
+    rows_.push_back({&seen, setting, base_name, std::log(seen.ratio()), weight});
+    calibrate(rows_.back());
+    sorted[regime_key(seen.engine, seen.precision, *setting.card, mixture)].push_back(rows_.back());
+  }
+  for (const auto& [key, rows] : sorted) regimes_.try_emplace(key, key, rows);
+}
+
+const Card& EvidenceIndex::card_of(const Observation& observation) {
+  const Card*& card = cards_by_name_[observation.gpu_model];
+  if (card == nullptr) {
+    const Card named = card_named(observation.gpu_model, observation.gpu_arch);
+    card = &cards_by_id_.try_emplace(named.id, named).first->second;
+  }
+  return *card;
+}
+
+const EvidenceIndex::Model& EvidenceIndex::model_of(const Observation& observation) {
+  const auto [place, is_new] = models_.try_emplace(observation.model);
+  if (is_new)
+    place->second = {facts_from_name(observation.model), model_base_name(observation.model)};
+  return place->second;
+}
+
+void EvidenceIndex::calibrate(const Row& row) {
+  using enum Calibration::Quantity;
+  const Observation& seen = *row.seen;
+  // The physics is that of one card.
+  if (seen.num_gpus != 1) return;
+  EngineScales& scales = scales_
+                             .try_emplace(seen.engine, Calibration(seen.engine, joules_per_token),
+                                          Calibration(seen.engine, tokens_per_s))
+                             .first->second;
+  scales.baseline_energy.add(row, seen.baseline_joules_per_token().value());
+  scales.baseline_speed.add(row, seen.baseline_tokens_per_s);
+  scales.speed_by_precision.try_emplace(seen.precision, seen.engine, tokens_per_s)
+      .first->second.add(row, seen.tokens_per_s);
+}
+
+const Regime* EvidenceIndex::find_regime(const RegimeKey& key) const {
+  const auto found = regimes_.find(key);
+  return found == regimes_.end() ? nullptr : &found->second;
+}
+
+const Card* EvidenceIndex::find_card(const std::string& id) const {
+  const auto found = cards_by_id_.find(id);
+  return found == cards_by_id_.end() ? nullptr : &found->second;
+}
+
+Figures EvidenceIndex::baseline_figures(const std::string& engine, const Setting& setting) const {
+  const auto found = scales_.find(engine);
+  if (found == scales_.end()) return {};
+  Figures figures{.tokens_per_s = found->second.baseline_speed.estimate(setting)};
+  if (const auto joules = found->second.baseline_energy.estimate(setting)) {
+    figures.joules_per_token = Joules(*joules);
+  }
+  return figures;
+}
+
+std::optional<double> EvidenceIndex::quantized_speed(const std::string& engine,
+                                                     const Setting& setting) const {
+  const auto scales = scales_.find(engine);
+  if (scales == scales_.end()) return std::nullopt;
+  const auto found = scales->second.speed_by_precision.find(setting.precision);
+  if (found == scales->second.speed_by_precision.end()) return std::nullopt;
+  return found->second.estimate(setting);
+}
+
+}  // namespace ecocompute

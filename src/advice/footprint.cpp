@@ -1,0 +1,26 @@
+#include "advice/footprint.hpp"
+
+namespace ecocompute {
+
+std::optional<Footprint> footprint_of(const Advice& advice) {
+  constexpr double joules_per_kwh = 3.6e6;
+  const auto& usage = advice.question.usage;
+  const auto& joules = advice.baseline.joules_per_token;
+  if (!usage || !joules || !advice.delta_percent || !advice.confidence_interval)
+    return std::nullopt;
+
+  const double kwh = joules->value() * usage->tokens_per_day / joules_per_kwh;
+  const double ratio = 1 + (*advice.delta_percent / 100);
+  const Interval percent = *advice.confidence_interval;
+  const auto amount = [&](double per_kwh) {
+    const double baseline = kwh * per_kwh;
+    return DailyAmount{
+        baseline, baseline * ratio, {baseline * percent.low / 100, baseline * percent.high / 100}};
+  };
+  Footprint footprint{.kwh = amount(1)};
+  if (usage->price_per_kwh) footprint.money = amount(*usage->price_per_kwh);
+  if (usage->grams_co2_per_kwh) footprint.kg_co2 = amount(*usage->grams_co2_per_kwh / 1000);
+  return footprint;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,66 @@
+#include "advice/gate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/scope.hpp"
+#include "evidence/stack_id.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Wider than a measured answer's: 7.6 billion may be the model that a table calls 7.
+constexpr double kSameConfiguration = 0.1;
+
+/// The row that measured the highest cost for this configuration.
+const Observation* measured_cost(const Question& question, bool engine_named,
+                                 const EvidenceIndex& index) {
+  Rows same;
+  for (const Row& row : index.rows()) {
+    if (row.setting.batch_size == question.batch_size &&
+        row.setting.precision == question.precision &&
+        is_asked_card(question.card, *row.setting.card) &&
+        (!engine_named || row.seen->engine == question.engine)) {
+      same.push_back(&row);
+    }
+  }
+  // A name that means no measured stack rules none out.
+  const auto unnamed = [&](const Row* row) {
+    return !names_stack(question.stack, row->seen->stack_id, row->seen->versions);
+  };
+  const bool narrowed = !question.stack.empty() && !std::ranges::all_of(same, unnamed);
+  const Observation* worst = nullptr;
+  for (const Row* row : same) {
+    if (row->seen->delta_percent > (worst != nullptr ? worst->delta_percent : 0) &&
+        has_size(*row, question.params_b, kSameConfiguration) && !(narrowed && unnamed(row))) {
+      worst = row->seen;
+    }
+  }
+  return worst;
+}
+
+}  // namespace
+
+std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_named,
+                                          const EvidenceIndex& index) {
+  const Question& question = advice.question;
+  if (advice.basis == Basis::none) return "there is no evidence";
+  if (advice.recommendation == Recommendation::do_not_quantize) return "it costs energy";
+  if (advice.recommendation == Recommendation::uncertain) return "it may cost energy";
+  if (const Observation* cost = measured_cost(question, engine_named, index)) {
+    return fmt::format("it was measured to cost {:+.1f}% on the stack {}{}", cost->delta_percent,
+                       cost->stack_id, question.stack.empty() ? "; name yours with --stack" : "");
+  }
+  if (advice.memory.fits == false && advice.basis != Basis::measured)
+    return "the weights do not fit the card";
+  if (within_quality_limit(advice.perplexity_delta_percent, question.max_perplexity_increase))
+    return std::nullopt;
+  if (!advice.perplexity_delta_percent)
+    return "its perplexity was not measured, which fails your limit";
+  return fmt::format("perplexity rises {:.1f}%, over your limit of {:g}%",
+                     *advice.perplexity_delta_percent,
+                     question.max_perplexity_increase.value_or(0));
+}
+
+}  // namespace ecocompute

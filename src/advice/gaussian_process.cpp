@@ -1,0 +1,55 @@
+#include "advice/gaussian_process.hpp"
+
+#include <Eigen/Cholesky>
+
+namespace ecocompute {
+namespace {
+
+/// The prior of each variance counts as this many observations of it.
+constexpr double kPriorStrength = 2;
+/// More rounds no longer move the figures of bench/holdout.
+constexpr int kRounds = 5;
+
+using Matrix = Eigen::Map<const Eigen::MatrixXd>;
+using Vector = Eigen::Map<const Eigen::VectorXd>;
+
+}  // namespace
+
+// Each round sets a variance to (prior + fitted sum of squares) / (prior + effective degrees of
+// freedom): MacKay's update (Neural Computation 4, 1992) under an inverse-gamma prior.
+GaussianProcess::GaussianProcess(const std::vector<Term>& terms, std::span<const double> values,
+                                 std::span<const double> known_variances)
+    : precision_(values.size() * values.size()), weights_(values.size()) {
+  const auto n = static_cast<Eigen::Index>(values.size());
+  for (const Term& term : terms) variances_.push_back(term.prior_sd * term.prior_sd);
+  Eigen::Map<Eigen::MatrixXd> precision(precision_.data(), n, n);
+  Eigen::Map<Eigen::VectorXd> weights(weights_.data(), n);
+
+  for (int round = 0; round <= kRounds; ++round) {
+    Eigen::MatrixXd covariance = Vector(known_variances.data(), n).asDiagonal();
+    for (std::size_t t = 0; t < terms.size(); ++t) {
+      covariance += variances_[t] * Matrix(terms[t].shape.data(), n, n);
+    }
+    precision = covariance.llt().solve(Eigen::MatrixXd::Identity(n, n));
+    weights.noalias() = precision * Vector(values.data(), n);
+    if (round == kRounds) break;
+
+    for (std::size_t t = 0; t < terms.size(); ++t) {
+      const Matrix shape(terms[t].shape.data(), n, n);
+      double& variance = variances_[t];
+      const double squares = variance * variance * weights.dot(shape * weights);
+      const double freedom = variance * precision.cwiseProduct(shape).sum();
+      const double prior = terms[t].prior_sd * terms[t].prior_sd;
+      variance = ((kPriorStrength * prior) + squares) / (kPriorStrength + freedom);
+    }
+  }
+}
+
+GaussianProcess::Conditional GaussianProcess::condition(std::span<const double> covariances) const {
+  const auto n = static_cast<Eigen::Index>(weights_.size());
+  const Vector between(covariances.data(), n);
+  return {.mean = between.dot(Vector(weights_.data(), n)),
+          .explained_variance = between.dot(Matrix(precision_.data(), n, n) * between)};
+}
+
+}  // namespace ecocompute

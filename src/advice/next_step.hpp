@@ -1,0 +1,19 @@
+// Commands to hand the reader: from advice to a measurement, and from a published row to advice.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "advice/advice.hpp"
+
+namespace ecocompute {
+
+/// The `measure` that would settle uncertain advice; nothing if it is certain.
+std::optional<std::string> settling_command(const Advice& advice);
+
+std::string advise_command(const Observation& row);
+
+/// The bundled row without doubts that is most like this precision and size.
+const Observation& published_example(const std::string& precision, std::optional<double> params_b);
+
+}  // namespace ecocompute

@@ -1,0 +1,38 @@
+// What somebody wants to know before measuring.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "evidence/cards.hpp"
+#include "evidence/models.hpp"
+
+namespace ecocompute {
+
+/// How much is generated, to scale the answer by.
+struct Usage {
+  double tokens_per_day = 0;
+  std::optional<double> price_per_kwh;
+  std::optional<double> grams_co2_per_kwh;
+};
+
+/// Text that is left empty is left open.
+struct Question {
+  /// With no name, any card of its architecture.
+  Card card;
+  /// As typed; empty for a bare size.
+  std::string model;
+  ModelFacts facts;
+  /// Above 0. It overrides the size in `facts`.
+  double params_b = 0;
+  std::string precision;
+  /// As canonical_engine spells it. If open, it follows from the precision.
+  std::string engine;
+  /// A stack's id, or "PACKAGE=VERSION,...".
+  std::string stack;
+  int batch_size = 1;
+  std::optional<double> max_perplexity_increase;
+  std::optional<Usage> usage;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,187 @@
+#include "advice/question_flags.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/plan.hpp"
+#include "core/text.hpp"
+#include "evidence/stack_id.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr double kLeastParamsB = 1e-6;
+constexpr double kMostParamsB = 1e4;
+
+std::string given(const Arguments& arguments, const std::string& name) {
+  std::string value(trim(arguments.text(name).value_or("")));
+  // An unset shell variable must not widen the question unnoticed.
+  if (value.empty() && arguments.has(name)) throw usage_error("--" + name + " is empty");
+  return value;
+}
+
+bool in_evidence(const Advisor& advisor, std::string Observation::* field,
+                 const std::string& value) {
+  return std::ranges::find(advisor.observations(), value, field) != advisor.observations().end();
+}
+
+std::string architecture_from(const std::string& typed, const Advisor& advisor) {
+  std::string arch = lower(typed);
+  if (arch == "ada lovelace" || arch == "lovelace") return "ada";
+  const std::vector<std::string> known = known_architectures();
+  if (arch.empty() || std::ranges::find(known, arch) != known.end() ||
+      in_evidence(advisor, &Observation::gpu_arch, arch)) {
+    return arch;
+  }
+  const auto likely = closest_match(arch, known);
+  throw usage_error(fmt::format("unknown architecture '{}'", typed),
+                    fmt::format("{}Known: {}.", likely ? "Did you mean " + *likely + "? " : "",
+                                fmt::join(known, ", ")));
+}
+
+Card card_from(const Arguments& arguments, const Advisor& advisor) {
+  const std::string name = given(arguments, "gpu");
+  const std::string arch = architecture_from(given(arguments, "arch"), advisor);
+  if (const auto card = name.empty() ? std::nullopt : advisor.find_card(name)) {
+    if (arch.empty() || arch == card->arch || !card->memory_gb) return *card;
+    throw usage_error(fmt::format("the {} is {}, not {}", card->name, card->arch, arch),
+                      "Leave --arch out.");
+  }
+  if (name.empty() || !arch.empty()) return card_named(name, arch);
+  const std::vector<std::string> similar = similar_cards(name);
+  throw usage_error(
+      fmt::format("unknown card '{}'", name),
+      fmt::format("{}For a card that is not in the table, add --arch ({}).",
+                  similar.empty() ? "" : fmt::format("Did you mean {}? ", fmt::join(similar, ", ")),
+                  fmt::join(known_architectures(), ", ")));
+}
+
+Card local_card(const Advisor& advisor, const LocalMachine& local) {
+  const std::optional<Device> device = local.card ? local.card() : std::nullopt;
+  if (!device) {
+    throw usage_error(
+        local.card ? "no card is named, and this machine has none" : "no card is named",
+        "Name one with --gpu, such as --gpu 4090, or an architecture with --arch.");
+  }
+  Card card = advisor.find_card(device->name).value_or(card_named(device->name, device->arch));
+  // Variants of one name differ in memory, and the driver knows which this is.
+  if (device->memory_bytes)
+    card.memory_gb = std::ceil(static_cast<double>(*device->memory_bytes) / (1U << 30U));
+  return card;
+}
+
+std::string engine_from(const std::string& typed, const Advisor& advisor) {
+  static const std::vector<std::string> known = split(
+      "transformers llama.cpp vllm sglang tensorrt-llm ollama tgi openai command worker", ' ');
+  std::string engine = canonical_engine(typed);
+  if (engine.empty() || std::ranges::find(known, engine) != known.end() ||
+      in_evidence(advisor, &Observation::engine, engine)) {
+    return engine;
+  }
+  if (const auto likely = closest_match(engine, known)) {
+    throw usage_error(fmt::format("unknown engine '{}'", typed), "Did you mean " + *likely + "?");
+  }
+  return engine;
+}
+
+std::string precision_from(const std::string& typed, const std::string& engine,
+                           const Advisor& advisor) {
+  std::string precision = canonical_precision(typed, engine);
+  if (is_16_bit(precision) || precision == "FP32") {
+    throw usage_error(precision + " is not quantized; it is what the others are compared with",
+                      "Name a precision such as NF4, INT8 or Q4_0, or none to rank them all.");
+  }
+  // Servers have precisions of their own.
+  const bool closed = engine.empty() || engine == "transformers" || engine == "llama.cpp";
+  const bool known = engine_of_precision(precision) || precision.ends_with("_INT4") ||
+                     in_evidence(advisor, &Observation::precision, precision);
+  if (closed && !known && !precision.empty()) require_precision(typed);
+  return precision;
+}
+
+ModelFacts facts_from(const std::string& model, const LocalMachine& local) {
+  std::error_code ignored;
+  if (local.read_folders && fs::is_directory(model, ignored)) return facts_from_folder(model);
+  if (const auto size = parse_number(model)) return {.params_b = size};
+  return facts_from_name(is_synthetic(model) ? model.substr(kSyntheticPrefix.size()) : model);
+}
+
+void add_model(Question& question, const Arguments& arguments, const Advisor& advisor,
+               const LocalMachine& local) {
+  const std::string model = given(arguments, "model");
+  if (!model.empty()) question.facts = facts_from(model, local);
+  if (!question.facts.key.empty()) question.model = model;
+  auto size = arguments.number("params-b", kLeastParamsB, kMostParamsB);
+  if (!size) size = question.facts.params_b;
+  for (const Observation& row : advisor.observations()) {
+    if (!size && !model.empty() && row.model == model) size = row.params_b;
+  }
+  if (!size || *size < kLeastParamsB || *size > kMostParamsB) {
+    throw usage_error(
+        model.empty() ? "no model is named" : fmt::format("cannot tell the size of '{}'", model),
+        "Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B or a "
+        "folder.");
+  }
+  question.params_b = *size;
+}
+
+std::optional<Usage> usage_from(const Arguments& arguments) {
+  const auto price = arguments.number("price", 0, 1e6);
+  const auto carbon = arguments.number("carbon", 0, 1e4);
+  if (const auto tokens = arguments.number("tokens-per-day", 1, 1e18))
+    return Usage{*tokens, price, carbon};
+  if (price || carbon) throw usage_error("--price and --carbon need --tokens-per-day");
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Flag> setup_flags() {
+  return {
+      {"gpu", "NAME", "The card: 4090, \"NVIDIA A100-SXM4-80GB\", ..."},
+      {"arch", "ARCH", "Its architecture: alone, any such card; with it, --gpu may be any name"},
+      {"precision", "P", "NF4, INT8, FP8, Q4_0, ..."},
+      {"engine", "NAME", "transformers, llama.cpp, vllm, ..."},
+      {"stack", "STACK", "A stack's id, or PACKAGE=VERSION,..."},
+      {"batch-size", "N", "Sequences generated at once"}};
+}
+
+std::vector<Flag> question_flags() {
+  std::vector<Flag> flags = setup_flags();
+  flags.insert(
+      flags.end(),
+      {{"model", "ID", "A hub id, a folder or a size: Qwen/Qwen2.5-3B, 500M, 8x7B"},
+       {"params-b", "N", "Billions of parameters, whatever --model implies"},
+       {"max-perplexity-increase", "PERCENT", "Lock the gate above this, or if unmeasured"},
+       {"tokens-per-day", "N", "Scale the answer to kWh, for the GPU alone"},
+       {"price", "PER_KWH", "And to money, in any currency"},
+       {"carbon", "G_PER_KWH", "And to CO2, from the grid's grams for each kWh"}});
+  return flags;
+}
+
+Question setup_from(const Arguments& arguments, const Advisor& advisor) {
+  Question question{.card = card_from(arguments, advisor),
+                    .engine = engine_from(given(arguments, "engine"), advisor),
+                    .stack = given(arguments, "stack"),
+                    .batch_size = arguments.integer("batch-size", 1, 1'000'000).value_or(1)};
+  question.precision = precision_from(given(arguments, "precision"), question.engine, advisor);
+  if (contains(question.stack, "="))
+    question.stack = format_versions(parse_versions(question.stack));
+  return question;
+}
+
+Question question_from(const Arguments& arguments, const Advisor& advisor,
+                       const LocalMachine& local) {
+  Question question = setup_from(arguments, advisor);
+  if (question.card.id.empty() && question.card.arch.empty())
+    question.card = local_card(advisor, local);
+  add_model(question, arguments, advisor, local);
+  question.max_perplexity_increase = arguments.number("max-perplexity-increase", -100, 1e6);
+  question.usage = usage_from(arguments);
+  return question;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,152 @@
+#include "advice/ratio_model.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <numeric>
+
+#include "stats/student_t.hpp"
+
+namespace ecocompute {
+namespace {
+
+using Point = RatioModel::Point;
+
+/// Billions of parameters in each layer at which reading them costs as much energy as waiting for
+/// the host to launch that layer's kernels. On the RTX 4090, Qwen2-1.5B and -7B have 28 layers
+/// each, run at the same speed, and their energies put it there.
+constexpr double kBalancedLayer = 0.09;
+/// Over this distance in log size a curve may bend.
+constexpr double kBendLength = 1.5;
+constexpr double kNoiseSd = 0.015;
+
+std::size_t label(std::string_view text, std::size_t within = 1) {
+  if (text.empty() || within == 0) return 0;
+  return (std::hash<std::string_view>{}(text) + (within * 1'000'003)) | 1U;
+}
+
+Point point_of(const Setting& setting) {
+  const double per_layer = setting.model.active_b / setting.model.layers;
+  const Card& card = *setting.card;
+  Point point{.memory_share = per_layer / (per_layer + kBalancedLayer),
+              .log_size = std::log(setting.model.params_b / 3),
+              .doublings_of_batch = std::log2(setting.batch_size),
+              .precision = label(setting.precision),
+              .model = label(setting.model.key),
+              .memory_kind = label(card.memory_kind),
+              .arch = label(card.arch),
+              .chip = label(card.chip),
+              .stack = setting.stack_id.starts_with("unresolved-") ? 0 : label(setting.stack_id),
+              .series = label(setting.stack_id, label(card.id)),
+              .own = setting.own};
+  if (const auto known = find_precision(setting.precision);
+      known && known->family == PrecisionFamily::gguf) {
+    point.squeeze = (16 - known->bits_per_weight) / 11.5;
+  }
+  return point;
+}
+
+constexpr std::size_t kTerms = 21;
+using Terms = std::array<double, kTerms>;
+
+/// In the order of `shared_terms`.
+Terms prior_sds(Spread spread) {
+  const auto [setup, size, precision] = spread;
+  return {0.8,         0.05,         0.05,         0.3 * precision,
+          0.03 * size, 0.2,          0.04 * setup, 0.1 * setup,
+          0.1 * setup, 0.15 * setup, 0.12 * setup, 0.02 * size,
+          0.03 * size, 0.04,         0.02 * size,  0.04,
+          0.015,       0.6,          0.15,         0.3,
+          0.05 * setup};
+}
+
+/// What two points have in common, term by term. A point has everything in common with itself.
+Terms shared_terms(const Point& a, const Point& b) {
+  const auto same = [&](std::size_t Point::* field) {
+    return &a == &b || (a.*field != 0 && a.*field == b.*field) ? 1.0 : 0.0;
+  };
+  const double memory = a.memory_share * b.memory_share;
+  const double host = (1 - a.memory_share) * (1 - b.memory_share);
+  const double slope = a.log_size * b.log_size;
+  const double distance = std::abs(a.log_size - b.log_size) * std::numbers::sqrt3 / kBendLength;
+  const double bend = (1 + distance) * std::exp(-distance);  // Matérn 3/2
+  // A random walk from batch 1, and a step there, where engines change kernels.
+  const double walk = std::min(a.doublings_of_batch, b.doublings_of_batch);
+  const double step = walk > 0 ? 1 : 0;
+  const double series = same(&Point::series);
+  const double curve = series * same(&Point::precision);
+  return {
+      // The regime, on any card.
+      a.squeeze * b.squeeze * (1 + memory + host), slope, bend, same(&Point::precision),
+      same(&Point::model),
+      // The card, and the stack on any card.
+      same(&Point::memory_kind) * memory, same(&Point::arch) * (memory + host),
+      same(&Point::chip) * (memory + host), same(&Point::stack) * host,
+      // The card and stack together; then the user's machine against the publisher's.
+      series * host, series * memory, series * slope, curve * bend, curve,
+      curve * same(&Point::model), a.own && b.own ? series : 0,
+      // The sitting; then the batch, anywhere and on this card and stack; then that pair's level.
+      same(&Point::session), step, walk, curve * (step + (walk / 4)), series};
+}
+
+std::vector<Point> points_of(const std::vector<Row>& rows) {
+  std::vector<Point> points;
+  for (const Row& row : rows) {
+    Point& point = points.emplace_back(point_of(row.setting));
+    point.session = label(row.seen->session_id, point.series);
+  }
+  return points;
+}
+
+/// The variance of a row's log ratio that its own interval shows.
+double stated_variance(const Observation& row) {
+  const auto& interval = row.confidence_interval;
+  if (!interval || row.n < 2 || interval->low <= -100) return 0;
+  const double half_width = std::log((100 + interval->high) / (100 + interval->low)) / 2;
+  return std::pow(half_width / t_95(row.n - 1), 2);
+}
+
+GaussianProcess fit(const std::vector<Row>& rows, const std::vector<Point>& points, Spread spread) {
+  const std::size_t n = rows.size();
+  std::vector<GaussianProcess::Term> terms;
+  for (const double sd : prior_sds(spread)) terms.push_back({sd, std::vector<double>(n * n)});
+  terms.push_back({kNoiseSd, std::vector<double>(n * n)});
+  std::vector<double> values;
+  std::vector<double> stated;
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      const Terms shared = shared_terms(points[i], points[j]);
+      for (std::size_t t = 0; t < kTerms; ++t) {
+        if (shared[t] != 0) terms[t].shape[(i * n) + j] = terms[t].shape[(j * n) + i] = shared[t];
+      }
+    }
+    terms.back().shape[(i * n) + i] = 1 / rows[i].weight;
+    values.push_back(rows[i].log_ratio);
+    stated.push_back(stated_variance(*rows[i].seen));
+  }
+  return {terms, values, stated};
+}
+
+}  // namespace
+
+RatioModel::RatioModel(const std::vector<Row>& rows, Spread spread)
+    : points_(points_of(rows)), process_(fit(rows, points_, spread)) {}
+
+double RatioModel::covariance(const Point& a, const Point& b) const {
+  const Terms shared = shared_terms(a, b);
+  return std::inner_product(shared.begin(), shared.end(), process_.variances().begin(), 0.0);
+}
+
+Prediction RatioModel::predict(const Setting& setting) const {
+  const Point asked = point_of(setting);
+  std::vector<double> covariances;
+  covariances.reserve(points_.size());
+  for (const Point& point : points_) covariances.push_back(covariance(asked, point));
+  const auto [mean, explained] = process_.condition(covariances);
+  const double noise = process_.variances().back();
+  return {mean, std::max(covariance(asked, asked) - explained, 0.0) + noise};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,117 @@
+#include "advice/regime.hpp"
+
+#include <algorithm>
+
+#include "advice/thinning.hpp"
+#include "stats/student_t.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// The variances are estimates, so intervals use Student's t: with these degrees of freedom within
+/// a measured series, and with fewer outside one when there are few series to learn from.
+constexpr double kFreedom = 10;
+constexpr double kPriorFreedom = 3;
+
+/// Standard deviations for what the tables cannot show, in log ratio.
+constexpr double kPerLogSizeBeyondData = 0.08;
+constexpr double kUnseenLineage = 0.07;
+constexpr double kUnseenMixture = 0.3;
+
+Spread spread_of(const RegimeKey& key) {
+  if (key.kernels.starts_with("bitsandbytes")) return {};
+  if (key.kernels == "gguf") return {.size = 2.5, .precision = 0.4};
+  if (key.engine == "transformers") return {.setup = 2, .size = 2.5};
+  // A server picks its kernels by card and version, and that choice alone flips signs.
+  return {.setup = 5, .size = 2.5};
+}
+
+/// "qwen" of "qwen2.5-3b".
+std::string_view lineage_of(std::string_view key) {
+  return key.substr(0, key.find_first_of("-0123456789"));
+}
+
+}  // namespace
+
+RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
+                     bool mixture_of_experts) {
+  std::string kernels = precision;
+  if (engine == "transformers") {
+    if (precision.starts_with("NF4") || precision == "FP4") kernels = "bitsandbytes 4-bit";
+    if (precision == "INT8" || precision == "INT8_PURE") kernels = "bitsandbytes 8-bit";
+  } else if (engine == "llama.cpp" && engine_of_precision(precision) == engine) {
+    kernels = "gguf";
+  }
+  return {engine, kernels, is_nvidia_architecture(card.arch) ? "nvidia" : card.arch,
+          mixture_of_experts};
+}
+
+Regime::Regime(const RegimeKey& key, const std::vector<Row>& rows)
+    : spread_(spread_of(key)),
+      mixture_of_experts_(key.mixture_of_experts),
+      row_count_(rows.size()) {
+  std::map<std::pair<const Card*, std::string_view>, std::size_t> places;
+  for (const Row& row : rows) {
+    const Setting& setting = row.setting;
+    const auto [place, is_new] =
+        places.try_emplace({setting.card, setting.stack_id}, series_.size());
+    if (is_new) series_.push_back({setting.card, setting.stack_id});
+    series_[place->second].rows.push_back(row);
+    (setting.batch_size == 1 ? single_ : batched_) = true;
+    sizes_ = {std::min(sizes_.low, setting.model.params_b),
+              std::max(sizes_.high, setting.model.params_b)};
+    lineages_.push_back(mixture_of_experts_ ? setting.model.key : lineage_of(setting.model.key));
+  }
+  for (Series& series : series_) {
+    std::ranges::stable_sort(series.rows, {},
+                             [](const Row& row) { return row.setting.model.params_b; });
+  }
+  std::ranges::sort(lineages_);
+  static const double t_measured = t_95(kFreedom);
+  t_measured_ = t_measured;
+  const double freedom = kPriorFreedom + static_cast<double>(series_.size());
+  t_unmeasured_ = freedom < kFreedom ? t_95(freedom) : t_measured;
+}
+
+const RatioModel& Regime::model_for(const Setting& setting, const Series* measured) const {
+  // One model serves every question unless there are too many rows to fit them all.
+  std::pair<const Card*, const Series*> focus;
+  if (row_count_ > kMostFittedRows) {
+    const auto on_card = std::ranges::find_if(
+        series_, [&](const Series& series) { return series.card->id == setting.card->id; });
+    focus = {on_card == series_.end() ? nullptr : on_card->card, measured};
+  }
+  const std::scoped_lock lock(mutex_);
+  auto found = models_.find(focus);
+  if (found == models_.end()) {
+    found =
+        models_.try_emplace(focus, rows_to_fit(series_, focus.first, focus.second), spread_).first;
+  }
+  return found->second;
+}
+
+double Regime::novelty_variance(const ModelShape& model) const {
+  const double beyond =
+      size_distance(model.params_b, std::clamp(model.params_b, sizes_.low, sizes_.high));
+  const double variance = std::pow(kPerLogSizeBeyondData * beyond, 2);
+  if (mixture_of_experts_) {
+    return variance +
+           (std::ranges::binary_search(lineages_, model.key) ? 0 : std::pow(kUnseenMixture, 2));
+  }
+  const bool unseen =
+      !model.key.empty() && !std::ranges::binary_search(lineages_, lineage_of(model.key));
+  return variance + (unseen ? std::pow(kUnseenLineage, 2) : 0);
+}
+
+LogEstimate Regime::estimate(const Setting& setting, double doubt) const {
+  const auto found = std::ranges::find_if(series_, [&](const Series& series) {
+    return series.stack_id == setting.stack_id && series.card->id == setting.card->id;
+  });
+  const Series* measured = found == series_.end() ? nullptr : &*found;
+  const Prediction prediction = model_for(setting, measured).predict(setting);
+  const double variance = prediction.variance + novelty_variance(setting.model) + (doubt * doubt);
+  return {prediction.log_ratio,
+          (measured != nullptr ? t_measured_ : t_unmeasured_) * std::sqrt(variance)};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,75 @@
+// Measurements that can speak for each other: one engine, one kind of kernel, one maker's cards,
+// and either dense models or mixtures of experts. Nothing is learnt across regimes.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "advice/ratio_model.hpp"
+#include "advice/setting.hpp"
+
+namespace ecocompute {
+
+struct RegimeKey {
+  std::string engine;
+  /// Precisions that run the same way, such as NF4 and FP4, or all GGUF types.
+  std::string kernels;
+  std::string maker;
+  bool mixture_of_experts = false;
+
+  auto operator<=>(const RegimeKey&) const = default;
+};
+
+RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
+                     bool mixture_of_experts);
+
+/// The rows of one card and stack, by size.
+struct Series {
+  const Card* card = nullptr;
+  std::string_view stack_id;
+  std::vector<Row> rows;
+};
+
+/// A mean and a 95% interval, on the scale of log ratios.
+struct LogEstimate {
+  double mean = 0;
+  double half_width = 0;
+};
+
+/// Safe to share between threads. Models are fitted when first needed, and kept.
+class Regime {
+ public:
+  /// There is at least one row.
+  Regime(const RegimeKey& key, const std::vector<Row>& rows);
+
+  const std::vector<Series>& series() const { return series_; }
+  /// Whether any row lies on this side of batch 1, where engines change kernels.
+  bool covers_batch(int batch_size) const { return batch_size == 1 ? single_ : batched_; }
+
+  /// Where one new measurement should land. `doubt` is a standard deviation to add.
+  LogEstimate estimate(const Setting& setting, double doubt = 0) const;
+
+ private:
+  const RatioModel& model_for(const Setting& setting, const Series* measured) const;
+  double novelty_variance(const ModelShape& model) const;
+
+  Spread spread_;
+  bool mixture_of_experts_;
+  std::vector<Series> series_;
+  std::size_t row_count_;
+  bool single_ = false;
+  bool batched_ = false;
+  Interval sizes_{HUGE_VAL, 0};
+  std::vector<std::string_view> lineages_;
+  double t_measured_;
+  double t_unmeasured_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<const Card*, const Series*>, RatioModel> models_;
+};
+
+}  // namespace ecocompute

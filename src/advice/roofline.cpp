@@ -1,0 +1,73 @@
+#include "advice/roofline.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ecocompute {
+namespace {
+
+// Round figures from the FP16 rows of the RTX 4090 and the A800; the calibration absorbs their
+// error.
+constexpr double kPythonSecondsPerLayer = 7e-4;
+constexpr double kCompiledSecondsPerLayer = 5e-5;
+constexpr double kJoulesPerGbGddr = 0.3;
+constexpr double kJoulesPerGbOther = 0.17;
+constexpr double kJoulesPerGflop = 1e-3;
+constexpr double kReachableBandwidth = 0.85;
+
+double awake_watts(double rated_watts) { return 15 + (0.12 * rated_watts); }
+
+double closeness(const Setting& asked, const Row& row) {
+  const Setting& known = row.setting;
+  const auto ratio = [](double a, double b) { return std::min(a, b) / std::max(a, b); };
+  double weight = row.weight * std::pow(ratio(asked.model.params_b, known.model.params_b), 3) *
+                  std::pow(ratio(asked.batch_size, known.batch_size), 2);
+  if (asked.card->id != known.card->id) return weight;
+  weight *= known.own ? 1000 : 200;
+  return asked.stack_id == known.stack_id ? weight * 20 : weight;
+}
+
+}  // namespace
+
+Calibration::Calibration(std::string_view engine, Quantity quantity)
+    : host_seconds_per_layer_(engine == "transformers" ? kPythonSecondsPerLayer
+                                                       : kCompiledSecondsPerLayer),
+      quantity_(quantity) {}
+
+std::optional<double> Calibration::physics(const Setting& setting) const {
+  const Card* card = setting.card->bandwidth_gb_s ? setting.card : typical_card(setting.card->arch);
+  if (card == nullptr || !card->bandwidth_gb_s || !card->rated_watts) return std::nullopt;
+  const ModelShape& model = setting.model;
+  const double batch = setting.batch_size;
+  // A larger batch reaches more of a mixture's experts.
+  const double read_gb =
+      2 * model.params_b * (1 - std::pow(1 - (model.active_b / model.params_b), batch));
+  const double work =
+      (read_gb * (card->memory_kind == "gddr" ? kJoulesPerGbGddr : kJoulesPerGbOther)) +
+      (2 * model.active_b * batch * kJoulesPerGflop);
+  const double awake = awake_watts(*card->rated_watts);
+  const double seconds = std::max({model.layers * host_seconds_per_layer_,
+                                   read_gb / (kReachableBandwidth * *card->bandwidth_gb_s),
+                                   work / (*card->rated_watts - awake)});
+  return quantity_ == Quantity::tokens_per_s ? batch / seconds : ((awake * seconds) + work) / batch;
+}
+
+void Calibration::add(const Row& row, std::optional<double> measured) {
+  const auto expected = measured > 0 ? physics(row.setting) : std::nullopt;
+  if (measured && expected) anchors_.push_back({&row, std::log(*measured / *expected)});
+}
+
+std::optional<double> Calibration::estimate(const Setting& setting) const {
+  const auto expected = physics(setting);
+  if (!expected || anchors_.empty()) return std::nullopt;
+  double sum = 0;
+  double total = 0;
+  for (const auto& [row, log_factor] : anchors_) {
+    const double weight = closeness(setting, *row);
+    sum += weight * log_factor;
+    total += weight;
+  }
+  return *expected * std::exp(sum / total);
+}
+
+}  // namespace ecocompute

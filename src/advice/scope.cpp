@@ -1,0 +1,221 @@
+#include "advice/scope.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "evidence/stack_id.hpp"
+
+namespace ecocompute {
+namespace {
+
+bool any_row(const Regime& regime, const auto& wanted) {
+  return std::ranges::any_of(regime.series(), [&](const Series& series) {
+    return std::ranges::any_of(series.rows, wanted);
+  });
+}
+
+bool is_own(const Series& series) {
+  return std::ranges::any_of(series.rows, [](const Row& row) { return row.setting.own; });
+}
+
+bool is_named(const Question& question, const Series& series) {
+  return names_stack(question.stack, series.stack_id, series.rows[0].seen->versions);
+}
+
+void choose_regime(const Question& question, const EvidenceIndex& index, Scope& scope) {
+  const auto regime_for = [&](bool mixture) {
+    return index.find_regime(
+        regime_key(question.engine, question.precision, question.card, mixture));
+  };
+  const auto at_size = [&](const Row& row) { return has_size(row, question.params_b); };
+  bool mixture = question.facts.mixture_of_experts;
+  if (const Regime* mixtures = regime_for(true); !mixture && mixtures != nullptr) {
+    // The tables may know what the question does not say.
+    const std::string& key = question.facts.key;
+    mixture = key.empty() ? regime_for(false) == nullptr && any_row(*mixtures, at_size)
+                          : any_row(*mixtures,
+                                    [&](const Row& row) { return row.setting.model.key == key; });
+  }
+  scope.model = shape_of(question.facts, question.params_b, mixture);
+  scope.regime = regime_for(mixture);
+  const std::string what = fmt::format("{} in {}", question.precision, question.engine);
+  if (scope.regime == nullptr && regime_for(!mixture) != nullptr) {
+    scope.notes.push_back(
+        fmt::format("{} was measured only on {}, which say little about this one.", what,
+                    mixture ? "dense models" : "mixtures of experts"));
+  } else if (scope.regime == nullptr) {
+    scope.notes.push_back(fmt::format("Nobody has measured {} on a card of this kind.", what));
+  } else if (!scope.regime->covers_batch(question.batch_size)) {
+    scope.notes.push_back(
+        fmt::format("{} was measured only {} batch 1, and the batch can flip the sign.", what,
+                    question.batch_size == 1 ? "above" : "at"));
+    scope.regime = nullptr;
+  }
+}
+
+/// The stack of the user's newest result on the card, of this precision if there is one.
+std::string own_stack(const Question& question, const EvidenceIndex& index) {
+  const Row* newest = nullptr;
+  const auto fits = [&](const Row* row) { return row->setting.precision == question.precision; };
+  for (const Row& row : index.rows()) {
+    if (!row.setting.own || row.setting.card->id != question.card.id ||
+        row.seen->engine != question.engine)
+      continue;
+    if (newest == nullptr || (fits(&row) == fits(newest) ? is_older(newest, &row) : fits(&row)))
+      newest = &row;
+  }
+  return newest == nullptr ? "" : newest->seen->stack_id;
+}
+
+/// Keeps the named ones of `on_card`, if it has any.
+void choose_named_stack(const Question& question, const Regime& regime,
+                        std::vector<const Series*>& on_card, Scope& scope) {
+  std::vector<const Series*> named;
+  for (const Series& series : regime.series()) {
+    if (is_named(question, series)) named.push_back(&series);
+  }
+  const auto elsewhere = [&](const Series* series) {
+    return !is_asked_card(question.card, *series->card);
+  };
+  if (!std::ranges::all_of(named, elsewhere)) {
+    std::erase_if(named, elsewhere);
+    on_card = named;
+  } else {
+    scope.notes.push_back(
+        fmt::format("Nobody has measured this on the stack '{}' with this card.", question.stack));
+  }
+  if (named.empty()) {
+    scope.stack_id = question.stack;
+  } else if (std::ranges::all_of(named, [&](const Series* series) {
+               return series->stack_id == named[0]->stack_id;
+             })) {
+    scope.stack_id = named[0]->stack_id;
+  } else {
+    scope.notes.push_back(
+        fmt::format("'{}' fits several stacks, so the interval allows for any.", question.stack));
+  }
+}
+
+Rows rows_at(const Rows& curve, double params_b) {
+  Rows rows;
+  std::ranges::copy_if(curve, std::back_inserter(rows),
+                       [&](const Row* row) { return has_size(*row, params_b); });
+  return rows;
+}
+
+StackView view_of(const Series& series, const Rows& curve, const ModelShape& model) {
+  StackView view{.series = &series, .nearest = rows_at(curve, model.params_b)};
+  view.direct = comparable_rows(view.nearest, model.key);
+  const auto above = std::ranges::lower_bound(
+      curve, model.params_b, {}, [](const Row* row) { return row->setting.model.params_b; });
+  view.spans_size = !view.direct.empty() || (above != curve.begin() && above != curve.end());
+  if (view.direct.empty()) {
+    if (above != curve.begin())
+      view.nearest = rows_at(curve, (*std::prev(above))->setting.model.params_b);
+    if (above != curve.end()) {
+      std::ranges::copy(rows_at(curve, (*above)->setting.model.params_b),
+                        std::back_inserter(view.nearest));
+    }
+  }
+  // The user's own rows bear on every size.
+  if (std::ranges::none_of(view.nearest, [](const Row* row) { return row->setting.own; })) {
+    std::ranges::copy_if(curve, std::back_inserter(view.nearest),
+                         [](const Row* row) { return row->setting.own; });
+  }
+  std::ranges::stable_partition(view.nearest, [](const Row* row) { return row->setting.own; });
+  return view;
+}
+
+const Row* find_stand_in(const Regime& regime, const Scope& scope) {
+  for (const StackView& view : scope.stacks) {
+    if (!view.direct.empty()) return view.direct[0];
+  }
+  for (const Series& series : regime.series()) {
+    const auto found = std::ranges::find_if(
+        series.rows, [&](const Row& row) { return has_size(row, scope.model.params_b); });
+    if (found != series.rows.end()) return &*found;
+  }
+  return nullptr;
+}
+
+double remoteness(const Question& question, const Row& row) {
+  const Setting& setting = row.setting;
+  return size_distance(setting.model.params_b, question.params_b) +
+         size_distance(setting.batch_size, question.batch_size) +
+         ((setting.batch_size == 1) == (question.batch_size == 1) ? 0 : 3) +
+         (setting.precision == question.precision ? 0 : 1);
+}
+
+}  // namespace
+
+bool is_asked_card(const Card& asked, const Card& card) {
+  return asked.id.empty() ? asked.arch == card.arch : asked.id == card.id;
+}
+
+void settle_engine(Question& question, const EvidenceIndex& index) {
+  if (question.engine.empty()) {
+    const auto usual = engine_of_precision(question.precision);
+    const std::string name = canonical_precision(question.precision, "");
+    // The user's own rows decide; then the card's; then custom; then anybody's.
+    int best = usual ? 2 : 0;
+    question.engine = usual.value_or("vllm");
+    for (const Row& row : index.rows()) {
+      if (row.setting.precision != name) continue;
+      int rank = 1;
+      if (row.setting.card->id == question.card.id)
+        rank = (row.setting.own ? 5 : 3) + (row.seen->engine == usual ? 1 : 0);
+      if (rank > best) question.engine = row.seen->engine;
+      best = std::max(best, rank);
+    }
+  }
+  question.precision = canonical_precision(question.precision, question.engine);
+}
+
+Scope scope_of(const Question& question, const EvidenceIndex& index) {
+  Scope scope;
+  choose_regime(question, index, scope);
+  if (scope.regime == nullptr) return scope;
+  const Regime& regime = *scope.regime;
+
+  std::vector<const Series*> on_card;
+  for (const Series& series : regime.series()) {
+    if (is_asked_card(question.card, *series.card)) on_card.push_back(&series);
+  }
+  if (question.stack.empty()) {
+    scope.stack_id = own_stack(question, index);
+  } else {
+    choose_named_stack(question, regime, on_card, scope);
+  }
+  std::ranges::stable_partition(on_card, [](const Series* series) { return is_own(*series); });
+  std::ranges::stable_partition(
+      on_card, [&](const Series* series) { return series->stack_id == scope.stack_id; });
+  for (const Series* series : on_card) {
+    const Rows curve = curve_of(*series, question.precision, question.batch_size);
+    if (!curve.empty()) scope.stacks.push_back(view_of(*series, curve, scope.model));
+  }
+  if (scope.model.key.empty()) scope.stand_in = find_stand_in(regime, scope);
+  if (scope.stand_in != nullptr) scope.model = scope.stand_in->setting.model;
+  return scope;
+}
+
+Rows rows_to_show(const Question& question, const Scope& scope) {
+  Rows rows;
+  for (const StackView& view : scope.stacks)
+    rows.insert(rows.end(), view.nearest.begin(), view.nearest.end());
+  if (!rows.empty() || scope.regime == nullptr) return rows;
+
+  // Nothing on the card itself: the closest row of each card and stack.
+  const auto distance = [&](const Row& row) { return remoteness(question, row); };
+  for (const Series& series : scope.regime->series()) {
+    rows.push_back(&*std::ranges::min_element(series.rows, {}, distance));
+  }
+  std::ranges::stable_sort(rows, {}, [&](const Row* row) {
+    const bool here = is_asked_card(question.card, *row->setting.card);
+    return std::tuple(!(here && row->setting.own), !here, distance(*row));
+  });
+  return rows;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,48 @@
+// Which part of the evidence a question is about: its regime, and its stacks on its card.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advice/direct.hpp"
+#include "advice/evidence_index.hpp"
+#include "advice/question.hpp"
+
+namespace ecocompute {
+
+/// One card and stack, as it bears on the asked size, precision and batch.
+struct StackView {
+  const Series* series = nullptr;
+  /// The rows that make a measured answer; empty if that size was not measured.
+  Rows direct;
+  /// All at that size, or else at the next size below and the next above.
+  Rows nearest;
+  bool spans_size = false;
+};
+
+struct Scope {
+  /// Null where nothing like it was measured.
+  const Regime* regime = nullptr;
+  /// The stack that was named, or else the user's own; empty for any.
+  std::string stack_id;
+  /// The stacks with this precision and batch on the card, or on any card of a bare architecture.
+  /// The user's own come first. Where a stack was named and is among them, only that one.
+  std::vector<StackView> stacks;
+  ModelShape model;
+  /// For a bare size, a row of that size whose model stands in; on the asked card if there is one.
+  const Row* stand_in = nullptr;
+  std::vector<std::string> notes;
+};
+
+bool is_asked_card(const Card& asked, const Card& card);
+
+/// Fills in the engine where it is open, and spells the precision as that engine's rows do.
+void settle_engine(Question& question, const EvidenceIndex& index);
+
+/// For a settled question, which must outlive the result.
+Scope scope_of(const Question& question, const EvidenceIndex& index);
+
+/// The rows to show beside the answer, in the order to show them.
+Rows rows_to_show(const Question& question, const Scope& scope);
+
+}  // namespace ecocompute

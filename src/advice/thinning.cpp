@@ -1,0 +1,70 @@
+#include "advice/thinning.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+
+namespace ecocompute {
+namespace {
+
+/// Repeats cannot average away what they all share.
+constexpr double kHeaviestMerged = 4;
+
+/// One row for each precision, batch and size.
+std::vector<Row> merged(const Series& series) {
+  std::map<std::tuple<std::string_view, int, bool, long>, Row> cells;
+  for (const Row& row : series.rows) {
+    const Setting& setting = row.setting;
+    const long size = std::lround(std::log(setting.model.params_b) / kSameSize);
+    const auto [place, is_new] =
+        cells.try_emplace({setting.precision, setting.batch_size, setting.own, size}, row);
+    if (is_new) continue;
+    Row& cell = place->second;
+    cell.weight += row.weight;
+    cell.log_ratio += (row.log_ratio - cell.log_ratio) * row.weight / cell.weight;
+  }
+  std::vector<Row> rows;
+  for (auto& [key, cell] : cells) {
+    cell.weight = std::min(cell.weight, kHeaviestMerged);
+    rows.push_back(cell);
+  }
+  return rows;
+}
+
+void take_evenly(const std::vector<Row>& from, std::size_t most, std::vector<Row>& into) {
+  const std::size_t count = std::min(most, from.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    into.push_back(from[count == 1 ? 0 : i * (from.size() - 1) / (count - 1)]);
+  }
+}
+
+}  // namespace
+
+std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
+                             const Series* series) {
+  std::vector<Row> rows;
+  for (const Series& each : all) {
+    if (rows.size() <= kMostFittedRows) rows.insert(rows.end(), each.rows.begin(), each.rows.end());
+  }
+  if (rows.size() <= kMostFittedRows) return rows;
+
+  enum Tier : std::uint8_t { asked_series, asked_card, published, other, tiers };
+  std::array<std::vector<Row>, tiers> by_tier;
+  for (const Series& each : all) {
+    for (const Row& row : merged(each)) {
+      Tier tier = row.setting.own ? other : published;
+      if (each.card == card) tier = &each == series ? asked_series : asked_card;
+      by_tier.at(tier).push_back(row);
+    }
+  }
+  rows.clear();
+  // Each tier leaves some places to those after it.
+  take_evenly(by_tier[asked_series], kMostFittedRows / 2, rows);
+  take_evenly(by_tier[asked_card], (kMostFittedRows - rows.size()) / 2, rows);
+  take_evenly(by_tier[published], (kMostFittedRows - rows.size()) * 3 / 4, rows);
+  take_evenly(by_tier[other], kMostFittedRows - rows.size(), rows);
+  return rows;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,68 @@
+#include "advice/advice_json.hpp"
+#include "advice/next_step.hpp"
+#include "advice/question_flags.hpp"
+#include "cli/asking.hpp"
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "render/advice_text.hpp"
+
+namespace ecocompute {
+namespace {
+
+void print_ranking(const std::vector<Advice>& ranking, const std::string& format) {
+  if (format == "report") throw usage_error("--format report needs a --precision");
+  if (format == "text") {
+    print(ranking.empty() ? "There is no evidence for this engine.\n" : ranking_text(ranking));
+    return;
+  }
+  Json answers = Json::array();
+  for (const Advice& advice : ranking) answers.push_back(advice_to_json(advice));
+  print(to_text(answers));
+}
+
+Json report_of(const Advice& advice) {
+  if (const auto report = flat_report_of(advice)) return flat_report_to_json(*report);
+  throw Error(ExitCode::answer_is_no,
+              "a flat report needs an energy figure, and the evidence gives none",
+              "Measure it: " + settling_command(advice).value_or("ecocompute measure"));
+}
+
+ExitCode run_advise(const Arguments& arguments) {
+  std::string format = arguments.text("format").value_or("text");
+  if (format == "text" && arguments.has("json")) format = "json";
+  const Advisor advisor = advisor_from(arguments);
+  const Question question = local_question(arguments, advisor);
+  if (question.precision.empty()) {
+    print_ranking(advisor.rank(question), format);
+  } else if (const Advice advice = advisor.advise(question); format == "text") {
+    print(advice_text(advice));
+  } else {
+    print(to_text(format == "json" ? advice_to_json(advice) : report_of(advice)));
+  }
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand advise_command() {
+  std::vector<Flag> flags = question_flags();
+  flags.push_back(evidence_flag());
+  flags.push_back({"format",
+                   "FORMAT",
+                   "report is the flat QuantizationEnergyReport",
+                   {"text", "json", "report"}});
+  flags.push_back(json_flag());
+  return {
+      .name = "advise",
+      .summary = "Tell from the evidence whether quantizing would save energy",
+      .flags = std::move(flags),
+      .examples =
+          "Without --gpu it takes this machine's card; without --precision it ranks them all.\n\n"
+          "Examples:\n"
+          "  ecocompute advise --gpu 4090 --model 7B\n"
+          "  ecocompute advise --gpu 5090 --model Qwen/Qwen2.5-3B --precision NF4 \\\n"
+          "    --stack bitsandbytes=0.50.2 --tokens-per-day 5e7 --price 0.25 --carbon 380",
+      .run = run_advise};
+}
+
+}  // namespace ecocompute

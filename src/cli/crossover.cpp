@@ -1,0 +1,33 @@
+#include "advice/advice_json.hpp"
+#include "advice/question_flags.hpp"
+#include "cli/asking.hpp"
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "render/evidence_text.hpp"
+
+namespace ecocompute {
+namespace {
+
+ExitCode run_crossover(const Arguments& arguments) {
+  const Advisor advisor = advisor_from(arguments);
+  const std::vector<Crossover> crossovers = advisor.crossovers(setup_from(arguments, advisor));
+  Json entries = Json::array();
+  for (const Crossover& crossover : crossovers) entries.push_back(crossover_to_json(crossover));
+  print(arguments.has("json") ? to_text(entries) : crossovers_text(crossovers));
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand crossover_command() {
+  std::vector<Flag> flags = setup_flags();
+  flags.push_back(evidence_flag());
+  flags.push_back(json_flag());
+  return {.name = "crossover",
+          .summary = "The size above which quantizing saves, for each card and stack",
+          .flags = std::move(flags),
+          .examples = "Example:\n  ecocompute crossover --gpu 5090 --precision NF4",
+          .run = run_crossover};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,37 @@
+#include "advice/advice_json.hpp"
+#include "advice/question_flags.hpp"
+#include "cli/asking.hpp"
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "render/advice_text.hpp"
+
+namespace ecocompute {
+namespace {
+
+ExitCode run_gate(const Arguments& arguments) {
+  if (!arguments.has("precision")) {
+    throw usage_error("gate needs a --precision", "`ecocompute advise` ranks them all.");
+  }
+  const Advisor advisor = advisor_from(arguments);
+  const Advice advice = advisor.advise(local_question(arguments, advisor));
+  print(arguments.has("json") ? to_text(advice_to_json(advice)) : gate_text(advice));
+  return advice.allow_quant() ? ExitCode::done : ExitCode::answer_is_no;
+}
+
+}  // namespace
+
+Subcommand gate_command() {
+  std::vector<Flag> flags = question_flags();
+  flags.push_back(evidence_flag());
+  flags.push_back(json_flag());
+  return {
+      .name = "gate",
+      .summary = "For pipelines: exit 0 only if quantizing is sure to save energy",
+      .flags = std::move(flags),
+      .examples =
+          "Example:\n"
+          "  ecocompute gate --gpu 4090 --model 8B --precision Q4_0 --max-perplexity-increase 6",
+      .run = run_gate};
+}
+
+}  // namespace ecocompute

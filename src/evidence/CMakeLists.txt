@@ -1,0 +1,8 @@
+find_package(SQLiteCpp REQUIRED)
+
+ecocompute_module(evidence USES report LIBRARIES SQLiteCpp)
+ecocompute_embed(ecocompute_evidence published_sessions data/evidence/sessions.csv)
+ecocompute_embed(ecocompute_evidence published_observations data/evidence/observations.csv)
+ecocompute_embed(ecocompute_evidence card_table data/cards.csv)
+ecocompute_embed(ecocompute_evidence model_table data/models.csv)
+ecocompute_embed(ecocompute_evidence citation_table data/citations.json)

@@ -1,0 +1,195 @@
+#include "evidence/cards.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "embedded/card_table.hpp"
+#include "io/csv_table.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// A name without the makers' words, and with the parts that may come in any order set aside.
+struct CardName {
+  std::string model;
+  bool laptop = false;
+  /// "pcie", "sxm" or "nvl".
+  std::string form;
+  std::optional<double> memory_gb;
+};
+
+bool is_filler(std::string_view word) {
+  static const std::vector<std::string> fillers = split(
+      "nvidia geforce tesla rtx gtx gpu generation edition workstation blackwell with design amd "
+      "radeon instinct tensor core lhr oam graphics card",
+      ' ');
+  return word.starts_with("hbm") || std::ranges::find(fillers, word) != fillers.end();
+}
+
+std::vector<std::string> words_of(std::string_view name) {
+  std::string text = replace_all(replace_all(lower(name), "max-q", "laptop"), " gb ", "gb ");
+  if (text.ends_with(" gb")) text.erase(text.size() - 3, 1);
+  for (char& c : text) {
+    if (contains("-_(),/", std::string_view(&c, 1))) c = ' ';
+  }
+  return split(text, ' ');
+}
+
+CardName parse_name(std::string_view name) {
+  CardName parsed;
+  for (std::string_view word : words_of(name)) {
+    if (is_filler(word)) continue;
+    if (word.starts_with("rtx") || word.starts_with("gtx")) word.remove_prefix(3);
+    const auto memory =
+        word.ends_with("gb") ? parse_number(word.substr(0, word.size() - 2)) : std::nullopt;
+    if (memory) {
+      parsed.memory_gb = memory;
+    } else if (word == "laptop" || word == "mobile" || word == "notebook") {
+      parsed.laptop = true;
+    } else if (word.starts_with("sxm") || word == "pcie" || word == "nvl") {
+      parsed.form = word.starts_with("sxm") ? "sxm" : word;
+    } else {
+      parsed.model += word;
+    }
+  }
+  return parsed;
+}
+
+struct Table {
+  std::vector<Card> cards;
+  /// Each name and alias, with its card's index.
+  std::vector<std::pair<CardName, std::size_t>> names;
+};
+
+Table read_table() {
+  using enum CsvColumn::Kind;
+  const CsvTable csv(embedded::card_table(), "cards.csv",
+                     {{"name", text, true},
+                      {"arch", text, true},
+                      {"memory_gb", number},
+                      {"bandwidth_gb_s", number},
+                      {"power_w", number},
+                      {"memory_kind"},
+                      {"chip"},
+                      {"aliases"}});
+  Table table;
+  for (const CsvTable::Row& row : csv.rows()) {
+    const std::string name = row.text("name").value_or("");
+    for (const auto& alias : split(name + ";" + row.text("aliases").value_or(""), ';')) {
+      CardName parsed = parse_name(alias);
+      if (!parsed.memory_gb) parsed.memory_gb = row.number("memory_gb");
+      table.names.emplace_back(std::move(parsed), table.cards.size());
+    }
+    table.cards.push_back({.name = name,
+                           .id = name,
+                           .arch = row.text("arch").value_or(""),
+                           .chip = row.text("chip").value_or(name),
+                           .memory_kind = row.text("memory_kind").value_or(""),
+                           .memory_gb = row.number("memory_gb"),
+                           .bandwidth_gb_s = row.number("bandwidth_gb_s"),
+                           .rated_watts = row.number("power_w")});
+  }
+  return table;
+}
+
+const Table& table() {
+  static const Table instance = read_table();
+  return instance;
+}
+
+bool means(const CardName& typed, const CardName& known) {
+  return typed.model == known.model && typed.laptop == known.laptop &&
+         (typed.form.empty() || known.form.empty() || typed.form == known.form) &&
+         (!typed.memory_gb || typed.memory_gb == known.memory_gb);
+}
+
+/// Where all of an architecture's cards have the same kind.
+std::string memory_kind_of(std::string_view arch) {
+  std::string kind;
+  for (const Card& card : known_cards()) {
+    if (card.arch != arch) continue;
+    if (!kind.empty() && kind != card.memory_kind) return {};
+    kind = card.memory_kind;
+  }
+  return kind;
+}
+
+}  // namespace
+
+std::span<const Card> known_cards() { return table().cards; }
+
+std::vector<std::string> known_architectures() {
+  std::vector<std::string> names;
+  for (const Card& card : known_cards()) {
+    if (names.empty() || names.back() != card.arch) names.push_back(card.arch);
+  }
+  return names;
+}
+
+bool is_nvidia_architecture(std::string_view arch) {
+  return arch != "cdna" && arch != "rdna" &&
+         std::ranges::find(known_cards(), arch, &Card::arch) != known_cards().end();
+}
+
+std::optional<Card> find_card(std::string_view name) {
+  const CardName typed = parse_name(name);
+  for (const auto& [known, index] : table().names) {
+    if (means(typed, known)) return table().cards[index];
+  }
+  return std::nullopt;
+}
+
+Card card_named(std::string_view name, std::string_view arch) {
+  if (auto card = find_card(name)) return *card;
+  const CardName parsed = parse_name(name);
+  Card card{
+      .name = std::string(name), .arch = lower(arch), .memory_kind = memory_kind_of(lower(arch))};
+  if (!name.empty()) {
+    card.id = fmt::format("{}/{}/{}/{}", parsed.model, parsed.laptop, parsed.form,
+                          parsed.memory_gb.value_or(0));
+  }
+  card.chip = card.id;
+  return card;
+}
+
+const Card* typical_card(std::string_view arch) {
+  static const std::map<std::string_view, std::string_view> typical{
+      {"pascal", "P40"},   {"volta", "V100S"},     {"turing", "T4"},         {"ampere", "A800"},
+      {"ada", "RTX 4090"}, {"hopper", "H100 SXM"}, {"blackwell", "RTX 5090"}};
+  const auto found = typical.find(arch);
+  if (found == typical.end()) return nullptr;
+  return &*std::ranges::find(known_cards(), found->second, &Card::name);
+}
+
+std::vector<std::string> similar_cards(std::string_view name) {
+  constexpr std::size_t most = 5;
+  const std::string typed = parse_name(name).model;
+  std::vector<std::string> models;
+  for (const auto& [known, index] : table().names) models.push_back(known.model);
+  const auto closest = closest_match(typed, models);
+
+  std::vector<std::string> similar;
+  const auto add_where = [&](const auto& resembles) {
+    for (const auto& [known, index] : table().names) {
+      const std::string& found = table().cards[index].name;
+      if (similar.size() < most && resembles(known.model) &&
+          std::ranges::find(similar, found) == similar.end()) {
+        similar.push_back(found);
+      }
+    }
+  };
+  add_where([&](const std::string& model) { return model == closest; });
+  add_where([&](const std::string& model) {
+    return std::min(typed.size(), model.size()) >= 3 &&
+           (contains(model, typed) || contains(typed, model));
+  });
+  add_where([&](const std::string& model) {
+    return typed.size() >= 4 && model.starts_with(typed.substr(0, 3));
+  });
+  return similar;
+}
+
+}  // namespace ecocompute

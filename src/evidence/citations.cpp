@@ -1,0 +1,163 @@
+#include "evidence/citations.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "embedded/citation_table.hpp"
+#include "io/text_file.hpp"
+#include "report/document.hpp"
+#include "report/report_facts.hpp"
+#include "report/session_file.hpp"
+
+namespace ecocompute {
+namespace {
+
+using Words = std::vector<std::string>;
+
+const Json& table() {
+  static const Json parsed = Json::parse(embedded::citation_table());
+  return parsed;
+}
+
+bool has(const Words& words, std::string_view word) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+Artifact artifact_of(const Json& entry) {
+  const auto text = [&](const char* key) { return entry.value(key, ""); };
+  Artifact artifact{.key = text("key"),
+                    .entry = text("entry"),
+                    .title = text("title"),
+                    .year = entry.value("year", 0),
+                    .publisher = text("publisher"),
+                    .version = text("version"),
+                    .note = text("note"),
+                    .doi = text("doi"),
+                    .url = text("url"),
+                    .purpose = text("purpose"),
+                    .ideas = entry.value("ideas", Words{})};
+  if (entry.contains("month")) artifact.month = entry.value("month", 0);
+  for (const Json& results : entry.value("results", Json::array())) {
+    artifact.results.push_back(
+        {results.at("about").get<Words>(), results.at("within").get<Words>()});
+  }
+  return artifact;
+}
+
+Words vocabulary() {
+  std::set<std::string> words;
+  for (const Artifact& artifact : known_artifacts()) {
+    words.insert(artifact.ideas.begin(), artifact.ideas.end());
+    for (const auto& [about, within] : artifact.results) {
+      words.insert(about.begin(), about.end());
+      words.insert(within.begin(), within.end());
+    }
+  }
+  return {words.begin(), words.end()};
+}
+
+Words words_of(std::string_view topic) {
+  static const Words fillers = split("rtx nvidia geforce tesla on the and for of in", ' ');
+  const Words known = vocabulary();
+  const std::string text = replace_all(replace_all(lower(topic), ",", " "), "4090 d ", "4090d ");
+  Words words;
+  for (std::string word :
+       split(replace_all(replace_all(text, "llama-cpp", "llama.cpp"), "-", " "), ' ')) {
+    if (has(fillers, word)) continue;
+    if (word.starts_with("rtx")) word.erase(0, 3);
+    word = table().at("synonyms").value(word, word);
+    if (!has(known, word)) {
+      const auto likely = closest_match(word, known);
+      throw usage_error(fmt::format("'{}' is neither a file nor a known topic", word),
+                        fmt::format("{}Topics: {}.", likely ? "Did you mean " + *likely + "? " : "",
+                                    fmt::join(known, ", ")));
+    }
+    words.push_back(word);
+  }
+  return words;
+}
+
+bool covers(const Artifact::Results& results, const Words& words) {
+  const auto is_about = [&](const std::string& word) { return has(results.about, word); };
+  return std::ranges::any_of(words, is_about) &&
+         std::ranges::all_of(words, [&](const std::string& word) {
+           return is_about(word) || has(results.within, word);
+         });
+}
+
+std::vector<Artifact> artifacts_where(const auto& wanted) {
+  std::vector<Artifact> found;
+  std::ranges::copy_if(known_artifacts(), std::back_inserter(found), wanted);
+  return found;
+}
+
+Sources sources_of_advice(const Json& answers) {
+  Words dois;
+  std::set<std::string> credits;
+  for (const Json& advice : answers) {
+    for (const Json& row : find(advice, "evidence")) {
+      if (const auto doi = find_string(row, "doi")) {
+        dois.push_back(*doi);
+      } else if (const auto credit = find_string(row, "credit")) {
+        credits.insert(*credit);
+      } else {
+        // The user's own, measured by the protocol.
+        dois.push_back(artifacts_for_topic("protocol").at(0).doi);
+      }
+    }
+  }
+  return {artifacts_where([&](const Artifact& artifact) { return has(dois, artifact.doi); }),
+          {credits.begin(), credits.end()}};
+}
+
+}  // namespace
+
+const std::vector<Artifact>& known_artifacts() {
+  static const std::vector<Artifact> artifacts = [] {
+    std::vector<Artifact> read;
+    for (const Json& entry : table().at("artifacts")) read.push_back(artifact_of(entry));
+    return read;
+  }();
+  return artifacts;
+}
+
+std::vector<Artifact> artifacts_for_topic(std::string_view topic) {
+  const Words words = words_of(topic);
+  Words about_results = words;
+  for (const Artifact& artifact : known_artifacts()) {
+    std::erase_if(about_results,
+                  [&](const std::string& word) { return has(artifact.ideas, word); });
+  }
+  return artifacts_where([&](const Artifact& artifact) {
+    return words.empty() ||
+           std::ranges::any_of(
+               words, [&](const std::string& word) { return has(artifact.ideas, word); }) ||
+           std::ranges::any_of(artifact.results,
+                               [&](const auto& results) { return covers(results, about_results); });
+  });
+}
+
+Sources sources_of_file(const fs::path& path) {
+  const fs::path file = fs::is_directory(path) ? path / kSessionFileName : path;
+  const std::string text = read_text(file);
+  if (syntax_of(file) == Syntax::detect && contains(text, "It rests on")) {
+    // Advice saved as it was printed.
+    return {artifacts_where([&](const Artifact& artifact) { return contains(text, artifact.doi); }),
+            {}};
+  }
+  const Json document = parse_document(text, file.string(), syntax_of(file)).value;
+  const Json answers = document.is_array() ? document : Json::array({document});
+  if (!answers.empty() && find(answers[0], "evidence").is_array())
+    return sources_of_advice(answers);
+  if (kind_of(document) != DocumentKind::other) return {artifacts_for_topic("protocol"), {}};
+  throw invalid_input(file.string() + " is not a session, a report or saved advice",
+                      "Save advice with `ecocompute advise ... --json > FILE`.");
+}
+
+}  // namespace ecocompute

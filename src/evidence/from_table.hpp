@@ -1,0 +1,16 @@
+// Observations from a CSV table with one row for each run. See docs/store.md for its columns.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "evidence/from_results.hpp"
+
+namespace ecocompute {
+
+bool is_run_table(std::string_view csv);
+
+/// Throws invalid_input, naming `origin` and the first line that is wrong.
+Findings findings_of_table(std::string_view csv, const std::string& origin);
+
+}  // namespace ecocompute

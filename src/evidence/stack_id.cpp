@@ -1,0 +1,123 @@
+#include "evidence/stack_id.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "evidence/observation.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::string package_name(std::string_view typed) {
+  std::string name = lower(trim(typed));
+  if (name == "bnb") return "bitsandbytes";
+  if (name == "pytorch") return "torch";
+  if (name == "tf") return "transformers";
+  if (name == "torch_cuda" || name == "cu") return "cuda";
+  return canonical_engine(name) == "llama.cpp" ? "llama.cpp" : name;
+}
+
+/// "b10643" from "10643" or "b10643-192067b72".
+std::string llama_build(const std::string& version) {
+  const std::string digits = version.substr(version.starts_with('b') ? 1 : 0);
+  const std::size_t end = digits.find_first_not_of("0123456789");
+  if (end == 0 || (end != std::string::npos && !contains("- ", digits.substr(end, 1))))
+    return version;
+  return "b" + digits.substr(0, end);
+}
+
+}  // namespace
+
+void add_version(Versions& versions, std::string_view package, std::string_view version) {
+  const std::string name = package_name(package);
+  // A spreadsheet makes "12,1" of 12.1, and "13" of 13.0.
+  std::string text = replace_all(lower(trim(version)), ",", ".");
+  if (const std::size_t plus = text.find('+'); plus != std::string::npos) {
+    if (text.substr(plus).starts_with("+cu") && text.size() >= plus + 5) {
+      versions.emplace("cuda", text.substr(plus + 3, text.size() - plus - 4) + "." + text.back());
+    }
+    text.resize(plus);
+  }
+  if (text.empty() || text == "unknown") return;
+  if (name == "cuda" && !contains(text, ".")) text += ".0";
+  versions[name] = name == "llama.cpp" ? llama_build(text) : text;
+}
+
+Versions versions_of(const Stack& stack) {
+  Versions versions;
+  add_version(versions, canonical_engine(stack.engine), stack.engine_version);
+  for (const auto& [package, version] : stack.packages) add_version(versions, package, version);
+  if (stack.torch_cuda) add_version(versions, "cuda", *stack.torch_cuda);
+  return versions;
+}
+
+Versions parse_versions(std::string_view text) {
+  Versions versions;
+  for (const std::string& item : split(text, ',')) {
+    const std::vector<std::string> parts = split(item, '=');
+    if (parts.size() != 2) {
+      throw usage_error(fmt::format("'{}' is not PACKAGE=VERSION", item),
+                        "For example: --stack torch=2.5.1,bitsandbytes=0.43.3");
+    }
+    add_version(versions, parts[0], parts[1]);
+  }
+  return versions;
+}
+
+std::string format_versions(const Versions& versions) {
+  std::vector<std::string> items;
+  for (const auto& [package, version] : versions) {
+    const bool reads_back =
+        !package.empty() && (package + version).find_first_of(",=") == std::string::npos;
+    if (reads_back) items.push_back(fmt::format("{}={}", package, version));
+  }
+  return fmt::to_string(fmt::join(items, ","));
+}
+
+std::string make_stack_id(const std::string& engine, const std::string& precision,
+                          const Versions& versions) {
+  std::vector<std::string> parts;
+  const auto add = [&](const std::string& package, const std::string& prefix) {
+    const auto found = versions.find(package);
+    if (found != versions.end()) parts.push_back(prefix + found->second);
+  };
+  if (engine == "llama.cpp") {
+    add(engine, "llamacpp-");
+  } else if (engine == "vllm") {
+    add(engine, engine);
+  } else {
+    if (engine != "transformers") add(engine, engine);
+    add("torch", "torch");
+    add("cuda", "cu");
+    if (precision.starts_with("FP8")) {
+      add("torchao", "torchao");
+    } else {
+      add("transformers", "tf");
+      add("bitsandbytes", "bnb");
+    }
+  }
+  return parts.empty() ? kUnresolvedOwnStack : fmt::to_string(fmt::join(parts, "-"));
+}
+
+bool names_stack(std::string_view asked, std::string_view stack_id, std::string_view versions) {
+  if (!contains(asked, "=")) return equals_ignoring_case(asked, stack_id);
+  const Versions known = parse_versions(versions);
+  bool any_agrees = false;
+  for (const auto& [package, version] : parse_versions(asked)) {
+    const auto found = known.find(package);
+    if (found == known.end()) {
+      // An unresolved stack may have had any version of it.
+      if (stack_id.starts_with("unresolved-")) return false;
+      continue;
+    }
+    if (found->second != version && !found->second.starts_with(version + ".")) return false;
+    any_agrees = true;
+  }
+  return any_agrees;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,33 @@
+// One name for a stack, spelt as the published tables spell it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "core/stack.hpp"
+
+namespace ecocompute {
+
+/// By package, under the names "torch", "cuda", "llama.cpp", ...
+using Versions = std::map<std::string, std::string>;
+
+/// Shared by all of the user's results that name no versions.
+inline constexpr const char* kUnresolvedOwnStack = "unresolved-own";
+
+/// Adds a version without its local suffix ("+cu121"), which names CUDA's if nothing else does.
+void add_version(Versions& versions, std::string_view package, std::string_view version);
+Versions versions_of(const Stack& stack);
+
+/// "PACKAGE=VERSION,..."; pip's "==" reads too. Throws a usage error.
+Versions parse_versions(std::string_view text);
+std::string format_versions(const Versions& versions);
+
+/// "torch2.14.0-cu13.0-tf4.57.6-bnb0.50.2": only what decides this precision's speed.
+std::string make_stack_id(const std::string& engine, const std::string& precision,
+                          const Versions& versions);
+
+/// Whether `asked`, a stack's id or some versions, may mean the stack with this id and versions.
+bool names_stack(std::string_view asked, std::string_view stack_id, std::string_view versions);
+
+}  // namespace ecocompute

@@ -1,0 +1,75 @@
+// The one reader of CSV tables, as programs write them and as spreadsheets save them: any of four
+// separators, decimal commas, titles above the header, headings in any case and order.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace ecocompute {
+
+struct CsvColumn {
+  enum class Kind { text, number };
+
+  std::string name;
+  Kind kind = Kind::text;
+  bool required = false;
+  /// Other headings for it. Headings are compared by their letters and digits alone.
+  std::vector<std::string> aliases;
+};
+
+/// Every error in a table is an invalid_input that names the origin and the line.
+class CsvTable {
+ public:
+  class Row {
+   public:
+    /// From 1, where the row starts in the file.
+    std::size_t line() const { return line_; }
+    /// Nothing for an absent column, an empty cell or a mark such as "n/a".
+    std::optional<std::string> text(std::string_view column) const;
+    std::optional<double> number(std::string_view column) const;
+    /// Like `number`, but it must be above zero.
+    std::optional<double> positive(std::string_view column) const;
+    /// A whole number from 1.
+    std::optional<int> count(std::string_view column) const;
+    Error error(const std::string& cause, std::string remedy = {}) const;
+
+   private:
+    friend class CsvTable;
+    Row(const CsvTable& table, std::size_t line, std::vector<std::string> cells)
+        : table_(&table), line_(line), cells_(std::move(cells)) {}
+
+    const CsvTable* table_;
+    std::size_t line_;
+    std::vector<std::string> cells_;
+  };
+
+  /// `text` comes from decode_text. Columns that are not asked for are ignored. Each row has a
+  /// value in every required column.
+  CsvTable(std::string_view text, std::string origin, const std::vector<CsvColumn>& columns);
+  CsvTable(const CsvTable&) = delete;
+  CsvTable& operator=(const CsvTable&) = delete;
+
+  /// Whether the text has a header with the required columns.
+  static bool has_header(std::string_view text, const std::vector<CsvColumn>& columns);
+
+  bool has(std::string_view column) const { return positions_.contains(column); }
+  const std::vector<Row>& rows() const { return rows_; }
+
+ private:
+  void check_row(const Row& row, std::size_t width, const std::vector<CsvColumn>& columns) const;
+  void learn_decimal_mark(const std::vector<CsvColumn>& columns, char separator);
+
+  std::string origin_;
+  std::map<std::string, std::size_t, std::less<>> positions_;
+  std::vector<Row> rows_;
+  /// Decides cells such as "1,234"; absent where the table does not show which it uses.
+  std::optional<char> decimal_mark_;
+};
+
+}  // namespace ecocompute

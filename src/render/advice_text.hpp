@@ -1,0 +1,23 @@
+// Advice for the terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advice/advice.hpp"
+
+namespace ecocompute {
+
+/// "NF4 saves 7.7% energy (-12 to -3.3; measured, n = 2) with transformers at batch 1. Quantize."
+std::string advice_sentence(const Advice& advice);
+
+/// The figures, the rows that they rest on, and the verdict last.
+std::string advice_text(const Advice& advice);
+
+/// The verdict and the gate's decision, in two lines.
+std::string gate_text(const Advice& advice);
+
+/// A table and a verdict for each engine. There is at least one answer.
+std::string ranking_text(const std::vector<Advice>& ranking);
+
+}  // namespace ecocompute

@@ -1,0 +1,28 @@
+// Observations and crossovers for the terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advice/crossover.hpp"
+#include "core/session.hpp"
+#include "evidence/observation.hpp"
+
+namespace ecocompute {
+
+/// "+17", "-7.7": a decimal only where whole points would hide much of the figure.
+std::string signed_points(double percent);
+
+/// The DOI, else the credit, else that it is the user's own.
+std::string source_of(const Observation& row);
+
+/// Indented, under a line for each card and stack; `rows` has those together.
+std::string evidence_by_stack(const std::vector<const Observation*>& rows);
+
+std::string observations_text(const std::vector<Observation>& rows);
+std::string crossovers_text(const std::vector<Crossover>& crossovers);
+
+/// For a session without a sensor: a published result like it, labelled, with its `advise` command.
+std::string published_example_text(const Session& session);
+
+}  // namespace ecocompute
