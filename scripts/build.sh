@@ -7,7 +7,8 @@ build=$root/build
 # All that decides the set-up, and is quick to read. The CPU and the driver are in it because a
 # cluster's machines share one home folder.
 setup_inputs() {
-  cat "$root"/environments/* "$scripts"/*.sh "$root/cmake/TuneLlamaCpp.cmake" "$env/build/.stamp"
+  cat "$root"/environments/* "$scripts"/*.sh "$root/cmake/TuneLlamaCpp.cmake"
+  cat "$env"/{build,converter,llama*}/.stamp
   cat /sys/module/nvidia/version
   type -P nvidia-smi
   cpu_features
@@ -25,6 +26,7 @@ set_up() {
   # Mostly a download, so it runs beside the compiler. If it fails, ecocompute installs the
   # converter's packages itself when it first needs them.
   if [[ ${ECOCOMPUTE_LLAMA_CPP-} != none ]]; then "$scripts/conda-environment.sh" converter & fi
+  trap wait EXIT
   llama_cpp=$("$scripts/llama-cpp.sh")
   wait
 

@@ -106,6 +106,7 @@ ggml_context_ptr lay_out_tensors(const Json& config) {
 /// depends on how many bits change, so constant or repeating weights would not do.
 class RandomWeights {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the file must come out the same every time.
   RandomWeights() {
     // Twelve uniform numbers sum to a deviation of 1, and alike in every standard library.
     for (auto& value : table_) {

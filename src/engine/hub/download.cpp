@@ -49,7 +49,7 @@ TransferResult continue_download(const Download& download, const fs::path& parti
       fs::remove(partial);
       throw unreadable_input(download.name + " is longer than the hub said", "Try again.");
     }
-    file.write(bytes.data(), std::ssize(bytes));
+    file << bytes;
     check_file();
     progress.status(download_status(download, start + received,
                                     static_cast<double>(received) / watch.seconds()));

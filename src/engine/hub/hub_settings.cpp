@@ -31,7 +31,7 @@ std::optional<std::string> hub_token() {
   if (const auto home = hub_home(); home && !saved) saved = *home / "token";
   std::error_code not_there;
   if (!token && saved && fs::is_regular_file(*saved, not_there)) token = read_text(*saved);
-  const std::string trimmed(trim(token.value_or("")));
+  std::string trimmed(trim(token.value_or("")));
   if (trimmed.empty()) return std::nullopt;
   if (std::ranges::any_of(trimmed, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
     throw invalid_input("the hub token has spaces or control characters in it",

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "core/text.hpp"
 #include "engine/model_cache.hpp"
 #include "engine/python_environment.hpp"
 #include "engine/setup_step.hpp"
@@ -40,9 +41,10 @@ std::string converter_version(const fs::path& script) {
 }
 
 void check_checkpoint_config(const fs::path& folder, Progress& progress) {
-  const fs::path path = folder / "config.json";
-  // Python writes infinity in a way that is not JSON, so the converter judges the rest.
-  const Json config = Json::parse(read_text(path), nullptr, false);
+  std::string text = read_text(folder / "config.json");
+  // Python writes these, though JSON has no such numbers. Other faults are the converter's to name.
+  for (const char* number : {"Infinity", "NaN"}) text = replace_all(std::move(text), number, "0");
+  const Json config = Json::parse(text, nullptr, false);
   if (!find(config, "quantization_config").is_null()) {
     progress.warn(
         "This checkpoint is already quantized, so even the baseline has lost precision, and "

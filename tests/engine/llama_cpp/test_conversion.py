@@ -55,7 +55,7 @@ def test_a_checkpoint_is_converted_once_and_scores_as_in_transformers(
 
 
 def test_the_converters_failure_is_shown(llama, tmp_path):
-    (tmp_path / "config.json").write_text('{"quantization_config": {"quant_method": "awq"}}')
+    (tmp_path / "config.json").write_text('{"quantization_config": {}, "limit": Infinity}')
     (tmp_path / "model.safetensors").write_bytes(b"")
     python = tmp_path / "python"
     python.write_text("#!/bin/sh\necho 'Model Unheard is not supported' >&2\nexit 1\n")
