@@ -1,6 +1,6 @@
 """Whole-process time of `advise` and `gate`, beside that of starting the binary at all.
 
-    python bench/advise/advise_speed.py [--binary build/bin/ecocompute] [--runs 30] [--json]
+python bench/advise/advise_speed.py [--binary build/bin/ecocompute] [--runs 30] [--json]
 """
 
 import argparse
