@@ -39,6 +39,7 @@ foreach(folder
 endforeach()
 
 add_subdirectory(workers/llama_cpp)
+add_subdirectory(workers/transformers)
 
 if(ECOCOMPUTE_TESTS)
   add_subdirectory(tests EXCLUDE_FROM_ALL)

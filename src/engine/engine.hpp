@@ -80,7 +80,10 @@ class Engine {
   virtual ~Engine() = default;
 
   /// Variables for every process started from now on; they confine it to the metered cards.
-  void confine(EnvironmentVariables variables) { environment_ = std::move(variables); }
+  void confine(EnvironmentVariables variables, SensorInfo sensor) {
+    environment_ = std::move(variables);
+    sensor_ = std::move(sensor);
+  }
 
   /// Loads no model.
   virtual EngineDescription describe() { return {}; }
@@ -99,11 +102,14 @@ class Engine {
   const Plan& plan() const { return plan_; }
   Progress& progress() const { return progress_; }
   const EnvironmentVariables& environment() const { return environment_; }
+  /// During describe(), the cards that will be metered if the engine can use them.
+  const SensorInfo& sensor() const { return sensor_; }
 
  private:
   const Plan& plan_;
   Progress& progress_;
   EnvironmentVariables environment_;
+  SensorInfo sensor_;
 };
 
 /// The prompt of every generation; engines repeat or cut it to the plan's length.

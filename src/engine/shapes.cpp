@@ -27,7 +27,10 @@ std::vector<std::string> shape_names() {
 ModelShape require_shape(std::string_view model) {
   const std::string name = lower(model.substr(kSyntheticPrefix.size()));
   if (const auto shape = all_shapes().find(name); shape != all_shapes().end()) {
-    return {.name = name, .parameters = shape->at("parameters"), .config = shape->at("config")};
+    return {.name = name,
+            .hub_id = find_string(*shape, "hub_id"),
+            .parameters = shape->at("parameters"),
+            .config = shape->at("config")};
   }
   const auto likely = closest_match(name, shape_names());
   throw usage_error(fmt::format("unknown synthetic shape '{}'", printable(name)),

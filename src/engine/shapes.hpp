@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,8 @@ namespace ecocompute {
 
 struct ModelShape {
   std::string name;
+  /// The real model that has this shape, if there is one.
+  std::optional<std::string> hub_id;
   std::int64_t parameters = 0;
   /// The fields of a transformers config.json that decide the shape.
   Json config;

@@ -1,7 +1,11 @@
 #include "engine/worker_engine.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "core/error.hpp"
+#include "core/text.hpp"
 #include "engine/foreign_json.hpp"
 #include "engine/worker_client.hpp"
 
@@ -68,7 +72,9 @@ class WorkerRunner : public Runner {
                                    plan_.timeout);
     const auto generated = count_at<std::int64_t>(reply, "tokens");
     if (!generated) worker_.fail("the worker's reply to generate has no count of tokens");
-    return {.tokens = *generated, .prompt_tokens = count_at<int>(reply, "prompt_tokens")};
+    return {.tokens = *generated,
+            .prompt_tokens = count_at<int>(reply, "prompt_tokens"),
+            .warnings = strings_at(reply, "warnings")};
   }
 
   std::optional<Quality> score(const std::string& text, int window) override {
@@ -104,11 +110,25 @@ std::optional<Json> WorkerEngine::ask_once(const Json& request, double timeout_s
   return WorkerClient(confined_command()).try_ask(request, timeout_s);
 }
 
+Json WorkerEngine::ask_about_files(const Json& request, const std::string& remedy) {
+  constexpr double one_day_s = 24 * 3600;
+  try {
+    return ask_once(request, one_day_s).value_or(Json::object());
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::measurement_failed) throw;
+    const auto refusal = fmt::format("the worker refused {}: ", request["op"].get<std::string>());
+    throw unreadable_input(replace_all(error.what(), refusal, ""), remedy);
+  }
+}
+
+EngineDescription WorkerEngine::description_in(const Json& reply) {
+  return {find_string(reply, "backend"), strings_at(reply, "precisions"),
+          find_string(reply, "engine/version")};
+}
+
 EngineDescription WorkerEngine::describe() {
   const auto reply = ask_once({{"op", "describe"}}, plan().timeout);
-  if (!reply) return {};
-  return {find_string(*reply, "backend"), strings_at(*reply, "precisions"),
-          find_string(*reply, "engine/version")};
+  return reply ? description_in(*reply) : EngineDescription{};
 }
 
 std::unique_ptr<Runner> WorkerEngine::start(const Arm& arm, const PreparedArm& prepared) {

@@ -22,6 +22,9 @@ class WorkerEngine : public Engine {
   Command confined_command();
   /// Sends one request to a process of its own; nothing if the worker says "unsupported".
   std::optional<Json> ask_once(const Json& request, double timeout_s);
+  /// For work on files, which takes as long as it takes and whose failures are the input's.
+  Json ask_about_files(const Json& request, const std::string& remedy);
+  static EngineDescription description_in(const Json& reply);
 };
 
 }  // namespace ecocompute

@@ -128,14 +128,14 @@ class Study {
 
   void open_sensor() {
     const auto ask_engine = [&](const Sensor* cards) {
-      if (cards != nullptr) engine_->confine(cards->confinement());
+      if (cards != nullptr) engine_->confine(cards->confinement(), cards->info());
       const EngineDescription description = engine_->describe();
       check_precisions(plan_, description.precisions);
       on_cpu_ = equals_ignoring_case(description.backend.value_or(""), "cpu");
       return description.backend;
     };
     sensor_ = choose_sensor(plan_, ask_engine, progress_);
-    engine_->confine(sensor_->confinement());
+    engine_->confine(sensor_->confinement(), sensor_->info());
     const SensorInfo& info = sensor_->info();
     if (resumed_) {
       require_same_sensor(session_.sensor, info);

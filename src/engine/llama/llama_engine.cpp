@@ -7,28 +7,14 @@
 #include "core/error.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
-#include "engine/hub/hub.hpp"
+#include "engine/default_model.hpp"
 #include "engine/llama/converter.hpp"
-#include "engine/llama/model_files.hpp"
 #include "engine/model_cache.hpp"
 #include "engine/shapes.hpp"
 #include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
-
-constexpr const char* kDefaultLlamaModel = "HuggingFaceTB/SmolLM2-135M-Instruct";
-constexpr const char* kDefaultLlamaShape = "synthetic:smollm2-135m";
-
-/// Throws, with the cause, unless the hub answers or the cache holds the whole model.
-void require_default_model(Progress& progress) {
-  HubRepository repository({.repository = kDefaultLlamaModel}, progress);
-  if (repository.online()) return;
-  const auto files = checkpoint_files(repository.files());
-  if (files.empty())
-    throw unreadable_input("the hub cannot be reached, and the cache lacks the weights");
-  for (const auto& file : files) repository.fetch(file);
-}
 
 Json prepare_request(const std::string& model, const std::string& precision, const fs::path& out) {
   return {{"op", "prepare"}, {"model", model}, {"precision", precision}, {"out", out.string()}};
@@ -65,30 +51,7 @@ EngineDescription LlamaEngine::describe() {
   }
 }
 
-std::string LlamaEngine::default_model() {
-  try {
-    require_default_model(progress());
-    return kDefaultLlamaModel;
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::unreadable_input) throw;
-    progress().warn(fmt::format(
-        "Measuring {} in place of the default model: {}. Its random weights have that model's "
-        "speed but no perplexity. Check the network, or give --model a folder or a GGUF file.",
-        kDefaultLlamaShape, error.what()));
-    return kDefaultLlamaShape;
-  }
-}
-
-Json LlamaEngine::ask_about_files(const Json& request, const std::string& remedy) {
-  constexpr double one_day_s = 24 * 3600;
-  try {
-    return ask_once(request, one_day_s).value_or(Json::object());
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::measurement_failed) throw;
-    const auto refusal = fmt::format("the worker refused {}: ", request["op"].get<std::string>());
-    throw unreadable_input(replace_all(error.what(), refusal, ""), remedy);
-  }
-}
+std::string LlamaEngine::default_model() { return default_model_of("smollm2-135m", progress()); }
 
 ModelSource LlamaEngine::synthetic_origin(const std::string& model) {
   const ModelShape shape = require_shape(model);

@@ -21,8 +21,6 @@ class LlamaEngine : public WorkerEngine {
   ModelSource origin_of(const Arm& arm);
   ModelSource synthetic_origin(const std::string& model);
   ModelSource at_precision(const ModelSource& origin, const Arm& arm);
-  /// For work on files, which takes as long as it takes and whose failures are the input's.
-  Json ask_about_files(const Json& request, const std::string& remedy);
 };
 
 }  // namespace ecocompute

@@ -17,6 +17,9 @@ namespace {
 
 constexpr const char* kModelForms =
     "--model takes a hub id (OWNER/NAME), a model folder, a GGUF file or synthetic:SHAPE.";
+constexpr const char* kCheckpointForms =
+    "The transformers engine takes a hub id (OWNER/NAME), a model's folder or synthetic:SHAPE; "
+    "GGUF files are for llama.cpp.";
 
 /// A folder or a repository.
 struct ModelShelf {
@@ -89,13 +92,25 @@ ModelShelf folder_shelf(const fs::path& given) {
   return shelf;
 }
 
+/// `repository` must outlive the shelf.
+ModelShelf hub_shelf(const HubModelId& id, HubRepository& repository) {
+  return {.description = id.repository,
+          .name = fs::path(id.repository).filename(),
+          .files = repository.files(),
+          .fetch = [&repository](const std::string& file) { return repository.fetch(file); }};
+}
+
+ModelSource take_checkpoint(const ModelShelf& shelf) {
+  const auto files = checkpoint_files(shelf.files);
+  if (!files.empty()) return take_files(shelf, ModelSource::Kind::checkpoint, files);
+  throw unreadable_input(shelf.description + " holds no config.json with its weights",
+                         kCheckpointForms);
+}
+
 ModelSource hub_source(const HubModelId& id, const std::string& precision, GgufChoice choice,
                        Progress& progress) {
   HubRepository repository(id, progress);
-  const ModelShelf shelf{.description = id.repository,
-                         .name = fs::path(id.repository).filename(),
-                         .files = repository.files(),
-                         .fetch = [&](const std::string& file) { return repository.fetch(file); }};
+  const ModelShelf shelf = hub_shelf(id, repository);
   if (id.file) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(*id.file));
   if (!id.precision) return take_model(shelf, precision, choice);
   if (auto source = take_gguf(shelf, {*id.precision})) return std::move(*source);
@@ -118,6 +133,18 @@ ModelSource find_model_source(const std::string& model, const std::string& preci
   if (const auto id = HubModelId::parse(model)) return hub_source(*id, precision, choice, progress);
   throw unreadable_input(fmt::format("there is no model file or folder '{}'", printable(model)),
                          kModelForms);
+}
+
+ModelSource find_checkpoint(const std::string& model, Progress& progress) {
+  std::error_code not_there;
+  if (fs::is_directory(model, not_there)) return take_checkpoint(folder_shelf(model));
+  const auto id = HubModelId::parse(model);
+  if (!id || id->file || id->precision || fs::exists(model, not_there)) {
+    throw unreadable_input(fmt::format("'{}' is not a model's folder", printable(model)),
+                           kCheckpointForms);
+  }
+  HubRepository repository(*id, progress);
+  return take_checkpoint(hub_shelf(*id, repository));
 }
 
 ModelSource gguf_source(const fs::path& first) {

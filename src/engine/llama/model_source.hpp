@@ -30,6 +30,9 @@ enum class GgufChoice {
 ModelSource find_model_source(const std::string& model, const std::string& precision,
                               GgufChoice choice, Progress& progress);
 
+/// The transformers checkpoint in a folder or a hub repository; GGUF files there are passed over.
+ModelSource find_checkpoint(const std::string& model, Progress& progress);
+
 /// A GGUF file as a source, with its other parts if it is split.
 ModelSource gguf_source(const fs::path& first);
 

@@ -1,0 +1,85 @@
+"""The checks that go through ecocompute itself."""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+# Short enough that five shapes in eight precisions fit an evening. Flags after "--" replace these.
+SHORT_PLAN = {"--tokens": "128", "--iterations": "4", "--warmup": "1", "--repeats": "2"}
+RESULT_KEYS = ("n", "joules_per_token", "tokens_per_s", "watts", "delta_percent")
+
+
+def json_of(command: list[Any], **options: Any) -> Json:
+    """A measurement that fails in part still prints its session, so the exit code is no test."""
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, **options)
+    if not done.stdout.strip():
+        raise OSError(f"{shlex.join(map(str, command[:2]))} exited with {done.returncode}")
+    value: Json = json.loads(done.stdout)
+    return value
+
+
+@dataclass
+class Meter:
+    binary: Path
+    python: str
+    uuid: str
+    out: Path
+
+    def measure(self, name: str, flags: list[str]) -> Json:
+        """Into a folder of its own, going on from whatever an earlier check left there."""
+        where = ["--device", self.uuid, "--sensor", "nvml", "--out", self.out / name, "--resume"]
+        return json_of([self.binary, "measure", "--json", *where, *flags])
+
+    def describe_worker(self) -> Json:
+        worker = self.binary.parents[1] / "libexec/ecocompute/transformers-worker/main.py"
+        environment = os.environ | {"CUDA_VISIBLE_DEVICES": self.uuid}
+        description = json_of([self.python, worker], input='{"op":"describe"}', env=environment)
+        if problem := description.get("error") or description["why_no_card"]:
+            raise OSError(f"{self.python} cannot run a model on the card: {problem}")
+        return description
+
+    def compare_joules(self, seconds: float) -> list[Json]:
+        record = self.out / "witness.json"
+        witness = [self.python, "-B", Path(__file__).with_name("witness.py")]
+        command = shlex.join(map(str, [*witness, self.python, self.uuid, record]))
+        plan = f"--precision FP16 --tokens {seconds * 1000:.0f} --iterations 1 --warmup 1"
+        flags = [*plan.split(), "--repeats", "1", "--no-quality", "--worker-cmd", command]
+        (run,) = self.measure("window", [*flags, "--timeout", str(seconds + 600)])["runs"]
+        if run["status"] != "ok":
+            raise OSError(run["error"])
+        seen = json.loads(record.read_text())
+        meters = {
+            "ecocompute": (run["joules"], run["seconds"], None),
+            "plain counter": (seen["counter_joules"], seen["seconds"], None),
+            "Zeus": (seen["zeus_joules"], seen["seconds"], seen["why_no_zeus"]),
+        }
+        return [
+            {
+                "meter": meter,
+                "joules": joules,
+                "seconds": None if joules is None else window_s,
+                "ours_above_percent": 100 * (run["joules"] / joules - 1) if joules else None,
+                "note": note,
+            }
+            for meter, (joules, window_s, note) in meters.items()
+        ]
+
+    def compare_precisions(self, shape: str, precisions: list[str], extra: list[str]) -> list[Json]:
+        given = {flag.partition("=")[0] for flag in extra}
+        plan = SHORT_PLAN | {"--precision": ",".join(precisions)}
+        flags = [word for pair in plan.items() if pair[0] not in given for word in pair]
+        source = ["--python", self.python, "--model", f"synthetic:{shape}"]
+        session = self.measure(shape, [*source, *flags, *extra])
+        errors = {run["arm"]: run["error"] for run in session["runs"] if run["status"] != "ok"}
+        return [
+            {"arm": result["arm"]}
+            | {key: result[key] for key in (*RESULT_KEYS, "confidence_interval")}
+            | {"error": errors.get(result["arm"])}
+            for result in session["results"]
+        ]

@@ -1,0 +1,43 @@
+#include "engine/default_model.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "core/plan.hpp"
+#include "engine/hub/hub.hpp"
+#include "engine/llama/model_files.hpp"
+#include "engine/shapes.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Throws, with the cause, unless the hub answers or the cache holds the whole model.
+void require_obtainable(const std::string& hub_id, Progress& progress) {
+  HubRepository repository({.repository = hub_id}, progress);
+  if (repository.online()) return;
+  const auto files = checkpoint_files(repository.files());
+  if (files.empty()) {
+    throw unreadable_input("the hub cannot be reached, and the cache lacks the weights");
+  }
+  for (const auto& file : files) repository.fetch(file);
+}
+
+}  // namespace
+
+std::string default_model_of(const std::string& shape, Progress& progress) {
+  std::string synthetic = std::string(kSyntheticPrefix) + shape;
+  std::string hub_id = require_shape(synthetic).hub_id.value_or("");
+  try {
+    require_obtainable(hub_id, progress);
+    return hub_id;
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::unreadable_input) throw;
+    progress.warn(fmt::format(
+        "Measuring {} in place of the default model: {}. Its random weights have that model's "
+        "speed but no perplexity. Check the network, or give --model a model on this machine.",
+        synthetic, error.what()));
+    return synthetic;
+  }
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,36 @@
+// Which versions of torch and its companions to install for the transformers engine.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/device.hpp"
+#include "engine/python_environment.hpp"
+
+namespace ecocompute {
+
+struct WantedStack {
+  /// By package name.
+  std::map<std::string, std::string> versions;
+  /// The CUDA version that torch was built for, if that matters.
+  std::optional<std::string> cuda;
+};
+
+/// The newest published stack that the metered cards and their driver can run.
+WantedStack default_stack(const SensorInfo& sensor);
+
+/// The reference's pins, with the newest torch that its bitsandbytes has kernels for.
+WantedStack submission_stack();
+
+/// From the evidence table. Throws a usage error that lists the stacks that can be installed.
+WantedStack published_stack(const std::string& id);
+
+/// `stack` and what it needs besides, at versions that work with it.
+PythonNeeds python_needs(const WantedStack& stack);
+
+/// "NAME WANTED (have FOUND)" for each version of `wanted` that `found` does not have.
+std::vector<std::string> unmet_versions(const WantedStack& wanted, const WantedStack& found);
+
+}  // namespace ecocompute

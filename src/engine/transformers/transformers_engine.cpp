@@ -1,0 +1,165 @@
+#include "engine/transformers/transformers_engine.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/default_model.hpp"
+#include "engine/model_cache.hpp"
+#include "engine/shapes.hpp"
+#include "io/paths.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Importing torch from a cold network disk can outlast a short --timeout.
+constexpr double kLeastImportPatienceS = 600;
+
+/// Links are kept: a virtual environment is found from the path that Python was started by.
+std::string users_python(const std::string& typed) {
+  std::error_code not_there;
+  fs::path python = typed;
+  if (fs::is_directory(python, not_there)) {
+    python /= "bin/python";
+  } else if (!contains(typed, "/")) {
+    python = find_program(typed).value_or(python);
+  }
+  if (::access(python.c_str(), X_OK) == 0) return fs::absolute(python);
+  throw unreadable_input(fmt::format("--python {} is not a program", printable(python.string())),
+                         "Give a Python interpreter, or the folder of an environment.");
+}
+
+WantedStack stack_described(const Json& description) {
+  WantedStack stack{.cuda = find_string(description, "software/torch_cuda")};
+  for (const auto& [package, version] : find(description, "software/packages").items()) {
+    stack.versions[package] = version.get<std::string>();
+  }
+  return stack;
+}
+
+}  // namespace
+
+WantedStack TransformersEngine::wanted_stack() const {
+  if (const auto& id = plan().stack) return published_stack(*id);
+  return plan().preset ? submission_stack() : default_stack(sensor());
+}
+
+std::vector<std::string> TransformersEngine::find_python() {
+  if (const auto& python = plan().python) return {users_python(*python)};
+  const PythonNeeds needs = python_needs(wanted_stack());
+  try {
+    // The options keep PYTHONPATH and the user's own packages from overriding what we installed.
+    return {python_environment(needs, progress()), "-E", "-s"};
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::measurement_failed) throw;
+    throw measurement_failed(
+        error.what(),
+        fmt::format("Wanted: {}. {} --python PATH uses an environment of your own instead.",
+                    fmt::join(needs.requirements, ", "), error.remedy()));
+  }
+}
+
+Command TransformersEngine::worker_command() {
+  const fs::path script = libexec_folder() / "transformers-worker/main.py";
+  if (!fs::exists(script)) {
+    throw measurement_failed(script.string() + " is missing",
+                             "Keep libexec/ beside the binary's bin/, or build again with ./run.");
+  }
+  if (python_.empty()) python_ = find_python();
+  Command command{python_, {}};
+  // Quantized arms compute in the baseline's type, so that only the weights' format differs.
+  const char* compute = plan().baseline().precision == "BF16" ? "BF16" : "FP16";
+  command.arguments.insert(command.arguments.end(), {script, "--compute", compute});
+  if (plan().sensor == "rapl") command.environment["CUDA_VISIBLE_DEVICES"] = "";
+  return command;
+}
+
+EngineDescription TransformersEngine::describe() {
+  const Json description =
+      ask_once({{"op", "describe"}}, std::max(plan().timeout, kLeastImportPatienceS))
+          .value_or(Json::object());
+  why_no_card_ = find_string(description, "why_no_card");
+  warn_of_unmet_versions(description);
+  require_precisions(description);
+  if (why_no_card_ && sensor().meters_gpu() && plan().sensor == "auto" && plan().devices.empty()) {
+    progress().warn("torch cannot use the card: " + printable(*why_no_card_));
+  }
+  return description_in(description);
+}
+
+void TransformersEngine::warn_of_unmet_versions(const Json& description) {
+  const auto compare = [&](const WantedStack& wanted, const std::string& asked_by) {
+    const auto unmet = unmet_versions(wanted, stack_described(description));
+    if (unmet.empty()) return;
+    progress().warn(fmt::format(
+        "{} asks for what this environment lacks: {}. The reports name the versions that really "
+        "ran; --python PATH takes an environment that you made yourself.",
+        asked_by, fmt::join(unmet, ", ")));
+  };
+  if (const auto& id = plan().stack) compare(published_stack(*id), "--stack " + *id);
+  if (plan().preset) compare({.versions = reference_pins()}, "--preset submission");
+}
+
+void TransformersEngine::require_precisions(const Json& description) const {
+  for (const Arm& arm : plan().arms) {
+    const auto reason = find_string(description, "unavailable/" + arm.precision);
+    if (!reason) continue;
+    throw usage_error(
+        fmt::format("{} cannot run here: {}{}", arm.precision, *reason,
+                    why_no_card_ ? " (torch has no card: " + printable(*why_no_card_) + ")" : ""),
+        fmt::format("This environment offers {}.",
+                    fmt::join(description_in(description).precisions, ", ")));
+  }
+}
+
+void TransformersEngine::require_metered_place() const {
+  if (!why_no_card_ || !sensor().meters_gpu()) return;
+  throw measurement_failed(
+      fmt::format("torch cannot use the metered card, {}: {}", sensor().devices.at(0).name,
+                  printable(*why_no_card_)),
+      "Give --python a torch that fits the card and its driver, or leave out --sensor and --device "
+      "to measure on the CPU.");
+}
+
+std::string TransformersEngine::default_model() {
+  // On a card, the model that most published sessions share.
+  return default_model_of(why_no_card_ ? "smollm2-135m" : "tinyllama-1.1b", progress());
+}
+
+ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
+  const ModelShape shape = require_shape(model);
+  const auto make = [&](const fs::path& out) {
+    require_free_space(out.parent_path(), 2 * shape.parameters, model);
+    progress().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
+                                format_bytes(2 * static_cast<double>(shape.parameters))));
+    ask_about_files(
+        {{"op", "synthesize"}, {"config", shape.config}, {"out", out.string()}},
+        "Check the free disk space, and that this transformers knows the model's type.");
+  };
+  const std::string recipe = "random safetensors 1 " + to_line(shape.config);
+  const fs::path weights = cached_model_file("model.safetensors", recipe, progress(), make);
+  Json config = shape.config;
+  config["ecocompute_synthetic"] = true;
+  write_atomically(weights.parent_path() / "config.json", to_text(config));
+  return {ModelSource::Kind::checkpoint, shape.name, {weights}};
+}
+
+PreparedArm TransformersEngine::prepare(const Arm& arm) {
+  require_metered_place();
+  const std::string& model = plan().model_of(arm);
+  const ModelSource source =
+      is_synthetic(model) ? synthetic_checkpoint(model) : find_checkpoint(model, progress());
+  const std::string folder = source.files.front().parent_path();
+  ask_about_files({{"op", "prepare"}, {"model", folder}, {"precision", arm.precision}}, "");
+  const bool safetensors = source.files.back().extension() == ".safetensors";
+  // No file_bytes: most arms are quantized while loading, so the files' size is not theirs.
+  return {.model = folder,
+          .sha256 = source_sha256(source, progress()),
+          .model_format = safetensors ? "hf-safetensors" : "hf-pytorch"};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,34 @@
+// `--engine transformers`: finds a Python and the checkpoints for workers/transformers.
+#pragma once
+
+#include "engine/llama/model_source.hpp"
+#include "engine/transformers/stack_choice.hpp"
+#include "engine/worker_engine.hpp"
+
+namespace ecocompute {
+
+class TransformersEngine : public WorkerEngine {
+ public:
+  TransformersEngine(const Plan& plan, Progress& progress) : WorkerEngine(plan, progress) {}
+
+  EngineDescription describe() override;
+  std::string default_model() override;
+  PreparedArm prepare(const Arm& arm) override;
+
+ private:
+  Command worker_command() override;
+
+  /// The interpreter and its options; installs the environment if need be.
+  std::vector<std::string> find_python();
+  WantedStack wanted_stack() const;
+  void warn_of_unmet_versions(const Json& description);
+  void require_precisions(const Json& description) const;
+  void require_metered_place() const;
+  ModelSource synthetic_checkpoint(const std::string& model);
+
+  std::vector<std::string> python_;
+  /// Why the worker computes on the CPU; absent if it has a card.
+  std::optional<std::string> why_no_card_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,54 @@
+"""bench/gpu-check on the stand-in card, with the real worker on the CPU behind it."""
+
+import subprocess
+
+import pytest
+
+from support.paths import BINARY, ROOT
+from support.program import read_json
+from support.torch_worker import ENVIRONMENT, PATIENCE_S, cuda_python, needs_torch
+
+WATTS = 200  # as in stand_in/cuda_python.py
+
+
+def gpu_check(ecocompute, *flags):
+    command = [ROOT / "bench/gpu-check", "--ecocompute", BINARY, "--out", "out", *flags]
+    options = {"capture_output": True, "text": True, "timeout": PATIENCE_S}
+    environment = ecocompute.env | ENVIRONMENT
+    return subprocess.run(command, env=environment, cwd=ecocompute.folder, **options)
+
+
+@needs_torch
+def test_every_check_finds_the_stand_ins_truth(ecocompute, gpu, tmp_path):
+    gpu.set(refresh_s=0.01, instant_window_s=0.01)  # so that short rows are exact enough
+    brief = ["--seconds", "0.6", "--window", "3", "--shapes", "tiny"]
+    plan = "--precision INT8 --tokens 8 --repeats 1 --batch-size 2 --cooldown 0 --threads 1"
+    done = gpu_check(ecocompute, "--python", cuda_python(tmp_path), *brief, "--", *plan.split())
+    assert done.returncode == 0, done.stderr + done.stdout
+    assert done.stdout == (tmp_path / "out/gpu-check.md").read_text()
+    checks = read_json(tmp_path / "out/gpu-check.json")["checks"]
+
+    def counter_watts(title):
+        return [row["counter_watts"] for row in checks[title]]
+
+    assert counter_watts("Polling when idle") == pytest.approx([30] * 4, rel=0.2)
+    assert counter_watts("Polling under load") == pytest.approx([WATTS] * 4, rel=0.2)
+    assert counter_watts("Square wave") == pytest.approx([(WATTS + 30) / 2] * 2, rel=0.2)
+    assert all(row["median_ms"] > 0 for row in checks["Call costs"])
+    ours, counter, _ = checks["Joules over one window"]
+    assert ours["joules"] == pytest.approx(counter["joules"], rel=0.05)
+    assert counter["joules"] == pytest.approx(3 * WATTS, rel=0.1)
+    assert [(row["arm"], row["n"]) for row in checks["tiny"]] == [("FP16", 1), ("INT8", 1)]
+
+    session = read_json(tmp_path / "out/tiny/session.json")
+    assert session["runs"][0]["tokens"] == 8 * 4 * 2
+    assert [result["perplexity"] for result in session["results"]] == [None, None]
+    assert any("no outlier activations" in warning for warning in session["warnings"])
+    shape = read_json(ROOT / "data/shapes.json")["shapes"]["tiny"]
+    assert session["arms"][0]["params_b"] * 1e9 == pytest.approx(shape["parameters"])
+
+
+def test_without_a_card_it_says_so(ecocompute):
+    done = gpu_check(ecocompute)
+    assert done.returncode == 4
+    assert "no such NVIDIA card" in done.stderr
