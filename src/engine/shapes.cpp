@@ -24,7 +24,7 @@ std::vector<std::string> shape_names() {
   return names;
 }
 
-ModelShape require_shape(std::string_view model) {
+SyntheticShape require_shape(std::string_view model) {
   const std::string name = lower(model.substr(kSyntheticPrefix.size()));
   if (const auto shape = all_shapes().find(name); shape != all_shapes().end()) {
     return {.name = name,

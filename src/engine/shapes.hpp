@@ -11,7 +11,7 @@
 
 namespace ecocompute {
 
-struct ModelShape {
+struct SyntheticShape {
   std::string name;
   /// The real model that has this shape, if there is one.
   std::optional<std::string> hub_id;
@@ -23,6 +23,6 @@ struct ModelShape {
 std::vector<std::string> shape_names();
 
 /// For "synthetic:NAME", in any letter case. Throws a usage error that lists the shapes.
-ModelShape require_shape(std::string_view model);
+SyntheticShape require_shape(std::string_view model);
 
 }  // namespace ecocompute

@@ -54,7 +54,7 @@ EngineDescription LlamaEngine::describe() {
 std::string LlamaEngine::default_model() { return default_model_of("smollm2-135m", progress()); }
 
 ModelSource LlamaEngine::synthetic_origin(const std::string& model) {
-  const ModelShape shape = require_shape(model);
+  const SyntheticShape shape = require_shape(model);
   const std::string id = std::string(kSyntheticPrefix) + shape.name;
   const std::string name = "synthetic-" + shape.name;
   const auto make = [&](const fs::path& out) {

@@ -131,7 +131,7 @@ std::string TransformersEngine::default_model() {
 }
 
 ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
-  const ModelShape shape = require_shape(model);
+  const SyntheticShape shape = require_shape(model);
   const auto make = [&](const fs::path& out) {
     require_free_space(out.parent_path(), 2 * shape.parameters, model);
     progress().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
