@@ -83,7 +83,7 @@ configure() {
   if [[ -x $tools/g++ ]]; then
     compilers=(-DCMAKE_C_COMPILER="$tools/gcc" -DCMAKE_CXX_COMPILER="$tools/g++")
   fi
-  "$tools/cmake" --fresh -S "$1" -B "$2" -G Ninja -DCMAKE_MAKE_PROGRAM="$tools/ninja" \
+  "$tools/cmake" --fresh -Wno-dev -S "$1" -B "$2" -G Ninja -DCMAKE_MAKE_PROGRAM="$tools/ninja" \
     -DCMAKE_BUILD_TYPE=Release "${compilers[@]}" "${@:3}"
 }
 
