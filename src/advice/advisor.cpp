@@ -24,8 +24,7 @@ void add_memory(Advice& advice) {
 }
 
 bool is_wanted(const Question& question, const Series& series) {
-  const bool any_card = question.card.id.empty() && question.card.arch.empty();
-  return (any_card || is_asked_card(question.card, *series.card)) &&
+  return is_asked_card(question.card, *series.card) &&
          (question.stack.empty() ||
           names_stack(question.stack, series.stack_id, series.rows[0].seen->versions));
 }
@@ -55,6 +54,7 @@ Advice Advisor::advise(const Question& question) const {
   Advice advice{.question = question};
   settle_engine(advice.question, *index_);
   const Scope scope = scope_of(advice.question, *index_);
+  advice.question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
   advice.stack_id = scope.stack_id;
   advice.notes = scope.notes;
   add_memory(advice);

@@ -97,9 +97,14 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
   if (scope.stack_id.empty() && !scope.stacks.empty()) {
     advice.notes.emplace_back(
         "The interval allows for a stack that nobody has measured; --stack narrows it.");
-  } else if (scope.stacks.empty()) {
+  } else if (scope.stacks.empty() && question.stack.empty()) {
     advice.notes.emplace_back(
         "This was never measured on this card at this batch; the figures are learnt from others.");
+  }
+  if (question.engine == "transformers" && question.precision.starts_with("FP8")) {
+    advice.notes.emplace_back(
+        "This is torchao's FP8 in transformers. A server's FP8 is another thing: name it with "
+        "--engine.");
   }
   if (advice.basis == Basis::measured) return;
   if (advice.memory.fits == false) {

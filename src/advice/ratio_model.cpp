@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <numbers>
 #include <numeric>
@@ -48,18 +49,62 @@ Point point_of(const Setting& setting) {
   return point;
 }
 
-constexpr std::size_t kTerms = 21;
+/// The parts that a log ratio is the sum of.
+enum Term : std::uint8_t {
+  // Shared by the whole regime.
+  level,
+  trend,
+  bend,
+  of_precision,
+  of_model,
+  batch_step,
+  batch_walk,
+  // By some cards, or by a stack on any card.
+  of_memory_kind,
+  of_arch,
+  of_chip,
+  of_stack,
+  // By one card and stack.
+  series_level,
+  series_host,
+  series_memory,
+  series_trend,
+  own_machine,
+  // By one precision there.
+  curve_level,
+  curve_bend,
+  curve_model,
+  curve_batch,
+  of_session,
+  kTerms
+};
+
 using Terms = std::array<double, kTerms>;
 
-/// In the order of `shared_terms`.
-Terms prior_sds(Spread spread) {
-  const auto [setup, size, precision] = spread;
-  return {0.8,         0.05,         0.05,         0.3 * precision,
-          0.03 * size, 0.2,          0.04 * setup, 0.1 * setup,
-          0.1 * setup, 0.15 * setup, 0.12 * setup, 0.02 * size,
-          0.03 * size, 0.04,         0.02 * size,  0.04,
-          0.015,       0.6,          0.15,         0.3,
-          0.05 * setup};
+Terms prior_sds(const Spread& spread) {
+  Terms sd{};
+  sd[level] = 0.8;
+  sd[trend] = 0.05;
+  sd[bend] = 0.05;
+  sd[of_precision] = 0.3 * spread.precision;
+  sd[of_model] = 0.03 * spread.model;
+  sd[batch_step] = 0.6;
+  sd[batch_walk] = 0.15;
+  sd[of_memory_kind] = 0.2;
+  sd[of_arch] = 0.04 * spread.setup;
+  sd[of_chip] = 0.08 * spread.setup;
+  sd[of_stack] = 0.1 * spread.setup * spread.host;
+  sd[series_level] = 0.08 * spread.setup;
+  sd[series_host] = 0.15 * spread.setup * spread.host;
+  sd[series_memory] = 0.1 * spread.setup;
+  sd[series_trend] = 0.02 * spread.size;
+  sd[own_machine] = 0.04;
+  sd[curve_level] = 0.04;
+  sd[curve_bend] = 0.03 * spread.size;
+  sd[curve_model] = 0.02 * spread.model;
+  sd[curve_batch] = 0.3;
+  sd[of_session] = 0.015;
+  return sd;
 }
 
 /// What two points have in common, term by term. A point has everything in common with itself.
@@ -69,26 +114,33 @@ Terms shared_terms(const Point& a, const Point& b) {
   };
   const double memory = a.memory_share * b.memory_share;
   const double host = (1 - a.memory_share) * (1 - b.memory_share);
-  const double slope = a.log_size * b.log_size;
   const double distance = std::abs(a.log_size - b.log_size) * std::numbers::sqrt3 / kBendLength;
-  const double bend = (1 + distance) * std::exp(-distance);  // Matérn 3/2
+  Terms shared{};
+  shared[level] = a.squeeze * b.squeeze * (1 + memory + host);
+  shared[trend] = a.log_size * b.log_size;
+  shared[bend] = (1 + distance) * std::exp(-distance);  // Matern 3/2
+  shared[of_precision] = same(&Point::precision);
+  shared[of_model] = same(&Point::model);
   // A random walk from batch 1, and a step there, where engines change kernels.
-  const double walk = std::min(a.doublings_of_batch, b.doublings_of_batch);
-  const double step = walk > 0 ? 1 : 0;
-  const double series = same(&Point::series);
-  const double curve = series * same(&Point::precision);
-  return {
-      // The regime, on any card.
-      a.squeeze * b.squeeze * (1 + memory + host), slope, bend, same(&Point::precision),
-      same(&Point::model),
-      // The card, and the stack on any card.
-      same(&Point::memory_kind) * memory, same(&Point::arch) * (memory + host),
-      same(&Point::chip) * (memory + host), same(&Point::stack) * host,
-      // The card and stack together; then the user's machine against the publisher's.
-      series * host, series * memory, series * slope, curve * bend, curve,
-      curve * same(&Point::model), a.own && b.own ? series : 0,
-      // The sitting; then the batch, anywhere and on this card and stack; then that pair's level.
-      same(&Point::session), step, walk, curve * (step + (walk / 4)), series};
+  shared[batch_walk] = std::min(a.doublings_of_batch, b.doublings_of_batch);
+  shared[batch_step] = shared[batch_walk] > 0 ? 1 : 0;
+  shared[of_memory_kind] = same(&Point::memory_kind) * memory;
+  shared[of_arch] = same(&Point::arch) * (memory + host);
+  shared[of_chip] = same(&Point::chip) * (memory + host);
+  shared[of_stack] = same(&Point::stack) * host;
+  if (same(&Point::series) == 0) return shared;
+
+  shared[series_level] = 1;
+  shared[series_host] = host;
+  shared[series_memory] = memory;
+  shared[series_trend] = shared[trend];
+  shared[own_machine] = a.own && b.own ? 1 : 0;
+  shared[curve_level] = shared[of_precision];
+  shared[curve_bend] = shared[curve_level] * shared[bend];
+  shared[curve_model] = shared[curve_level] * shared[of_model];
+  shared[curve_batch] = shared[curve_level] * (shared[batch_step] + (shared[batch_walk] / 4));
+  shared[of_session] = same(&Point::session);
+  return shared;
 }
 
 std::vector<Point> points_of(const std::vector<Row>& rows) {

@@ -10,13 +10,17 @@
 
 namespace ecocompute {
 
-/// How much more than in bitsandbytes, which has the only long series, things are taken to differ
-/// until the data say otherwise.
+/// How much more than for NF4, which has the most series, things are taken to differ until the
+/// data say otherwise.
 struct Spread {
   /// Between cards and stacks.
   double setup = 1;
-  /// Between sizes and models.
+  /// And again between them where the host sets the pace.
+  double host = 1;
+  /// Between sizes.
   double size = 1;
+  /// Between models of one size.
+  double model = 1;
   /// Between precisions, beyond what their bits explain.
   double precision = 1;
 };

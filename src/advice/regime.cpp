@@ -18,12 +18,17 @@ constexpr double kPerLogSizeBeyondData = 0.08;
 constexpr double kUnseenLineage = 0.07;
 constexpr double kUnseenMixture = 0.3;
 
+constexpr const char* kFourBit = "bitsandbytes 4-bit";
+constexpr const char* kEightBit = "bitsandbytes 8-bit";
+
 Spread spread_of(const RegimeKey& key) {
-  if (key.kernels.starts_with("bitsandbytes")) return {};
-  if (key.kernels == "gguf") return {.size = 2.5, .precision = 0.4};
-  if (key.engine == "transformers") return {.setup = 2, .size = 2.5};
+  if (key.kernels == kFourBit) return {};
+  // Its cost is Python's work for each layer, which libraries and models change greatly.
+  if (key.kernels == kEightBit) return {.host = 2, .size = 1.5, .model = 3};
+  if (key.kernels == "gguf") return {.size = 2.5, .model = 2.5, .precision = 0.4};
+  if (key.engine == "transformers") return {.setup = 2, .size = 2.5, .model = 2.5};
   // A server picks its kernels by card and version, and that choice alone flips signs.
-  return {.setup = 5, .size = 2.5};
+  return {.setup = 5, .size = 2.5, .model = 2.5};
 }
 
 /// "qwen" of "qwen2.5-3b".
@@ -37,8 +42,8 @@ RegimeKey regime_key(const std::string& engine, const std::string& precision, co
                      bool mixture_of_experts) {
   std::string kernels = precision;
   if (engine == "transformers") {
-    if (precision.starts_with("NF4") || precision == "FP4") kernels = "bitsandbytes 4-bit";
-    if (precision == "INT8" || precision == "INT8_PURE") kernels = "bitsandbytes 8-bit";
+    if (precision.starts_with("NF4") || precision == "FP4") kernels = kFourBit;
+    if (precision == "INT8" || precision == "INT8_PURE") kernels = kEightBit;
   } else if (engine == "llama.cpp" && engine_of_precision(precision) == engine) {
     kernels = "gguf";
   }
@@ -109,7 +114,14 @@ LogEstimate Regime::estimate(const Setting& setting, double doubt) const {
   });
   const Series* measured = found == series_.end() ? nullptr : &*found;
   const Prediction prediction = model_for(setting, measured).predict(setting);
-  const double variance = prediction.variance + novelty_variance(setting.model) + (doubt * doubt);
+  double variance = prediction.variance + novelty_variance(setting.model) + (doubt * doubt);
+  const std::string& chip = series_[0].card->chip;
+  if (setting.card->chip != chip && std::ranges::all_of(series_, [&](const Series& series) {
+        return series.card->chip == chip;
+      })) {
+    // One card shows nothing of how cards differ, so on another the whole effect is in doubt.
+    variance += std::pow(prediction.log_ratio / t_unmeasured_, 2);
+  }
   return {prediction.log_ratio,
           (measured != nullptr ? t_measured_ : t_unmeasured_) * std::sqrt(variance)};
 }

@@ -151,7 +151,8 @@ double remoteness(const Question& question, const Row& row) {
 }  // namespace
 
 bool is_asked_card(const Card& asked, const Card& card) {
-  return asked.id.empty() ? asked.arch == card.arch : asked.id == card.id;
+  if (!asked.id.empty()) return asked.id == card.id;
+  return asked.arch.empty() || asked.arch == card.arch;
 }
 
 void settle_engine(Question& question, const EvidenceIndex& index) {

@@ -34,6 +34,7 @@ struct Scope {
   std::vector<std::string> notes;
 };
 
+/// Without a name `asked` means any card of its architecture, and without that any card.
 bool is_asked_card(const Card& asked, const Card& card);
 
 /// Fills in the engine where it is open, and spells the precision as that engine's rows do.

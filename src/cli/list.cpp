@@ -34,8 +34,7 @@ std::vector<Observation> chosen_rows(const Arguments& arguments) {
             row.precision == canonical_precision(filter.precision, row.engine)) &&
            (filter.stack.empty() || names_stack(filter.stack, row.stack_id, row.versions)) &&
            contains(lower(row.model), model_base_name(model)) &&
-           (filter.card.arch.empty() ||
-            is_asked_card(filter.card, card_named(row.gpu_model, row.gpu_arch)));
+           is_asked_card(filter.card, card_named(row.gpu_model, row.gpu_arch));
   };
   std::erase_if(rows, std::not_fn(is_chosen));
   return rows;

@@ -57,7 +57,7 @@ std::optional<double> billions(std::string_view word) {
   const std::string_view rest = word.substr(unit + 1);
   if (rest.size() == 1 && is_digit(rest[0]) && word[unit] == 'b') {
     digits += "." + std::string(rest);
-  } else if (!rest.empty() && rest[0] != '.') {
+  } else if (!rest.empty()) {
     return std::nullopt;
   }
   const auto value = parse_number(digits);
@@ -74,6 +74,7 @@ std::string with_dashes(std::string name) {
                          name[i + 2] == 'b';
     if (name[i] == '_' || name[i] == ' ' || name[i] == ':') name[i] = decimal ? '.' : '-';
   }
+  name = replace_all(std::move(name), "b.", "b-");
   return name.starts_with("meta-") ? name.substr(5) : name;
 }
 

@@ -42,6 +42,11 @@ std::string memory_text(const Memory& memory) {
   return size + (*memory.fits ? ", fits" : ", does not fit");
 }
 
+std::string perplexity_text(const Advice& advice, const char* if_unknown) {
+  if (!advice.perplexity_delta_percent) return if_unknown;
+  return fmt::format("{:+.1f}% on {}", *advice.perplexity_delta_percent, advice.perplexity_model);
+}
+
 std::string daily_text(const DailyAmount& amount, const char* unit) {
   const auto figure = [](double value) { return (value > 0 ? "+" : "") + format_figure(value); };
   return fmt::format("{}{} against {} at FP16: {} ({} to {})", format_figure(amount.quantized),
@@ -67,10 +72,7 @@ std::string figure_lines(const Advice& advice) {
                      format_figure(advice.quantized.joules_per_token->value(), measured ? 3 : 2),
                      format_figure(advice.baseline.joules_per_token->value(), measured ? 3 : 2)));
   }
-  line("Perplexity", advice.perplexity_delta_percent
-                         ? fmt::format("{:+.1f}%, measured on {}", *advice.perplexity_delta_percent,
-                                       advice.perplexity_model)
-                         : "not measured");
+  line("Perplexity", perplexity_text(advice, "not measured"));
   if (advice.memory.weights_gb) {
     line("Weights", fmt::format("{}; at FP16 {}", memory_text(advice.memory),
                                 memory_text(advice.baseline_memory)));
@@ -106,9 +108,7 @@ TableRow ranking_row(const Advice& advice) {
           basis_text(advice),
           advice.delta_percent ? signed_points(*advice.delta_percent) + "%" : "",
           advice.confidence_interval ? interval_text(*advice.confidence_interval) : "",
-          advice.perplexity_delta_percent
-              ? fmt::format("{:+.1f}%", *advice.perplexity_delta_percent)
-              : "",
+          perplexity_text(advice, ""),
           memory_text(advice.memory),
           footprint ? change(footprint->kwh) : "",
           footprint ? change(footprint->money) : "",
