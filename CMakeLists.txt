@@ -29,6 +29,8 @@ foreach(folder
     engine
     protocol
     report
+    validate
+    derive
     evidence
     advice
     render

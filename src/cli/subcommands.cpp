@@ -11,6 +11,10 @@ Subcommand import_command();
 Subcommand list_command();
 Subcommand cite_command();
 Subcommand doctor_command();
+Subcommand validate_command();
+Subcommand convert_command();
+Subcommand recut_command();
+Subcommand schema_command();
 
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all;
@@ -22,6 +26,10 @@ std::vector<Subcommand> subcommands() {
   all.push_back(list_command());
   all.push_back(cite_command());
   all.push_back(doctor_command());
+  all.push_back(validate_command());
+  all.push_back(convert_command());
+  all.push_back(recut_command());
+  all.push_back(schema_command());
   return all;
 }
 

@@ -1,1 +1,1 @@
-ecocompute_module(render USES advice report)
+ecocompute_module(render USES advice validate)

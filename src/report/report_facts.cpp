@@ -81,6 +81,7 @@ ReportFacts energy_facts(const Json& report) {
                     .baseline = find_string(report, "provenance/baseline").value_or(kFp16),
                     .batch_size = find_count(report, "workload/batch_size"),
                     .context_length = find_count(report, "workload/context_length"),
+                    .context_capacity = find_count(report, "workload/context_capacity"),
                     .basis = find_string(report, "results/basis"),
                     .method = find_string(report, "measurement/method").value_or(""),
                     .window = find_string(report, "measurement/window"),

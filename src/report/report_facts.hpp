@@ -38,6 +38,8 @@ struct ReportFacts {
   std::optional<int> batch_size;
   /// In energy.json the prompt's length, in a flat report the capacity.
   std::optional<int> context_length;
+  /// The capacity, where an energy.json gives it too.
+  std::optional<int> context_capacity;
 
   /// "measured", "interpolated", ...; the official flat format does not say.
   std::optional<std::string> basis;

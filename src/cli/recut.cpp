@@ -1,0 +1,87 @@
+#include "derive/recut.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "core/text.hpp"
+#include "render/table.hpp"
+
+namespace ecocompute {
+namespace {
+
+RecutWindow window_of(const Arguments& arguments) {
+  const auto name = arguments.text("window");
+  const auto from = arguments.text("from");
+  const auto to = arguments.text("to");
+  if (name && (from || to))
+    throw usage_error("--window and --from or --to both name a window", "Give only one.");
+  RecutWindow window = RecutWindow::generation();
+  if (from) window.from = Moment::parse(*from);
+  if (to) window.to = Moment::parse(*to);
+  if (from || to || lower(name.value_or("")) == "generation") return window;
+  return RecutWindow::whole_process();
+}
+
+TableRow row_of(std::string label, const Json& results) {
+  const auto joules = [&](const char* key) {
+    const auto millijoules = find_number(results, key);
+    return millijoules ? format_figure(Joules::from_millijoules(*millijoules).value(), 4) : "";
+  };
+  const auto delta = find_number(results, "vs_fp16_energy_pct");
+  return {std::move(label), joules("energy_per_token_mj"), joules("fp16_energy_per_token_mj"),
+          delta ? fmt::format("{:+.1f}%", *delta) : ""};
+}
+
+std::string comparison_text(const Json& report, const RecutWindow& window) {
+  const std::string before = find_string(report, "recut/source_window").value_or("unrecorded");
+  const std::string after =
+      fmt::format("{} ({} to {})", window.name(), window.from.text(), window.to.text());
+  std::string text =
+      format_table({{"Window", "J/token", "Baseline", "Delta"},
+                    row_of(before + " (as reported)", find(report, "recut/source_results")),
+                    row_of(after, find(report, "results"))});
+  if (const auto shift = find_number(report, "recut/delta_shift_points")) {
+    text += fmt::format("\nThe delta moves by {:+.1f} points (n = 1).\n", *shift);
+  }
+  return text;
+}
+
+ExitCode run(const Arguments& arguments) {
+  const RecutWindow window = window_of(arguments);
+  fs::path source = arguments.operands[0];
+  if (fs::is_directory(source)) source /= "energy.json";
+  const Recut result = recut(source, window);
+  const auto out = arguments.text("out");
+  if (out) write_recut(result, source, *out);
+
+  ConsoleProgress console;
+  for (const std::string& warning : result.warnings) console.warn(warning);
+  print(arguments.has("json") ? to_text(result.report) : comparison_text(result.report, window));
+  console.note(out ? "Wrote " + (fs::path(*out) / "energy.json").string()
+                   : "Add --out DIR to keep the new report with its traces.");
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand recut_command() {
+  return {.name = "recut",
+          .summary = "Derive a report over another window of a run's power trace",
+          .operands = {"REPORT", "An energy.json with whole-run traces, or its folder", 1, 1},
+          .flags = {{"window",
+                     "NAME",
+                     "The new window (default: whole-process)",
+                     {"whole-process", "generation"}},
+                    {"from", "MOMENT", "Or its start, such as model_ready or measure_start-2"},
+                    {"to", "MOMENT", "And its end, such as measure_end+1.5"},
+                    {"out", "DIR", "A new folder for the report and its traces"},
+                    json_flag()},
+          .examples =
+              "Examples:\n"
+              "  ecocompute recut results/NF4/1/energy.json --out whole-process\n"
+              "  ecocompute recut results/NF4/1 --from model_ready",
+          .run = run};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,36 @@
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "render/table.hpp"
+#include "validate/schemas.hpp"
+
+namespace ecocompute {
+namespace {
+
+ExitCode run(const Arguments& arguments) {
+  if (!arguments.operands.empty()) {
+    print(to_text(built_in_schema(arguments.operands[0])));
+    return ExitCode::done;
+  }
+  std::vector<TableRow> rows{{"Name", "Describes"}};
+  Json list = Json::array();
+  for (const SchemaEntry& entry : schema_catalog()) {
+    rows.push_back({std::string(entry.name), std::string(entry.summary)});
+    list.push_back({{"name", entry.name}, {"describes", entry.summary}});
+  }
+  print(arguments.has("json") ? to_text(list) : format_table(rows, 2));
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand schema_command() {
+  return {
+      .name = "schema",
+      .summary = "Print the JSON Schema of a file format",
+      .operands = {"NAME", "energy, energy+ext, flat, flat+ext or session; none lists them", 0, 1},
+      .flags = {json_flag()},
+      .examples = "Example:\n  ecocompute schema flat > flat.schema.json",
+      .run = run};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,1 @@
+ecocompute_module(derive USES validate)

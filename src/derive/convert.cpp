@@ -1,0 +1,207 @@
+#include "derive/convert.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/precision.hpp"
+#include "core/text.hpp"
+#include "io/csv_writer.hpp"
+#include "report/excerpt.hpp"
+#include "report/flat_report.hpp"
+#include "report/session_file.hpp"
+#include "validate/date_time.hpp"
+#include "validate/energy_rules.hpp"
+
+namespace ecocompute {
+namespace {
+
+const std::vector<std::string>& columns() {
+  static const std::vector<std::string> names = split(
+      "source,gpu_model,gpu_arch,model_name,params_b,arm,precision,baseline,batch_size,"
+      "context_length,engine,sensor,window,basis,synthetic,recut,n,energy_per_1m_tokens_mj,"
+      "joules_per_token,delta_percent,ci_low,ci_high,tokens_per_s,watts,perplexity_delta_percent,"
+      "crossover_threshold_b,recommendation,eco_gate,measurement_method,timestamp,dataset_version,"
+      "session_id,schema",
+      ',');
+  return names;
+}
+
+std::string method_of(const Json& report, const ReportFacts& facts) {
+  std::string method = fmt::format("{}: {}", facts.basis.value_or("unknown basis"), facts.method);
+  // An estimate carries the rate and the counts of a run that never took place.
+  if (facts.basis != "measured") return method;
+  if (const auto rate = find_number(report, "measurement/sample_rate_hz")) {
+    method += fmt::format(" at {} Hz", *rate);
+  }
+  if (facts.window) method += fmt::format("; {} window", *facts.window);
+  if (facts.iterations && facts.tokens_per_run && facts.window != "differenced") {
+    method += fmt::format("; {} iterations of {} tokens", *facts.iterations, *facts.tokens_per_run);
+  }
+  return method + (facts.synthetic ? "; n = 1; synthetic (random) weights" : "; n = 1");
+}
+
+Json extra_keys(const ReportFacts& facts) {
+  Json extra{{"baseline", facts.baseline}};
+  set_if_known(extra, "basis", facts.basis);
+  set_if_known(extra, "n", facts.n);
+  set_if_known(extra, "arm", facts.arm);
+  if (facts.stack) extra["engine"] = facts.stack->engine;
+  set_if_known(extra, "window", facts.window);
+  set_if_known(extra, "sensor", facts.sensor);
+  set_if_known(extra, "session_id", facts.session_id);
+  set_if_known(extra, "tokens_per_s", facts.tokens_per_s);
+  set_if_known(extra, "watts", facts.watts);
+  set_if_known(extra, "perplexity_delta_percent", facts.perplexity_delta_percent);
+  if (facts.synthetic) extra["synthetic"] = true;
+  if (facts.recut) extra["recut"] = true;
+  return extra;
+}
+
+void remark_on_losses(const Json& report, const Json& flat, std::vector<std::string>& remarks) {
+  std::vector<std::string> lost;
+  for (const char* place : {"software", "engine/version", "thermal", "environment", "power_trace",
+                            "quality/value", "provenance", "system_under_test/host",
+                            "results/total_energy_joules", "results/note", "warnings"}) {
+    if (!find(report, place).empty()) lost.push_back(dotted(place));
+  }
+  if (find(report, "system_under_test/accelerator_count") != 1) {
+    lost.emplace_back("system_under_test.accelerator_count (the energy is that of all the cards)");
+  }
+  if (!flat.contains("context_length") && !find(report, "workload/context_length").is_null()) {
+    lost.emplace_back("workload.context_length (the flat format starts at 128)");
+  }
+  if (!flat.contains("timestamp") && report.contains("timestamp_utc")) {
+    lost.emplace_back("timestamp_utc (not a date-time with a zone)");
+  }
+  if (!lost.empty()) remarks.push_back(fmt::format("not carried: {}", fmt::join(lost, ", ")));
+}
+
+FlatReport flat_of_facts(const Json& report, const ReportFacts& facts, const std::string& origin) {
+  if (!facts.joules_per_token || facts.joules_per_token->value() < 0 || !facts.batch_size) {
+    throw invalid_input(origin + " has no usable energy per token or batch size",
+                        "`ecocompute validate` shows what is wrong with it.");
+  }
+  FlatReport flat{
+      .gpu_arch = facts.gpu_arch,
+      .gpu_model = facts.gpu,
+      .model_name = facts.model_name,
+      .params_b = facts.params_b > 0 ? facts.params_b : std::nullopt,
+      .precision = facts.precision,
+      .batch_size = *facts.batch_size,
+      .context_length = facts.context_capacity ? facts.context_capacity : facts.context_length,
+      .joules_per_token = *facts.joules_per_token,
+      .delta_percent = facts.delta_percent.value_or(0),
+      .measurement_method = method_of(report, facts),
+      .extra = extra_keys(facts)};
+  if (facts.timestamp && is_date_time(*facts.timestamp)) flat.timestamp = facts.timestamp;
+  if (facts.baseline != kFp16) {
+    flat.extensions.push_back("the baseline is " + facts.baseline + ", not FP16");
+  }
+  return flat;
+}
+
+/// `delta_percent` is left out where the report has none.
+Conversion flat_of_energy(const Json& report, const std::string& origin) {
+  const ReportFacts facts = report_facts(report, origin);
+  Conversion conversion;
+  std::vector<std::string>& remarks = conversion.remarks;
+  Json& flat =
+      conversion.reports.emplace_back(flat_report_to_json(flat_of_facts(report, facts, origin)));
+  if (!facts.delta_percent) flat.erase("delta_percent");
+
+  if (facts.basis != "measured") remarks.emplace_back("this is an estimate, not a measurement");
+  Findings doubts;
+  check_figure_rules(report, doubts);
+  for (const Violation& doubt : doubts.violations) {
+    remarks.push_back("its figures disagree: " + doubt.message);
+    flat["warnings"].push_back(remarks.back());
+  }
+  remark_on_losses(report, flat, remarks);
+  return conversion;
+}
+
+Conversion flats_of_session(const Json& document, const std::string& origin) {
+  const Session session = session_from_json(document, origin);
+  Conversion conversion;
+  for (const ArmResult& result : session.results) {
+    const auto flat =
+        session.sensor.devices.empty() ? std::nullopt : flat_report_of(session, result);
+    if (flat) {
+      conversion.reports.push_back(flat_report_to_json(*flat));
+    } else {
+      conversion.remarks.push_back(
+          fmt::format("not carried: the arm {}, which has no energy figure", excerpt(result.arm)));
+    }
+  }
+  if (conversion.reports.empty()) {
+    throw invalid_input(
+        origin + " has no energy figure",
+        session.sensor.present()
+            ? "No repeat of it succeeded."
+            : "It was measured without a sensor; `ecocompute report` shows its times.");
+  }
+  conversion.remarks.emplace_back(
+      "not carried: the single runs, the stack's versions and the thermal record");
+  return conversion;
+}
+
+Conversion flats_of(const Document& document, const std::string& origin) {
+  const Validation validation = validate(document);
+  require_schema_valid(validation, origin);
+  if (validation.kind == DocumentKind::session) return flats_of_session(document.value, origin);
+  if (validation.kind == DocumentKind::energy) return flat_of_energy(document.value, origin);
+  Conversion unchanged{.remarks = validation.findings.notes};
+  unchanged.reports.push_back(document.value);
+  return unchanged;
+}
+
+Json row_of(Json flat, const std::string& origin, std::vector<std::string>& remarks) {
+  const ReportFacts facts = report_facts(flat, origin);
+  for (const char* key : {"confidence_interval", "precision_variant", "extensions"})
+    flat.erase(key);
+  std::vector<std::string> lost;
+  for (const auto& [key, value] : flat.items()) {
+    if (std::ranges::find(columns(), key) == columns().end()) lost.push_back(excerpt(key));
+  }
+  const std::string remark = fmt::format("no column for: {}", fmt::join(lost, ", "));
+  if (!lost.empty() && std::ranges::find(remarks, remark) == remarks.end())
+    remarks.push_back(remark);
+  flat["source"] = origin;
+  flat["precision"] = facts.precision;
+  flat["joules_per_token"] = facts.joules_per_token;
+  const auto& interval = facts.confidence_interval;
+  flat["ci_low"] = interval ? Json(interval->low) : Json();
+  flat["ci_high"] = interval ? Json(interval->high) : Json();
+  return flat;
+}
+
+}  // namespace
+
+Conversion convert_to_flat(const Document& document, const std::string& origin) {
+  Conversion conversion = flats_of(document, origin);
+  for (const Json& flat : conversion.reports) {
+    if (!flat.contains("delta_percent")) {
+      throw invalid_input(origin + " has no delta against a baseline, which a flat report requires",
+                          "Convert it with --to csv, or measure it beside FP16.");
+    }
+    require_schema_valid(validate({.value = flat}), "the flat form of " + origin);
+    if (kind_of(document.value) != DocumentKind::flat && is_extended(flat)) {
+      conversion.remarks.push_back(
+          fmt::format("{} is marked +ext: {}", excerpt(flat["precision"].get<std::string>()),
+                      fmt::join(flat["extensions"].get<std::vector<std::string>>(), "; ")));
+    }
+  }
+  return conversion;
+}
+
+Conversion convert_to_rows(const Document& document, const std::string& origin) {
+  Conversion conversion = flats_of(document, origin);
+  for (Json& flat : conversion.reports) flat = row_of(std::move(flat), origin, conversion.remarks);
+  return conversion;
+}
+
+std::string rows_to_csv(const std::vector<Json>& rows) { return csv_table(columns(), rows); }
+
+}  // namespace ecocompute

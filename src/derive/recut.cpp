@@ -1,0 +1,224 @@
+#include "derive/recut.hpp"
+
+#include <fmt/format.h>
+
+#include "core/version.hpp"
+#include "io/clock.hpp"
+#include "io/sha256.hpp"
+#include "io/staged_folder.hpp"
+#include "report/energy_report.hpp"
+#include "report/excerpt.hpp"
+#include "report/flat_report.hpp"
+#include "report/trace_file.hpp"
+#include "validate/energy_rules.hpp"
+#include "validate/trace_scan.hpp"
+#include "validate/validate.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// A trace may begin or end this long after or before a marker: a few samples.
+constexpr double kEdgeSlackSeconds = 0.5;
+
+const Json* whole_run_of(const Json& report, const char* role) {
+  for (const Json& item : find(report, "power_trace/files")) {
+    if (find(item, "role") == role && find(item, "stream") != "measure_window") return &item;
+  }
+  return nullptr;
+}
+
+std::string name_of_file(const Json& item) { return find_string(item, "file").value_or(""); }
+
+double time_of(const Moment& moment, const Json& item) {
+  const Json& phases = find(item, "phases");
+  auto time = find_number(phases, moment.phase + "_s");
+  if (moment.phase == "trace_start") time = time.value_or(0);
+  if (moment.phase == "work_end") {
+    const auto probe = find_number(phases, "quality_start_s");
+    time = probe && probe >= find_number(phases, "measure_end_s")
+               ? probe
+               : find_number(phases, "trace_end_s");
+  }
+  if (!time) {
+    throw invalid_input(
+        fmt::format("{} has no marker for the phase {}", excerpt(name_of_file(item)), moment.phase),
+        "Choose among the `phases` that the report gives for it.");
+  }
+  return *time + moment.offset_s;
+}
+
+/// A fault in a trace would pass into the new report under a fresh digest.
+void require_sound_traces(const Validation& validation, const std::string& origin) {
+  for (const Violation& violation : validation.findings.violations) {
+    if (violation.clause == "4.7.5" || violation.clause == "4.7.6" || violation.clause == "4.7.8") {
+      throw invalid_input(fmt::format("cannot re-cut {}: {}", origin, violation.message),
+                          "To go on, " + violation.remedy + ".");
+    }
+  }
+}
+
+class Recutter {
+ public:
+  Recutter(const Json& source, fs::path folder, RecutWindow window)
+      : source_(source),
+        folder_(std::move(folder)),
+        window_(std::move(window)),
+        result_{.report = source} {}
+
+  Recut run(const Json& own_item, double tokens) {
+    Json& report = result_.report;
+    report["power_trace"]["files"] = Json::array();
+    report["power_trace"].erase("device_files");
+    const TraceCut own = cut(own_item);
+    set_results(own, baseline_joules(own), tokens);
+    label_window();
+    return std::move(result_);
+  }
+
+ private:
+  Interval seconds_of(const Json& item) {
+    const Interval seconds{time_of(window_.from, item), time_of(window_.to, item)};
+    const RecutWindow generation = RecutWindow::generation();
+    if (seconds.low > time_of(generation.from, item) ||
+        seconds.high < time_of(generation.to, item)) {
+      throw usage_error(
+          fmt::format("the window {} to {} leaves out part of the generation", window_.from.text(),
+                      window_.to.text()),
+          "A trace does not say when each token came: span at least measure_start to measure_end.");
+    }
+    const auto probe_start = find_number(item, "phases/quality_start_s");
+    if (probe_start && *probe_start < seconds.high &&
+        find_number(item, "phases/quality_end_s") > seconds.low) {
+      result_.warnings.push_back(fmt::format("in {}, the window includes the perplexity probe",
+                                             excerpt(name_of_file(item))));
+    }
+    return seconds;
+  }
+
+  /// Also lists the file in the new report, with the proof of the new window.
+  TraceCut cut(const Json& item) {
+    const Interval seconds = seconds_of(item);
+    const TraceScan scan = scan_trace(Sidecar(folder_, name_of_file(item)), std::nullopt, seconds);
+    const TraceCut& rows = scan.by_time;
+    if (scan.fault || rows.seconds() <= 0 || rows.joules <= 0 ||
+        scan.all.first.t_s > seconds.low + kEdgeSlackSeconds ||
+        scan.all.last.t_s < seconds.high - kEdgeSlackSeconds) {
+      throw invalid_input(
+          fmt::format("{} runs from {} s to {} s, and has no live samples for all of {} s to {} s",
+                      excerpt(name_of_file(item)), scan.all.first.t_s, scan.all.last.t_s,
+                      seconds.low, seconds.high),
+          "Choose a window inside the trace.");
+    }
+    Json proven = item;
+    proven["stream"] = "whole_run";
+    proven["sha256"] = scan.sha256;
+    proven["bytes"] = scan.bytes;
+    add_window_proof(proven, rows.first_row, rows.rows, Joules(rows.joules));
+    result_.report["power_trace"]["files"].push_back(std::move(proven));
+    return rows;
+  }
+
+  std::optional<double> baseline_joules(const TraceCut& own) {
+    if (const Json* item = whole_run_of(source_, "fp16_baseline")) return cut(*item).joules;
+    const Json& before = find(source_, "results/fp16_energy_per_token_mj");
+    if (before.is_null()) return std::nullopt;
+    const ReportFacts facts = report_facts(source_, "the report");
+    if (facts.precision == facts.baseline &&
+        before == find(source_, "results/energy_per_token_mj")) {
+      return own.joules;
+    }
+    result_.warnings.emplace_back(
+        "the baseline has no whole-run trace, so the new report has no delta");
+    return std::nullopt;
+  }
+
+  void set_results(const TraceCut& own, std::optional<double> baseline, double tokens) {
+    Json& results = result_.report["results"];
+    for (const char* key :
+         {"fp16_energy_per_token_mj", "vs_fp16_energy_pct", "counter_energy_joules"}) {
+      results.erase(key);
+    }
+    results["total_energy_joules"] = rounded(own.joules, 6);
+    results["energy_per_token_mj"] = rounded((Joules(own.joules) / tokens).millijoules(), 3);
+    results["avg_power_watts"] = rounded(own.mean_watts(), 1);
+    if (!baseline) return;
+    results["fp16_energy_per_token_mj"] = rounded((Joules(*baseline) / tokens).millijoules(), 3);
+    results["vs_fp16_energy_pct"] = rounded(percent_change(own.joules / *baseline), 1);
+  }
+
+  void label_window() {
+    Json& report = result_.report;
+    const std::string name = window_.name();
+    report.erase("share_url");
+    report["measurement"]["window"] = name;
+    report["measurement"]["window_note"] = fmt::format(
+        "Re-cut from {} to {}. All its energy is charged to the measured tokens; throughput is "
+        "still "
+        "that of the generation.",
+        window_.from.text(), window_.to.text());
+    report["power_trace"]["window"] = name;
+    report["power_trace"].erase("window_note");
+    report["power_trace"].erase("note");
+    if (name != "custom") return;
+    report["schema_version"] = std::string(kEnergySchema) + kExtendedSuffix;
+    if (!find(report, "extensions").is_array()) report["extensions"] = Json::array();
+    report["extensions"].push_back("the schema has no custom window");
+  }
+
+  const Json& source_;
+  fs::path folder_;
+  RecutWindow window_;
+  Recut result_;
+};
+
+Json recut_block(const Json& source, const Json& derived, const RecutWindow& window) {
+  Json block{{"tool", std::string("ecocompute ") + kVersion},
+             {"created_utc", utc_now()},
+             {"window", {{"from", window.from.text()}, {"to", window.to.text()}}},
+             {"source_window", find(source, "measurement/window")},
+             {"source_results", find(source, "results")}};
+  const auto before = find_number(source, "results/vs_fp16_energy_pct");
+  const auto after = find_number(derived, "results/vs_fp16_energy_pct");
+  block["delta_shift_points"] = before && after ? Json(rounded(*after - *before, 1)) : Json();
+  return block;
+}
+
+}  // namespace
+
+Recut recut(const fs::path& report, const RecutWindow& window) {
+  const std::string origin = report.string();
+  const std::string bytes = read_bytes(report, document_limits::kJsonBytes);
+  const Document source = parse_document(bytes, origin, syntax_of(report));
+  const Validation validation = validate(source, {}, folder_of_report(report));
+  require_schema_valid(validation, origin);
+  const bool is_energy = validation.kind == DocumentKind::energy;
+  const Json* own = is_energy ? whole_run_of(source.value, "primary") : nullptr;
+  const auto tokens = tokens_of(source.value);
+  if (own == nullptr || !tokens) {
+    throw invalid_input(origin + " has no whole-run trace, or no count of its tokens",
+                        "Name an energy.json that has both, as those of `ecocompute measure` do.");
+  }
+  if (source.value.contains("differenced") || source.value.contains("recut")) {
+    throw invalid_input(origin + " is itself derived, from several lengths or by a re-cut",
+                        "Name the original report of a single window.");
+  }
+  require_sound_traces(validation, origin);
+
+  Recut result = Recutter(source.value, folder_of_report(report), window).run(*own, *tokens);
+  result.report["recut"] = recut_block(source.value, result.report, window);
+  result.report["provenance"]["derived_from"] = report.filename().string();
+  result.report["provenance"]["derived_from_sha256"] = sha256(bytes);
+  require_schema_valid(validate({.value = result.report}), "the re-cut of " + origin);
+  return result;
+}
+
+void write_recut(const Recut& recut, const fs::path& source_report, const fs::path& out) {
+  StagedFolder stage(out);
+  for (const std::string& name : trace_names(recut.report)) {
+    Sidecar(folder_of_report(source_report), name).copy_to(stage.path() / name);
+  }
+  write_atomically(stage.path() / "energy.json", to_text(recut.report));
+  stage.commit();
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,26 @@
+// A new report from the whole-run traces of an old one, over another window.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "derive/recut_window.hpp"
+#include "io/files.hpp"
+
+namespace ecocompute {
+
+struct Recut {
+  /// Its block `recut` holds the window and the figures from before; `provenance` names the source.
+  Json report;
+  std::vector<std::string> warnings;
+};
+
+/// Throws invalid_input if the report has no sound whole-run trace, and a usage error for a window
+/// that leaves out part of the generation, whose tokens could then not be counted.
+Recut recut(const fs::path& report, const RecutWindow& window);
+
+/// Writes `out`/energy.json beside copies of its traces. Nothing is overwritten.
+void write_recut(const Recut& recut, const fs::path& source_report, const fs::path& out);
+
+}  // namespace ecocompute

@@ -1,0 +1,153 @@
+#include "render/validation_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+
+#include "core/text.hpp"
+#include "render/table.hpp"
+#include "report/excerpt.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr std::size_t kLongestQuote = 400;
+
+std::string heading(Profile profile) {
+  return fmt::format("== EcoCompute validation ({}) ==\n", name_of(profile));
+}
+
+std::string labelled(std::string_view label, std::string_view value) {
+  return fmt::format("{:<21}{}\n", label, value);
+}
+
+std::string counted(std::size_t count, const char* thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+std::string violation_list(const Findings& findings) {
+  std::string text;
+  for (const Violation& violation : findings.violations)
+    text += "  - " + describe(violation) + "\n";
+  return text;
+}
+
+const char* outcome_of(const CheckedFile& file) {
+  return file.validation ? name_of(file.validation->verdict) : "unreadable";
+}
+
+std::string file_text(const CheckedFile& file) {
+  std::string text =
+      fmt::format("{:<21}{}", outcome_of(file), excerpt(file.path.string(), kLongestQuote));
+  if (file.standing) text += fmt::format("  (group {})", file.group);
+  text += "\n";
+  if (!file.validation) return text;
+  text += violation_list(file.validation->findings);
+  for (const std::string& note : file.validation->findings.notes) text += "  note: " + note + "\n";
+  return text;
+}
+
+std::string tally(const Batch& batch) {
+  std::map<std::string, std::size_t> counts;
+  for (const CheckedFile& file : batch.files) ++counts[outcome_of(file)];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [outcome, count] : counts) parts.push_back(fmt::format("{} {}", count, outcome));
+  std::string text =
+      fmt::format("\n{}: {}", counted(batch.files.size(), "report"), fmt::join(parts, ", "));
+  if (batch.passed_over > 0) text += "; passed over " + counted(batch.passed_over, "other file");
+  return text + ".\n";
+}
+
+/// All the conditions of the first group; for the others, what sets them apart from it.
+std::string conditions_text(const std::vector<ComparableGroup>& groups, std::size_t index) {
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < kConditionNames.size(); ++i) {
+    const std::string& value = groups[index].conditions.at(i);
+    if (index == 0 || value != groups[0].conditions.at(i)) {
+      parts.push_back(fmt::format("{} {}", kConditionNames.at(i), excerpt(value, kLongestQuote)));
+    }
+  }
+  return fmt::format("\nGroup {}{}: {}\n", index + 1, index == 0 ? "" : ", unlike group 1",
+                     fmt::join(parts, "; "));
+}
+
+std::string replication_table(const ComparableGroup& group) {
+  std::vector<TableRow> rows{
+      {"Model", "Precision", "Card", "Reports", "Sessions", "Cards", "Delta", "Enough"}};
+  for (const Replication& replication : group.configurations) {
+    const auto& [model, precision, card] = replication.configuration;
+    std::string spread;
+    if (const auto& range = replication.spread) {
+      spread = fmt::format("{:+.1f}%", range->low);
+      if (range->high != range->low) spread += fmt::format(" to {:+.1f}%", range->high);
+    }
+    rows.push_back({excerpt(model), excerpt(precision), excerpt(card),
+                    std::to_string(replication.reports.size()),
+                    std::to_string(replication.sessions), std::to_string(replication.cards), spread,
+                    replication.enough() ? "yes" : "no"});
+  }
+  return format_table(rows, 3);
+}
+
+std::string lacks_text(const char* goal, const std::vector<Lack>& lacks) {
+  if (lacks.empty()) return fmt::format("{} lacks nothing that can be checked here.\n", goal);
+  std::string text = fmt::format("{} still lacks:\n", goal);
+  for (const Lack& lack : lacks) {
+    text += fmt::format(
+        "  - {} ({})\n", excerpt(lack.what, kLongestQuote),
+        lack.reports.size() == 1 ? lack.reports[0] : counted(lack.reports.size(), "report"));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string validation_text(const Validation& validation, Profile profile) {
+  const Findings& findings = validation.findings;
+  const bool passed_schema = validation.verdict != Verdict::schema_invalid;
+  std::string text = heading(profile);
+  text += labelled("schema-valid:",
+                   fmt::format("{} ({})", passed_schema ? "yes" : "no", validation.version));
+  if (!passed_schema) {
+    for (const Violation& error : findings.violations)
+      text += labelled("schema error:", describe(error));
+  } else if (validation.kind == DocumentKind::energy) {
+    text += labelled("protocol violations:", std::to_string(findings.violations.size()));
+    text += violation_list(findings);
+  }
+  text += labelled("verdict:", name_of(validation.verdict));
+  for (const std::string& note : findings.notes) text += labelled("note:", note);
+  if (validation.verdict == Verdict::schema_valid && !findings.violations.empty()) {
+    text += "hint: level A is enough to archive or chart a report; to submit it, clear the above\n";
+  }
+  return printable(text);
+}
+
+std::string batch_text(const Batch& batch, Profile profile) {
+  std::string text = heading(profile);
+  for (const CheckedFile& file : batch.files) text += file_text(file);
+  text += tally(batch);
+  for (std::size_t i = 0; i < batch.groups.size(); ++i) {
+    text += conditions_text(batch.groups, i) + replication_table(batch.groups[i]);
+  }
+  if (!batch.groups.empty()) {
+    text +=
+        "\nReports may be compared only within a group. Sessions and cards count from level B;\n"
+        "three sessions or two cards are enough for level C.\n";
+  }
+  return printable(text);
+}
+
+std::string bundle_text(const Bundle& bundle, const fs::path& out) {
+  std::string text = "\n";
+  for (const std::string& name : bundle.left_out)
+    text += "Left out, as it is invalid: " + name + "\n";
+  if (bundle.reports == 0) return printable(text + "Nothing was packed.\n");
+  text += fmt::format("Packed {} into {}.\n", counted(bundle.reports, "report"), out.string());
+  return printable(text + lacks_text("Level C", bundle.for_level_c) +
+                   lacks_text("The main pool", bundle.for_main_pool));
+}
+
+}  // namespace ecocompute

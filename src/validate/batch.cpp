@@ -1,0 +1,125 @@
+#include "validate/batch.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "validate/sidecar.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Bounds the memory too: each thread may hold a document at the limits.
+constexpr std::size_t kMostThreads = 8;
+constexpr std::size_t kFilesWorthAThread = 16;
+
+std::size_t threads_for(std::size_t files) {
+  cpu_set_t allowed;
+  const int cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return std::min(
+      {static_cast<std::size_t>(cores), kMostThreads, 1 + (files / kFilesWorthAThread)});
+}
+
+Validation validate_named(const Document& document, const fs::path& path,
+                          const ValidationOptions& options) {
+  try {
+    return validate(document, options, folder_of_report(path));
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("cannot check {}: {}", path.string(), error.what()),
+                error.remedy());
+  }
+}
+
+/// Nothing for a file that is passed over.
+std::optional<CheckedFile> check_file(const ReportFile& file, const ValidationOptions& options) {
+  CheckedFile checked{.path = file.path};
+  try {
+    const Document document = open_document(file.path);
+    if (file.is_stranger(document.value)) return std::nullopt;
+    const DocumentKind kind = kind_of(document.value);
+    const bool by_the_way = file.found && kind == DocumentKind::session;
+    Validation validation =
+        validate_named(document, file.path, by_the_way ? ValidationOptions{} : options);
+    const Verdict verdict = validation.verdict;
+    if (by_the_way && verdict != Verdict::schema_invalid) return std::nullopt;
+    if (kind == DocumentKind::energy && verdict != Verdict::schema_invalid) {
+      checked.standing = standing_of(document.value, verdict >= Verdict::protocol_conformant);
+    }
+    checked.validation = std::move(validation);
+  } catch (const Error& error) {
+    checked.unreadable = error;
+  }
+  return checked;
+}
+
+Json file_to_json(const CheckedFile& file, Profile profile) {
+  if (file.validation) return validation_to_json(*file.validation, file.path.string(), profile);
+  return {{"report", file.path.string()},
+          {"profile", name_of(profile)},
+          {"verdict", nullptr},
+          {"violations", Json::array()},
+          {"notes", Json::array()},
+          {"error", file.unreadable ? file.unreadable->describe() : ""}};
+}
+
+}  // namespace
+
+ExitCode CheckedFile::exit_code() const {
+  return validation ? validation->exit_code() : ExitCode::unreadable_input;
+}
+
+ExitCode Batch::exit_code() const {
+  ExitCode highest = ExitCode::done;
+  for (const CheckedFile& file : files) highest = std::max(highest, file.exit_code());
+  return highest;
+}
+
+Batch validate_files(const std::vector<ReportFile>& files, const ValidationOptions& options) {
+  std::vector<std::optional<CheckedFile>> results(files.size());
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < files.size(); i = next++)
+      results[i] = check_file(files[i], options);
+  };
+  std::vector<std::future<void>> others(threads_for(files.size()) - 1);
+  for (auto& other : others) other = std::async(std::launch::async, work);
+  work();
+  for (auto& other : others) other.get();
+
+  Batch batch;
+  batch.files.reserve(files.size());
+  std::vector<const Standing*> standings;
+  for (auto& result : results) {
+    if (!result) continue;
+    const CheckedFile& file = batch.files.emplace_back(std::move(*result));
+    standings.push_back(file.standing ? &*file.standing : nullptr);
+  }
+  batch.passed_over = files.size() - batch.files.size();
+  batch.groups = group_reports(standings);
+  for (std::size_t group = 0; group < batch.groups.size(); ++group) {
+    for (const Replication& replication : batch.groups[group].configurations) {
+      for (const std::size_t index : replication.reports) batch.files[index].group = group + 1;
+    }
+  }
+  return batch;
+}
+
+Json batch_to_json(const Batch& batch, Profile profile) {
+  Json objects = Json::array();
+  for (const CheckedFile& file : batch.files) objects.push_back(file_to_json(file, profile));
+  for (const ComparableGroup& group : batch.groups) {
+    for (const Replication& replication : group.configurations) {
+      const Json counts = replication_to_json(replication);
+      for (const std::size_t index : replication.reports) {
+        objects[index]["comparable_group"] = batch.files[index].group;
+        objects[index]["replication"] = counts;
+      }
+    }
+  }
+  return objects;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,111 @@
+#include "validate/comparability.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "report/excerpt.hpp"
+#include "report/report_facts.hpp"
+#include "stats/summary.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr const char* kUnknown = "unknown";
+
+std::string count_text(std::optional<int> count) {
+  return count ? std::to_string(*count) : kUnknown;
+}
+
+std::string stack_text(const std::optional<Stack>& stack) {
+  if (!stack) return kUnknown;
+  std::string text = stack->engine + " " + stack->engine_version;
+  for (const auto& [name, version] : stack->packages) {
+    if (name != stack->engine) text.append(", ").append(name).append(" ").append(version);
+  }
+  if (stack->torch_cuda) text += ", CUDA " + *stack->torch_cuda;
+  return text;
+}
+
+std::string locks_text(const Json& report) {
+  const Json& clocks = find(report, "environment/clock_lock_applied");
+  const Json& power = find(report, "environment/power_lock_applied");
+  if (clocks == true) return power == true ? "clocks and power" : "clocks";
+  if (power == true) return "power";
+  return clocks.is_boolean() && power.is_boolean() ? "none" : kUnknown;
+}
+
+void count(Replication& replication, const std::vector<const Standing*>& standings) {
+  std::map<std::string, std::vector<double>> deltas_by_session;
+  std::set<std::string> cards;
+  for (const std::size_t index : replication.reports) {
+    const Standing& standing = *standings[index];
+    if (!standing.counts) continue;
+    std::vector<double>& deltas = deltas_by_session[standing.session];
+    if (standing.delta_percent) deltas.push_back(*standing.delta_percent);
+    if (standing.card) cards.insert(*standing.card);
+  }
+  replication.sessions = deltas_by_session.size();
+  replication.cards = cards.size();
+  for (const auto& [session, deltas] : deltas_by_session) {
+    if (deltas.empty()) continue;
+    const double delta = mean(deltas);
+    const Interval so_far = replication.spread.value_or(Interval{delta, delta});
+    replication.spread = {std::min(so_far.low, delta), std::max(so_far.high, delta)};
+  }
+}
+
+}  // namespace
+
+std::optional<Standing> standing_of(const Json& report, bool conformant) {
+  const ReportFacts facts = report_facts(report, "the report");
+  if (facts.basis != "measured") return std::nullopt;
+  const int cards = facts.accelerator_count.value_or(1);
+  std::string window = facts.window.value_or(kUnknown);
+  if (window == "custom") window += " " + excerpt_of(find(report, "recut/window"));
+  return Standing{
+      .conditions = {stack_text(facts.stack), window, facts.thermal_mode.value_or(kUnknown),
+                     locks_text(report), count_text(facts.batch_size),
+                     count_text(facts.tokens_per_run), count_text(facts.context_length),
+                     facts.sensor.value_or(kUnknown), facts.baseline,
+                     facts.synthetic ? "synthetic" : "real"},
+      .configuration = {facts.model_name, facts.precision,
+                        cards > 1 ? fmt::format("{} x {}", cards, facts.gpu) : facts.gpu},
+      .session =
+          facts.session_id.value_or(facts.timestamp.value_or("") + facts.gpu_uuid.value_or("")),
+      .card = facts.gpu_uuid,
+      .delta_percent = facts.delta_percent,
+      .counts = conformant && !facts.recut};
+}
+
+std::vector<ComparableGroup> group_reports(const std::vector<const Standing*>& standings) {
+  std::vector<ComparableGroup> groups;
+  std::map<Conditions, std::size_t> group_index;
+  std::map<std::pair<std::size_t, std::array<std::string, 3>>, std::size_t> configuration_index;
+  for (std::size_t i = 0; i < standings.size(); ++i) {
+    if (standings[i] == nullptr) continue;
+    const Standing& standing = *standings[i];
+    const auto [group, new_group] = group_index.try_emplace(standing.conditions, groups.size());
+    if (new_group) groups.push_back({standing.conditions});
+    std::vector<Replication>& configurations = groups[group->second].configurations;
+    const auto [slot, is_new] = configuration_index.try_emplace(
+        {group->second, standing.configuration}, configurations.size());
+    if (is_new) configurations.push_back({standing.configuration});
+    configurations[slot->second].reports.push_back(i);
+  }
+  for (ComparableGroup& group : groups) {
+    for (Replication& replication : group.configurations) count(replication, standings);
+  }
+  return groups;
+}
+
+Json replication_to_json(const Replication& replication) {
+  return {{"n_session", replication.sessions},
+          {"n_card", replication.cards},
+          {"enough", replication.enough()},
+          {"delta_spread", replication.spread}};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,61 @@
+// Which reports may be set side by side, and which configurations are replicated well enough.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace ecocompute {
+
+/// Level C wants either.
+inline constexpr std::size_t kSessionsForLevelC = 3;
+inline constexpr std::size_t kCardsForLevelC = 2;
+
+/// Reports compare only if all of these are equal. What a report does not record is "unknown",
+/// which equals no recorded value.
+inline constexpr std::array kConditionNames{"stack",  "window",  "thermal", "locks",    "batch",
+                                            "tokens", "context", "sensor",  "baseline", "weights"};
+using Conditions = std::array<std::string, kConditionNames.size()>;
+
+/// What is kept of a measured energy.json in order to place it among others.
+struct Standing {
+  Conditions conditions;
+  /// Model, precision and card.
+  std::array<std::string, 3> configuration;
+  /// Its session's id, or else its time: two copies of a report are still one session.
+  std::string session;
+  std::optional<std::string> card;
+  std::optional<double> delta_percent;
+  /// Only measurements at level B count as replication, and a re-cut is none.
+  bool counts = false;
+};
+
+/// Nothing for an estimate.
+std::optional<Standing> standing_of(const Json& report, bool conformant);
+
+struct Replication {
+  std::array<std::string, 3> configuration;
+  /// Indices into what `group_reports` was given.
+  std::vector<std::size_t> reports;
+  std::size_t sessions = 0;
+  std::size_t cards = 0;
+  /// The lowest and the highest of the sessions' mean deltas.
+  std::optional<Interval> spread;
+
+  bool enough() const { return sessions >= kSessionsForLevelC || cards >= kCardsForLevelC; }
+};
+
+struct ComparableGroup {
+  Conditions conditions;
+  std::vector<Replication> configurations;
+};
+
+/// In the order of their first reports. Null standings are passed over.
+std::vector<ComparableGroup> group_reports(const std::vector<const Standing*>& standings);
+
+Json replication_to_json(const Replication& replication);
+
+}  // namespace ecocompute

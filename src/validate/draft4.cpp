@@ -1,0 +1,155 @@
+#include "validate/draft4.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "report/document.hpp"
+#include "report/excerpt.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr int kMostSubschemas = 5000;
+
+bool is_one_of(std::string_view key, std::initializer_list<std::string_view> keys) {
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+Json object_of(const char* key, Json value) {
+  Json object;
+  object[key] = std::move(value);
+  return object;
+}
+
+Json either(Json first, Json second) {
+  return object_of("anyOf", Json::array({std::move(first), std::move(second)}));
+}
+
+void require(bool sound, const std::string& key, const Json& value) {
+  if (!sound) throw invalid_input(fmt::format("'{}' cannot be {}", key, excerpt_of(value)));
+}
+
+class Rewriter {
+ public:
+  explicit Rewriter(const Json& root) : root_(root) {}
+
+  Json rewrite(const Json& schema) {
+    if (++count_ > kMostSubschemas || depth_ > document_limits::kDepth) {
+      throw invalid_input("it refers to itself, or is too large");
+    }
+    if (schema.is_boolean()) {
+      return schema.get<bool>() ? Json::object() : object_of("not", Json::object());
+    }
+    require(schema.is_object(), "a schema", schema);
+    ++depth_;
+    Json result = schema.contains("$ref") ? rewrite(target_of(schema["$ref"])) : keywords(schema);
+    --depth_;
+    return result;
+  }
+
+ private:
+  const Json& target_of(const Json& reference) const {
+    const std::string text = reference.is_string() ? reference.get<std::string>() : "";
+    try {
+      if (text.starts_with('#')) return root_.at(Json::json_pointer(text.substr(1)));
+    } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): refused below
+    }
+    throw invalid_input("its reference " + excerpt_of(reference) + " is not into the same file");
+  }
+
+  Json keywords(const Json& schema) {
+    Json result = Json::object();
+    Json also = Json::array();
+    for (const auto& [key, value] : schema.items()) {
+      if (Json rule = newer_rule(schema, key, value); !rule.is_null()) {
+        also.push_back(std::move(rule));
+      } else if (Json kept = draft4_value(key, value); !kept.is_null()) {
+        result[key] = std::move(kept);
+      }
+    }
+    // In place where it can be: behind allOf, the library is slower and its errors are nested.
+    for (Json& rule : also) {
+      if (rule.size() == 1 && !result.contains(rule.begin().key())) {
+        result.update(rule);
+      } else {
+        result["allOf"].push_back(std::move(rule));
+      }
+    }
+    return result;
+  }
+
+  /// What a keyword of draft-06 or -07 means, as a draft-04 schema; null for any other.
+  Json newer_rule(const Json& schema, const std::string& key, const Json& value) {
+    if (key == "const") return object_of("enum", Json::array({value}));
+    if (is_one_of(key, {"exclusiveMinimum", "exclusiveMaximum"}) && value.is_number()) {
+      return Json{{key == "exclusiveMinimum" ? "minimum" : "maximum", value}, {key, true}};
+    }
+    if (key == "contains") {
+      return object_of("not", {{"type", "array"}, {"items", object_of("not", rewrite(value))}});
+    }
+    if (is_one_of(key, {"then", "else"}) && schema.contains("if")) {
+      Json condition = rewrite(schema["if"]);
+      return either(key == "then" ? object_of("not", condition) : condition, rewrite(value));
+    }
+    return nullptr;
+  }
+
+  /// Null for a keyword that only annotates. That includes `default`, which the library would
+  /// take in place of a required key.
+  Json draft4_value(const std::string& key, const Json& value) {
+    if (is_one_of(key, {"additionalProperties", "additionalItems"}) && value.is_boolean()) {
+      return value;
+    }
+    if (is_one_of(key, {"allOf", "anyOf", "oneOf"}) || (key == "items" && value.is_array())) {
+      require(value.is_array() && !value.empty(), key, value);
+      return rewrite_each(value, false);
+    }
+    if (is_one_of(key, {"not", "items", "additionalProperties", "additionalItems"})) {
+      return rewrite(value);
+    }
+    if (is_one_of(key, {"properties", "patternProperties", "dependencies"})) {
+      require(value.is_object(), key, value);
+      return rewrite_each(value, key == "dependencies");
+    }
+    if (is_one_of(key, {"propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems",
+                        "dependentRequired", "dependentSchemas", "minContains", "maxContains"})) {
+      throw invalid_input(fmt::format("its keyword '{}' is not supported", key));
+    }
+    if (is_one_of(key, {"enum", "required"})) {
+      require(value.is_array(), key, value);
+    } else if (key.starts_with("min") || key.starts_with("max") || key == "multipleOf") {
+      require(value.is_number(), key, value);
+    } else if (!is_one_of(key, {"type", "pattern", "uniqueItems", "exclusiveMinimum",
+                                "exclusiveMaximum", "format"})) {
+      return nullptr;
+    }
+    return value;
+  }
+
+  Json rewrite_each(Json schemas, bool keep_lists) {
+    for (Json& schema : schemas) {
+      if (!keep_lists || !schema.is_array()) schema = rewrite(schema);
+    }
+    return schemas;
+  }
+
+  const Json& root_;
+  int count_ = 0;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+Json to_draft4(const Json& schema, const Json& root) {
+  const std::string draft = find_string(root, "$schema").value_or("draft-07");
+  if (!contains(draft, "draft-07") && !contains(draft, "draft-06") &&
+      !contains(draft, "draft-04")) {
+    throw invalid_input(fmt::format("it is written in {}, not in draft-07", excerpt(draft)));
+  }
+  return Rewriter(root).rewrite(schema);
+}
+
+}  // namespace ecocompute

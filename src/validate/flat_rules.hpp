@@ -1,0 +1,12 @@
+// What is worth saying of a flat report that has passed its schema.
+#pragma once
+
+#include "core/json.hpp"
+#include "validate/findings.hpp"
+
+namespace ecocompute {
+
+/// Notes only: the format has no rule beyond its schema.
+void note_flat_oddities(const Json& report, Findings& findings);
+
+}  // namespace ecocompute

@@ -1,0 +1,217 @@
+#include "validate/schema_check.hpp"
+
+#include <fmt/format.h>
+#include <rapidjson/document.h>
+#include <rapidjson/schema.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "core/error.hpp"
+#include "validate/date_time.hpp"
+#include "validate/draft4.hpp"
+#include "validate/schema_wording.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// After every value, the validator looks up and prints its schema's address, then throws the text
+/// away. Hiding the look-up behind one that does nothing makes it several times faster.
+struct SchemaDocument : rapidjson::SchemaDocument {
+  using rapidjson::SchemaDocument::SchemaDocument;
+
+  struct NoAddress {
+    void StringifyUriFragment(auto& /*buffer*/) const {}  // NOLINT(readability-identifier-naming)
+  };
+  static NoAddress GetPointer(const SchemaType* /*schema*/) { return {}; }  // NOLINT
+};
+
+using Validator = rapidjson::GenericSchemaValidator<SchemaDocument>;
+using LibraryError = Validator::ValueType;
+
+rapidjson::SizeType size_of(const auto& container) {
+  return static_cast<rapidjson::SizeType>(container.size());
+}
+
+/// Draft-07 takes 256.0 for an integer and draft-04 does not, so it is handed over as one.
+bool emit_number(const Json& number, auto& handler) {
+  if (number.is_number_unsigned()) return handler.Uint64(number.get<std::uint64_t>());
+  const auto value = number.get<double>();
+  const bool whole =
+      number.is_number_integer() || (value == std::floor(value) && std::abs(value) < 9e18);
+  return whole ? handler.Int64(number.get<std::int64_t>()) : handler.Double(value);
+}
+
+/// Hands `value` to a RapidJSON handler as events, for as long as `go_on` says so.
+bool emit(const Json& value, auto& handler, const auto& go_on) {
+  if (value.is_object()) {
+    if (!handler.StartObject()) return false;
+    for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {
+      if (!handler.Key(key.data(), size_of(key), true) || !emit(member, handler, go_on))
+        return false;
+    }
+    return handler.EndObject(size_of(value)) && go_on();
+  }
+  if (value.is_array()) {
+    if (!handler.StartArray()) return false;
+    for (const Json& item : value) {
+      if (!go_on() || !emit(item, handler, go_on)) return false;
+    }
+    return handler.EndArray(size_of(value));
+  }
+  if (value.is_string()) {
+    const auto& text = value.get_ref<const std::string&>();
+    return handler.String(text.data(), size_of(text), true);
+  }
+  if (value.is_number()) return emit_number(value, handler);
+  return value.is_boolean() ? handler.Bool(value.get<bool>()) : handler.Null();
+}
+
+rapidjson::Document to_library(const Json& value) {
+  rapidjson::Document document;
+  auto generate = [&](auto& handler) { return emit(value, handler, [] { return true; }); };
+  document.Populate(generate);
+  return document;
+}
+
+std::size_t count_errors(const LibraryError& errors) {
+  std::size_t count = 0;
+  for (const auto& member : errors.GetObject()) {
+    count += member.value.IsArray() ? member.value.Size() : 1;
+  }
+  return count;
+}
+
+std::string text_of(const LibraryError& value) {
+  return {value.GetString(), value.GetStringLength()};
+}
+
+struct Located {
+  const Json* value;
+  std::string place;
+};
+
+/// What a reference of the library's, such as "#/files/0", names in `root`.
+Located locate(const Json& root, const LibraryError& reference) {
+  const rapidjson::Pointer pointer(reference.GetString(), reference.GetStringLength());
+  Located found{&root, ""};
+  for (std::size_t i = 0; i < pointer.GetTokenCount(); ++i) {
+    const auto& token = pointer.GetTokens()[i];
+    const std::string key(token.name, token.length);
+    if (found.value->is_array() && token.index < found.value->size()) {
+      found.value = &(*found.value)[token.index];
+    } else if (found.value->contains(key)) {
+      found.value = &(*found.value)[key];
+    }
+    found.place += (i == 0 ? "" : "/") + key;
+  }
+  return found;
+}
+
+/// The library knows no formats. `date-time` is the one that the report schemas use.
+void find_date_times(const Json& schema, const std::string& place,
+                     std::vector<std::string>& places) {
+  if (find_string(schema, "format") == "date-time") places.push_back(place);
+  const Json& properties = find(schema, "properties");
+  for (const auto& [key, property] : properties.items()) {
+    find_date_times(property, place.empty() ? key : fmt::format("{}/{}", place, key), places);
+  }
+}
+
+}  // namespace
+
+class SchemaCheck::Compiled {
+ public:
+  Compiled(const Json& schema, const Json& root)
+      : rules_(to_draft4(schema, root)), compiled_(to_library(rules_)) {
+    if (!compiled_.GetError().ObjectEmpty()) {
+      throw invalid_input("it has a pattern that the schema library cannot read");
+    }
+    find_date_times(rules_, "", date_times_);
+  }
+
+  void check(const Json& document, std::vector<Violation>& violations) const {
+    Validator validator(compiled_);
+    validator.SetValidateFlags(rapidjson::kValidateContinueOnErrorFlag);
+    emit(document, validator, [&] { return count_errors(validator.GetError()) < kMostErrors; });
+    collect(validator.GetError(), document, violations);
+    for (const std::string& place : date_times_) {
+      const Json& value = find(document, place);
+      if (value.is_string() && !is_date_time(value.get_ref<const std::string&>())) {
+        violations.push_back(word_schema_fault({"format", place, value, rules_}));
+      }
+    }
+  }
+
+  bool accepts(const Json& document) const {
+    Validator validator(compiled_);
+    return emit(document, validator, [] { return true; }) && validator.IsValid();
+  }
+
+ private:
+  void collect(const LibraryError& errors, const Json& document,
+               std::vector<Violation>& violations) const {
+    for (const auto& member : errors.GetObject()) {
+      collect_keyword(text_of(member.name), member.value, document, violations);
+    }
+  }
+
+  void collect_keyword(const std::string& keyword, const LibraryError& error, const Json& document,
+                       std::vector<Violation>& violations) const {
+    if (violations.size() >= kMostErrors) return;
+    if (error.IsArray()) {
+      for (const auto& each : error.GetArray())
+        collect_keyword(keyword, each, document, violations);
+      return;
+    }
+    if (keyword == "allOf") {
+      for (const auto& part : error["errors"].GetArray()) collect(part, document, violations);
+      return;
+    }
+    const Located instance = locate(document, error["instanceRef"]);
+    SchemaFault fault{keyword, instance.place, *instance.value,
+                      *locate(rules_, error["schemaRef"]).value};
+    if (keyword == "required") {
+      for (const auto& key : error["missing"].GetArray()) {
+        fault.key = text_of(key);
+        violations.push_back(word_schema_fault(fault));
+      }
+      return;
+    }
+    if (keyword == "additionalProperties") fault.key = text_of(error["disallowed"]);
+    violations.push_back(word_schema_fault(fault));
+  }
+
+  Json rules_;
+  SchemaDocument compiled_;
+  std::vector<std::string> date_times_;
+};
+
+SchemaCheck::SchemaCheck(const Json& schema, const std::string& origin) {
+  try {
+    Json unconditional = schema;
+    if (schema.contains("if") && schema.contains("then")) {
+      if_ = std::make_shared<Compiled>(schema["if"], schema);
+      then_ = std::make_shared<Compiled>(schema["then"], schema);
+      unconditional.erase("then");
+    }
+    always_ = std::make_shared<Compiled>(unconditional, schema);
+  } catch (const Error& error) {
+    throw invalid_input(fmt::format("cannot use the schema {}: {}", origin, error.what()),
+                        "`ecocompute schema energy` prints one to start from.");
+  }
+}
+
+std::vector<Violation> SchemaCheck::check(const Json& document) const {
+  std::vector<Violation> violations;
+  always_->check(document, violations);
+  if (if_ && if_->accepts(document)) then_->check(document, violations);
+  std::ranges::stable_sort(violations, {}, &Violation::place);
+  // A wrong type and a wrong value at one place come to the same sentence.
+  const auto repeats = std::ranges::unique(violations, {}, describe);
+  violations.erase(repeats.begin(), repeats.end());
+  return violations;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,33 @@
+// Level A: a document against a JSON Schema, by RapidJSON's validator.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "validate/findings.hpp"
+
+namespace ecocompute {
+
+/// Made once; `check` may then run on many threads.
+class SchemaCheck {
+ public:
+  /// The check stops soon after this many: more would help nobody, and could fill the memory.
+  static constexpr std::size_t kMostErrors = 100;
+
+  /// Throws invalid_input, naming `origin`, for a schema that cannot be applied in full.
+  SchemaCheck(const Json& schema, const std::string& origin);
+
+  std::vector<Violation> check(const Json& document) const;
+
+ private:
+  class Compiled;
+
+  std::shared_ptr<const Compiled> always_;
+  /// A top-level if and then are run apart, so that all the errors of `then` show.
+  std::shared_ptr<const Compiled> if_;
+  std::shared_ptr<const Compiled> then_;
+};
+
+}  // namespace ecocompute

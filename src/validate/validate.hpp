@@ -1,0 +1,61 @@
+// The verdict on one document: an energy.json, a flat report or a session.json.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+#include "report/document.hpp"
+#include "report/report_facts.hpp"
+#include "validate/findings.hpp"
+
+namespace ecocompute {
+
+class SchemaCheck;
+
+/// The level asked for: B or C.
+enum class Profile { core, dataset_eligible };
+
+/// "v1.1-core" or "dataset-eligible".
+const char* name_of(Profile profile);
+/// In any letter case. Throws a usage error for another name.
+Profile parse_profile(std::string_view name);
+
+/// After the first, these are the levels A, B and C.
+enum class Verdict { schema_invalid, schema_valid, protocol_conformant, dataset_eligible };
+
+const char* name_of(Verdict verdict);
+
+struct ValidationOptions {
+  Profile profile = Profile::core;
+  /// In place of the built-in one.
+  const SchemaCheck* schema = nullptr;
+};
+
+struct Validation {
+  /// A document of no known kind is checked as an energy.json.
+  DocumentKind kind = DocumentKind::energy;
+  /// "ecocompute-energy/1.3", "QuantizationEnergyReport/1.0.0", ...
+  std::string version;
+  Verdict verdict = Verdict::schema_invalid;
+  /// All that stands between the document and the profile's level.
+  Findings findings;
+
+  ExitCode exit_code() const;
+};
+
+/// Traces are looked for in `folder`. Without one no file is opened, a note says so, and level C
+/// is out of reach. Safe on many threads. Throws unreadable_input past a limit.
+Validation validate(const Document& document, const ValidationOptions& options = {},
+                    const std::optional<fs::path>& folder = {});
+
+/// For commands that go on to use the document: throws invalid_input, naming `origin` and every
+/// error, if it failed its schema.
+void require_schema_valid(const Validation& validation, const std::string& origin);
+
+/// The object that `validate --json` prints for the report called `name`.
+Json validation_to_json(const Validation& validation, const std::string& name, Profile profile);
+
+}  // namespace ecocompute
