@@ -12,3 +12,4 @@ ecocompute_compile_as_ours(unit_tests)
 add_dependencies(test_programs unit_tests)
 
 add_subdirectory(stand_in)
+add_subdirectory(fuzz)

@@ -22,7 +22,7 @@ std::vector<Json> only_arm(std::vector<Json> reports, const std::string& arm) {
   return reports;
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_convert(const Arguments& arguments) {
   const auto target = arguments.text("to");
   if (!target) throw usage_error("--to is missing", "Give --to flat or --to csv.");
   const bool csv = equals_ignoring_case(*target, "csv");
@@ -65,7 +65,7 @@ Subcommand convert_command() {
               "Examples:\n"
               "  ecocompute convert energy.json --to flat > report.json\n"
               "  ecocompute convert monday/ tuesday/ --to csv > results.csv",
-          .run = run};
+          .run = run_convert};
 }
 
 }  // namespace ecocompute

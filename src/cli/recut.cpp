@@ -10,7 +10,7 @@
 namespace ecocompute {
 namespace {
 
-RecutWindow window_of(const Arguments& arguments) {
+RecutWindow chosen_window(const Arguments& arguments) {
   const auto name = arguments.text("window");
   const auto from = arguments.text("from");
   const auto to = arguments.text("to");
@@ -23,7 +23,7 @@ RecutWindow window_of(const Arguments& arguments) {
   return RecutWindow::whole_process();
 }
 
-TableRow row_of(std::string label, const Json& results) {
+TableRow window_row(std::string label, const Json& results) {
   const auto joules = [&](const char* key) {
     const auto millijoules = find_number(results, key);
     return millijoules ? format_figure(Joules::from_millijoules(*millijoules).value(), 4) : "";
@@ -33,22 +33,22 @@ TableRow row_of(std::string label, const Json& results) {
           delta ? fmt::format("{:+.1f}%", *delta) : ""};
 }
 
-std::string comparison_text(const Json& report, const RecutWindow& window) {
+std::string recut_text(const Json& report, const RecutWindow& window) {
   const std::string before = find_string(report, "recut/source_window").value_or("unrecorded");
   const std::string after =
       fmt::format("{} ({} to {})", window.name(), window.from.text(), window.to.text());
   std::string text =
       format_table({{"Window", "J/token", "Baseline", "Delta"},
-                    row_of(before + " (as reported)", find(report, "recut/source_results")),
-                    row_of(after, find(report, "results"))});
+                    window_row(before + " (as reported)", find(report, "recut/source_results")),
+                    window_row(after, find(report, "results"))});
   if (const auto shift = find_number(report, "recut/delta_shift_points")) {
     text += fmt::format("\nThe delta moves by {:+.1f} points (n = 1).\n", *shift);
   }
   return text;
 }
 
-ExitCode run(const Arguments& arguments) {
-  const RecutWindow window = window_of(arguments);
+ExitCode run_recut(const Arguments& arguments) {
+  const RecutWindow window = chosen_window(arguments);
   fs::path source = arguments.operands[0];
   if (fs::is_directory(source)) source /= "energy.json";
   const Recut result = recut(source, window);
@@ -57,7 +57,7 @@ ExitCode run(const Arguments& arguments) {
 
   ConsoleProgress console;
   for (const std::string& warning : result.warnings) console.warn(warning);
-  print(arguments.has("json") ? to_text(result.report) : comparison_text(result.report, window));
+  print(arguments.has("json") ? to_text(result.report) : recut_text(result.report, window));
   console.note(out ? "Wrote " + (fs::path(*out) / "energy.json").string()
                    : "Add --out DIR to keep the new report with its traces.");
   return ExitCode::done;
@@ -81,7 +81,7 @@ Subcommand recut_command() {
               "Examples:\n"
               "  ecocompute recut results/NF4/1/energy.json --out whole-process\n"
               "  ecocompute recut results/NF4/1 --from model_ready",
-          .run = run};
+          .run = run_recut};
 }
 
 }  // namespace ecocompute

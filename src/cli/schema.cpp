@@ -6,7 +6,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_schema(const Arguments& arguments) {
   if (!arguments.operands.empty()) {
     print(to_text(built_in_schema(arguments.operands[0])));
     return ExitCode::done;
@@ -30,7 +30,7 @@ Subcommand schema_command() {
       .operands = {"NAME", "energy, energy+ext, flat, flat+ext or session; none lists them", 0, 1},
       .flags = {json_flag()},
       .examples = "Example:\n  ecocompute schema flat > flat.schema.json",
-      .run = run};
+      .run = run_schema};
 }
 
 }  // namespace ecocompute

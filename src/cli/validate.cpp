@@ -23,7 +23,7 @@ void print_batch(const Batch& batch, bool one_file, bool json, Profile profile) 
   }
 }
 
-ExitCode run(const Arguments& arguments) {
+ExitCode run_validate(const Arguments& arguments) {
   const auto bundle = arguments.text("bundle");
   if (bundle) check_bundle_target(*bundle);
   ValidationOptions options;
@@ -72,7 +72,7 @@ Subcommand validate_command() {
           "  ecocompute validate energy.json\n"
           "  ecocompute validate results/ --profile dataset-eligible --bundle submission.tar.gz\n\n"
           "Exit: 0 passed, 1 protocol violations, 2 schema errors, 3 unreadable.",
-      .run = run};
+      .run = run_validate};
 }
 
 }  // namespace ecocompute

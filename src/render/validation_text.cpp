@@ -134,8 +134,8 @@ std::string batch_text(const Batch& batch, Profile profile) {
   }
   if (!batch.groups.empty()) {
     text +=
-        "\nReports may be compared only within a group. Sessions and cards count from level B;\n"
-        "three sessions or two cards are enough for level C.\n";
+        "\nCompare reports only within a group, and with care where a condition is unknown.\n"
+        "Sessions and cards count from level B; three sessions or two cards are enough for C.\n";
   }
   return printable(text);
 }

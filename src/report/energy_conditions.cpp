@@ -11,7 +11,11 @@ namespace {
 
 std::vector<std::string> thermal_notes(const Plan& plan, const Run& run) {
   std::vector<std::string> notes;
-  if (plan.cooldown == 0) notes.emplace_back("No cooldown between arms (--cooldown 0).");
+  if (plan.cooldown == 0) {
+    notes.emplace_back("No cooldown between arms (--cooldown 0).");
+  } else if (rounded(run.thermal.cooldown_s, 3) == 0) {
+    notes.emplace_back("The cooldown ended at once.");
+  }
   if (run.thermal.cooled_to_idle == false) {
     notes.emplace_back("The cooldown reached its limit before the card was back at idle.");
   }

@@ -74,8 +74,9 @@ Json results_block(const TracedRun& own, const TracedRun* baseline) {
     block["vs_fp16_energy_pct"] = rounded(percent_change(per_token(figures) / base), 1);
   }
   block["avg_power_watts"] = rounded(watts, 1);
-  block["throughput_tokens_per_s"] =
-      rounded(static_cast<double>(figures.tokens) / figures.seconds, 1);
+  const double speed = static_cast<double>(figures.tokens) / figures.seconds;
+  // The format's one decimal would turn a large model on a CPU into zero.
+  block["throughput_tokens_per_s"] = rounded(speed, speed < 1 ? 6 : 1);
   if (figures.counter_joules) {
     block["counter_energy_joules"] = rounded(figures.counter_joules->value(), 3);
   }

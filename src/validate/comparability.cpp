@@ -37,7 +37,7 @@ std::string locks_text(const Json& report) {
   return clocks.is_boolean() && power.is_boolean() ? "none" : kUnknown;
 }
 
-void count(Replication& replication, const std::vector<const Standing*>& standings) {
+void count_replicas(Replication& replication, const std::vector<const Standing*>& standings) {
   std::map<std::string, std::vector<double>> deltas_by_session;
   std::set<std::string> cards;
   for (const std::size_t index : replication.reports) {
@@ -48,7 +48,8 @@ void count(Replication& replication, const std::vector<const Standing*>& standin
     if (standing.card) cards.insert(*standing.card);
   }
   replication.sessions = deltas_by_session.size();
-  replication.cards = cards.size();
+  // Reports without a UUID were on some card, which may be one that is already counted.
+  replication.cards = std::max<std::size_t>(cards.size(), deltas_by_session.empty() ? 0 : 1);
   for (const auto& [session, deltas] : deltas_by_session) {
     if (deltas.empty()) continue;
     const double delta = mean(deltas);
@@ -96,7 +97,7 @@ std::vector<ComparableGroup> group_reports(const std::vector<const Standing*>& s
     configurations[slot->second].reports.push_back(i);
   }
   for (ComparableGroup& group : groups) {
-    for (Replication& replication : group.configurations) count(replication, standings);
+    for (Replication& replication : group.configurations) count_replicas(replication, standings);
   }
   return groups;
 }

@@ -102,7 +102,8 @@ class ProtocolRules {
               "sample NVML's package power, and say so here");
     }
     const auto rate = number("measurement/sample_rate_hz");
-    if (rate ? *rate < kProtocolMinimumRateHz : !has_other_sensor()) {
+    // A counter, which only +ext reports use, has no rate.
+    if (rate ? *rate < kProtocolMinimumRateHz : !extended_) {
       violate("4.1.2", "measurement/sample_rate_hz", "the protocol needs 10 Hz or more",
               "measure again at a higher rate");
     }

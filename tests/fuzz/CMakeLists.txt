@@ -1,0 +1,15 @@
+# run.sh turns this on. Otherwise the targets are only known, so that the linter reads them.
+option(ECOCOMPUTE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source ${fuzz_sources})
+  get_filename_component(target ${source} NAME_WE)
+  if(ECOCOMPUTE_FUZZ)
+    add_executable(${target} ${source})
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${target} OBJECT ${source})
+  endif()
+  target_link_libraries(${target} PRIVATE ecocompute_derive)
+  ecocompute_compile_like_core(${target})
+endforeach()
