@@ -209,8 +209,11 @@ std::vector<Violation> SchemaCheck::check(const Json& document) const {
   if (if_ && if_->accepts(document)) then_->check(document, violations);
   std::ranges::stable_sort(violations, {}, &Violation::place);
   // A wrong type and a wrong value at one place come to the same sentence.
-  const auto repeats = std::ranges::unique(violations, {}, describe);
-  violations.erase(repeats.begin(), repeats.end());
+  const auto same = [](const Violation& a, const Violation& b) {
+    return describe(a) == describe(b);
+  };
+  // NOLINTNEXTLINE(modernize-use-ranges): clang 14, which the fuzzers may use, fails on subranges
+  violations.erase(std::unique(violations.begin(), violations.end(), same), violations.end());
   return violations;
 }
 
