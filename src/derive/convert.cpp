@@ -64,7 +64,7 @@ void remark_on_losses(const Json& report, const Json& flat, std::vector<std::str
   for (const char* place : {"software", "engine/version", "thermal", "environment", "power_trace",
                             "quality/value", "provenance", "system_under_test/host",
                             "results/total_energy_joules", "results/note", "warnings"}) {
-    if (!find(report, place).empty()) lost.push_back(dotted(place));
+    if (!find(report, place).empty()) lost.push_back(dotted_place(place));
   }
   if (find(report, "system_under_test/accelerator_count") != 1) {
     lost.emplace_back("system_under_test.accelerator_count (the energy is that of all the cards)");
@@ -112,7 +112,7 @@ Conversion flat_of_energy(const Json& report, const std::string& origin) {
   if (!facts.delta_percent) flat.erase("delta_percent");
 
   if (facts.basis != "measured") remarks.emplace_back("this is an estimate, not a measurement");
-  Findings doubts;
+  RuleFindings doubts;
   check_figure_rules(report, doubts);
   for (const Violation& doubt : doubts.violations) {
     remarks.push_back("its figures disagree: " + doubt.message);

@@ -7,7 +7,7 @@
 
 namespace ecocompute {
 
-void require_unused(const fs::path& target) {
+void require_new_path(const fs::path& target) {
   if (target.empty()) throw usage_error("the output has no name", "Name a new folder.");
   if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target))) {
     throw usage_error(target.string() + " exists already",
@@ -16,7 +16,7 @@ void require_unused(const fs::path& target) {
 }
 
 StagedFolder::StagedFolder(const fs::path& target) {
-  require_unused(target);
+  require_new_path(target);
   target_ = fs::weakly_canonical(fs::absolute(target));
   if (!target_.has_filename()) target_ = target_.parent_path();
   path_ = target_.parent_path() /

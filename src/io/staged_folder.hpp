@@ -6,7 +6,7 @@
 namespace ecocompute {
 
 /// Throws a usage error unless `target` is absent or an empty folder.
-void require_unused(const fs::path& target);
+void require_new_path(const fs::path& target);
 
 class StagedFolder {
  public:

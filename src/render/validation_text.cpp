@@ -26,7 +26,7 @@ std::string counted(std::size_t count, const char* thing) {
   return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
-std::string violation_list(const Findings& findings) {
+std::string violation_list(const RuleFindings& findings) {
   std::string text;
   for (const Violation& violation : findings.violations)
     text += "  - " + describe(violation) + "\n";
@@ -40,7 +40,7 @@ const char* outcome_of(const CheckedFile& file) {
 std::string file_text(const CheckedFile& file) {
   std::string text =
       fmt::format("{:<21}{}", outcome_of(file), excerpt(file.path.string(), kLongestQuote));
-  if (file.standing) text += fmt::format("  (group {})", file.group);
+  if (file.placement) text += fmt::format("  (group {})", file.group);
   text += "\n";
   if (!file.validation) return text;
   text += violation_list(file.validation->findings);
@@ -105,7 +105,7 @@ std::string lacks_text(const char* goal, const std::vector<Lack>& lacks) {
 }  // namespace
 
 std::string validation_text(const Validation& validation, Profile profile) {
-  const Findings& findings = validation.findings;
+  const RuleFindings& findings = validation.findings;
   const bool passed_schema = validation.verdict != Verdict::schema_invalid;
   std::string text = heading(profile);
   text += labelled("schema-valid:",

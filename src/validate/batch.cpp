@@ -46,7 +46,7 @@ std::optional<CheckedFile> check_file(const ReportFile& file, const ValidationOp
     const Verdict verdict = validation.verdict;
     if (by_the_way && verdict != Verdict::schema_invalid) return std::nullopt;
     if (kind == DocumentKind::energy && verdict != Verdict::schema_invalid) {
-      checked.standing = standing_of(document.value, verdict >= Verdict::protocol_conformant);
+      checked.placement = placement_of(document.value, verdict >= Verdict::protocol_conformant);
     }
     checked.validation = std::move(validation);
   } catch (const Error& error) {
@@ -91,14 +91,14 @@ Batch validate_files(const std::vector<ReportFile>& files, const ValidationOptio
 
   Batch batch;
   batch.files.reserve(files.size());
-  std::vector<const Standing*> standings;
+  std::vector<const Placement*> placements;
   for (auto& result : results) {
     if (!result) continue;
     const CheckedFile& file = batch.files.emplace_back(std::move(*result));
-    standings.push_back(file.standing ? &*file.standing : nullptr);
+    placements.push_back(file.placement ? &*file.placement : nullptr);
   }
   batch.passed_over = files.size() - batch.files.size();
-  batch.groups = group_reports(standings);
+  batch.groups = group_reports(placements);
   for (std::size_t group = 0; group < batch.groups.size(); ++group) {
     for (const Replication& replication : batch.groups[group].configurations) {
       for (const std::size_t index : replication.reports) batch.files[index].group = group + 1;

@@ -15,8 +15,8 @@ struct CheckedFile {
   /// Exactly one of these two is set.
   std::optional<Validation> validation;
   std::optional<Error> unreadable;
-  std::optional<Standing> standing;
-  /// With a standing: the number of its group, from 1.
+  std::optional<Placement> placement;
+  /// With a placement: the number of its group, from 1.
   std::size_t group = 0;
 
   ExitCode exit_code() const;

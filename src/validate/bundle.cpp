@@ -125,7 +125,7 @@ class Packer {
   }
 
   void add_lacks(const Json& report, const Validation& validation, const std::string& name) {
-    Findings findings = validation.findings;
+    RuleFindings findings = validation.findings;
     check_dataset_rules(report, true, findings);
     for (const Violation& violation : findings.violations) {
       level_c_.add(fmt::format("[§{}] {}", violation.clause, violation.message), name);
@@ -189,7 +189,7 @@ class Packer {
 }  // namespace
 
 void check_bundle_target(const fs::path& out) {
-  require_unused(out);
+  require_new_path(out);
   if (ends_with_any(out, {".zip", ".7z", ".xz", ".bz2", ".zst"})) {
     throw usage_error(fmt::format("a bundle cannot be a {} file", out.extension().string()),
                       "Name a folder, or a file that ends in .tar.gz or .tar.");

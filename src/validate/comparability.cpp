@@ -37,15 +37,15 @@ std::string locks_text(const Json& report) {
   return clocks.is_boolean() && power.is_boolean() ? "none" : kUnknown;
 }
 
-void count_replicas(Replication& replication, const std::vector<const Standing*>& standings) {
+void count_replicas(Replication& replication, const std::vector<const Placement*>& placements) {
   std::map<std::string, std::vector<double>> deltas_by_session;
   std::set<std::string> cards;
   for (const std::size_t index : replication.reports) {
-    const Standing& standing = *standings[index];
-    if (!standing.counts) continue;
-    std::vector<double>& deltas = deltas_by_session[standing.session];
-    if (standing.delta_percent) deltas.push_back(*standing.delta_percent);
-    if (standing.card) cards.insert(*standing.card);
+    const Placement& placement = *placements[index];
+    if (!placement.counts) continue;
+    std::vector<double>& deltas = deltas_by_session[placement.session];
+    if (placement.delta_percent) deltas.push_back(*placement.delta_percent);
+    if (placement.card) cards.insert(*placement.card);
   }
   replication.sessions = deltas_by_session.size();
   // Reports without a UUID were on some card, which may be one that is already counted.
@@ -60,13 +60,13 @@ void count_replicas(Replication& replication, const std::vector<const Standing*>
 
 }  // namespace
 
-std::optional<Standing> standing_of(const Json& report, bool conformant) {
+std::optional<Placement> placement_of(const Json& report, bool conformant) {
   const ReportFacts facts = report_facts(report, "the report");
   if (facts.basis != "measured") return std::nullopt;
   const int cards = facts.accelerator_count.value_or(1);
   std::string window = facts.window.value_or(kUnknown);
   if (window == "custom") window += " " + excerpt_of(find(report, "recut/window"));
-  return Standing{
+  return Placement{
       .conditions = {stack_text(facts.stack), window, facts.thermal_mode.value_or(kUnknown),
                      locks_text(report), count_text(facts.batch_size),
                      count_text(facts.tokens_per_run), count_text(facts.context_length),
@@ -81,23 +81,23 @@ std::optional<Standing> standing_of(const Json& report, bool conformant) {
       .counts = conformant && !facts.recut};
 }
 
-std::vector<ComparableGroup> group_reports(const std::vector<const Standing*>& standings) {
+std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements) {
   std::vector<ComparableGroup> groups;
   std::map<Conditions, std::size_t> group_index;
   std::map<std::pair<std::size_t, std::array<std::string, 3>>, std::size_t> configuration_index;
-  for (std::size_t i = 0; i < standings.size(); ++i) {
-    if (standings[i] == nullptr) continue;
-    const Standing& standing = *standings[i];
-    const auto [group, new_group] = group_index.try_emplace(standing.conditions, groups.size());
-    if (new_group) groups.push_back({standing.conditions});
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    if (placements[i] == nullptr) continue;
+    const Placement& placement = *placements[i];
+    const auto [group, new_group] = group_index.try_emplace(placement.conditions, groups.size());
+    if (new_group) groups.push_back({placement.conditions});
     std::vector<Replication>& configurations = groups[group->second].configurations;
     const auto [slot, is_new] = configuration_index.try_emplace(
-        {group->second, standing.configuration}, configurations.size());
-    if (is_new) configurations.push_back({standing.configuration});
+        {group->second, placement.configuration}, configurations.size());
+    if (is_new) configurations.push_back({placement.configuration});
     configurations[slot->second].reports.push_back(i);
   }
   for (ComparableGroup& group : groups) {
-    for (Replication& replication : group.configurations) count_replicas(replication, standings);
+    for (Replication& replication : group.configurations) count_replicas(replication, placements);
   }
   return groups;
 }

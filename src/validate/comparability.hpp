@@ -21,7 +21,7 @@ inline constexpr std::array kConditionNames{"stack",  "window",  "thermal", "loc
 using Conditions = std::array<std::string, kConditionNames.size()>;
 
 /// What is kept of a measured energy.json in order to place it among others.
-struct Standing {
+struct Placement {
   Conditions conditions;
   /// Model, precision and card.
   std::array<std::string, 3> configuration;
@@ -34,7 +34,7 @@ struct Standing {
 };
 
 /// Nothing for an estimate.
-std::optional<Standing> standing_of(const Json& report, bool conformant);
+std::optional<Placement> placement_of(const Json& report, bool conformant);
 
 struct Replication {
   std::array<std::string, 3> configuration;
@@ -53,8 +53,8 @@ struct ComparableGroup {
   std::vector<Replication> configurations;
 };
 
-/// In the order of their first reports. Null standings are passed over.
-std::vector<ComparableGroup> group_reports(const std::vector<const Standing*>& standings);
+/// In the order of their first reports. Null placements are passed over.
+std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements);
 
 Json replication_to_json(const Replication& replication);
 

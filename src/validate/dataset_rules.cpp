@@ -17,7 +17,7 @@ bool has_synthetic_weights(const Json& report) {
          is_synthetic(find_string(report, "workload/model_name").value_or(""));
 }
 
-void check_traces(const Json& report, bool traces_opened, Findings& findings) {
+void check_traces(const Json& report, bool traces_opened, RuleFindings& findings) {
   const Json& files = find(report, "power_trace/files");
   const auto is_primary = [](const Json& item) { return find_string(item, "role") == "primary"; };
   if (std::none_of(files.begin(), files.end(), is_primary)) {
@@ -31,7 +31,7 @@ void check_traces(const Json& report, bool traces_opened, Findings& findings) {
   }
 }
 
-void check_environment(const Json& report, Findings& findings) {
+void check_environment(const Json& report, RuleFindings& findings) {
   const Json& environment = find(report, "environment");
   std::vector<std::string> lacking;
   if (!find_string(environment, "gpu_uuid").value_or("").starts_with("GPU-")) {
@@ -40,7 +40,7 @@ void check_environment(const Json& report, Findings& findings) {
   for (const char* place :
        {"power_limit_w", "clocks_mhz/sm_start", "clocks_mhz/mem_start", "clocks_mhz/sm_end",
         "clocks_mhz/mem_end", "temperature_c/idle_before"}) {
-    if (find_number(environment, place).value_or(0) <= 0) lacking.push_back(dotted(place));
+    if (find_number(environment, place).value_or(0) <= 0) lacking.push_back(dotted_place(place));
   }
   if (lacking.empty()) return;
   findings.violate("5", "environment",
@@ -51,7 +51,7 @@ void check_environment(const Json& report, Findings& findings) {
 
 }  // namespace
 
-void check_dataset_rules(const Json& report, bool traces_opened, Findings& findings) {
+void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& findings) {
   check_traces(report, traces_opened, findings);
   if (!is_measured(report)) {
     findings.violate("4.C", "results/basis", "results.basis is not \"measured\", as level C needs",

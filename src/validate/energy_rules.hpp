@@ -15,18 +15,18 @@ namespace ecocompute {
 inline constexpr std::size_t kMostTraceFiles = 256;
 
 /// Level B, as far as it concerns what was done and recorded.
-void check_protocol_rules(const Json& report, Findings& findings);
+void check_protocol_rules(const Json& report, RuleFindings& findings);
 
 /// Figures that must be positive, and follow from each other within their rounding.
-void check_figure_rules(const Json& report, Findings& findings);
+void check_figure_rules(const Json& report, RuleFindings& findings);
 
 /// Without a folder no file is opened, and only what the report says of its traces is checked.
 /// Throws unreadable_input past a limit.
 void check_trace_rules(const Json& report, const std::optional<fs::path>& folder,
-                       Findings& findings);
+                       RuleFindings& findings);
 
 /// What level C asks beyond level B, as far as one report can show it.
-void check_dataset_rules(const Json& report, bool traces_opened, Findings& findings);
+void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& findings);
 
 /// Why the protocol's main pool would file the report as exploratory.
 std::vector<std::string> main_pool_obstacles(const Json& report);

@@ -20,15 +20,15 @@ std::optional<double> positive(const Json& report, std::string_view place) {
   return value > 0 ? value : std::nullopt;
 }
 
-void contradict(const Json& report, Findings& findings, const char* clause, const char* place,
+void contradict(const Json& report, RuleFindings& findings, const char* clause, const char* place,
                 const std::string& evidence) {
   findings.violate(
       clause, place,
-      fmt::format("{} is {}, but {}", dotted(place), shown(find(report, place)), evidence),
+      fmt::format("{} is {}, but {}", dotted_place(place), shown(find(report, place)), evidence),
       kRecompute);
 }
 
-void check_signs(const Json& report, Findings& findings) {
+void check_signs(const Json& report, RuleFindings& findings) {
   for (const char* place : {"results/total_energy_joules", "results/energy_per_token_mj",
                             "results/fp16_energy_per_token_mj", "results/avg_power_watts",
                             "results/throughput_tokens_per_s", "results/tokens_generated",
@@ -39,7 +39,7 @@ void check_signs(const Json& report, Findings& findings) {
   }
 }
 
-void check_tokens(const Json& report, Findings& findings) {
+void check_tokens(const Json& report, RuleFindings& findings) {
   const auto tokens = positive(report, "results/tokens_generated");
   const auto length = find_number(report, "measurement/tokens_per_run");
   const auto iterations = find_number(report, "measurement/iterations");
@@ -51,7 +51,7 @@ void check_tokens(const Json& report, Findings& findings) {
                          *batch, *length * *iterations * *batch));
 }
 
-void check_energy_per_token(const Json& report, Findings& findings) {
+void check_energy_per_token(const Json& report, RuleFindings& findings) {
   const auto each = positive(report, "results/energy_per_token_mj");
   const auto total = positive(report, "results/total_energy_joules");
   const auto tokens = tokens_of(report);
@@ -74,7 +74,7 @@ struct DeltaRule {
   int delta_decimals;
 };
 
-void check_delta(const Json& report, Findings& findings, const DeltaRule& rule) {
+void check_delta(const Json& report, RuleFindings& findings, const DeltaRule& rule) {
   const auto own = positive(report, rule.own);
   const auto baseline = positive(report, rule.baseline);
   const auto delta = find_number(report, rule.delta);
@@ -90,7 +90,7 @@ void check_delta(const Json& report, Findings& findings, const DeltaRule& rule) 
                          percent_change(*own / *baseline), rule.delta_decimals));
 }
 
-void check_power_times_time(const Json& report, Findings& findings) {
+void check_power_times_time(const Json& report, RuleFindings& findings) {
   const auto each = positive(report, "results/energy_per_token_mj");
   const auto watts = positive(report, "results/avg_power_watts");
   const auto speed = positive(report, "results/throughput_tokens_per_s");
@@ -110,7 +110,7 @@ void check_power_times_time(const Json& report, Findings& findings) {
                          *speed, 1e3 * *watts / *speed));
 }
 
-void check_perplexity(const Json& report, Findings& findings) {
+void check_perplexity(const Json& report, RuleFindings& findings) {
   const auto value = find_number(report, "quality/value");
   const auto loss = find_number(report, "quality/mean_nll");
   if (value && *value < 1) {
@@ -127,7 +127,7 @@ void check_perplexity(const Json& report, Findings& findings) {
       {kFormatClause, "quality/value", "quality/fp16_value", 4, "quality/delta_vs_fp16_pct", 3});
 }
 
-void note_power_above_limit(const Json& report, Findings& findings) {
+void note_power_above_limit(const Json& report, RuleFindings& findings) {
   const auto watts = positive(report, "results/avg_power_watts");
   const auto limit = positive(report, "environment/power_limit_w");
   const double cards = positive(report, "system_under_test/accelerator_count").value_or(1);
@@ -139,7 +139,7 @@ void note_power_above_limit(const Json& report, Findings& findings) {
 
 }  // namespace
 
-void check_figure_rules(const Json& report, Findings& findings) {
+void check_figure_rules(const Json& report, RuleFindings& findings) {
   check_signs(report, findings);
   check_tokens(report, findings);
   check_energy_per_token(report, findings);

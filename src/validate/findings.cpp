@@ -14,6 +14,8 @@ std::string describe(const Violation& violation) {
   return fmt::format("[§{}] {}\n       fix: {}", clause, message, remedy);
 }
 
-std::string dotted(std::string_view place) { return replace_all(std::string(place), "/", "."); }
+std::string dotted_place(std::string_view place) {
+  return replace_all(std::string(place), "/", ".");
+}
 
 }  // namespace ecocompute

@@ -20,7 +20,7 @@ struct Violation {
   std::string remedy;
 };
 
-struct Findings {
+struct RuleFindings {
   std::vector<Violation> violations;
   /// Worth knowing, and no bar to any level.
   std::vector<std::string> notes;
@@ -37,6 +37,6 @@ struct Findings {
 std::string describe(const Violation& violation);
 
 /// "results/basis" as "results.basis".
-std::string dotted(std::string_view place);
+std::string dotted_place(std::string_view place);
 
 }  // namespace ecocompute

@@ -13,7 +13,7 @@ namespace {
 /// that, and is still far below the 1500 and more that millijoules would show.
 double most_plausible_joules(double params_b) { return 25 + (10 * params_b); }
 
-void note_magnitude(const ReportFacts& facts, Findings& findings) {
+void note_magnitude(const ReportFacts& facts, RuleFindings& findings) {
   if (!facts.joules_per_token) return;
   const double joules = facts.joules_per_token->value();
   if (joules == 0) findings.note("energy_per_1m_tokens_mj is 0, which no measurement gives");
@@ -24,7 +24,8 @@ void note_magnitude(const ReportFacts& facts, Findings& findings) {
       joules, rounded(joules / 1e3, 9)));
 }
 
-void note_delta(const Json& report, const ReportFacts& facts, double delta, Findings& findings) {
+void note_delta(const Json& report, const ReportFacts& facts, double delta,
+                RuleFindings& findings) {
   if (delta <= -100) {
     findings.note(fmt::format("delta_percent is {}, but nothing saves 100% or more", delta));
   }
@@ -47,7 +48,7 @@ void note_delta(const Json& report, const ReportFacts& facts, double delta, Find
 }
 
 void note_decisions(const Json& report, const ReportFacts& facts, double delta,
-                    Findings& findings) {
+                    RuleFindings& findings) {
   const auto recommendation = find_string(report, "recommendation");
   const std::string supported = name_of(recommend(facts.confidence_interval));
   if ((recommendation == "quantize" && delta >= 0) ||
@@ -69,7 +70,7 @@ void note_decisions(const Json& report, const ReportFacts& facts, double delta,
 
 }  // namespace
 
-void note_flat_oddities(const Json& report, Findings& findings) {
+void note_flat_oddities(const Json& report, RuleFindings& findings) {
   const ReportFacts facts = report_facts(report, "the report");
   if (facts.extended) {
     const Json& reasons = find(report, "extensions");

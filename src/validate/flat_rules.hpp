@@ -7,6 +7,6 @@
 namespace ecocompute {
 
 /// Notes only: the format has no rule beyond its schema.
-void note_flat_oddities(const Json& report, Findings& findings);
+void note_flat_oddities(const Json& report, RuleFindings& findings);
 
 }  // namespace ecocompute

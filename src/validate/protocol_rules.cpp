@@ -17,7 +17,7 @@ namespace {
 
 class ProtocolRules {
  public:
-  ProtocolRules(const Json& report, Findings& findings)
+  ProtocolRules(const Json& report, RuleFindings& findings)
       : report_(report),
         findings_(findings),
         extended_(is_extended(report)),
@@ -45,9 +45,10 @@ class ProtocolRules {
   /// "PLACE is VALUE, but DEMAND".
   void violate(const char* clause, std::string_view place, std::string_view demand,
                std::string remedy) {
-    findings_.violate(clause, std::string(place),
-                      fmt::format("{} is {}, but {}", dotted(place), shown(at(place)), demand),
-                      std::move(remedy));
+    findings_.violate(
+        clause, std::string(place),
+        fmt::format("{} is {}, but {}", dotted_place(place), shown(at(place)), demand),
+        std::move(remedy));
   }
 
   /// A +ext report may name another sensor than NVML, and NVML's rules then do not apply.
@@ -310,14 +311,14 @@ class ProtocolRules {
   }
 
   const Json& report_;
-  Findings& findings_;
+  RuleFindings& findings_;
   bool extended_;
   std::string source_;
 };
 
 }  // namespace
 
-void check_protocol_rules(const Json& report, Findings& findings) {
+void check_protocol_rules(const Json& report, RuleFindings& findings) {
   ProtocolRules(report, findings).check();
 }
 

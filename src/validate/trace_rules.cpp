@@ -36,7 +36,7 @@ bool is_window_stream(const Json& item) { return find_string(item, "stream") == 
 /// One item of `power_trace.files` or `power_trace.device_files`.
 class TraceRules {
  public:
-  TraceRules(const Json& report, const char* list, std::size_t index, Findings& findings)
+  TraceRules(const Json& report, const char* list, std::size_t index, RuleFindings& findings)
       : report_(report),
         item_(report.at("power_trace").at(list).at(index)),
         list_(list),
@@ -185,7 +185,7 @@ class TraceRules {
     }
     violate(exact ? "4.7.7" : "4.1.3",
             fmt::format("its window holds {} J, but {} makes it {} J", rounded(joules, 6),
-                        dotted(place), rounded(*figure * to_joules, 6)),
+                        dotted_place(place), rounded(*figure * to_joules, 6)),
             kRederive);
   }
 
@@ -247,8 +247,8 @@ class TraceRules {
       const auto declared = find_number(report_, place);
       if (declared && !overlap(before_rounding(*declared, 0), real)) {
         violate("4.1.2",
-                fmt::format("its window is sampled at {:.1f} Hz, but {} is {}", rate, dotted(place),
-                            *declared),
+                fmt::format("its window is sampled at {:.1f} Hz, but {} is {}", rate,
+                            dotted_place(place), *declared),
                 "report the rate obtained, not the one asked for");
       }
     }
@@ -292,7 +292,7 @@ class TraceRules {
   const Json& item_;
   const char* list_;
   std::size_t index_;
-  Findings& findings_;
+  RuleFindings& findings_;
   std::string name_;
   bool baseline_;
   std::optional<Interval> rows_;
@@ -305,7 +305,7 @@ std::size_t length_of(const Json& list) { return list.is_array() ? list.size() :
 }  // namespace
 
 void check_trace_rules(const Json& report, const std::optional<fs::path>& folder,
-                       Findings& findings) {
+                       RuleFindings& findings) {
   const std::size_t files = length_of(find(report, "power_trace/files"));
   const std::size_t devices = length_of(find(report, "power_trace/device_files"));
   if (files + devices > kMostTraceFiles) {

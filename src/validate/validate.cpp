@@ -39,7 +39,7 @@ std::string version_of(const Json& document, DocumentKind kind) {
 }
 
 Verdict judge_energy(const Document& document, Profile profile,
-                     const std::optional<fs::path>& folder, Findings& findings) {
+                     const std::optional<fs::path>& folder, RuleFindings& findings) {
   const Json& report = document.value;
   if (!document.saved_as.empty()) {
     findings.note(fmt::format(
@@ -62,7 +62,7 @@ Verdict judge_energy(const Document& document, Profile profile,
   return Verdict::dataset_eligible;
 }
 
-Verdict judge_session(const Json& session, Findings& findings) {
+Verdict judge_session(const Json& session, RuleFindings& findings) {
   try {
     session_from_json(session, "the session");
     return Verdict::schema_valid;
@@ -103,7 +103,7 @@ Validation validate(const Document& document, const ValidationOptions& options,
   Validation result{.kind = kind_of(value)};
   if (result.kind == DocumentKind::other) result.kind = DocumentKind::energy;
   result.version = version_of(value, result.kind);
-  Findings& findings = result.findings;
+  RuleFindings& findings = result.findings;
   const SchemaCheck& schema =
       options.schema != nullptr ? *options.schema : schema_for(result.kind, is_extended(value));
   findings.violations = schema.check(value);

@@ -41,7 +41,7 @@ struct Validation {
   std::string version;
   Verdict verdict = Verdict::schema_invalid;
   /// All that stands between the document and the profile's level.
-  Findings findings;
+  RuleFindings findings;
 
   ExitCode exit_code() const;
 };

@@ -26,7 +26,7 @@ void use_as_report(const Document& document) {
   static const SchemaCheck anything(Json::object(), "anything");
   attempt([&] { validate(document, {Profile::dataset_eligible, &anything}); });
   attempt([&] { validation_to_json(validate(document), "fuzz", Profile::core); });
-  attempt([&] { standing_of(document.value, true); });
+  attempt([&] { placement_of(document.value, true); });
   attempt([&] { rows_to_csv(convert_to_rows(document, "fuzz").reports); });
   attempt([&] { convert_to_flat(document, "fuzz"); });
 }

@@ -13,13 +13,13 @@ TEST(TraceRules, OpenNoFileWithoutAFolderButStillRefuseAPathOutside) {
   const Json report = Json::parse(R"({"power_trace": {"files": [
       {"role": "primary", "file": "absent.csv", "samples": 9, "dropped_samples": 0},
       {"role": "primary", "file": "../up.csv", "samples": 9, "dropped_samples": 0}]}})");
-  Findings findings;
+  RuleFindings findings;
   check_trace_rules(report, std::nullopt, findings);
   ASSERT_EQ(findings.violations.size(), 1U);
   EXPECT_EQ(findings.violations[0].place, "power_trace/files/1");
   EXPECT_EQ(findings.notes.size(), 1U);
 
-  Findings level_c;
+  RuleFindings level_c;
   check_dataset_rules(report, false, level_c);
   EXPECT_EQ(level_c.violations.at(0).clause, "4.5/4.4.3");
 }
