@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "render/evidence_text.hpp"
+#include "render/page/page.hpp"
 #include "render/session_text.hpp"
 #include "report/session_file.hpp"
 #include "study/plan_flags.hpp"
@@ -35,8 +36,10 @@ ExitCode run_measure(const Arguments& arguments) {
 
   const ExitCode code = exit_code_of(session);
   const std::string folder = shell_quote(options.out.string());
+  const bool has_page = fs::is_regular_file(options.out / kPageFileName);
   progress.note(code == ExitCode::done
-                    ? fmt::format("Saved in {}\n", folder)
+                    ? fmt::format("Saved in {}{}\n", folder,
+                                  has_page ? "; report.html there has the charts" : "")
                     : fmt::format("{} To go on: ecocompute measure --resume --out {}\n",
                                   code == ExitCode::interrupted
                                       ? "Interrupted; the finished runs are kept."

@@ -10,6 +10,7 @@ Subcommand crossover_command();
 Subcommand import_command();
 Subcommand list_command();
 Subcommand cite_command();
+Subcommand report_command();
 Subcommand doctor_command();
 Subcommand validate_command();
 Subcommand convert_command();
@@ -25,6 +26,7 @@ std::vector<Subcommand> subcommands() {
   all.push_back(import_command());
   all.push_back(list_command());
   all.push_back(cite_command());
+  all.push_back(report_command());
   all.push_back(doctor_command());
   all.push_back(validate_command());
   all.push_back(convert_command());

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "render/page/page.hpp"
 #include "report/energy_report.hpp"
 #include "report/flat_report.hpp"
 #include "report/session_file.hpp"
@@ -32,7 +33,7 @@ void require_unused(const fs::path& folder, const Plan& plan) {
     throw usage_error(folder.string() + " already holds a session",
                       "Add --resume to finish it, or choose another --out.");
   }
-  std::vector<std::string> names{"report.html"};
+  std::vector<std::string> names{kPageFileName};
   for (const Arm& arm : plan.arms) names.push_back(arm.label);
   for (const std::string& name : names) {
     if (!fs::exists(folder / name)) continue;
@@ -124,7 +125,7 @@ void SessionFolder::move_superseded_files() {
       if (!kept.contains(relative)) superseded.push_back(relative);
     }
   }
-  if (fs::exists(path_ / "report.html")) superseded.emplace_back("report.html");
+  if (fs::exists(path_ / kPageFileName)) superseded.emplace_back(kPageFileName);
   const fs::path destination = first_free_number(path_ / "superseded");
   for (const fs::path& relative : superseded) {
     fs::create_directories((destination / relative).parent_path());

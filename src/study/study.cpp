@@ -13,6 +13,7 @@
 #include "io/sha256.hpp"
 #include "io/text_file.hpp"
 #include "protocol/protocol.hpp"
+#include "render/page/page.hpp"
 #include "report/session_file.hpp"
 #include "report/session_terms.hpp"
 #include "sensor/choice.hpp"
@@ -237,6 +238,19 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options, Pr
   return session;
 }
 
+/// Everything else is saved by now, so a failure is only a warning.
+void leave_page(const StudyOptions& options, Progress& progress) {
+  const fs::path file = options.out / kPageFileName;
+  try {
+    if (fs::is_regular_file(file)) return;
+    write_atomically(file, sessions_page({options.out}, progress, options.store));
+  } catch (const std::exception& error) {
+    progress.warn(fmt::format(
+        "The measurement is saved, but its page is not: {}. `ecocompute report` can write it.",
+        error.what()));
+  }
+}
+
 }  // namespace
 
 Session run_study(const Arguments& arguments, const StudyOptions& options, Progress& progress) {
@@ -247,6 +261,7 @@ Session run_study(const Arguments& arguments, const StudyOptions& options, Progr
   Session session = resumable ? resume_study(arguments, options, progress)
                               : start_study(arguments, options, progress);
   if (options.store) keep_in_store(session, progress);
+  leave_page(options, progress);
   return session;
 }
 

@@ -1,0 +1,14 @@
+// The form that asks a server for advice; page.js sends it and shows the answer.
+#pragma once
+
+#include <vector>
+
+#include "evidence/observation.hpp"
+#include "render/page/markup.hpp"
+
+namespace ecocompute::page {
+
+/// It offers the cards, precisions, engines and stacks that `rows` and the table of cards know.
+Markup advice_form(const std::vector<Observation>& rows);
+
+}  // namespace ecocompute::page

@@ -1,0 +1,62 @@
+// From a figure to its place along one side of a chart.
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace ecocompute::page {
+
+/// The span of the finite values added so far.
+struct Extent {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+
+  void add(double value);
+  void add(const Interval& interval);
+};
+
+struct Tick {
+  double value = 0;
+  std::string label;
+};
+
+class Axis {
+ public:
+  /// From 0 to the largest value.
+  static Axis amounts(const Extent& values, std::string title);
+  /// Changes in percent, with 0 in view. Over a wide range it is logarithmic in the ratio, so that
+  /// half and double lie equally far from 0, and its title says so.
+  static Axis changes(Extent percent, std::string title);
+  /// Billions of parameters, logarithmic.
+  static Axis sizes(const Extent& params_b);
+
+  /// From 0 to 1. What lies outside the axis is held at its ends.
+  double share(double value) const;
+  double value_at(double share) const;
+  /// As many as leave `gap` between them on an axis of this `length`.
+  std::vector<Tick> ticks(double length, double gap) const;
+
+  const std::string& title() const { return title_; }
+  bool shows_changes() const { return kind_ == Kind::changes || kind_ == Kind::ratios; }
+
+ private:
+  enum class Kind { amounts, changes, ratios, sizes };
+
+  Axis(Kind kind, std::string title) : kind_(kind), title_(std::move(title)) {}
+
+  double straightened(double value) const;
+  void span(double low, double high, double padding);
+  std::vector<double> even_steps(double most) const;
+  std::string label_of(double value) const;
+
+  Kind kind_;
+  std::string title_;
+  /// The ends, straightened.
+  double low_ = 0;
+  double high_ = 1;
+};
+
+}  // namespace ecocompute::page

@@ -1,0 +1,89 @@
+#include "render/page/comparison.hpp"
+
+#include <fmt/format.h>
+
+#include "render/page/wording.hpp"
+
+namespace ecocompute::page {
+namespace {
+
+Tone tone_of(Recommendation recommendation) {
+  if (recommendation == Recommendation::uncertain) return Tone::plain;
+  return recommendation == Recommendation::quantize ? Tone::saves : Tone::costs;
+}
+
+Mark mark_of(const Observation& row) {
+  using enum Mark::Shape;
+  Mark mark{.shape = row.own() ? own : published,
+            .tone = row.delta_percent < 0 ? Tone::saves : Tone::costs,
+            .single = row.n == 1};
+  if (!doubts_of(row).empty()) mark.shape = doubtful;
+  if (row.confidence_interval) mark.tone = tone_of(recommend(row.confidence_interval));
+  return mark;
+}
+
+}  // namespace
+
+std::string Comparison::tip() const {
+  return fmt::format("{}: {}, n = {}", name, change_text(percent, interval), n);
+}
+
+std::string title_of(Quantity quantity) {
+  return quantity == Quantity::energy ? "Energy per token" : "Time per token";
+}
+
+Quantity quantity_of(const Session& session) {
+  return session.sensor.present() ? Quantity::energy : Quantity::time;
+}
+
+Comparison comparison_of(const Observation& row) {
+  Comparison comparison{
+      .name = dotted({row.precision, row.model, row.gpu_model,
+                      row.batch_size == 1 ? "" : fmt::format("batch {}", row.batch_size)}),
+      .group = dotted({row.engine, row.precision}),
+      .percent = row.delta_percent,
+      .interval = row.confidence_interval,
+      .n = row.n,
+      .mark = mark_of(row)};
+  if (row.tokens_per_s > 0 && row.baseline_tokens_per_s > 0 &&
+      !row.has_flag("baseline_speed_from_separate_run")) {
+    comparison.time_ratio = *row.baseline_tokens_per_s / *row.tokens_per_s;
+  }
+  if (!row.has_flag("suspect_perplexity")) {
+    comparison.perplexity_percent = row.perplexity_delta_percent;
+  }
+  return comparison;
+}
+
+std::optional<Comparison> comparison_of(const Session& session, const ArmResult& result) {
+  if (result.arm == session.plan.baseline().label || !(result.time_ratio > 0)) return std::nullopt;
+  Comparison comparison{.name = result.arm,
+                        .group = result.precision,
+                        .n = result.n,
+                        .time_ratio = result.time_ratio,
+                        .perplexity_percent = result.perplexity_delta_percent,
+                        .mark = {.single = result.n == 1}};
+  if (quantity_of(session) == Quantity::time) {
+    comparison.percent = percent_change(*result.time_ratio);
+    if (const auto& ratios = result.time_ratio_interval) {
+      comparison.interval = {percent_change(ratios->low), percent_change(ratios->high)};
+    }
+    return comparison;
+  }
+  if (!result.delta_percent) return std::nullopt;
+  comparison.percent = *result.delta_percent;
+  comparison.interval = result.confidence_interval;
+  comparison.mark.tone = tone_of(result.recommendation);
+  if (result.withheld) comparison.mark.shape = Mark::Shape::doubtful;
+  return comparison;
+}
+
+Comparisons comparisons_of(const Session& session) {
+  Comparisons comparisons;
+  for (const ArmResult& result : session.results) {
+    if (auto found = comparison_of(session, result)) comparisons.push_back(std::move(*found));
+  }
+  return comparisons;
+}
+
+}  // namespace ecocompute::page

@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "render/evidence_text.hpp"
+#include "render/page/advice_form.hpp"
+#include "render/page/change_chart.hpp"
+#include "render/page/layout.hpp"
+#include "render/page/page.hpp"
+#include "render/page/size_chart.hpp"
+#include "render/page/sources.hpp"
+#include "render/page/tradeoff_charts.hpp"
+#include "render/page/wording.hpp"
+
+namespace ecocompute::page {
+namespace {
+
+using Observations = std::vector<const Observation*>;
+
+constexpr const char* kSixteenBits = "the 16-bit baseline";
+
+long count_savings(const Observations& rows) {
+  return std::ranges::count_if(rows, [](const Observation* row) { return row->delta_percent < 0; });
+}
+
+std::size_t count_distinct(const Observations& rows, std::string Observation::* field) {
+  std::set<std::string_view> values;
+  for (const Observation* row : rows) values.insert(row->*field);
+  return values.size();
+}
+
+Markup engine_tile(const std::string& engine, const Observations& rows) {
+  const auto [least, most] = std::ranges::minmax(rows, {}, &Observation::delta_percent);
+  const long savings = count_savings(rows);
+  Tone tone = savings == 0 ? Tone::costs : Tone::plain;
+  if (savings == std::ssize(rows)) tone = Tone::saves;
+  return tile(engine, fmt::format("{} of {}", savings, rows.size()), "saved energy", tone,
+              fmt::format("From {} to {}, on {}.", percent_text(least->delta_percent),
+                          percent_text(most->delta_percent),
+                          count_text(count_distinct(rows, &Observation::gpu_model), "card")));
+}
+
+Markup evidence_answer(const Observations& rows) {
+  if (rows.empty()) return answer_block("evidence", "There are no measurements to show.", {});
+  std::map<std::string, Observations> by_engine;
+  for (const Observation* row : rows) by_engine[row->engine].push_back(row);
+  Markup tiles;
+  for (const auto& [engine, of_engine] : by_engine) tiles += engine_tile(engine, of_engine);
+  const auto own = std::ranges::count_if(rows, &Observation::own);
+  return answer_block(
+      own == 0 ? "published evidence" : fmt::format("evidence, {} of it yours", own),
+      fmt::format("Quantizing saved energy in {} of {}.", count_savings(rows),
+                  count_text(rows.size(), "measurement")),
+      html(R"(<p class="lead">The engine, the card, the model's size and the software's versions )"
+           R"(all move the answer. <code>ecocompute measure</code> finds yours.</p>)"
+           R"(<div class="tiles">{}</div>)",
+           tiles));
+}
+
+Markup evidence_table(Observations rows) {
+  std::ranges::stable_sort(rows, {}, [](const Observation* row) {
+    return std::tuple(!row->own(), std::tie(row->gpu_model, row->stack_id, row->precision,
+                                            row->batch_size, row->params_b));
+  });
+  std::vector<std::vector<std::string>> cells;
+  for (const Observation* row : rows) {
+    cells.push_back({row->gpu_model, row->stack_id, row->model, row->precision,
+                     std::to_string(row->batch_size), std::to_string(row->n),
+                     figure_text(row->joules_per_token.value()),
+                     change_text(row->delta_percent, row->confidence_interval),
+                     dotted({source_of(*row),
+                             replace_all(fmt::to_string(fmt::join(row->flags, ", ")), "_", " ")})});
+  }
+  return table({{"Card", false},
+                {"Stack", false},
+                {"Model", false},
+                {"Precision", false},
+                {"Batch"},
+                {"n"},
+                {"J/token"},
+                {"Energy"},
+                {"Source and flags", false}},
+               cells);
+}
+
+Markup evidence_limits(const Observations& rows, const Observations& all) {
+  const auto singles = std::ranges::count(rows, 1, &Observation::n);
+  const auto doubtful =
+      std::ranges::count_if(rows, [](const Observation* row) { return !doubts_of(*row).empty(); });
+  std::vector<std::string> limits{
+      fmt::format("{} of the {} are single runs (n = 1), and {} carry doubts about how they were "
+                  "measured; the table's flags say which.",
+                  singles, rows.size(), doubtful),
+      "They are what people happened to measure, so the share that saved is no forecast.",
+      "Energy is that of the metered cards or processors, not of the whole machine.",
+      "Perplexity was scored on different texts; only its change within one comparison counts."};
+  if (all.size() > rows.size()) {
+    limits.push_back(fmt::format(
+        "The table has {} that the charts leave out: synthetic weights, withheld results, no known "
+        "size, or not a quantized arm against 16 bits.",
+        count_text(all.size() - rows.size(), "more row")));
+  }
+  return section("warnings", "Limits", {},
+                 html("{}{}", bullets(limits),
+                      folded("Every measurement, with its card and stack", evidence_table(all))));
+}
+
+Markup evidence_body(const EvidenceIndex& index, AdviceForm form) {
+  Observations all;
+  for (const Observation& row : index.observations()) all.push_back(&row);
+  Observations rows;
+  Comparisons comparisons;
+  Comparisons own;
+  for (const Row& row : index.rows()) {
+    rows.push_back(row.seen);
+    comparisons.push_back(comparison_of(*row.seen));
+    if (row.seen->own()) own.push_back(comparisons.back());
+  }
+  Markup body = evidence_answer(rows);
+  if (form == AdviceForm::with) body += advice_form(index.observations());
+  body += section("yours", "Your measurements", {},
+                  interval_chart(own, Quantity::energy, kSixteenBits));
+  body += section("change", "By engine and precision", {},
+                  spread_chart(comparisons, Quantity::energy, kSixteenBits));
+  body += sizes_of_all(index).markup;
+  body += tradeoffs_of(comparisons, "16 bits");
+  body += evidence_limits(rows, all);
+  return body += sources_section(all);
+}
+
+}  // namespace
+}  // namespace ecocompute::page
+
+std::string ecocompute::evidence_page(const Advisor& advisor, AdviceForm form) {
+  const EvidenceIndex index(advisor.observations());
+  return page::whole_page("Does quantizing save energy? · ecocompute",
+                          page::evidence_body(index, form), form == AdviceForm::with);
+}

@@ -1,0 +1,85 @@
+#include "render/page/markup.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace ecocompute::page {
+namespace {
+
+constexpr std::string_view kReplacement = "\uFFFD";
+
+bool may_be_shown(char32_t code, std::size_t bytes) {
+  constexpr std::array<char32_t, 5> kLeastOfLength{0, 0, 0x80, 0x800, 0x10000};
+  const auto within = [&](char32_t first, char32_t last) { return code >= first && code <= last; };
+  const bool malformed = !within(kLeastOfLength.at(bytes), 0x10FFFF) || within(0xD800, 0xDFFF);
+  const bool control = (code < 0x20 && code != '\n' && code != '\t') || within(0x7F, 0x9F);
+  const bool changes_direction = within(0x202A, 0x202E) || within(0x2066, 0x2069);
+  return !malformed && !control && !changes_direction && !within(0xFFFE, 0xFFFF);
+}
+
+std::string_view escaped(std::string_view character) {
+  switch (character[0]) {
+    case '&':
+      return "&amp;";
+    case '<':
+      return "&lt;";
+    case '>':
+      return "&gt;";
+    case '"':
+      return "&quot;";
+    case '\'':
+      return "&#39;";
+    default:
+      return character;
+  }
+}
+
+}  // namespace
+
+std::string_view take_character(std::string_view& text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const auto announced = static_cast<std::size_t>(std::countl_one(lead));
+  char32_t code = lead & (0x7FU >> announced);
+  std::size_t length = 1;
+  for (; length < announced && length < text.size() && (text[length] & 0xC0) == 0x80; ++length) {
+    code = (code << 6U) | (static_cast<unsigned char>(text[length]) & 0x3FU);
+  }
+  const std::string_view character = text.substr(0, length);
+  text.remove_prefix(length);
+  const bool whole = announced == 0 || (length == announced && length >= 2 && length <= 4);
+  return whole && may_be_shown(code, length) ? character : kReplacement;
+}
+
+Markup::Markup(std::string_view text) {
+  while (!text.empty()) source_ += escaped(take_character(text));
+}
+
+Markup::Markup(double pixels) : source_(fmt::to_string((std::round(pixels * 10) / 10) + 0.0)) {}
+
+Markup Markup::embedded(std::string_view (*file)()) {
+  Markup markup;
+  markup.source_ = file();
+  return markup;
+}
+
+Markup& Markup::operator+=(const Markup& more) {
+  source_ += more.source_;
+  return *this;
+}
+
+Markup Markup::fill(std::string_view pattern, std::initializer_list<Markup> values) {
+  Markup filled;
+  for (const Markup& value : values) {
+    const std::size_t hole = pattern.find("{}");
+    filled.source_ += pattern.substr(0, hole);
+    filled += value;
+    pattern.remove_prefix(hole + 2);
+  }
+  filled.source_ += pattern;
+  return filled;
+}
+
+}  // namespace ecocompute::page

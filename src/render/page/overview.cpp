@@ -1,0 +1,201 @@
+#include "render/page/overview.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "evidence/stack_id.hpp"
+#include "render/page/change_chart.hpp"
+#include "render/page/layout.hpp"
+#include "render/page/session_blocks.hpp"
+#include "render/page/wording.hpp"
+#include "report/session_terms.hpp"
+
+namespace ecocompute::page {
+namespace {
+
+constexpr std::size_t kMostWarnings = 30;
+
+/// What people vary between sessions.
+std::vector<std::string> traits_of(const Session& session) {
+  const Plan& plan = session.plan;
+  return {plan.model, meter_of(session), engine_name(session),
+          fmt::format("batch {}", plan.batch_size),
+          fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/"))};
+}
+
+/// For each session the traits in which the sessions differ; `shared` receives the others.
+std::vector<std::string> distinct_names(const std::vector<SavedSession>& sessions,
+                                        std::string& shared) {
+  std::vector<std::vector<std::string>> traits;
+  for (const SavedSession& saved : sessions) traits.push_back(traits_of(saved.session));
+  for (std::size_t i = 0; i < traits[0].size(); ++i) {
+    if (!std::ranges::all_of(traits, [&](auto& each) { return each[i] == traits[0][i]; })) continue;
+    shared = dotted({shared, traits[0][i]});
+    for (auto& each : traits) each[i].clear();
+  }
+  std::map<std::string, int> uses;
+  for (const auto& each : traits) ++uses[dotted(each)];
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < sessions.size(); ++i) {
+    const std::string name = dotted(traits[i]);
+    names.push_back(uses[name] == 1 ? name
+                                    : dotted({name, sessions[i].folder.filename().string()}));
+  }
+  return names;
+}
+
+Markup count_tile(const Comparisons& comparisons, Tone tone, const char* name, const char* rule) {
+  Comparisons found;
+  std::ranges::copy_if(comparisons, std::back_inserter(found),
+                       [&](const Comparison& each) { return each.mark.tone == tone; });
+  std::string text = rule;
+  if (!found.empty() && tone != Tone::plain) {
+    const auto size = [](const Comparison& each) { return std::abs(each.percent); };
+    text = "Most: " + std::ranges::max_element(found, {}, size)->tip() + ".";
+  }
+  return tile(name, std::to_string(found.size()), fmt::format("of {}", comparisons.size()),
+              found.empty() ? Tone::plain : tone, text);
+}
+
+std::string overview_caveats(const std::vector<SavedSession>& sessions) {
+  std::vector<std::string> caveats;
+  const auto add = [&](const char* what, const auto& holds) {
+    const auto count = std::ranges::count_if(sessions, holds, &SavedSession::session);
+    if (count > 0)
+      caveats.push_back(fmt::format("{} of {} sessions {}.", count, sessions.size(), what));
+  };
+  add("did not complete", [](const Session& each) { return state_of(each) != "complete"; });
+  add("had no energy sensor", [](const Session& each) { return !each.sensor.present(); });
+  add("ran synthetic weights", [](const Session& each) { return each.synthetic(); });
+  add("gave warnings", [](const Session& each) { return !each.warnings.empty(); });
+  return fmt::to_string(fmt::join(caveats, " "));
+}
+
+std::string advice_in_words(const Session& session, const ArmResult& result) {
+  if (!result.delta_percent) return result.n == 0 ? "no result" : "energy not measured";
+  if (result.withheld) return "withheld";
+  if (result.recommendation == Recommendation::uncertain) return "uncertain";
+  return result.allow_quant ? "use it" : "keep " + session.plan.baseline().label;
+}
+
+}  // namespace
+
+Overview::Overview(const std::vector<SavedSession>& sessions) : sessions_(sessions) {
+  names_ = distinct_names(sessions, shared_);
+  const bool one_meter = std::ranges::all_of(sessions, [&](const SavedSession& saved) {
+    return meter_of(saved.session) == meter_of(sessions[0].session);
+  });
+  for (std::size_t i = 0; i < sessions.size(); ++i) {
+    const Session& session = sessions[i].session;
+    for (Comparison& each : comparisons_of(session)) {
+      each.name = dotted({each.name, names_[i]});
+      each.group = dotted({each.group, one_meter ? "" : meter_of(session),
+                           fmt::format("batch {}", session.plan.batch_size)});
+      (quantity_of(session) == Quantity::energy ? energy_ : time_).push_back(std::move(each));
+    }
+  }
+}
+
+Markup Overview::answer() const {
+  std::string headline = time_.empty() ? "These sessions have nothing to compare."
+                                       : "Speed was measured, but energy was not.";
+  Markup more = paragraph(shared_, "lead");
+  if (!energy_.empty()) {
+    const auto savings =
+        std::ranges::count(energy_, Tone::saves, [](auto& each) { return each.mark.tone; });
+    headline = fmt::format("Quantizing clearly saved energy in {} of {}.", savings,
+                           count_text(energy_.size(), "comparison"));
+    more += html(R"(<div class="tiles">{}{}{}</div>)",
+                 count_tile(energy_, Tone::saves, "Saves", "No interval lies wholly below zero."),
+                 count_tile(energy_, Tone::costs, "Costs", "No interval lies wholly above zero."),
+                 count_tile(energy_, Tone::plain, "Undecided",
+                            "The interval spans zero, n is 1, or the readings are in doubt."));
+  }
+  more += paragraph(overview_caveats(sessions_), "caveat");
+  return answer_block(count_text(sessions_.size(), "session"), headline, more);
+}
+
+Markup Overview::all_results() const {
+  std::vector<std::vector<std::string>> rows;
+  for (std::size_t i = 0; i < sessions_.size(); ++i) {
+    const Session& session = sessions_[i].session;
+    const std::string state = state_of(session);
+    for (const ArmResult& result : std::span(session.results).subspan(1)) {
+      const auto& perplexity = result.perplexity_delta_percent;
+      rows.push_back(
+          {dotted({names_[i], state == "complete" ? "" : state,
+                   session.synthetic() ? "synthetic" : ""}),
+           result.arm, std::to_string(result.n),
+           result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
+           figure_text(result.tokens_per_s),
+           result.delta_percent ? change_text(*result.delta_percent, result.confidence_interval)
+                                : "",
+           perplexity ? percent_text(*perplexity) : "", advice_in_words(session, result)});
+    }
+  }
+  return folded(count_text(rows.size(), "result") + " as a table", table({{"Session", false},
+                                                                          {"Arm", false},
+                                                                          {"n"},
+                                                                          {"J/token"},
+                                                                          {"Tokens/s"},
+                                                                          {"Energy (95% interval)"},
+                                                                          {"Perplexity"},
+                                                                          {"Verdict", false}},
+                                                                         rows));
+}
+
+Markup Overview::changes() const {
+  return section("change", "The change",
+                 "Each arm is compared only with the baseline of its own session.",
+                 html("{}{}{}", interval_chart(energy_, Quantity::energy, "the baseline"),
+                      interval_chart(time_, Quantity::time, "the baseline"), all_results()));
+}
+
+Markup Overview::environments() const {
+  std::map<std::vector<std::string>, int> counts;
+  for (const auto& [folder, session] : sessions_) {
+    const std::string versions = session.stack ? format_versions(versions_of(*session.stack)) : "";
+    ++counts[{meter_of(session), energy_method(session.sensor), session.sensor.driver.value_or(""),
+              engine_name(session), replace_all(versions, ",", ", "), session.plan.thermal}];
+  }
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [cells, count] : counts)
+    rows.emplace_back(cells).push_back(std::to_string(count));
+  return table({{"Metered", false},
+                {"Sensor", false},
+                {"Driver", false},
+                {"Engine", false},
+                {"Software", false},
+                {"Thermal", false},
+                {"Sessions"}},
+               rows);
+}
+
+Markup Overview::warnings() const {
+  std::map<std::string, std::vector<std::size_t>> sessions_by_warning;
+  for (std::size_t i = 0; i < sessions_.size(); ++i) {
+    for (const std::string& text : sessions_[i].session.warnings)
+      sessions_by_warning[text].push_back(i);
+  }
+  std::vector<std::pair<std::string, std::vector<std::size_t>>> ranked(sessions_by_warning.begin(),
+                                                                       sessions_by_warning.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](auto& each) { return each.second.size(); });
+  std::vector<std::string> lines;
+  for (const auto& [text, where] :
+       std::span(ranked).first(std::min(ranked.size(), kMostWarnings))) {
+    lines.push_back(
+        fmt::format("{} ({})", text,
+                    where.size() == 1 ? names_[where[0]] : count_text(where.size(), "session")));
+  }
+  if (ranked.size() > lines.size()) {
+    lines.push_back(
+        fmt::format("{} more are in the sessions' own pages.", ranked.size() - lines.size()));
+  }
+  return section("warnings", "Warnings", {}, bullets(lines));
+}
+
+}  // namespace ecocompute::page

@@ -1,0 +1,231 @@
+#include "render/page/session_blocks.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "render/page/comparison.hpp"
+#include "render/page/layout.hpp"
+#include "render/page/wording.hpp"
+#include "render/verdict_text.hpp"
+#include "report/session_terms.hpp"
+
+namespace ecocompute::page {
+namespace {
+
+std::string unsigned_percent(double percent) {
+  return fmt::format("{:.{}f}%", std::abs(percent), std::abs(percent) < 3 ? 1 : 0);
+}
+
+std::string headline_of_best(const Session& session, const Comparisons& comparisons) {
+  const std::string& baseline = session.plan.baseline().label;
+  const std::vector<std::string>& best = session.best;
+  if (best.size() > 1) {
+    return std::ranges::find(best, baseline) != best.end()
+               ? "Too close to call."
+               : fmt::format("Use {}: they save about as much.", fmt::join(best, " or "));
+  }
+  const auto winner = std::ranges::find(comparisons, best[0], &Comparison::name);
+  if (winner != comparisons.end()) {
+    return fmt::format("Use {}: it saves {} energy.", best[0], unsigned_percent(winner->percent));
+  }
+  if (comparisons.size() == 1 && comparisons[0].mark.tone == Tone::costs) {
+    return fmt::format("Keep {}: {} costs {} more energy.", baseline, comparisons[0].name,
+                       unsigned_percent(comparisons[0].percent));
+  }
+  return fmt::format("Keep {}.", baseline);
+}
+
+std::string caveats_of(const Session& session) {
+  std::vector<std::string> caveats;
+  if (!session.finished_utc) {
+    caveats.emplace_back("This session did not finish; --resume runs the rest.");
+  }
+  if (const auto failed = std::ranges::count(session.runs, false, &Run::ok); failed > 0) {
+    caveats.push_back(fmt::format("{} of {} failed; --resume redoes their repeats.", failed,
+                                  count_text(session.runs.size(), "run")));
+  } else if (session.finished_utc && session.status != SessionStatus::complete) {
+    caveats.emplace_back("Some repeats gave no figure; --resume redoes them.");
+  }
+  if (session.synthetic()) {
+    caveats.emplace_back("The weights are synthetic: random, in a real model's shape.");
+  }
+  if (!session.warnings.empty()) {
+    caveats.push_back(
+        fmt::format("See the {} below.", count_text(session.warnings.size(), "warning")));
+  }
+  return fmt::to_string(fmt::join(caveats, " "));
+}
+
+Markup arm_tile(const Session& session, const ArmResult& result) {
+  const std::string sentence = verdict_sentence(session, result);
+  const auto compared = comparison_of(session, result);
+  if (!compared) return tile(result.arm, "No result", "", Tone::plain, sentence);
+  const std::string unit = lower(title_of(quantity_of(session))) + (result.n == 1 ? ", n = 1" : "");
+  return tile(result.arm, percent_text(compared->percent), unit, compared->mark.tone, sentence);
+}
+
+std::string with_change(std::string figure, std::optional<double> percent) {
+  if (!figure.empty() && percent) figure += " (" + percent_text(*percent) + ")";
+  return figure;
+}
+
+std::vector<std::string> result_cells(const Session& session, const ArmResult& result) {
+  const bool compared = &result != &session.results.front();
+  const ArmFacts& arm = session.facts_of(result.arm);
+  const auto bytes = arm.file_bytes ? arm.file_bytes : arm.weight_bytes;
+  std::string energy;
+  if (result.delta_percent) {
+    energy = compared ? change_text(*result.delta_percent, result.confidence_interval) : "baseline";
+  }
+  const bool breaks_even = compared && !session.sensor.present() && result.break_even_power_ratio;
+  return {result.arm,
+          std::to_string(result.n),
+          result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
+          figure_text(result.watts),
+          figure_text(result.tokens_per_s),
+          energy,
+          breaks_even ? figure_text(result.break_even_power_ratio) + "×" : "",
+          bytes ? format_bytes(static_cast<double>(*bytes)) : "",
+          with_change(figure_text(result.perplexity, 4),
+                      compared ? result.perplexity_delta_percent : std::nullopt)};
+}
+
+std::vector<std::string> run_cells(const Run& run) {
+  const std::string remarks =
+      dotted({run.error ? "Failed: " + *run.error : "", run.doubt.value_or(""),
+              run.throttled ? "throttled" : "", run.power_capped ? "at the power limit" : ""});
+  const std::string repeat = std::to_string(run.repeat);
+  if (!run.figures) return {run.arm, repeat, "", "", "", "", "", "", remarks};
+  const RunFigures& figures = *run.figures;
+  return {run.arm,
+          repeat,
+          std::to_string(figures.tokens),
+          figure_text(figures.seconds),
+          figures.joules ? figure_text(figures.joules->value(), 4) : "",
+          figure_text(figures.idle_watts),
+          figure_text(run.thermal.peak_c, 2),
+          figure_text(figures.achieved_rate_hz),
+          remarks};
+}
+
+std::string devices_in_detail(const SensorInfo& sensor) {
+  std::vector<std::string> lines;
+  for (const Device& device : sensor.devices) {
+    lines.push_back(
+        dotted({device.name, device.arch == "unknown" ? "" : device.arch,
+                device.power_limit_w ? figure_text(device.power_limit_w) + " W limit" : ""}));
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+std::string software_of(const Stack& stack) {
+  std::vector<std::string> versions;
+  if (stack.python) versions.push_back("Python " + *stack.python);
+  if (stack.torch_cuda) versions.push_back("CUDA " + *stack.torch_cuda);
+  for (const auto& [package, version] : stack.packages) versions.push_back(package + " " + version);
+  return fmt::to_string(fmt::join(versions, ", "));
+}
+
+std::string quality_of(const Session& session) {
+  std::vector<std::string> lines;
+  for (const ArmFacts& arm : session.arms) {
+    if (arm.quality_missing) lines.push_back(arm.arm + " not scored: " + *arm.quality_missing);
+  }
+  if (session.corpus && lines.size() < session.arms.size()) {
+    lines.insert(lines.begin(), "Scored on " + session.corpus->name + ", outside the window");
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+}  // namespace
+
+std::string headline_of(const Session& session) {
+  const Comparisons comparisons = comparisons_of(session);
+  if (comparisons.empty()) return "This session has nothing to compare.";
+  if (!session.sensor.present()) return "Speed was measured, but energy was not.";
+  if (!session.best.empty()) return headline_of_best(session, comparisons);
+  const bool withheld = std::ranges::any_of(
+      session.results, [](const ArmResult& result) { return result.withheld.has_value(); });
+  return withheld ? "No recommendation: the readings are in doubt." : "One pair decides nothing.";
+}
+
+std::string state_of(const Session& session) {
+  if (!session.finished_utc) return "unfinished";
+  if (session.status == SessionStatus::complete) return "complete";
+  return session.status == SessionStatus::partial ? "partial" : "failed";
+}
+
+std::string meter_of(const Session& session) {
+  if (!session.sensor.present()) return "no energy sensor";
+  const std::size_t count = session.sensor.devices.size();
+  return (count > 1 ? fmt::format("{} × ", count) : "") + device_names(session.sensor);
+}
+
+Markup verdicts_of(const Session& session) {
+  Markup tiles;
+  for (const ArmResult& result : std::span(session.results).subspan(1)) {
+    tiles += arm_tile(session, result);
+  }
+  const std::string subject = dotted({session.plan.model, meter_of(session), engine_name(session),
+                                      fmt::format("batch {}", session.plan.batch_size)});
+  return html(R"({}<div class="tiles">{}</div>{})", paragraph(subject, "lead"), tiles,
+              paragraph(caveats_of(session), "caveat"));
+}
+
+Markup results_table(const Session& session) {
+  std::vector<std::vector<std::string>> rows;
+  for (const ArmResult& result : session.results) rows.push_back(result_cells(session, result));
+  return table({{"Arm", false},
+                {"n"},
+                {"J/token"},
+                {"Watts"},
+                {"Tokens/s"},
+                {"Energy (95% interval)"},
+                {"Break-even power"},
+                {"Size"},
+                {"Perplexity"}},
+               rows);
+}
+
+Markup environment_of(const Session& session) {
+  const Plan& plan = session.plan;
+  const SensorInfo& sensor = session.sensor;
+  const Stack stack = session.stack.value_or(Stack{.engine = plan.engine});
+  const auto params_b = session.params_b();
+  std::vector<std::vector<std::string>> runs;
+  for (const Run& run : session.runs) runs.push_back(run_cells(run));
+  const Markup conditions = facts(
+      {{"Model", dotted({plan.model, params_b ? size_text(*params_b) + " parameters" : ""})},
+       {"Workload",
+        fmt::format("{} × {} tokens, batch {}, {} window", plan.iterations,
+                    fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window())},
+       {"Metered", devices_in_detail(sensor)},
+       {"Sensor", dotted({energy_method(sensor), sensor.scope.value_or(""),
+                          sensor.driver ? "driver " + *sensor.driver : ""})},
+       {"Engine", dotted({stack.engine + " " + stack.engine_version, stack.backend.value_or("")})},
+       {"Software", software_of(stack)},
+       {"Order", fmt::format("{}, seed {}", arm_order(plan), plan.seed)},
+       {"Thermal", dotted({plan.thermal, plan.cooldown > 0
+                                             ? fmt::format("cooldown up to {:g} s", plan.cooldown)
+                                             : "no cooldown"})},
+       {"Perplexity", quality_of(session)},
+       {"Host", session.host},
+       {"Session", dotted({session.id, state_of(session)})},
+       {"Started", dotted({session.started_utc, "ecocompute " + session.tool_version})}});
+  return html("{}{}", conditions,
+              folded(count_text(runs.size(), "run") + ", in order", table({{"Arm", false},
+                                                                           {"Repeat"},
+                                                                           {"Tokens"},
+                                                                           {"Seconds"},
+                                                                           {"Joules"},
+                                                                           {"Idle W"},
+                                                                           {"Peak °C"},
+                                                                           {"Samples/s"},
+                                                                           {"Remarks", false}},
+                                                                          runs)));
+}
+
+}  // namespace ecocompute::page

@@ -1,0 +1,146 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.hpp"
+#include "evidence/evidence.hpp"
+#include "evidence/from_results.hpp"
+#include "evidence/store.hpp"
+#include "render/page/change_chart.hpp"
+#include "render/page/layout.hpp"
+#include "render/page/overview.hpp"
+#include "render/page/page.hpp"
+#include "render/page/session_blocks.hpp"
+#include "render/page/size_chart.hpp"
+#include "render/page/sources.hpp"
+#include "render/page/trace_chart.hpp"
+#include "render/page/tradeoff_charts.hpp"
+#include "render/page/wording.hpp"
+#include "report/session_file.hpp"
+
+namespace ecocompute::page {
+namespace {
+
+constexpr std::size_t kMostSessionsInFull = 12;
+constexpr std::size_t kMostTraces = 24;
+
+/// A session that is named twice, or beside its copy, counts once.
+std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
+  std::vector<SavedSession> sessions;
+  std::set<std::string> seen;
+  for (const fs::path& path : paths) {
+    Session session = read_session(path);
+    std::string identity = dotted({session.id, session.plan.model});
+    for (const ArmResult& result : session.results) {
+      identity +=
+          fmt::format(" {} {}", result.time_ratio.value_or(0), result.delta_percent.value_or(0));
+    }
+    if (!seen.insert(identity).second) continue;
+    const fs::path folder = fs::is_directory(path) ? path : fs::absolute(path).parent_path();
+    sessions.push_back({fs::canonical(folder), std::move(session)});
+  }
+  return sessions;
+}
+
+std::vector<Observation> stored_rows(Progress& progress) {
+  try {
+    return read_store(default_store_path());
+  } catch (const Error& error) {
+    progress.warn("The page leaves out your earlier results: " + error.describe());
+    return {};
+  }
+}
+
+/// The sections that set these sessions among the user's earlier results and the published ones.
+struct Context {
+  Markup sizes;
+  Markup sources;
+};
+
+Context context_of(const std::vector<SavedSession>& sessions, bool use_store, Progress& progress) {
+  std::vector<Observation> rows;
+  std::set<std::string> ids;
+  for (const auto& [folder, session] : sessions) {
+    for (Observation& row : observations_of(session, Origin::measured)) {
+      ids.insert(rows.emplace_back(std::move(row)).session_id);
+    }
+  }
+  if (rows.empty()) return {{}, sources_section({})};
+  for (Observation& row : use_store ? stored_rows(progress) : std::vector<Observation>()) {
+    if (!ids.contains(row.session_id)) rows.push_back(std::move(row));
+  }
+  const EvidenceIndex index(with_bundled(std::move(rows)));
+  const SizeSection sizes = sizes_around(index, ids);
+  return {sizes.markup, sources_section(sizes.shown)};
+}
+
+Markup one_session(const SavedSession& saved, const Context& context, Progress& progress) {
+  const auto& [folder, session] = saved;
+  const std::string state = state_of(session);
+  Markup body = answer_block(
+      dotted({"measured " + session.started_utc.substr(0, 10), state == "complete" ? "" : state}),
+      headline_of(session), verdicts_of(session));
+  body +=
+      section("change", "The change",
+              "Each arm is paired with the baseline of the same repeat. Intervals speak for this "
+              "session only.",
+              html("{}{}",
+                   interval_chart(comparisons_of(session), quantity_of(session),
+                                  session.plan.baseline().label),
+                   results_table(session)));
+  body += context.sizes;
+  body += section("traces", "Power traces", "Only the window counts. Idle power is not subtracted.",
+                  trace_charts(folder, session, kMostTraces, progress));
+  body += tradeoffs_of(session);
+  body += section("environment", "Environment", {}, environment_of(session));
+  body += section("warnings", "Warnings", {}, bullets(session.warnings));
+  return body += context.sources;
+}
+
+Markup each_in_full(const std::vector<SavedSession>& sessions, const Overview& overview,
+                    Progress& progress) {
+  if (sessions.size() > kMostSessionsInFull) {
+    return paragraph("Each session's traces and runs are in the report.html of its own folder.");
+  }
+  Markup all;
+  for (std::size_t i = 0; i < sessions.size(); ++i) {
+    const auto& [folder, session] = sessions[i];
+    all += folded(dotted({overview.names()[i], headline_of(session)}),
+                  html("{}{}{}{}", verdicts_of(session), results_table(session),
+                       trace_charts(folder, session, session.plan.arms.size(), progress),
+                       environment_of(session)));
+  }
+  return all;
+}
+
+Markup several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
+                        Progress& progress) {
+  const Overview overview(sessions);
+  Markup body = overview.answer();
+  body += overview.changes();
+  body += context.sizes;
+  body += tradeoffs_of(overview.energy(), "the baseline");
+  body +=
+      section("environment", "Sessions", {},
+              html("{}{}", overview.environments(), each_in_full(sessions, overview, progress)));
+  body += overview.warnings();
+  return body += context.sources;
+}
+
+}  // namespace
+}  // namespace ecocompute::page
+
+std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, Progress& progress,
+                                      bool use_store) {
+  using namespace page;
+  if (sessions.empty()) throw invalid_input("there is no session to show");
+  const std::vector<SavedSession> saved = read_sessions(sessions);
+  const Context context = context_of(saved, use_store, progress);
+  if (saved.size() > 1) {
+    return whole_page(count_text(saved.size(), "session") + " · ecocompute",
+                      several_sessions(saved, context, progress));
+  }
+  return whole_page(dotted({saved[0].session.plan.model, meter_of(saved[0].session), "ecocompute"}),
+                    one_session(saved[0], context, progress));
+}

@@ -1,0 +1,24 @@
+// The change in energy against the model's size: a chart for each card, stack, precision and batch.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "advice/evidence_index.hpp"
+#include "render/page/markup.hpp"
+
+namespace ecocompute::page {
+
+struct SizeSection {
+  Markup markup;
+  /// The rows in its charts, which belong to the index.
+  std::vector<const Observation*> shown;
+};
+
+SizeSection sizes_of_all(const EvidenceIndex& index);
+
+/// The charts that hold rows of these sessions, then the others of the same card and precision.
+SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>& session_ids);
+
+}  // namespace ecocompute::page

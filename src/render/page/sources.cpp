@@ -1,0 +1,40 @@
+#include "render/page/sources.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "evidence/citations.hpp"
+#include "render/citation_text.hpp"
+#include "render/page/layout.hpp"
+
+namespace ecocompute::page {
+
+Markup sources_section(const std::vector<const Observation*>& rows) {
+  std::set<std::string> dois{artifacts_for_topic("protocol").at(0).doi};
+  std::set<std::string> credits;
+  for (const Observation* row : rows) {
+    if (row->own()) continue;
+    dois.insert(row->doi);
+    if (!row->credit.empty()) credits.insert(row->credit);
+  }
+  std::vector<Artifact> cited;
+  Markup list;
+  for (const Artifact& artifact : known_artifacts()) {
+    if (!dois.contains(artifact.doi)) continue;
+    cited.push_back(artifact);
+    list += html(R"(<li>{}, {} ({}). <cite>{}</cite>. <a href="https://doi.org/{}">doi:{}</a>)"
+                 "<span>Cite it for {}.</span></li>",
+                 kAuthorFamily, kAuthorGiven, artifact.year, artifact.title, artifact.doi,
+                 artifact.doi, artifact.purpose);
+  }
+  Markup content = html(R"(<ol class="sources">{}</ol>)", list);
+  if (!credits.empty()) {
+    content += paragraph(fmt::format("Published measurements by: {}.", fmt::join(credits, "; ")));
+  }
+  content += folded("BibTeX", html("<pre>{}</pre>", citations_as_bibtex(cited)));
+  return section("citations", "Citations", {}, content);
+}
+
+}  // namespace ecocompute::page

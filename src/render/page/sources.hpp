@@ -1,0 +1,14 @@
+// Whom to cite and thank for what a page shows.
+#pragma once
+
+#include <vector>
+
+#include "evidence/observation.hpp"
+#include "render/page/markup.hpp"
+
+namespace ecocompute::page {
+
+/// The protocol, and the sources of those of `rows` that are published.
+Markup sources_section(const std::vector<const Observation*>& rows);
+
+}  // namespace ecocompute::page

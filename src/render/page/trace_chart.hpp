@@ -1,0 +1,16 @@
+// Power over the whole of a run, with its phases.
+#pragma once
+
+#include "core/progress.hpp"
+#include "core/session.hpp"
+#include "io/files.hpp"
+#include "render/page/markup.hpp"
+
+namespace ecocompute::page {
+
+/// One run of each arm on shared axes and, folded away, others up to `most` in all. A trace that
+/// cannot be read is named instead, and is a warning.
+Markup trace_charts(const fs::path& folder, const Session& session, std::size_t most,
+                    Progress& progress);
+
+}  // namespace ecocompute::page
