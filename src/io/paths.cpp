@@ -48,7 +48,7 @@ fs::path libexec_folder() {
 
 std::optional<fs::path> find_program(std::string_view name) {
   for (const auto& folder : split(environment_variable("PATH").value_or("/usr/bin:/bin"), ':')) {
-    const fs::path candidate = fs::path(folder) / name;
+    fs::path candidate = fs::path(folder) / name;
     std::error_code not_there;
     if (fs::is_regular_file(candidate, not_there) && ::access(candidate.c_str(), X_OK) == 0) {
       return candidate;

@@ -1,6 +1,7 @@
 #include "protocol/forecast.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "stats/results.hpp"
 
@@ -20,7 +21,8 @@ double guess_seconds_per_token(const ArmFacts& facts, bool on_cpu) {
 Forecast::Forecast(const Session& session, bool on_cpu)
     : session_(session),
       seen_(session.arms.size()),
-      overhead_s_((on_cpu ? 2 : 5) + session.plan.cooldown / 2) {
+      overhead_s_((on_cpu ? 2 : 5) + session.plan.cooldown / 2),
+      scoring_s_(on_cpu ? 15 : 2) {
   for (const ArmFacts& facts : session.arms) {
     seconds_per_token_.push_back(guess_seconds_per_token(facts, on_cpu));
   }
@@ -34,8 +36,14 @@ void Forecast::saw_generation(const Slot& slot, double seconds) {
   }
 }
 
+void Forecast::saw_scoring(double seconds) {
+  scoring_s_ = seconds;
+  scored_in_this_run_ = true;
+}
+
 void Forecast::saw_run(const Slot& slot, double seconds) {
-  // Weighted to the latest, because only an arm's first run scores quality.
+  if (std::exchange(scored_in_this_run_, false)) seconds -= scoring_s_;
+  // Weighted to the latest, because the first run has no heat to lose.
   const double overhead_s = std::max(0.0, seconds - generating_seconds(slot));
   overhead_s_ = runs_seen_++ == 0 ? overhead_s : (overhead_s_ + overhead_s) / 2;
 }
@@ -45,8 +53,12 @@ double Forecast::generating_seconds(const Slot& slot) const {
   return seconds_per_token_[slot.arm] * slot.length * (plan.warmup + plan.iterations);
 }
 
+double Forecast::scoring_seconds_left(const ArmFacts& facts) const {
+  return awaits_scoring(facts) ? scoring_s_ : 0;
+}
+
 double Forecast::seconds_for(const Slot& slot) const {
-  return overhead_s_ + generating_seconds(slot);
+  return overhead_s_ + generating_seconds(slot) + scoring_seconds_left(session_.arms[slot.arm]);
 }
 
 double Forecast::seconds_left() const {
@@ -57,8 +69,11 @@ double Forecast::seconds_left() const {
     const auto done = std::ranges::count_if(session_.runs, [&](const Run& run) {
       return run.length == slot.length && run.arm == plan.arms[slot.arm].label;
     });
-    seconds += seconds_for(slot) * static_cast<double>(std::max<long>(0, repeats - done));
+    seconds += (overhead_s_ + generating_seconds(slot)) *
+               static_cast<double>(std::max<long>(0, repeats - done));
   }
+  if (seconds == 0) return 0;
+  for (const ArmFacts& facts : session_.arms) seconds += scoring_seconds_left(facts);
   return seconds;
 }
 

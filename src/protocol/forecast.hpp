@@ -9,13 +9,19 @@
 
 namespace ecocompute {
 
+/// An arm is scored once, in its first good run.
+inline bool awaits_scoring(const ArmFacts& facts) {
+  return !facts.quality && !facts.quality_missing;
+}
+
 class Forecast {
  public:
   /// `session` must outlive this.
   Forecast(const Session& session, bool on_cpu);
 
   void saw_generation(const Slot& slot, double seconds);
-  /// `seconds` is all that a run took, its cooldown included.
+  void saw_scoring(double seconds);
+  /// `seconds` is all that a run took, its cooldown and any scoring included.
   void saw_run(const Slot& slot, double seconds);
 
   double seconds_for(const Slot& slot) const;
@@ -24,12 +30,16 @@ class Forecast {
 
  private:
   double generating_seconds(const Slot& slot) const;
+  double scoring_seconds_left(const ArmFacts& facts) const;
 
   const Session& session_;
   std::vector<double> seconds_per_token_;
   std::vector<bool> seen_;
-  /// Of a run, beside generating.
+  /// Of a run, beside generating and scoring.
   double overhead_s_;
+  /// Of each arm, once.
+  double scoring_s_;
+  bool scored_in_this_run_ = false;
   int runs_seen_ = 0;
 };
 

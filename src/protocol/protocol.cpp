@@ -98,7 +98,7 @@ class Conductor {
         .on_finding = [this](const Finding& finding) { warn_once(finding); },
         .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, facts); },
         .on_generation = [&](double seconds) { forecast.saw_generation(slot, seconds); }};
-    if (!facts.quality && !facts.quality_missing) {
+    if (awaits_scoring(facts)) {
       hooks.score = [&](Runner& runner) { score(runner, facts); };
     }
     return hooks;
@@ -151,7 +151,9 @@ class Conductor {
   /// The window is already closed, so a fault here costs the quality and not the run.
   void score(Runner& runner, ArmFacts& facts) {
     try {
+      const Stopwatch watch;
       facts.quality = runner.score(experiment_.quality_text, kQualityWindow);
+      experiment_.forecast.saw_scoring(watch.seconds());
       if (!facts.quality) facts.quality_missing = "the engine cannot score text";
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed) throw;

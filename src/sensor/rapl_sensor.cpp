@@ -18,10 +18,10 @@ namespace {
 /// One counter, unwrapped.
 class Zone {
  public:
-  Zone(fs::path folder, std::string name)
+  Zone(const fs::path& folder, std::string name)
       : file_(folder / "energy_uj"),
         name_(std::move(name)),
-        range_uj_(read_numeric_attribute(std::move(folder) / "max_energy_range_uj")) {}
+        range_uj_(read_numeric_attribute(folder / "max_energy_range_uj")) {}
 
   const std::string& name() const { return name_; }
   const fs::path& file() const { return file_; }

@@ -20,9 +20,14 @@ constexpr int kSubmissionPromptTokens = 2048;
 constexpr int kMostTokens = 10'000'000;
 constexpr double kWeekS = 7 * 24 * 3600;
 
-template <typename Target, typename Value>
-void override_with(Target& target, const std::optional<Value>& given) {
+template <typename Value>
+void override_with(Value& target, const std::optional<Value>& given) {
   if (given) target = *given;
+}
+
+template <typename Value>
+void override_with(std::optional<Value>& target, const std::optional<Value>& given) {
+  if (given) target = given;
 }
 
 void read_source(const Arguments& arguments, Plan& plan) {
