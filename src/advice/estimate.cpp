@@ -33,6 +33,17 @@ const StackView* answering_stack(const Question& question, const Scope& scope) {
   return found;
 }
 
+/// For one card, unless somebody ran that size on several of them.
+bool is_too_large(const Advice& advice, const Scope& scope) {
+  const Question& question = advice.question;
+  const auto has_the_size = [&](const Series& series) {
+    return series.card->id == question.card.id &&
+           std::ranges::any_of(series.rows,
+                               [&](const Row& row) { return has_size(row, question.params_b); });
+  };
+  return advice.memory.fits == false && std::ranges::none_of(scope.regime->series(), has_the_size);
+}
+
 Setting setting_on(std::string_view stack_id, const Question& question, const Scope& scope) {
   const bool own = std::ranges::any_of(scope.regime->series(), [&](const Series& series) {
     return series.stack_id == stack_id && series.card->id == question.card.id &&
@@ -67,6 +78,7 @@ void take_rough(Advice& advice, const Setting& setting, double log_ratio,
   if (const auto& joules = advice.baseline.joules_per_token) {
     advice.quantized.joules_per_token = Joules(joules->value() * std::exp(log_ratio));
   }
+  if (advice.baseline_memory.fits == false) return;
   hold_to_rated_power(advice.baseline, *setting.card);
   hold_to_rated_power(advice.quantized, *setting.card);
 }
@@ -107,10 +119,10 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
         "--engine.");
   }
   if (advice.basis == Basis::measured) return;
-  if (advice.memory.fits == false) {
+  if (is_too_large(advice, scope)) {
     advice.notes.emplace_back(
         "The model needs several such cards, which the evidence does not cover.");
-  } else if (advice.baseline_memory.fits == false) {
+  } else if (advice.baseline_memory.fits == false && advice.memory.fits == true) {
     advice.notes.emplace_back(
         "FP16 does not fit this card, so there quantizing is what lets the model run at all.");
   }
@@ -136,7 +148,7 @@ void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) 
   const Question& question = advice.question;
   const StackView* answering = answering_stack(question, scope);
   const bool measured = answering != nullptr && !answering->direct.empty();
-  const double doubt = advice.memory.fits == false && !measured ? kDoubtIfTooLarge : 0;
+  const double doubt = is_too_large(advice, scope) ? kDoubtIfTooLarge : 0;
 
   Setting setting = setting_on(scope.stack_id, question, scope);
   LogEstimate estimate = scope.regime->estimate(setting, doubt);

@@ -79,8 +79,7 @@ const EvidenceIndex::Model& EvidenceIndex::model_of(const Observation& observati
 void EvidenceIndex::calibrate(const Row& row) {
   using enum Calibration::Quantity;
   const Observation& seen = *row.seen;
-  // The physics is that of one card.
-  if (seen.num_gpus != 1) return;
+
   EngineScales& scales = scales_
                              .try_emplace(seen.engine, Calibration(seen.engine, joules_per_token),
                                           Calibration(seen.engine, tokens_per_s))

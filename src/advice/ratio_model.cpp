@@ -39,9 +39,14 @@ Point point_of(const Setting& setting) {
               .memory_kind = label(card.memory_kind),
               .arch = label(card.arch),
               .chip = label(card.chip),
-              .stack = setting.stack_id.starts_with("unresolved-") ? 0 : label(setting.stack_id),
+              .stack = label(setting.stack_id),
               .series = label(setting.stack_id, label(card.id)),
               .own = setting.own};
+  // What is unknown of a row is still the same in the rows that are like it.
+  if (setting.stack_id.starts_with("unresolved-")) point.stack = point.series;
+  if (point.model == 0) point.model = std::hash<double>{}(setting.model.params_b) | 1U;
+  if (point.memory_kind == 0) point.memory_kind = point.chip;
+  if (point.arch == 0) point.arch = point.chip;
   if (const auto known = find_precision(setting.precision);
       known && known->family == PrecisionFamily::gguf) {
     point.squeeze = (16 - known->bits_per_weight) / 11.5;

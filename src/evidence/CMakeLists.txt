@@ -9,4 +9,3 @@ ecocompute_embed(ecocompute_evidence published_observations data/evidence/observ
 ecocompute_embed(ecocompute_evidence card_table data/cards.csv)
 ecocompute_embed(ecocompute_evidence model_table data/models.csv)
 ecocompute_embed(ecocompute_evidence citation_table data/citations.json)
-set_source_files_properties(citations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # shares names with cards.cpp

@@ -30,7 +30,8 @@ bool is_filler(std::string_view word) {
 }
 
 std::vector<std::string> words_of(std::string_view name) {
-  std::string text = replace_all(replace_all(lower(name), "max-q", "laptop"), " gb ", "gb ");
+  std::string text = replace_all(lower(name), "\u00a0", " ");
+  text = replace_all(replace_all(std::move(text), "max-q", "laptop"), " gb ", "gb ");
   if (text.ends_with(" gb")) text.erase(text.size() - 3, 1);
   for (char& c : text) {
     if (contains("-_(),/", std::string_view(&c, 1))) c = ' ';

@@ -20,7 +20,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-const Json& table() {
+const Json& citation_json() {
   static const Json parsed = Json::parse(embedded::citation_table());
   return parsed;
 }
@@ -62,7 +62,7 @@ Words vocabulary() {
   return {words.begin(), words.end()};
 }
 
-Words words_of(std::string_view topic) {
+Words topic_words(std::string_view topic) {
   static const Words fillers = split("rtx nvidia geforce tesla on the and for of in", ' ');
   const Words known = vocabulary();
   const std::string text = replace_all(replace_all(lower(topic), ",", " "), "4090 d ", "4090d ");
@@ -71,7 +71,7 @@ Words words_of(std::string_view topic) {
        split(replace_all(replace_all(text, "llama-cpp", "llama.cpp"), "-", " "), ' ')) {
     if (has(fillers, word)) continue;
     if (word.starts_with("rtx")) word.erase(0, 3);
-    word = table().at("synonyms").value(word, word);
+    word = citation_json().at("synonyms").value(word, word);
     if (!has(known, word)) {
       const auto likely = closest_match(word, known);
       throw usage_error(fmt::format("'{}' is neither a file nor a known topic", word),
@@ -121,14 +121,14 @@ Sources sources_of_advice(const Json& answers) {
 const std::vector<Artifact>& known_artifacts() {
   static const std::vector<Artifact> artifacts = [] {
     std::vector<Artifact> read;
-    for (const Json& entry : table().at("artifacts")) read.push_back(artifact_of(entry));
+    for (const Json& entry : citation_json().at("artifacts")) read.push_back(artifact_of(entry));
     return read;
   }();
   return artifacts;
 }
 
 std::vector<Artifact> artifacts_for_topic(std::string_view topic) {
-  const Words words = words_of(topic);
+  const Words words = topic_words(topic);
   Words about_results = words;
   for (const Artifact& artifact : known_artifacts()) {
     std::erase_if(about_results,

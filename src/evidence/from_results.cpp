@@ -176,8 +176,7 @@ void complete(Observation& row) {
   if (row.stack_id.empty())
     row.stack_id = make_stack_id(row.engine, row.precision, parse_versions(row.versions));
   if (!row.params_b) row.params_b = facts_from_name(row.model).params_b;
-  if (row.gpu_arch.empty() || row.gpu_arch == "unknown")
-    row.gpu_arch = card_named(row.gpu_model, "unknown").arch;
+  row.gpu_arch = card_named(row.gpu_model, row.gpu_arch.empty() ? "unknown" : row.gpu_arch).arch;
   if (row.session_id.empty()) row.session_id = row.timestamp.empty() ? "undated" : row.timestamp;
 }
 

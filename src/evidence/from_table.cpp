@@ -83,7 +83,7 @@ bool is_measured(const CsvTable& table, const Line& line) {
 bool is_baseline(const Line& line) {
   return canonical_precision(cell(line, "precision"), "") ==
              upper(line.text("baseline").value_or(kFp16)) &&
-         !line.text("arm");
+         line.number("vs_fp16_pct").value_or(0) == 0;
 }
 
 /// Rows that agree in this share a baseline.

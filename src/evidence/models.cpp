@@ -166,7 +166,7 @@ std::string model_base_name(std::string_view name) {
 
 ModelFacts facts_from_name(std::string_view name) {
   const std::string base = with_dashes(model_base_name(name));
-  const ModelFacts read = read_words(base);
+  ModelFacts read = read_words(base);
   const ModelFacts* known = find_known(base, read);
   if (known == nullptr) return read;
   ModelFacts facts = *known;
@@ -179,7 +179,7 @@ ModelFacts facts_from_name(std::string_view name) {
 
 ModelFacts facts_from_folder(const fs::path& folder) {
   const fs::path file = folder / "config.json";
-  const ModelFacts named = facts_from_name(fs::weakly_canonical(folder).filename().string());
+  ModelFacts named = facts_from_name(fs::weakly_canonical(folder).filename().string());
   if (!fs::exists(file)) {
     if (named.params_b) return named;
     throw unreadable_input(folder.string() + " has no config.json",

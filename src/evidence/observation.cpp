@@ -1,9 +1,12 @@
 #include "evidence/observation.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <ctime>
 
 #include "core/text.hpp"
 
@@ -68,18 +71,18 @@ std::optional<std::string> implausibility(const Observation& row) {
 }
 
 std::string canonical_timestamp(std::string_view text) {
-  constexpr std::string_view pattern = "0000-00-00T00:00:00";
-  constexpr std::size_t date_length = 10;
   const std::string typed = upper(replace_all(std::string(trim(text)), " ", "T"));
-  const auto fits = [](char c, char wanted) {
-    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
-  };
-  const auto length =
-      static_cast<std::size_t>(std::ranges::mismatch(typed, pattern, fits).in1 - typed.begin());
-  if (length < date_length) return {};
-  const bool utc =
-      typed.find_first_of("+-", length) == std::string::npos || typed.ends_with("00:00");
-  return typed.substr(0, length == pattern.size() && utc ? length : date_length);
+  std::tm time{};
+  const char* rest = ::strptime(typed.c_str(), "%Y-%m-%d", &time);
+  if (rest == nullptr || typed.find('-') != 4) return {};
+  rest = ::strptime(rest, "T%H:%M:%S", &time);
+  if (rest == nullptr) return fmt::format("{:%F}", time);
+
+  std::tm zone{};
+  if (const char* sign = std::strpbrk(rest, "+-")) ::strptime(sign, "%z", &zone);
+  const std::time_t utc = ::timegm(&time) - zone.tm_gmtoff;
+  ::gmtime_r(&utc, &time);
+  return fmt::format("{:%FT%T}", time);
 }
 
 bool is_16_bit(std::string_view precision) {

@@ -76,7 +76,7 @@ double weight_of(const Observation& row);
 /// Why these figures cannot be a measurement, if they cannot.
 std::optional<std::string> implausibility(const Observation& row);
 
-/// Down to the second from ISO 8601 in UTC, to the day from another zone, and empty from all else.
+/// In UTC, from ISO 8601; empty from all else.
 std::string canonical_timestamp(std::string_view text);
 
 /// FP16 and BF16, which every delta in advice is against.

@@ -37,7 +37,7 @@ std::string subject(const Question& question) {
 
 std::string memory_text(const Memory& memory) {
   if (!memory.weights_gb) return "";
-  const std::string size = format_figure(*memory.weights_gb, 2) + " GB";
+  std::string size = format_figure(*memory.weights_gb, 2) + " GB";
   if (!memory.fits) return size;
   return size + (*memory.fits ? ", fits" : ", does not fit");
 }

@@ -91,6 +91,12 @@ def test_strong_evidence_carries_to_an_unmeasured_card(ecocompute):
     assert advise(ecocompute, precision="Q4_K_M", **ask)["recommendation"] == "quantize"
 
 
+def test_an_unresolved_stack_is_as_certain_as_its_rows(ecocompute):
+    answer = advise(ecocompute, gpu="5090", params_b=7, stack=OLD_5090_STACK)
+    assert (answer["recommendation"], answer["delta_percent"]) == ("quantize", -11.45)
+    assert width(answer) < 14
+
+
 def test_a_saving_at_batch_one_is_not_carried_to_a_larger_batch(ecocompute):
     answer = advise(ecocompute, gpu="5090", params_b=7, stack=NEW_STACK, batch_size=4)
     assert answer["delta_percent"] > 0

@@ -12,7 +12,7 @@ TWO_RUNS = ({}, {"precision": "INT8", "energy_j_per_1k_tok": 6002.125})
 
 ENERGY_REPORT = {
     "schema_version": "ecocompute-energy/1.1",
-    "timestamp_utc": "2026-10-01T10:00:00.5Z",
+    "timestamp_utc": "2026-10-01T15:30:00.5+05:30",
     "system_under_test": {"gpu": "NVIDIA L40S", "gpu_arch": "ada", "accelerator_count": 1},
     "workload": {"model_name": "acme/widget-2b", "precision": "NF4", "batch_size": 1},
     "software": {"packages": {"torch": "2.9.0+cu128", "bitsandbytes": "0.48.0"}},
