@@ -147,7 +147,7 @@ std::string bundle_text(const Bundle& bundle, const fs::path& out) {
   if (bundle.reports == 0) return printable(text + "Nothing was packed.\n");
   text += fmt::format("Packed {} into {}.\n", counted(bundle.reports, "report"), out.string());
   return printable(text + lacks_text("Level C", bundle.for_level_c) +
-                   lacks_text("The main pool", bundle.for_main_pool));
+                   lacks_text("Beyond level C, the main pool", bundle.for_main_pool));
 }
 
 }  // namespace ecocompute

@@ -19,9 +19,9 @@ constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 /// Tries the bare number first: nearly every cell is one, and trimming costs as much as parsing.
 std::optional<double> parse_cell(std::string_view cell) {
   double value = 0;
-  const char* end = cell.data() + cell.size();
-  const auto result = std::from_chars(cell.data(), end, value);
-  if (result.ec == std::errc() && result.ptr == end && std::isfinite(value)) return value;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
+  if (error == std::errc() && end == cell.data() + cell.size() && std::isfinite(value))
+    return value;
   return parse_number(cell);
 }
 

@@ -90,6 +90,7 @@ class Rewriter {
     if (key == "contains") {
       return object_of("not", {{"type", "array"}, {"items", object_of("not", rewrite(value))}});
     }
+    if (key == "dependencies") return dependency_rules(value);
     if (is_one_of(key, {"then", "else"}) && schema.contains("if")) {
       Json condition = rewrite(schema["if"]);
       return either(key == "then" ? object_of("not", condition) : condition, rewrite(value));
@@ -105,14 +106,14 @@ class Rewriter {
     }
     if (is_one_of(key, {"allOf", "anyOf", "oneOf"}) || (key == "items" && value.is_array())) {
       require(value.is_array() && !value.empty(), key, value);
-      return rewrite_each(value, false);
+      return rewrite_each(value);
     }
     if (is_one_of(key, {"not", "items", "additionalProperties", "additionalItems"})) {
       return rewrite(value);
     }
-    if (is_one_of(key, {"properties", "patternProperties", "dependencies"})) {
+    if (is_one_of(key, {"properties", "patternProperties"})) {
       require(value.is_object(), key, value);
-      return rewrite_each(value, key == "dependencies");
+      return rewrite_each(value);
     }
     if (is_one_of(key, {"propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems",
                         "dependentRequired", "dependentSchemas", "minContains", "maxContains"})) {
@@ -129,10 +130,21 @@ class Rewriter {
     return value;
   }
 
-  Json rewrite_each(Json schemas, bool keep_lists) {
-    for (Json& schema : schemas) {
-      if (!keep_lists || !schema.is_array()) schema = rewrite(schema);
+  /// Draft-04 has the keyword, but the library follows a null pointer when it reports a breach.
+  Json dependency_rules(const Json& dependencies) {
+    require(dependencies.is_object(), "dependencies", dependencies);
+    Json rules = Json::object();
+    for (const auto& [key, needs] : dependencies.items()) {
+      const Json has_key{{"type", "object"}, {"required", Json::array({key})}};
+      rules["allOf"].push_back(
+          either(object_of("not", has_key),
+                 rewrite(needs.is_array() ? object_of("required", needs) : needs)));
     }
+    return rules;
+  }
+
+  Json rewrite_each(Json schemas) {
+    for (Json& schema : schemas) schema = rewrite(schema);
     return schemas;
   }
 

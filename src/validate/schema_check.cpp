@@ -14,11 +14,10 @@
 #include "validate/schema_wording.hpp"
 
 namespace ecocompute {
-namespace {
 
 /// After every value, the validator looks up and prints its schema's address, then throws the text
 /// away. Hiding the look-up behind one that does nothing makes it several times faster.
-struct SchemaDocument : rapidjson::SchemaDocument {
+struct QuickSchema : rapidjson::SchemaDocument {
   using rapidjson::SchemaDocument::SchemaDocument;
 
   struct NoAddress {
@@ -27,7 +26,9 @@ struct SchemaDocument : rapidjson::SchemaDocument {
   static NoAddress GetPointer(const SchemaType* /*schema*/) { return {}; }  // NOLINT
 };
 
-using Validator = rapidjson::GenericSchemaValidator<SchemaDocument>;
+namespace {
+
+using Validator = rapidjson::GenericSchemaValidator<QuickSchema>;
 using LibraryError = Validator::ValueType;
 
 rapidjson::SizeType size_of(const auto& container) {
@@ -184,7 +185,7 @@ class SchemaCheck::Compiled {
   }
 
   Json rules_;
-  SchemaDocument compiled_;
+  QuickSchema compiled_;
   std::vector<std::string> date_times_;
 };
 

@@ -63,7 +63,7 @@ class TraceRules {
     try {
       if (!folder && is_inner_path(name_)) return std::nullopt;
       // A path that leaves the folder is refused before anything is opened.
-      const TraceScan scan = scan_trace(Sidecar(folder.value_or(""), name_), rows_, markers_);
+      TraceScan scan = scan_trace(Sidecar(folder.value_or(""), name_), rows_, markers_);
       check_bytes(scan);
       if (scan.fault) {
         violate("4.7.6", *scan.fault, kRestore);

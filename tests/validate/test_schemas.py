@@ -157,6 +157,7 @@ def test_a_schema_of_the_users_means_what_draft_7_says(ecocompute, tmp_path):
     schema = {
         "definitions": {"size": {"type": "number", "exclusiveMinimum": 1}},
         "required": ["gpu_model"],
+        "dependencies": {"eco_gate": ["recommendation"], "params_b": {"required": ["model_name"]}},
         "properties": {
             "gpu_model": {"default": "T4"},
             "params_b": {"$ref": "#/definitions/size"},
