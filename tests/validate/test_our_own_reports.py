@@ -47,7 +47,11 @@ def test_the_protocols_workload_reaches_level_c(ecocompute, gpu, measure):
     assert check_session(ecocompute, measured) == {"FP16": [], "NF4": []}
 
     flats = ecocompute("convert", measured.out, "--to", "flat").expect(0).json
-    assert flats == [measured.flat_report("FP16"), measured.flat_report("NF4")]
+    from_the_store = ("stack_id", "crossover_threshold_b")
+    for flat, arm in zip(flats, ["FP16", "NF4"], strict=True):
+        assert flat == {
+            k: v for k, v in measured.flat_report(arm).items() if k not in from_the_store
+        }
     one = ecocompute("convert", measured.out / "session.json", "--to=flat", "--arm=nf4").json
     assert one == flats[1]
     table = ecocompute("convert", measured.out, "--to", "csv").expect(0).stdout
