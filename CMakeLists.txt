@@ -43,6 +43,8 @@ endforeach()
 add_subdirectory(workers/llama_cpp)
 add_subdirectory(workers/transformers)
 
+include(cmake/Install.cmake)
+
 if(ECOCOMPUTE_TESTS)
   add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()

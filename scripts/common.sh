@@ -87,6 +87,15 @@ configure() {
     -DCMAKE_BUILD_TYPE=Release "${compilers[@]}" "${@:3}"
 }
 
+# create_environment LOG FOLDER ARGUMENT...: a conda environment, by whichever installer there is.
+create_environment() {
+  local conda
+  conda=$("$scripts/find-conda.sh") || exit
+  [[ $conda == "$env"/* ]] && export MAMBA_ROOT_PREFIX=$env/mamba
+  # Compiling every Python file ahead of use would take longer than the installation itself.
+  MAMBA_COMPILE_PYC=false logged "$1" "$conda" create --yes --prefix "$2" "${@:3}"
+}
+
 # pip and uv ignore each other's settings, and people have usually set up only one of them.
 share_package_index() {
   local index=${UV_DEFAULT_INDEX:-${UV_INDEX_URL:-${PIP_INDEX_URL:-}}}

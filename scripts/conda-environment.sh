@@ -13,14 +13,9 @@ lock "$name-environment"
 key=$(digest <<<"${packages[*]}")
 is_current "$prefix/.stamp" "$key" && exit
 
-conda=$("$scripts/find-conda.sh")
-[[ $conda == "$env"/* ]] && export MAMBA_ROOT_PREFIX=$env/mamba
-# Compiling every Python file ahead of use would take longer than the installation itself.
-export MAMBA_COMPILE_PYC=false
-
 say "installing the $name environment into .env/$name"
 rm -rf "$prefix"
-logged "$name-environment" "$conda" create --yes --prefix "$prefix" \
+create_environment "$name-environment" "$prefix" \
   --override-channels --channel conda-forge "${packages[@]}" ||
   die "cannot install environments/$name.yml. Check the network, any proxy and the free disk space."
 echo "$key" >"$prefix/.stamp"

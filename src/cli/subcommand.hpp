@@ -19,6 +19,8 @@ struct Operands {
   std::string help;
   int least = 0;
   int most = 0;
+  /// What a shell offers; file names if empty.
+  std::vector<std::string> suggestions;
 };
 
 struct Subcommand {

@@ -16,6 +16,7 @@ Subcommand validate_command();
 Subcommand convert_command();
 Subcommand recut_command();
 Subcommand schema_command();
+Subcommand completions_command();
 
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all;
@@ -32,6 +33,7 @@ std::vector<Subcommand> subcommands() {
   all.push_back(convert_command());
   all.push_back(recut_command());
   all.push_back(schema_command());
+  all.push_back(completions_command());
   return all;
 }
 

@@ -10,12 +10,24 @@ add_executable(llama-cpp-worker ${sources})
 ecocompute_compile_as_ours(llama-cpp-worker)
 ecocompute_embed(llama-cpp-worker model_shapes data/shapes.json)
 target_include_directories(llama-cpp-worker PRIVATE ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(llama-cpp-worker PRIVATE llama_cpp nlohmann_json::nlohmann_json)
-target_compile_definitions(llama-cpp-worker PRIVATE
-  LLAMA_CPP_VERSION="${LLAMA_CPP_VERSION}" LLAMA_CPP_LIBRARY_FOLDER="${LLAMA_CPP_LIBRARY_FOLDER}")
+target_link_libraries(llama-cpp-worker PRIVATE llama_cpp nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_definitions(llama-cpp-worker PRIVATE LLAMA_CPP_VERSION="${LLAMA_CPP_VERSION}")
 # The search for the likeliest token runs inside the metered window, and must be vectorized.
 set_source_files_properties(logits.cpp PROPERTIES COMPILE_OPTIONS -O3)
 set_target_properties(llama-cpp-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${ECOCOMPUTE_LIBEXEC}")
+
+# A llama.cpp that was built in place is installed with us, since build folders get deleted.
+if(EXISTS "${LLAMA_CPP_LIBRARY_FOLDER}/../CMakeCache.txt")
+  set_property(GLOBAL PROPERTY ECOCOMPUTE_BUNDLED_LLAMA "${LLAMA_CPP_LIBRARY_FOLDER}")
+  set(llama_libraries "$ORIGIN/llama.cpp")
+else()
+  ecocompute_installed_path(llama_libraries "${LLAMA_CPP_LIBRARY_FOLDER}" "$ORIGIN")
+endif()
+ecocompute_installed_path(libraries "${ECOCOMPUTE_DEPENDENCY_LIBDIR}" "$ORIGIN")
+# The older kind of search path, which those libraries inherit.
+target_link_options(llama-cpp-worker PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(llama-cpp-worker PROPERTIES INSTALL_RPATH "${llama_libraries};${libraries}")
+install(TARGETS llama-cpp-worker DESTINATION libexec/ecocompute)
 
 set(ECOCOMPUTE_LLAMA_SOURCE "" CACHE PATH
   "llama.cpp's source, for its converter, if ECOCOMPUTE_LLAMA_CPP has none")

@@ -1,5 +1,6 @@
 #include "backend.hpp"
 
+#include <dlfcn.h>
 #include <llama.h>
 
 #include <algorithm>
@@ -55,14 +56,24 @@ bool lacks_vector_instructions() {
 #endif
 }
 
+/// Where the loader found ggml, which for an installed copy is not where it was built.
+std::string library_folder() {
+  Dl_info library{};
+  if (::dladdr(::dlsym(RTLD_NEXT, "ggml_backend_load_all_from_path"), &library) == 0) {
+    throw Refusal("llama.cpp's shared libraries are not loaded");
+  }
+  const std::string path = library.dli_fname;
+  return path.substr(0, path.rfind('/'));
+}
+
 }  // namespace
 
 void start_backend() {
   llama_log_set(on_log, nullptr);
   // Builds with loadable backends keep them beside the library, or in the programs' folder.
-  for (const char* folder : {LLAMA_CPP_LIBRARY_FOLDER, LLAMA_CPP_LIBRARY_FOLDER "/../bin"}) {
+  for (const std::string& folder : {library_folder(), library_folder() + "/../bin"}) {
     if (ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU) != nullptr) break;
-    ggml_backend_load_all_from_path(folder);
+    ggml_backend_load_all_from_path(folder.c_str());
   }
   llama_backend_init();
 }

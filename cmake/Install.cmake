@@ -1,0 +1,57 @@
+# What `cmake --install` does. It follows from the modules and from build/libexec/ecocompute, so
+# adding to either needs no change here.
+include(CMakePackageConfigHelpers)
+
+# The program. Its folders are fixed, since it finds the workers from its own path.
+ecocompute_installed_path(libraries "${ECOCOMPUTE_DEPENDENCY_LIBDIR}" "$ORIGIN/../libexec/ecocompute")
+set_target_properties(ecocompute PROPERTIES
+  INSTALL_RPATH "${libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ecocompute DESTINATION bin)
+install(FILES LICENSE CITATION.cff DESTINATION share/doc/ecocompute)
+install(DIRECTORY docs/ DESTINATION share/doc/ecocompute)
+install(DIRECTORY examples plans DESTINATION share/ecocompute OPTIONAL)
+
+get_property(ECOCOMPUTE_ENVIRONMENTS GLOBAL PROPERTY ECOCOMPUTE_ENVIRONMENTS)
+get_property(ECOCOMPUTE_BUNDLED_LLAMA GLOBAL PROPERTY ECOCOMPUTE_BUNDLED_LLAMA)
+configure_file(cmake/InstallLibexec.cmake.in InstallLibexec.cmake @ONLY)
+install(SCRIPT "${PROJECT_BINARY_DIR}/InstallLibexec.cmake")
+
+function(ecocompute_install_completions shell folder name)
+  set(script "${PROJECT_BINARY_DIR}/completions/${name}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/completions")
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:ecocompute>\" completions ${shell}
+    OUTPUT_FILE \"${script}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES "${script}" DESTINATION share/${folder})
+endfunction()
+ecocompute_install_completions(bash bash-completion/completions ecocompute)
+ecocompute_install_completions(zsh zsh/site-functions _ecocompute)
+ecocompute_install_completions(fish fish/vendor_completions.d ecocompute.fish)
+
+# The library: every module but the command line.
+get_property(modules GLOBAL PROPERTY ECOCOMPUTE_MODULES)
+list(REMOVE_ITEM modules cli)
+add_library(ecocompute_all INTERFACE)
+add_library(ecocompute::ecocompute ALIAS ecocompute_all)
+set_target_properties(ecocompute_all PROPERTIES EXPORT_NAME ecocompute)
+install(TARGETS ecocompute_all EXPORT ecocompute)
+set(ECOCOMPUTE_PACKAGES fmt nlohmann_json Threads)
+foreach(module IN LISTS modules)
+  target_link_libraries(ecocompute_all INTERFACE ecocompute_${module})
+  set_target_properties(ecocompute_${module} PROPERTIES EXPORT_NAME ${module})
+  install(TARGETS ecocompute_${module} EXPORT ecocompute
+    DESTINATION lib INCLUDES DESTINATION include/ecocompute)
+  install(DIRECTORY src/${module} DESTINATION include/ecocompute FILES_MATCHING PATTERN *.hpp)
+  get_target_property(packages ecocompute_${module} ECOCOMPUTE_PACKAGES)
+  list(APPEND ECOCOMPUTE_PACKAGES ${packages})
+endforeach()
+list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)
+install(FILES "${PROJECT_BINARY_DIR}/generated/core/version.hpp" DESTINATION include/ecocompute/core)
+
+ecocompute_installed_path(ECOCOMPUTE_INSTALLED_LIBDIR "${ECOCOMPUTE_DEPENDENCY_LIBDIR}"
+  "\${CMAKE_CURRENT_LIST_DIR}/../../../libexec/ecocompute")
+configure_file(cmake/ecocompute-config.cmake.in package/ecocompute-config.cmake @ONLY)
+write_basic_package_version_file(package/ecocompute-config-version.cmake
+  COMPATIBILITY SameMinorVersion)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/package/" DESTINATION lib/cmake/ecocompute)
+install(EXPORT ecocompute NAMESPACE ecocompute:: FILE ecocompute-targets.cmake
+  DESTINATION lib/cmake/ecocompute)

@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# prove-install.sh FOLDER [conda] [git]: installs the last commit into FOLDER by each route, deletes
+# the checkout, and then measures and asks for advice. It compiles everything, so CI does not run it.
+source "$(dirname "$0")/../scripts/common.sh"
+
+[[ $# -ge 1 ]] || die "usage: packaging/prove-install.sh FOLDER [conda] [git]"
+work=$(realpath --canonicalize-missing "$1")
+[[ $work/ != "$root"/* ]] || die "$work is inside the checkout. Name a folder outside it."
+routes=("${@:2}")
+((${#routes[@]} > 0)) || routes=(conda git)
+for route in "${routes[@]}"; do
+  [[ $route =~ ^(conda|git)$ ]] || die "'$route' is not a route. Name conda or git."
+  [[ ! -e $work/$route ]] || die "$work/$route exists. Delete it or name another folder."
+done
+# Safetensors from the hub, so that certificates and the converter are proved too.
+model=${ECOCOMPUTE_PROOF_MODEL:-HuggingFaceTB/SmolLM2-135M-Instruct}
+
+install_by_conda() {
+  "$checkout/packaging/build-conda.sh" "$work/channel" "${ECOCOMPUTE_PROOF_BACKEND:-cpu}"
+  create_environment proof "$prefix" \
+    --override-channels --channel "file://$work/channel" --channel conda-forge ecocompute
+}
+
+install_by_git() { "$checkout/run" install "$prefix"; }
+
+# With nothing activated, and none of the user's data.
+installed() {
+  env -u LD_LIBRARY_PATH -u PYTHONPATH -u ECOCOMPUTE_CONVERTER_PYTHON --chdir "$here" \
+    PATH=/usr/bin:/bin ECOCOMPUTE_HOME="$here/home" "$prefix/bin/ecocompute" "$@"
+}
+
+check_answers() {
+  "$prefix/libexec/ecocompute/python" - "$here/session.json" "$here/advice.json" <<'PYTHON'
+import json, pathlib, sys
+session, advice = (json.loads(pathlib.Path(path).read_text()) for path in sys.argv[1:])
+assert session["status"] == "complete", session["status"]
+speeds = {result["arm"]: result["tokens_per_s"] for result in session["results"]}
+assert speeds.keys() == {"FP16", "Q4_0"} and min(speeds.values()) > 0, speeds
+assert not any("does not use it" in warning for warning in session["warnings"]), "no AVX2"
+assert advice["basis"] == "measured" and advice["evidence"], advice
+PYTHON
+}
+
+for route in "${routes[@]}"; do
+  here=$work/$route checkout=$work/$route/checkout prefix=$work/$route/prefix
+  say "installing by $route into $prefix"
+  git clone --quiet "file://$root" "$checkout"
+  "install_by_$route"
+  rm -rf "$checkout" "$work/channel/bld"
+
+  installed measure --model "$model" --precision Q4_0 --tokens 16 --iterations 1 --warmup 1 \
+    --repeats 1 --threads 1 --no-quality --out measured --json >"$here/session.json"
+  installed advise --gpu 4090 --model 8B --precision Q4_0 --json >"$here/advice.json"
+  check_answers
+  say "installed by $route, measure and advise work with the checkout gone"
+done

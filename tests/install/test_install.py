@@ -1,0 +1,82 @@
+"""`cmake --install` of the existing build. packaging/prove-install.sh starts from nothing."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support.llama_cpp import WORKER
+from support.paths import BUILD, ROOT
+
+TOOLS = ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM")
+
+
+def setting(name):
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    return re.search(rf"^{name}:\w+=(.*)$", cache, re.MULTILINE)[1]
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    prefix = tmp_path / "prefix"
+    run(setting("CMAKE_COMMAND"), "--install", BUILD, "--prefix", prefix)
+    yield prefix
+    shutil.rmtree(prefix)
+
+
+def paths_needed_by(prefix):
+    """Where its links lead, and the libraries that its programs load."""
+    libexec = prefix / "libexec/ecocompute"
+    paths = [entry.resolve() for entry in libexec.iterdir() if entry.is_symlink()]
+    for program in [prefix / "bin/ecocompute", *libexec.glob("*-worker")]:
+        if program.is_file():
+            paths += re.findall(r"(/\S+) \(0x", run("ldd", program))
+    return [os.path.realpath(path) for path in paths]
+
+
+def run_example(prefix, folder, env):
+    cmake = setting("CMAKE_COMMAND")
+    tools = [f"-D{name}={setting(name)}" for name in TOOLS]
+    source = prefix / "share/ecocompute/examples/library"
+    run(cmake, "-GNinja", "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", *tools)
+    run(cmake, "--build", folder)
+    return run(folder / "ask", env=env)
+
+
+# One test, so that parallel workers do not each install.
+def test_an_installed_copy_works_without_the_checkout(prefix, ecocompute, tmp_path):
+    def installed(line):
+        command = [prefix / "bin/ecocompute", *line.split(), "--json"]
+        return json.loads(run(*command, env=ecocompute.env, cwd=tmp_path))
+
+    needed = paths_needed_by(prefix)
+    assert any("libfmt" in path for path in needed)
+    assert [path for path in needed if path.startswith((f"{ROOT}/", f"{BUILD}/"))] == []
+    built = set(os.listdir(BUILD / "libexec/ecocompute"))
+    assert built <= set(os.listdir(prefix / "libexec/ecocompute"))
+    for script in (
+        "bash-completion/completions/ecocompute",
+        "zsh/site-functions/_ecocompute",
+        "fish/vendor_completions.d/ecocompute.fish",
+    ):
+        assert "max-perplexity-increase" in (prefix / "share" / script).read_text()
+
+    if WORKER.exists():
+        session = installed(
+            "measure --model synthetic:tiny --tokens 4 --iterations 1 --repeats 1 --threads 1"
+        )
+        assert [(run["status"], run["tokens"]) for run in session["runs"]] == [("ok", 4)] * 2
+
+    advice = installed("advise --gpu 4090 --params-b 7 --precision NF4")
+    printed = run_example(prefix, tmp_path / "example", ecocompute.env)
+    assert float(printed.split("%")[0]) == pytest.approx(advice["delta_percent"], abs=0.06)
+    assert advice["basis"] in printed
