@@ -41,7 +41,7 @@ foreach(module IN LISTS modules)
   install(TARGETS ecocompute_${module} EXPORT ecocompute
     DESTINATION lib INCLUDES DESTINATION include/ecocompute)
   install(DIRECTORY src/${module} DESTINATION include/ecocompute FILES_MATCHING PATTERN *.hpp)
-  get_target_property(packages ecocompute_${module} ECOCOMPUTE_PACKAGES)
+  get_property(packages TARGET ecocompute_${module} PROPERTY ECOCOMPUTE_PACKAGES)
   list(APPEND ECOCOMPUTE_PACKAGES ${packages})
 endforeach()
 list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)

@@ -22,6 +22,20 @@ function(ecocompute_compile_like_core target)
   endif()
 endfunction()
 
+# Links TARGET to a third-party library, in such a way that the installed package finds it again. A
+# target's package is taken to have the name before its "::", or the target's own.
+function(ecocompute_link_library target library)
+  cmake_path(GET library PARENT_PATH folder)
+  if(TARGET ${library})
+    string(REGEX REPLACE "::.*" "" package ${library})
+    set_property(TARGET ${target} APPEND PROPERTY ECOCOMPUTE_PACKAGES ${package})
+  elseif(folder STREQUAL ECOCOMPUTE_DEPENDENCY_LIBDIR)
+    cmake_path(GET library FILENAME file)
+    set(library "$<BUILD_INTERFACE:${library}>" "$<INSTALL_INTERFACE:-l:${file}>")
+  endif()
+  target_link_libraries(${target} PRIVATE ${library})
+endfunction()
+
 # Makes the calling folder the library ecocompute::NAME. USES names the folders that it may call,
 # and the linker holds it to them. LIBRARIES are third-party ones that its headers do not show.
 function(ecocompute_module name)
@@ -31,17 +45,10 @@ function(ecocompute_module name)
   add_library(ecocompute_${name} STATIC ${sources})
   add_library(ecocompute::${name} ALIAS ecocompute_${name})
   list(TRANSFORM module_USES PREPEND ecocompute_)
-  target_link_libraries(ecocompute_${name} PUBLIC ${module_USES} PRIVATE ${module_LIBRARIES})
-  ecocompute_compile_like_core(ecocompute_${name})
-
-  # For Install.cmake. A library's package is taken to have the name before its "::", or its own.
-  set_property(GLOBAL APPEND PROPERTY ECOCOMPUTE_MODULES ${name})
-  set(packages)
+  target_link_libraries(ecocompute_${name} PUBLIC ${module_USES})
   foreach(library IN LISTS module_LIBRARIES)
-    if(TARGET ${library})
-      string(REGEX REPLACE "::.*" "" package ${library})
-      list(APPEND packages ${package})
-    endif()
+    ecocompute_link_library(ecocompute_${name} "${library}")
   endforeach()
-  set_target_properties(ecocompute_${name} PROPERTIES ECOCOMPUTE_PACKAGES "${packages}")
+  ecocompute_compile_like_core(ecocompute_${name})
+  set_property(GLOBAL APPEND PROPERTY ECOCOMPUTE_MODULES ${name})
 endfunction()

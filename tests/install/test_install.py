@@ -61,6 +61,8 @@ def test_an_installed_copy_works_without_the_checkout(prefix, ecocompute, tmp_pa
     needed = paths_needed_by(prefix)
     assert any("libfmt" in path for path in needed)
     assert [path for path in needed if path.startswith((f"{ROOT}/", f"{BUILD}/"))] == []
+    for file in (prefix / "lib/cmake/ecocompute").iterdir():
+        assert f"{ROOT}/" not in file.read_text()
     built = set(os.listdir(BUILD / "libexec/ecocompute"))
     assert built <= set(os.listdir(prefix / "libexec/ecocompute"))
     for script in (
