@@ -1,12 +1,15 @@
 """The checks that go through ecocompute itself."""
 
 import json
+import math
 import os
 import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from witness import TOKENS_PER_S
 
 Json = dict[str, Any]
 
@@ -48,7 +51,8 @@ class Meter:
         record = self.out / "witness.json"
         witness = [self.python, "-B", Path(__file__).with_name("witness.py")]
         command = shlex.join(map(str, [*witness, self.python, self.uuid, record]))
-        plan = f"--precision FP16 --tokens {seconds * 1000:.0f} --iterations 1 --warmup 1"
+        tokens = math.ceil(seconds * TOKENS_PER_S)
+        plan = f"--precision FP16 --tokens {tokens} --iterations 1 --warmup 1"
         flags = [*plan.split(), "--repeats", "1", "--no-quality", "--worker-cmd", command]
         (run,) = self.measure("window", [*flags, "--timeout", str(seconds + 600)])["runs"]
         if run["status"] != "ok":

@@ -1,4 +1,4 @@
-"""A worker that loads the card for a millisecond a token, and meters each request itself.
+"""A worker that loads the card for a fixed time a token, and meters each request itself.
 
 `witness.py PYTHON UUID RECORD` leaves its readings of the latest request in RECORD. We meter the
 same request from outside, so that all figures are of one window.
@@ -13,6 +13,9 @@ from typing import Any
 
 from load import Load
 from nvml import Card, advance
+
+# Near a real model's speed, so that the meter's forecast of the time is not absurd.
+TOKENS_PER_S = 25
 
 
 def open_zeus(card: Card) -> tuple[Any, str | None]:
@@ -48,7 +51,7 @@ def main(python: str, uuid: str, record: str) -> None:
             zeus, why_no_zeus = open_zeus(card)
             reply["engine"] = {"name": "matrix products", "version": "1"}
         elif request["op"] == "generate":
-            readings = metered_load(card, zeus, load, request["tokens"] / 1000)
+            readings = metered_load(card, zeus, load, request["tokens"] / TOKENS_PER_S)
             Path(record).write_text(json.dumps(readings | {"why_no_zeus": why_no_zeus}))
             reply["tokens"] = request["tokens"]
         else:

@@ -1,6 +1,7 @@
 """Loads and quantizes a model, leaving none of the choices that move energy to a default."""
 
 import importlib
+import logging
 import sys
 from typing import Any
 
@@ -28,6 +29,8 @@ def import_bitsandbytes(hardware: Hardware, packages: Packages) -> None:
             del sys.modules["triton"]
             if triton is not None:
                 sys.modules["triton"] = triton
+    # With BF16 activations it warns at every INT8 product, which would be timed with the rest.
+    logging.getLogger("bitsandbytes.autograd._functions").setLevel(logging.ERROR)
     native = importlib.import_module("bitsandbytes.cextension").lib
     if hardware.backend == "cuda" and not (native and getattr(native, "compiled_with_cuda", True)):
         raise Refusal(
