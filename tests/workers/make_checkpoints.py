@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 ROOT = Path(sys.argv[1])
 END, START = 0, 1
-TEXT = "The quick brown fox jumps over the lazy dog. " * 2
+TEXT = "The quick brown fox jumps over the lazy dog.</s> " * 2
 
 
 def byte_tokenizer():
@@ -49,7 +49,8 @@ def quantized(name, **settings):
 
 def reference_loss(model, window):
     """The library's own mean loss over each window, for comparing our perplexity with."""
-    ids = torch.tensor(byte_tokenizer()(TEXT, add_special_tokens=False)["input_ids"])
+    encoding = byte_tokenizer()(TEXT, add_special_tokens=False, split_special_tokens=True)
+    ids = torch.tensor(encoding["input_ids"])
     parts = [part[None] for part in ids.split(window)]
     nll = sum(model(part, labels=part).loss.item() * (part.numel() - 1) for part in parts)
     return {"text": TEXT, "window": window, "nll": nll, "tokens": len(ids) - len(parts)}
@@ -81,6 +82,11 @@ variant("incomplete", lambda w: {k: v for k, v in w.items() if "up_proj" not in 
 variant("beams", generation={"num_beams": 3, "num_return_sequences": 3, "max_time": 1e-9})
 variant("false_claim", config={"quantization_config": {"quant_method": "homemade"}})
 variant("gptq", config={"quantization_config": {"quant_method": "gptq", "bits": 4}})
+variant("own_code", config={"model_type": "homemade", "auto_map": {"AutoConfig": "code.Config"}})
+(ROOT / "own_code/code.py").write_text("raise SystemExit(1)")
+variant("no_tokenizer")
+for path in (ROOT / "no_tokenizer").glob("*token*.json"):
+    path.unlink()
 quantized("nf4", load_in_4bit=True, bnb_4bit_quant_type="nf4")
 quantized("fp4", load_in_4bit=True)
 quantized("int8", load_in_8bit=True, llm_int8_threshold=3.0)

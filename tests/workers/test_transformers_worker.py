@@ -38,6 +38,8 @@ REFUSALS = {
     ("gpt2", "FP8_WO"): "4 x FP16",  # torchao passes over GPT-2's layers without a word.
     ("incomplete", "FP16"): "has no model.layers.0.mlp.up_proj.weight",
     ("overflowing", "FP16"): "--baseline BF16",
+    ("own_code", "FP16"): "never run",
+    ("no_tokenizer", "FP16"): "tokenizer",
     ("absent", "FP16"): "cannot read",
 }
 OTHERS = [("eager_to_stop", "FP16"), ("beams", "FP16"), ("gpt2", "NF4"), ("plain", "fp8")]

@@ -113,10 +113,7 @@ class Model:
     def encode(self, text: str, with_start_token: bool) -> list[int]:
         if self.tokenizer is None:
             return list(text.encode())
-        # A text that spells a special token stays text.
-        encoding = self.tokenizer(
-            text, add_special_tokens=with_start_token, split_special_tokens=True, verbose=False
-        )
+        encoding = self.tokenizer(text, add_special_tokens=with_start_token, verbose=False)
         return list(encoding["input_ids"])
 
     def prompt_batch(self, prompt: str, length: int) -> Any:
@@ -143,8 +140,9 @@ class Model:
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:
     try:
+        # Splitting keeps a text that spells a special token from becoming that token.
         return transformers.AutoTokenizer.from_pretrained(
-            checkpoint.folder, trust_remote_code=False
+            checkpoint.folder, trust_remote_code=False, split_special_tokens=True
         )
     except (OSError, TypeError, ValueError) as error:
         raise Refusal(f"cannot load the tokenizer in {checkpoint.folder}: {error}") from error

@@ -21,8 +21,10 @@ class Proof:
 
 def prove_placement(model: Any, hardware: Hardware) -> list[str]:
     """Returns the devices that hold it, by the meter's names."""
-    # Buffers too: some quantized formats have no parameters at all.
-    used = {str(tensor.device) for tensor in [*model.parameters(), *model.buffers()] if tensor.ndim}
+    # Some quantized formats keep their matrices in buffers. Vectors there, such as the rotary
+    # frequencies, are no weights and may stay on the CPU.
+    matrices = [buffer for buffer in model.buffers() if buffer.ndim >= 2]
+    used = {str(tensor.device) for tensor in [*model.parameters(), *matrices]}
     if strays := used - hardware.devices.keys():
         raise Refusal(
             f"part of the model is on {', '.join(sorted(strays))}, which is not metered; "
