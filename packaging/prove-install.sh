@@ -46,7 +46,7 @@ for route in "${routes[@]}"; do
   say "installing by $route into $prefix"
   git clone --quiet "file://$root" "$checkout"
   "install_by_$route"
-  rm -rf "$checkout" "$work/channel/bld"
+  rm -rf "$checkout"
 
   installed measure --model "$model" --precision Q4_0 --tokens 16 --iterations 1 --warmup 1 \
     --repeats 1 --threads 1 --no-quality --out measured --json >"$here/session.json"
