@@ -37,6 +37,9 @@ fs::path page_file(const Arguments& arguments) {
   if (!out.has_filename() || fs::is_directory(out)) {
     throw usage_error("--out must name the file to write", "For example: --out report.html");
   }
+  if (out == "-" && arguments.has("json")) {
+    throw usage_error("--out - and --json both need stdout", "Name a file with --out.");
+  }
   const std::string extension = lower(out.extension().string());
   if (out != "-" && fs::exists(out) && extension != ".html" && extension != ".htm") {
     throw usage_error(fmt::format("--out {} would replace a file that is not a page", out.string()),

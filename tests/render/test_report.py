@@ -38,7 +38,7 @@ def test_measure_leaves_a_page_with_the_answer_first(protocol_session):
     assert list(page.text) == [name for name in order if name != "warnings" or measured.warnings]
     assert measured.stdout.strip().splitlines()[-1] in page.text["answer"]
     assert f"{signed(result['delta_percent'])}% ({low} to {high}), n = 4" in page.text["change"]
-    assert "NF4 on RTX 4090 · yours" in page.text["size"]
+    assert "Yours: torch2.5.1-cu12.4-tf4.57.6-bnb0.43.3" in page.text["size"]
     for words in ("NF4, repeat 1", "FP16, repeat 4", "load", "warm-up", "window", "perplexity"):
         assert words in page.text["traces"]
     assert "bitsandbytes 0.43.3" in page.text["environment"]
@@ -52,6 +52,19 @@ def test_without_a_sensor_no_energy_is_shown(sensorless_session):
     assert "Q4_0 saves below" in page.text["why"]
     assert not {"size", "traces"} & set(page.text)
     assert not re.search("J/token|Watts|Energy per token", " ".join(page.text.values()))
+
+
+def test_published_results_beside_a_session_without_energy_are_labelled(
+    report, sensorless_session, tmp_path
+):
+    def edit(copy):
+        copy["stack"]["engine"] = "llama.cpp"
+
+    page = report(edited_copy(sensorless_session.measured.out, tmp_path / "cpu", edit))
+    assert "no estimate for yours" in page.text["others"]
+    assert "\u221261.9%" in page.text["others"]
+    assert not any("own" in shape for shape in page.shapes["others"])
+    assert "10.5281/zenodo.22295184" in page.text["citations"]
 
 
 def test_a_partial_session_says_what_failed_and_marks_n_1(tmp_path_factory):
@@ -97,7 +110,7 @@ def test_sessions_of_two_sizes_give_a_crossover(report, session, tmp_path):
 
     page = report(sized(1, 25), sized(5, -20))
     assert "Saves above 3B" in page.text["size"]
-    assert "NF4 · acme/m-5b" in page.text["change"]
+    assert "NF4 · m-5b" in page.text["change"]
 
 
 def test_a_session_named_twice_counts_once(report, protocol_session, session):

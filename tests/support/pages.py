@@ -87,7 +87,7 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         if self._section:
-            self.text[self._section] += data + " "
+            self.text[self._section] += data.replace("\xa0", " ") + " "
 
 
 def read_page(path):

@@ -42,7 +42,7 @@ Axis Axis::changes(Extent percent, std::string title) {
 
 Axis Axis::sizes(const Extent& params_b) {
   Axis axis(Kind::sizes, "Parameters, log scale");
-  axis.span(std::min(params_b.low, 0.5), std::max(params_b.high, 8.0), 0.07);
+  axis.span(std::min(params_b.low, 0.5), std::max(params_b.high, 10.0), 0.06);
   return axis;
 }
 
@@ -91,9 +91,9 @@ std::string Axis::label_of(double value) const {
 
 std::vector<Tick> Axis::ticks(double length, double gap) const {
   // On the logarithmic axes, the most telling come first.
-  std::vector<double> candidates{1, 10, 100, 0.1, 1000, 0.01, 0.001, 3, 30, 0.3, 300, 0.03};
+  std::vector<double> candidates{1, 10, 100, 0.1, 1000, 0.01, 0.001, 3, 30, 0.3, 300, 0.03, 0.5};
   if (kind_ == Kind::ratios) {
-    candidates = {0, -50, 100, -75, 300, -90, 900, -99, 9900, -25, 50, 200, 500, -97, 2900};
+    candidates = {0, -50, 100, -75, 300, -90, 900, -99, 9900, -25, 50, 200, 500, -97, 2900, 25};
   } else if (kind_ != Kind::sizes) {
     candidates = even_steps(length / gap);
   }

@@ -52,7 +52,7 @@ Markup evidence_answer(const Observations& rows) {
   for (const auto& [engine, of_engine] : by_engine) tiles += engine_tile(engine, of_engine);
   const auto own = std::ranges::count_if(rows, &Observation::own);
   return answer_block(
-      own == 0 ? "published evidence" : fmt::format("evidence, {} of it yours", own),
+      own == 0 ? "published evidence" : fmt::format("published evidence, and {} of your own", own),
       fmt::format("Quantizing saved energy in {} of {}.", count_savings(rows),
                   count_text(rows.size(), "measurement")),
       html(R"(<p class="lead">The engine, the card, the model's size and the software's versions )"

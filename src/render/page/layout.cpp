@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "core/version.hpp"
 #include "embedded/page_script.hpp"
 #include "embedded/page_style.hpp"
@@ -27,6 +28,21 @@ std::string digest_in_base64(std::string_view bytes) {
   }
   text.back() = '=';
   return text;
+}
+
+/// A sentence as the terminal has it, with `commands` set as code and "n = 4" kept on one line.
+Markup prose(const std::string& sentence) {
+  const std::string text = replace_all(sentence, "n = ", "n\u00A0=\u00A0");
+  Markup set;
+  std::size_t done = 0;
+  for (std::size_t open = 0; (open = text.find('`', done)) != std::string::npos;) {
+    const std::size_t close = text.find('`', open + 1);
+    if (close == std::string::npos) break;
+    set += html("{}<code>{}</code>", text.substr(done, open - done),
+                text.substr(open + 1, close - open - 1));
+    done = close + 1;
+  }
+  return set += text.substr(done);
 }
 
 const char* class_of(Span span) {
@@ -71,7 +87,7 @@ Markup tile(const std::string& name, const std::string& figure, const std::strin
             const std::string& text) {
   return html(R"(<div class="tile {}"><b>{}</b><p class="figure"><strong>{}</strong> {}</p>)"
               "<p>{}</p></div>",
-              class_of(tone), name, figure, unit, text);
+              class_of(tone), name, figure, prose(unit), prose(text));
 }
 
 Markup section(const char* id, const std::string& heading, const Markup& lead,
@@ -82,7 +98,14 @@ Markup section(const char* id, const std::string& heading, const Markup& lead,
 }
 
 Markup paragraph(const std::string& text, const char* style) {
-  return text.empty() ? Markup() : html(R"(<p class="{}">{}</p>)", style, text);
+  return text.empty() ? Markup() : html(R"(<p class="{}">{}</p>)", style, prose(text));
+}
+
+Markup caveats(const std::vector<std::string>& sentences, const std::string& about_warnings) {
+  Markup all;
+  for (const std::string& sentence : sentences) all += html("{} ", prose(sentence));
+  if (!about_warnings.empty()) all += html(R"(<a href="#warnings">{}</a>)", about_warnings);
+  return all.empty() ? all : html(R"(<p class="caveat">{}</p>)", all);
 }
 
 Markup folded(const std::string& summary, const Markup& content) {
@@ -92,7 +115,7 @@ Markup folded(const std::string& summary, const Markup& content) {
 
 Markup bullets(const std::vector<std::string>& items) {
   Markup list;
-  for (const std::string& item : items) list += html("<li>{}</li>", item);
+  for (const std::string& item : items) list += html("<li>{}</li>", prose(item));
   return list.empty() ? list : html(R"(<ul class="bullets">{}</ul>)", list);
 }
 

@@ -23,6 +23,8 @@ Markup tile(const std::string& name, const std::string& figure, const std::strin
 Markup section(const char* id, const std::string& heading, const Markup& lead,
                const Markup& content);
 Markup paragraph(const std::string& text, const char* style = "note");
+/// What weakens the answer. `about_warnings` links to their section, and is empty without one.
+Markup caveats(const std::vector<std::string>& sentences, const std::string& about_warnings);
 Markup folded(const std::string& summary, const Markup& content);
 Markup bullets(const std::vector<std::string>& items);
 /// Pairs without a value are left out.

@@ -22,7 +22,8 @@ constexpr std::size_t kMostWarnings = 30;
 /// What people vary between sessions.
 std::vector<std::string> traits_of(const Session& session) {
   const Plan& plan = session.plan;
-  return {plan.model, meter_of(session), engine_name(session),
+  const std::string model = fs::path(plan.model).filename().string();
+  return {model.empty() ? plan.model : model, meter_of(session), engine_name(session),
           fmt::format("batch {}", plan.batch_size),
           fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/"))};
 }
@@ -61,18 +62,19 @@ Markup count_tile(const Comparisons& comparisons, Tone tone, const char* name, c
               found.empty() ? Tone::plain : tone, text);
 }
 
-std::string overview_caveats(const std::vector<SavedSession>& sessions) {
-  std::vector<std::string> caveats;
+Markup overview_caveats(const std::vector<SavedSession>& sessions) {
+  std::vector<std::string> found;
   const auto add = [&](const char* what, const auto& holds) {
     const auto count = std::ranges::count_if(sessions, holds, &SavedSession::session);
     if (count > 0)
-      caveats.push_back(fmt::format("{} of {} sessions {}.", count, sessions.size(), what));
+      found.push_back(fmt::format("{} of {} sessions {}.", count, sessions.size(), what));
   };
   add("did not complete", [](const Session& each) { return state_of(each) != "complete"; });
   add("had no energy sensor", [](const Session& each) { return !each.sensor.present(); });
   add("ran synthetic weights", [](const Session& each) { return each.synthetic(); });
-  add("gave warnings", [](const Session& each) { return !each.warnings.empty(); });
-  return fmt::to_string(fmt::join(caveats, " "));
+  const auto warned = std::ranges::count_if(
+      sessions, [](const SavedSession& saved) { return !saved.session.warnings.empty(); });
+  return caveats(found, warned == 0 ? "" : fmt::format("{} gave warnings.", warned));
 }
 
 std::string advice_in_words(const Session& session, const ArmResult& result) {
@@ -115,7 +117,7 @@ Markup Overview::answer() const {
                  count_tile(energy_, Tone::plain, "Undecided",
                             "The interval spans zero, n is 1, or the readings are in doubt."));
   }
-  more += paragraph(overview_caveats(sessions_), "caveat");
+  more += overview_caveats(sessions_);
   return answer_block(count_text(sessions_.size(), "session"), headline, more);
 }
 
@@ -142,7 +144,7 @@ Markup Overview::all_results() const {
                                                                           {"n"},
                                                                           {"J/token"},
                                                                           {"Tokens/s"},
-                                                                          {"Energy (95% interval)"},
+                                                                          {"Energy change"},
                                                                           {"Perplexity"},
                                                                           {"Verdict", false}},
                                                                          rows));

@@ -107,6 +107,7 @@ Markup Plot::place(const Label& label) {
 
 Markup Plot::draw_axes() const {
   Markup drawing = draw_text({0, 13}, shortened(y_.title(), width_), "tick");
+  drawing += draw_line({{area_.left, area_.bottom}, {area_.right, area_.bottom}}, "grid");
   for (const Tick& tick : y_.ticks(area_.height(), kLeftTickGap)) {
     const double y = at(0, tick.value).y;
     drawing += draw_line({{area_.left, y}, {area_.right, y}}, tick.value == 0 ? "zero" : "grid");

@@ -19,8 +19,8 @@ constexpr double kIntegralTolerance = 1e-3;
 /// Keeps the extremes of each slice, so that no spike is lost however long the trace.
 class Thinner {
  public:
-  explicit Thinner(double seconds)
-      : slice_s_(seconds / kSlices), longest_gap_s_(std::max(1.5, 2 * slice_s_)) {}
+  Thinner(double seconds, double rate_hz)
+      : slice_s_(seconds / kSlices), longest_gap_s_(std::max({1.0, 2 * slice_s_, 3 / rate_hz})) {}
 
   void add(const PowerSample& sample) {
     const double slice = std::clamp(std::floor(sample.t_s / slice_s_), 0.0, kSlices);
@@ -86,7 +86,8 @@ std::optional<RunTrace> read_run_trace(const fs::path& folder, const Run& run) {
   const double first_row = required_number(entry, "sample_window/first_sample");
   const double last_row = required_number(entry, "sample_window/last_sample");
 
-  Thinner thinner(std::max(required_number(entry, "phases/trace_end_s"), 0.001));
+  Thinner thinner(std::max(required_number(entry, "phases/trace_end_s"), 0.001),
+                  run.figures->achieved_rate_hz.value_or(1));
   TraceCut window;
   std::size_t row = 0;
   TraceReader reader([&](std::span<const PowerSample> samples) {

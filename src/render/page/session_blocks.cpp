@@ -38,25 +38,23 @@ std::string headline_of_best(const Session& session, const Comparisons& comparis
   return fmt::format("Keep {}.", baseline);
 }
 
-std::string caveats_of(const Session& session) {
-  std::vector<std::string> caveats;
+Markup caveats_of(const Session& session) {
+  std::vector<std::string> found;
   if (!session.finished_utc) {
-    caveats.emplace_back("This session did not finish; --resume runs the rest.");
+    found.emplace_back("This session did not finish; `measure --resume` runs the rest.");
   }
   if (const auto failed = std::ranges::count(session.runs, false, &Run::ok); failed > 0) {
-    caveats.push_back(fmt::format("{} of {} failed; --resume redoes their repeats.", failed,
-                                  count_text(session.runs.size(), "run")));
+    found.push_back(fmt::format("{} of {} failed; `measure --resume` redoes their repeats.", failed,
+                                count_text(session.runs.size(), "run")));
   } else if (session.finished_utc && session.status != SessionStatus::complete) {
-    caveats.emplace_back("Some repeats gave no figure; --resume redoes them.");
+    found.emplace_back("Some repeats gave no figure; `measure --resume` redoes them.");
   }
   if (session.synthetic()) {
-    caveats.emplace_back("The weights are synthetic: random, in a real model's shape.");
+    found.emplace_back("The weights are synthetic: random, in a real model's shape.");
   }
-  if (!session.warnings.empty()) {
-    caveats.push_back(
-        fmt::format("See the {} below.", count_text(session.warnings.size(), "warning")));
-  }
-  return fmt::to_string(fmt::join(caveats, " "));
+  const std::size_t warnings = session.warnings.size();
+  return caveats(found,
+                 warnings == 0 ? "" : "This session has " + count_text(warnings, "warning") + ".");
 }
 
 Markup arm_tile(const Session& session, const ArmResult& result) {
@@ -121,6 +119,18 @@ std::string devices_in_detail(const SensorInfo& sensor) {
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
+/// Only the arms with a model or settings of their own.
+std::string arms_in_detail(const Session& session) {
+  std::vector<std::string> lines;
+  for (const ArmFacts& arm : session.arms) {
+    const std::string model = model_name(session, arm.arm);
+    std::string own = model == session.plan.model ? "" : model;
+    for (const auto& [name, value] : arm.settings) own = dotted({own, name + " " + value});
+    if (!own.empty()) lines.push_back(arm.arm + ": " + own);
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
 std::string software_of(const Stack& stack) {
   std::vector<std::string> versions;
   if (stack.python) versions.push_back("Python " + *stack.python);
@@ -172,22 +182,25 @@ Markup verdicts_of(const Session& session) {
   const std::string subject = dotted({session.plan.model, meter_of(session), engine_name(session),
                                       fmt::format("batch {}", session.plan.batch_size)});
   return html(R"({}<div class="tiles">{}</div>{})", paragraph(subject, "lead"), tiles,
-              paragraph(caveats_of(session), "caveat"));
+              caveats_of(session));
 }
 
 Markup results_table(const Session& session) {
   std::vector<std::vector<std::string>> rows;
   for (const ArmResult& result : session.results) rows.push_back(result_cells(session, result));
-  return table({{"Arm", false},
-                {"n"},
-                {"J/token"},
-                {"Watts"},
-                {"Tokens/s"},
-                {"Energy (95% interval)"},
-                {"Break-even power"},
-                {"Size"},
-                {"Perplexity"}},
-               rows);
+  Markup whole = table({{"Arm", false},
+                        {"n"},
+                        {"J/token"},
+                        {"Watts"},
+                        {"Tokens/s"},
+                        {"Energy change"},
+                        {"Break-even power"},
+                        {"Size"},
+                        {"Perplexity"}},
+                       rows);
+  if (!session.plan.lengths.empty())
+    whole += paragraph("Figures are slopes over the output lengths.");
+  return whole;
 }
 
 Markup environment_of(const Session& session) {
@@ -199,6 +212,7 @@ Markup environment_of(const Session& session) {
   for (const Run& run : session.runs) runs.push_back(run_cells(run));
   const Markup conditions = facts(
       {{"Model", dotted({plan.model, params_b ? size_text(*params_b) + " parameters" : ""})},
+       {"Arms", arms_in_detail(session)},
        {"Workload",
         fmt::format("{} × {} tokens, batch {}, {} window", plan.iterations,
                     fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window())},
@@ -214,7 +228,8 @@ Markup environment_of(const Session& session) {
        {"Perplexity", quality_of(session)},
        {"Host", session.host},
        {"Session", dotted({session.id, state_of(session)})},
-       {"Started", dotted({session.started_utc, "ecocompute " + session.tool_version})}});
+       {"Started", dotted({replace_all(session.started_utc.substr(0, 16), "T", " ") + " UTC",
+                           "ecocompute " + session.tool_version})}});
   return html("{}{}", conditions,
               folded(count_text(runs.size(), "run") + ", in order", table({{"Arm", false},
                                                                            {"Repeat"},

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "evidence/evidence.hpp"
 #include "evidence/from_results.hpp"
+#include "evidence/published.hpp"
 #include "evidence/store.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
@@ -18,12 +19,14 @@
 #include "render/page/tradeoff_charts.hpp"
 #include "render/page/wording.hpp"
 #include "report/session_file.hpp"
+#include "report/session_terms.hpp"
 
 namespace ecocompute::page {
 namespace {
 
 constexpr std::size_t kMostSessionsInFull = 12;
 constexpr std::size_t kMostTraces = 24;
+constexpr std::size_t kMostPublishedLines = 8;
 
 /// A session that is named twice, or beside its copy, counts once.
 std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
@@ -54,9 +57,32 @@ std::vector<Observation> stored_rows(Progress& progress) {
 
 /// The sections that set these sessions among the user's earlier results and the published ones.
 struct Context {
-  Markup sizes;
+  Markup charts;
   Markup sources;
 };
+
+/// Where no energy was measured: what others found for the same precisions.
+Context published_context(const std::vector<SavedSession>& sessions) {
+  std::set<std::pair<std::string, std::string>> arms;
+  for (const auto& [folder, session] : sessions) {
+    const std::string engine = canonical_engine(engine_name(session));
+    for (const Arm& arm : session.plan.arms)
+      arms.emplace(engine, canonical_precision(arm.precision, engine));
+  }
+  std::vector<const Observation*> rows;
+  Comparisons comparisons;
+  for (const Observation& row : bundled_observations()) {
+    if (row.has_flag(kSuperseded) || !arms.contains({row.engine, row.precision})) continue;
+    rows.push_back(&row);
+    comparisons.push_back(comparison_of(row));
+  }
+  const auto chart = rows.size() <= kMostPublishedLines ? interval_chart : spread_chart;
+  return {section("others", "What others measured",
+                  "Published results for the same engine and precisions, from other machines and "
+                  "models. They are no estimate for yours.",
+                  chart(comparisons, Quantity::energy, "the 16-bit baseline")),
+          sources_section(rows)};
+}
 
 Context context_of(const std::vector<SavedSession>& sessions, bool use_store, Progress& progress) {
   std::vector<Observation> rows;
@@ -66,7 +92,7 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store, Pr
       ids.insert(rows.emplace_back(std::move(row)).session_id);
     }
   }
-  if (rows.empty()) return {{}, sources_section({})};
+  if (rows.empty()) return published_context(sessions);
   for (Observation& row : use_store ? stored_rows(progress) : std::vector<Observation>()) {
     if (!ids.contains(row.session_id)) rows.push_back(std::move(row));
   }
@@ -89,7 +115,7 @@ Markup one_session(const SavedSession& saved, const Context& context, Progress& 
                    interval_chart(comparisons_of(session), quantity_of(session),
                                   session.plan.baseline().label),
                    results_table(session)));
-  body += context.sizes;
+  body += context.charts;
   body += section("traces", "Power traces", "Only the window counts. Idle power is not subtracted.",
                   trace_charts(folder, session, kMostTraces, progress));
   body += tradeoffs_of(session);
@@ -119,7 +145,7 @@ Markup several_sessions(const std::vector<SavedSession>& sessions, const Context
   const Overview overview(sessions);
   Markup body = overview.answer();
   body += overview.changes();
-  body += context.sizes;
+  body += context.charts;
   body += tradeoffs_of(overview.energy(), "the baseline");
   body +=
       section("environment", "Sessions", {},

@@ -1,5 +1,7 @@
 #include "render/page/shapes.hpp"
 
+#include <cmath>
+
 #include "core/text.hpp"
 
 namespace ecocompute::page {
@@ -24,7 +26,8 @@ const char* class_of(Tone tone) {
 }
 
 Markup draw_mark(Point at, const Mark& mark, const std::string& tip, double scale) {
-  const double r = kMarkRadius * scale;
+  // Rounded as coordinates are, or the two arcs of a circle would not meet.
+  const double r = std::round(10 * kMarkRadius * scale) / 10;
   const char* kind = "published";
   Markup outline = html("m{} 0a{} {} 0 1 0 {} 0a{} {} 0 1 0 {} 0", -r, r, r, 2 * r, r, r, -2 * r);
   if (mark.shape == Mark::Shape::own) {

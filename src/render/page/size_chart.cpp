@@ -18,6 +18,9 @@ namespace ecocompute::page {
 namespace {
 
 constexpr std::size_t kMostPanels = 24;
+constexpr long kMostLabelledRows = 3;
+/// With more in a chart, rows lose their intervals and tips.
+constexpr long kMostDetailedRows = 24;
 constexpr int kBandSteps = 24;
 constexpr double kPanelHeight = 232;
 
@@ -138,15 +141,20 @@ void draw_crossover(Plot& plot, const Crossover& curve) {
 }
 
 void draw_rows(Plot& plot, const Panel& panel, Key& key) {
+  const auto own_rows = std::ranges::count_if(panel.rows, &Observation::own, &Row::seen);
   for (const Row* row : panel.rows) {
     const Comparison measured = comparison_of(*row->seen);
     const double size = row->setting.model.params_b;
-    if (const auto& interval = measured.interval; interval && panel.rows.size() <= kMostPanels) {
+    if (const auto& interval = measured.interval; interval && own_rows <= kMostDetailedRows) {
       plot.add_line({plot.at(size, interval->low), plot.at(size, interval->high)},
                     "interval plain");
     }
-    plot.add_mark(plot.at(size, measured.percent), measured.mark, measured.tip());
+    plot.add_mark(plot.at(size, measured.percent), measured.mark,
+                  own_rows <= kMostDetailedRows ? measured.tip() : "");
     key.add(measured.mark);
+    if (row->setting.own && own_rows <= kMostLabelledRows) {
+      plot.add_label({plot.at(size, measured.percent)}, percent_text(measured.percent));
+    }
   }
 }
 
@@ -155,9 +163,8 @@ Markup draw_panel(const Panel& panel, const Axis& sizes, const Axis& changes, Ke
   add_interval(curve, *panel.regime, *panel.series);
   if (curve.threshold_b) key.add_line("crossover", "crossover");
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
-  const Caption caption{
-      dotted({curve.precision + " on " + curve.gpu_model, batch, panel.own ? "yours" : ""}),
-      finding_of(curve) + "\n" + curve.stack_id};
+  const Caption caption{dotted({curve.precision + " on " + curve.gpu_model, batch}),
+                        finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id};
   return figure(caption, Span::third, [&](double width) {
     Plot plot(width, kPanelHeight, sizes, changes);
     draw_band(plot, band_of(panel, sizes));
@@ -242,7 +249,9 @@ SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>
     });
     if (panel.of_page) topics.insert(topic(panel));
   }
-  std::erase_if(panels, [&](const Panel& panel) { return !topics.contains(topic(panel)); });
+  std::erase_if(panels, [&](const Panel& panel) {
+    return !panel.of_page && (!topics.contains(topic(panel)) || panel.curve.points.size() == 1);
+  });
   order_panels(panels);
   SizeSection result;
   result.markup = size_section(draw_panels(panels, result.shown));

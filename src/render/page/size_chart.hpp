@@ -18,7 +18,7 @@ struct SizeSection {
 
 SizeSection sizes_of_all(const EvidenceIndex& index);
 
-/// The charts that hold rows of these sessions, then the others of the same card and precision.
+/// The charts that hold rows of these sessions, then the curves of the same card and precision.
 SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>& session_ids);
 
 }  // namespace ecocompute::page

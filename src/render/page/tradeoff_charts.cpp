@@ -53,6 +53,16 @@ void draw_spots(Plot& plot, const std::vector<Spot>& spots, Key& key) {
   }
 }
 
+void draw_intervals(Plot& plot, const std::vector<Spot>& spots, Key& key) {
+  for (const Spot& spot : spots) {
+    const auto& interval = spot.comparison->interval;
+    if (!interval) continue;
+    plot.add_line({plot.at(spot.x, interval->low), plot.at(spot.x, interval->high)},
+                  "interval plain");
+    key.add_line("interval plain", "95% interval");
+  }
+}
+
 std::pair<Axis, Axis> axes_around(const std::vector<Spot>& spots, const std::string& across,
                                   const std::string& up) {
   Extent xs;
@@ -97,6 +107,11 @@ Markup perplexity_figure(const Comparisons& comparisons, Quantity quantity,
   if (spots.empty()) return {};
   std::vector<Spot> in_view = spots;
   in_view.push_back({limit.value_or(0), 0});
+  const bool few = spots.size() <= kMostNamedMarks;
+  for (const Spot& spot : spots) {
+    const auto& interval = spot.comparison->interval;
+    if (few && interval) in_view.insert(in_view.end(), {{0, interval->low}, {0, interval->high}});
+  }
   const auto axes = axes_around(in_view, "Perplexity (higher is worse)", title_of(quantity));
   const bool energy = quantity == Quantity::energy;
   if (energy) key.add_area("saving", "less energy");
@@ -112,7 +127,9 @@ Markup perplexity_figure(const Comparisons& comparisons, Quantity quantity,
       const double x = plot.at(*limit, 0).x;
       plot.add_line({{x, area.top}, {x, area.bottom}}, "crossover");
     }
+    if (few) draw_intervals(plot, spots, key);
     draw_spots(plot, spots, key);
+    if (few) plot.add_label({plot.at(0, 0)}, baseline);
     return plot.finish();
   });
 }

@@ -29,7 +29,7 @@ std::string change_text(double percent, const std::optional<Interval>& interval)
 }
 
 std::string size_text(double params_b) {
-  return fmt::format("{:.{}g}B", params_b, params_b < 9.95 ? 2 : 4);
+  return fmt::format("{:.{}g}B", params_b, params_b < 9.95 ? 2 : (params_b < 999.5 ? 3 : 5));
 }
 
 std::string figure_text(std::optional<double> value, int digits) {
