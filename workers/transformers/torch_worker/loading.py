@@ -65,6 +65,8 @@ def load_weights(
     # the gap shows later, as an unquantized layer.
     if checkpoint.method is None and (missing := sorted(report["missing_keys"])):
         raise Refusal(f"{checkpoint.folder} is incomplete: it has no {missing[0]}")
+    if checkpoint.method == "bitsandbytes":
+        cast_unquantized_weights(model, options[dtype_option])
     if not placed:
         model.to(next(iter(hardware.devices)))
     if checkpoint.method is None and precision.library == "torchao":
@@ -76,6 +78,14 @@ def loading_dtype(checkpoint: Checkpoint, name: str, compute: str) -> Any:
     if checkpoint.method not in (None, "bitsandbytes", "awq", "gptq"):
         return "auto"  # Other formats store scales that only fit the type they were made with.
     return getattr(torch, TORCH_DTYPES[name if name in TORCH_DTYPES else compute])
+
+
+def cast_unquantized_weights(model: Any, dtype: Any) -> None:
+    """transformers 5 leaves those of a quantized checkpoint as stored, whatever type is asked."""
+    stored = model.get_input_embeddings().weight.dtype
+    for weight in model.parameters():
+        if type(weight) is torch.nn.Parameter and weight.dtype == stored:
+            weight.data = weight.data.to(dtype)
 
 
 def placement(hardware: Hardware) -> Json:
