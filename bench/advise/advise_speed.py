@@ -8,6 +8,7 @@ import csv
 import json
 import os
 import random
+import resource
 import subprocess
 import tempfile
 import time
@@ -62,6 +63,12 @@ def milliseconds(command: list[str], home: str) -> float:
     return 1000 * elapsed
 
 
+def cpu_ms_of_children() -> float:
+    """Unlike elapsed time, it is little changed by a busy machine."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return 1000 * (usage.ru_utime + usage.ru_stime)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default=str(ROOT / "build" / "bin" / "ecocompute"))
@@ -76,13 +83,15 @@ def main() -> None:
                 milliseconds([arguments.binary, "import", f"{home}/runs.csv"], home)
             for name, flags in COMMANDS.items():
                 command = [arguments.binary, *flags]
+                before = cpu_ms_of_children()
                 times = [milliseconds(command, home) for _ in range(arguments.runs)]
-                results.append((name, rows, round(median(times), 1), round(min(times), 1), target))
+                cpu = (cpu_ms_of_children() - before) / arguments.runs
+                results.append((name, rows, round(median(times), 1), round(cpu, 1), target))
     if arguments.json:
-        keys = ("command", "store_rows", "median_ms", "fastest_ms", "target_ms")
+        keys = ("command", "store_rows", "median_ms", "cpu_ms", "target_ms")
         print(json.dumps([dict(zip(keys, each, strict=True)) for each in results], indent=2))
         return
-    print(f"{'command':<24}{'stored rows':>12}{'median ms':>11}{'fastest':>9}{'target':>8}")
+    print(f"{'command':<24}{'stored rows':>12}{'median ms':>11}{'CPU ms':>9}{'target':>8}")
     for result in results:
         print("{:<24}{:>12}{:>11}{:>9}{:>8}".format(*result))
 
