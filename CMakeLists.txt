@@ -35,6 +35,8 @@ foreach(folder
     advice
     render
     study
+    drop_in
+    api
     cli
     )
   add_subdirectory(src/${folder})

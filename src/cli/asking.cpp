@@ -1,6 +1,5 @@
 #include "cli/asking.hpp"
 
-#include "advice/question_flags.hpp"
 #include "evidence/evidence.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -24,8 +23,10 @@ Advisor advisor_from(const Arguments& arguments) {
   return Advisor(load_evidence(arguments.text("evidence")));
 }
 
+LocalMachine local_machine() { return {.card = first_local_card, .read_folders = true}; }
+
 Question local_question(const Arguments& arguments, const Advisor& advisor) {
-  return question_from(arguments, advisor, {.card = first_local_card, .read_folders = true});
+  return question_from(arguments, advisor, local_machine());
 }
 
 }  // namespace ecocompute

@@ -1,7 +1,7 @@
 // What the commands that consult the evidence have in common.
 #pragma once
 
-#include "advice/advisor.hpp"
+#include "advice/question_flags.hpp"
 #include "core/arguments.hpp"
 
 namespace ecocompute {
@@ -11,7 +11,10 @@ Flag evidence_flag();
 /// From --evidence, or else the bundled tables and the store.
 Advisor advisor_from(const Arguments& arguments);
 
-/// With this machine's card and folders at its disposal.
+/// This machine's card and folders.
+LocalMachine local_machine();
+
+/// With those at its disposal.
 Question local_question(const Arguments& arguments, const Advisor& advisor);
 
 }  // namespace ecocompute

@@ -152,7 +152,7 @@ class Conductor {
   void score(Runner& runner, ArmFacts& facts) {
     try {
       const Stopwatch watch;
-      facts.quality = runner.score(experiment_.quality_text, kQualityWindow);
+      facts.quality = runner.score(experiment_.quality_text, experiment_.quality_window);
       experiment_.forecast.saw_scoring(watch.seconds());
       if (!facts.quality) facts.quality_missing = "the engine cannot score text";
     } catch (const Error& error) {

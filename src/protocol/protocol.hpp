@@ -30,6 +30,7 @@ struct Experiment {
   /// Called once a run, good or failed, is the last of `session.runs`.
   std::function<void(RunTraces)> on_run;
   std::function<void(int repeat)> on_repeat;
+  int quality_window = kQualityWindow;
 };
 
 /// Runs every wanted repeat of which `session` has no run. A fault fails its run only. Throws on

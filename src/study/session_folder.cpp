@@ -15,15 +15,12 @@
 #include "study/keeping.hpp"
 
 namespace ecocompute {
-namespace {
 
 fs::path first_free_number(const fs::path& folder) {
   int number = 1;
   while (fs::exists(folder / std::to_string(number))) ++number;
   return folder / std::to_string(number);
 }
-
-}  // namespace
 
 void require_unused(const fs::path& folder, const Plan& plan) {
   if (fs::exists(folder) && !fs::is_directory(folder)) {

@@ -92,7 +92,7 @@ class Study {
   }
 
   /// Returns whether it ran to the end, rather than being interrupted.
-  bool measure(SessionFolder& folder) {
+  bool measure(SessionFolder& folder, const StudyOptions& options) {
     const std::vector<FileLock> locks = lock_devices(session_.sensor.devices, progress_);
     Forecast forecast(session_, on_cpu_);
     for (const std::string& warning : sensor_->warnings()) progress_.warn(warning);
@@ -103,7 +103,8 @@ class Study {
     try {
       run_protocol(session_, {*sensor_, *engine_, prepared_, quality_text_, forecast, progress_,
                               [&](RunTraces traces) { folder.add_run(std::move(traces)); },
-                              [&](int /*repeat*/) { folder.end_repeat(); }});
+                              [&](int /*repeat*/) { folder.end_repeat(); },
+                              options.quality_window.value_or(kQualityWindow)});
     } catch (const Error& error) {
       if (error.code() != ExitCode::interrupted) throw;
       return false;
@@ -213,7 +214,7 @@ Session start_study(const Arguments& arguments, const StudyOptions& options, Pro
   study.prepare();
   SessionFolder folder(options.out, session);
   require_unused(options.out, session.plan);  // again: preparing can take minutes
-  finish(session, folder, study.measure(folder), options.store);
+  finish(session, folder, study.measure(folder, options), options.store);
   return session;
 }
 
@@ -234,7 +235,7 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options, Pr
   progress.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
   Study study(arguments, session, true, progress);
   study.prepare();
-  finish(session, folder, study.measure(folder), options.store);
+  finish(session, folder, study.measure(folder, options), options.store);
   return session;
 }
 

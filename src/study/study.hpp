@@ -15,6 +15,8 @@ struct StudyOptions {
   bool resume = false;
   /// Whether to read and add to the store. Without it, `import` can add the folder later.
   bool store = true;
+  /// Tokens in each window that perplexity is scored on, if not the usual number.
+  std::optional<int> quality_window;
 };
 
 /// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after

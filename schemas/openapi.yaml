@@ -1,0 +1,353 @@
+# The outline of /openapi.json. The server fills in its own address, and the parameters of
+# estimate and optimize from the tables in src/api/parameters.cpp.
+openapi: 3.0.0
+info:
+  title: EcoCompute estimator
+  version: 1.0.0
+  description: Whether quantizing a language model saves GPU energy, from measurements.
+servers:
+  - url: /
+paths:
+  /:
+    get:
+      operationId: describe
+      summary: The routes or, for a client that accepts text/html, the page
+      responses:
+        "200":
+          description: The routes, or the page
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Service"}
+            text/html:
+              schema: {type: string}
+        "429": &too_many {$ref: "#/components/responses/TooManyRequests"}
+  /v1/estimate:
+    get:
+      operationId: estimate
+      summary: The change in energy from quantizing
+      description: &needs Needs a size (params_b or model) and a card (arch or gpu).
+      responses: &estimate_responses
+        "200":
+          description: The estimate
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Estimate"}
+        "400": &refused {$ref: "#/components/responses/Refused"}
+        "413": &too_large {$ref: "#/components/responses/TooLarge"}
+        "414": *too_large
+        "429": *too_many
+    post:
+      operationId: estimateByPost
+      summary: The same, from a JSON object of at most 8192 bytes
+      description: *needs
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/EstimateRequest"}
+            example: {params_b: 7, gpu: RTX 4090, precision: NF4}
+      responses: *estimate_responses
+  /v1/optimize:
+    get:
+      operationId: optimize
+      summary: The best precision and batch under limits
+      description: *needs
+      responses: &optimize_responses
+        "200":
+          description: The choice; `recommended` is null if nothing meets the limits
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Optimization"}
+        "400": *refused
+        "413": *too_large
+        "414": *too_large
+        "429": *too_many
+    post:
+      operationId: optimizeByPost
+      summary: The same, from a JSON object of at most 8192 bytes
+      description: *needs
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/OptimizeRequest"}
+            example: {params_b: 7, gpu: RTX 4090, max_latency_ms: 50, context: 2048}
+      responses: *optimize_responses
+  /v1/architectures:
+    get:
+      operationId: architectures
+      summary: What was measured on each architecture, with dense models at batch 1
+      responses:
+        "200":
+          description: By the architecture's name
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {$ref: "#/components/schemas/Architecture"}
+        "429": *too_many
+  /v1/validate:
+    post:
+      operationId: validate
+      summary: The verdict on one report. No file is opened, so its traces go unchecked
+      parameters:
+        - name: profile
+          in: query
+          allowEmptyValue: true
+          schema: {type: string, enum: [v1.1-core, dataset-eligible], default: v1.1-core}
+      requestBody:
+        required: true
+        description: An energy.json, a flat report or a session.json, of at most 250,000 bytes
+        content:
+          application/json:
+            schema: {}
+          application/yaml:
+            schema: {}
+      responses:
+        "200":
+          description: The verdict, good or bad
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Validation"}
+        "400": *refused
+        "413": *too_large
+        "429": *too_many
+components:
+  responses:
+    Refused:
+      description: The request is malformed or incomplete, or no evidence bears on it
+      content: &error
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    TooLarge:
+      description: The body or the query is past its limit
+      content: *error
+    TooManyRequests:
+      description: Only with --rate-limit
+      headers:
+        retry-after:
+          schema: {type: integer}
+      content: *error
+  schemas:
+    EstimateRequest: {type: object}
+    OptimizeRequest: {type: object}
+    Error:
+      type: object
+      required: [error]
+      additionalProperties: false
+      properties:
+        error: &text {type: string}
+        supported: &texts {type: array, items: {type: string}}
+        input: {type: object}
+        detail: {type: object, additionalProperties: *text}
+        endpoints: *texts
+        hint: *text
+    Service:
+      type: object
+      required: [service, endpoints]
+      additionalProperties: false
+      properties: {service: *text, endpoints: *texts, page: *text}
+    Estimate:
+      type: object
+      required: [input, delta_pct, ci, basis, confidence, recommendation, verdict, notes,
+                 crossover_b, anchors, arch_used, modelled, weight_gb, weight_gb_fp16, eco_gate]
+      additionalProperties: false
+      properties:
+        input:
+          type: object
+          required: [params_b, arch, precision, batch, ctx]
+          additionalProperties: false
+          properties:
+            params_b: &number {type: number}
+            arch: *text
+            precision: *text
+            batch: &count {type: integer, minimum: 1}
+            ctx: *count
+            gpu: &text_or_null {type: string, nullable: true}
+            engine: *text
+            stack: *text_or_null
+            model: *text_or_null
+        delta_pct: {type: number, description: Percent against FP16; below zero is a saving}
+        ci:
+          description: Where your own measurement should land 95 times in 100
+          type: array
+          items: *number
+          minItems: 2
+          maxItems: 2
+        basis: &basis {type: string, enum: [measured, interpolated, estimated]}
+        confidence: {type: string, enum: [high, medium, low]}
+        recommendation: {type: string, enum: [quantize, do_not_quantize, depends]}
+        verdict: *text
+        notes: *texts
+        crossover_b: &number_or_null {type: number, nullable: true}
+        anchors:
+          type: array
+          items:
+            type: object
+            required: [N, dE, model, gpu, n]
+            additionalProperties: false
+            properties:
+              N: *number
+              dE: *number
+              model: *text
+              gpu: *text
+              n: *count
+              stack_id: *text
+              doi: *text_or_null
+        arch_used: *text
+        modelled: {type: boolean}
+        weight_gb: *number_or_null
+        weight_gb_fp16: *number
+        n: {type: integer, nullable: true}
+        stack_id: *text_or_null
+        joules_per_token: *number_or_null
+        perplexity_delta_pct: *number_or_null
+        fits: {type: boolean, nullable: true}
+        eco_gate: {type: string, enum: [allow_quant, lock_fp16]}
+        lock_reason: *text_or_null
+        measure_command: *text_or_null
+    Architecture:
+      type: object
+      required: [label, precisions]
+      additionalProperties: false
+      properties:
+        label: *text
+        borrows_from: *text
+        precisions:
+          type: object
+          additionalProperties:
+            type: object
+            required: [measured_range_b, crossover_b, stacks]
+            additionalProperties: false
+            properties:
+              measured_range_b: &range {type: array, items: *number, minItems: 2, maxItems: 2}
+              crossover_b: *number_or_null
+              stacks:
+                type: array
+                items:
+                  type: object
+                  required: [gpu, engine, stack_id, measured_range_b, crossover_b]
+                  additionalProperties: false
+                  properties:
+                    gpu: *text
+                    engine: *text
+                    stack_id: *text
+                    measured_range_b: *range
+                    crossover_b: *number_or_null
+    Optimization:
+      type: object
+      required: [input, basis, verdict, feasible_count, notes, recommended]
+      additionalProperties: false
+      properties:
+        input:
+          type: object
+          required: [params_b, arch, objective, constraints, grid]
+          additionalProperties: false
+          properties:
+            params_b: *number
+            arch: *text
+            gpu: *text_or_null
+            engine: *text
+            stack: *text_or_null
+            model: *text_or_null
+            objective: {type: string, enum: [min_energy, min_latency, max_throughput, min_vram]}
+            constraints:
+              type: object
+              required: [max_latency_ms, max_vram_gb, min_throughput]
+              additionalProperties: false
+              properties:
+                max_latency_ms: *number_or_null
+                max_vram_gb: *number_or_null
+                min_throughput: *number_or_null
+            grid:
+              type: object
+              required: [precisions, batches, contexts, candidates]
+              additionalProperties: false
+              properties:
+                precisions: *texts
+                batches: {type: array, items: *count}
+                contexts: {type: array, items: *count}
+                candidates: *count
+        basis:
+          type: object
+          required: [energy, latency, vram]
+          additionalProperties: false
+          properties: {energy: *text, latency: *text, vram: *text}
+        verdict: *text
+        feasible_count: {type: integer, minimum: 0}
+        notes: *texts
+        recommended: {$ref: "#/components/schemas/Candidate"}
+        closest_infeasible: {$ref: "#/components/schemas/Candidate"}
+        alternatives:
+          type: array
+          maxItems: 3
+          items: {$ref: "#/components/schemas/Candidate"}
+        pareto_energy_latency:
+          type: array
+          items:
+            type: object
+            required: [precision, batch, context, energy_j_per_1k_tokens, latency_ms_per_token,
+                       throughput_tok_s, vram_gb]
+            additionalProperties: false
+            properties:
+              precision: *text
+              batch: *count
+              context: *count
+              energy_j_per_1k_tokens: *number
+              latency_ms_per_token: *number
+              throughput_tok_s: *number
+              vram_gb: *number
+    Candidate:
+      description: Null only as `recommended`
+      type: object
+      nullable: true
+      required: [precision, batch, context, energy_j_per_1k_tokens, energy_mj_per_token,
+                 energy_rel_fp16, delta_pct_vs_fp16, latency_ms_per_token, throughput_tok_s, bound,
+                 vram_gb, basis, confidence, recommendation, role, summary]
+      additionalProperties: false
+      properties:
+        precision: *text
+        batch: *count
+        context: *count
+        energy_j_per_1k_tokens: *number
+        energy_mj_per_token: {type: number, description: Millijoules}
+        energy_rel_fp16: *number
+        delta_pct_vs_fp16: *number
+        ci: {type: array, nullable: true, items: *number, minItems: 2, maxItems: 2}
+        latency_ms_per_token: *number
+        throughput_tok_s: *number
+        bound: {type: string, enum: [memory, compute]}
+        vram_gb: *number
+        basis:
+          type: object
+          required: [energy, latency, vram]
+          additionalProperties: false
+          properties: {energy: *basis, delta: *text_or_null, latency: *text, vram: *text}
+        confidence: {type: string, enum: [medium, low]}
+        recommendation: {type: string, enum: [baseline, quantize, do_not_quantize, depends]}
+        role: {type: string, enum: [recommended, alternative, closest_infeasible]}
+        summary: *text
+        vs_recommended:
+          type: object
+          required: [energy_pct, latency_pct, throughput_pct, vram_pct]
+          additionalProperties: false
+          properties:
+            energy_pct: *number
+            latency_pct: *number
+            throughput_pct: *number
+            vram_pct: *number
+    Validation:
+      type: object
+      required: [report, profile, verdict, violations, notes]
+      properties:
+        report: *text
+        profile: {type: string, enum: [v1.1-core, dataset-eligible]}
+        verdict: {type: string, enum: [schema-invalid, schema-valid, protocol-conformant]}
+        violations: *texts
+        notes: *texts
+        format: *text
+        details:
+          type: array
+          items:
+            type: object
+            properties: {clause: *text, place: *text, message: *text, remedy: *text}

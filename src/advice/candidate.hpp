@@ -1,0 +1,50 @@
+// One precision, batch and context, with what it would cost.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "advice/advice.hpp"
+#include "advice/estimator_terms.hpp"
+
+namespace ecocompute {
+
+/// Its figures are rounded as they are shown, so that one of them can be given back as a limit.
+struct Candidate {
+  std::string precision;
+  int batch_size = 1;
+  int context = 0;
+
+  Joules joules_per_token;
+  Basis energy_basis = Basis::predicted;
+  /// Against FP16 at the same batch and context.
+  double delta_percent = 0;
+  /// These three are absent for the baseline.
+  std::optional<Basis> delta_basis;
+  std::optional<Interval> confidence_interval;
+  std::optional<Recommendation> recommendation;
+  Confidence confidence = Confidence::low;
+
+  /// Between two tokens of one sequence.
+  double latency_ms = 0;
+  /// Over the whole batch.
+  double tokens_per_s = 0;
+  /// Whether reading memory takes at least half of a step.
+  bool memory_bound = false;
+  /// In 10^9 bytes.
+  double vram_gb = 0;
+};
+
+/// `baseline` holds the 16-bit figures that every precision at this batch is scaled from, and
+/// `advice` is about this one; for FP16 itself only its question counts. Nothing if the energy,
+/// the speed or the size of the weights is unknown.
+std::optional<Candidate> make_candidate(const Advice& advice, const Figures& baseline,
+                                        Basis baseline_basis, int context);
+
+/// "NF4 at batch 8, context 2048".
+std::string candidate_name(const Candidate& candidate);
+
+/// That, with its figures and where they come from.
+std::string candidate_summary(const Candidate& candidate);
+
+}  // namespace ecocompute

@@ -1,0 +1,41 @@
+// Advice in the words of the EcoCompute estimator, which REST, MCP and the optimizer speak.
+#pragma once
+
+#include <cmath>
+
+#include "advice/advice.hpp"
+
+namespace ecocompute {
+
+enum class Confidence { low, medium, high };
+
+constexpr const char* name_of(Confidence confidence) {
+  if (confidence == Confidence::high) return "high";
+  return confidence == Confidence::medium ? "medium" : "low";
+}
+
+/// High takes repeated measurements and a settled sign; low has neither a measurement nor a sign.
+inline Confidence confidence_of(const Advice& advice) {
+  const bool settled = advice.recommendation != Recommendation::uncertain;
+  if (advice.basis == Basis::measured && advice.n > 1 && settled) return Confidence::high;
+  return settled || advice.basis == Basis::measured ? Confidence::medium : Confidence::low;
+}
+
+constexpr const char* estimator_basis(Basis basis) {
+  return basis == Basis::predicted ? "estimated" : name_of(basis);
+}
+
+constexpr const char* estimator_recommendation(Recommendation recommendation) {
+  return recommendation == Recommendation::uncertain ? "depends" : name_of(recommendation);
+}
+
+/// To one decimal and outwards, except that an end never reaches zero: it gives the recommendation.
+inline Interval estimator_interval(const Interval& interval) {
+  const auto upwards = [](double end) {
+    const double up = (std::ceil((end * 10) - 1e-9) / 10) + 0.0;
+    return end < 0 && up == 0 ? -0.1 : up;
+  };
+  return {0.0 - upwards(-interval.low), upwards(interval.high)};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,25 @@
+// What a long context adds to a generation. Nothing here was measured: see docs/optimize.md.
+#pragma once
+
+#include "advice/advice.hpp"
+
+namespace ecocompute {
+
+/// The evidence stands for any context up to this many tokens.
+inline constexpr int kShortContext = 2048;
+inline constexpr int kLongestContext = 10'000'000;
+
+/// The keys and values of the whole batch at 16 bits, in 10^9 bytes.
+double cache_gb(const Question& question, int context);
+
+/// The 16-bit weights that one step reads, in 10^9 bytes.
+double read_weights_gb(const Question& question);
+
+/// Each step also reads the cache, which costs an arm the same as its `baseline`.
+Figures at_context(const Figures& arm, const Figures& baseline, const Question& question,
+                   int context);
+
+/// Past a short context the delta shrinks towards zero and becomes a prediction. Its sign holds.
+Advice at_context(Advice advice, int context);
+
+}  // namespace ecocompute

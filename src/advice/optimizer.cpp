@@ -1,0 +1,231 @@
+#include "advice/optimizer.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr std::size_t kAlternatives = 3;
+
+/// Engines differ at 16 bits too, so one search compares within one.
+std::string engine_for(const Search& search, const Advisor& advisor) {
+  if (!search.question.engine.empty()) return search.question.engine;
+  std::set<std::string> engines;
+  Question one = search.question;
+  for (const std::string& precision : search.precisions) {
+    if (is_16_bit(precision)) continue;
+    one.precision = precision;
+    const Advice advice = advisor.advise(one);
+    if (!advice.evidence.empty()) engines.insert(advice.question.engine);
+  }
+  if (engines.size() > 1) {
+    throw usage_error(
+        fmt::format("these precisions belong to different engines: {}", fmt::join(engines, ", ")),
+        "Ask for each apart, or name one with --engine.");
+  }
+  return engines.empty() ? "transformers" : *engines.begin();
+}
+
+std::vector<std::string> precisions_for(const Search& search, const Advisor& advisor) {
+  const std::string& engine = search.question.engine;
+  std::vector<std::string> named = search.precisions;
+  if (named.empty() && engine == "transformers") return {kFp16, "NF4", "INT8"};
+  if (named.empty()) {
+    named.emplace_back(kFp16);
+    for (const Advice& advice : advisor.rank(search.question))
+      named.push_back(advice.question.precision);
+  }
+  std::vector<std::string> distinct;
+  for (const std::string& name : named) {
+    std::string precision = canonical_precision(name, engine);
+    if (std::ranges::find(distinct, precision) == distinct.end())
+      distinct.push_back(std::move(precision));
+  }
+  return distinct;
+}
+
+void limit_memory(Optimization& result) {
+  const Card& asked = result.search.question.card;
+  std::optional<double>& limit = result.search.limits.max_vram_gb;
+  const Card* card = asked.name.empty() ? typical_card(asked.arch) : &asked;
+  if (card == nullptr || !card->memory_gb) {
+    if (!limit)
+      result.notes.emplace_back(
+          "The card's memory is unknown, so nothing limits it; give --max-vram-gb.");
+    return;
+  }
+  if (asked.name.empty()) {
+    result.notes.push_back(
+        fmt::format("The {} ({:g} GB) stands for {}; name your own card with --gpu.", card->name,
+                    *card->memory_gb, asked.arch));
+  }
+  if (limit > card->memory_gb) {
+    result.notes.push_back(fmt::format(
+        "The memory limit is above the {:g} GB of one {}; the figures are for one card.",
+        *card->memory_gb, card->name));
+  }
+  if (!limit) limit = card->memory_gb;
+}
+
+/// The best founded 16-bit figures at this batch, whichever precisions are being tried.
+std::pair<Figures, Basis> common_baseline(const Question& question, const Advisor& advisor) {
+  Figures figures = advisor.baseline(question);
+  Basis basis = Basis::none;
+  Question one = question;
+  for (const std::string& precision : precisions_for({.question = question}, advisor)) {
+    if (is_16_bit(precision)) continue;
+    one.precision = precision;
+    const Advice advice = advisor.advise(one);
+    if (advice.basis >= basis || !advice.baseline.joules_per_token) continue;
+    figures.joules_per_token = advice.baseline.joules_per_token;
+    if (advice.baseline.tokens_per_s) figures.tokens_per_s = advice.baseline.tokens_per_s;
+    basis = advice.basis;
+  }
+  return {figures, std::min(basis, Basis::predicted)};
+}
+
+std::string why_unscored(const Advice& advice) {
+  if (advice.basis == Basis::none && !advice.notes.empty()) return advice.notes.front();
+  return fmt::format("The evidence gives no energy or speed for it in {} on such a card.",
+                     advice.question.engine);
+}
+
+/// `single_speed` is the baseline's at batch 1.
+void add_candidates(Optimization& result, int batch_size, std::optional<double> single_speed,
+                    const Advisor& advisor) {
+  Question question = result.search.question;
+  question.batch_size = batch_size;
+  auto [baseline, basis] = common_baseline(question, advisor);
+  // Batches are scaled to different measurements, but a larger one never makes a step quicker.
+  if (single_speed && baseline.tokens_per_s > *single_speed * batch_size) {
+    baseline.tokens_per_s = *single_speed * batch_size;
+  }
+  for (const std::string& precision : result.search.precisions) {
+    question.precision = precision;
+    const Advice advice =
+        is_16_bit(precision) ? Advice{.question = question} : advisor.advise(question);
+    for (const int context : result.search.contexts) {
+      if (auto candidate = make_candidate(advice, baseline, basis, context)) {
+        result.candidates.push_back(std::move(*candidate));
+      } else {
+        result.unscored.try_emplace(advice.question.precision, why_unscored(advice));
+      }
+    }
+  }
+}
+
+void note_unscored(Optimization& result) {
+  for (const auto& [precision, reason] : result.unscored) {
+    const bool in_part = std::ranges::find(result.candidates, precision, &Candidate::precision) !=
+                         result.candidates.end();
+    result.notes.push_back(
+        fmt::format("{} is left out{}. {}", precision, in_part ? " at some batches" : "", reason));
+    if (!in_part) std::erase(result.search.precisions, precision);
+  }
+}
+
+/// The sum of the shares by which it misses the limits; 0 within them.
+double breach_of(const Candidate& candidate, const Limits& limits) {
+  const auto excess = [](double figure, std::optional<double> limit) {
+    return limit ? (figure / *limit) - 1 : 0;
+  };
+  return std::max(0.0, excess(candidate.latency_ms, limits.max_latency_ms)) +
+         std::max(0.0, excess(candidate.vram_gb, limits.max_vram_gb)) +
+         std::max(0.0, -excess(candidate.tokens_per_s, limits.min_throughput));
+}
+
+double cost_of(const Candidate& candidate, Objective objective) {
+  if (objective == Objective::min_latency) return candidate.latency_ms;
+  if (objective == Objective::max_throughput) return -candidate.tokens_per_s;
+  return objective == Objective::min_vram ? candidate.vram_gb : candidate.joules_per_token.value();
+}
+
+std::vector<Candidate> alternatives_among(std::span<const Candidate> feasible) {
+  std::vector<Candidate> alternatives;
+  std::set<std::pair<std::string_view, int>> seen;
+  for (const Candidate& candidate : feasible) {
+    const bool is_new = seen.emplace(candidate.precision, candidate.batch_size).second;
+    if (is_new && seen.size() > 1 && alternatives.size() < kAlternatives)
+      alternatives.push_back(candidate);
+  }
+  return alternatives;
+}
+
+std::vector<Candidate> pareto_front(std::vector<Candidate> feasible) {
+  std::ranges::stable_sort(feasible, {}, [](const Candidate& each) {
+    return std::pair(each.joules_per_token, each.latency_ms);
+  });
+  std::vector<Candidate> front;
+  for (Candidate& candidate : feasible) {
+    if (front.empty() || candidate.latency_ms < front.back().latency_ms)
+      front.push_back(std::move(candidate));
+  }
+  return front;
+}
+
+void note_doubts(Optimization& result) {
+  const Candidate& best = result.candidates.front();
+  if (best.recommendation == Recommendation::uncertain) {
+    result.notes.push_back(
+        fmt::format("Whether {} saves energy over FP16 here is open ({:+.0f}% to {:+.0f}%); "
+                    "measure it before you rely on it.",
+                    best.precision, best.confidence_interval->low, best.confidence_interval->high));
+  }
+  if (best.batch_size > 1)
+    result.notes.emplace_back(
+        "The figures hold only while there are enough requests to fill the batch.");
+  if (result.search.contexts.size() > 1) {
+    result.notes.emplace_back(
+        "A shorter context always costs less, so name the one that you need.");
+  }
+}
+
+}  // namespace
+
+const std::vector<std::string>& objective_names() {
+  static const std::vector<std::string> names{"min_energy", "min_latency", "max_throughput",
+                                              "min_vram"};
+  return names;
+}
+
+Optimization optimize(Search search, const Advisor& advisor) {
+  search.question.engine = engine_for(search, advisor);
+  search.precisions = precisions_for(search, advisor);
+  Optimization result{.search = std::move(search)};
+  limit_memory(result);
+  result.search.question.batch_size = 1;
+  const auto single_speed = common_baseline(result.search.question, advisor).first.tokens_per_s;
+  for (const int batch_size : result.search.batches) {
+    add_candidates(result, batch_size, single_speed, advisor);
+  }
+  note_unscored(result);
+
+  const Limits& limits = result.search.limits;
+  std::ranges::stable_sort(result.candidates, {}, [&](const Candidate& each) {
+    return std::tuple(breach_of(each, limits), cost_of(each, result.search.objective),
+                      each.joules_per_token, each.vram_gb, each.latency_ms);
+  });
+  const auto first_miss = std::ranges::find_if(
+      result.candidates, [&](const Candidate& each) { return breach_of(each, limits) > 0; });
+  const std::vector<Candidate> feasible(result.candidates.begin(), first_miss);
+  result.feasible_count = feasible.size();
+  result.alternatives = alternatives_among(feasible);
+  result.pareto = pareto_front(feasible);
+  if (!feasible.empty()) note_doubts(result);
+  return result;
+}
+
+std::string optimization_verdict(const Optimization& optimization) {
+  return fmt::format(
+      "{} {}.",
+      optimization.feasible_count > 0 ? "Use" : "Nothing meets the limits. The nearest is",
+      candidate_summary(optimization.candidates.front()));
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,59 @@
+// Picks a precision and a batch under limits. See docs/optimize.md.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/advisor.hpp"
+#include "advice/candidate.hpp"
+#include "advice/long_context.hpp"
+
+namespace ecocompute {
+
+enum class Objective { min_energy, min_latency, max_throughput, min_vram };
+
+/// In the enum's order.
+const std::vector<std::string>& objective_names();
+
+struct Limits {
+  std::optional<double> max_latency_ms;
+  std::optional<double> max_vram_gb;
+  std::optional<double> min_throughput;
+};
+
+struct Search {
+  /// Its precision and batch are ignored.
+  Question question;
+  Objective objective = Objective::min_energy;
+  Limits limits;
+  /// Empty for FP16, NF4 and INT8 or, with another engine, all that were measured in it.
+  std::vector<std::string> precisions;
+  std::vector<int> batches{1, 2, 4, 8, 16, 32};
+  std::vector<int> contexts{kShortContext};
+};
+
+struct Optimization {
+  /// With its engine and the card's memory filled in, and only the precisions that were scored.
+  Search search;
+  /// Those within the limits come first, the best leading; then the rest, the nearest miss leading.
+  /// Empty if nothing could be scored.
+  std::vector<Candidate> candidates;
+  std::size_t feasible_count = 0;
+  /// The next three, each of another precision or batch.
+  std::vector<Candidate> alternatives;
+  /// Within the limits, those that nothing beats on both energy and latency; by energy.
+  std::vector<Candidate> pareto;
+  /// Why a precision was left out.
+  std::map<std::string, std::string> unscored;
+  std::vector<std::string> notes;
+};
+
+/// Throws a usage error if the precisions belong to different engines.
+Optimization optimize(Search search, const Advisor& advisor);
+
+/// The choice and its figures in a sentence, or that nothing fits. There is at least one candidate.
+std::string optimization_verdict(const Optimization& optimization);
+
+}  // namespace ecocompute

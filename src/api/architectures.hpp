@@ -1,0 +1,22 @@
+// What the evidence holds for each architecture.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "advice/advisor.hpp"
+#include "api/parameters.hpp"
+#include "core/json.hpp"
+
+namespace ecocompute {
+
+/// The architectures that were measured or can be predicted, and the precisions that were measured.
+Vocabulary vocabulary_of(const Advisor& advisor);
+
+/// The architecture of the measurements nearest to the question; nothing if there are none.
+std::optional<std::string> nearest_architecture(const Advice& advice);
+
+/// The answer of /v1/architectures.
+Json architectures_json(const Advisor& advisor, const Vocabulary& vocabulary);
+
+}  // namespace ecocompute

@@ -1,0 +1,94 @@
+#include "api/estimate_json.hpp"
+
+#include <cmath>
+
+#include "advice/estimator_terms.hpp"
+#include "advice/long_context.hpp"
+#include "advice/next_step.hpp"
+#include "api/architectures.hpp"
+#include "core/text.hpp"
+#include "render/advice_text.hpp"
+
+namespace ecocompute {
+namespace {
+
+Json known_text(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+/// The bits that the name promises, without scales or the layers that stay wider.
+Json nominal_weight_gb(double params_b, const std::string& precision) {
+  const std::size_t at = precision.find_first_of("123456789");
+  if (at == std::string::npos) return nullptr;
+  const auto bits =
+      parse_number(precision.substr(at, precision.find_first_not_of("0123456789", at) - at));
+  return bits ? Json(rounded(params_b * *bits / 8, 2)) : Json();
+}
+
+/// An ordered object copies all its values whenever it grows, and braces copy them once more.
+Json object_with_room(std::size_t keys) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(keys);
+  return object;
+}
+
+Json anchors_to_json(const Advice& advice) {
+  Json anchors = Json::array();
+  for (const Observation* row : advice.evidence) {
+    Json& anchor = anchors.emplace_back(object_with_room(7));
+    anchor["N"] = row->params_b;
+    anchor["dE"] = rounded(row->delta_percent, 2);
+    anchor["model"] = row->model;
+    anchor["gpu"] = row->gpu_model;
+    anchor["n"] = row->n;
+    anchor["stack_id"] = row->stack_id;
+    anchor["doi"] = known_text(row->doi);
+  }
+  return anchors;
+}
+
+Json question_to_json(const Question& question, int context) {
+  Json input = object_with_room(9);
+  input["params_b"] = question.params_b;
+  input["arch"] = question.card.arch;
+  input["precision"] = question.precision;
+  input["batch"] = question.batch_size;
+  input["ctx"] = context;
+  input["gpu"] = known_text(question.card.name);
+  input["engine"] = question.engine;
+  input["stack"] = known_text(question.stack);
+  input["model"] = known_text(question.model);
+  return input;
+}
+
+}  // namespace
+
+Json estimate_to_json(const Advice& advice, int context) {
+  const Question& question = advice.question;
+  const auto& joules = advice.quantized.joules_per_token;
+  Json answer = object_with_room(24);
+  answer["input"] = question_to_json(question, context);
+  answer["delta_pct"] = rounded(advice.delta_percent, 1);
+  answer["ci"] = estimator_interval(advice.confidence_interval.value());
+  answer["basis"] = estimator_basis(advice.basis);
+  answer["confidence"] = name_of(confidence_of(advice));
+  answer["recommendation"] = estimator_recommendation(advice.recommendation);
+  answer["verdict"] = advice_sentence(advice);
+  answer["notes"] = advice.notes;
+  answer["crossover_b"] = rounded(advice.crossover_threshold_b, 2);
+  answer["anchors"] = anchors_to_json(advice);
+  answer["arch_used"] = nearest_architecture(advice).value_or(question.card.arch);
+  answer["modelled"] =
+      context > kShortContext || (question.batch_size != 1 && advice.basis == Basis::predicted);
+  answer["weight_gb"] = nominal_weight_gb(question.params_b, question.precision);
+  answer["weight_gb_fp16"] = nominal_weight_gb(question.params_b, kFp16);
+  answer["n"] = advice.n;
+  answer["stack_id"] = known_text(advice.stack_id);
+  answer["joules_per_token"] = joules ? Json(rounded(joules->value(), 6)) : Json();
+  answer["perplexity_delta_pct"] = rounded(advice.perplexity_delta_percent, 2);
+  answer["fits"] = advice.memory.fits;
+  answer["eco_gate"] = eco_gate_name(advice.allow_quant());
+  answer["lock_reason"] = advice.lock;
+  answer["measure_command"] = settling_command(advice);
+  return answer;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,12 @@
+// Advice under the keys of /v1/estimate.
+#pragma once
+
+#include "advice/advice.hpp"
+#include "core/json.hpp"
+
+namespace ecocompute {
+
+/// `advice` has a delta, and has been moved to `context` tokens by at_context.
+Json estimate_to_json(const Advice& advice, int context);
+
+}  // namespace ecocompute

@@ -1,0 +1,57 @@
+// The three questions that REST and MCP both answer: JSON in, JSON out.
+#pragma once
+
+#include <mutex>
+
+#include "advice/advisor.hpp"
+#include "api/parameters.hpp"
+#include "core/error.hpp"
+#include "core/json.hpp"
+
+namespace ecocompute {
+
+inline constexpr const char* kServiceName = "ecocompute-estimator";
+/// Of the interface, not of this program.
+inline constexpr const char* kServiceVersion = "1.0.0";
+
+/// A question that cannot be answered, with keys that help the asker to mend it.
+class Refusal : public Error {
+ public:
+  Refusal(const std::string& message, Json extra)
+      : Error(ExitCode::usage, message), extra_(std::move(extra)) {}
+
+  const Json& extra() const { return extra_; }
+
+ private:
+  Json extra_;
+};
+
+/// Safe to share between threads. Opens no files. `values` is an object of parameters.
+class Estimator {
+ public:
+  explicit Estimator(Advisor advisor);
+
+  const ParameterTable& estimate_table() const { return estimate_table_; }
+  const ParameterTable& optimize_table() const { return optimize_table_; }
+
+  /// Throws a Refusal.
+  Json estimate(const Json& values) const;
+  /// Throws a Refusal.
+  Json optimize(const Json& values) const;
+  const Json& architectures() const;
+
+ private:
+  Json answer_estimate(const Json& values) const;
+  Json answer_optimize(const Json& values) const;
+  Refusal refusal(const Error& error, const Json& values, const ParameterTable& table) const;
+
+  Advisor advisor_;
+  Vocabulary vocabulary_;
+  ParameterTable estimate_table_;
+  ParameterTable optimize_table_;
+  /// Made when first asked for, as it fits every model.
+  mutable std::once_flag architectures_made_;
+  mutable Json architectures_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,174 @@
+#include "api/free_text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <initializer_list>
+
+#include "core/text.hpp"
+#include "evidence/cards.hpp"
+#include "evidence/models.hpp"
+#include "evidence/observation.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Lower case. A word is emptied once it has been understood.
+using Words = std::vector<std::string>;
+using Choices = std::initializer_list<std::string_view>;
+
+constexpr std::size_t kMostWordsInCardName = 6;
+
+bool is_among(std::string_view word, Choices choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+bool digit_at(std::string_view text, std::size_t at) {
+  return at < text.size() && std::isdigit(static_cast<unsigned char>(text[at])) != 0;
+}
+
+Words question_words(std::string_view question) {
+  std::string text = lower(question);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto c = static_cast<unsigned char>(text[i]);
+    const bool within_number = c == ',' && digit_at(text, i - 1) && digit_at(text, i + 1);
+    if (std::isalnum(c) == 0 && !contains(".-_/", text.substr(i, 1)) && !within_number)
+      text[i] = ' ';
+  }
+  Words words = split(text, ' ');
+  for (std::string& word : words) {
+    word.erase(word.find_last_not_of('.') + 1);
+    for (const char* suffix : {"-parameters", "-parameter", "-params", "-param"})
+      word = replace_all(word, suffix, "");
+    word = replace_all(replace_all(word, "-billion", "b"), "-million", "m");
+  }
+  return words;
+}
+
+/// "4k" is 4096. Anything else stays as typed, to be checked with the other parameters.
+Json count_of(const std::string& word) {
+  const auto thousands =
+      word.ends_with('k') ? parse_number(word.substr(0, word.size() - 1)) : std::nullopt;
+  return thousands ? Json(*thousands * 1024) : Json(word);
+}
+
+/// "batch 8", "batch size of 8", "bs8", "batch-size=8"; failing those, "8k context".
+Json take_count(Words& words, Choices keywords) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::size_t digits = std::min(words[i].find_first_of("0123456789"), words[i].size());
+    std::string keyword = replace_all(replace_all(words[i].substr(0, digits), "-", ""), "_", "");
+    if (!is_among(keyword, keywords)) continue;
+    if (digits < words[i].size()) return count_of(std::exchange(words[i], "").substr(digits));
+    std::size_t next = i + 1;
+    while (next < words.size() &&
+           is_among(words[next], {"size", "length", "len", "window", "of", "is"}))
+      ++next;
+    if (next < words.size() && digit_at(words[next], 0))
+      return count_of(std::exchange(words[next], ""));
+    if (i > 0 && digit_at(words[i - 1], 0) && words[i - 1].ends_with('k'))
+      return count_of(std::exchange(words[i - 1], ""));
+  }
+  return nullptr;
+}
+
+/// "7b", "7 billion", "500M params" or a model's name.
+Json take_model(Words& words) {
+  for (std::string& word : words) {
+    if (digit_at(word, 0)) word = replace_all(replace_all(word, "billion", "b"), "million", "m");
+    if (!word.empty() && facts_from_name(word).params_b) return std::exchange(word, "");
+  }
+  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+    const bool millions = is_among(words[i + 1], {"m", "million"});
+    const bool billions = is_among(words[i + 1], {"b", "billion", "param", "params", "parameters"});
+    if (!parse_number(words[i]) || (!millions && !billions)) continue;
+    words[i + 1].clear();
+    return std::exchange(words[i], "") + (millions ? "m" : "b");
+  }
+  return nullptr;
+}
+
+/// The longest run of words that names a card, so that "4070 ti" is not taken for a 4070.
+Json take_card(Words& words) {
+  for (std::size_t length = std::min(kMostWordsInCardName, words.size()); length >= 1; --length) {
+    for (std::size_t first = 0; first + length <= words.size(); ++first) {
+      const std::span run(&words[first], length);
+      if (std::ranges::any_of(run, &std::string::empty)) continue;
+      std::string name;
+      for (const std::string& word : run) name += word + " ";
+      if (const auto card = find_card(name)) {
+        std::ranges::fill(run, "");
+        return card->name;
+      }
+    }
+  }
+  return nullptr;
+}
+
+Json architecture_in(const Words& words) {
+  const std::vector<std::string> known = known_architectures();
+  for (const std::string& word : words) {
+    if (std::ranges::find(known, word) != known.end()) return word;
+    // Cards that the table lacks, by NVIDIA's numbering.
+    const std::string number = replace_all(word, "rtx", "");
+    if (number.size() != 4 || !digit_at(number, 2) || number[3] != '0') continue;
+    if (number.starts_with("40")) return "ada";
+    if (number.starts_with("50")) return "blackwell";
+  }
+  return nullptr;
+}
+
+Json engine_in(const Words& words) {
+  for (const std::string& word : words) {
+    std::string engine = canonical_engine(word);
+    if (is_among(engine, {"transformers", "llama.cpp", "vllm", "sglang", "tensorrt-llm", "ollama"}))
+      return engine;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> precision_named(const std::string& word, bool gguf) {
+  if (is_among(word, {"8bit", "8bits", "q8"})) return gguf ? "Q8_0" : "INT8";
+  if (is_among(word, {"4bit", "4bits", "q4"})) return gguf ? "Q4_0" : "NF4";
+  const std::string stem = word.substr(0, word.find_first_of("0123456789"));
+  const bool numbered =
+      stem != word && is_among(stem, {"int", "fp", "nf", "q", "iq", "mxfp", "nvfp"});
+  const bool bits = stem.empty() && (word.ends_with("bit") || word.ends_with("bits"));
+  if (is_among(word, {"fp16", "fp32", "16bit", "32bit"}))
+    return std::nullopt;  // what it is compared with
+  if (numbered || bits || is_among(word, {"awq", "gptq"})) return canonical_precision(word, "");
+  return std::nullopt;
+}
+
+Json precision_in(const Words& words, bool gguf) {
+  std::string text;
+  for (const std::string& word : words)
+    text += " " + replace_all(replace_all(word, "-", " "), "/", " ");
+  Json found;
+  for (const std::string& word : split(replace_all(text, " bit", "bit"), ' ')) {
+    const auto precision = precision_named(word, gguf);
+    if (precision && (found.is_null() || precision == "INT8")) found = *precision;
+  }
+  return found;
+}
+
+}  // namespace
+
+Json parameters_in(std::string_view question) {
+  Words words = question_words(question);
+  Json found = Json::object();
+  const auto keep = [&](const char* name, const Json& value) {
+    if (!value.is_null() && !found.contains(name)) found[name] = value;
+  };
+  const Json engine = engine_in(words);
+  keep("engine", engine);
+  keep("precision", precision_in(words, engine == "llama.cpp"));
+  keep("batch", take_count(words, {"batch", "batchsize", "bs"}));
+  keep("ctx", take_count(words, {"ctx", "context", "contextlength", "seq", "seqlen", "sequence"}));
+  keep("model", take_model(words));
+  keep("gpu", take_card(words));
+  if (!found.contains("gpu")) keep("arch", architecture_in(words));
+  // Last, as "7 b" is a size and "b200" a card.
+  keep("batch", take_count(words, {"b"}));
+  return found;
+}
+
+}  // namespace ecocompute

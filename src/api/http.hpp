@@ -1,0 +1,44 @@
+// A request and its response, apart from the library that carries them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/json.hpp"
+
+namespace ecocompute {
+
+struct HttpRequest {
+  std::string method;
+  /// Decoded, without the query.
+  std::string path;
+  const std::multimap<std::string, std::string>& query;
+  std::string_view body;
+  std::string host;
+  std::string accept;
+  /// The client's address.
+  std::string peer;
+};
+
+struct HttpResponse {
+  int status = 200;
+  std::string content_type;
+  std::string body;
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+inline HttpResponse json_response(const Json& body, int status = 200) {
+  return {status, "application/json; charset=utf-8", to_text(body)};
+}
+
+/// `extra` is an object of more keys, or null.
+inline HttpResponse error_response(int status, const std::string& message, const Json& extra = {}) {
+  Json body{{"error", message}};
+  if (extra.is_object()) body.update(extra);
+  return json_response(body, status);
+}
+
+}  // namespace ecocompute

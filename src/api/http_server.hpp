@@ -1,0 +1,33 @@
+// HTTP/1.1 by cpp-httplib, over our own connections: the library's thread pool lets a few slow
+// clients hold every thread, and its timeouts start again with each byte.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include "api/http.hpp"
+
+namespace ecocompute {
+
+struct HttpOptions {
+  std::string host = "127.0.0.1";
+  /// 0 takes any free port.
+  int port = 8000;
+  /// See Connection.
+  double timeout_s = 10;
+  std::size_t most_connections = 512;
+  std::size_t most_body_bytes = 0;
+  /// For every response, those to malformed requests included.
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+/// Called on many threads. Its response may be cached only if it sets cache-control.
+using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
+
+/// Serves until interrupted(). `on_listening` gets the origin, such as "http://127.0.0.1:8000".
+/// Throws a usage error if the address cannot be bound.
+void serve_http(const HttpOptions& options, const HttpHandler& handler,
+                const std::function<void(const std::string& origin)>& on_listening);
+
+}  // namespace ecocompute

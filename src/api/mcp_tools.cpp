@@ -1,0 +1,159 @@
+#include "api/mcp_tools.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/free_text.hpp"
+#include "core/text.hpp"
+#include "render/citation_text.hpp"
+#include "validate/schema_check.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr int kLongestToolText = 1000;
+
+/// `names` are separated by spaces.
+Json input_schema_of(const ParameterTable& table, std::string_view names) {
+  Json properties = Json::object();
+  for (const std::string& name : split(names, ' ')) {
+    Json schema = parameter_schema(*std::ranges::find(table, name, &Parameter::name));
+    if (schema["type"] != "string") schema["exclusiveMinimum"] = 0;
+    properties[name] = std::move(schema);
+  }
+  return {{"type", "object"}, {"properties", std::move(properties)}};
+}
+
+Json text_schema(const char* description) {
+  return {{"type", "string"}, {"maxLength", kLongestToolText}, {"description", description}};
+}
+
+ToolAnswer with_summary(const std::string& summary, Json structured) {
+  return {summary + "\n\n" + to_text(structured), std::move(structured)};
+}
+
+/// What the words of `query` name takes the place of the arguments that say the same.
+Json with_query_applied(Json arguments) {
+  const Json found = parameters_in(arguments.value("query", ""));
+  arguments.erase("query");
+  if (found.contains("model")) arguments.erase("params_b");
+  if (found.contains("gpu")) arguments.erase("arch");
+  if (found.contains("arch")) arguments.erase("gpu");
+  arguments.update(found);
+  return arguments;
+}
+
+Tool should_i_quantize(const Estimator& estimator) {
+  Json schema = input_schema_of(estimator.estimate_table(),
+                                "params_b arch precision batch ctx gpu model engine stack");
+  schema["properties"]["query"] = text_schema(
+      "The question in words, such as 'NF4 for a 7B model on an RTX 4090'; overrides what it "
+      "names");
+  return {
+      "should_i_quantize", "Should I quantize?",
+      "Tells whether quantizing a language model saves or costs GPU energy against FP16, with a "
+      "95% "
+      "interval and the measurements behind it. Needs a size (params_b or model) and a card (gpu "
+      "or "
+      "arch), as arguments or in query. Pass on `basis` and `ci` with the figure: `estimated` was "
+      "never measured.",
+      std::move(schema), [&estimator](const Json& arguments) {
+        const Json answer = estimator.estimate(with_query_applied(arguments));
+        return with_summary(answer["verdict"], answer);
+      }};
+}
+
+Tool list_architectures(const Estimator& estimator) {
+  return {
+      "list_architectures", "List architectures",
+      "Lists the GPU architectures, and for each the precisions, model sizes, cards and software "
+      "stacks that were measured, with the size above which quantizing saved energy.",
+      input_schema_of({}, ""), [&estimator](const Json& /*arguments*/) {
+        return ToolAnswer{to_text(estimator.architectures()), estimator.architectures()};
+      }};
+}
+
+Tool recommend_config(const Estimator& estimator) {
+  Json schema = input_schema_of(estimator.optimize_table(),
+                                "params_b arch objective max_latency_ms max_vram_gb min_throughput "
+                                "batch context gpu model engine stack");
+  schema["required"] = {"params_b", "arch"};
+  return {
+      "recommend_config", "Recommend a configuration",
+      "Picks the precision and batch for a model under limits on latency, throughput and memory. "
+      "Speed and memory are modelled, not measured. `recommended` is null if nothing fits.",
+      std::move(schema), [&estimator](const Json& arguments) {
+        const Json answer = estimator.optimize(arguments);
+        return with_summary(answer["verdict"], answer);
+      }};
+}
+
+ToolAnswer citations_for(const Json& arguments) {
+  const std::string topic = arguments.value("topic", "");
+  const std::vector<Artifact> artifacts = artifacts_for_topic(topic);
+  if (artifacts.empty()) {
+    throw usage_error(fmt::format("no artifact has results for '{}'", topic),
+                      "Leave the topic out to see what each is for.");
+  }
+  const Json csl = citations_as_csl(artifacts);
+  const std::string format = arguments.value("format", "bibtex");
+  std::string text = to_text(csl);
+  if (format != "csl")
+    text = format == "text" ? citations_as_text(artifacts) : citations_as_bibtex(artifacts);
+  return {text, {{"format", format}, {"text", text}, {"citations", csl}}};
+}
+
+Tool cite() {
+  const Json format{{"type", "string"},
+                    {"enum", {"bibtex", "csl", "text"}},
+                    {"description", "csl is CSL-JSON (default bibtex)"}};
+  const Json topic =
+      text_schema("Such as 'fp8', 'method' or 'int8 ada'; all artifacts without one");
+  return {"cite",
+          "Cite",
+          "Gives the published EcoCompute artifacts to cite for a topic, with their DOIs.",
+          {{"type", "object"}, {"properties", {{"topic", topic}, {"format", format}}}},
+          citations_for};
+}
+
+Json text_content(std::string_view text) {
+  return Json::array({{{"type", "text"}, {"text", trim(text)}}});
+}
+
+Json tool_failure(const std::string& text) {
+  return {{"content", text_content(text)}, {"isError", true}};
+}
+
+}  // namespace
+
+std::vector<Tool> mcp_tools(const Estimator& estimator) {
+  return {should_i_quantize(estimator), list_architectures(estimator), recommend_config(estimator),
+          cite()};
+}
+
+Json describe_tool(const Tool& tool) {
+  return {{"name", tool.name},
+          {"title", tool.title},
+          {"description", tool.description},
+          {"inputSchema", tool.input_schema},
+          {"annotations", {{"readOnlyHint", true}, {"openWorldHint", false}}}};
+}
+
+Json call_tool(const Tool& tool, const Json& arguments) {
+  try {
+    std::string faults;
+    for (const Violation& violation : SchemaCheck(tool.input_schema, tool.name).check(arguments)) {
+      faults += "\n" + describe(violation);
+    }
+    if (!faults.empty()) return tool_failure("Invalid arguments for " + tool.name + ":" + faults);
+    const ToolAnswer answer = tool.call(arguments);
+    return {{"content", text_content(answer.text)},
+            {"structuredContent", answer.structured},
+            {"isError", false}};
+  } catch (const Error& error) {
+    return tool_failure("Error: " + error.describe());
+  }
+}
+
+}  // namespace ecocompute

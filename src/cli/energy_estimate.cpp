@@ -1,0 +1,56 @@
+#include "drop_in/energy_estimate.hpp"
+
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Scripts written for the EcoCompute MLCube pick its lines out of a container's log by this.
+constexpr const char* kCubePrefix = "[ecocompute-mlcube] ";
+
+class CubeProgress : public ConsoleProgress {
+ public:
+  void note(const std::string& line) override { ConsoleProgress::note(kCubePrefix + line); }
+  void status(const std::string& line) override { ConsoleProgress::status(kCubePrefix + line); }
+  void warn(const std::string& line) override { note("warning: " + line); }
+};
+
+ExitCode run_drop_in(const Arguments& arguments) {
+  const DropInSettings settings = drop_in_settings(arguments);
+  catch_interrupts();
+  CubeProgress progress;
+  const Json report = run_energy_estimate(settings, progress);
+  progress.note("Wrote " + (settings.output_dir / kDropInReportName).string());
+  print(arguments.has("json") ? to_text(report)
+                              : printable(kCubePrefix + drop_in_summary(report) + "\n"));
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand energy_estimate_command() {
+  std::vector<Flag> flags = drop_in_flags();
+  flags.push_back(json_flag());
+  return {
+      .name = "energy_estimate",
+      .summary = "Write one energy.json, with the flags of the EcoCompute MLCube",
+      .flags = std::move(flags),
+      .examples =
+          "It measures where there is a card, and estimates only with --dry_run or without one.\n\n"
+          "Examples:\n"
+          "  ecocompute energy_estimate --parameters_file workspace/parameters/energy_params.yaml\n"
+          "  ecocompute energy_estimate --dry_run --gpu_arch ada --model_name Qwen/Qwen2-7B",
+      .run = run_drop_in};
+}
+
+Subcommand energy_estimate_alias() {
+  Subcommand alias = energy_estimate_command();
+  alias.name = "run";
+  alias.summary = "Another name for energy_estimate";
+  return alias;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,31 @@
+#include "api/mcp.hpp"
+
+#include <csignal>
+#include <iostream>
+
+#include "cli/asking.hpp"
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+
+namespace ecocompute {
+namespace {
+
+ExitCode run_mcp(const Arguments& arguments) {
+  std::signal(SIGPIPE, SIG_IGN);  // a client that has gone closes stdin too
+  serve_mcp(advisor_from(arguments), std::cin, print);
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand mcp_command() {
+  return {.name = "mcp",
+          .summary = "Offer advice to an assistant, by the Model Context Protocol on stdio",
+          .flags = {evidence_flag()},
+          .examples =
+              "In the assistant's settings:\n"
+              R"(  {"mcpServers": {"ecocompute": {"command": "ecocompute", "args": ["mcp"]}}})",
+          .run = run_mcp};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,63 @@
+#include "api/rest.hpp"
+#include "cli/asking.hpp"
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+
+namespace ecocompute {
+namespace {
+
+RestOptions rest_options_from(const Arguments& arguments) {
+  RestOptions options{.requests_per_minute = arguments.integer("rate-limit", 1, 1'000'000'000)};
+  HttpOptions& http = options.http;
+  http.host = arguments.text("host").value_or(http.host);
+  // To the system, no name means every address.
+  if (trim(http.host).empty())
+    throw usage_error("--host is empty", "Leave it out to serve this machine only.");
+  http.port = arguments.integer("port", 0, 65535).value_or(http.port);
+  http.timeout_s = arguments.number("timeout", 0.1, 3600).value_or(http.timeout_s);
+  if (const auto most = arguments.integer("max-connections", 1, 100'000))
+    http.most_connections = static_cast<std::size_t>(*most);
+  return options;
+}
+
+ExitCode run_serve(const Arguments& arguments) {
+  const RestOptions options = rest_options_from(arguments);
+  const std::string& host = options.http.host;
+  const Advisor advisor = advisor_from(arguments);
+  catch_interrupts();
+  ConsoleProgress progress;
+  serve_rest(advisor, options, [&](const std::string& origin) {
+    if (!host.starts_with("127.") && host != "localhost" && host != "::1") {
+      progress.warn(
+          "There is no authentication: whoever reaches this address can read your stored results.");
+    }
+    if (arguments.has("json")) print(to_line({{"url", origin}}));
+    progress.note("Serving on " + origin + " (Ctrl-C stops it)");
+  });
+  return ExitCode::done;
+}
+
+}  // namespace
+
+Subcommand serve_command() {
+  return {.name = "serve",
+          .summary = "Serve the evidence page and the REST API",
+          .flags = {{"host", "ADDRESS", "Where to listen (default 127.0.0.1: this machine only)"},
+                    {"port", "N", "0 takes any free port (default 8000)"},
+                    {"timeout", "SECONDS",
+                     "The time that a client has to send or take one message (default 10)"},
+                    {"max-connections", "N",
+                     "Past this, the longest silent one is closed (default 512)"},
+                    {"rate-limit", "N", "Requests a minute from one address (default: no limit)"},
+                    evidence_flag(),
+                    json_flag()},
+          .examples =
+              "Examples:\n"
+              "  ecocompute serve\n"
+              "  curl 'http://127.0.0.1:8000/v1/estimate?params_b=7&gpu=4090&precision=NF4'",
+          .run = run_serve};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,1 @@
+ecocompute_module(drop_in USES study advice LIBRARIES OpenSSL::Crypto)

@@ -1,0 +1,21 @@
+// An energy.json made from the evidence. Its basis is never "measured".
+#pragma once
+
+#include <optional>
+
+#include "advice/advisor.hpp"
+#include "core/device.hpp"
+#include "core/json.hpp"
+#include "drop_in/settings.hpp"
+
+namespace ecocompute {
+
+/// The card that --gpu_arch names, with no name if it names only an architecture.
+std::optional<Card> card_in(const std::string& gpu_arch, const Advisor& advisor);
+
+/// `local` is this machine's card. Where the card or the size is unknown, or no evidence bears on
+/// them, the basis is "unavailable" and the note says why.
+Json estimated_report(const DropInSettings& settings, const std::optional<Device>& local,
+                      const Advisor& advisor);
+
+}  // namespace ecocompute

@@ -1,0 +1,58 @@
+#include "render/optimization_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+#include "render/table.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::string search_heading(const Optimization& optimization) {
+  const Question& question = optimization.search.question;
+  const Limits& limits = optimization.search.limits;
+  std::vector<std::string> bounds;
+  if (limits.max_latency_ms)
+    bounds.push_back(fmt::format("at most {:g} ms a token", *limits.max_latency_ms));
+  if (limits.min_throughput)
+    bounds.push_back(fmt::format("at least {:g} tokens/s", *limits.min_throughput));
+  if (limits.max_vram_gb) bounds.push_back(fmt::format("at most {:g} GB", *limits.max_vram_gb));
+  if (bounds.empty()) bounds.emplace_back("none");
+  return fmt::format(
+      "{} on {} with {}\nLimits: {}. {} of {} configurations meet them.\n\n",
+      question.model.empty() ? fmt::format("{:g}B", question.params_b) : question.model,
+      question.card.name.empty() ? question.card.arch : question.card.name, question.engine,
+      fmt::join(bounds, ", "), optimization.feasible_count, optimization.candidates.size());
+}
+
+TableRow candidate_row(const Candidate& candidate) {
+  const auto& interval = candidate.confidence_interval;
+  return {candidate.precision,
+          estimator_basis(candidate.energy_basis),
+          std::to_string(candidate.batch_size),
+          std::to_string(candidate.context),
+          format_figure(candidate.joules_per_token.value()),
+          interval ? fmt::format("{:+.0f}% ({:+.0f} to {:+.0f})", candidate.delta_percent,
+                                 interval->low, interval->high)
+                   : "",
+          format_figure(candidate.latency_ms),
+          format_figure(candidate.tokens_per_s),
+          format_figure(candidate.vram_gb)};
+}
+
+}  // namespace
+
+std::string optimization_text(const Optimization& optimization) {
+  std::vector<TableRow> rows{{"precision", "energy is", "batch", "context", "J/token", "vs FP16",
+                              "ms/token*", "tokens/s*", "GB*"},
+                             candidate_row(optimization.candidates.front())};
+  for (const Candidate& other : optimization.alternatives) rows.push_back(candidate_row(other));
+  std::string text =
+      search_heading(optimization) + format_table(rows, 2) + "* modelled, not measured\n\n";
+  for (const std::string& note : optimization.notes) text += "Note: " + note + "\n";
+  return printable(text + (optimization.notes.empty() ? "" : "\n") +
+                   optimization_verdict(optimization) + "\n");
+}
+
+}  // namespace ecocompute

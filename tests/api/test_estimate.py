@@ -1,0 +1,170 @@
+"""/v1/estimate and /v1/architectures."""
+
+import pytest
+
+from support.serving import Server
+
+SEVEN_ON_ADA = {"params_b": 7, "arch": "ada"}
+
+
+def estimate(server, status=200, **query):
+    return server.get("/v1/estimate", **query).json(status)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "size", "precision", "basis"),
+    [
+        ("T4", 7, "NF4", "measured"),
+        ("T4", 5, "NF4", "interpolated"),
+        ("L4", 3, "INT8", "estimated"),
+    ],
+)
+def test_the_route_gives_the_answer_of_advise(server, ecocompute, gpu, size, precision, basis):
+    answer = estimate(server, gpu=gpu, params_b=size, precision=precision)
+    flags = ["--gpu", gpu, "--params-b", size, "--precision", precision, "--json"]
+    advice = ecocompute("advise", *flags).expect(0).json
+    assert answer["basis"] == basis == advice["basis"].replace("predicted", "estimated")
+    assert answer["delta_pct"] == pytest.approx(advice["delta_percent"], abs=0.06)
+    assert answer["ci"] == pytest.approx(advice["confidence_interval"], abs=0.11)
+    assert answer["recommendation"] == advice["recommendation"].replace("uncertain", "depends")
+    assert answer["crossover_b"] == advice["crossover_threshold_b"]
+    assert answer["eco_gate"] == advice["eco_gate"]
+    assert [a["dE"] for a in answer["anchors"]] == [r["delta_percent"] for r in advice["evidence"]]
+
+
+def test_defaults_and_nominal_weights(server):
+    answer = estimate(server, N=7, arch="ADA", batch=0, ctx="", gpu="")
+    wanted = SEVEN_ON_ADA | {"precision": "NF4", "batch": 1, "ctx": 2048}
+    assert wanted.items() <= answer["input"].items()
+    assert (answer["weight_gb"], answer["weight_gb_fp16"]) == (3.5, 14)
+    assert (answer["arch_used"], answer["modelled"]) == ("ada", False)
+    assert answer == server.post("/v1/estimate/", SEVEN_ON_ADA).json()
+
+
+@pytest.mark.parametrize("arch", ["turing", "ampere", "ada", "hopper", "blackwell"])
+def test_the_recommendation_follows_from_the_interval_as_shown(server, arch):
+    for size in (0.5, 1.1, 3, 6.99, 7, 14, 70):
+        for precision in ("nf4", "int8"):
+            answer = estimate(server, params_b=size, arch=arch, precision=precision)
+            low, high = answer["ci"]
+            assert low <= answer["delta_pct"] <= high
+            wanted = "quantize" if high < 0 else "do_not_quantize" if low > 0 else "depends"
+            assert answer["recommendation"] == wanted
+
+
+def test_a_stack_narrows_the_interval(server):
+    asked = {"gpu": "RTX 5090", "params_b": 3}
+    anyone = estimate(server, **asked)
+    stack = anyone["anchors"][0]["stack_id"]
+    named = estimate(server, stack=stack, **asked)
+    assert named["stack_id"] == stack
+    assert named["ci"][1] - named["ci"][0] < anyone["ci"][1] - anyone["ci"][0]
+    assert not any("--" in note for note in anyone["notes"])
+
+
+def test_an_engine_brings_its_own_precision(server):
+    answer = estimate(server, gpu="4090", params_b=8, engine="llama.cpp")
+    assert (answer["input"]["precision"], answer["basis"]) == ("Q4_0", "measured")
+
+
+def test_a_long_context_shrinks_the_change_and_is_called_modelled(server):
+    short = estimate(server, gpu="T4", params_b=7)
+    long = estimate(server, gpu="T4", params_b=7, ctx=131072)
+    assert short["delta_pct"] < long["delta_pct"] < 0
+    assert (long["basis"], long["modelled"], long["n"]) == ("estimated", True, None)
+    assert long["joules_per_token"] > short["joules_per_token"]
+
+
+def test_a_unit_is_read_and_never_cut_off(server):
+    assert estimate(server, params_b="500M", arch="ada")["input"]["params_b"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [
+        ({"params_b": ""}, "params_b"),
+        ({"params_b": "1,5"}, "params_b"),
+        ({"params_b": "7x"}, "params_b"),
+        ({"params_b": "nan"}, "params_b"),
+        ({"params_b": 0}, "params_b"),
+        ({"params_b": [3, 7]}, "params_b"),
+        ({"N": "junk"}, "`N`"),
+        ({"arch": ""}, "arch"),
+        ({"arch": "amper"}, "ampere"),
+        ({"gpu": "T4"}, "turing"),
+        ({"precision": "FP16"}, "FP16"),
+        ({"precision": "NF5"}, "NF4"),
+        ({"precision": "Q4_0", "batch": 8}, "batch 1"),
+        ({"batch": "many"}, "batch"),
+        ({"ctx": -1}, "ctx"),
+        ({"stack": "x" * 1001}, "stack"),
+    ],
+)
+def test_a_bad_question_is_refused_with_its_cause(server, query, named):
+    refusal = estimate(server, 400, **SEVEN_ON_ADA | query)
+    assert named in refusal["error"]
+    assert "--" not in refusal["error"]
+    assert "hopper" in refusal["supported"]
+
+
+def test_a_refusal_repeats_the_size_as_n(server):
+    assert estimate(server, 400, params_b=7, arch="nope")["input"]["N"] == 7
+
+
+def test_a_misspelt_parameter_is_pointed_out(server):
+    assert "Did you mean batch?" in estimate(server, bacth=8, **SEVEN_ON_ADA)["notes"][-1]
+
+
+def test_a_model_is_never_read_from_the_servers_disk(ecocompute):
+    (ecocompute.folder / "secret").mkdir()
+    (ecocompute.folder / "secret" / "config.json").write_text("{")
+    server = Server(ecocompute)
+    present, absent = (estimate(server, 400, arch="ada", model=m) for m in ("secret", "absent"))
+    assert present["error"].replace("secret", "absent") == absent["error"]
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [
+        ("Should I quantize a 7B model on an RTX 4090?", {"params_b": 7, "gpu": "RTX 4090"}),
+        ("1.5 billion, Turing, 8-bit", {"params_b": 1.5, "arch": "turing", "precision": "INT8"}),
+        ("13 params h100 q4 bs 4", {"params_b": 13, "arch": "hopper", "batch": 4}),
+        ("7 b on a800 int8 batch size 8 ctx 4k", {"params_b": 7, "batch": 8, "ctx": 4096}),
+        ("3b b200 b=16 seqlen:512", {"gpu": "B200", "batch": 16, "ctx": 512}),
+        ("fp8 vs fp16 for 3B on 5090.", {"precision": "FP8_WO", "arch": "blackwell"}),
+        ("500M on a 4070 Ti with 8k context", {"params_b": 0.5, "gpu": "RTX 4070 Ti", "ctx": 8192}),
+        ("a 7B-parameter model, 4 bit, RTX4050", {"params_b": 7, "arch": "ada", "model": None}),
+        ("meta-llama/Llama-3.1-8B q4_k_m 4090", {"params_b": 8, "precision": "Q4_K_M"}),
+        ("4-bit 8b with llama.cpp on a 4090D", {"precision": "Q4_0", "gpu": "RTX 4090D"}),
+    ],
+)
+def test_free_text(server, words, wanted):
+    asked = estimate(server, q=words, params_b=99, batch=2)["input"]
+    assert {key: asked[key] for key in wanted} == wanted
+    assert asked["batch"] != 2
+
+
+@pytest.mark.parametrize("words", ["7b on a toaster", "a model on a T4", "2-bit 7b on a T4", "."])
+def test_free_text_is_not_guessed_at(server, words):
+    estimate(server, 400, q=words, **SEVEN_ON_ADA)
+
+
+def test_architectures_say_what_was_measured(server, ecocompute):
+    listed = server.get("/v1/architectures").json()
+    (curve,) = ecocompute("crossover", "--gpu", "T4", "--precision", "NF4", "--json").json
+    turing = listed["turing"]["precisions"]["NF4"]
+    assert turing["measured_range_b"] == [1.1, 7]
+    assert turing["crossover_b"] == curve["crossover_threshold_b"]
+    assert listed["ada"]["precisions"]["INT8"]["crossover_b"] is None
+    assert listed["hopper"]["precisions"] == {}
+    assert listed["hopper"]["borrows_from"] == estimate(server, N=7, arch="hopper")["arch_used"]
+    for arch in listed:
+        estimate(server, params_b=7, arch=arch)
+
+
+def test_the_users_own_results_are_served(ecocompute, gpu, measure):
+    gpu.set(name="NVIDIA L4")
+    delta = measure().result("NF4")["delta_percent"]
+    answer = estimate(Server(ecocompute), gpu="L4", params_b=1.1)
+    assert answer["basis"] == "measured"
+    assert answer["delta_pct"] == pytest.approx(delta, abs=0.06)

@@ -1,0 +1,136 @@
+"""`ecocompute mcp`, through the official SDK's client and line by line."""
+
+import asyncio
+import json
+
+import pytest
+
+from support.paths import BINARY
+
+SEVEN_ON_ADA = {"params_b": 7, "arch": "ada"}
+
+
+@pytest.fixture(params=["legacy", "auto"])
+def talk(request, ecocompute):
+    """Runs `conversation(client)`, once after a handshake and once in the stateless revision."""
+    mcp = pytest.importorskip("mcp")
+    program = mcp.StdioServerParameters(command=str(BINARY), args=["mcp"], env=ecocompute.env)
+
+    async def run(conversation):
+        async with mcp.Client(program, mode=request.param, read_timeout_seconds=120) as client:
+            stateless = client.protocol_version == "2026-07-28"
+            assert stateless == (request.param == "auto")
+            assert (client.server_info.name, client.server_info.version) == (
+                "ecocompute-estimator",
+                "1.0.0",
+            )
+            return await conversation(client)
+
+    return lambda conversation: asyncio.run(run(conversation))
+
+
+@pytest.fixture
+def call(talk):
+    """The results of calls, each a name and its arguments, in one conversation."""
+
+    def run(*calls):
+        async def conversation(client):
+            return [await client.call_tool(name, arguments) for name, arguments in calls]
+
+        return talk(conversation)
+
+    return run
+
+
+def test_the_tools(talk):
+    tools = {tool.name: tool for tool in talk(lambda client: client.list_tools()).tools}
+    assert list(tools) == ["should_i_quantize", "list_architectures", "recommend_config", "cite"]
+    assert "required" not in tools["should_i_quantize"].input_schema
+    assert tools["recommend_config"].input_schema["required"] == ["params_b", "arch"]
+    assert all(tool.annotations.read_only_hint for tool in tools.values())
+
+
+def test_the_tools_give_the_routes_answers(call, server):
+    limited = SEVEN_ON_ADA | {"max_vram_gb": 8, "batch": 1}
+    estimate, optimum, listed = call(
+        ("should_i_quantize", SEVEN_ON_ADA),
+        ("recommend_config", limited),
+        ("list_architectures", {}),
+    )
+    assert estimate.structured_content == server.post("/v1/estimate", SEVEN_ON_ADA).json()
+    assert optimum.structured_content == server.post("/v1/optimize", limited).json()
+    assert listed.structured_content == server.get("/v1/architectures").json()
+    assert json.loads(listed.content[0].text) == listed.structured_content
+    for result in (estimate, optimum):
+        (content,) = result.content
+        summary, text = content.text.split("\n\n", 1)
+        assert summary == result.structured_content["verdict"]
+        assert json.loads(text) == result.structured_content
+
+
+def test_a_query_overrides_only_what_it_names(call):
+    given = SEVEN_ON_ADA | {"precision": "INT8"}
+    card, size = call(*[("should_i_quantize", given | {"query": q}) for q in ("on a T4?", "3B")])
+    for result, wanted in ((card, (7, "turing", "INT8")), (size, (3, "ada", "INT8"))):
+        asked = result.structured_content["input"]
+        assert (asked["params_b"], asked["arch"], asked["precision"]) == wanted
+
+
+def test_cite_gives_what_the_command_gives(call, ecocompute):
+    bibtex, csl = call(("cite", {"topic": "fp8"}), ("cite", {"format": "csl"}))
+    assert bibtex.content[0].text == ecocompute("cite", "fp8").stdout.strip()
+    assert csl.structured_content["citations"] == ecocompute("cite", "--json").json
+
+
+def test_failures_are_results(call):
+    unanswerable = [("should_i_quantize", {"params_b": 7}), ("cite", {"topic": "/etc/hostname"})]
+    mistyped = [
+        ("should_i_quantize", SEVEN_ON_ADA | wrong)
+        for wrong in ({"params_b": "7"}, {"params_b": 0}, {"arch": "ADA"}, {"batch": 1.5})
+    ] + [("recommend_config", {"params_b": 7})]
+    results = call(*unanswerable, *mistyped)
+    assert all(result.is_error and result.structured_content is None for result in results)
+    prefixes = [result.content[0].text.split()[0] for result in results]
+    assert prefixes == ["Error:"] * len(unanswerable) + ["Invalid"] * len(mistyped)
+
+
+def message(method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": 7, "method": method, "params": params})
+
+
+def replies_to(ecocompute, *lines):
+    served = ecocompute("mcp", input="\r\n".join(lines)).expect(0)
+    return [json.loads(line) for line in served.stdout.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("{not json", -32700),
+        ("[" * 100_000, -32700),
+        (" " * 2_000_000, -32600),
+        ("[]", -32600),
+        ("7", -32600),
+        ('{"id": 7, "method": "ping"}', -32600),
+        (message("resources/list"), -32601),
+        (message("tools/call", name="nope"), -32602),
+        (message("tools/list", _meta={"io.modelcontextprotocol/protocolVersion": "3000"}), -32022),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_message_gets_an_error_and_the_next_an_answer(ecocompute, line, code):
+    refusal, answer = replies_to(ecocompute, line, message("ping"))
+    assert refusal["error"]["code"] == code
+    assert answer == {"jsonrpc": "2.0", "id": 7, "result": {}}
+
+
+def test_notifications_and_blank_lines_get_no_reply(ecocompute):
+    notification = '{"jsonrpc": "2.0", "method": "notifications/initialized"}'
+    (batch,) = replies_to(ecocompute, notification, "", f"[{notification}, {message('ping')}]", "")
+    assert [reply["id"] for reply in batch] == [7]
+
+
+@pytest.mark.parametrize(("asked", "agreed"), [("2024-11-05",) * 2, ("3000-01-01", "2025-11-25")])
+def test_the_handshake_agrees_on_a_version(ecocompute, asked, agreed):
+    (reply,) = replies_to(ecocompute, message("initialize", protocolVersion=asked))
+    assert reply["result"]["protocolVersion"] == agreed
