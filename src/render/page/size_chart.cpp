@@ -194,7 +194,7 @@ Markup draw_panels(Panels panels, std::vector<const Observation*>& shown) {
   }
   Key key;
   key.add_line("predicted", "predicted");
-  key.add_area("band", "where a new measurement should land, 95 times in 100");
+  key.add_area("band", "95% band for a new measurement");
   Markup figures;
   for (const Panel& panel : panels) {
     figures += draw_panel(panel, Axis::sizes(sizes[panel.family()]),
