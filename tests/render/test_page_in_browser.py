@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
+from support.serving import Server
 
 from support import browser, pages
 from support.program import Program
@@ -12,6 +13,7 @@ from support.sharing import make_once
 
 PAGES = ["evidence", "gpu", "sensorless", "partial", "hostile", "several", "many"]
 WIDTHS = [320, 390, 800, 1280]
+MEASURED = {"gpu": "RTX 5090", "params_b": "7", "stack": "bitsandbytes=0.50.2"}
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -69,6 +71,34 @@ def colours_in_modes(page, file):
     return colours
 
 
+def ask(page, **fields):
+    for name, value in fields.items():
+        page.fill(f"[name={name}]", value)
+    page.evaluate("document.getElementById('advice').replaceChildren()")
+    page.click("form button")
+    shown = page.wait_for_selector("#advice > *")
+    border = shown.evaluate("(shown) => getComputedStyle(shown).borderStyle")
+    return SimpleNamespace(text=shown.inner_text(), border=border)
+
+
+def use_form(tab, server):
+    page = tab.page
+    page.goto(server.url)
+    form = SimpleNamespace(
+        url=server.url,
+        expected=server.get("/v1/estimate", **MEASURED).json(),
+        measured=ask(page, **MEASURED),
+        predicted=ask(page, gpu="L40S", stack=""),
+        layout=browser.layout_at(page, 320),
+        errors=list(tab.errors),
+        refused=ask(page, gpu="<img src=x>"),
+        requests=list(tab.requests),
+    )
+    server.running.close()
+    form.unanswered = ask(page, gpu="T4")
+    return form
+
+
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory, protocol_session, sensorless_session):
     def tour(folder):
@@ -82,6 +112,7 @@ def seen(tmp_path_factory, protocol_session, sensorless_session):
                 pdf=tab.page.pdf(format="A4"),
                 saved=save_chart(tab.page, folder / "evidence.html", "size"),
                 saved_hostile=save_chart(tab.page, folder / "hostile.html", "size"),
+                form=use_form(browser.open_tab(chromium, offline=False), Server(program)),
             )
 
     return make_once(tmp_path_factory, "browser", tour)
@@ -140,3 +171,19 @@ def test_names_stay_text_in_a_saved_chart(seen):
     shapes = {"svg", "g", "title", "text", "rect", "polyline", "path"}
     assert {each.tag.removeprefix(SVG) for each in root.iter()} <= shapes
     assert pages.HOSTILE_AS_SHOWN in "".join(root.itertext())
+
+
+def test_the_form_shows_the_servers_advice(seen):
+    form = seen.form
+    assert form.expected["basis"] == "measured"
+    assert form.expected["verdict"] in form.measured.text
+    assert f"{abs(form.expected['delta_pct']):.1f}% energy per token" in form.measured.text
+    assert (form.measured.border, form.predicted.border) == ("solid", "dashed")
+    assert "Predicted, not measured" in form.predicted.text
+    assert (form.errors, form.layout["sideways"]) == ([], 0)
+    assert all(url.startswith(form.url) for url in form.requests)
+
+
+def test_the_form_explains_failures_as_text(seen):
+    assert "unknown card '<img src=x>'" in seen.form.refused.text
+    assert "did not answer" in seen.form.unanswered.text
