@@ -5,10 +5,10 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
-from support.serving import Server
 
 from support import browser, pages
 from support.program import Program
+from support.serving import Server
 from support.sharing import make_once
 
 PAGES = ["evidence", "gpu", "sensorless", "partial", "hostile", "several", "many"]
