@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace ecocompute {
 namespace {
@@ -92,7 +93,7 @@ std::pair<Figures, Basis> common_baseline(const Question& question, const Adviso
 
 std::string why_unscored(const Advice& advice) {
   if (advice.basis == Basis::none && !advice.notes.empty()) return advice.notes.front();
-  return fmt::format("The evidence gives no energy or speed for it in {} on such a card.",
+  return fmt::format("The evidence lacks the energy or the speed of it in {} on such a card.",
                      advice.question.engine);
 }
 
@@ -114,7 +115,9 @@ void add_candidates(Optimization& result, int batch_size, std::optional<double> 
       if (auto candidate = make_candidate(advice, baseline, basis, context)) {
         result.candidates.push_back(std::move(*candidate));
       } else {
-        result.unscored.try_emplace(advice.question.precision, why_unscored(advice));
+        std::string& reasons = result.unscored[precision];
+        const std::string reason = why_unscored(advice);
+        if (!contains(reasons, reason)) reasons += (reasons.empty() ? "" : " ") + reason;
       }
     }
   }
