@@ -71,7 +71,9 @@ requirements:
 tests:
   - script:
       - ecocompute advise --gpu 4090 --model 7B --precision NF4
-      - echo '{"op":"describe"}' | "$PREFIX/libexec/ecocompute/llama-cpp-worker" | grep Q4_0
+      # The CUDA workers only start where there is a driver.
+      - if: backend == "cpu"
+        then: echo '{"op":"describe"}' | "$PREFIX/libexec/ecocompute/llama-cpp-worker" | grep Q4_0
 
 about:
   summary: Does quantizing a language model save energy on your card and your stack?
