@@ -6,7 +6,8 @@ source "$(dirname "$0")/../scripts/common.sh"
 backend=${2-cpu}
 [[ $# -ge 1 && $backend =~ ^(cpu|cuda12\.[69])$ ]] ||
   die "usage: packaging/build-conda.sh OUTPUT [cpu|cuda12.9|cuda12.6] [OPTION...]"
-[[ $backend == cpu ]] || export CONDA_OVERRIDE_CUDA=${backend#cuda}
+# Building needs no driver, but the packages of nvml.h and of CUDA would refuse an old or absent one.
+export CONDA_OVERRIDE_CUDA=13.2
 
 "$scripts/conda-environment.sh" packaging
 # The build needs the caller's settings for proxies, pip's index and a compiler cache.

@@ -11,4 +11,5 @@ CPP
 
 compiler=()
 has_usable_compiler || compiler=(gcc=14 gxx=14)
-"$scripts/conda-environment.sh" build "${compiler[@]}"
+# Only nvml.h is taken from CUDA 13, but its package would refuse a machine with an older driver.
+CONDA_OVERRIDE_CUDA=13.2 "$scripts/conda-environment.sh" build "${compiler[@]}"
