@@ -37,6 +37,7 @@ foreach(folder
     study
     drop_in
     api
+    sweep
     cli
     )
   add_subdirectory(src/${folder})

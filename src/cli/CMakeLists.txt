@@ -1,4 +1,4 @@
-ecocompute_module(cli USES api derive drop_in study LIBRARIES CLI11::CLI11)
+ecocompute_module(cli USES api derive drop_in study sweep LIBRARIES CLI11::CLI11)
 
 add_executable(ecocompute main.cpp)
 target_link_libraries(ecocompute PRIVATE ecocompute_cli)

@@ -16,6 +16,7 @@ Subcommand serve_command();
 Subcommand mcp_command();
 Subcommand energy_estimate_command();
 Subcommand energy_estimate_alias();
+Subcommand sweep_command();
 Subcommand doctor_command();
 Subcommand validate_command();
 Subcommand convert_command();
@@ -26,6 +27,7 @@ Subcommand completions_command();
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all;
   all.push_back(measure_command());
+  all.push_back(sweep_command());
   all.push_back(advise_command());
   all.push_back(gate_command());
   all.push_back(crossover_command());

@@ -85,15 +85,23 @@ ImportOutcome import_file(const fs::path& store, const fs::path& file, bool name
   return outcome;
 }
 
+bool holds_a_cell(const fs::directory_entry& entry) {
+  std::error_code not_a_cell;
+  return fs::exists(entry.path() / "cell.json", not_a_cell);
+}
+
 void collect_files(const fs::path& folder, std::vector<fs::path>& files) {
   // A session holds all that its reports do.
   if (fs::exists(folder / kSessionFileName)) {
     files.push_back(folder / kSessionFileName);
     return;
   }
+  // A sweep's table only repeats its cells' sessions.
+  const bool is_sweep = std::ranges::any_of(fs::directory_iterator(folder), holds_a_cell);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& path = entry.path();
     if (path.filename().string().starts_with('.')) continue;
+    if (is_sweep && path.filename() == "results.csv") continue;
     if (entry.is_directory() && !entry.is_symlink()) {
       collect_files(path, files);
     } else if (entry.is_regular_file() &&

@@ -5,6 +5,7 @@
 
 #include "core/device.hpp"
 #include "core/progress.hpp"
+#include "core/session.hpp"
 #include "io/file_lock.hpp"
 
 namespace ecocompute {
@@ -15,5 +16,11 @@ std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progre
 
 /// Nothing if a measurement holds the device.
 std::optional<FileLock> try_lock_device(const Device& device);
+
+/// Warns if a measurement holds any device of this machine other than `ours`.
+void warn_of_side_by_side(const std::vector<Device>& ours, Progress& progress);
+
+/// Whether the session got that warning.
+bool ran_side_by_side(const Session& session);
 
 }  // namespace ecocompute

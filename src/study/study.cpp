@@ -99,11 +99,15 @@ class Study {
     for (const std::string& warning : plan_warnings(session_)) progress_.warn(warning);
     for (const std::string& line : briefing(session_, forecast.seconds_left()))
       progress_.note(line);
+    warn_of_side_by_side(session_.sensor.devices, progress_);
     if (!resumed_) folder.save();
+    const auto add_run = [&](RunTraces traces) {
+      warn_of_side_by_side(session_.sensor.devices, progress_);
+      folder.add_run(std::move(traces));
+    };
     try {
       run_protocol(session_, {*sensor_, *engine_, prepared_, quality_text_, forecast, progress_,
-                              [&](RunTraces traces) { folder.add_run(std::move(traces)); },
-                              [&](int /*repeat*/) { folder.end_repeat(); },
+                              add_run, [&](int /*repeat*/) { folder.end_repeat(); },
                               options.quality_window.value_or(kQualityWindow)});
     } catch (const Error& error) {
       if (error.code() != ExitCode::interrupted) throw;

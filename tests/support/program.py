@@ -92,7 +92,7 @@ class Program:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("ECOCOMPUTE_", "CUDA_", "NVML_", "SLURM_"))
+            if not name.startswith(("ECOCOMPUTE_", "CUDA_", "NVML_", "SLURM_", "SBATCH_"))
         } | {
             "ECOCOMPUTE_HOME": str(self.home),
             "ECOCOMPUTE_LOCKS": str(self.locks),

@@ -12,6 +12,7 @@
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
 #include "render/page/page.hpp"
+#include "render/page/saved_sessions_page.hpp"
 #include "render/page/session_blocks.hpp"
 #include "render/page/size_chart.hpp"
 #include "render/page/sources.hpp"
@@ -159,9 +160,13 @@ Markup several_sessions(const std::vector<SavedSession>& sessions, const Context
 
 std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, Progress& progress,
                                       bool use_store) {
-  using namespace page;
   if (sessions.empty()) throw invalid_input("there is no session to show");
-  const std::vector<SavedSession> saved = read_sessions(sessions);
+  return saved_sessions_page(page::read_sessions(sessions), progress, use_store);
+}
+
+std::string ecocompute::saved_sessions_page(const std::vector<page::SavedSession>& saved,
+                                            Progress& progress, bool use_store) {
+  using namespace page;
   const Context context = context_of(saved, use_store, progress);
   if (saved.size() > 1) {
     return whole_page(count_text(saved.size(), "session") + " · ecocompute",

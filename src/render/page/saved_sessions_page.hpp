@@ -1,0 +1,16 @@
+// The page of sessions that the caller has read already: thousands are too many to read twice.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/progress.hpp"
+#include "render/page/overview.hpp"
+
+namespace ecocompute {
+
+/// As sessions_page. There is at least one session, and none is there twice.
+std::string saved_sessions_page(const std::vector<page::SavedSession>& saved, Progress& progress,
+                                bool use_store = true);
+
+}  // namespace ecocompute

@@ -1,0 +1,1 @@
+ecocompute_module(sweep USES study)

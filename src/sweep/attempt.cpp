@@ -1,0 +1,74 @@
+#include "sweep/attempt.hpp"
+
+#include <sys/utsname.h>
+
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "io/paths.hpp"
+#include "io/sha256.hpp"
+#include "report/document.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr const char* kFormat = "ecocompute-cell/1";
+
+std::string read_if_allowed(const char* path) {
+  try {
+    return read_bytes(path);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// A rented instance is often a container, whose restart leaves the kernel running.
+std::string first_process_start() {
+  constexpr std::size_t position_after_name = 19;  // field 22 in proc(5)
+  const std::string status = read_if_allowed("/proc/1/stat");
+  const auto fields = split(status.substr(status.rfind(')') + 1), ' ');
+  return fields.size() > position_after_name ? fields[position_after_name] : "";
+}
+
+std::optional<std::string> slurm_job() {
+  const auto array = environment_variable("SLURM_ARRAY_JOB_ID");
+  const auto task = environment_variable("SLURM_ARRAY_TASK_ID");
+  return array && task ? *array + "_" + *task : environment_variable("SLURM_JOB_ID");
+}
+
+}  // namespace
+
+Attempt attempt_here() {
+  utsname system{};
+  ::uname(&system);
+  const std::string boot =
+      read_if_allowed("/proc/sys/kernel/random/boot_id") + first_process_start();
+  return {.node = system.nodename,
+          .boot = "boot-" + sha256(boot).substr(0, 8),
+          .slurm_job = slurm_job()};
+}
+
+std::optional<Attempt> read_attempt(const fs::path& cell_folder) {
+  try {
+    const Json json = read_document(cell_folder / kAttemptFileName);
+    if (find_string(json, "format") != kFormat) return std::nullopt;
+    return Attempt{.node = find_string(json, "node").value_or(""),
+                   .boot = find_string(json, "boot").value_or(""),
+                   .slurm_job = find_string(json, "slurm_job"),
+                   .error = find_string(json, "error"),
+                   .dropped = find_string(json, "dropped")};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void write_attempt(const fs::path& cell_folder, const Attempt& attempt) {
+  write_atomically(cell_folder / kAttemptFileName, to_text({{"format", kFormat},
+                                                            {"node", attempt.node},
+                                                            {"boot", attempt.boot},
+                                                            {"slurm_job", attempt.slurm_job},
+                                                            {"error", attempt.error},
+                                                            {"dropped", attempt.dropped}}));
+}
+
+}  // namespace ecocompute

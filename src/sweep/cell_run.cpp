@@ -1,0 +1,114 @@
+#include "sweep/cell_run.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/clock.hpp"
+#include "io/file_lock.hpp"
+#include "report/session_file.hpp"
+#include "study/study.hpp"
+#include "sweep/sizing.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr const char* kLogName = "log.txt";
+constexpr const char* kSupersededName = "superseded";
+
+/// Passes progress on, and adds it to the cell's log. A log that cannot be written stops nothing.
+class LoggedProgress : public Progress {
+ public:
+  LoggedProgress(const fs::path& file, Progress& next) : log_(file, std::ios::app), next_(next) {}
+
+  void note(const std::string& line) override {
+    log(line);
+    next_.note(line);
+  }
+  void status(const std::string& line) override { next_.status(line); }
+  void warn(const std::string& line) override {
+    log("warning: " + line);
+    next_.warn(line);
+  }
+  void log(const std::string& line) {
+    log_ << utc_now().substr(0, 19) << "Z " << printable(line) << '\n' << std::flush;
+  }
+
+ private:
+  std::ofstream log_;
+  Progress& next_;
+};
+
+/// Moves a session out of the way. session.json goes last, so a crash half-way ends up here again.
+void set_aside(const fs::path& folder) {
+  const fs::path destination =
+      folder / kSupersededName / ("session-" + replace_all(utc_now(), ":", ""));
+  fs::create_directories(destination);
+  const std::vector<fs::path> entries{fs::directory_iterator(folder), {}};
+  for (const fs::path& entry : entries) {
+    const std::string name = entry.filename().string();
+    const bool stays = name.starts_with('.') || name == kLogName || name == kAttemptFileName ||
+                       name == kSupersededName || name == kSessionFileName;
+    if (!stays) fs::rename(entry, destination / name);
+  }
+  fs::rename(folder / kSessionFileName, destination / kSessionFileName);
+}
+
+void start_afresh(const fs::path& folder, const std::string& why, Progress& progress) {
+  progress.warn(fmt::format("Starting afresh: {}. The earlier files are kept in {}.", why,
+                            (folder / kSupersededName).string()));
+  set_aside(folder);
+}
+
+void measure(const Arguments& arguments, const CellStatus& before, const fs::path& folder,
+             Progress& progress) {
+  if (!before.session && fs::exists(folder / kSessionFileName)) {
+    read_bytes(folder / kSessionFileName);  // throws if the fault is the disk's, not the content's
+    start_afresh(folder, before.reason, progress);
+  }
+  const StudyOptions options{.out = folder, .resume = before.session.has_value(), .store = false};
+  try {
+    run_study(arguments, options, progress);
+  } catch (const Error& error) {
+    if (!std::string_view(error.what()).starts_with("cannot resume")) throw;
+    start_afresh(folder, error.what(), progress);
+    run_study(arguments, options, progress);
+  }
+}
+
+}  // namespace
+
+CellStatus run_cell(const Cell& cell, const CellOptions& options, Progress& progress) {
+  const fs::path folder = options.out / cell.name;
+  const FileLock lock = FileLock::acquire(folder / ".cell.lock", [&] {
+    progress.note("Waiting for another process that is measuring " + cell.name);
+  });
+  CellStatus before = survey(cell, options.out);
+  if (before.state == CellState::complete) return before;
+
+  LoggedProgress logged(folder / kLogName, progress);
+  Attempt attempt = attempt_here();
+  write_attempt(folder, attempt);
+  try {
+    const Seat seat = options.find_seat();
+    if (options.check_fit) attempt.dropped = why_it_cannot_fit(cell.plan, seat.cards);
+    if (attempt.dropped) {
+      write_attempt(folder, attempt);
+    } else {
+      Settings settings = cell.settings;
+      if (seat.device) settings["device"] = {*seat.device};
+      measure(arguments_of(settings), before, folder, logged);
+    }
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    logged.log("error: " + error.describe());
+    attempt.error = error.describe();
+    write_attempt(folder, attempt);
+    throw;
+  }
+  return survey(cell, options.out);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,25 @@
+// Measures one cell in this process: what a sweep's children and Slurm's jobs both do. It writes
+// the cell's folder and nothing else of the sweep, and leaves the store alone.
+#pragma once
+
+#include <functional>
+
+#include "core/progress.hpp"
+#include "sweep/cell_status.hpp"
+#include "sweep/seats.hpp"
+
+namespace ecocompute {
+
+struct CellOptions {
+  /// The sweep's folder.
+  fs::path out;
+  /// Asked once the attempt is on record, so that its failure is recorded too.
+  std::function<Seat()> find_seat;
+  bool check_fit = true;
+};
+
+/// Skips a complete cell and resumes a begun one; starts afresh if that cannot go on as it began,
+/// keeping the earlier files under superseded/. Throws what `measure` would.
+CellStatus run_cell(const Cell& cell, const CellOptions& options, Progress& progress);
+
+}  // namespace ecocompute

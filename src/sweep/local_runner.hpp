@@ -1,0 +1,17 @@
+// Runs tasks on this machine, each in a process of its own and one to a card.
+#pragma once
+
+#include <vector>
+
+#include "core/progress.hpp"
+#include "sweep/agenda.hpp"
+#include "sweep/plan_file.hpp"
+
+namespace ecocompute {
+
+/// Brings each task's status up to date as it ends. A failed task stops no other. Throws on Ctrl-C
+/// and on a full disk, having stopped the tasks that were running.
+void run_locally(const SweepPlan& plan, const std::vector<Task>& tasks, const fs::path& out,
+                 int most_at_once, Progress& progress);
+
+}  // namespace ecocompute

@@ -1,0 +1,85 @@
+#include "sweep/merge.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "advice/advisor.hpp"
+#include "evidence/from_results.hpp"
+#include "evidence/stack_id.hpp"
+#include "evidence/store.hpp"
+#include "render/page/page.hpp"
+#include "render/page/saved_sessions_page.hpp"
+#include "report/session_terms.hpp"
+#include "sweep/results_table.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// An id names the library that quantizes, so the baseline goes by the arm after it.
+std::string stack_id_of(const Session& session, const ArmResult& result) {
+  if (!session.stack) return {};
+  const bool is_baseline = &result == session.results.data() && session.results.size() > 1;
+  const std::string& precision = is_baseline ? session.results[1].precision : result.precision;
+  const std::string engine = canonical_engine(engine_name(session));
+  return make_stack_id(engine, canonical_precision(precision, engine), versions_of(*session.stack));
+}
+
+/// Adds the cell's rows to `rows`, and returns its comparisons.
+std::vector<Observation> add_rows(const CellStatus& status, PublishedFigures& published,
+                                  std::vector<ResultRow>& rows) {
+  if (!status.session || status.session->results.empty()) {
+    rows.push_back({.status = &status});
+    return {};
+  }
+  std::vector<Observation> observations = observations_of(*status.session, Origin::measured);
+  for (const ArmResult& result : status.session->results) {
+    ResultRow& row =
+        rows.emplace_back(ResultRow{&status, &result, stack_id_of(*status.session, result)});
+    const auto own = std::ranges::find(observations, result.arm, &Observation::arm);
+    if (own != observations.end()) row.published = published.beside(*own, status.cell->session);
+  }
+  return observations;
+}
+
+std::vector<Crossover> crossovers_of(std::vector<Observation> observations) {
+  std::set<int> batch_sizes;
+  for (const Observation& row : observations) batch_sizes.insert(row.batch_size);
+  const Advisor advisor(std::move(observations));
+  std::vector<Crossover> crossovers;
+  for (const int batch_size : batch_sizes) {
+    std::ranges::move(advisor.crossovers({.batch_size = batch_size}),
+                      std::back_inserter(crossovers));
+  }
+  return crossovers;
+}
+
+std::optional<fs::path> write_page(const std::vector<CellStatus>& statuses, const fs::path& out,
+                                   Progress& progress) {
+  std::vector<page::SavedSession> sessions;
+  for (const CellStatus& status : statuses) {
+    if (status.session && !status.session->runs.empty())
+      sessions.push_back({out / status.cell->name, *status.session});
+  }
+  if (sessions.empty()) return std::nullopt;
+  write_atomically(out / kPageFileName, saved_sessions_page(sessions, progress));
+  return out / kPageFileName;
+}
+
+}  // namespace
+
+Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
+                    PublishedFigures& published, const fs::path& out, Progress& progress) {
+  Outcome outcome{.table = out / "results.csv"};
+  std::vector<Observation> observations;
+  for (const CellStatus& status : statuses) {
+    std::ranges::move(add_rows(status, published, outcome.rows), std::back_inserter(observations));
+  }
+  write_atomically(outcome.table, results_table(outcome.rows, plan.varied));
+  outcome.page = write_page(statuses, out, progress);
+  // Last, so that a store in trouble costs none of the files.
+  add_to_store(default_store_path(), observations, Standing::whole_session);
+  outcome.crossovers = crossovers_of(std::move(observations));
+  return outcome;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,33 @@
+// Everything that a sweep has to show, gathered from its cells' folders.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/crossover.hpp"
+#include "evidence/observation.hpp"
+#include "sweep/cell_status.hpp"
+
+namespace ecocompute {
+
+/// One arm of one cell; or the whole cell, where it has no session.
+struct ResultRow {
+  const CellStatus* status = nullptr;
+  const ArmResult* result = nullptr;
+  /// Empty until a model has loaded.
+  std::string stack_id;
+  const Observation* published = nullptr;
+};
+
+struct Outcome {
+  /// They point into the statuses that were merged.
+  std::vector<ResultRow> rows;
+  /// From this sweep's sessions alone.
+  std::vector<Crossover> crossovers;
+  fs::path table;
+  /// Absent while there is no session to show.
+  std::optional<fs::path> page;
+};
+
+}  // namespace ecocompute

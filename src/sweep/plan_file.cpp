@@ -1,0 +1,313 @@
+#include "sweep/plan_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/shapes.hpp"
+#include "engine/transformers/stack_choice.hpp"
+#include "report/document.hpp"
+#include "report/excerpt.hpp"
+#include "study/plan_flags.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr std::array<std::string_view, 5> kSweepKeys{
+    "matrix", "sessions", "restart_between_sessions", "dataset", "sbatch"};
+constexpr int kMostSessions = 1000;
+
+struct Assignment {
+  const Flag* flag = nullptr;
+  /// Empty for a flag that is left out.
+  std::vector<std::string> values;
+  /// Where it stands in the file.
+  std::string path;
+};
+
+/// What one item of a matrix's list sets.
+using Choice = std::vector<Assignment>;
+using Axis = std::vector<Choice>;
+
+bool is_sweep_key(const std::string& key) {
+  return std::ranges::find(kSweepKeys, key) != kSweepKeys.end();
+}
+
+const Flag* find_flag(const std::string& key) {
+  const auto found = std::ranges::find_if(
+      plan_flags(), [&](const Flag& flag) { return key_of(flag.name) == key; });
+  return found == plan_flags().end() ? nullptr : &*found;
+}
+
+std::string remedy_for_key(const std::string& key) {
+  if (is_sweep_key(key)) return "It belongs at the top of the plan, outside the matrix.";
+  if (key == "out" || key == "json") return "Give --" + key + " on the command line.";
+  if (key == "resume") return "Leave it out: a sweep always resumes.";
+  std::vector<std::string> keys(kSweepKeys.begin(), kSweepKeys.end());
+  for (const Flag& flag : plan_flags()) keys.push_back(key_of(flag.name));
+  const auto likely = closest_match(key, keys);
+  return likely ? "Did you mean " + *likely + "?"
+                : "The keys are the flags of `ecocompute measure --help`, with _ for -.";
+}
+
+/// The messages of `measure` name flags, and a plan's author wrote keys.
+std::string in_keys(std::string message) {
+  for (const Flag& flag : plan_flags()) {
+    message = replace_all(std::move(message), "--" + flag.name, key_of(flag.name));
+  }
+  return message;
+}
+
+/// The assignment that `message` is about: the first whose flag it names, or else whose value.
+const Assignment* culprit(const std::vector<const Assignment*>& assignments,
+                          const std::string& message) {
+  const auto first = std::ranges::min_element(assignments, {}, [&](const Assignment* assignment) {
+    const std::size_t by_flag = message.find("--" + assignment->flag->name + " ");
+    if (by_flag != std::string::npos) return by_flag;
+    const bool by_value = std::ranges::any_of(assignment->values, [&](const std::string& value) {
+      return value.size() > 1 && contains(lower(message), lower(value));
+    });
+    const bool about_arms =
+        assignment->flag->name == "precision" || assignment->flag->name == "arm";
+    return message.size() + (by_value ? 0 : 2) + (about_arms ? 0 : 1);
+  });
+  return first == assignments.end() ? nullptr : *first;
+}
+
+class PlanReader {
+ public:
+  explicit PlanReader(const fs::path& path)
+      : origin_(path.string()), document_(open_document(path)) {}
+
+  SweepPlan read() {
+    const Json& root = document_.value;
+    if (!root.is_object()) {
+      refuse("", "this is not a plan", "Write KEY: VALUE lines, such as `precision: [NF4, INT8]`.");
+    }
+    for (const auto& [key, value] : root.items()) {
+      if (!is_sweep_key(key)) common_.push_back(read_assignment(key, value, key));
+    }
+    read_sweep_keys();
+    read_matrix(find(root, "matrix"));
+    expand();
+    plan_.source = root;
+    return std::move(plan_);
+  }
+
+ private:
+  std::string place(const std::string& path) const {
+    const auto line = document_.line_of(path);
+    return line ? fmt::format("{}, line {}", origin_, *line) : origin_;
+  }
+
+  [[noreturn]] void refuse(const std::string& path, const std::string& cause,
+                           const std::string& remedy) const {
+    throw invalid_input(place(path) + ": " + cause, remedy);
+  }
+
+  bool read_switch(const std::string& key, const Json& value, const std::string& path) const {
+    if (value.is_null() || value.is_boolean()) return value == true;
+    const std::string word = value.is_string() ? lower(value.get<std::string>()) : "";
+    if (word == "yes" || word == "on" || word == "true") return true;
+    if (word == "no" || word == "off" || word == "false") return false;
+    refuse(path, key + " is a switch", "Write true or false.");
+  }
+
+  std::string read_scalar(const std::string& key, const Json& value,
+                          const std::string& path) const {
+    if (value.is_number()) return value.dump();
+    if (!value.is_string()) {
+      refuse(path, fmt::format("{} cannot take {}", key, excerpt(value.dump(), 60)),
+             "Give it text or a number. Put text in quotes if it has a colon, braces or brackets.");
+    }
+    const auto& text = value.get_ref<const std::string&>();
+    if (text.find('\0') != std::string::npos) refuse(path, key + " has a NUL in it", "Remove it.");
+    return text;
+  }
+
+  std::vector<std::string> read_list(const std::string& key, const Json& value,
+                                     const std::string& path) const {
+    if (value.is_null()) return {};
+    if (!value.is_array()) return {read_scalar(key, value, path)};
+    if (value.empty()) refuse(path, key + " has an empty list", "Fill it, or leave the key out.");
+    std::vector<std::string> values;
+    for (const Json& item : value) values.push_back(read_scalar(key, item, path));
+    return values;
+  }
+
+  Assignment read_assignment(const std::string& key, const Json& value,
+                             const std::string& path) const {
+    const Flag* flag = find_flag(key);
+    if (flag == nullptr)
+      refuse(path, "unknown key '" + excerpt(key, 60) + "'", remedy_for_key(key));
+    if (flag->value_name.empty()) {
+      return {flag, std::vector<std::string>(read_switch(key, value, path) ? 1 : 0), path};
+    }
+    if (value.is_array() && !flag->repeatable) {
+      refuse(path, key + " takes one value, not a list",
+             "For a cell with each value, put the list under `matrix`.");
+    }
+    Assignment assignment{flag, read_list(key, value, path), path};
+    for (const std::string& typed : assignment.values) check_name(key, typed, path);
+    return assignment;
+  }
+
+  /// Names that `measure` would only refuse once it has an engine.
+  void check_name(const std::string& key, const std::string& name, const std::string& path) const {
+    try {
+      if (key == "stack") published_stack(name);
+      if (key == "model" && is_synthetic(name)) require_shape(name);
+    } catch (const Error& error) {
+      refuse(path, error.what(), error.remedy());
+    }
+  }
+
+  void read_sweep_keys() {
+    const Json& root = document_.value;
+    if (const Json& sessions = find(root, "sessions"); !sessions.is_null()) {
+      if (!sessions.is_number_integer() || sessions < 1 || sessions > kMostSessions) {
+        refuse("sessions", fmt::format("sessions takes a whole number from 1 to {}", kMostSessions),
+               "");
+      }
+      plan_.sessions = sessions.get<int>();
+    }
+    const std::string restart = "restart_between_sessions";
+    plan_.restart_between_sessions = read_switch(restart, find(root, restart), restart);
+    if (const Json& dataset = find(root, "dataset"); !dataset.is_null()) {
+      plan_.dataset = read_scalar("dataset", dataset, "dataset");
+    }
+    plan_.sbatch = read_list("sbatch", find(root, "sbatch"), "sbatch");
+  }
+
+  /// An axis with a flag's name lists its values; any other lists groups of keys.
+  Axis read_axis(const std::string& name, const Json& items) const {
+    const std::string path = "matrix/" + name;
+    const bool grouped = find_flag(name) == nullptr && items.is_array() &&
+                         std::ranges::any_of(items, &Json::is_object);
+    if (!grouped && !items.is_array()) return {{read_assignment(name, items, path)}};
+    if (items.empty()) refuse(path, name + " has an empty list", "Fill it, or leave the key out.");
+    if (!grouped && find_flag(name) == nullptr) read_assignment(name, items, path);
+    Axis axis;
+    for (const Json& item : items) {
+      const std::string item_path = fmt::format("{}/{}", path, axis.size());
+      axis.push_back(grouped ? read_group(item, item_path)
+                             : Choice{read_assignment(name, item, item_path)});
+    }
+    return axis;
+  }
+
+  Choice read_group(const Json& group, const std::string& path) const {
+    if (!group.is_object()) {
+      refuse(path, "this list mixes groups of keys with plain values",
+             "Write each item as {KEY: VALUE, ...}.");
+    }
+    Choice choice;
+    for (const auto& [key, value] : group.items()) {
+      choice.push_back(read_assignment(key, value, fmt::format("{}/{}", path, key)));
+    }
+    return choice;
+  }
+
+  void read_matrix(const Json& matrix) {
+    if (!matrix.is_null() && !matrix.is_object()) {
+      refuse("matrix", "matrix takes keys, each with a list",
+             "Under it write, without a dash before it: batch_size: [1, 8]");
+    }
+    std::size_t count = plan_.sessions;
+    for (const auto& [name, items] : matrix.items()) {
+      note_varied(axes_.emplace_back(read_axis(name, items)));
+      count *= axes_.back().size();
+      if (count > kMostCells) {
+        throw unreadable_input(
+            fmt::format("{}: the plan has more than {} cells", place("matrix/" + name), kMostCells),
+            "Shorten its lists, or split it into several plans.");
+      }
+    }
+  }
+
+  void note_varied(const Axis& axis) {
+    const std::size_t by_earlier_axes = plan_.varied.size();
+    for (const Choice& choice : axis) {
+      for (const Assignment& assignment : choice) {
+        const std::string& name = assignment.flag->name;
+        const std::size_t position = std::ranges::find(plan_.varied, name) - plan_.varied.begin();
+        if (position < by_earlier_axes) {
+          refuse(assignment.path, "two lists of the matrix set " + key_of(name), "Keep one.");
+        }
+        if (position == plan_.varied.size()) plan_.varied.push_back(name);
+      }
+    }
+  }
+
+  Cell cell_at(const std::vector<std::size_t>& position) const {
+    std::map<std::string, const Assignment*> winners;
+    for (const Assignment& assignment : common_) winners[assignment.flag->name] = &assignment;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      for (const Assignment& assignment : axes_[axis][position[axis]]) {
+        winners[assignment.flag->name] = &assignment;
+      }
+    }
+    Settings settings;
+    std::vector<const Assignment*> used;
+    for (const auto& [name, assignment] : winners) {
+      if (assignment->values.empty()) continue;
+      settings[name] = assignment->values;
+      used.push_back(assignment);
+    }
+    try {
+      return make_cell(std::move(settings));
+    } catch (const Error& error) {
+      const Assignment* cause = culprit(used, error.what());
+      refuse(cause != nullptr ? cause->path : "", in_keys(error.what()), in_keys(error.remedy()));
+    }
+  }
+
+  /// Counts like an odometer; false once it has gone round.
+  bool advance(std::vector<std::size_t>& position) const {
+    for (std::size_t axis = axes_.size(); axis-- > 0;) {
+      if (++position[axis] < axes_[axis].size()) return true;
+      position[axis] = 0;
+    }
+    return false;
+  }
+
+  void expand() {
+    std::set<std::string> names;
+    std::size_t repeated = 0;
+    std::vector<std::size_t> position(axes_.size());
+    for (bool more = true; more; more = advance(position)) {
+      Cell cell = cell_at(position);
+      if (names.insert(cell.name).second) {
+        plan_.cells.push_back(std::move(cell));
+      } else {
+        ++repeated;
+      }
+    }
+    if (repeated > 0) {
+      plan_.warnings.push_back(fmt::format(
+          "{}: the matrix gives some cells more than once; {} left out. `sessions` repeats a plan.",
+          place("matrix"), repeated));
+    }
+    for (int session = 2; session <= plan_.sessions; ++session) {
+      for (std::size_t cell = 0; cell < names.size(); ++cell) {
+        plan_.cells.push_back(in_session(plan_.cells[cell], session));
+      }
+    }
+  }
+
+  std::string origin_;
+  Document document_;
+  std::vector<Assignment> common_;
+  std::vector<Axis> axes_;
+  SweepPlan plan_;
+};
+
+}  // namespace
+
+SweepPlan read_sweep_plan(const fs::path& path) { return PlanReader(path).read(); }
+
+}  // namespace ecocompute

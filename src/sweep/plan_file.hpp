@@ -1,0 +1,38 @@
+// A sweep's plan, from its file to its cells. docs/sweep.md describes the format.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "io/files.hpp"
+#include "sweep/cell.hpp"
+
+namespace ecocompute {
+
+inline constexpr std::size_t kMostCells = 100'000;
+
+struct SweepPlan {
+  /// The file's content. Saved as JSON it is the same plan, which is how jobs get it.
+  Json source;
+  /// Session by session; within one, the matrix's last axis varies fastest.
+  std::vector<Cell> cells;
+  int sessions = 1;
+  bool restart_between_sessions = false;
+  /// The DOI of the published dataset that the plan repeats.
+  std::optional<std::string> dataset;
+  std::vector<std::string> sbatch;
+  /// The flags that the matrix sets.
+  std::vector<std::string> varied;
+  std::vector<std::string> warnings;
+
+  std::size_t cells_per_session() const { return cells.size() / sessions; }
+};
+
+/// Checks every cell, and starts nothing. Throws invalid_input, naming the line, or
+/// unreadable_input.
+SweepPlan read_sweep_plan(const fs::path& path);
+
+}  // namespace ecocompute

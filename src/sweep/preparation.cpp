@@ -1,0 +1,76 @@
+#include "sweep/preparation.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "core/error.hpp"
+#include "study/study.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Each cell will repeat its own notes and warnings; here they only show that work goes on.
+class PassingProgress : public Progress {
+ public:
+  explicit PassingProgress(Progress& next) : next_(next) {}
+  void note(const std::string& line) override { next_.status(line); }
+  void status(const std::string& line) override { next_.status(line); }
+
+ private:
+  Progress& next_;
+};
+
+/// The settings that decide what is fetched, installed or converted.
+Settings needs_of(const Task& task, bool elsewhere) {
+  Settings needs = task.cell().settings;
+  for (const char* workload :
+       {"tokens", "iterations", "warmup", "batch-size", "lengths", "context-length",
+        "prompt-tokens", "quick", "repeats", "until-ci", "max-repeats", "seed",
+        "max-perplexity-increase", "sample-rate", "thermal", "cooldown", "threads"}) {
+    needs.erase(workload);
+  }
+  if (const auto& device = task.seats.front()->device) needs["device"] = {*device};
+  if (!elsewhere) return needs;
+  needs["sensor"] = {"none"};
+  // transformers quantizes as it loads, and would refuse here what needs the job's card.
+  if (const Plan& plan = task.cell().plan; plan.engine == "transformers") {
+    needs["engine"] = {plan.engine};
+    needs["precision"] = {plan.baseline().precision};
+  }
+  return needs;
+}
+
+std::optional<std::string> failure_to_prepare(const Settings& needs, Progress& progress) {
+  try {
+    PassingProgress passing(progress);
+    prepare_study(arguments_of(needs), passing);
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    progress.warn(error.describe());
+    return error.describe();
+  }
+}
+
+}  // namespace
+
+void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, Progress& progress) {
+  std::map<Settings, std::optional<std::string>> failures;
+  std::vector<Task> ready;
+  for (const Task& task : tasks) {
+    const auto [entry, is_new] = failures.try_emplace(needs_of(task, elsewhere));
+    auto& [needs, failure] = *entry;
+    if (is_new) {
+      const Plan& plan = task.cell().plan;
+      progress.note(fmt::format("Preparing {} for {}",
+                                plan.model.empty() ? "the model" : plan.model, plan.engine));
+      failure = failure_to_prepare(needs, progress);
+    }
+    if (failure) task.status->fail(*failure);
+    if (!failure) ready.push_back(task);
+  }
+  tasks = std::move(ready);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,69 @@
+#include "sweep/published_figure.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.hpp"
+#include "evidence/cards.hpp"
+#include "evidence/models.hpp"
+#include "evidence/published.hpp"
+
+namespace ecocompute {
+namespace {
+
+bool measures_the_same(const Observation& a, const Observation& b) {
+  return std::tie(a.engine, a.precision, a.baseline, a.batch_size, a.num_gpus) ==
+         std::tie(b.engine, b.precision, b.baseline, b.batch_size, b.num_gpus);
+}
+
+}  // namespace
+
+PublishedFigures::PublishedFigures(std::optional<std::string> dataset)
+    : dataset_(std::move(dataset)) {
+  std::set<std::string> dois;
+  for (const Observation& row : bundled_observations()) {
+    if (!row.doi.empty()) dois.insert(row.doi);
+    const std::string key = facts_from_name(row.model).key;
+    if (!key.empty() && !row.has_flag(kSuperseded)) rows_[key].push_back({&row, card_id(row)});
+  }
+  if (dataset_ && !dois.contains(*dataset_)) {
+    throw invalid_input(
+        fmt::format("dataset '{}' is not the DOI of a published dataset", *dataset_),
+        fmt::format("Those are {}.", fmt::join(dois, ", ")));
+  }
+  for (auto& [key, rows] : rows_) {
+    std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.observation->timestamp; });
+  }
+}
+
+const std::string& PublishedFigures::card_id(const Observation& row) {
+  const auto [entry, is_new] = card_ids_.try_emplace(row.gpu_model);
+  if (is_new) entry->second = card_named(row.gpu_model, row.gpu_arch).id;
+  return entry->second;
+}
+
+const Observation* PublishedFigures::beside(const Observation& own, int session) {
+  const auto same_model = rows_.find(facts_from_name(own.model).key);
+  if (same_model == rows_.end() || own.has_flag(kSyntheticFlag)) return nullptr;
+  std::vector<const Observation*> best;
+  std::tuple<bool, bool, bool, bool, int> best_rank;
+  for (const auto& [row, card] : same_model->second) {
+    const bool same_card = card == card_id(own);
+    const bool in_dataset = row->doi == dataset_;
+    if (!measures_the_same(*row, own) || (!same_card && !in_dataset)) continue;
+    const std::tuple rank{same_card, in_dataset, row->stack_id == own.stack_id,
+                          !row->has_flag("extra_run"), row->n};
+    if (rank < best_rank) continue;
+    if (std::exchange(best_rank, rank) < rank) best.clear();
+    const bool repeats_the_first = best.empty() || (row->session_id != best.back()->session_id &&
+                                                    row->gpu_model == best[0]->gpu_model &&
+                                                    row->stack_id == best[0]->stack_id);
+    if (repeats_the_first) best.push_back(row);
+  }
+  return best.empty() ? nullptr : best[std::min<std::size_t>(session, best.size()) - 1];
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,37 @@
+// The published row to show beside one of our own. It is shown, and never averaged in.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "evidence/observation.hpp"
+
+namespace ecocompute {
+
+class PublishedFigures {
+ public:
+  /// `dataset` is the DOI that a plan repeats, if it names one. Throws invalid_input for a DOI
+  /// that no bundled row has.
+  explicit PublishedFigures(std::optional<std::string> dataset);
+
+  /// Of the same model, precision, baseline, engine and batch; on the same card, or else on another
+  /// of the dataset. Where the publisher repeated it, `session` picks the repeat. May be null.
+  const Observation* beside(const Observation& own, int session);
+
+ private:
+  struct Row {
+    const Observation* observation;
+    std::string card_id;
+  };
+
+  const std::string& card_id(const Observation& row);
+
+  std::optional<std::string> dataset_;
+  /// By the model's key, oldest first.
+  std::map<std::string, std::vector<Row>> rows_;
+  std::map<std::string, std::string> card_ids_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,175 @@
+#include "sweep/results_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "io/csv_writer.hpp"
+#include "report/session_terms.hpp"
+#include "study/card_locks.hpp"
+
+namespace ecocompute {
+namespace {
+
+struct Column {
+  std::string name;
+  std::function<Json(const ResultRow&)> value;
+};
+
+/// A column that is read from one part of the row, and is empty where that part is missing.
+template <typename Part, typename Read>
+Column column(std::string name, const Part* (*part_of)(const ResultRow&), const Read& read) {
+  return {std::move(name), [=](const ResultRow& row) {
+            const Part* part = part_of(row);
+            return part != nullptr ? Json(std::invoke(read, *part)) : Json();
+          }};
+}
+
+const CellStatus* status(const ResultRow& row) { return row.status; }
+const Cell* cell(const ResultRow& row) { return row.status->cell; }
+const ArmResult* result(const ResultRow& row) { return row.result; }
+const Observation* published(const ResultRow& row) { return row.published; }
+
+const Session* session(const ResultRow& row) {
+  return row.status->session ? &*row.status->session : nullptr;
+}
+
+const Attempt* attempt(const ResultRow& row) {
+  return row.status->attempt ? &*row.status->attempt : nullptr;
+}
+
+/// As measured, where it was: some defaults depend on the machine.
+const Plan* plan(const ResultRow& row) {
+  return session(row) != nullptr ? &session(row)->plan : &cell(row)->plan;
+}
+
+const Interval* interval(const ResultRow& row) {
+  const bool known = row.result != nullptr && row.result->confidence_interval;
+  return known ? &*row.result->confidence_interval : nullptr;
+}
+
+/// The baseline is compared with nothing, so it has no verdict.
+const ArmResult* compared(const ResultRow& row) {
+  return row.result != nullptr && row.result->arm != plan(row)->baseline().label ? row.result
+                                                                                 : nullptr;
+}
+
+std::string joined(const auto& values) { return fmt::to_string(fmt::join(values, " ")); }
+
+std::string uuids(const Session& measured) {
+  std::vector<std::string> all;
+  for (const Device& device : measured.sensor.devices) all.push_back(device.uuid);
+  return joined(all);
+}
+
+/// As `import` reads them, so that such rows stay out of advice wherever the table goes.
+Json flags_of(const ResultRow& row) {
+  std::vector<std::string> flags;
+  if (session(row) != nullptr && session(row)->synthetic()) flags.emplace_back(kSyntheticFlag);
+  if (row.result != nullptr && row.result->withheld) flags.emplace_back(kWithheld);
+  return fmt::to_string(fmt::join(flags, ";"));
+}
+
+/// A job may have a /tmp of its own, and then sees nobody's locks.
+Json side_by_side(const ResultRow& row) {
+  if (session(row) == nullptr) return {};
+  if (ran_side_by_side(*session(row))) return true;
+  return attempt(row) != nullptr && attempt(row)->slurm_job ? Json() : Json(false);
+}
+
+std::vector<Column> setup_columns() {
+  return {
+      column("cell", cell, &Cell::name),
+      column("session_number", cell, &Cell::session),
+      column("status", status, [](const CellStatus& of) { return name_of(of.state); }),
+      column("gpu", session,
+             [](const Session& of) { return of.sensor.present() ? device_names(of.sensor) : ""; }),
+      column("engine", plan, &Plan::engine),
+      {"stack_id", &ResultRow::stack_id},
+      column("model", plan, &Plan::model),
+      column("params_b", session, &Session::params_b),
+      column("batch_size", plan, &Plan::batch_size),
+      column("tokens", plan,
+             [](const Plan& of) { return of.lengths.empty() ? Json(of.tokens) : Json(); }),
+      column("lengths", plan, [](const Plan& of) { return joined(of.lengths); }),
+      column("baseline", plan, [](const Plan& of) { return of.baseline().label; }),
+  };
+}
+
+std::vector<Column> result_columns() {
+  return {
+      column("arm", result, &ArmResult::arm),
+      column("precision", result, &ArmResult::precision),
+      column("n", result, &ArmResult::n),
+      column("joules_per_token", result, &ArmResult::joules_per_token),
+      column("tokens_per_s", result, &ArmResult::tokens_per_s),
+      column("watts", result, &ArmResult::watts),
+      column("delta_percent", result, &ArmResult::delta_percent),
+      column("interval_low", interval, &Interval::low),
+      column("interval_high", interval, &Interval::high),
+      column("power_ratio", result, &ArmResult::power_ratio),
+      column("time_ratio", result, &ArmResult::time_ratio),
+      column("perplexity_delta_percent", result, &ArmResult::perplexity_delta_percent),
+      column("recommendation", compared,
+             [](const ArmResult& of) { return name_of(of.recommendation); }),
+      column("eco_gate", compared,
+             [](const ArmResult& of) { return eco_gate_name(of.allow_quant); }),
+      column("published_delta_percent", published, &Observation::delta_percent),
+      column("published_joules_per_token", published, &Observation::joules_per_token),
+      column("published_n", published, &Observation::n),
+      column("published_gpu", published, &Observation::gpu_model),
+      column("published_stack_id", published, &Observation::stack_id),
+      column("published_session_id", published, &Observation::session_id),
+      column("published_doi", published, &Observation::doi),
+      column("published_flags", published, [](const Observation& of) { return joined(of.flags); }),
+      column("session_id", session, &Session::id),
+      column("started_utc", session, &Session::started_utc),
+      column("sensor", session, [](const Session& of) { return of.sensor.kind; }),
+      column("gpu_uuid", session, &uuids),
+      {"flags", flags_of},
+      {"side_by_side", side_by_side},
+      column("node", attempt, &Attempt::node),
+      column("boot", attempt, &Attempt::boot),
+      column("slurm_job", attempt, &Attempt::slurm_job),
+      column("reason", status, &CellStatus::reason),
+  };
+}
+
+Column setting_column(const std::string& flag) {
+  return column(key_of(flag), cell, [flag](const Cell& of) {
+    const auto found = of.settings.find(flag);
+    if (found == of.settings.end()) return Json();
+    return found->second.front().empty() ? Json(true) : Json(joined(found->second));
+  });
+}
+
+std::vector<Column> columns_for(const std::vector<std::string>& varied) {
+  std::vector<Column> columns = setup_columns();
+  const auto end_of_setup = std::ssize(columns);
+  std::ranges::move(result_columns(), std::back_inserter(columns));
+  for (auto flag = varied.rbegin(); flag != varied.rend(); ++flag) {
+    if (std::ranges::find(columns, key_of(*flag), &Column::name) != columns.end()) continue;
+    columns.insert(columns.begin() + end_of_setup, setting_column(*flag));
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::string results_table(const std::vector<ResultRow>& rows,
+                          const std::vector<std::string>& varied) {
+  const std::vector<Column> columns = columns_for(varied);
+  std::vector<Json> line(columns.size());
+  std::ranges::transform(columns, line.begin(), &Column::name);
+  std::string table = csv_line(line);
+  for (const ResultRow& row : rows) {
+    std::ranges::transform(columns, line.begin(),
+                           [&](const Column& each) { return each.value(row); });
+    table += csv_line(line);
+  }
+  return table;
+}
+
+}  // namespace ecocompute

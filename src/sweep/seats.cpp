@@ -1,0 +1,129 @@
+#include "sweep/seats.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "evidence/cards.hpp"
+#include "io/paths.hpp"
+#include "sensor/amd_sensor.hpp"
+#include "sensor/choice.hpp"
+#include "sensor/nvml_sensor.hpp"
+
+namespace ecocompute {
+namespace {
+
+bool meters_no_card(const Plan& plan) { return plan.sensor == "none" || plan.sensor == "rapl"; }
+
+Seat open_seat(const Plan& plan) {
+  Progress silent;
+  const auto unknown_backend = [](const Sensor*) { return std::optional<std::string>(); };
+  const SensorInfo sensor = choose_sensor(plan, unknown_backend, silent)->info();
+  return {.cards = sensor.meters_gpu() ? sensor.devices : std::vector<Device>{},
+          .has_sensor = sensor.present(),
+          .on_cpu = !sensor.meters_gpu()};
+}
+
+std::vector<std::string> every_card(const Plan& plan) {
+  std::vector<Device> cards;
+  if (plan.sensor != "amdgpu") cards = visible_nvidia_cards();
+  if (cards.empty()) cards = amd_cards();
+  if (cards.empty()) {
+    throw measurement_failed("--cards all finds no card on this machine",
+                             "Leave --cards out, or see `ecocompute doctor`.");
+  }
+  std::vector<std::string> uuids;
+  for (const Device& card : cards) uuids.push_back(card.uuid);
+  return uuids;
+}
+
+}  // namespace
+
+bool Seat::collides_with(const Seat& other) const {
+  return cards.empty() || other.cards.empty() ||
+         std::ranges::find_first_of(cards, other.cards, {}, &Device::uuid, &Device::uuid) !=
+             cards.end();
+}
+
+Seating::Seating(std::vector<std::string> shared, Progress& progress)
+    : shared_(std::move(shared)), progress_(progress) {}
+
+const std::vector<Seat>& Seating::seats_for(const Plan& plan) {
+  if (!shared_.empty() && plan.devices.empty() && plan.engine == "openai") {
+    throw usage_error("--cards cannot move a server from card to card",
+                      "Leave it out, and name the server's card with `device` in the plan.");
+  }
+  std::vector<std::string> key = plan.devices;
+  key.push_back(plan.sensor);
+  std::vector<Seat>& seats = known_[key];
+  if (seats.empty()) {
+    const bool movable = !shared_.empty() && plan.devices.empty() && !meters_no_card(plan);
+    seats = movable ? shared_seats(plan) : std::vector{own_seat(plan)};
+  }
+  return seats;
+}
+
+std::vector<Seat> Seating::shared_seats(const Plan& plan) const {
+  const bool all = shared_.size() == 1 && equals_ignoring_case(shared_[0], "all");
+  std::vector<Seat> seats;
+  for (const std::string& name : all ? every_card(plan) : shared_) {
+    try {
+      Seat seat = open_seat({.sensor = plan.sensor, .devices = {name}});
+      seat.device = seat.cards.at(0).uuid;
+      seats.push_back(std::move(seat));
+    } catch (const Error& error) {
+      throw Error(error.code(), replace_all(error.what(), "--device", "--cards"),
+                  replace_all(error.remedy(), "--device", "--cards"));
+    }
+  }
+  return seats;
+}
+
+Seat Seating::own_seat(const Plan& plan) const {
+  try {
+    return open_seat(plan);
+  } catch (const Error& error) {
+    // Those cells fail by themselves, and the others still run.
+    progress_.warn("Cells will fail: " + error.describe());
+    return {};
+  }
+}
+
+Seat seat_named(const std::string& gpu) {
+  const auto card = find_card(gpu);
+  if (!card || !card->memory_gb) {
+    const std::vector<std::string> similar = similar_cards(gpu);
+    throw usage_error(fmt::format("--gpu '{}' is not a card whose memory is known", gpu),
+                      similar.empty() ? "Leave it out: each cell is checked on the card it gets."
+                                      : fmt::format("Did you mean {}?", fmt::join(similar, ", ")));
+  }
+  return {.cards = {{.name = card->name,
+                     .arch = card->arch,
+                     .memory_bytes = std::llround(std::ldexp(*card->memory_gb, 30))}}};
+}
+
+Seat seat_of_job(const Plan& plan) {
+  if (meters_no_card(plan)) return open_seat(plan);
+  // SLURM_JOB_GPUS counts the node's device files, which NVML orders otherwise. What the job can
+  // open, narrowed by CUDA_VISIBLE_DEVICES, is what any CUDA program in it would compute on.
+  std::vector<Device> cards;
+  if (plan.sensor != "amdgpu") cards = visible_nvidia_cards();
+  const bool narrowed = !cards.empty() && environment_variable("CUDA_VISIBLE_DEVICES");
+  if (cards.empty()) cards = amd_cards();
+  if (cards.empty()) {
+    throw measurement_failed("the job has no card that can be metered",
+                             "Ask for one with --sbatch, or set `sensor` to none or rapl.");
+  }
+  if (cards.size() > 1 && !narrowed) {
+    throw measurement_failed(
+        fmt::format("the job sees {} cards, and Slurm has not said which is its own", cards.size()),
+        "Ask for a GPU as a generic resource, such as --sbatch=--gres=gpu:1.");
+  }
+  return {.cards = {cards.front()}, .device = cards.front().uuid};
+}
+
+}  // namespace ecocompute

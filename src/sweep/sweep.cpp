@@ -1,0 +1,206 @@
+#include "sweep/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "io/file_lock.hpp"
+#include "io/interrupt.hpp"
+#include "report/session_file.hpp"
+#include "sweep/cell_run.hpp"
+#include "sweep/held_back.hpp"
+#include "sweep/job_script.hpp"
+#include "sweep/local_runner.hpp"
+#include "sweep/merge.hpp"
+#include "sweep/preparation.hpp"
+#include "sweep/sweep_text.hpp"
+
+namespace ecocompute {
+namespace {
+
+fs::path checked_folder(const fs::path& out) {
+  if (out.empty()) return out;
+  if (fs::exists(out) && !fs::is_directory(out)) {
+    throw usage_error("--out " + out.string() + " is a file", "Name a folder.");
+  }
+  if (fs::exists(out / kSessionFileName)) {
+    throw usage_error(out.string() + " holds a session, whose page a sweep would overwrite",
+                      "Choose another --out.");
+  }
+  const fs::path folder = fs::weakly_canonical(fs::absolute(out));
+  return folder.has_filename() ? folder : folder.parent_path();
+}
+
+bool lets_the_card_choose_python(const Cell& cell) {
+  const Plan& plan = cell.plan;
+  return plan.engine == "transformers" && !plan.python && !plan.stack && !plan.preset;
+}
+
+FileLock lock_folder(const fs::path& out) {
+  auto lock = FileLock::try_acquire(out / ".sweep.lock");
+  if (!lock) {
+    throw usage_error("another sweep is running in " + out.string(),
+                      "Wait for it, see how far it is with --merge, or choose another --out.");
+  }
+  return std::move(*lock);
+}
+
+}  // namespace
+
+Sweep::Sweep(SweepPlan plan, SweepOptions options, Progress& progress)
+    : plan_(std::move(plan)),
+      options_(std::move(options)),
+      progress_(progress),
+      published_(plan_.dataset),
+      seating_(options_.cards, progress),
+      queue_(options_.out = checked_folder(options_.out), progress) {
+  options_.sbatch.insert(options_.sbatch.begin(), plan_.sbatch.begin(), plan_.sbatch.end());
+  if (options_.gpu || options_.slurm) {
+    distant_seat_.push_back(options_.gpu ? seat_named(*options_.gpu) : Seat{});
+  }
+}
+
+void Sweep::check_for_slurm() const {
+  check_sbatch_options(options_.sbatch);
+  if (std::ranges::any_of(plan_.cells,
+                          [](const Cell& cell) { return !cell.plan.devices.empty(); })) {
+    throw usage_error("the plan names a `device`, but Slurm chooses each job's card",
+                      "Take it out, and ask for a kind of card with --sbatch=--gres=gpu:KIND:1.");
+  }
+  if (options_.out.string().find_first_of("\\\n") != std::string::npos) {
+    throw usage_error("Slurm cannot write to a path with a backslash or a line break in it",
+                      "Choose another --out.");
+  }
+  if (std::ranges::any_of(plan_.cells, lets_the_card_choose_python)) {
+    progress_.warn(
+        "The default Python environment depends on the card and its driver, so a job "
+        "may have to install it. If nodes are offline, name a `stack` or a `python`.");
+  }
+  if (plan_.restart_between_sessions) {
+    progress_.warn(
+        "Slurm restarts no node between sessions. The column `boot` of results.csv "
+        "shows which of them shared one.");
+  }
+}
+
+/// Slurm need not be here to read what its jobs have left.
+void Sweep::ask_slurm_if_used() {
+  if (options_.out.empty() || !queue_.was_used() || !slurm_is_installed()) return;
+  try {
+    queue_.refresh();
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+    progress_.warn(std::string("Jobs that are still queued are not shown as such: ") +
+                   error.what());
+  }
+}
+
+/// Only a cell that was queued can have changed behind our back, so the rest are read once.
+void Sweep::survey_cells() {
+  const bool first_time = statuses_.empty();
+  if (first_time) {
+    for (const Cell& cell : plan_.cells) statuses_.push_back({.cell = &cell});
+  }
+  if (options_.out.empty()) return;
+  std::vector<CellStatus*> stale;
+  for (CellStatus& status : statuses_) {
+    if (first_time || status.state == CellState::queued) stale.push_back(&status);
+  }
+  survey_again(stale, options_.out);
+  for (CellStatus* status : stale) queue_.annotate(*status);
+}
+
+void Sweep::find_tasks() {
+  for (const std::string& warning : plan_.warnings) progress_.warn(warning);
+  survey_cells();
+  const auto seats_for = [&](const Plan& plan) -> const std::vector<Seat>& {
+    return distant_seat_.empty() ? seating_.seats_for(plan) : distant_seat_;
+  };
+  tasks_ = make_agenda(plan_, statuses_,
+                       {.seats_for = seats_for,
+                        .check_fit = options_.check_fit,
+                        .await_restart = plan_.restart_between_sessions && !options_.slurm});
+}
+
+int Sweep::lanes() const {
+  if (!distant_seat_.empty()) return options_.most_at_once.value_or(1);
+  const int lanes = count_lanes(tasks_);
+  return std::min(lanes, options_.most_at_once.value_or(lanes));
+}
+
+void Sweep::rehearse() {
+  if (options_.slurm) check_for_slurm();
+  ask_slurm_if_used();
+  find_tasks();
+}
+
+void Sweep::run() {
+  if (options_.slurm) check_for_slurm();
+  if (options_.slurm && !slurm_is_installed()) {
+    throw measurement_failed("--slurm needs sbatch and squeue, which are not on PATH",
+                             "Run this on a login node, or leave --slurm out.");
+  }
+  const FileLock lock = lock_folder(options_.out);
+  // Submitting without knowing the queue could submit a cell twice.
+  options_.slurm ? queue_.refresh() : ask_slurm_if_used();
+  find_tasks();
+  progress_.note(agenda_line(*this));
+  try {
+    prepare_tasks(tasks_, options_.slurm, progress_);
+    write_held_back(options_.out, statuses_, tasks_);
+    if (options_.slurm) {
+      run_on_slurm();
+    } else if (!tasks_.empty()) {
+      run_locally(plan_, tasks_, options_.out, options_.most_at_once.value_or(kMostCells),
+                  progress_);
+    }
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::interrupted) throw;
+  }
+  if (options_.slurm) survey_cells();
+  outcome_ = merge_cells(plan_, statuses_, published_, options_.out, progress_);
+}
+
+void Sweep::run_on_slurm() {
+  queue_.submit(plan_, tasks_, {options_.sbatch, options_.most_at_once, options_.check_fit});
+  if (options_.detach || queue_.live_jobs().empty()) return;
+  progress_.note("Waiting for the jobs. Ctrl-C ends the wait, and leaves them running.");
+  queue_.wait();
+}
+
+void Sweep::merge() {
+  if (!fs::exists(options_.out)) {
+    throw unreadable_input("there is no sweep in " + options_.out.string(),
+                           "Check --out, or leave --merge out to start one.");
+  }
+  ask_slurm_if_used();
+  survey_cells();
+  recall_held_back(options_.out, statuses_);
+  outcome_ = merge_cells(plan_, statuses_, published_, options_.out, progress_);
+}
+
+CellStatus Sweep::run_one(const std::string& cell_name) {
+  const auto cell = std::ranges::find(plan_.cells, cell_name, &Cell::name);
+  if (cell == plan_.cells.end()) {
+    throw usage_error("the plan has no cell '" + cell_name + "'", "--dry-run lists their names.");
+  }
+  const auto find_seat = [&] {
+    return options_.slurm ? seat_of_job(cell->plan) : seating_.seats_for(cell->plan).front();
+  };
+  return run_cell(*cell, {options_.out, find_seat, options_.check_fit}, progress_);
+}
+
+ExitCode Sweep::exit_code() const {
+  if (interrupted()) return ExitCode::interrupted;
+  const auto is_dropped = [](const CellStatus& status) {
+    return status.state == CellState::dropped;
+  };
+  const bool any_failed = std::ranges::any_of(statuses_, [](const CellStatus& status) {
+    return status.state == CellState::failed || status.state == CellState::partial;
+  });
+  return any_failed || std::ranges::all_of(statuses_, is_dropped) ? ExitCode::measurement_failed
+                                                                  : ExitCode::done;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,79 @@
+// Many studies from one plan: plan, prepare, run here or on Slurm, and merge.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/progress.hpp"
+#include "sweep/agenda.hpp"
+#include "sweep/outcome.hpp"
+#include "sweep/plan_file.hpp"
+#include "sweep/published_figure.hpp"
+#include "sweep/slurm_queue.hpp"
+
+namespace ecocompute {
+
+struct SweepOptions {
+  /// May be empty for a dry run.
+  fs::path out;
+  /// The cards to share the cells among.
+  std::vector<std::string> cards;
+  std::optional<int> most_at_once;
+  /// A card to check the fit against, in place of those here.
+  std::optional<std::string> gpu;
+  bool check_fit = true;
+  bool slurm = false;
+  bool detach = false;
+  /// After those of the plan.
+  std::vector<std::string> sbatch;
+};
+
+/// Make one, call one of its four verbs, and read the result.
+class Sweep {
+ public:
+  Sweep(SweepPlan plan, SweepOptions options, Progress& progress);
+  Sweep(const Sweep&) = delete;
+  Sweep& operator=(const Sweep&) = delete;
+
+  /// Finds the tasks. Writes, fetches and starts nothing.
+  void rehearse();
+  /// Runs or submits what is unfinished, and merges. Ctrl-C ends it early, still with a merge.
+  void run();
+  void merge();
+  /// Under `slurm`, as the job that was submitted for it. Throws a usage error for an unknown name.
+  CellStatus run_one(const std::string& cell_name);
+
+  const SweepPlan& plan() const { return plan_; }
+  const SweepOptions& options() const { return options_; }
+  const std::vector<CellStatus>& statuses() const { return statuses_; }
+  const std::vector<Task>& tasks() const { return tasks_; }
+  const Outcome& outcome() const { return outcome_; }
+  std::set<long long> live_jobs() const { return queue_.live_jobs(); }
+  /// How many tasks run at once; for Slurm, 1 unless a limit was given.
+  int lanes() const;
+  /// 130 after Ctrl-C; 4 if a cell failed, or none could be tried; else 0.
+  ExitCode exit_code() const;
+
+ private:
+  void check_for_slurm() const;
+  void ask_slurm_if_used();
+  void survey_cells();
+  void find_tasks();
+  void run_on_slurm();
+
+  SweepPlan plan_;
+  SweepOptions options_;
+  Progress& progress_;
+  PublishedFigures published_;
+  Seating seating_;
+  /// Stands for wherever the cells will run, when that is not here.
+  std::vector<Seat> distant_seat_;
+  SlurmQueue queue_;
+  std::vector<CellStatus> statuses_;
+  std::vector<Task> tasks_;
+  Outcome outcome_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,14 @@
+// A sweep as the JSON that `--json` prints.
+#pragma once
+
+#include "core/json.hpp"
+#include "sweep/sweep.hpp"
+
+namespace ecocompute {
+
+Json cell_to_json(const CellStatus& status);
+
+/// After rehearse(), which adds the estimates, or after run() or merge(), which add the outcome.
+Json sweep_to_json(const Sweep& sweep, bool rehearsed);
+
+}  // namespace ecocompute

@@ -1,0 +1,184 @@
+#include "sweep/sweep_text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+#include "render/evidence_text.hpp"
+#include "render/table.hpp"
+#include "sweep/sweep.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// A terminal shows this much of a list; the files and --json have all of it.
+constexpr std::size_t kMostResultsShown = 60;
+constexpr std::size_t kMostReasonsShown = 20;
+
+std::string count_of(std::size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string percent(const std::optional<double>& value) {
+  return value ? fmt::format("{:+.1f}%", *value) : "";
+}
+
+std::string figure(const std::optional<double>& value) {
+  return value ? format_figure(*value) : "";
+}
+
+std::string state_in_words(CellState state) { return replace_all(name_of(state), "_", " "); }
+
+std::map<CellState, std::size_t> count_states(const Sweep& sweep) {
+  std::map<CellState, std::size_t> counts;
+  for (const CellStatus& status : sweep.statuses()) ++counts[status.state];
+  return counts;
+}
+
+std::string tally(const std::map<CellState, std::size_t>& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [state, count] : counts) {
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, state_in_words(state)));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+/// The cell's values of what the matrix varies.
+std::string varied_values(const Cell& cell, const SweepPlan& plan) {
+  std::vector<std::string> words;
+  for (const std::string& flag : plan.varied) {
+    const auto found = cell.settings.find(flag);
+    if (found == cell.settings.end()) continue;
+    const std::string values = fmt::to_string(fmt::join(found->second, ","));
+    words.push_back(key_of(flag) + (values.empty() ? "" : "=" + values));
+  }
+  return fmt::to_string(fmt::join(words, " "));
+}
+
+std::string reasons_text(const Sweep& sweep, std::initializer_list<CellState> states,
+                         std::size_t most) {
+  std::string text;
+  std::size_t count = 0;
+  for (const CellStatus& status : sweep.statuses()) {
+    if (std::ranges::find(states, status.state) == states.end()) continue;
+    if (++count <= most) text += printable(cell_line(status)) + "\n";
+  }
+  if (count > most) text += fmt::format("... and {} more, in results.csv\n", count - most);
+  return text.empty() ? text : text + "\n";
+}
+
+TableRow result_row(const ResultRow& row) {
+  const ArmResult& result = *row.result;
+  const auto& interval = result.confidence_interval;
+  const Observation* published = row.published;
+  return {row.status->cell->name,
+          result.arm,
+          std::to_string(result.n),
+          result.joules_per_token ? figure(result.joules_per_token->value()) : "",
+          figure(result.tokens_per_s),
+          percent(result.delta_percent),
+          interval ? fmt::format("{:+.1f} to {:+.1f}", interval->low, interval->high) : "",
+          published != nullptr ? fmt::format("{} ({}, n = {})", percent(published->delta_percent),
+                                             published->gpu_model, published->n)
+                               : ""};
+}
+
+std::string results_text(const Outcome& outcome) {
+  std::vector<TableRow> table{
+      {"cell", "arm", "n", "J/token", "tokens/s", "energy", "95% interval", "published"}};
+  std::size_t count = 0;
+  for (const ResultRow& row : outcome.rows) {
+    if (row.result == nullptr || row.result->n == 0) continue;
+    if (row.result->arm == row.status->cell->plan.baseline().label) continue;
+    if (++count <= kMostResultsShown) table.push_back(result_row(row));
+  }
+  if (count == 0) return {};
+  const std::size_t hidden = count - (table.size() - 1);
+  return format_table(table, 2) +
+         (hidden > 0 ? fmt::format("... and {} more, in results.csv\n", hidden) : "") + "\n";
+}
+
+std::string next_step(const Sweep& sweep) {
+  const auto counts = count_states(sweep);
+  if (const auto jobs = sweep.live_jobs(); !jobs.empty()) {
+    return fmt::format(
+        "The jobs go on. --merge gathers what they have, --slurm waits for them, and `scancel {}` "
+        "ends them.\n",
+        fmt::join(jobs, " "));
+  }
+  if (counts.contains(CellState::failed) || counts.contains(CellState::partial) ||
+      counts.contains(CellState::pending)) {
+    return "Run the sweep again to go on: finished cells are kept.\n";
+  }
+  return counts.contains(CellState::awaiting_restart)
+             ? "Restart the machine, then run the same command for the next session.\n"
+             : "";
+}
+
+}  // namespace
+
+std::string cell_line(const CellStatus& status) {
+  std::vector<std::string> details;
+  if (status.state == CellState::complete && status.session) {
+    for (const ArmResult& result : status.session->results) {
+      if (result.arm == status.session->plan.baseline().label || !result.delta_percent) continue;
+      details.push_back(
+          fmt::format("{} {} (n = {})", result.arm, percent(result.delta_percent), result.n));
+    }
+  }
+  if (!status.reason.empty()) details.push_back(status.reason);
+  return fmt::format("{} {}{}{}", status.cell->name, state_in_words(status.state),
+                     details.empty() ? "" : ": ", fmt::join(details, ", "));
+}
+
+std::string agenda_line(const Sweep& sweep) {
+  const std::vector<Task>& tasks = sweep.tasks();
+  auto others = count_states(sweep);
+  for (const Task& task : tasks) --others[task.status->state];
+  const std::string rest = tally(others);
+  std::string line = fmt::format("{}: {} to run{}{}.", count_of(sweep.statuses().size(), "cell"),
+                                 tasks.size(), rest.empty() ? "" : ", ", rest);
+  if (tasks.empty()) return line;
+  const int lanes = sweep.lanes();
+  const std::string longest =
+      format_duration(std::ranges::max(tasks, {}, &Task::expected_seconds).expected_seconds);
+  return fmt::format("{} The estimated time is {}{}, downloads apart{}.", line,
+                     format_duration(expected_seconds(tasks, lanes)),
+                     lanes > 1               ? fmt::format(" on {} cards", lanes)
+                     : sweep.options().slurm ? " on one card"
+                                             : "",
+                     sweep.options().slurm ? "; the longest job takes about " + longest : "");
+}
+
+std::string rehearsal_text(const Sweep& sweep) {
+  std::map<const CellStatus*, double> seconds;
+  for (const Task& task : sweep.tasks()) seconds[task.status] = task.expected_seconds;
+  std::vector<TableRow> table{{"cell", "action", "time", "matrix"}};
+  for (const CellStatus& status : sweep.statuses()) {
+    const auto task = seconds.find(&status);
+    const bool runs = task != seconds.end();
+    const char* action = status.session ? "resume" : "run";
+    table.push_back({status.cell->name, runs ? action : state_in_words(status.state),
+                     runs ? format_duration(task->second) : "",
+                     varied_values(*status.cell, sweep.plan())});
+  }
+  return format_table(table, 4) + "\n" + reasons_text(sweep, {CellState::dropped}, kMostCells) +
+         agenda_line(sweep) + "\n";
+}
+
+std::string outcome_text(const Sweep& sweep) {
+  const Outcome& outcome = sweep.outcome();
+  return fmt::format(
+      "{}{}{}{}: {}.\nTable: {}\n{}{}", results_text(outcome),
+      outcome.crossovers.empty() ? "" : crossovers_text(outcome.crossovers) + "\n",
+      reasons_text(sweep, {CellState::failed, CellState::partial, CellState::dropped},
+                   kMostReasonsShown),
+      count_of(sweep.statuses().size(), "cell"), tally(count_states(sweep)),
+      printable(outcome.table.string()),
+      outcome.page ? "Page:  " + printable(outcome.page->string()) + "\n" : "", next_step(sweep));
+}
+
+}  // namespace ecocompute
