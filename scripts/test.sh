@@ -20,5 +20,5 @@ export ECOCOMPUTE_BUILD=$root/build PATH=$env/test/bin:$PATH
 status=0
 build/tests/unit_tests --gtest_brief=1 || status=$?
 # More workers than cores: most tests wait on a sensor or a scripted worker.
-python -m pytest --numprocesses "$(($(job_count) + 2))" --dist worksteal "$@" || status=$?
+python -m pytest --numprocesses "$(($(job_count) + 6))" --dist worksteal "$@" || status=$?
 exit "$status"

@@ -132,18 +132,20 @@ std::string SlurmQueue::queue_line() const {
 
 void SlurmQueue::wait() {
   const Stopwatch waited;
-  std::optional<Stopwatch> outage;
+  Stopwatch since_answer;
+  bool in_outage = false;
   while (!live_jobs().empty()) {
     progress_.status(queue_line());
     pause_for(std::clamp(waited.seconds() * kPollShareOfWait, kShortestPollS, kLongestPollS));
     try {
       refresh();
-      outage.reset();
+      since_answer = {};
+      in_outage = false;
     } catch (const Error& error) {
       if (error.code() == ExitCode::interrupted) throw;
-      if (outage && outage->seconds() > kLongestOutageS) throw;
-      if (outage) continue;
-      outage.emplace();
+      if (in_outage && since_answer.seconds() > kLongestOutageS) throw;
+      if (in_outage) continue;
+      in_outage = true;
       progress_.warn(std::string("Slurm does not answer; still waiting. ") + error.what());
     }
   }

@@ -58,11 +58,12 @@ ServerAddress ServerAddress::parse(const std::string& url) {
   if (!parsed || (scheme != "http" && scheme != "https")) {
     throw usage_error("'" + url + "' is not a server's URL", "For example: http://127.0.0.1:8000");
   }
-  std::string root = url_part(parts.get(), CURLUPART_URL).value_or(whole);
+  const std::string normalized = url_part(parts.get(), CURLUPART_URL).value_or(whole);
+  std::string_view root = normalized;
   for (const std::string_view ending : {"/", "/chat/completions", "/completions", "/v1"}) {
-    while (root.ends_with(ending)) root.resize(root.size() - ending.size());
+    while (root.ends_with(ending)) root.remove_suffix(ending.size());
   }
-  return {root, lower(url_part(parts.get(), CURLUPART_HOST).value_or(""))};
+  return {std::string(root), lower(url_part(parts.get(), CURLUPART_HOST).value_or(""))};
 }
 
 bool ServerAddress::is_local() const {
