@@ -37,7 +37,8 @@ requirements:
     - cli11 2.7.*
     - cpp-httplib 0.43.*
     - eigen 5.0.*
-    - fmt 12.*
+    # The release that pytorch, below, was built against.
+    - fmt 12.1.*
     - libboost-headers 1.91.*
     - libcurl 8.*
     - nlohmann_json 3.12.*
