@@ -5,19 +5,28 @@
 #include <algorithm>
 
 #include "advice/setting.hpp"
+#include "core/plan.hpp"
 #include "core/text.hpp"
 #include "evidence/published.hpp"
 
 namespace ecocompute {
+namespace {
+
+/// `advise` takes a model's name in any form, but `measure` needs a hub id, a path or a shape.
+std::optional<std::string> loadable_model(const Question& question) {
+  const std::string& model = question.model;
+  if (contains(model, "/") || lower(model).ends_with(".gguf") || is_synthetic(model)) return model;
+  if (!model.empty()) return hub_id_of(question.facts.key);
+  return question.facts.mixture_of_experts ? std::nullopt : example_model(question.params_b);
+}
+
+}  // namespace
 
 std::optional<std::string> settling_command(const Advice& advice) {
   if (advice.recommendation != Recommendation::uncertain) return std::nullopt;
   const Question& question = advice.question;
-  std::string model = question.model;
-  if (model.empty() && !question.facts.mixture_of_experts)
-    model = example_model(question.params_b).value_or("");
   std::string command =
-      "ecocompute measure --model " + (model.empty() ? "MODEL" : shell_quote(model));
+      "ecocompute measure --model " + shell_quote(loadable_model(question).value_or("MODEL"));
   if (find_precision(question.precision) &&
       engine_of_precision(question.precision) == question.engine) {
     command += " --precision " + question.precision;

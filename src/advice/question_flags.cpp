@@ -102,6 +102,21 @@ std::string precision_from(const std::string& typed, const std::string& engine,
   return precision;
 }
 
+/// A misspelt package would pass for a stack that nobody has measured.
+std::string versions_from(const std::string& typed) {
+  // Not torch or cuda: real packages lie as near to those as a slip does.
+  static const std::vector<std::string> known{"transformers", "bitsandbytes", "accelerate",
+                                              "llama.cpp"};
+  const Versions versions = parse_versions(typed);
+  for (const auto& [package, version] : versions) {
+    const auto likely = closest_match(package, known);
+    if (!likely || likely == package) continue;
+    throw usage_error(fmt::format("unknown package '{}' in --stack", package),
+                      "Did you mean " + *likely + "?");
+  }
+  return format_versions(versions);
+}
+
 ModelFacts facts_from(const std::string& model, const LocalMachine& local) {
   std::error_code ignored;
   if (local.read_folders && fs::is_directory(model, ignored)) return facts_from_folder(model);
@@ -168,8 +183,7 @@ Question setup_from(const Arguments& arguments, const Advisor& advisor) {
                     .stack = given(arguments, "stack"),
                     .batch_size = arguments.integer("batch-size", 1, 1'000'000).value_or(1)};
   question.precision = precision_from(given(arguments, "precision"), question.engine, advisor);
-  if (contains(question.stack, "="))
-    question.stack = format_versions(parse_versions(question.stack));
+  if (contains(question.stack, "=")) question.stack = versions_from(question.stack);
   return question;
 }
 

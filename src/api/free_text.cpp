@@ -70,11 +70,29 @@ Json take_count(Words& words, Choices keywords) {
   return nullptr;
 }
 
+/// The size at `at`, with the words around it that belong to a name: "llama 3.1 8b", "30b a3b".
+std::string take_spaced_name(Words& words, std::size_t at) {
+  constexpr std::size_t most_words_before = 3;
+  std::string name = std::exchange(words[at], "");
+  if (at + 1 < words.size() && facts_from_name(words[at + 1]).active_b)
+    name += "-" + std::exchange(words[at + 1], "");
+  if (std::ranges::find(words, "moe") != words.end()) name += "-moe";
+  std::string longer = name;
+  for (std::size_t before = 1; before <= std::min(at, most_words_before); ++before) {
+    longer = words[at - before] + "-" + longer;
+    if (!facts_from_name(longer).counted_params_b) continue;
+    std::ranges::fill(std::span(words).subspan(at - before, before), "");
+    return longer;
+  }
+  return name;
+}
+
 /// "7b", "7 billion", "500M params" or a model's name.
 Json take_model(Words& words) {
-  for (std::string& word : words) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string& word = words[i];
     if (digit_at(word, 0)) word = replace_all(replace_all(word, "billion", "b"), "million", "m");
-    if (!word.empty() && facts_from_name(word).params_b) return std::exchange(word, "");
+    if (!word.empty() && facts_from_name(word).params_b) return take_spaced_name(words, i);
   }
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const bool millions = is_among(words[i + 1], {"m", "million"});
@@ -122,11 +140,12 @@ Json engine_in(const Words& words) {
     if (is_among(engine, {"transformers", "llama.cpp", "vllm", "sglang", "tensorrt-llm", "ollama"}))
       return engine;
   }
-  return nullptr;
+  return std::ranges::find(words, "gguf") != words.end() ? Json("llama.cpp") : Json();
 }
 
 std::optional<std::string> precision_named(const std::string& word, bool gguf) {
-  if (is_among(word, {"8bit", "8bits", "q8"})) return gguf ? "Q8_0" : "INT8";
+  if (word == "q8") return "Q8_0";
+  if (is_among(word, {"8bit", "8bits"})) return gguf ? "Q8_0" : "INT8";
   if (is_among(word, {"4bit", "4bits", "q4"})) return gguf ? "Q4_0" : "NF4";
   const std::string stem = word.substr(0, word.find_first_of("0123456789"));
   const bool numbered =

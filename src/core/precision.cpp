@@ -76,7 +76,14 @@ Precision require_precision(std::string_view name) {
   if (const auto precision = find_precision(name)) return *precision;
   std::vector<std::string> names;
   for (const auto& precision : known_precisions()) names.emplace_back(precision.name);
-  const auto likely = closest_match(name, names);
+  const std::string plain = replace_all(upper(trim(name)), "-", "");
+  auto likely = closest_match(name, names);
+  for (const std::string& known : names) {
+    if (replace_all(known, "_", "") == plain) likely = known;
+  }
+  // A width is no format, and the nearest spelling may have another width.
+  if (plain == "INT4" || plain == "4BIT" || plain == "Q4") likely = "NF4 or Q4_0";
+  if (plain == "8BIT" || plain == "Q8") likely = "INT8 or Q8_0";
   throw usage_error(fmt::format("unknown precision '{}'", name),
                     fmt::format("{}Known: {}.", likely ? "Did you mean " + *likely + "? " : "",
                                 fmt::join(names, ", ")));

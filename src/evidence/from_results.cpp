@@ -115,6 +115,9 @@ Observation observation_of(const Json& report, const ReportFacts& facts) {
   if (report.contains(kWithheld)) row.flags.emplace_back(kWithheld);
   complete(row);
   if (const auto fault = implausibility(row)) throw invalid_input(*fault);
+  if (const auto fault = unit_slip(row); fault && report.contains("energy_per_1m_tokens_mj")) {
+    throw invalid_input(*fault);
+  }
   return row;
 }
 

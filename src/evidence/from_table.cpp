@@ -32,10 +32,10 @@ std::vector<CsvColumn> run_columns() {
       {"arm", text, false, {"gguf_file"}},
       {"basis"},
       {"measurement_source"},
-      {"stack_id"},
+      {"stack_id", text, false, {"stack"}},
       {"baseline"},
       {"window"},
-      {"thermal"},
+      {"thermal", text, false, {"thermal_mode"}},
       {"flags"},
       number_column("energy_j_per_1k_tok",
                     {"energy_j_1k", "energy_quant_j1k", "energy_per_token_mj"}),
@@ -44,8 +44,8 @@ std::vector<CsvColumn> run_columns() {
       number_column("baseline_joules_per_token"),
       number_column("vs_fp16_pct", {"vs_fp16_energy_pct", "delta_percent"}),
       number_column("params_b"),
-      number_column("batch_size"),
-      number_column("num_gpus"),
+      number_column("batch_size", {"batch", "batchsize", "bs", "concurrency"}),
+      number_column("num_gpus", {"gpus", "gpu_count", "accelerator_count"}),
       number_column("n", {"n_trials"}),
       number_column("interval_low"),
       number_column("interval_high"),
@@ -149,6 +149,7 @@ Observation observation_of(const Line& line, const Baselines& baselines) {
                      "Correct it, or name its engine in a column `engine`.");
   }
   if (const auto fault = implausibility(row)) throw line.error(*fault);
+  if (const auto fault = unit_slip(row)) throw line.error(*fault);
   return row;
 }
 

@@ -220,6 +220,13 @@ double typical_layers(double params_b) {
                    std::log(size / sizes.at(i - 1)) / std::log(sizes.at(i) / sizes.at(i - 1)));
 }
 
+std::optional<std::string> hub_id_of(const std::string& key) {
+  for (const auto& [facts, hub_id] : known_models()) {
+    if (facts.key == key) return hub_id;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> example_model(double params_b) {
   std::optional<std::string> nearest;
   double least = std::log(1.2);

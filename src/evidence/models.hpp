@@ -34,6 +34,9 @@ std::string model_base_name(std::string_view name);
 /// How many layers models of this size usually have.
 double typical_layers(double params_b);
 
+/// For a `ModelFacts::key`, where the table has one.
+std::optional<std::string> hub_id_of(const std::string& key);
+
 /// The hub id of a common dense model of about this size.
 std::optional<std::string> example_model(double params_b);
 

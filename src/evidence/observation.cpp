@@ -9,6 +9,7 @@
 #include <ctime>
 
 #include "core/text.hpp"
+#include "report/report_facts.hpp"
 
 namespace ecocompute {
 namespace {
@@ -68,6 +69,14 @@ std::optional<std::string> implausibility(const Observation& row) {
     return fmt::format("a size of {:g} billion parameters cannot be right", *row.params_b);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> unit_slip(const Observation& row) {
+  // Refusing takes more than doubting: a slow CPU can pass the bound, but not ten times over.
+  const double joules = row.joules_per_token.value();
+  if (joules <= 10 * most_plausible_joules(row.params_b.value_or(7))) return std::nullopt;
+  return fmt::format("{:g} joules per token cannot be right; if those are millijoules, write {:g}",
+                     joules, joules / 1e3);
 }
 
 std::string canonical_timestamp(std::string_view text) {

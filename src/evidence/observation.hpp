@@ -75,6 +75,8 @@ double weight_of(const Observation& row);
 
 /// Why these figures cannot be a measurement, if they cannot.
 std::optional<std::string> implausibility(const Observation& row);
+/// Says so if a typed energy can only be millijoules per token, given where joules were meant.
+std::optional<std::string> unit_slip(const Observation& row);
 
 /// In UTC, from ISO 8601; empty from all else.
 std::string canonical_timestamp(std::string_view text);

@@ -95,7 +95,10 @@ std::string decision(const Advice& advice) {
 
 std::string settling_line(const Advice& advice) {
   const auto command = settling_command(advice);
-  return command ? "To settle it: " + *command + "\n" : "";
+  if (!command) return "";
+  const bool too_small = advice.baseline_memory.fits == false;
+  return fmt::format("To settle it{}: {}\n",
+                     too_small ? ", on a card that holds the FP16 weights" : "", *command);
 }
 
 TableRow ranking_row(const Advice& advice) {

@@ -112,7 +112,12 @@ Document parse_document(std::string_view bytes, std::string_view origin, Syntax 
     const std::string_view content = trim(text);
     if (content.empty()) throw unreadable_input("it is empty", "Copy or write it again.");
     const bool bracketed = content.front() == '{' || content.front() == '[';
-    if (syntax == Syntax::yaml || (syntax == Syntax::detect && !bracketed)) return parse_yaml(text);
+    if (syntax == Syntax::yaml || (syntax == Syntax::detect && !bracketed)) {
+      Document document = parse_yaml(text);
+      // YAML reads any prose or table as one long string.
+      if (syntax == Syntax::yaml || !document.value.is_string()) return document;
+      throw unreadable_input("it is neither JSON nor YAML", "Check that this is the right file.");
+    }
     Document document = parse_json(text);
     document.saved_as = unusual_encoding(bytes, text);
     return document;

@@ -77,4 +77,8 @@ struct ReportFacts {
 /// any other document.
 ReportFacts report_facts(const Json& report, const std::string& origin);
 
+/// The dearest published FP16 figure is 22 J a token, for 7B on a T4. This allows over four times
+/// that, and is still far below the 1500 and more that millijoules would show.
+constexpr double most_plausible_joules(double params_b) { return 25 + (10 * params_b); }
+
 }  // namespace ecocompute

@@ -9,10 +9,6 @@
 namespace ecocompute {
 namespace {
 
-/// The dearest published FP16 figure is 22 J a token, for 7B on a T4. This allows over four times
-/// that, and is still far below the 1500 and more that millijoules would show.
-double most_plausible_joules(double params_b) { return 25 + (10 * params_b); }
-
 void note_magnitude(const ReportFacts& facts, RuleFindings& findings) {
   if (!facts.joules_per_token) return;
   const double joules = facts.joules_per_token->value();

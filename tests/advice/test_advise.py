@@ -217,3 +217,26 @@ def test_a_report_names_its_basis_and_is_never_stored(ecocompute, tmp_path, size
 )
 def test_wrong_usage(ecocompute, flags, hint):
     assert hint in ecocompute("advise", *shlex.split(flags)).expect(64).stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "loadable"),
+    [("Llama 3.1 8B", "meta-llama/Llama-3.1-8B-Instruct"), ("widget:8b", "MODEL")],
+)
+def test_the_settling_command_names_a_model_that_loads(ecocompute, model, loadable):
+    ask = ("advise", "--gpu", "3060", "--model", model, "--precision", "NF4")
+    text = ecocompute(*ask).expect(0).stdout
+    assert f"holds the FP16 weights: ecocompute measure --model {loadable} " in text
+
+
+@pytest.mark.parametrize(
+    ("flag", "typed", "meant"),
+    [
+        ("--precision", "int4", "NF4 or Q4_0"),
+        ("--precision", "Q4KM", "Q4_K_M"),
+        ("--stack", "bitsandbyte=0.50.2", "bitsandbytes"),
+    ],
+)
+def test_a_near_miss_gets_the_name_that_was_meant(ecocompute, flag, typed, meant):
+    refused = ecocompute("advise", "--gpu", "4090", "--model", "7B", flag, typed).expect(64)
+    assert f"Did you mean {meant}?" in refused.stderr

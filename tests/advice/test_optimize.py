@@ -119,11 +119,12 @@ def test_another_engine_brings_its_precisions_and_says_what_it_lacks(optimize):
     assert any(note.startswith("Q4_0 is left out at some batches") for note in answer["notes"])
 
 
-def test_every_reason_for_leaving_a_precision_out_is_given(optimize):
+def test_each_precision_that_is_left_out_has_its_own_reason(optimize):
     flags = {"gpu": "H100", "model": "Qwen3-30B-A3B", "params_b": None, "engine": "vllm"}
-    (note,) = [note for note in optimize(**flags).json["notes"] if note.startswith("FP8")]
-    assert "only above batch 1" in note
-    assert "speed" in note
+    notes = {note.split()[0]: note for note in optimize(**flags).json["notes"]}
+    assert "at some batches" in notes["FP8"]
+    assert "only above batch 1" in notes["FP8"]
+    assert "only on dense models" in notes["AWQ_INT4"]
 
 
 def test_the_text_marks_what_is_modelled_and_ends_on_the_choice(optimize):

@@ -136,6 +136,10 @@ def test_a_model_is_never_read_from_the_servers_disk(ecocompute):
         ("a 7B-parameter model, 4 bit, RTX4050", {"params_b": 7, "arch": "ada", "model": None}),
         ("meta-llama/Llama-3.1-8B q4_k_m 4090", {"params_b": 8, "precision": "Q4_K_M"}),
         ("4-bit 8b with llama.cpp on a 4090D", {"precision": "Q4_0", "gpu": "RTX 4090D"}),
+        ("7B 8-bit gguf on 4090", {"precision": "Q8_0"}),
+        ("7B q8 on 4090", {"precision": "Q8_0"}),
+        ("is mistral 7b nf4 good on a 5090", {"model": "mistral-7b"}),
+        ("llama 3.1 8b on a 4090", {"model": "llama-3.1-8b", "params_b": 8}),
     ],
 )
 def test_free_text(server, words, wanted):
@@ -168,3 +172,9 @@ def test_the_users_own_results_are_served(ecocompute, gpu, measure):
     answer = estimate(Server(ecocompute), gpu="L4", params_b=1.1)
     assert answer["basis"] == "measured"
     assert answer["delta_pct"] == pytest.approx(delta, abs=0.06)
+
+
+@pytest.mark.parametrize("words", ["Qwen3 30B A3B on 4090", "a 30b moe on 4090"])
+def test_free_text_does_not_take_a_mixture_for_a_dense_model(server, words):
+    reply = server.get("/v1/estimate", q=words)
+    assert "dense models" in reply.text

@@ -170,3 +170,23 @@ def test_the_publishers_own_files_change_no_advice(ecocompute):
     ecocompute("import", RAW).expect(0)
     assert len(mine(ecocompute)) > 100
     assert everything() == before
+
+
+@pytest.mark.parametrize("heading", ["batch", "Concurrency"])
+def test_a_batch_under_another_heading_is_not_taken_for_one(ecocompute, tmp_path, heading):
+    table = tmp_path / "runs.csv"
+    table.write_text(
+        f"gpu,model,precision,joules_per_token,vs_fp16_pct,{heading}\n"
+        "RTX 3060,Qwen2.5-3B,NF4,0.2,-30,32\n"
+    )
+    ecocompute("import", table).expect(0)
+    assert [row["batch_size"] for row in mine(ecocompute)] == [32]
+
+
+def test_millijoules_given_as_joules_are_refused(ecocompute, tmp_path):
+    table, flat = tmp_path / "runs.csv", tmp_path / "flat.json"
+    table.write_text("gpu,model,precision,joules_per_token,vs_fp16_pct\n4090,x-3B,NF4,2900,-10\n")
+    flat.write_text(json.dumps(FLAT_REPORT | {"energy_per_1m_tokens_mj": 2900}))
+    for file in (table, flat):
+        assert "write 2.9" in ecocompute("import", file).expect(2).stderr
+    assert mine(ecocompute) == []

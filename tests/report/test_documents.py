@@ -108,3 +108,9 @@ def test_any_value_survives_json_and_yaml(ecocompute, tmp_path):
     for extension, dump in styles.items():
         paths = [write(tmp_path / f"{i}.{extension}", dump(r)) for i, r in enumerate(reports)]
         assert ecocompute("convert", *paths, "--to", "flat").expect(0).json == reports
+
+
+def test_a_table_is_not_taken_for_yaml(ecocompute, tmp_path):
+    table = tmp_path / "window.csv"
+    table.write_text("t_s,power_w\n0.000,100.000\n")
+    assert "neither JSON nor YAML" in ecocompute("validate", table).expect(3).stderr
