@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
@@ -27,6 +29,13 @@ ExitCode run_measure(const Arguments& arguments) {
   if (arguments.has("resume") && !out) {
     throw usage_error("--resume needs the session's folder", "Name it with --out.");
   }
+  // With a plan's flags it may start afresh, as a script that retries needs. Without, it is a typo.
+  if (arguments.has("resume") && !fs::exists(fs::path(*out) / kSessionFileName) &&
+      std::ranges::none_of(plan_flags(),
+                           [&](const Flag& flag) { return arguments.has(flag.name); })) {
+    throw unreadable_input("there is no session to resume in " + *out,
+                           "Check --out, or leave --resume out to start one.");
+  }
   const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(),
                              .resume = arguments.has("resume"),
                              .store = !arguments.has("no-store")};
@@ -50,7 +59,7 @@ ExitCode run_measure(const Arguments& arguments) {
   } else if (code != ExitCode::interrupted) {
     print(session_text(session));
   }
-  if (code == ExitCode::done && !session.sensor.present()) {
+  if (code == ExitCode::done && !session.sensor.present() && session.plan.arms.size() > 1) {
     const std::string example = "\n" + published_example_text(session);
     arguments.has("json") ? progress.note(example) : print(example);
   }

@@ -74,7 +74,8 @@ std::string session_footnotes(const Session& session) {
   if (session.synthetic()) notes += "The weights are synthetic: random, in a real model's shape.\n";
   std::map<std::string, std::vector<std::string>> unscored;
   for (const ArmFacts& facts : session.arms) {
-    if (!facts.quality) unscored[facts.quality_missing.value_or("no run")].push_back(facts.arm);
+    if (!facts.quality)
+      unscored[facts.quality_missing.value_or("no run succeeded")].push_back(facts.arm);
   }
   for (const auto& [reason, arms] : unscored) {
     notes += fmt::format("Quality was not measured for {}: {}.\n", fmt::join(arms, ", "), reason);

@@ -50,11 +50,14 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
   if (const auto& interval = result.time_ratio_interval) {
     percent = {percent_change(interval->low), percent_change(interval->high)};
   }
+  const bool undecided = percent && recommend(percent) == Recommendation::uncertain;
   return fmt::format(
-      "{} takes {} per token {}: it saves energy if it draws under {:.2f} times {}'s power. "
+      "{} takes {} per token {}{} it saves energy if it draws under {:.2f} times {}'s power. "
       "Energy was not measured.",
       result.arm, change(time_ratio, "more time", "less time"),
-      spread(percent, time_ratio < 1, result.n), 1 / time_ratio, session.plan.baseline().label);
+      spread(percent, time_ratio < 1, result.n),
+      undecided ? ", which is too close to call. At that speed" : ":", 1 / time_ratio,
+      session.plan.baseline().label);
 }
 
 std::string best_sentence(const Session& session) {

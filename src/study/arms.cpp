@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <set>
 
 #include "core/error.hpp"
@@ -40,12 +41,24 @@ std::optional<std::string> engine_of(const std::string& precision) {
   return known->family == PrecisionFamily::gguf ? "llama.cpp" : "transformers";
 }
 
+/// A URL, or HOST:PORT with any path after it.
+bool is_server_address(const std::string& value) {
+  if (value.starts_with("http://") || value.starts_with("https://")) return true;
+  const std::string authority = value.substr(0, value.find('/'));
+  const std::size_t colon = authority.rfind(':');
+  return colon != std::string::npos && !is_synthetic(value) &&
+         parse_number(authority.substr(colon + 1));
+}
+
 std::optional<std::string> engine_of(const Arm& arm) {
   if (!arm.value) return engine_of(arm.precision);
   const std::string value = lower(*arm.value);
   if (contains(value, "{tokens}")) return "command";
-  if (value.starts_with("http://") || value.starts_with("https://")) return "openai";
+  if (is_server_address(value)) return "openai";
   if (value.ends_with(".gguf")) return "llama.cpp";
+  // No hub id has a space: this is a command that lacks its {tokens}, and will be told so.
+  if (std::error_code absent; contains(value, " ") && !std::filesystem::exists(*arm.value, absent))
+    return "command";
   return find_precision(arm.precision) ? engine_of(arm.precision) : "transformers";
 }
 

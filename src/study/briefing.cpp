@@ -60,6 +60,10 @@ std::vector<std::string> plan_warnings(const Session& session) {
         "Above 20 Hz some drivers fail reads, and the card refreshes only about 10 times a second. "
         "--sample-rate 16 is as exact.");
   }
+  if (plan.max_perplexity_increase && (!plan.quality || session.synthetic())) {
+    warnings.emplace_back(
+        "Perplexity will not be measured, so no arm can pass --max-perplexity-increase.");
+  }
   if (session.synthetic()) {
     warnings.emplace_back(
         "The weights are synthetic: speed and energy are those of the shape, there is no "

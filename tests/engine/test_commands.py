@@ -72,3 +72,4 @@ def test_a_failing_command_shows_its_last_words(run_commands):
 
 def test_refuses_a_command_that_ignores_the_length(run_commands):
     assert "{tokens}" in run_commands(arm="FP16=true", expect=64).stderr
+    assert "{tokens}" in run_commands(engine=None, arm="FP16=sleep 1", expect=64).stderr

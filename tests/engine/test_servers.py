@@ -161,6 +161,7 @@ def test_starts_and_stops_a_server_around_each_run(serve, tmp_path):
     port, log = free_port(), tmp_path / "starts"
     start = shlex.join([sys.executable, fake_server.__file__, str(port), str(log)])
     measured = serve(
+        engine=None,
         arm=[f"FP16=localhost:{port}", f"FP8=localhost:{port}"],
         arm_start=[f"FP16={start}", f"FP8={start}"],
         repeats=2,

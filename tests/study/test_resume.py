@@ -155,3 +155,7 @@ def test_a_stack_that_changes_within_a_session_is_never_paired(worker, measure):
     assert measured.code in (2, 4)
     assert measured.result("NF4")["n"] == 0
     assert "5.0.0" in measured.stderr
+
+
+def test_a_mistyped_folder_does_not_start_the_default_measurement(ecocompute):
+    assert "no session" in ecocompute("measure", "--resume", "--out", "typo").expect(3).stderr
