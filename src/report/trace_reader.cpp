@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 
 #include "core/text.hpp"
@@ -23,6 +25,30 @@ std::optional<double> parse_cell(std::string_view cell) {
   if (error == std::errc() && end == cell.data() + cell.size() && std::isfinite(value))
     return value;
   return parse_number(cell);
+}
+
+/// Reads a number such as 12.345 at `at`, and moves past it and the `stop` that must follow. Up to
+/// 15 digits and their power of ten are exact as doubles, so the quotient is what from_chars gives.
+inline bool take_plain_number(std::string_view text, std::size_t& at, char stop, double& value) {
+  static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  std::uint64_t digits = 0;
+  const auto take_digits = [&] {
+    const std::size_t first = at;
+    for (; at < text.size() && text[at] >= '0' && text[at] <= '9'; ++at) {
+      digits = (10 * digits) + static_cast<std::uint64_t>(text[at] - '0');
+    }
+    return at - first;
+  };
+  const std::size_t whole = take_digits();
+  std::size_t decimals = 0;
+  if (at < text.size() && text[at] == '.') {
+    ++at;
+    decimals = take_digits();
+  }
+  if (whole == 0 || whole + decimals >= kPowers.size()) return false;
+  value = static_cast<double>(static_cast<std::int64_t>(digits)) / kPowers[decimals];
+  return at < text.size() && text[at++] == stop;
 }
 
 }  // namespace
@@ -73,12 +99,29 @@ void TraceReader::add_encoded(std::string_view bytes) {
   add_text(text);
 }
 
+std::string_view TraceReader::add_plain_rows(std::string_view text) {
+  while (true) {
+    PowerSample sample{};
+    std::size_t at = 0;
+    if (!take_plain_number(text, at, ',', sample.t_s) ||
+        !take_plain_number(text, at, '\n', sample.watts) ||
+        (last_time_ && sample.t_s < *last_time_)) {
+      return text;
+    }
+    last_time_ = sample.t_s;
+    batch_.push_back(sample);
+    ++line_number_;
+    text.remove_prefix(at);
+  }
+}
+
 void TraceReader::add_text(std::string_view text) {
   while (!text.empty() && !fault_) {
     if (std::exchange(after_cr_, false) && text.front() == '\n') {
       text.remove_prefix(1);
       continue;
     }
+    if (header_seen_ && unfinished_line_.empty()) text = add_plain_rows(text);
     const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
     const std::string_view piece(text.begin(), end);
     if (unfinished_line_.size() + piece.size() > kLongestLine) {

@@ -36,6 +36,8 @@ class TraceReader {
   void decide_encoding();
   void add_encoded(std::string_view bytes);
   void add_text(std::string_view text);
+  /// A quick way through whole, sound rows as meters write them. Returns the text that is left.
+  std::string_view add_plain_rows(std::string_view text);
   void add_line(std::string_view line);
   void add_row(std::string_view line, std::string_view time, std::string_view power);
   void fail(const std::string& cause);
