@@ -7,7 +7,7 @@ namespace {
 
 /// The prior of each variance counts as this many observations of it.
 constexpr double kPriorStrength = 2;
-/// More rounds no longer move the figures of bench/holdout.
+/// More rounds no longer move the figures of `./run bench holdout`.
 constexpr int kRounds = 5;
 
 using Matrix = Eigen::Map<const Eigen::MatrixXd>;

@@ -77,6 +77,8 @@ class Worker:
 
     def generate(self, request):
         seconds = self.arm["prefill_s"] + request["tokens"] / self.this_run("tokens_per_s")
+        if self.asked["generate"] == 1:
+            seconds = self.arm["first_generation_s"] or seconds
         start, end = self.work(self.this_run("watts"), seconds)
         joules = self.this_run("watts") * (end - start) * len(self.cards)
         self.log(op="generated", start=start, end=end, joules=joules)

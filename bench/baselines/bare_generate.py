@@ -1,4 +1,4 @@
-"""`bare_loop.py MODEL THREADS PROMPT_TOKENS TOKENS ITERATIONS`: plain FP16 `generate`, unmetered.
+"""`bare_generate.py MODEL THREADS PROMPT_TOKENS TOKENS ITERATIONS`: FP16 `generate`, unmetered.
 
 Prints tokens per second.
 """

@@ -1,4 +1,4 @@
-"""baseline.py SCHEMA PATH: the plain way to check reports in Python, all in one process.
+"""`jsonschema_check.py SCHEMA PATH`: the plain way to check reports in Python, in one process.
 
 It checks the schema, and each trace's digest, rows and integral: less than `validate` does.
 """

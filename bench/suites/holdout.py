@@ -1,23 +1,18 @@
 """Prediction error on rows that `advise` has not seen, beside the reference's curve.
 
-    python bench/holdout/holdout.py [--binary build/bin/ecocompute] [--json]
-
-Exits 1 if a figure misses its target. docs/advice.md has the method and the current figures.
+docs/advice.md has the method and the current figures.
 """
 
-import argparse
 import csv
-import json
 import shutil
-import subprocess
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness.figure import Figure
+from support.paths import ROOT
+
 TABLES = ROOT / "data" / "evidence"
 
 ONE_SIZE = "one size of a series"
@@ -29,31 +24,12 @@ MOST_ERROR = {
     (ALL_BUT_MIDDLE, "NF4"): 7,
     (ALL_BUT_MIDDLE, "INT8"): 35,
 }
-LEAST_COVERAGE = 0.9
+LEAST_COVERAGE = 90
 WIDEST_NF4 = 40
 REFERENCE_FLOOR = {"NF4": -75, "INT8": -50}
 
 # A row of observations.csv, with its session's columns.
 Row = dict[str, str]
-
-
-@dataclass
-class Score:
-    held_out: str
-    precision: str
-    rows: int
-    reference_error: float | None
-    error: float
-    coverage: float
-    width: float
-    wrong_signs: int
-
-    def meets_targets(self) -> bool:
-        most = MOST_ERROR.get((self.held_out, self.precision))
-        if most is None:
-            return self.wrong_signs == 0
-        narrow = self.precision != "NF4" or self.width < WIDEST_NF4
-        return self.error <= most and self.coverage >= LEAST_COVERAGE and narrow
 
 
 def read_rows() -> list[Row]:
@@ -123,67 +99,43 @@ def write_tables(folder: Path, rows: list[Row]) -> None:
         writer.writerows(rows)
 
 
-def advise(binary: Path, folder: Path, row: Row) -> tuple[float, float, float]:
+def advise(program, row: Row) -> tuple[float, float, float]:
     """Asks by size alone: the model's name would tell its depth."""
-    command = [str(binary), "advise", "--json", "--evidence", str(folder)]
-    command += ["--gpu", row["gpu_model"], "--stack", row["stack_id"]]
-    command += ["--params-b", row["params_b"], "--precision", row["precision"]]
-    answer = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    flags = ["--gpu", row["gpu_model"], "--stack", row["stack_id"]]
+    flags += ["--params-b", row["params_b"], "--precision", row["precision"]]
+    answer = program("advise", "--json", "--evidence", program.folder, *flags).expect(0).json
     low, high = answer["confidence_interval"]
     return answer["delta_percent"], low, high
 
 
-def score(binary: Path, held_out: str, precision: str) -> Score:
+def score(program, held_out: str, precision: str) -> Iterator[Figure]:
     rows = read_rows()
     answers = []
     reference_errors = []
-    with tempfile.TemporaryDirectory() as folder:
-        for targets, hidden in folds(rows, held_out, precision):
-            kept = [row for row in rows if row not in hidden]
-            write_tables(Path(folder), kept)
-            answers += [(delta(row), *advise(binary, Path(folder), row)) for row in targets]
-            if curve := reference_curve(kept, targets[0]):
-                reference_errors += [abs(curve(size(row)) - delta(row)) for row in targets]
-    return Score(
-        held_out,
-        precision,
-        rows=len(answers),
-        reference_error=fmean(reference_errors) if reference_errors else None,
-        error=fmean(abs(guess - truth) for truth, guess, _, _ in answers),
-        coverage=fmean(low <= truth <= high for truth, _, low, high in answers),
-        width=fmean(high - low for _, _, low, high in answers),
-        wrong_signs=sum(low * high > 0 and low * truth < 0 for truth, _, low, high in answers),
-    )
+    for targets, hidden in folds(rows, held_out, precision):
+        kept = [row for row in rows if row not in hidden]
+        write_tables(program.folder, kept)
+        answers += [(delta(row), *advise(program, row)) for row in targets]
+        if curve := reference_curve(kept, targets[0]):
+            reference_errors += [abs(curve(size(row)) - delta(row)) for row in targets]
+    error = fmean(abs(guess - truth) for truth, guess, _, _ in answers)
+    coverage = 100 * fmean(low <= truth <= high for truth, _, low, high in answers)
+    width = fmean(high - low for _, _, low, high in answers)
+    wrong_signs = sum(low * high > 0 and low * truth < 0 for truth, _, low, high in answers)
+
+    beside = {"rows": len(answers)}
+    if reference_errors:
+        beside["the reference's curve"] = fmean(reference_errors)
+    most = MOST_ERROR.get((held_out, precision))
+    widest = ("under", WIDEST_NF4) if most and precision == "NF4" else None
+    what = f"{precision} without {held_out}"
+    yield Figure(f"{what}, error", error, "points", beside, most and ("at most", most))
+    yield Figure(f"{what}, covered", coverage, "%", goal=most and ("at least", LEAST_COVERAGE))
+    yield Figure(f"{what}, width", width, "points", goal=widest)
+    yield Figure(f"{what}, wrong signs", wrong_signs, "", goal=None if most else ("at most", 0))
 
 
-def print_table(scores: list[Score]) -> None:
-    print("Mean absolute error and interval width, in points")
-    print(f"{'held out':<35}rows  reference  ours  target  covered  width  wrong signs")
-    for s in scores:
-        target = MOST_ERROR.get((s.held_out, s.precision), "")
-        reference = "" if s.reference_error is None else f"{s.reference_error:.1f}"
-        print(
-            f"{s.held_out:<30}{s.precision:<5}{s.rows:>4}{reference:>11}{s.error:>6.1f}{target:>8}"
-            f"{s.coverage:>9.0%}{s.width:>7.0f}{s.wrong_signs:>13}"
-        )
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=ROOT / "build" / "bin" / "ecocompute")
-    parser.add_argument("--json", action="store_true")
-    arguments = parser.parse_args()
-    scores = [
-        score(arguments.binary, held_out, precision)
-        for held_out in (ONE_SIZE, ALL_BUT_MIDDLE, WHOLE_PAIR)
-        for precision in ("NF4", "INT8")
-    ]
-    if arguments.json:
-        print(json.dumps([vars(each) for each in scores], indent=2))
-    else:
-        print_table(scores)
-    return 0 if all(each.meets_targets() for each in scores) else 1
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())
+def figures(program):
+    for held_out in (ONE_SIZE, ALL_BUT_MIDDLE, WHOLE_PAIR):
+        for precision in ("NF4", "INT8"):
+            yield from score(program, held_out, precision)

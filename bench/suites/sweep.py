@@ -1,25 +1,17 @@
-#!/usr/bin/env python3
-"""Times planning and merging a sweep of 500 cells and of 5,000.
+"""Planning and merging a sweep of 500 cells and of 5,000, beside Python parsing the same files.
 
 One real session of three arms and four repeats, measured on the stand-in card, is copied into every
-cell with another id, model and result. The baseline is Python's json module reading the same files.
-Needs the targets `ecocompute` and `test_programs`; ECOCOMPUTE_BUILD names another build folder.
+cell with another id, model and result.
 """
 
 import json
 import math
-import resource
 import shutil
 import sys
-import tempfile
-import time
-from contextlib import closing
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
-
+from harness.figure import Figure, growth
+from harness.process import BASELINES, cost_of, our_cost
 from support.measuring import Measure
-from support.program import Program
 from support.scripted_worker import ScriptedWorker
 from support.sweeping import Sweep
 
@@ -28,23 +20,6 @@ TRIALS = 3
 BATCH_SIZES = [1, 2, 4, 8, 16]
 PROMPT_TOKENS = [32, 64, 128, 256, 512]
 ARMS = ["NF4", "INT8"]
-
-
-def cpu_seconds():
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
-def best_time(work, before=lambda: None):
-    """The least wall and CPU seconds of several trials."""
-    walls, cpus = [], []
-    for _ in range(TRIALS):
-        before()
-        wall, cpu = time.perf_counter(), cpu_seconds()
-        work()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(cpu_seconds() - cpu)
-    return min(walls), min(cpus)
 
 
 def fill_cells(sweep, session):
@@ -82,30 +57,25 @@ def time_sweep(sweep, session, cells):
     def empty_store():
         shutil.rmtree(sweep.program.home, ignore_errors=True)
 
-    def read_files():
-        for path in sweep.out.glob("*/*.json"):
-            json.loads(path.read_bytes())
-
-    times = {"plan (--dry-run)": best_time(lambda: sweep("--dry-run"))}
+    command = [sweep.program, "sweep", sweep.path, "--out", sweep.out]
+    planning = our_cost(*command, "--dry-run", runs=TRIALS)
     fill_cells(sweep, session)
-    times["plan and merge"] = best_time(sweep, before=empty_store)
+    merging = our_cost(*command, runs=TRIALS, before=empty_store)
     assert len(sweep.rows(status="complete")) == cells * (len(ARMS) + 1)
     assert len(sweep.stored()) == cells * len(ARMS)
-    times["baseline: json.loads"] = best_time(read_files)
-    return times
+    baseline = cost_of([sys.executable, BASELINES / "parse_json.py", sweep.out], None, TRIALS)
+    beside = {
+        "Python's json.loads alone": baseline.seconds,
+        "planning alone": planning.seconds,
+        "CPU": merging.cpu_seconds,
+        "MB": merging.megabytes,
+    }
+    return Figure(f"Plan and merge {cells:,} cells", merging.seconds, "s", beside, ("under", 5))
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder, closing(Program(folder)) as program:
-        program.install_gpu()
-        worker = ScriptedWorker(folder)
-        session = Measure(program, worker)(precision=ARMS, repeats=4).session
-        small, large = (time_sweep(Sweep(program, worker), session, cells) for cells in SIZES)
-    print(f"{'seconds (CPU)':22}{SIZES[0]:>10} cells{SIZES[1]:>10} cells   growth")
-    for name in small:
-        columns = "".join(f"{f'{t[name][0]:.2f} ({t[name][1]:.2f})':>16}" for t in (small, large))
-        print(f"{name:22}{columns}{large[name][0] / small[name][0]:8.1f}x")
-
-
-if __name__ == "__main__":
-    main()
+def figures(program):
+    program.install_gpu()
+    worker = ScriptedWorker(program.folder)
+    session = Measure(program, worker)(precision=ARMS, repeats=4).session
+    small, large = (time_sweep(Sweep(program, worker), session, cells) for cells in SIZES)
+    yield from (small, large, growth("cells", small, large))
