@@ -48,7 +48,9 @@ inline bool take_plain_number(std::string_view text, std::size_t& at, char stop,
   }
   if (whole == 0 || whole + decimals >= kPowers.size()) return false;
   value = static_cast<double>(static_cast<std::int64_t>(digits)) / kPowers[decimals];
-  return at < text.size() && text[at++] == stop;
+  if (at == text.size() || text[at] != stop) return false;
+  ++at;
+  return true;
 }
 
 }  // namespace
