@@ -12,7 +12,9 @@
 namespace ecocompute {
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  if (!context_ || EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) != 1) {
+  // Once: EVP_sha256() would search OpenSSL's shared tables for every hash, on every thread.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  if (!context_ || EVP_DigestInit_ex(context_.get(), algorithm, nullptr) != 1) {
     throw std::runtime_error("OpenSSL offers no SHA-256");
   }
 }

@@ -71,6 +71,10 @@ class FakeServer(ThreadingHTTPServer):
         self.requests = []
         self.answer = honest
 
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exc_info()[1], ConnectionError):  # a client that timed out
+            super().handle_error(request, client_address)
+
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
