@@ -1,5 +1,6 @@
 """The figures that the artifacts state, as far as the tables give them."""
 
+import json
 import subprocess
 import sys
 from statistics import fmean
@@ -7,7 +8,7 @@ from statistics import fmean
 from pytest import approx
 
 from support.evidence import JULY_4090_STACK, NEW_STACK, OLD_5090_STACK, bundled
-from support.paths import BINARY, ROOT
+from support.paths import ROOT
 
 
 def listed(ecocompute, *flags):
@@ -79,8 +80,8 @@ def test_how_many_rows_there_really_are(ecocompute):
 
 
 def test_held_out_rows_are_predicted_within_the_targets():
-    script = ROOT / "bench" / "holdout" / "holdout.py"
-    run = subprocess.run(
-        [sys.executable, script, "--binary", BINARY], capture_output=True, text=True
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
+    command = [sys.executable, ROOT / "bench" / "main.py", "holdout", "--json"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    (result,) = json.loads(run.stdout)
+    assert sum(figure["met"] is True for figure in result["figures"]) >= 4
