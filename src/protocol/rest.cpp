@@ -147,6 +147,12 @@ Rested Rest::before_run(const Status& status) {
   }
   rested.neighbour = find_neighbour();
   if (first) learn_idle();
+  const auto busy = [](const IdleDevice& idle) { return idle.utilization_percent >= kBusyPercent; };
+  // Utilization lags, so work that had only just begun shows now, and has spoilt the idle reading.
+  if (first && !rested.neighbour && std::ranges::any_of(idle_, busy)) {
+    rested.neighbour = find_neighbour();
+    learn_idle();
+  }
   rested.state = read_states();
   return rested;
 }
