@@ -1,6 +1,7 @@
 # What `cmake --install` does. It follows from the modules and from build/libexec/ecocompute, so
-# adding to either needs no change here.
+# adding to either needs no change here. A header is installed only if it is listed.
 include(CMakePackageConfigHelpers)
+include(cmake/ReleasedHeaders.cmake)
 
 # The program. Its folders are fixed, since it finds the workers from its own path.
 ecocompute_installed_path(libraries "${ECOCOMPUTE_DEPENDENCY_LIBDIR}" "$ORIGIN/../libexec/ecocompute")
@@ -40,11 +41,14 @@ foreach(module IN LISTS modules)
   set_target_properties(ecocompute_${module} PROPERTIES EXPORT_NAME ${module})
   install(TARGETS ecocompute_${module} EXPORT ecocompute
     DESTINATION lib INCLUDES DESTINATION include/ecocompute)
-  install(DIRECTORY src/${module} DESTINATION include/ecocompute FILES_MATCHING PATTERN *.hpp)
   get_property(packages TARGET ecocompute_${module} PROPERTY ECOCOMPUTE_PACKAGES)
   list(APPEND ECOCOMPUTE_PACKAGES ${packages})
 endforeach()
 list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)
+foreach(header IN LISTS ECOCOMPUTE_RELEASED_HEADERS)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES src/${header} DESTINATION include/ecocompute/${folder})
+endforeach()
 install(FILES "${PROJECT_BINARY_DIR}/generated/core/version.hpp" DESTINATION include/ecocompute/core)
 
 ecocompute_installed_path(ECOCOMPUTE_INSTALLED_LIBDIR "${ECOCOMPUTE_DEPENDENCY_LIBDIR}"
