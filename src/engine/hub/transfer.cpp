@@ -48,18 +48,6 @@ int on_transfer_tick(void* /*state*/, curl_off_t /*expected*/, curl_off_t /*rece
   return interrupted() ? 1 : 0;
 }
 
-/// Our libcurl's own bundle lacks whatever an organization has added to the machine's.
-std::optional<std::string> certificate_bundle() {
-  for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (auto bundle = environment_variable(name)) return bundle;
-  }
-  for (const char* path :
-       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
-    if (std::error_code not_there; fs::exists(path, not_there)) return path;
-  }
-  return std::nullopt;
-}
-
 void use_network_settings(CURL* curl, const std::string& url) {
   if (const auto bundle = certificate_bundle())
     curl_easy_setopt(curl, CURLOPT_CAINFO, bundle->c_str());
@@ -92,6 +80,20 @@ void describe_transfer(CURL* curl, const TransferRequest& request) {
 }
 
 }  // namespace
+
+std::optional<std::string> certificate_bundle() {
+  for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    if (auto bundle = environment_variable(name)) return bundle;
+  }
+  // Debian's, Red Hat's, SUSE's, and the wheel's for a machine with none.
+  const std::array<fs::path, 4> bundles{"/etc/ssl/certs/ca-certificates.crt",
+                                        "/etc/pki/tls/certs/ca-bundle.crt",
+                                        "/etc/ssl/ca-bundle.pem", libexec_folder() / "cacert.pem"};
+  for (const fs::path& path : bundles) {
+    if (std::error_code not_there; fs::exists(path, not_there)) return path;
+  }
+  return std::nullopt;
+}
 
 TransferResult transfer(const TransferRequest& request) {
   std::array<char, CURL_ERROR_SIZE> message{};

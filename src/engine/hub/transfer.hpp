@@ -30,6 +30,10 @@ struct TransferResult {
   bool ok() const { return network_error.empty() && (status == 200 || status == 206); }
 };
 
+/// The certificates for any use of libcurl. Its own lack what an organization has added to the
+/// machine's, and in the wheel it has none.
+std::optional<std::string> certificate_bundle();
+
 /// Throws only on Ctrl-C, and what `receive` throws.
 TransferResult transfer(const TransferRequest& request);
 

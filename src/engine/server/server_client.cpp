@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "engine/hub/transfer.hpp"
 #include "io/interrupt.hpp"
 
 namespace ecocompute {
@@ -27,6 +28,8 @@ class Request {
     set(CURLOPT_WRITEFUNCTION, append_to_reply);
     set(CURLOPT_WRITEDATA, &reply);
     set(CURLOPT_PRIVATE, &reply);
+    static const auto certificates = certificate_bundle();
+    if (certificates) set(CURLOPT_CAINFO, certificates->c_str());
   }
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
