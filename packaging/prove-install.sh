@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# prove-install.sh FOLDER [conda] [git]: installs the last commit into FOLDER by each route, deletes
-# the checkout, and then measures and asks for advice. It compiles everything, so CI does not run it.
+# prove-install.sh FOLDER [conda] [git] [wheel]: installs the last commit into FOLDER by each route,
+# deletes the checkout, and then measures and asks for advice. It compiles everything, so CI does
+# not run it.
 source "$(dirname "$0")/../scripts/common.sh"
 
-[[ $# -ge 1 ]] || die "usage: packaging/prove-install.sh FOLDER [conda] [git]"
+[[ $# -ge 1 ]] || die "usage: packaging/prove-install.sh FOLDER [conda] [git] [wheel]"
 work=$(realpath --canonicalize-missing "$1")
 [[ $work/ != "$root"/* ]] || die "$work is inside the checkout. Name a folder outside it."
 routes=("${@:2}")
-((${#routes[@]} > 0)) || routes=(conda git)
+((${#routes[@]} > 0)) || routes=(conda git wheel)
 for route in "${routes[@]}"; do
-  [[ $route =~ ^(conda|git)$ ]] || die "'$route' is not a route. Name conda or git."
+  [[ $route =~ ^(conda|git|wheel)$ ]] || die "'$route' is not a route. Name conda, git or wheel."
   [[ ! -e $work/$route ]] || die "$work/$route exists. Delete it or name another folder."
 done
 # Safetensors from the hub, so that certificates and the converter are proved too.
@@ -23,6 +24,18 @@ install_by_conda() {
 
 install_by_git() { "$checkout/run" install "$prefix"; }
 
+install_by_wheel() {
+  local wheel
+  wheel=$("$checkout/run" wheel)
+  cp "$wheel" "$here"
+  (($(stat --format %s "$wheel") < 30000000)) || die "$wheel is not under 30 MB"
+  "$checkout/.env/wheel/bin/auditwheel" show "$wheel" | tr '\n' ' ' |
+    grep -qE 'platform tag: +"manylinux_2_(17|2[4-8])_x86_64"' || die "$wheel is not manylinux_2_28"
+  python=$prefix/bin/python
+  python3 -m venv "$prefix"
+  "$python" -m pip install --quiet --no-index "$wheel"
+}
+
 # With nothing activated, and none of the user's data.
 installed() {
   env -u LD_LIBRARY_PATH -u PYTHONPATH -u ECOCOMPUTE_CONVERTER_PYTHON --chdir "$here" \
@@ -30,7 +43,7 @@ installed() {
 }
 
 check_answers() {
-  "$prefix/libexec/ecocompute/python" - "$here/session.json" "$here/advice.json" <<'PYTHON'
+  "$python" - "$here/session.json" "$here/advice.json" <<'PYTHON'
 import json, pathlib, sys
 session, advice = (json.loads(pathlib.Path(path).read_text()) for path in sys.argv[1:])
 assert session["status"] == "complete", session["status"]
@@ -43,6 +56,7 @@ PYTHON
 
 for route in "${routes[@]}"; do
   here=$work/$route checkout=$work/$route/checkout prefix=$work/$route/prefix
+  python=$prefix/libexec/ecocompute/python
   say "installing by $route into $prefix"
   git clone --quiet "file://$root" "$checkout"
   "install_by_$route"

@@ -87,6 +87,9 @@ configure() {
     -DCMAKE_BUILD_TYPE=Release "${compilers[@]}" "${@:3}"
 }
 
+# packages_of NAME: those of environments/NAME.yml, one a line.
+packages_of() { sed -nE 's/^ +- +([^ #]+).*/\1/p' "$root/environments/$1.yml"; }
+
 # create_environment LOG FOLDER ARGUMENT...: a conda environment, by whichever installer there is.
 create_environment() {
   local conda

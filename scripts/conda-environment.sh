@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 name=$1
 prefix=$env/$name
 # Given as arguments, since the three installers read environment files with different commands.
-mapfile -t packages < <(sed -nE 's/^ +- +([^ #]+).*/\1/p' "$root/environments/$name.yml")
+mapfile -t packages < <(packages_of "$name")
 packages+=("${@:2}")
 
 lock "$name-environment"

@@ -13,24 +13,47 @@
 namespace ecocompute {
 namespace {
 
-fs::path uv_program() {
+/// The one that was installed with us, or that the wheel was installed into.
+std::optional<fs::path> own_python() {
+  if (fs::path own = libexec_folder() / "python"; fs::exists(own)) return own;
+  if (const auto named = environment_variable("ECOCOMPUTE_BASE_PYTHON"))
+    return find_program(*named);
+  return std::nullopt;
+}
+
+/// The wheel has no room for uv, and cannot depend on it and still install offline.
+fs::path install_uv(const fs::path& python, Progress& progress) {
+  const fs::path folder = cache_folder() / "uv";
+  const auto lock = FileLock::acquire(folder.string() + ".lock", [] {});
+  fs::path uv = folder / "bin/uv";
+  if (fs::exists(uv)) return uv;
+  const Command pip{{python, "-m", "pip", "install", "--upgrade", "--target", folder, "uv"}, {}};
+  if (const auto failure = run_setup_step(pip, "Installing uv", progress)) {
+    throw measurement_failed("cannot install uv, which installs Python packages: pip " + *failure,
+                             "Check the network and any proxy, or put uv on PATH.");
+  }
+  return uv;
+}
+
+fs::path uv_program(Progress& progress) {
   if (fs::path own = libexec_folder() / "uv"; fs::exists(own)) return own;
   if (auto found = find_program("uv")) return std::move(*found);
+  if (const auto python = own_python()) return install_uv(*python, progress);
   throw measurement_failed("uv, which installs Python packages, is missing", "Put uv on PATH.");
 }
 
 std::string base_python(const PythonNeeds& needs) {
   if (needs.python_version) return *needs.python_version;
-  const fs::path own = libexec_folder() / "python";
-  return fs::exists(own) ? fs::canonical(own).string() : ">=3.10";
+  const auto own = own_python();
+  return own ? fs::canonical(*own).string() : ">=3.10";
 }
 
 /// uv ignores pip's settings, which are where most people have named their mirror.
 std::optional<std::string> pip_index() {
   if (auto index = environment_variable("PIP_INDEX_URL")) return index;
-  const fs::path python = libexec_folder() / "python";
-  if (!fs::exists(python)) return std::nullopt;
-  ChildProcess pip({{python.string(), "-m", "pip", "config", "get", "global.index-url"}, {}});
+  const auto python = own_python();
+  if (!python) return std::nullopt;
+  ChildProcess pip({{*python, "-m", "pip", "config", "get", "global.index-url"}, {}});
   return pip.read_line(20);
 }
 
@@ -56,7 +79,7 @@ fs::path python_environment(const PythonNeeds& needs, Progress& progress) {
   });
   if (fs::exists(finished) && fs::exists(python)) return python;
 
-  const std::string uv = uv_program();
+  const std::string uv = uv_program(progress);
   progress.note(fmt::format("{} into {}; this happens once", activity, folder.string()));
   fs::remove_all(folder);
   const Command create{{uv, "venv", "--no-project", "--python", base_python(needs), folder}, {}};

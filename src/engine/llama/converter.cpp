@@ -28,10 +28,19 @@ fs::path converter_python(Progress& progress) {
   const fs::path own = libexec_folder() / "converter-python";
   // Python finds its packages from the path that it was started by.
   if (fs::exists(own)) return fs::is_symlink(own) ? own.parent_path() / fs::read_symlink(own) : own;
-  return python_environment(
-      {.name = "converter",
-       .requirements = {"protobuf", "sentencepiece", "torch", "transformers==4.57.6"}},
-      progress);
+  try {
+    return python_environment(
+        {.name = "converter",
+         .requirements = {"protobuf", "sentencepiece", "torch", "transformers==4.57.6"}},
+        progress);
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::measurement_failed) throw;
+    throw measurement_failed(error.what(),
+                             fmt::format("{} Offline, give --model a GGUF file, or set "
+                                         "ECOCOMPUTE_CONVERTER_PYTHON to a Python with torch, "
+                                         "transformers and sentencepiece.",
+                                         error.remedy()));
+  }
 }
 
 /// The script is a thin front; most changes to it are in the package beside it.

@@ -1,0 +1,1 @@
+"""Measures whether quantizing a language model saves energy. The program lies in native/."""
