@@ -31,6 +31,8 @@ check clang-format clang-format --dry-run --Werror "${cpp[@]}"
 check 'ruff format' ruff format --quiet --diff .
 check 'ruff check' ruff check --quiet .
 ((${#typed_python[@]} == 0)) || check mypy mypy "${typed_python[@]}"
+check 'mypy on gpu-check' mypy bench/gpu_check
+check 'mypy on the wheel' mypy packaging/wheel
 check clang-tidy "$scripts/tidy.sh" "$root/build"
 
 if ((${#failed[@]} > 0)); then

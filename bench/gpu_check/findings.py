@@ -1,7 +1,8 @@
-"""What the checks found, saved after each one as JSON and as Markdown."""
+"""What the checks found, added to that of earlier steps and saved as JSON and as Markdown."""
 
 import json
 import sys
+import tarfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,34 +11,68 @@ Json = dict[str, Any]
 
 
 class Findings:
-    def __init__(self, out: Path, setting: Json) -> None:
+    def __init__(self, out: Path) -> None:
         self.out = out
-        self.setting = setting
-        self.checks: dict[str, list[Json]] = {}
+        self.document: Json = {"format": "ecocompute-gpu-check/1", "card": {}, "packages": {}}
+        self.document |= {"doctor": {}, "checks": {}, "steps": {}}
+        if (saved := out / "gpu-check.json").exists():
+            try:
+                self.document |= json.loads(saved.read_text())
+            except (ValueError, TypeError) as error:
+                raise OSError(f"{saved} is damaged: {error}. Name another --out") from error
+        self.checks: dict[str, list[Json]] = self.document["checks"]
+        self.steps: dict[str, Json] = self.document["steps"]
 
-    def run(self, title: str, check: Callable[..., list[Json]], *arguments: Any) -> None:
+    def set_card(self, card: Json, diagnosis: Json) -> None:
+        if (earlier := self.document["card"].get("uuid", card["uuid"])) != card["uuid"]:
+            raise OSError(
+                f"{self.out} holds results of another card, {earlier}. Name another --out"
+            )
+        self.document |= {"card": card, "doctor": diagnosis}
+
+    def run(self, step: str, title: str, check: Callable[..., list[Json]], *arguments: Any) -> None:
         """One check's failure does not cost the others: time on such a machine is scarce."""
         print(f"gpu-check: {title}", file=sys.stderr)
         try:
-            self.checks[title] = check(*arguments)
+            rows = check(*arguments)
         except OSError as error:
-            self.checks[title] = [{"error": str(error)}]
-        document = {"format": "ecocompute-gpu-check/1", **self.setting, "checks": self.checks}
-        (self.out / "gpu-check.json").write_text(json.dumps(document, indent=2) + "\n")
+            rows = [{"error": str(error)}]
+        others = [row for row in self.checks.get(title, []) if row.get("step", step) != step]
+        self.checks[title] = others + [row | {"step": step} for row in rows]
+        self.save()
+
+    def failed(self, step: str) -> bool:
+        rows = [row for rows in self.checks.values() for row in rows]
+        return any(row.get("error") and row.get("step") == step for row in rows)
+
+    def save(self) -> None:
+        partial = self.out / "gpu-check.json.partial"
+        partial.write_text(json.dumps(self.document, indent=2) + "\n")
+        partial.replace(self.out / "gpu-check.json")
         (self.out / "gpu-check.md").write_text(self.markdown())
 
-    def failed(self) -> bool:
-        return any(row.get("error") for rows in self.checks.values() for row in rows)
+    def archive(self, step: str, session: str | None) -> Path:
+        """The tables so far, and this step's own session."""
+        path = self.out / f"{step}.tar.gz"
+        with tarfile.open(path, "w:gz") as archive:
+            for name in ("gpu-check.json", "gpu-check.md", session):
+                if name and (self.out / name).exists():
+                    archive.add(self.out / name, name)
+        return path
 
     def markdown(self) -> str:
-        sections = {"Card": [self.setting["card"]], "Packages": [self.setting["packages"]]}
+        sections = {"Card": [self.document["card"]], "Packages": [self.document["packages"]]}
+        steps = {"Steps": [{"step": name} | facts for name, facts in self.steps.items()]}
         return "\n".join(
-            f"## {title}\n\n{table(rows)}" for title, rows in (sections | self.checks).items()
+            f"## {title}\n\n{table(rows)}"
+            for title, rows in (sections | self.checks | steps).items()
+            if any(rows)
         )
 
 
 def table(rows: list[Json]) -> str:
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *([*map(cell, row.values())] for row in rows)]
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    lines = [keys, ["---"] * len(keys), *([cell(row.get(key)) for key in keys] for row in rows)]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 

@@ -14,7 +14,11 @@ class Load:
             stdout=subprocess.PIPE,
             text=True,
         )
-        self.expect("ready")
+        try:
+            self.expect("ready")
+        except BaseException:
+            self.close()
+            raise
 
     def start(self, seconds: float, period_s: float = 0) -> None:
         print(seconds, period_s, file=self.process.stdin, flush=True)

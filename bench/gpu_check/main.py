@@ -6,37 +6,55 @@ Flags after -- go to each `ecocompute measure` of a shape.
 import argparse
 import shutil
 import sys
-from contextlib import closing
+import time
+from contextlib import nullcontext
 from pathlib import Path
 
-import sensor_checks
+import pack
+from deadline import OutOfTimeError, deadline
 from findings import Findings, Json
-from load import Load
 from measurements import Meter, json_of
-from nvml import Card
+from steps import Step, plan_steps
 
 SHAPES = "qwen2-0.5b,tinyllama-1.1b,qwen2-1.5b,qwen2.5-3b,qwen2-7b"
+STEP_MINUTES = 8
 
 
 def parse_arguments() -> argparse.Namespace:
-    built = Path(__file__).resolve().parents[2] / "build/bin/ecocompute"
     parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__)
     add = parser.add_argument
     add("--out", type=Path, default=Path("gpu-check-out"), help="run again to go on in it")
-    add("--ecocompute", default=str(built) if built.exists() else "ecocompute", help="the binary")
+    add("--ecocompute", help="the binary (default: the pack's, the build's, or that on PATH)")
     add("--python", default=sys.executable, help="the Python that has torch and transformers")
     add("--device", default="GPU-", help="the start of a card's UUID (default: the first card)")
     add("--shapes", default=SHAPES, help="synthetic shapes, or '' for none (default: %(default)s)")
     add("--seconds", type=float, default=10, help="for each row of the sensor's tables")
     add("--window", type=float, default=30, help="seconds over which joules are compared")
+    add("--step", metavar="NAME", help="run only this step; 'next' is the first unfinished one")
+    add("--minutes", type=float, help=f"the longest a step may take (with --step: {STEP_MINUTES})")
+    add("--list", action="store_true", help="print the steps and how far they are")
+    add("--pack", type=Path, metavar="DIR", help="gather all that an offline machine needs")
+    add("--wheel", type=Path, metavar="FILE", help="for --pack, in place of `./run wheel`")
     add("measure_flags", nargs="*", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if not (arguments.seconds > 0 and arguments.window > 0):
-        parser.error("--seconds and --window must be above 0")
+    if arguments.step and arguments.minutes is None:
+        arguments.minutes = STEP_MINUTES
+    lengths = (arguments.seconds, arguments.window, arguments.minutes)
+    if not all(length is None or 0 < length < 1e6 for length in lengths):
+        parser.error("--seconds, --window and --minutes must be above 0, and under a million")
+    if arguments.wheel and not arguments.pack:
+        parser.error("--wheel is only for --pack")
+    shapes = list(filter(None, arguments.shapes.split(",")))
+    if any("/" in shape for shape in shapes):
+        parser.error(f"--shapes takes names of synthetic shapes, such as {SHAPES}")
+    arguments.steps = plan_steps(*lengths[:2], shapes, arguments.measure_flags)
+    names = [step.name for step in arguments.steps]
+    if arguments.step not in (None, "next", *names):
+        parser.error(f"there is no step '{arguments.step}'; choose next, {', '.join(names)}")
     return arguments
 
 
-def find_program(name: str) -> Path:
+def find_program(name: str | Path) -> Path:
     if found := shutil.which(name):
         return Path(found).absolute()
     raise OSError(f"{name} is not a program; see --help")
@@ -50,47 +68,93 @@ def choose_card(diagnosis: Json, device: str) -> Json:
     raise OSError("no such NVIDIA card can be metered here; `ecocompute doctor` says why")
 
 
-def check_sensor(findings: Findings, meter: Meter, seconds: float) -> None:
-    card = Card(meter.uuid)
-    # Before the load's process starts, since an open CUDA context raises idle power.
-    findings.run("Polling when idle", sensor_checks.polling_when_idle, card, seconds)
-    findings.run("Call costs", sensor_checks.call_costs, card)
-    with closing(Load(meter.python, meter.uuid)) as load:
-        findings.run("Polling under load", sensor_checks.polling_under_load, card, load, seconds)
-        findings.run("Square wave", sensor_checks.square_wave, card, load, seconds)
+def status_of(step: Step, findings: Findings) -> str:
+    return str(findings.steps.get(step.name, {}).get("status", "waiting"))
 
 
-def check(arguments: argparse.Namespace) -> Findings:
-    binary = find_program(arguments.ecocompute).resolve()
+def chosen_steps(steps: list[Step], name: str | None, findings: Findings) -> list[Step]:
+    if name == "next":
+        return [step for step in steps if status_of(step, findings) in ("waiting", "stopped")][:1]
+    return [step for step in steps if name in (None, step.name)]
+
+
+def record_stack(findings: Findings, meter: Meter) -> None:
+    findings.document["packages"] = meter.worker["software"]["packages"]
+    findings.checks.pop("Precisions not at hand", None)
+    if lacking := [
+        {"precision": p, "reason": why} for p, why in meter.worker["unavailable"].items()
+    ]:
+        findings.checks["Precisions not at hand"] = lacking
+
+
+def run_step(
+    step: Step, findings: Findings, meter: Meter, start: float, minutes: float | None
+) -> None:
+    """Leaves an archive however it ends."""
+    status, error = "stopped", None
+    try:
+        with deadline(start, minutes):
+            step.run(findings, meter)
+            record_stack(findings, meter)
+        status = "failed" if findings.failed(step.name) else "done"
+    except OutOfTimeError as late:
+        error = str(late)
+    except OSError as fault:
+        error = str(fault)
+        raise
+    finally:
+        seconds = time.monotonic() - start
+        findings.steps[step.name] = {"status": status, "seconds": seconds, "error": error}
+        findings.save()
+        archive = findings.archive(step.name, step.session)
+        print(f"gpu-check: {step.name}: {status} after {seconds:.0f} s; {archive}", file=sys.stderr)
+
+
+def check(arguments: argparse.Namespace, findings: Findings, steps: list[Step]) -> None:
+    start = time.monotonic()
     python = str(find_program(arguments.python))
-    diagnosis = json_of([binary, "doctor", "--json"])
-    card = choose_card(diagnosis, arguments.device)
-    meter = Meter(binary, python, card["uuid"], arguments.out.absolute())
-    meter.out.mkdir(parents=True, exist_ok=True)
-    worker = meter.describe_worker()
-    setting = {"card": card, "packages": worker["software"]["packages"], "doctor": diagnosis}
-    findings = Findings(meter.out, setting)
+    findings.out.mkdir(parents=True, exist_ok=True)
+    built = pack.ROOT / "build/bin/ecocompute"
+    with (
+        pack.unpacked(findings.out)
+        if pack.WHEELS.exists()
+        else nullcontext(built if built.exists() else "ecocompute")
+    ) as default:
+        binary = find_program(arguments.ecocompute or default)
+        diagnosis = json_of([binary, "doctor", "--json"])
+        card = choose_card(diagnosis, arguments.device)
+        findings.set_card(card, diagnosis)
+        meter = Meter(binary, Path(diagnosis["libexec"]), python, card["uuid"], findings.out)
+        for step in steps:
+            run_step(step, findings, meter, start, arguments.minutes)
+            start = time.monotonic()
 
-    check_sensor(findings, meter, arguments.seconds)
-    findings.run("Joules over one window", meter.compare_joules, arguments.window)
-    if lacking := [{"precision": p, "reason": why} for p, why in worker["unavailable"].items()]:
-        findings.run("Precisions not at hand", lambda: lacking)
-    precisions = [name for name in worker["precisions"] if name != "FP32"]
-    for shape in filter(None, arguments.shapes.split(",")):
-        findings.run(shape, meter.compare_precisions, shape, precisions, arguments.measure_flags)
-    return findings
+
+def dispatch(arguments: argparse.Namespace) -> int:
+    if arguments.pack:
+        pack.make_pack(arguments.pack, arguments.wheel)
+        return 0
+    findings = Findings(arguments.out.absolute())
+    if arguments.list:
+        for step in arguments.steps:
+            print(f"{step.name:28}{status_of(step, findings)}")
+        return 0
+    if steps := chosen_steps(arguments.steps, arguments.step, findings):
+        check(arguments, findings, steps)
+    else:
+        print("gpu-check: no step is left", file=sys.stderr)
+    print(findings.markdown(), end="")
+    return 0 if all(status_of(step, findings) == "done" for step in steps) else 4
 
 
 def main() -> int:
     try:
-        findings = check(parse_arguments())
+        return dispatch(parse_arguments())
     except OSError as error:
         print(f"gpu-check: {error}", file=sys.stderr)
         return 4
     except KeyboardInterrupt:
         return 130
-    print(findings.markdown(), end="")
-    return 4 if findings.failed() else 0
 
 
 if __name__ == "__main__":

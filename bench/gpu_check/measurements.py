@@ -4,8 +4,14 @@ import json
 import math
 import os
 import shlex
+import signal
 import subprocess
+import sys
+import tempfile
+from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +19,61 @@ from witness import TOKENS_PER_S
 
 Json = dict[str, Any]
 
-# Short enough that five shapes in eight precisions fit an evening. Flags after "--" replace these.
-SHORT_PLAN = {"--tokens": "128", "--iterations": "4", "--warmup": "1", "--repeats": "2"}
+# Short enough for a step on a 7B model, where INT8 makes about 10 tokens a second. Flags after "--"
+# replace these.
+SHORT_PLAN = {
+    "--tokens": "64",
+    "--iterations": "4",
+    "--warmup": "1",
+    "--repeats": "2",
+    "--cooldown": "10",
+}
 RESULT_KEYS = ("n", "joules_per_token", "tokens_per_s", "watts", "delta_percent")
+STOPPING_S = 15
 
 
-def json_of(command: list[Any], **options: Any) -> Json:
+def json_of(command: list[Any], request: str = "", env: dict[str, str] | None = None) -> Json:
     """A measurement that fails in part still prints its session, so the exit code is no test."""
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, **options)
-    if not done.stdout.strip():
-        raise OSError(f"{shlex.join(map(str, command[:2]))} exited with {done.returncode}")
-    value: Json = json.loads(done.stdout)
-    return value
+    last_words: deque[str] = deque(maxlen=3)
+    with tempfile.TemporaryFile("w+") as question, tempfile.TemporaryFile() as answer:
+        question.write(request)
+        question.seek(0)
+        process = subprocess.Popen(
+            command,
+            env=env,
+            stdin=question,
+            stdout=answer,
+            stderr=subprocess.PIPE,
+            errors="replace",
+        )
+        try:
+            for line in process.stderr or []:
+                sys.stderr.write(line)
+                last_words.append(line.strip())
+            process.wait()
+        finally:
+            stop(process)
+        answer.seek(0)
+        try:
+            return dict(json.load(answer))
+        except ValueError:
+            program = shlex.join(map(str, command[:2]))
+            said = " ".join(last_words)
+            raise OSError(f"{program} exited with {process.returncode}: {said}") from None
+
+
+def stop(process: subprocess.Popen[str]) -> None:
+    """As Ctrl-C does, so that a measurement keeps its finished repeats."""
+    process.send_signal(signal.SIGINT)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(STOPPING_S)
+    process.kill()
 
 
 @dataclass
 class Meter:
     binary: Path
+    libexec: Path
     python: str
     uuid: str
     out: Path
@@ -39,10 +83,12 @@ class Meter:
         where = ["--device", self.uuid, "--sensor", "nvml", "--out", self.out / name, "--resume"]
         return json_of([self.binary, "measure", "--json", *where, *flags])
 
-    def describe_worker(self) -> Json:
-        worker = self.binary.parents[1] / "libexec/ecocompute/transformers-worker/main.py"
+    @cached_property
+    def worker(self) -> Json:
+        """What the transformers worker says of itself."""
+        worker = self.libexec / "transformers-worker/main.py"
         environment = os.environ | {"CUDA_VISIBLE_DEVICES": self.uuid}
-        description = json_of([self.python, worker], input='{"op":"describe"}', env=environment)
+        description = json_of([self.python, worker], '{"op":"describe"}', env=environment)
         if problem := description.get("error") or description["why_no_card"]:
             raise OSError(f"{self.python} cannot run a model on the card: {problem}")
         return description
@@ -74,12 +120,14 @@ class Meter:
             for meter, (joules, window_s, note) in meters.items()
         ]
 
-    def compare_precisions(self, shape: str, precisions: list[str], extra: list[str]) -> list[Json]:
+    def compare_precisions(
+        self, name: str, shape: str, precisions: list[str], extra: list[str]
+    ) -> list[Json]:
         given = {flag.partition("=")[0] for flag in extra}
         plan = SHORT_PLAN | {"--precision": ",".join(precisions)}
         flags = [word for pair in plan.items() if pair[0] not in given for word in pair]
         source = ["--python", self.python, "--model", f"synthetic:{shape}"]
-        session = self.measure(shape, [*source, *flags, *extra])
+        session = self.measure(name, [*source, *flags, *extra])
         errors = {run["arm"]: run["error"] for run in session["runs"] if run["status"] != "ok"}
         return [
             {"arm": result["arm"]}

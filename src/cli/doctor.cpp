@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "io/interrupt.hpp"
+#include "io/paths.hpp"
 #include "study/diagnosis.hpp"
 
 namespace ecocompute {
@@ -50,7 +51,8 @@ Json diagnosis_json(const Diagnosis& diagnosis) {
   return {{"version", kVersion},
           {"sensors", components_json(diagnosis.sensors)},
           {"cards", cards},
-          {"engines", components_json(diagnosis.engines)}};
+          {"engines", components_json(diagnosis.engines)},
+          {"libexec", libexec_folder().string()}};
 }
 
 std::string components_text(const std::vector<Component>& components) {

@@ -1,9 +1,11 @@
 """bench/gpu-check on the stand-in card, with the real worker on the CPU behind it."""
 
 import subprocess
+import tarfile
 
 import pytest
 
+from stand_in.gpu import uuid_of
 from support.paths import BINARY, ROOT
 from support.program import read_json
 from support.torch_worker import ENVIRONMENT, PATIENCE_S, cuda_python, needs_torch
@@ -16,6 +18,11 @@ def gpu_check(ecocompute, *flags):
     options = {"capture_output": True, "text": True, "timeout": PATIENCE_S}
     environment = ecocompute.env | ENVIRONMENT
     return subprocess.run(command, env=environment, cwd=ecocompute.folder, **options)
+
+
+def names_in(path):
+    with tarfile.open(path) as archive:
+        return archive.getnames()
 
 
 @needs_torch
@@ -41,6 +48,7 @@ def test_every_check_finds_the_stand_ins_truth(ecocompute, gpu, tmp_path):
     assert [(row["arm"], row["n"]) for row in checks["tiny"]] == [("FP16", 1), ("INT8", 1)]
 
     session = read_json(tmp_path / "out/tiny/session.json")
+    assert "tiny/session.json" in names_in(tmp_path / "out/tiny.tar.gz")
     assert session["runs"][0]["tokens"] == 8 * 4 * 2
     assert [result["perplexity"] for result in session["results"]] == [None, None]
     assert any("no outlier activations" in warning for warning in session["warnings"])
@@ -52,3 +60,40 @@ def test_without_a_card_it_says_so(ecocompute):
     done = gpu_check(ecocompute)
     assert done.returncode == 4
     assert "no such NVIDIA card" in done.stderr
+
+
+@needs_torch
+def test_a_step_that_runs_out_of_time_is_archived_for_the_same_card_to_go_on(ecocompute, gpu, tmp_path):
+    python = ["--python", cuda_python(tmp_path), "--shapes", ""]
+    late = gpu_check(ecocompute, *python, "--step", "joules", "--minutes", "0.2", "--window", "60")
+    assert late.returncode == 4
+    assert "within 0.2 minutes" in late.stdout
+    assert "gpu-check.json" in names_in(tmp_path / "out/joules.tar.gz")
+    listed = gpu_check(ecocompute, *python, "--list").stdout
+    assert listed.split() == ["sensor", "waiting", "joules", "stopped"]
+
+    gpu.set(cards=2)
+    refused = gpu_check(ecocompute, *python, "--device", uuid_of(1))
+    assert refused.returncode == 4
+    assert "another card" in refused.stderr
+
+
+def test_a_small_and_a_large_shape_come_before_the_rest(ecocompute):
+    steps = gpu_check(ecocompute, "--list").stdout.split()[::2]
+    assert steps[:4] == ["sensor", "joules", "qwen2-0.5b", "qwen2-7b"]
+    assert "qwen2-7b-floats" in steps
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "words"),
+    [
+        ("--step everything", 2, "choose next, sensor, joules"),
+        ("--minutes 0", 2, "above 0"),
+        ("--pack .", 4, "not an empty folder"),
+        ("--pack new --wheel missing.whl", 4, "not ecocompute's wheel"),
+    ],
+)
+def test_bad_flags_are_named(ecocompute, flags, code, words):
+    done = gpu_check(ecocompute, *flags.split())
+    assert done.returncode == code
+    assert words in done.stderr

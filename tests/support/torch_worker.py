@@ -47,10 +47,10 @@ def small_checkpoints(tmp_path_factory):
     return make_once(tmp_path_factory, "checkpoints", make)
 
 
-def cuda_python(folder):
+def cuda_python(folder, python=PYTHON):
     """An interpreter for --python that makes the worker's work show on the stand-in card."""
     path = Path(folder, "cuda-python")
-    command = shlex.join([sys.executable, "-B", str(STAND_IN / "cuda_python.py"), str(PYTHON)])
+    command = shlex.join([sys.executable, "-B", str(STAND_IN / "cuda_python.py"), str(python)])
     path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     path.chmod(0o755)
     return path
