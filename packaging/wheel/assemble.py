@@ -17,7 +17,7 @@ WHEEL = "Wheel-Version: 1.0\nGenerator: ecocompute\nRoot-Is-Purelib: false\nTag:
 ENTRY_POINTS = "[console_scripts]\necocompute = ecocompute.__main__:main\n"
 NATIVE = "ecocompute/native"
 OTHER_CODE = re.compile(
-    r"ca-cert|cli11|cpp-httplib|eigen|fmt|libboost|libstdcxx$|nlohmann|rapidjson|yaml-cpp"
+    r"ca-cert|cli11|cpp-httplib|eigen|fmt|libboost|libstdcxx-dev|nlohmann|rapidjson|yaml-cpp"
 )
 
 
@@ -96,16 +96,16 @@ def add_licences(tree: Path, environment: Path) -> None:
     (licences / "BUNDLED").write_text(index)
 
 
-def forget_build_machine(tree: Path) -> None:
+def forget_build_machine(tree: Path, *folders: Path) -> None:
     """curl, OpenSSL and Kerberos read settings and plug-ins below their installation folder.
 
     Elsewhere anyone might own that path, so it becomes one that cannot exist, of the same length.
     """
-    here = bytes(ROOT / ".env") + b"/"
-    nowhere = b"/dev/null".ljust(len(here), b"/")[: len(here)]
     for path in tree.glob("ecocompute*/**/*"):
         if path.is_file() and (content := path.read_bytes()).startswith(b"\x7fELF"):
-            path.write_bytes(content.replace(here, nowhere))
+            for here in map(bytes, folders):
+                content = content.replace(here, b"/dev/null".ljust(len(here), b"/")[: len(here)])
+            path.write_bytes(content)
 
 
 def main(build: Path, out: Path, platform: str) -> None:
@@ -121,7 +121,7 @@ def main(build: Path, out: Path, platform: str) -> None:
         run_module("wheel", "unpack", *scratch.glob("repaired/*.whl"), "--dest", scratch / "whole")
         (tree,) = (scratch / "whole").iterdir()
         add_licences(tree, environment)
-        forget_build_machine(tree)
+        forget_build_machine(tree, ROOT / ".env", build)
         out.mkdir(parents=True, exist_ok=True)
         run_module("wheel", "pack", tree, "--dest-dir", out)
 
