@@ -24,6 +24,10 @@ struct EngineDescription {
   /// Empty if the engine does not say.
   std::vector<std::string> precisions;
   std::optional<std::string> version;
+  /// The cards that it would load on, by UUID or PCI address; empty if it does not say.
+  std::vector<std::string> devices;
+  /// If the backend is the CPU: how to get this engine onto a card, as sentences; may be empty.
+  std::string way_to_card;
 };
 
 /// The weights of one arm, ready to load.
@@ -85,6 +89,9 @@ class Engine {
     sensor_ = std::move(sensor);
   }
 
+  /// The card that the engine should fit where the sensor meters none.
+  void set_default_card(SensorInfo card) { default_card_ = std::move(card); }
+
   /// Loads no model.
   virtual EngineDescription describe() { return {}; }
   /// The model to measure when the user named none.
@@ -104,12 +111,15 @@ class Engine {
   const EnvironmentVariables& environment() const { return environment_; }
   /// During describe(), the cards that will be metered if the engine can use them.
   const SensorInfo& sensor() const { return sensor_; }
+  /// The cards that the engine is meant to use, metered or not. RAPL hides them all.
+  const SensorInfo& cards() const { return sensor_.present() ? sensor_ : default_card_; }
 
  private:
   const Plan& plan_;
   Progress& progress_;
   EnvironmentVariables environment_;
   SensorInfo sensor_;
+  SensorInfo default_card_;
 };
 
 /// The prompt of every generation; engines repeat or cut it to the plan's length.

@@ -123,7 +123,7 @@ Json WorkerEngine::ask_about_files(const Json& request, const std::string& remed
 
 EngineDescription WorkerEngine::description_in(const Json& reply) {
   return {find_string(reply, "backend"), strings_at(reply, "precisions"),
-          find_string(reply, "engine/version")};
+          find_string(reply, "engine/version"), strings_at(reply, "devices")};
 }
 
 EngineDescription WorkerEngine::describe() {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -19,7 +20,8 @@ struct AmdCard {
   fs::path folder;
   fs::path hwmon;
   Device device;
-  fs::path power_file;
+  /// One, unless the card has slept since it was opened.
+  std::vector<fs::path> power_files;
 };
 
 Device describe_amd_card(const fs::path& card, const fs::path& hwmon) {
@@ -56,23 +58,60 @@ std::vector<AmdCard> list_amd_cards() {
   return cards;
 }
 
+/// An integrated GPU, which often is card0, has only a small share of the host's.
+std::vector<AmdCard> by_memory(std::vector<AmdCard> cards) {
+  std::ranges::stable_sort(cards, std::greater{},
+                           [](const AmdCard& card) { return card.device.memory_bytes; });
+  return cards;
+}
+
+bool sits_at(const AmdCard& card, const std::string& pci_address) {
+  const std::vector<std::string> facts =
+      split(lower(read_attribute(card.folder / "uevent").value_or("")), '\n');
+  return std::ranges::count(facts, "pci_slot_name=" + lower(pci_address)) > 0;
+}
+
 AmdCard find_amd_card(const std::vector<AmdCard>& cards, const std::string& name) {
   std::vector<std::string> known;
   for (std::size_t i = 0; i < cards.size(); ++i) {
     const Device& device = cards[i].device;
-    if (name == std::to_string(i) || equals_ignoring_case(name, device.uuid)) return cards[i];
+    if (name == std::to_string(i) || equals_ignoring_case(name, device.uuid) ||
+        sits_at(cards[i], name)) {
+      return cards[i];
+    }
     known.push_back(fmt::format("{}: {} {}", i, device.name, device.uuid));
   }
   throw measurement_failed("--device " + name + " names no AMD card",
                            fmt::format("The cards are {}.", fmt::join(known, "; ")));
 }
 
-/// Since Linux 6.6 most cards have only one of the two.
-fs::path find_power_file(const AmdCard& card) {
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    for (const char* name : {"power1_average", "power1_input"}) {
-      if (read_numeric_attribute(card.hwmon / name) > 0.0) return card.hwmon / name;
+/// Since Linux 6.13 a read does not wake a suspended card: it gives EPERM, or in later ones EBUSY.
+bool is_asleep(const AmdCard& card) {
+  if (read_attribute(card.folder / "power/runtime_status") == "suspended") return true;
+  return std::ranges::any_of(card.power_files, [](const fs::path& file) {
+    const int error = attribute_error(file);
+    return error == EPERM || error == EBUSY;
+  });
+}
+
+/// Settles on the first file that gives a reading.
+std::optional<double> read_amd_watts(AmdCard& card) {
+  for (const fs::path& file : card.power_files) {
+    if (const auto watts = read_numeric_attribute(file, kMicro); watts > 0.0) {
+      card.power_files = {file};
+      return watts;
     }
+  }
+  return std::nullopt;
+}
+
+/// Since Linux 6.6 most cards have only one of the two.
+void find_power_files(AmdCard& card) {
+  for (const char* name : {"power1_average", "power1_input"}) {
+    if (fs::exists(card.hwmon / name)) card.power_files.push_back(card.hwmon / name);
+  }
+  for (int attempt = 0; attempt < 3 && !card.power_files.empty(); ++attempt) {
+    if (read_amd_watts(card) || is_asleep(card)) return;
     pause_for(kQuietS);
   }
   throw measurement_failed(
@@ -89,8 +128,10 @@ class AmdSensor : public Sensor {
           info_.devices.end()) {
         throw usage_error("--device names " + card.device.uuid + " twice", "Name each card once.");
       }
-      card.power_file = find_power_file(card);
-      files.push_back(card.power_file.filename().string());
+      find_power_files(card);
+      std::vector<std::string> names;
+      for (const fs::path& file : card.power_files) names.push_back(file.filename().string());
+      files.push_back(fmt::to_string(fmt::join(names, " or ")));
       info_.devices.push_back(card.device);
     }
     info_.kind = "amdgpu";
@@ -103,14 +144,15 @@ class AmdSensor : public Sensor {
   double lag_s() const override { return kOneSecondMeanLag; }
 
   std::optional<double> read_watts(std::size_t device) override {
-    const auto watts = read_numeric_attribute(cards_[device].power_file, kMicro);
-    return watts > 0.0 ? watts : std::nullopt;
+    return read_amd_watts(cards_[device]);
   }
 
   DeviceState read_state(std::size_t device) override {
     const AmdCard& card = cards_[device];
+    const auto busy_percent = read_numeric_attribute(card.folder / "gpu_busy_percent");
+    if (!busy_percent && is_asleep(card)) return {.utilization_percent = 0};
     return {.temperature_c = read_numeric_attribute(card.hwmon / "temp1_input", 1e-3),
-            .utilization_percent = read_numeric_attribute(card.folder / "gpu_busy_percent"),
+            .utilization_percent = busy_percent,
             .clocks = {read_numeric_attribute(card.hwmon / "freq1_input", kMicro),
                        read_numeric_attribute(card.hwmon / "freq2_input", kMicro)}};
   }
@@ -136,14 +178,21 @@ std::unique_ptr<Sensor> open_amd(const std::vector<std::string>& devices) {
   if (all.empty()) return nullptr;
   std::vector<AmdCard> chosen;
   for (const std::string& name : devices) chosen.push_back(find_amd_card(all, name));
-  if (chosen.empty()) chosen.push_back(all.front());
+  if (chosen.empty()) chosen.push_back(by_memory(all).front());
   return std::make_unique<AmdSensor>(std::move(chosen));
 }
 
 std::vector<Device> amd_cards() {
   std::vector<Device> devices;
-  for (const AmdCard& card : list_amd_cards()) devices.push_back(card.device);
+  for (const AmdCard& card : by_memory(list_amd_cards())) devices.push_back(card.device);
   return devices;
+}
+
+std::optional<Device> amd_card_at(const std::string& pci_address) {
+  for (const AmdCard& card : list_amd_cards()) {
+    if (sits_at(card, pci_address)) return card.device;
+  }
+  return std::nullopt;
 }
 
 }  // namespace ecocompute

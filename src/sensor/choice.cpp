@@ -1,8 +1,12 @@
 #include "sensor/choice.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "sensor/amd_sensor.hpp"
+#include "sensor/nvml_cards.hpp"
 #include "sensor/nvml_sensor.hpp"
 #include "sensor/rapl_sensor.hpp"
 
@@ -43,26 +47,61 @@ std::unique_ptr<Sensor> rapl_or_none(Progress& progress) {
   return std::make_unique<NoSensor>();
 }
 
-}  // namespace
+/// What `attempt` returns, or an empty value if it meets a card or a driver that cannot be read.
+auto unless_unreadable(const auto& attempt) -> decltype(attempt()) {
+  try {
+    return attempt();
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::measurement_failed) throw;
+    return {};
+  }
+}
 
-std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const BackendQuery& backend,
-                                      Progress& progress) {
-  if (plan.sensor != "auto") {
-    auto sensor = open_named(plan);
-    backend(sensor.get());
-    return sensor;
+/// DOMAIN:BUS:DEVICE.FUNCTION.
+bool is_pci_address(const std::string& name) {
+  return std::ranges::count(name, ':') == 2 && contains(name, ".") &&
+         name.find_first_not_of("0123456789abcdefABCDEF:.") == std::string::npos;
+}
+
+/// Null unless the choice is ours and the engine names AMD cards. Vulkan cannot be confined by id,
+/// nor can ROCm to a card that has none, so the meter follows the engine.
+std::unique_ptr<Sensor> amd_of_engine(const Plan& plan, const EnginePlace& place) {
+  std::vector<std::string> named = place.devices;
+  std::erase_if(named, [](const std::string& name) { return !amd_card_at(name); });
+  return plan.devices.empty() && !named.empty() ? open_amd(named) : nullptr;
+}
+
+std::unique_ptr<Sensor> choose_named(const Plan& plan, const PlaceQuery& ask) {
+  auto sensor = open_named(plan);
+  const EnginePlace place = ask(sensor.get());
+  if (plan.sensor == "amdgpu") {
+    if (auto followed = amd_of_engine(plan, place)) sensor = std::move(followed);
   }
+  require_metered_place(sensor->info(), place);
+  return sensor;
+}
+
+std::unique_ptr<Sensor> choose_automatically(const Plan& plan, const PlaceQuery& ask,
+                                             Progress& progress) {
   auto nvidia = open_nvml(NvmlMode::power_else_counter, plan.devices);
-  const std::string place = lower(backend(nvidia.get()).value_or(""));
-  if (place == "cpu" && plan.devices.empty()) {
-    if (nvidia) {
-      progress.warn("The engine runs on the CPU, so " + nvidia->info().devices[0].name +
-                    " is not metered. `ecocompute doctor` says what a GPU build lacks.");
-    }
-    return rapl_or_none(progress);
+  if (!nvidia && nvml_lacks_driver()) {
+    progress.warn(
+        "NVML is installed, but the NVIDIA driver is not loaded, so no NVIDIA card is metered. If "
+        "there is one, make `nvidia-smi` work.");
   }
-  if (nvidia && place != "rocm" && place != "hip") return nvidia;
-  if (place != "cuda") {
+  // An unreadable AMD card matters only once the engine turns out to use it.
+  const auto likely_amd =
+      nvidia ? nullptr : unless_unreadable([&] { return open_amd(plan.devices); });
+  const EnginePlace place = ask(nvidia ? nvidia.get() : likely_amd.get());
+  const std::string backend = lower(place.backend.value_or(""));
+  if (place.on_cpu() && plan.devices.empty()) return rapl_or_none(progress);
+  if (auto followed = amd_of_engine(plan, place)) return followed;
+  if (nvidia && backend != "rocm" && backend != "hip") return nvidia;
+  if (likely_amd && !plan.devices.empty()) require_metered_place(likely_amd->info(), place);
+  const bool of_another_maker =
+      backend == "cuda" ||
+      (plan.devices.empty() && std::ranges::any_of(place.devices, is_pci_address));
+  if (!of_another_maker) {
     if (auto amd = open_amd(plan.devices)) return amd;
   }
   if (!plan.devices.empty()) {
@@ -70,8 +109,93 @@ std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const BackendQuery& back
                              "Leave --device out, or see `ecocompute doctor`.");
   }
   // The CPU's energy says nothing of an engine that computes elsewhere.
-  if (!place.empty()) return std::make_unique<NoSensor>();
+  if (!backend.empty() || of_another_maker) return std::make_unique<NoSensor>();
   return rapl_or_none(progress);
+}
+
+SensorInfo default_nvidia_card() {
+  const auto nvml = NvmlLibrary::open();
+  const auto cards = nvml ? visible_cards(list_cards(*nvml)) : std::vector<NvmlCard>{};
+  if (cards.empty()) return {};
+  return {.kind = "nvml", .driver = nvml_text(nvml->driver_version), .devices = {cards[0].device}};
+}
+
+std::vector<NvmlCard> every_nvidia_card() {
+  const auto nvml = NvmlLibrary::open();
+  return nvml ? list_cards(*nvml) : std::vector<NvmlCard>{};
+}
+
+}  // namespace
+
+bool EnginePlace::on_cpu() const { return equals_ignoring_case(backend.value_or(""), "cpu"); }
+
+bool EnginePlace::on_card() const {
+  static constexpr std::array backends{"cann",   "cuda", "gpu",  "hip",      "metal",  "musa",
+                                       "opencl", "rocm", "sycl", "tensorrt", "vulkan", "xpu"};
+  const auto is_card = [](const std::string& name) {
+    return name.starts_with("GPU-") || is_pci_address(name) ||
+           std::ranges::any_of(backends,
+                               [&](auto start) { return lower(name).starts_with(start); });
+  };
+  return is_card(backend.value_or("")) || std::ranges::any_of(devices, is_card);
+}
+
+std::unique_ptr<Sensor> choose_sensor_for(const Plan& plan, const PlaceQuery& ask,
+                                          Progress& progress) {
+  return plan.sensor == "auto" ? choose_automatically(plan, ask, progress)
+                               : choose_named(plan, ask);
+}
+
+std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const BackendQuery& backend,
+                                      Progress& progress) {
+  return choose_sensor_for(
+      plan, [&](const Sensor* likely) { return EnginePlace{backend(likely)}; }, progress);
+}
+
+void require_metered_place(const SensorInfo& sensor, const EnginePlace& place) {
+  if (sensor.kind == "rapl" && place.on_card()) {
+    throw measurement_failed(
+        "the engine computes on a GPU although every card was hidden from it, and RAPL meters "
+        "only the CPU",
+        "Meter the card with --sensor auto, make the engine use the CPU, or measure speed alone "
+        "with --sensor none.");
+  }
+  if (!sensor.meters_gpu()) return;
+  for (const std::string& address : place.devices) {
+    if (!is_pci_address(address)) continue;
+    const auto card = amd_card_at(address);
+    const bool metered =
+        card ? std::ranges::count(sensor.devices, card->uuid, &Device::uuid) > 0 : sensor.is_nvml();
+    if (metered) continue;
+    throw measurement_failed(
+        "the engine computes on " + (card ? card->name : "the card") + " at " + address +
+            ", but the meter reads " + sensor.devices.at(0).name,
+        "Leave out --device and --sensor, or point the engine at the metered card: llama.cpp's "
+        "Vulkan backend takes GGML_VK_VISIBLE_DEVICES.");
+  }
+}
+
+SensorInfo default_card_info() {
+  if (SensorInfo nvidia = unless_unreadable(default_nvidia_card); nvidia.present()) return nvidia;
+  const std::vector<Device> amd = amd_cards();
+  return amd.empty() ? SensorInfo{} : SensorInfo{.kind = "amdgpu", .devices = {amd.front()}};
+}
+
+bool nvml_lacks_driver() {
+  return NvmlLibrary::is_installed() && unless_unreadable([] { return !NvmlLibrary::open(); });
+}
+
+std::vector<std::unique_ptr<Sensor>> open_every_card() {
+  std::vector<std::unique_ptr<Sensor>> sensors;
+  for (const NvmlCard& card : unless_unreadable(every_nvidia_card)) {
+    sensors.push_back(unless_unreadable(
+        [&] { return open_nvml(NvmlMode::power_else_counter, {std::to_string(card.index)}); }));
+  }
+  for (const Device& card : amd_cards()) {
+    sensors.push_back(unless_unreadable([&] { return open_amd({card.uuid}); }));
+  }
+  std::erase(sensors, nullptr);
+  return sensors;
 }
 
 }  // namespace ecocompute

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/plan.hpp"
 #include "core/progress.hpp"
@@ -12,13 +13,41 @@
 
 namespace ecocompute {
 
-/// Where the engine computes, such as "cpu" or "cuda", if it says. It gets the NVIDIA sensor, if
-/// there is one, so that it can confine the engine before asking.
+/// Where an engine computes, as far as it says.
+struct EnginePlace {
+  /// "cpu", "cuda", ...
+  std::optional<std::string> backend;
+  /// UUIDs, PCI addresses or the engine's own names.
+  std::vector<std::string> devices;
+
+  bool on_cpu() const;
+  bool on_card() const;
+};
+
+/// Gets the likeliest sensor, if there is one, so that it can confine the engine before asking.
+using PlaceQuery = std::function<EnginePlace(const Sensor*)>;
 using BackendQuery = std::function<std::optional<std::string>(const Sensor*)>;
 
-/// Never null: without a sensor the result's kind is "none". `backend` is called once, and only
-/// after an unreadable card has been refused, because asking can mean installing an engine.
+/// Never null: without a sensor the result's kind is "none". `ask` is called once, and only after
+/// an unreadable NVIDIA card has been refused, because asking can mean installing an engine.
+std::unique_ptr<Sensor> choose_sensor_for(const Plan& plan, const PlaceQuery& ask,
+                                          Progress& progress);
+
+/// The same for an engine that names only its backend.
 std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const BackendQuery& backend,
                                       Progress& progress);
+
+/// Throws measurement_failed if `place` is known to be a card that `sensor` does not meter.
+void require_metered_place(const SensorInfo& sensor, const EnginePlace& place);
+
+/// The card that an unconfined engine would take, and its driver, whether or not it can be
+/// metered. The kind is "nvml", "amdgpu", or "none" without one.
+SensorInfo default_card_info();
+
+/// Whether NVML is installed but its driver is not loaded, as after a card was removed.
+bool nvml_lacks_driver();
+
+/// A sensor for each card of this machine that can be read, hidden ones too.
+std::vector<std::unique_ptr<Sensor>> open_every_card();
 
 }  // namespace ecocompute

@@ -2,9 +2,12 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <unistd.h>
+
+#include <algorithm>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "sensor/sysfs.hpp"
 
 namespace ecocompute {
 namespace {
@@ -32,6 +35,11 @@ const char* nvml_meaning(nvmlReturn_t code) {
     default:
       return "failed";
   }
+}
+
+void* load_nvml() {
+  void* handle = ::dlopen("libnvidia-ml.so.1", RTLD_NOW);
+  return handle != nullptr ? handle : ::dlopen("/usr/lib/wsl/lib/libnvidia-ml.so.1", RTLD_NOW);
 }
 
 }  // namespace
@@ -85,17 +93,22 @@ NvmlLibrary::~NvmlLibrary() {
 }
 
 std::unique_ptr<NvmlLibrary> NvmlLibrary::open() {
-  void* handle = ::dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  if (handle == nullptr) handle = ::dlopen("/usr/lib/wsl/lib/libnvidia-ml.so.1", RTLD_NOW);
+  void* handle = load_nvml();
   if (handle == nullptr) {
-    if (::access("/dev/nvidiactl", F_OK) != 0) return nullptr;
+    // The module's own nodes, such as nvidiactl, exist without a card; a card's is numbered.
+    const auto is_card = [](const fs::path& node) {
+      return parse_number(replace_all(node.filename(), "nvidia", "")) >= 0.0;
+    };
+    if (std::ranges::none_of(entries_starting_with("/dev", "nvidia"), is_card)) return nullptr;
     throw measurement_failed(
         "there is an NVIDIA card, but libnvidia-ml.so.1 cannot be loaded",
         "Install the driver's utilities (in a container, add `utility` to "
         "NVIDIA_DRIVER_CAPABILITIES), or measure speed alone with --sensor none.");
   }
   std::unique_ptr<NvmlLibrary> library(new NvmlLibrary(handle));
-  if (const nvmlReturn_t code = library->init_(); code != NVML_SUCCESS) {
+  const nvmlReturn_t code = library->init_();
+  if (code == NVML_ERROR_DRIVER_NOT_LOADED) return nullptr;
+  if (code != NVML_SUCCESS) {
     throw measurement_failed("NVML does not start: " + nvml_message(code),
                              "Make `nvidia-smi` work first (after a driver update, reboot), or "
                              "measure speed alone with --sensor none.");
@@ -103,5 +116,7 @@ std::unique_ptr<NvmlLibrary> NvmlLibrary::open() {
   library->initialized_ = true;
   return library;
 }
+
+bool NvmlLibrary::is_installed() { return load_nvml() != nullptr; }
 
 }  // namespace ecocompute

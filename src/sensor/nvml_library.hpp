@@ -28,6 +28,7 @@ class NvmlLibrary {
  public:
   /// Null where there is no NVIDIA driver. Throws measurement_failed if there is one that fails.
   static std::unique_ptr<NvmlLibrary> open();
+  static bool is_installed();
 
   NvmlLibrary(const NvmlLibrary&) = delete;
   NvmlLibrary& operator=(const NvmlLibrary&) = delete;

@@ -142,6 +142,14 @@ class RaplSensor : public Sensor {
     return "it wrapped, and max_energy_range_uj, which says by how much, cannot be read";
   }
 
+  /// Hides every card, since its energy would be missing. HIP takes an empty list for no list.
+  std::map<std::string, std::string> confinement() const override {
+    return {{"CUDA_VISIBLE_DEVICES", ""},
+            {"GGML_VK_VISIBLE_DEVICES", ""},
+            {"HIP_VISIBLE_DEVICES", "-1"},
+            {"ROCR_VISIBLE_DEVICES", ""}};
+  }
+
  private:
   void add_package(Zone zone) {
     if (!zone.update()) pause_for(0.01);

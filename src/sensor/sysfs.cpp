@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
@@ -27,6 +28,12 @@ std::optional<double> read_numeric_attribute(const fs::path& file, double scale)
   const auto number = parse_number(read_attribute(file).value_or(""));
   if (!number) return std::nullopt;
   return *number * scale;
+}
+
+int attribute_error(const fs::path& file) {
+  const Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  char first = 0;
+  return descriptor && ::read(descriptor.get(), &first, 1) >= 0 ? 0 : errno;
 }
 
 std::vector<fs::path> entries_starting_with(const fs::path& folder, std::string_view prefix) {

@@ -16,6 +16,8 @@ fs::path sysfs_root();
 /// Trimmed. Nothing if the file is missing, forbidden or empty.
 std::optional<std::string> read_attribute(const fs::path& file);
 std::optional<double> read_numeric_attribute(const fs::path& file, double scale = 1);
+/// The errno of opening or reading it; 0 if both succeed.
+int attribute_error(const fs::path& file);
 
 /// The entries of `folder` whose names start with `prefix`, with card2 before card10.
 std::vector<fs::path> entries_starting_with(const fs::path& folder, std::string_view prefix);

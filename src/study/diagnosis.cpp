@@ -7,8 +7,10 @@
 
 #include "core/error.hpp"
 #include "engine/engine.hpp"
+#include "engine/transformers/stack_choice.hpp"
 #include "io/paths.hpp"
 #include "sensor/amd_sensor.hpp"
+#include "sensor/choice.hpp"
 #include "sensor/nvml_sensor.hpp"
 #include "sensor/rapl_sensor.hpp"
 #include "sensor/sysfs.hpp"
@@ -45,7 +47,9 @@ Component examine_sensor(Component absent, const SensorOpener& open) {
 }
 
 std::vector<Component> examine_sensors() {
-  const std::string no_card = "no NVIDIA driver, or no card is visible";
+  const std::string no_card = nvml_lacks_driver()
+                                  ? "NVML is installed, but the NVIDIA driver is not loaded"
+                                  : "no NVIDIA driver, or no card is visible";
   const std::string mend_card =
       "With an NVIDIA card: make `nvidia-smi` work, and unset CUDA_VISIBLE_DEVICES.";
   return {examine_sensor({"nvml", false, no_card, mend_card},
@@ -87,21 +91,23 @@ std::vector<ExaminedCard> examine_cards(Progress& progress) {
   return cards;
 }
 
-Component examine_llama_cpp(bool has_card, Progress& progress) {
+Component examine_llama_cpp(const SensorInfo& card, Progress& progress) {
   const Plan plan{.engine = "llama.cpp", .timeout = 60};
+  const auto engine = make_engine(plan, progress);
+  engine->set_default_card(card);
   EngineDescription description;
-  if (const auto fault = fault_of([&] { description = make_engine(plan, progress)->describe(); })) {
+  if (const auto fault = fault_of([&] { description = engine->describe(); })) {
     return {plan.engine, false, fault->what(), fault->remedy()};
   }
   const std::string backend = description.backend.value_or("unknown");
-  return {plan.engine,
-          true,
-          "backend " + backend,
-          has_card && backend == "cpu"
-              ? "It cannot use the card. Run ./run on this machine for a CUDA build, or set "
-                "ECOCOMPUTE_LLAMA_CPP to a GPU build of your own."
-              : "",
-          {{"llama.cpp", description.version.value_or("unknown")}}};
+  return {
+      plan.engine,
+      true,
+      "backend " + backend,
+      card.present() && backend == "cpu"
+          ? fmt::format("It leaves {} unused. {}", card.devices[0].name, description.way_to_card)
+          : "",
+      {{"llama.cpp", description.version.value_or("unknown")}}};
 }
 
 /// From the names of its folders, which is instant where importing torch takes seconds.
@@ -117,12 +123,15 @@ std::map<std::string, std::string> installed_versions(const fs::path& environmen
   return versions;
 }
 
-std::vector<Component> examine_transformers() {
+std::vector<Component> examine_transformers(const SensorInfo& card) {
   std::vector<Component> found;
   for (const fs::path& folder : entries_starting_with(cache_folder() / "python", "")) {
     auto versions = installed_versions(folder);
     if (!versions.contains("bitsandbytes")) continue;
     found.push_back({"transformers", true, folder.string(), "", std::move(versions)});
+  }
+  if (const auto misfit = torch_misfit(default_stack(card), card)) {
+    found.push_back({"transformers", false, misfit->what(), misfit->remedy()});
   }
   if (!found.empty()) return found;
   return {{"transformers", false, "its Python environment is not installed yet",
@@ -144,8 +153,10 @@ Component examine_servers() {
 Diagnosis diagnose(Progress& progress) {
   Diagnosis diagnosis{.cards = examine_cards(progress)};
   diagnosis.sensors = examine_sensors();
-  diagnosis.engines = {examine_llama_cpp(!diagnosis.cards.empty(), progress)};
-  for (Component& engine : examine_transformers()) diagnosis.engines.push_back(std::move(engine));
+  const SensorInfo card = default_card_info();
+  diagnosis.engines = {examine_llama_cpp(card, progress)};
+  for (Component& engine : examine_transformers(card))
+    diagnosis.engines.push_back(std::move(engine));
   diagnosis.engines.push_back(examine_servers());
   for (const char* name : {"command", "worker"})
     diagnosis.engines.push_back({name, true, "built in"});

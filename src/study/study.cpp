@@ -22,6 +22,7 @@
 #include "study/briefing.hpp"
 #include "study/card_locks.hpp"
 #include "study/keeping.hpp"
+#include "study/place_checks.hpp"
 #include "study/plan_flags.hpp"
 #include "study/resume.hpp"
 #include "study/session_folder.hpp"
@@ -105,8 +106,9 @@ class Study {
       warn_of_side_by_side(session_.sensor.devices, progress_);
       folder.add_run(std::move(traces));
     };
+    const auto engine = with_place_checks(*engine_, plan_, session_.sensor, on_cpu_, progress_);
     try {
-      run_protocol(session_, {*sensor_, *engine_, prepared_, quality_text_, forecast, progress_,
+      run_protocol(session_, {*sensor_, *engine, prepared_, quality_text_, forecast, progress_,
                               add_run, [&](int /*repeat*/) { folder.end_repeat(); },
                               options.quality_window.value_or(kQualityWindow)});
     } catch (const Error& error) {
@@ -133,14 +135,18 @@ class Study {
   }
 
   void open_sensor() {
-    const auto ask_engine = [&](const Sensor* cards) {
-      if (cards != nullptr) engine_->confine(cards->confinement(), cards->info());
-      const EngineDescription description = engine_->describe();
+    const SensorInfo card = default_card_info();
+    engine_->set_default_card(card);
+    EngineDescription description;
+    const auto ask_engine = [&](const Sensor* likely) {
+      if (likely != nullptr) engine_->confine(likely->confinement(), likely->info());
+      description = engine_->describe();
       check_precisions(plan_, description.precisions);
-      on_cpu_ = equals_ignoring_case(description.backend.value_or(""), "cpu");
-      return description.backend;
+      const EnginePlace place{description.backend, description.devices};
+      on_cpu_ = place.on_cpu();
+      return place;
     };
-    sensor_ = choose_sensor(plan_, ask_engine, progress_);
+    sensor_ = choose_sensor_for(plan_, ask_engine, progress_);
     engine_->confine(sensor_->confinement(), sensor_->info());
     const SensorInfo& info = sensor_->info();
     if (resumed_) {
@@ -149,13 +155,18 @@ class Study {
       fit_defaults(plan_, arguments_, on_cpu_ || info.kind == "rapl", info.present());
     }
     session_.sensor = info;
+    if (const auto warning = unused_card_warning(plan_, info, card, description)) {
+      progress_.warn(*warning);
+    }
     if (info.present()) {
       progress_.note(fmt::format("Metering {}: {}; {}.", device_names(info), energy_method(info),
                                  info.scope.value_or("")));
     } else {
-      progress_.warn(
-          "There is no energy sensor here, so energy is not measured: only speed, size, perplexity "
-          "and the power at which an arm would break even. `ecocompute doctor` says why.");
+      progress_.warn(fmt::format(
+          "{}, so energy is not measured: only speed, size, perplexity and the power at which an "
+          "arm would break even. `ecocompute doctor` says why.",
+          card.present() ? "Nothing meters where the engine computes"
+                         : "There is no energy sensor here"));
     }
   }
 

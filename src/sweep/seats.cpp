@@ -19,6 +19,16 @@ namespace {
 
 bool meters_no_card(const Plan& plan) { return plan.sensor == "none" || plan.sensor == "rapl"; }
 
+/// Without an integrated GPU that only drives the display beside a real card.
+std::vector<Device> amd_cards_for_work() {
+  std::vector<Device> cards = amd_cards();
+  const auto is_small = [](const Device& card) {
+    return card.memory_bytes && card.memory_bytes <= std::int64_t{2} << 30;
+  };
+  if (!std::ranges::all_of(cards, is_small)) std::erase_if(cards, is_small);
+  return cards;
+}
+
 Seat open_seat(const Plan& plan) {
   Progress silent;
   const auto unknown_backend = [](const Sensor*) { return std::optional<std::string>(); };
@@ -31,7 +41,7 @@ Seat open_seat(const Plan& plan) {
 std::vector<std::string> every_card(const Plan& plan) {
   std::vector<Device> cards;
   if (plan.sensor != "amdgpu") cards = visible_nvidia_cards();
-  if (cards.empty()) cards = amd_cards();
+  if (cards.empty()) cards = amd_cards_for_work();
   if (cards.empty()) {
     throw measurement_failed("--cards all finds no card on this machine",
                              "Leave --cards out, or see `ecocompute doctor`.");
@@ -113,7 +123,7 @@ Seat seat_of_job(const Plan& plan) {
   std::vector<Device> cards;
   if (plan.sensor != "amdgpu") cards = visible_nvidia_cards();
   const bool narrowed = !cards.empty() && environment_variable("CUDA_VISIBLE_DEVICES");
-  if (cards.empty()) cards = amd_cards();
+  if (cards.empty()) cards = amd_cards_for_work();
   if (cards.empty()) {
     throw measurement_failed("the job has no card that can be metered",
                              "Ask for one with --sbatch, or set `sensor` to none or rapl.");

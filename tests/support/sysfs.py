@@ -56,3 +56,17 @@ def add_amd_card(sysfs, number, **hwmon_files):
     for name, value in ({"name": "amdgpu"} | hwmon_files).items():
         write(hwmon / name, value)
     return hwmon
+
+
+def add_amd_desktop(sysfs):
+    """An integrated GPU as card0 at 0000:10:00.0, and a card at 0000:03:00.0. Gives both hwmons."""
+    hwmons = []
+    for number, (name, bus, memory) in enumerate(
+        [("Radeon 610M", "10", 512 << 20), ("Radeon RX 7900 XTX", "03", 24 << 30)]
+    ):
+        hwmons.append(add_amd_card(sysfs, number, power1_input=20 * 10**6))
+        device = hwmons[-1].parents[1]
+        write(device / "product_name", name)
+        write(device / "mem_info_vram_total", memory)
+        write(device / "uevent", f"DRIVER=amdgpu\nPCI_SLOT_NAME=0000:{bus}:00.0\nMODALIAS=pci:")
+    return hwmons

@@ -47,6 +47,13 @@ def quantized(name, **settings):
     save(name, load(ROOT / "plain", quantization_config=config, device_map={"": "cpu"}))
 
 
+def with_faint_rows(weights):
+    """Rows whose FP8 scale is zero in FP16: one of zeros, and one of tiny weights and a zero."""
+    weight = weights["model.layers.0.mlp.up_proj.weight"]
+    weight[0], weight[1], weight[1, 0] = 0, -5e-6, 0
+    return weights
+
+
 def reference_loss(model, window):
     """The library's own mean loss over each window, for comparing our perplexity with."""
     encoding = byte_tokenizer()(TEXT, add_special_tokens=False, split_special_tokens=True)
@@ -79,6 +86,8 @@ save("gpt2", transformers.GPT2LMHeadModel(gpt2))
 variant("eager_to_stop", lambda w: w | {"lm_head.weight": 0 * w["lm_head.weight"]})
 variant("overflowing", lambda w: w | {"lm_head.weight": 1e6 * w["lm_head.weight"]})
 variant("incomplete", lambda w: {k: v for k, v in w.items() if "up_proj" not in k})
+variant("faint_rows", with_faint_rows)
+variant("awq", config={"quantization_config": {"quant_method": "awq", "bits": 4}})
 variant("beams", generation={"num_beams": 3, "num_return_sequences": 3, "max_time": 1e-9})
 variant("false_claim", config={"quantization_config": {"quant_method": "homemade"}})
 variant("gptq", config={"quantization_config": {"quant_method": "gptq", "bits": 4}})

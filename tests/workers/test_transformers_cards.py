@@ -55,6 +55,12 @@ def test_an_old_torch_without_uuids_is_trusted_to_keep_the_order(place, torch):
     assert place(f"{B},{A}") == {"cuda:0": B, "cuda:1": A}
 
 
+def test_an_amd_card_is_named_by_its_pci_address(place, torch):
+    torch.version.hip = "7.0"
+    vars(torch.cards[0]).update(pci_domain_id=0, pci_bus_id=0xC3, pci_device_id=0)
+    assert place("") == {"cuda:0": "0000:c3:00.0"}
+
+
 def test_another_card_or_a_missing_one_is_refused(place, torch, module):
     with pytest.raises(module("request").Refusal, match=f"metered card {B}: it has {A}"):
         place(B)

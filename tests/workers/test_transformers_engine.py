@@ -26,6 +26,8 @@ def test_nvml_reports_reach_level_c(ecocompute, gpu, checkpoints, tmp_path):
     session = measure(ecocompute, *flags, "--precision", "NF4").json
 
     assert [run["tokens"] for run in session["runs"]] == [2560, 2560]
+    # On a card, torch's JIT would need a C compiler. The worker reads this from its environment.
+    assert [arm["settings"]["TORCH_DISABLE_NATIVE_JIT"] for arm in session["arms"]] == ["1", "1"]
     for run in session["runs"]:
         path = tmp_path / "out" / run["energy_json"]
         software = read_json(path)["software"]

@@ -35,6 +35,8 @@ REFUSALS = {
     ("half_nf4", "NF4"): "only 60% of the layers' weights are NF4",
     ("false_claim", "HOMEMADE"): "7 x FP32",
     ("gptq", "AWQ"): "already quantized (gptq)",
+    ("awq", "AWQ"): "your own with torch, transformers 5, accelerate and gptqmodel",
+    ("gptq", "GPTQ"): "gptqmodel and optimum",
     ("gpt2", "FP8_WO"): "4 x FP16",  # torchao passes over GPT-2's layers without a word.
     ("incomplete", "FP16"): "has no model.layers.0.mlp.up_proj.weight",
     ("overflowing", "FP16"): "--baseline BF16",
@@ -43,6 +45,7 @@ REFUSALS = {
     ("absent", "FP16"): "cannot read",
 }
 OTHERS = [("eager_to_stop", "FP16"), ("beams", "FP16"), ("gpt2", "NF4"), ("plain", "fp8")]
+FAINT = [("faint_rows", "FP16"), ("faint_rows", "FP8_WO")]
 BAD_REQUESTS = ["{", "[]", {"op": "dance"}, {"op": "load", "model": "x"}]
 
 
@@ -53,7 +56,8 @@ def generate(tokens, prompt_tokens=9):
 def converse(folder):
     reference = json.loads((folder / "reference.json").read_text())
     requests = dict(enumerate(BAD_REQUESTS)) | {"describe": {"op": "describe"}}
-    for arm in [*(("plain", name) for name in CPU_PRECISIONS), *READY_MADE, *REFUSALS, *OTHERS]:
+    plain = [("plain", name) for name in CPU_PRECISIONS]
+    for arm in [*plain, *READY_MADE, *REFUSALS, *OTHERS, *FAINT]:
         load = {"model": str(folder / arm[0]), "precision": arm[1], "threads": 1, "batch_size": 3}
         requests[arm, "load"] = {"op": "load"} | load
         requests[arm, "generate"] = generate(5)
@@ -125,6 +129,13 @@ def test_the_checkpoints_habits_do_not_change_the_workload(replies, model):
 
 def test_fp8_means_weights_only(replies):
     assert replies[("plain", "fp8"), "load"]["settings"]["layers"] == "7 x FP8_WO"
+
+
+# https://github.com/pytorch/ao/issues/4713
+def test_rows_too_faint_for_an_fp8_scale_do_not_spoil_the_model(replies):
+    assert replies[FAINT[1], "load"]["settings"]["layers"] == "7 x FP8_WO"
+    wide, narrow = (perplexity(replies[arm, "perplexity"]) for arm in FAINT)
+    assert narrow == pytest.approx(wide, rel=0.05)
 
 
 def test_rotary_positions_go_past_their_end_and_learned_ones_do_not(replies):

@@ -95,6 +95,17 @@ std::vector<ggml_backend_dev_t> chosen_gpus() {
   return gpus;
 }
 
+std::vector<std::string> device_names() {
+  std::vector<std::string> names;
+  for (auto* gpu : chosen_gpus()) {
+    ggml_backend_dev_props properties{};
+    ggml_backend_dev_get_props(gpu, &properties);
+    names.emplace_back(properties.device_id != nullptr ? properties.device_id : properties.name);
+  }
+  if (names.empty()) names.emplace_back("CPU");
+  return names;
+}
+
 std::string backend_name() {
   const auto gpus = chosen_gpus();
   if (gpus.empty()) return "cpu";
@@ -133,7 +144,8 @@ std::vector<std::string> backend_warnings() {
   if (backend_name() == "cpu" && lacks_vector_instructions()) {
     warnings.emplace_back(
         "This CPU has AVX2 but this build of llama.cpp does not use it, so it is several times "
-        "slower and can rank formats wrongly. Build one with ECOCOMPUTE_LLAMA_CPP=native ./run.");
+        "slower and can rank formats wrongly. In a checkout of ecocompute, "
+        "ECOCOMPUTE_LLAMA_CPP=native ./run builds one that does.");
   }
   return warnings;
 }

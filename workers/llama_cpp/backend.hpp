@@ -16,6 +16,9 @@ void start_backend();
 /// The cards to load on: all that CUDA_VISIBLE_DEVICES lists, else the first; none on a CPU.
 std::vector<ggml_backend_dev_t> chosen_gpus();
 
+/// The PCI addresses of those cards, or llama.cpp's names where it has none; else "CPU".
+std::vector<std::string> device_names();
+
 /// "cpu", "cuda", "vulkan", ...
 std::string backend_name();
 

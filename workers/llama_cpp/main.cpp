@@ -13,8 +13,10 @@ Json handle(const Json& request, std::optional<Model>& model) {
   const std::string operation = text_field(request, "op");
   if (operation == "describe") {
     require_visible_gpu();
-    return {
-        {"backend", backend_name()}, {"precisions", precision_names()}, {"engine", engine_facts()}};
+    return {{"backend", backend_name()},
+            {"devices", device_names()},
+            {"precisions", precision_names()},
+            {"engine", engine_facts()}};
   }
   if (operation == "inspect") return inspect(request);
   if (operation == "prepare") return prepare(request);

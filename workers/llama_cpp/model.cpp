@@ -30,13 +30,6 @@ llama_model_ptr load_weights(const std::string& path) {
   return model;
 }
 
-std::vector<std::string> device_names() {
-  std::vector<std::string> names;
-  for (auto* gpu : chosen_gpus()) names.emplace_back(ggml_backend_dev_name(gpu));
-  if (names.empty()) names.emplace_back("CPU");
-  return names;
-}
-
 double score_window(Decoder& decoder, std::span<const llama_token> window) {
   decoder.clear_cache();
   double nll = 0;

@@ -1,5 +1,7 @@
 #include "prepare.hpp"
 
+#include <llama-cpp.h>
+
 #include <filesystem>
 
 #include "backend.hpp"
@@ -22,11 +24,21 @@ class ScratchFile {
   std::string path_;
 };
 
+/// Null if this llama.cpp knows the architecture and the tokenizer. Reads no weights.
+Json why_unknown(const std::string& path) {
+  auto parameters = llama_model_default_params();
+  parameters.vocab_only = true;
+  const llama_model_ptr model(llama_model_load_from_file(path.c_str(), parameters));
+  return model ? Json() : Json(take_logged_error());
+}
+
 }  // namespace
 
 Json inspect(const Json& request) {
-  const WeightsFile file = inspect_weights(text_field(request, "model"));
+  const std::string path = text_field(request, "model");
+  const WeightsFile file = inspect_weights(path);
   return {{"engine", engine_facts()},
+          {"unknown_model", why_unknown(path)},
           {"precision", file.precision},
           {"quantized", file.quantized()},
           {"matches", file.precision == canonical_precision(text_field(request, "precision"))}};

@@ -33,6 +33,8 @@ def explain(error: Exception) -> str:
         return "the card is out of memory; lower --batch-size or --prompt-tokens, or add a --device"
     if "trust_remote_code" in str(error):
         return "this model needs its own Python code, which is never run; try a newer transformers"
+    if isinstance(error, ImportError):
+        return f"{error} (pip does not reach ecocompute's environments; --python takes your own)"
     return f"{type(error).__name__}: {error}"
 
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
-
 #include "core/error.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
@@ -15,6 +13,21 @@
 
 namespace ecocompute {
 namespace {
+
+/// True of an installed copy too, which has no ./run.
+constexpr const char* kNewerLlamaCpp =
+    "For a newer one, run ./run in a checkout of ecocompute with ECOCOMPUTE_LLAMA_CPP set to "
+    "`native` (for the CPU), `cuda-source` (where there is nvcc) or the folder of your own build; "
+    "see docs/setup.md.";
+
+std::string gpu_build_remedy(const SensorInfo& card) {
+  return fmt::format(
+      "This build of llama.cpp cannot use it. To get one that can, run ./run in a checkout of "
+      "ecocompute on this machine, with ECOCOMPUTE_LLAMA_CPP set to {}; see docs/setup.md. "
+      "--engine transformers and servers such as llama-server need no such build.",
+      card.is_nvml() ? "`cuda` or the folder of your own CUDA build"
+                     : "`vulkan` or the folder of your own ROCm build");
+}
 
 Json prepare_request(const std::string& model, const std::string& precision, const fs::path& out) {
   return {{"op", "prepare"}, {"model", model}, {"precision", precision}, {"out", out.string()}};
@@ -29,7 +42,8 @@ std::string quantizing_remedy(const std::string& precision) {
                    "This format needs an importance matrix: make the file with "
                    "llama-imatrix and llama-quantize, and pass --arm {}=FILE.",
                    precision)
-             : "Check the free disk space, and that this llama.cpp supports the model.";
+             : "Check the free disk space. Or this llama.cpp is too old for the format. " +
+                   std::string(kNewerLlamaCpp);
 }
 
 }  // namespace
@@ -38,16 +52,20 @@ Command LlamaEngine::worker_command() {
   const fs::path worker = libexec_folder() / "llama-cpp-worker";
   if (fs::exists(worker)) return {{worker.string()}, {}};
   throw measurement_failed("this ecocompute was built without llama.cpp",
-                           "Build it with ./run, with ECOCOMPUTE_LLAMA_CPP unset or naming yours.");
+                           "Run ./run in a checkout of ecocompute, with ECOCOMPUTE_LLAMA_CPP unset "
+                           "or naming your own build.");
 }
 
 EngineDescription LlamaEngine::describe() {
   try {
-    return WorkerEngine::describe();
+    EngineDescription description = WorkerEngine::describe();
+    description.way_to_card = gpu_build_remedy(cards());
+    return description;
   } catch (const Error& error) {
-    if (!contains(error.what(), fmt::format("signal {} ", SIGILL))) throw;
-    throw measurement_failed(
-        error.what(), "llama.cpp was built for another CPU; ./run on this machine rebuilds it.");
+    if (error.code() != ExitCode::measurement_failed || !error.remedy().empty()) throw;
+    throw measurement_failed(error.what(),
+                             "If this llama.cpp was built for another CPU or another driver, ./run "
+                             "in a checkout of ecocompute on this machine gets one that fits.");
   }
 }
 
@@ -78,9 +96,20 @@ ModelSource LlamaEngine::origin_of(const Arm& arm) {
 
 ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm) {
   const std::string path = origin.files.front();
-  const Json file =
-      ask_about_files({{"op", "inspect"}, {"model", path}, {"precision", arm.precision}},
-                      "Give a whole GGUF file; if it was downloaded, fetch it again.");
+  const Json file = ask_about_files(
+      {{"op", "inspect"}, {"model", path}, {"precision", arm.precision}},
+      "Give a whole GGUF file; if it was downloaded, fetch it again. If it is whole, this build of "
+      "llama.cpp is too old for it. " +
+          std::string(kNewerLlamaCpp));
+  if (const auto cause = find_string(file, "unknown_model")) {
+    source_sha256(origin, progress());  // names a missing part, which llama.cpp blames on the model
+    throw unreadable_input(
+        fmt::format("llama.cpp {} does not know the model in {}{}",
+                    find_string(file, "engine/version").value_or("unknown"), path,
+                    printable(*cause)),
+        "This build of llama.cpp is too old for the model, unless the file is damaged. " +
+            std::string(kNewerLlamaCpp));
+  }
   if (find(file, "matches") == true) return origin;
   if (find(file, "quantized") == true) {
     const std::string held = find_string(file, "precision").value_or("unknown");

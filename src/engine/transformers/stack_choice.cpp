@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -21,6 +22,7 @@ constexpr const char* kNewestTorchaoId = "torch2.14.0-cu13.0-torchao0.18.0";
 constexpr const char* kCuda12Torch = "2.10.0";
 constexpr const char* kCuda12Torchao = "0.16.0";
 constexpr const char* kOldCardsTorch = "2.6.0";
+constexpr int kFirstCuda12Driver = 525;
 constexpr int kFirstCuda13Driver = 580;
 
 /// "2.5.1+cu121" is "2.5.1".
@@ -62,6 +64,12 @@ bool has_card_of(const SensorInfo& sensor, std::string_view arch) {
   return std::ranges::find(sensor.devices, arch, &Device::arch) != sensor.devices.end();
 }
 
+bool is_arm() {
+  utsname system{};
+  ::uname(&system);
+  return std::string_view(system.machine) == "aarch64";
+}
+
 /// No study published accelerate's version; this is the one of transformers' time.
 std::string accelerate_for(const std::string& transformers) {
   if (is_older_than(transformers, {4, 40})) return "0.25.0";
@@ -84,6 +92,40 @@ WantedStack default_stack(const SensorInfo& sensor) {
   }
   stack.cuda.reset();
   return stack;
+}
+
+std::optional<Error> torch_misfit(const WantedStack& stack, const SensorInfo& cards) {
+  if (!cards.meters_gpu()) return std::nullopt;
+  const std::string& torch = stack.versions.at("torch");
+  const auto misfit = [&](const std::string& why, const std::string& remedy) {
+    return measurement_failed(fmt::format("PyPI's wheel of torch {} cannot use {}: {}", torch,
+                                          cards.devices.at(0).name, why),
+                              remedy);
+  };
+  if (!cards.is_nvml()) {
+    return misfit("it is built for CUDA, and this is an AMD card",
+                  "Give --python an environment with a ROCm build of torch, and transformers.");
+  }
+  // From 2.11 on PyPI's torch is for CUDA 13, and only from then on is its Arm wheel for a card.
+  const bool cuda_13 = !is_older_than(torch, {2, 11});
+  const std::string driver = cards.driver.value_or("unknown");
+  const std::string own = "give --python an environment with a torch built for this machine.";
+  if (is_arm() && !cuda_13) {
+    return misfit(
+        fmt::format(
+            "on Arm no wheel has CUDA before torch 2.11, which needs driver {} (this is {})",
+            kFirstCuda13Driver, driver),
+        "Use such a driver with the default stack, or " + own);
+  }
+  const int least = cuda_13 ? kFirstCuda13Driver : kFirstCuda12Driver;
+  if (cards.driver && is_older_than(driver, {static_cast<double>(least)})) {
+    return misfit(fmt::format("it needs driver {}, and this is {}", least, driver),
+                  "Update the driver, or " + own);
+  }
+  if (has_card_of(cards, "kepler")) {
+    return misfit("no wheel has code for Kepler", "Use a newer card, or " + own);
+  }
+  return std::nullopt;
 }
 
 WantedStack submission_stack() {

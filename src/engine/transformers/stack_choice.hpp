@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/device.hpp"
+#include "core/error.hpp"
 #include "engine/python_environment.hpp"
 
 namespace ecocompute {
@@ -20,6 +21,12 @@ struct WantedStack {
 
 /// The newest published stack that the metered cards and their driver can run.
 WantedStack default_stack(const SensorInfo& sensor);
+
+/// For models that the published stacks do not know.
+inline constexpr const char* kNewestTransformers = "5.27.1";
+
+/// Why PyPI's build of the stack's torch cannot use `cards`, and the remedy; nothing if it can.
+std::optional<Error> torch_misfit(const WantedStack& stack, const SensorInfo& cards);
 
 /// The reference's pins, with the newest torch that its bitsandbytes has kernels for.
 WantedStack submission_stack();

@@ -18,6 +18,8 @@ namespace {
 
 /// Importing torch from a cold network disk can outlast a short --timeout.
 constexpr double kLeastImportPatienceS = 600;
+/// An integrated GPU's share of the host's memory. Nobody who has only that expects it to be used.
+constexpr std::int64_t kDisplayOnlyBytes = std::int64_t{2} << 30;
 
 /// Links are kept: a virtual environment is found from the path that Python was started by.
 std::string users_python(const std::string& typed) {
@@ -45,12 +47,32 @@ WantedStack stack_described(const Json& description) {
 
 WantedStack TransformersEngine::wanted_stack() const {
   if (const auto& id = plan().stack) return published_stack(*id);
-  return plan().preset ? submission_stack() : default_stack(sensor());
+  if (plan().preset) return submission_stack();
+  WantedStack stack = default_stack(cards());
+  if (needs_newest_transformers_) stack.versions["transformers"] = kNewestTransformers;
+  return stack;
+}
+
+/// Before gigabytes are installed for nothing. Versions that the user named get only a warning:
+/// CUDA's compatibility libraries may let them run on an older driver.
+void TransformersEngine::require_fitting_torch(const WantedStack& stack) const {
+  const auto misfit = torch_misfit(stack, cards());
+  if (!misfit) return;
+  const auto memory = cards().devices.at(0).memory_bytes;
+  if (!sensor().meters_gpu() || plan().stack || plan().preset ||
+      (plan().sensor == "auto" && memory && memory <= kDisplayOnlyBytes)) {
+    progress().warn(misfit->describe());
+    return;
+  }
+  throw measurement_failed(misfit->what(),
+                           misfit->remedy() + " --sensor rapl or none measures the CPU instead.");
 }
 
 std::vector<std::string> TransformersEngine::find_python() {
   if (const auto& python = plan().python) return {users_python(*python)};
-  const PythonNeeds needs = python_needs(wanted_stack());
+  const WantedStack stack = wanted_stack();
+  if (!needs_newest_transformers_) require_fitting_torch(stack);
+  const PythonNeeds needs = python_needs(stack);
   try {
     // The options keep PYTHONPATH and the user's own packages from overriding what we installed.
     return {python_environment(needs, progress()), "-E", "-s"};
@@ -74,7 +96,10 @@ Command TransformersEngine::worker_command() {
   // Quantized arms compute in the baseline's type, so that only the weights' format differs.
   const char* compute = plan().baseline().precision == "BF16" ? "BF16" : "FP16";
   command.arguments.insert(command.arguments.end(), {script, "--compute", compute});
-  if (plan().sensor == "rapl") command.environment["CUDA_VISIBLE_DEVICES"] = "";
+  // On a card torch 2.14 compiles some operators with Triton, which takes a C compiler and Python's
+  // headers. Its prebuilt kernels are the same on every machine. The worker records the choice.
+  constexpr const char* no_jit = "TORCH_DISABLE_NATIVE_JIT";
+  command.environment[no_jit] = environment_variable(no_jit).value_or("1");
   return command;
 }
 
@@ -85,10 +110,13 @@ EngineDescription TransformersEngine::describe() {
   why_no_card_ = find_string(description, "why_no_card");
   warn_of_unmet_versions(description);
   require_precisions(description);
-  if (why_no_card_ && sensor().meters_gpu() && plan().sensor == "auto" && plan().devices.empty()) {
-    progress().warn("torch cannot use the card: " + printable(*why_no_card_));
+  EngineDescription described = description_in(description);
+  if (why_no_card_) {
+    described.way_to_card = fmt::format(
+        "Here torch cannot use the card ({}). Give --python a {} build of torch that can.",
+        printable(*why_no_card_), cards().is_nvml() ? "CUDA" : "ROCm");
   }
-  return description_in(description);
+  return described;
 }
 
 void TransformersEngine::warn_of_unmet_versions(const Json& description) {
@@ -148,13 +176,37 @@ ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
   return {ModelSource::Kind::checkpoint, shape.name, {weights}};
 }
 
+void TransformersEngine::check_checkpoint(const std::string& folder, const std::string& precision) {
+  const Json reply =
+      ask_about_files({{"op", "prepare"}, {"model", folder}, {"precision", precision}}, "");
+  const auto unknown = find_string(reply, "unknown_model");
+  if (!unknown) return;
+  if (needs_newest_transformers_) {
+    throw unreadable_input(printable(*unknown),
+                           "Give --python an environment with a transformers that has it.");
+  }
+  if (plan().python || plan().stack || plan().preset) {
+    throw unreadable_input(
+        printable(*unknown),
+        fmt::format("Without --python, --stack and --preset, such a model gets transformers {}. Or "
+                    "give --python an environment with a newer transformers.",
+                    kNewestTransformers));
+  }
+  progress().warn(
+      fmt::format("{}. Every arm runs on transformers {}, which no published stack has.",
+                  printable(*unknown), kNewestTransformers));
+  needs_newest_transformers_ = true;
+  python_ = find_python();
+  check_checkpoint(folder, precision);
+}
+
 PreparedArm TransformersEngine::prepare(const Arm& arm) {
   require_metered_place();
   const std::string& model = plan().model_of(arm);
   const ModelSource source =
       is_synthetic(model) ? synthetic_checkpoint(model) : find_checkpoint(model, progress());
   const std::string folder = source.files.front().parent_path();
-  ask_about_files({{"op", "prepare"}, {"model", folder}, {"precision", arm.precision}}, "");
+  check_checkpoint(folder, arm.precision);
   const bool safetensors = source.files.back().extension() == ".safetensors";
   // No file_bytes: most arms are quantized while loading, so the files' size is not theirs.
   return {.model = folder,

@@ -21,6 +21,9 @@ class TransformersEngine : public WorkerEngine {
   /// The interpreter and its options; installs the environment if need be.
   std::vector<std::string> find_python();
   WantedStack wanted_stack() const;
+  void require_fitting_torch(const WantedStack& stack) const;
+  /// Asks the worker about a checkpoint, moving to a newer transformers if only that may know it.
+  void check_checkpoint(const std::string& folder, const std::string& precision);
   void warn_of_unmet_versions(const Json& description);
   void require_precisions(const Json& description) const;
   void require_metered_place() const;
@@ -29,6 +32,7 @@ class TransformersEngine : public WorkerEngine {
   std::vector<std::string> python_;
   /// Why the worker computes on the CPU; absent if it has a card.
   std::optional<std::string> why_no_card_;
+  bool needs_newest_transformers_ = false;
 };
 
 }  // namespace ecocompute

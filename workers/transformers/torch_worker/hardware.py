@@ -8,7 +8,7 @@ from torch_worker.request import Refusal
 
 @dataclass(frozen=True)
 class Card:
-    # NVML's UUID where it is known, else torch's name for the device.
+    # NVML's UUID or an AMD card's PCI address where known, else torch's name for the device.
     name: str
     capability: tuple[int, int]
 
@@ -57,6 +57,9 @@ def find_hardware() -> Hardware:
         if metered and not rocm:
             # Before torch 2.5 there is no UUID to ask for, but CUDA keeps the variable's order.
             name = f"GPU-{properties.uuid}" if hasattr(properties, "uuid") else metered[index]
+        elif rocm and hasattr(properties, "pci_bus_id"):
+            where = properties.pci_domain_id, properties.pci_bus_id, properties.pci_device_id
+            name = "{:04x}:{:02x}:{:02x}.0".format(*where)
         cards.append(Card(name, (properties.major, properties.minor)))
     return Hardware("rocm" if rocm else "cuda", tuple(cards))
 

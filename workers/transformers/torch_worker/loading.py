@@ -124,6 +124,21 @@ def quantize_to_fp8(model: Any, precision: Precision) -> None:
     def is_chosen(layer: Any, _name: str) -> bool:
         return isinstance(layer, torch.nn.Linear) and layer is not head
 
+    for name, layer in model.named_modules():
+        if is_chosen(layer, name):
+            floor_row_scales(layer.weight.data)
     # The compiler's settings would also change FP32 arithmetic, for this arm alone.
     quantization.quantize_(model, recipe(set_inductor_config=False), filter_fn=is_chosen)
     torch.cuda.empty_cache()
+
+
+def floor_row_scales(weight: Any) -> None:
+    """torchao divides a row by its largest weight / 448, worked out in the weight's own type. Where
+    that underflows the row becomes NaN, so its largest weight is raised just enough to prevent it.
+    """
+    least_scale = 2**-24 if weight.dtype == torch.float16 else torch.finfo(weight.dtype).tiny
+    floor = least_scale * torch.finfo(torch.float8_e4m3fn).max
+    largest, columns = weight.abs().max(dim=1)
+    rows = (largest < floor).nonzero().flatten()
+    faint = weight[rows, columns[rows]]
+    weight[rows, columns[rows]] = torch.full_like(faint, floor).copysign(faint)

@@ -1,6 +1,7 @@
 """One loaded model: generating with it and scoring text."""
 
 import math
+import os
 from typing import Any
 
 import torch
@@ -49,6 +50,7 @@ class Model:
         settings = self.proof.settings | {
             "attention": getattr(self.network.config, "_attn_implementation", None),
             "quant_method": self.checkpoint.method,
+            "TORCH_DISABLE_NATIVE_JIT": os.environ.get("TORCH_DISABLE_NATIVE_JIT"),
         }
         return {
             "params_b": self.skeleton.parameter_count() / 1e9,

@@ -68,6 +68,7 @@ class Worker:
         reasons = {name: why_unavailable(name, self.hardware, self.packages) for name in PRECISIONS}
         return self.stack() | {
             "backend": self.hardware.backend,
+            "devices": list(self.hardware.devices.values()),
             "why_no_card": self.hardware.problem,
             "precisions": [name for name, reason in reasons.items() if not reason],
             "unavailable": {name: reason for name, reason in reasons.items() if reason},
@@ -77,7 +78,8 @@ class Worker:
         """Quantizing is part of loading, so this only checks."""
         checkpoint = Checkpoint(text_field(request, "model"))
         checkpoint.require_fit(canonical_precision(text_field(request, "precision")))
-        return {"model": checkpoint.folder}
+        checkpoint.require_kernels(self.packages)
+        return {"model": checkpoint.folder, "unknown_model": checkpoint.why_unknown(self.packages)}
 
     def synthesize(self, request: Json) -> Json:
         from torch_worker.synthetic import write_random_weights
@@ -93,6 +95,9 @@ class Worker:
         require_metered(self.hardware)
         if reason := why_unavailable(name, self.hardware, self.packages):
             raise Refusal(f"{name} cannot run here: {reason}")
+        checkpoint.require_kernels(self.packages)
+        if reason := checkpoint.why_unknown(self.packages):
+            raise Refusal(f"{reason}; give --python a newer transformers")
 
         import torch
 
