@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # llama-native.sh [TARGET...]: builds llama.cpp for this CPU in .env/llama.cpp/build. The default is
 # the library alone; llama-bench, llama-server and its other programs land in build/bin there.
+# With ECOCOMPUTE_LLAMA_CPP=cuda-source it is for this machine's NVIDIA cards as well.
 source "$(dirname "$0")/common.sh"
 
 source=$env/llama.cpp
@@ -12,6 +13,12 @@ options=(
   -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_BUILD_APP=OFF
   -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_OPENSSL=OFF
 )
+target="this CPU"
+if [[ ${ECOCOMPUTE_LLAMA_CPP-} == cuda-source ]]; then
+  has nvcc || die "ECOCOMPUTE_LLAMA_CPP=cuda-source needs the CUDA toolkit's nvcc on PATH."
+  options+=(-DGGML_CUDA=ON -DCMAKE_CUDA_COMPILER="$(type -P nvcc)")
+  target="this machine's NVIDIA cards"
+fi
 # Or llama.cpp would take this repository's history for its own version.
 export GIT_CEILING_DIRECTORIES=$env
 
@@ -20,7 +27,7 @@ export GIT_CEILING_DIRECTORIES=$env
 lock llama-build
 key=$({ cpu_features && cat "$tuning" && echo "${options[*]} ${CXX-}"; } | digest)
 if ! is_current "$source/build/.stamp" "$key"; then
-  say "building llama.cpp for this CPU; this happens once"
+  say "building llama.cpp for $target; this happens once"
   rm -rf "$source/build"
   logged llama-configure configure "$source" "$source/build" "${options[@]}" \
     -DLLAMA_BUILD_COMMIT="$(<"$source/.commit")" || die "cannot configure llama.cpp"

@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from support.paths import ROOT
+from support.paths import ROOT, nvml_folder
+from support.sysfs import add_amd_card, write
 
 
 def write_program(path, body):
@@ -71,6 +72,79 @@ def test_a_failed_native_build_falls_back_and_says_so(checkout):
     fallen = choose_llama_cpp(checkout, native_status=1)
     assert fallen.stdout.endswith("/llama-cpu\n")
     assert "ranks formats wrongly" in fallen.stderr
+
+
+@pytest.mark.skipif(os.path.exists("/sys/module/nvidia"), reason="this machine has a card")
+def test_cuda_is_chosen_only_where_its_library_is(checkout, tmp_path):
+    write(tmp_path / "sys/module/nvidia/version", "580.65.06")
+    machine = {"ECOCOMPUTE_SYSFS": str(tmp_path / "sys")}
+    module_alone = choose_llama_cpp(checkout, **machine)
+    assert module_alone.stdout.endswith("/llama.cpp\n")
+    assert "no libcuda" in module_alone.stderr
+
+    # Any shared library will do for the loader.
+    (tmp_path / "libcuda.so.1").symlink_to(nvml_folder() / "libnvidia-ml.so.1")
+    with_library = choose_llama_cpp(checkout, **machine, LD_LIBRARY_PATH=str(tmp_path))
+    assert with_library.stdout.endswith("/llama-cuda12.9\n")
+
+    header = "| NVIDIA-SMI 580.65.06   Driver Version: 580.65.06   CUDA Version: N/A |"
+    write_program(checkout / "bin/nvidia-smi", f'[[ $1 ]] && echo 580.65 || echo "{header}"')
+    assert choose_llama_cpp(checkout, **machine).stdout.endswith("/llama.cpp\n")
+
+
+@pytest.mark.parametrize(
+    ("driver", "fault", "least", "folder"),
+    [
+        ("580.65", None, 7881, "llama-cuda"),
+        ("550.54", None, 11266, "llama-cuda"),
+        ("580.65", "not there", 7881, "llama-cuda12.9"),
+        ("550.54", "does not compile", 11266, "llama-cuda12.6"),
+    ],
+)
+def test_the_newest_cuda_build_is_tried_before_the_pin(checkout, driver, fault, least, folder):
+    log, tools = checkout / "calls", checkout / ".env/build/bin"
+    tools.mkdir(parents=True)
+    refuse = '[[ $* != *">="* ]] && ' if fault == "not there" else ""
+    write_program(checkout / "bin/micromamba", f'echo "$*" >>"{log}"; {refuse}mkdir -p "$4"')
+    write_program(checkout / "bin/nvidia-smi", f"[[ $1 == *driver* ]] && echo {driver} || echo 8.9")
+    write_program(tools / "ninja", f"exit {int(fault == 'does not compile')}")
+    for path in (checkout / "bin/nvcc", checkout / "scripts/llama-source.sh", tools / "cmake"):
+        write_program(path, "")
+
+    chosen = run_script(checkout, "llama-cpp.sh")
+    assert chosen.stdout == f"{checkout}/.env/{folder}\n"
+    newest, *pins = log.read_text().splitlines()
+    assert newest.endswith(f"llama.cpp=*=cuda12* llama.cpp>={least}")
+    assert len(pins) == bool(fault)
+    assert ("too old" in chosen.stderr) == ("cuda-source" in chosen.stderr) == bool(fault)
+
+
+def test_a_source_build_for_cuda_takes_the_nvcc_on_path(checkout):
+    tools = checkout / ".env/build/bin"
+    tools.mkdir(parents=True)
+    write(checkout / ".env/llama.cpp/.commit", "abc")
+    write(checkout / "cmake/TuneLlamaCpp.cmake", "")
+    write_program(tools / "cmake", 'echo "$*"; mkdir "$6"')
+    for path in ("scripts/build-environment.sh", "scripts/llama-source.sh", tools / "ninja"):
+        write_program(checkout / path, "")
+
+    def build():
+        return run_script(checkout, "llama-cpp.sh", ECOCOMPUTE_LLAMA_CPP="cuda-source")
+
+    assert (build().returncode, "nvcc on PATH" in build().stderr) == (69, True)
+    write_program(checkout / "bin/nvcc", "")
+    assert build().stdout == f"{checkout}/.env/llama.cpp\n"
+    options = (checkout / ".env/logs/llama-configure.log").read_text()
+    assert f"-DGGML_CUDA=ON -DCMAKE_CUDA_COMPILER={checkout}/bin/nvcc" in options
+
+
+@pytest.mark.skipif(os.path.exists("/sys/module/nvidia"), reason="this machine has a card")
+def test_an_amd_card_is_named_with_the_build_that_uses_it(checkout, tmp_path):
+    add_amd_card(tmp_path / "sys", 0)
+    said = choose_llama_cpp(checkout, ECOCOMPUTE_SYSFS=str(tmp_path / "sys")).stderr
+    assert "not the AMD card Radeon RX 580" in said
+    assert "ECOCOMPUTE_LLAMA_CPP to vulkan" in said
+    assert choose_llama_cpp(checkout, ECOCOMPUTE_LLAMA_CPP="vulkan").stdout.endswith("/llama-cpu\n")
 
 
 def test_a_users_own_llama_cpp_must_exist(checkout, tmp_path):
