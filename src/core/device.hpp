@@ -17,6 +17,10 @@ struct Device {
   std::optional<std::int64_t> memory_bytes;
   std::optional<double> power_limit_w;
   std::optional<double> default_power_limit_w;
+  /// The most that its limit can be set, or float, to.
+  std::optional<double> max_power_limit_w;
+  /// Whether the firmware moves the limit with the load, as a laptop's does.
+  bool power_limit_floats = false;
 };
 
 struct SensorInfo {

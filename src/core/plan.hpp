@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct Arm {
   std::optional<std::string> start_command;
   /// From --arm-model: the name that this arm's server knows the model by.
   std::optional<std::string> served_model;
+  /// From --arm-option: what this arm sets otherwise than the plan, by key.
+  std::map<std::string, std::string> options;
 };
 
 /// The protocol's workload, which level B demands.

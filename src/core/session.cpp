@@ -17,6 +17,11 @@ ArmFacts& Session::facts_of(const std::string& arm) {
   return const_cast<ArmFacts&>(std::as_const(*this).facts_of(arm));
 }
 
+const std::optional<Stack>& Session::stack_of(const std::string& arm) const {
+  const std::optional<Stack>& own = facts_of(arm).stack;
+  return own ? own : stack;
+}
+
 std::optional<double> Session::params_b() const {
   if (plan.params_b) return plan.params_b;
   for (const auto& facts : arms) {

@@ -46,6 +46,13 @@ struct Corpus {
   std::string sha256;
 };
 
+/// Shares of the time of the CPUs that we may use.
+struct HostLoad {
+  double busy_percent = 0;
+  /// What went to programs that we did not start, and to other virtual machines.
+  double others_percent = 0;
+};
+
 /// What a finished run measured inside its window.
 struct RunFigures {
   std::int64_t tokens = 0;
@@ -60,6 +67,10 @@ struct RunFigures {
   /// Window edges whose own read failed, and that carry the neighbouring reading instead.
   int held_edges = 0;
   std::optional<double> idle_watts;
+  /// How often the sensor's reading changes.
+  std::optional<double> refresh_s;
+  /// How far `joules` may be off because the reading swung: about two standard errors.
+  std::optional<double> swing_error_percent;
 };
 
 struct Run {
@@ -84,6 +95,10 @@ struct Run {
   std::optional<std::string> doubt;
   /// Relative to the session's folder.
   std::optional<std::string> energy_json;
+  /// The first device's highest inside the window.
+  std::optional<double> power_limit_w;
+  /// Inside the window.
+  std::optional<HostLoad> host_load;
 
   bool ok() const { return figures.has_value(); }
 };
@@ -102,6 +117,8 @@ struct ArmFacts {
   std::optional<Quality> quality;
   /// Why there is no `quality`.
   std::optional<std::string> quality_missing;
+  /// Only where the arms may differ in it; see Session::stack_of.
+  std::optional<Stack> stack;
 };
 
 struct ArmResult {
@@ -127,7 +144,17 @@ struct ArmResult {
   std::optional<std::string> withheld;
   /// The flat report, relative to the session's folder.
   std::optional<std::string> report;
+  /// Whether an outlier or drift touched this arm or its baseline; the warnings name it.
+  bool disturbed = false;
+  /// What was seen to differ from the baseline: "precision", "model", "engine", "stack",
+  /// "power_limit", or an option's key.
+  std::vector<std::string> differs_in;
 };
+
+/// Whatever the arms differ in: does this one use less energy than the baseline?
+inline EnergyVerdict verdict_of(const ArmResult& result) {
+  return result.withheld ? EnergyVerdict::uncertain : verdict_of(result.confidence_interval);
+}
 
 enum class SessionStatus { complete, partial, failed };
 
@@ -156,6 +183,8 @@ struct Session {
 
   const ArmFacts& facts_of(const std::string& arm) const;
   ArmFacts& facts_of(const std::string& arm);
+  /// The arm's own, else the session's.
+  const std::optional<Stack>& stack_of(const std::string& arm) const;
   /// --params-b if given, else what the baseline's engine counted.
   std::optional<double> params_b() const;
   /// Whether any arm runs on random weights.

@@ -7,13 +7,21 @@
 
 namespace ecocompute {
 
+enum class EnergyVerdict { saves, costs, uncertain };
 enum class Recommendation { quantize, do_not_quantize, uncertain };
 
 /// `delta_percent` is the interval of the energy change; with none the answer is uncertain.
+constexpr EnergyVerdict verdict_of(const std::optional<Interval>& delta_percent) {
+  if (delta_percent && delta_percent->high < 0) return EnergyVerdict::saves;
+  if (delta_percent && delta_percent->low > 0) return EnergyVerdict::costs;
+  return EnergyVerdict::uncertain;
+}
+
+/// The verdict, where the arms differ in precision alone.
 constexpr Recommendation recommend(const std::optional<Interval>& delta_percent) {
-  if (delta_percent && delta_percent->high < 0) return Recommendation::quantize;
-  if (delta_percent && delta_percent->low > 0) return Recommendation::do_not_quantize;
-  return Recommendation::uncertain;
+  const EnergyVerdict verdict = verdict_of(delta_percent);
+  if (verdict == EnergyVerdict::uncertain) return Recommendation::uncertain;
+  return verdict == EnergyVerdict::saves ? Recommendation::quantize : Recommendation::do_not_quantize;
 }
 
 /// Quality that was not measured fails any limit.
@@ -21,6 +29,11 @@ constexpr bool within_quality_limit(std::optional<double> perplexity_delta_perce
                                     std::optional<double> limit_percent) {
   return !limit_percent ||
          (perplexity_delta_percent && *perplexity_delta_percent <= *limit_percent);
+}
+
+constexpr const char* name_of(EnergyVerdict verdict) {
+  if (verdict == EnergyVerdict::saves) return "saves";
+  return verdict == EnergyVerdict::costs ? "costs" : "uncertain";
 }
 
 constexpr const char* name_of(Recommendation recommendation) {

@@ -17,6 +17,19 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// The time of code that waits, so that a test can make minutes pass at once.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+
+  /// Seconds, from any start.
+  virtual double now() const = 0;
+  virtual void pause(double seconds) = 0;
+};
+
+/// Monotonic. Its pauses throw on Ctrl-C.
+Clock& real_clock();
+
 /// "2026-10-03T08:15:00.123456Z".
 std::string utc_now();
 

@@ -5,22 +5,22 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "protocol/activity.hpp"
 #include "sensor/checkup.hpp"
+#include "sensor/power_bounds.hpp"
+#include "sensor/refresh.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr double kAdvisedWindowS = 10;
+/// No board draws this much.
+constexpr double kMostWatts = 2500;
 
-bool stayed_idle(const Device& device, const IdleDevice& idle, const DeviceActivity& activity) {
-  const double rise_w = activity.peak_watts - idle.watts.value_or(activity.peak_watts);
-  if (const auto& utilization = activity.peak_utilization_percent) {
-    // Merely opening a CUDA context lifts a card out of its lowest power state.
-    const double context_w = std::min(50.0, 0.2 * device.power_limit_w.value_or(200));
-    return *utilization < 20 && *utilization <= idle.utilization_percent.value_or(0) + 2 &&
-           rise_w < context_w;
-  }
-  return idle.watts && rise_w < std::max(3.0, 0.1 * *idle.watts);
+void doubt(Judgement& judgement, std::string topic, const std::string& cause, const char* remedy) {
+  judgement.doubt = cause;
+  judgement.findings.push_back({std::move(topic), cause + remedy});
 }
 
 void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
@@ -28,31 +28,112 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
   std::vector<std::string> idle_cards;
   for (std::size_t i = 0; i < sensor.devices.size(); ++i) {
     const Device& device = sensor.devices[i];
-    if (!stayed_idle(device, idle.at(i), window.devices[i])) continue;
-    idle_cards.push_back(fmt::format("{} ({}) stayed idle at {:.0f} W", device.name, device.uuid,
-                                     window.devices[i].mean_watts));
+    const DeviceActivity& activity = window.devices[i];
+    const CardUse use = card_use(device, idle.at(i), activity);
+    if (use == CardUse::unknown) {
+      doubt(judgement, "context",
+            fmt::format("{} rose only to {:.0f} W, as an open context alone can make it, and shows "
+                        "no utilization",
+                        device.name, activity.mean_watts),
+            ". Check that the engine computes on it, or measure a larger model or batch.");
+    }
+    if (use != CardUse::idle) continue;
+    const auto& percent = activity.mean_utilization_percent;
+    idle_cards.push_back(fmt::format("{} ({}) stayed idle at {:.0f} W{}", device.name, device.uuid,
+                                     activity.mean_watts,
+                                     percent ? fmt::format(" and {:.0f}%", *percent) : ""));
     judgement.findings.push_back(
         {"idle " + device.uuid,
          idle_cards.back() + ", and that is in the sum. Leave it out of --device."});
   }
-  if (idle_cards.size() == sensor.devices.size()) {
-    throw measurement_failed(
-        "the GPU did no work: " + idle_cards.front(),
-        "The engine ran on the CPU or on another card. Check its build, --device and --sensor.");
+  if (idle_cards.size() == sensor.devices.size()) throw did_no_work(idle_cards.front());
+}
+
+void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
+                      const Rested& rested, const MeteredWindow& window, Judgement& judgement) {
+  bool spoilt = rested.neighbour && rested.other_work.empty();
+  for (std::size_t i = 0; i < rested.other_work.size(); ++i) {
+    const auto& other = rested.other_work[i];
+    if (other && spoils_window(*other, idle.at(i), window.devices[i])) {
+      spoilt = true;
+    } else if (const CardLevel level = other.value_or(idle.at(i));
+               level.watts && (other || level.peak_utilization_percent >= kBusyPercent)) {
+      judgement.findings.push_back(
+          {"desktop", fmt::format("{} shows up to {:.0f}% utilization at rest, at {:.0f} W, as a "
+                                  "desktop does. That is in every arm's figure; leave the desktop "
+                                  "alone while measuring.",
+                                  sensor.devices[i].name,
+                                  level.peak_utilization_percent.value_or(0), *level.watts)});
+    }
+  }
+  if (!spoilt) return;
+  doubt(judgement, "neighbour", rested.neighbour.value(),
+        "; the sensor meters the whole card. Stop the other work.");
+}
+
+void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgement& judgement) {
+  for (std::size_t i = 0; i < sensor.devices.size(); ++i) {
+    const Device& device = sensor.devices[i];
+    const DeviceActivity& activity = window.devices[i];
+    if (device.power_limit_w && activity.power_limit_w &&
+        !has_same_limit(device, activity.power_limit_w)) {
+      judgement.findings.push_back(
+          {"limit moved",
+           fmt::format("The power limit of {} moved from {:g} to {:g} W; each run records its own. "
+                       "Keep one power profile throughout.",
+                       device.name, *device.power_limit_w, *activity.power_limit_w)});
+    }
+    // Cards overshoot their limit for moments, but not by this much.
+    const auto limit = highest_limit_w(device, activity.power_limit_w);
+    const double most_w = limit.value_or(kMostWatts);
+    if (activity.mean_watts <= 1.3 * most_w && activity.peak_watts <= 2 * most_w) continue;
+    doubt(judgement, "limit",
+          fmt::format("{} read {:.0f} W, far above {}", device.name, activity.peak_watts,
+                      limit ? fmt::format("its highest limit of {:.0f} W", *limit)
+                            : "any card's limit"),
+          ". Its sensor is not believable; see `ecocompute doctor`.");
+  }
+  if (window.spike_watts) {
+    judgement.findings.push_back(
+        {"spike", fmt::format("The sensor gave a reading of {:.0f} W, which the card cannot draw. "
+                              "Such readings count as gaps.",
+                              *window.spike_watts)});
   }
 }
 
-/// Cards overshoot their limit for moments, but not by this much.
-void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgement& judgement) {
-  for (std::size_t i = 0; i < sensor.devices.size(); ++i) {
-    const auto& limit = sensor.devices[i].power_limit_w;
-    const DeviceActivity& activity = window.devices[i];
-    if (!limit || (activity.mean_watts <= 1.3 * *limit && activity.peak_watts <= 2 * *limit))
-      continue;
-    judgement.doubt = fmt::format("{} read {:.0f} W, far above its limit of {:.0f} W",
-                                  sensor.devices[i].name, activity.peak_watts, *limit);
+/// These read power for 25 ms in every 100, so a load with that rhythm can be missed.
+bool reads_part_time(const Device& device) {
+  return device.arch == "hopper" || contains(device.name, "A100") || contains(device.name, "A800");
+}
+
+void check_window_length(const SensorInfo& sensor, const MeteredWindow& window,
+                         Judgement& judgement) {
+  const RunFigures& figures = window.figures;
+  const auto warn = [&](const char* topic, const std::string& evidence, double advised_s) {
     judgement.findings.push_back(
-        {"limit", *judgement.doubt + ". Its sensor is not believable; see `ecocompute doctor`."});
+        {topic, fmt::format("A {:.1f} s window is short for this sensor: {}. Raise --iterations "
+                            "for {:.0f} s or more.",
+                            figures.seconds, evidence, advised_s)});
+  };
+  if (figures.swing_error_percent >= 4) {
+    const auto [least, most] = std::ranges::minmax(window.traces.window, {}, &PowerSample::watts);
+    warn("swing",
+         fmt::format("it swung from {:.0f} to {:.0f} W, so the mean may be off by {:.0f}%",
+                     least.watts, most.watts, *figures.swing_error_percent),
+         std::max(30.0, 4 * figures.seconds));
+  }
+  if (figures.seconds >= kAdvisedWindowS) return;
+  const bool slow = is_slow_refresh(figures.refresh_s);
+  const double step_s = slow ? *figures.refresh_s : kCounterStepS;
+  if (sensor.kind == "nvml-counter") {
+    warn("short",
+         fmt::format("the counter steps about every {:.0f} ms, which blurs it by up to {:.0f}%",
+                     1e3 * step_s, 100 * step_s / figures.seconds),
+         kAdvisedWindowS);
+  } else if (slow) {
+    warn("short", fmt::format("it refreshes only every {:.1f} s", step_s), kAdvisedWindowS);
+  } else if (sensor.is_nvml() && std::ranges::any_of(sensor.devices, reads_part_time)) {
+    warn("short", "it sees only 25 ms in every 100", kAdvisedWindowS);
   }
 }
 
@@ -70,7 +151,9 @@ void check_sampling(const Plan& plan, const MeteredWindow& window, Judgement& ju
   }
   if (!figures.counter_joules) return;
   const double ratio = *figures.counter_joules / figures.joules.value();
-  if (!counter_agrees(ratio, figures.seconds)) {
+  // Each edge is uncertain by one of the counter's steps, which a slow refresh makes longer.
+  const double steps = is_slow_refresh(figures.refresh_s) ? *figures.refresh_s / kCounterStepS : 1;
+  if (!counter_agrees(ratio, figures.seconds / steps)) {
     judgement.findings.push_back(
         {"counter", fmt::format("The energy counter disagrees with polled power: {:.1f} J against "
                                 "{:.1f} J ({:+.0f}%). Polling can disturb the counter; the figures "
@@ -81,12 +164,6 @@ void check_sampling(const Plan& plan, const MeteredWindow& window, Judgement& ju
 }
 
 void check_conditions(const Rested& rested, const MeteredWindow& window, Judgement& judgement) {
-  if (rested.neighbour) {
-    judgement.doubt = rested.neighbour;
-    judgement.findings.push_back(
-        {"neighbour",
-         *rested.neighbour + "; the sensor meters the whole card. Stop the other work."});
-  }
   if (rested.reached_idle == false) {
     judgement.findings.push_back(
         {"cooldown", "A cooldown ended before the card was back at idle. Raise --cooldown."});
@@ -106,15 +183,10 @@ Judgement judge_window(const Plan& plan, const SensorInfo& sensor,
   Judgement judgement;
   if (sensor.meters_gpu()) check_activity(sensor, idle, window, judgement);
   check_limits(sensor, window, judgement);
+  check_neighbours(sensor, idle, rested, window, judgement);
   check_conditions(rested, window, judgement);
   if (window.figures.achieved_rate_hz) check_sampling(plan, window, judgement);
-  if (sensor.kind == "nvml-counter" && window.figures.seconds < kAdvisedWindowS) {
-    judgement.findings.push_back(
-        {"short",
-         fmt::format("The counter steps about every 100 ms, which blurs a {:.1f} s window "
-                     "by up to {:.0f}%. Raise --iterations for 10 s or more.",
-                     window.figures.seconds, 100 * kCounterStepS / window.figures.seconds)});
-  }
+  check_window_length(sensor, window, judgement);
   return judgement;
 }
 

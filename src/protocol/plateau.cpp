@@ -4,12 +4,34 @@
 #include <cmath>
 #include <vector>
 
+#include "protocol/resting.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
+namespace {
+
+constexpr double kSpacingS = 10;
+
+}  // namespace
+
+bool load_is_level(std::span<const StateReading> states) {
+  if (states.empty() || seconds_spanned(states) < 2 * kSpacingS) return false;
+  const Readings both = last_seconds(states, 2 * kSpacingS);
+  const Readings later = last_seconds(both, kSpacingS);
+  const Readings earlier = both.first(both.size() - later.size());
+  if (earlier.empty()) return false;
+  const auto moved = [](std::optional<double> from, std::optional<double> to) {
+    return from && to && std::abs(*to - *from) > 0.05 * *from;
+  };
+  for (std::size_t device = 0; device < later.back().devices.size(); ++device) {
+    const CardLevel from = level_of(earlier, device);
+    const CardLevel to = level_of(later, device);
+    if (moved(from.watts, to.watts) || moved(from.sm_mhz, to.sm_mhz)) return false;
+  }
+  return true;
+}
 
 std::optional<double> plateau_c(std::span<const StateReading> states) {
-  constexpr double spacing_s = 2;
   constexpr double band_c = 2;
   constexpr std::size_t needed = 3;
 
@@ -20,9 +42,9 @@ std::optional<double> plateau_c(std::span<const StateReading> states) {
     const auto temperature = state->temperature_c();
     if (!temperature || state->t_s > latest_s) continue;
     temperatures.push_back(*temperature);
-    latest_s = state->t_s - spacing_s;
+    latest_s = state->t_s - kSpacingS;
   }
-  if (temperatures.size() < needed) return std::nullopt;
+  if (temperatures.size() < needed || !load_is_level(states)) return std::nullopt;
   const auto [lowest, highest] = std::ranges::minmax(temperatures);
   if (highest - lowest > band_c) return std::nullopt;
   return mean(temperatures);

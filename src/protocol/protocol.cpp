@@ -11,6 +11,7 @@
 #include "io/interrupt.hpp"
 #include "protocol/schedule.hpp"
 #include "protocol/trial.hpp"
+#include "stats/disturbances.hpp"
 #include "stats/results.hpp"
 
 namespace ecocompute {
@@ -42,6 +43,10 @@ class Conductor {
       check_slopes(repeat);
       experiment_.on_repeat(repeat);
     }
+    for (const Disturbance& each : find_disturbances(session_)) {
+      experiment_.progress.warn(each.warning);
+    }
+    if (const auto warning = loaded_host_warning(session_)) experiment_.progress.warn(*warning);
   }
 
  private:

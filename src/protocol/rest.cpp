@@ -4,154 +4,193 @@
 
 #include <algorithm>
 
-#include "io/interrupt.hpp"
+#include "protocol/resting.hpp"
 #include "sensor/counter_watts.hpp"
+#include "sensor/refresh.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr double kLookPeriod = 0.1;
-constexpr double kIdleMarginC = 2;
-/// A card whose temperature has not fallen for this long is taken to be at idle. The last degrees
-/// go slowly, so one that is warm, or was seen cooling, is watched for longer.
-constexpr double kStillSeconds = 3;
-constexpr double kStillSecondsIfWarm = 10;
+/// Above this, a card that looks still may only be cooling slowly.
 constexpr double kWarmC = 50;
-/// Longer than utilization lags, so that neither our own load nor a blip counts as a neighbour.
-constexpr double kBusySeconds = 2;
+constexpr double kLongestSettlingS = 15;
 
-std::optional<double> sum_if_all_known(const std::vector<std::optional<double>>& values) {
-  std::optional<double> sum;
-  for (const auto& value : values) {
-    if (!value) return std::nullopt;
-    sum = sum.value_or(0) + *value;
-  }
-  return sum;
+std::string describe_neighbour(const Device& card, const CardLevel& work) {
+  const auto& percent = work.utilization_percent;
+  return fmt::format("{} was already {}busy{} before the model loaded", card.name,
+                     percent ? fmt::format("{:.0f}% ", *percent) : "",
+                     work.watts ? fmt::format(", at {:.0f} W,", *work.watts) : "");
 }
 
 }  // namespace
 
 StateReading Rest::read_states() {
-  StateReading reading;
+  StateReading reading{.t_s = clock_.now()};
   for (std::size_t device = 0; device < sensor_.device_count(); ++device) {
     reading.devices.push_back(sensor_.read_state(device));
   }
   return reading;
 }
 
-std::vector<std::optional<double>> Rest::read_idle_watts() {
+void Rest::look() {
   const std::size_t count = sensor_.device_count();
-  std::vector<std::optional<double>> watts(count);
-  if (count == 0) return watts;
-  if (!sensor_.polled()) return counter_watts(sensor_, [] { pause_for(1); });
-  for (int look = 0; look < 3; ++look) {
-    pause_for(kQuietS);
-    for (std::size_t device = 0; device < count; ++device) {
-      const auto now = sensor_.read_watts(device);
-      if (now && (!watts[device] || now < watts[device])) watts[device] = now;
-    }
+  std::vector<std::optional<double>> watts;
+  if (sensor_.polled() || count == 0) {
+    clock_.pause(kLookPeriod);
+    for (std::size_t i = 0; i < count; ++i) watts.push_back(sensor_.read_watts(i));
+  } else {
+    watts = counter_watts(sensor_, [&] { clock_.pause(1); }, clock_);
   }
-  return watts;
-}
-
-void Rest::learn_idle() {
-  const auto watts = read_idle_watts();
-  const StateReading state = read_states();
-  idle_c_ = state.temperature_c();
-  idle_.clear();
-  for (std::size_t device = 0; device < watts.size(); ++device) {
-    idle_.push_back({watts[device], state.devices[device].utilization_percent});
+  StateReading reading = read_states();
+  for (std::size_t device = 0; device < count; ++device) {
+    reading.devices[device].watts = watts[device];
+    reading.devices[device].processes = sensor_.read_processes(device);
   }
+  looks_.push_back(std::move(reading));
 }
 
 std::optional<double> Rest::idle_watts() const {
-  std::vector<std::optional<double>> watts;
-  for (const IdleDevice& device : idle_) watts.push_back(device.watts);
-  return sum_if_all_known(watts);
+  std::optional<double> sum;
+  for (const IdleDevice& device : idle_) {
+    if (!device.watts) return std::nullopt;
+    sum = sum.value_or(0) + *device.watts;
+  }
+  return sum;
 }
 
-std::optional<bool> Rest::wait_until_cooling_stops(const Status& status) {
-  const Stopwatch waited;
-  Stopwatch still;
-  std::optional<double> lowest = read_states().temperature_c();
-  if (!lowest) {
-    pause_for(std::min(limit_s_, kOneSecondMeanLag));
-    return std::nullopt;
-  }
-  bool fell = false;
-  const auto settled = [&] {
-    return still.seconds() >= (fell || lowest > kWarmC ? kStillSecondsIfWarm : kStillSeconds);
-  };
-  while (!settled() && waited.seconds() < limit_s_) {
-    status(fmt::format("finding the idle temperature, now {:.0f} °C", *lowest));
-    pause_for(std::min(kLookPeriod, limit_s_ - waited.seconds()));
-    if (const auto now = read_states().temperature_c(); now && now < lowest) {
-      lowest = now;
-      still = {};
-      fell = true;
-    }
-  }
-  return !fell || settled();
+/// With no idle temperature to go by, a cool card that lost a degree at most is taken to be there.
+std::optional<bool> Rest::is_cool_at_first(const Status& status) const {
+  const auto now_c = looks_.back().temperature_c();
+  if (!now_c) return std::nullopt;
+  status(fmt::format("finding the idle temperature, now {:.0f} °C", *now_c));
+  const bool still = *now_c <= kWarmC && looks_.front().temperature_c() <= *now_c + 1;
+  return still || cooling_has_ended(looks_);
 }
 
-std::optional<bool> Rest::is_back_at_idle(const Status& status) {
-  if (const auto now = read_states().temperature_c(); now && idle_c_) {
-    status(fmt::format("cooling from {:.0f} °C to {:.0f} °C", *now, *idle_c_ + kIdleMarginC));
-    return *now <= *idle_c_ + kIdleMarginC;
+std::optional<bool> Rest::is_back_at_idle(const Status& status) const {
+  // One failed read does not make a card that has no thermometer.
+  std::optional<double> now_c;
+  for (const StateReading& reading : last_seconds(looks_, 1)) {
+    if (reading.temperature_c()) now_c = reading.temperature_c();
+  }
+  if (now_c) {
+    status(fmt::format("cooling from {:.0f} °C{}", *now_c,
+                       idle_c_ ? fmt::format(" to {:.0f} °C", *idle_c_ + kIdleMarginC) : ""));
+    return (idle_c_ && *now_c <= *idle_c_ + kIdleMarginC) || cooling_has_ended(looks_);
   }
   status("cooling down");
-  const auto idle = idle_watts();
-  if (!idle) return std::nullopt;
-  const auto now = sum_if_all_known(read_idle_watts());
-  return now && *now <= *idle * 1.1 + 3;
+  if (idle_.empty()) return std::nullopt;
+  if (seconds_spanned(looks_) >= kLingerS && power_has_settled(looks_)) return true;
+  for (std::size_t device = 0; device < idle_.size(); ++device) {
+    const DeviceState& state = looks_.back().devices[device];
+    const auto& watts = state.watts;
+    if (!watts && state.utilization_percent == 0.0) continue;  // asleep
+    if (!watts || !idle_[device].watts || is_raised(*watts, *idle_[device].watts)) return false;
+  }
+  return true;
 }
 
-std::optional<bool> Rest::cool_down(const Status& status) {
-  const Stopwatch waited;
-  pause_for(std::min(limit_s_, sensor_.lag_s()));
-  std::optional<bool> at_idle = is_back_at_idle(status);
-  while (at_idle != true && waited.seconds() < limit_s_) {
-    pause_for(std::min(kLookPeriod, limit_s_ - waited.seconds()));
-    at_idle = is_back_at_idle(status);
-  }
-  return at_idle;
+void Rest::cool_down(const Status& status, Rested& rested) {
+  const bool first = !load_ended_s_;
+  const double start_s = clock_.now();
+  const auto waited_s = [&] { return clock_.now() - start_s; };
+  if (!first) clock_.pause(std::min(limit_s_, lag_with_refresh_s(sensor_, refresh_s_)));
+  const auto is_over = [&] {
+    return first ? rested.reached_idle != false && waited_s() >= kLingerS
+                 : rested.reached_idle == true;
+  };
+  do {
+    look();
+    rested.reached_idle = first ? is_cool_at_first(status) : is_back_at_idle(status);
+  } while (!is_over() && waited_s() < limit_s_);
+  rested.waited_s = std::min(waited_s(), limit_s_);
+  // Idle itself drifts. Where cooling ended is what the next cooldown can reach.
+  if (cooling_has_ended(looks_)) idle_c_ = looks_.back().temperature_c();
 }
 
-std::optional<std::string> Rest::find_neighbour() {
-  // Without a cooldown there is no time to let our own load leave the sensor's window.
-  if (limit_s_ == 0 && since_load_ && since_load_->seconds() < kOneSecondMeanLag) {
-    return std::nullopt;
-  }
-  const Stopwatch watched;
-  while (true) {
-    const std::vector<DeviceState> states = read_states().devices;
-    const auto busiest = std::ranges::max_element(states, {}, &DeviceState::utilization_percent);
-    if (busiest == states.end() || busiest->utilization_percent < kBusyPercent) return std::nullopt;
-    if (had_neighbour_ || watched.seconds() >= kBusySeconds) {
-      had_neighbour_ = true;
-      return fmt::format("{} was already {:.0f}% busy before the model loaded",
-                         sensor_.info().devices.at(busiest - states.begin()).name,
-                         busiest->utilization_percent.value_or(0));
+/// Whatever --cooldown is: the engine has just described itself, and may have opened the card.
+void Rest::wait_for_idle_power(const Status& status) {
+  const auto is_over = [&] {
+    const double watched_s = seconds_spanned(looks_);
+    if (!sensor_.info().meters_gpu() || watched_s >= kLongestSettlingS) return true;
+    for (std::size_t device = 0; device < sensor_.device_count(); ++device) {
+      const bool raised = std::ranges::any_of(looks_, [&](const StateReading& reading) {
+        return may_be_lingering(sensor_.info().devices[device], level_of({&reading, 1}, device));
+      });
+      if (watched_s < (raised ? kLingerS : 2.5 * kLookPeriod)) return false;
     }
-    pause_for(kLookPeriod);
+    return power_has_settled(looks_);
+  };
+  do {
+    status("finding the idle power");
+    look();
+  } while (!is_over());
+}
+
+std::optional<CardLevel> Rest::quiet_level(std::size_t device) const {
+  if (idle_.empty() || !is_quiet(sensor_.info().devices[device], idle_[device], {})) return {};
+  return idle_[device];
+}
+
+void Rest::find_other_work() {
+  if (!sensor_.info().meters_gpu()) return;
+  const auto before = other_work_;
+  other_work_.resize(sensor_.device_count());
+  // New work must outlast what our own run leaves behind, or be taken for a blip.
+  const auto is_unsettled = [&](std::size_t device) {
+    const auto& now = other_work_[device];
+    if (!now) return false;
+    const bool known = !before.empty() && before[device] &&
+                       !is_raised(now->watts.value_or(0), before[device]->watts.value_or(0));
+    return !known && seconds_spanned(looks_) < kLingerS;
+  };
+  if (looks_.empty()) look();
+  for (bool unsettled = true; unsettled;) {
+    unsettled = false;
+    for (std::size_t device = 0; device < other_work_.size(); ++device) {
+      other_work_[device] =
+          other_work(sensor_.info().devices[device], looks_, device, quiet_level(device));
+      unsettled = unsettled || is_unsettled(device);
+    }
+    if (unsettled) look();
   }
+}
+
+/// Idle is the lowest level seen so far, since whatever else a card does only adds to it.
+void Rest::learn_idle() {
+  const bool first = idle_.empty();
+  idle_.resize(sensor_.device_count());
+  for (std::size_t device = 0; device < idle_.size(); ++device) {
+    CardLevel level = level_of(last_seconds(looks_, 1), device);
+    const auto& known_w = idle_[device].watts;
+    if (!first && !(level.watts && known_w && is_raised(*known_w, *level.watts))) continue;
+    // A desktop's utilization comes and goes, so its peak needs a longer look.
+    level.peak_utilization_percent =
+        level_of(last_seconds(looks_, first ? 5 : 1), device).peak_utilization_percent;
+    idle_[device] = level;
+  }
+  const auto now_c = looks_.back().temperature_c();
+  if (first || (now_c && now_c < idle_c_)) idle_c_ = now_c;
 }
 
 Rested Rest::before_run(const Status& status) {
-  Rested rested;
-  const bool first = !since_load_;
-  if (limit_s_ > 0) {
-    const Stopwatch waited;
-    rested.reached_idle = first ? wait_until_cooling_stops(status) : cool_down(status);
-    rested.waited_s = std::min(waited.seconds(), limit_s_);
+  const bool first = !load_ended_s_;
+  if (first && sensor_.info().meters_gpu()) refresh_s_ = learn_refresh_s(sensor_, clock_);
+  Rested rested{.refresh_s = refresh_s_};
+  looks_.clear();
+  if (limit_s_ > 0) cool_down(status, rested);
+  if (first && sensor_.device_count() > 0) wait_for_idle_power(status);
+  // Without a cooldown our own load is still in the readings, so what was last found stands.
+  if (!looks_.empty() || (!first && clock_.now() - *load_ended_s_ >= kOneSecondMeanLag)) {
+    find_other_work();
   }
-  rested.neighbour = find_neighbour();
-  if (first) learn_idle();
-  const auto busy = [](const IdleDevice& idle) { return idle.utilization_percent >= kBusyPercent; };
-  // Utilization lags, so work that had only just begun shows now, and has spoilt the idle reading.
-  if (first && !rested.neighbour && std::ranges::any_of(idle_, busy)) {
-    rested.neighbour = find_neighbour();
-    learn_idle();
+  if (!looks_.empty()) learn_idle();
+
+  rested.other_work = other_work_;
+  for (std::size_t device = 0; device < other_work_.size(); ++device) {
+    if (!other_work_[device] || rested.neighbour) continue;
+    rested.neighbour = describe_neighbour(sensor_.info().devices[device], *other_work_[device]);
   }
   rested.state = read_states();
   return rested;

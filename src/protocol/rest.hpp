@@ -16,7 +16,13 @@ namespace ecocompute {
 struct IdleDevice {
   std::optional<double> watts;
   std::optional<double> utilization_percent;
+  std::optional<double> peak_utilization_percent;
+  std::optional<double> sm_mhz;
+  CardProcesses processes;
 };
+
+/// The same figures, of any stretch of time.
+using CardLevel = IdleDevice;
 
 struct Rested {
   double waited_s = 0;
@@ -26,6 +32,10 @@ struct Rested {
   StateReading state;
   /// Evidence that someone else is using a card.
   std::optional<std::string> neighbour;
+  /// For each device, what it showed while someone else used it.
+  std::vector<std::optional<CardLevel>> other_work;
+  /// How often the sensor's reading changes, if that could be seen.
+  std::optional<double> refresh_s;
 };
 
 class Rest {
@@ -33,11 +43,12 @@ class Rest {
   using Status = std::function<void(const std::string&)>;
 
   /// `limit_s` is the longest cooldown; 0 skips it.
-  Rest(Sensor& sensor, double limit_s) : sensor_(sensor), limit_s_(limit_s) {}
+  Rest(Sensor& sensor, double limit_s, Clock& clock = real_clock())
+      : sensor_(sensor), limit_s_(limit_s), clock_(clock) {}
 
   /// The first call also learns what idle is, waiting while a warm card is still cooling.
   Rested before_run(const Status& status);
-  void after_run() { since_load_.emplace(); }
+  void after_run() { load_ended_s_ = clock_.now(); }
 
   /// One for each device, once before_run() has returned.
   const std::vector<IdleDevice>& idle() const { return idle_; }
@@ -45,20 +56,27 @@ class Rest {
 
  private:
   StateReading read_states();
-  std::vector<std::optional<double>> read_idle_watts();
+  /// Waits a moment, and adds what the devices show to `looks_`.
+  void look();
+  std::optional<bool> is_cool_at_first(const Status& status) const;
+  std::optional<bool> is_back_at_idle(const Status& status) const;
+  void cool_down(const Status& status, Rested& rested);
+  void wait_for_idle_power(const Status& status);
+  std::optional<CardLevel> quiet_level(std::size_t device) const;
+  void find_other_work();
   void learn_idle();
-  std::optional<bool> wait_until_cooling_stops(const Status& status);
-  std::optional<bool> cool_down(const Status& status);
-  std::optional<bool> is_back_at_idle(const Status& status);
-  std::optional<std::string> find_neighbour();
 
   Sensor& sensor_;
   double limit_s_;
+  Clock& clock_;
+  /// Since the present rest began.
+  std::vector<StateReading> looks_;
   std::vector<IdleDevice> idle_;
   std::optional<double> idle_c_;
+  std::optional<double> refresh_s_;
+  std::vector<std::optional<CardLevel>> other_work_;
   /// Absent until our first load.
-  std::optional<Stopwatch> since_load_;
-  bool had_neighbour_ = false;
+  std::optional<double> load_ended_s_;
 };
 
 }  // namespace ecocompute

@@ -6,12 +6,17 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "protocol/resting.hpp"
+#include "sensor/power_bounds.hpp"
 #include "stats/integral.hpp"
+#include "stats/summary.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr int kCsvDecimals = 3;
+/// A trapezoid bridges shorter gaps. Over this long, the load may have done anything.
+constexpr double kLongestGapS = 2;
 
 /// The rows of a recording that lie on and between the edges.
 struct Rows {
@@ -53,6 +58,29 @@ Trace cut(const Trace& trace, const Recording& recording) {
   return {first, end};
 }
 
+/// Turns the odd reading that the card cannot have drawn into a gap. Many such readings stay: the
+/// sensor is then at fault, and the guards say so.
+void drop_spikes(const SensorInfo& sensor, Recording& recording, MeteredWindow& window) {
+  const Rows rows = window_rows(recording);
+  for (std::size_t device = 0; device < recording.watts.size(); ++device) {
+    std::vector<double> inside;
+    for (std::size_t row = rows.first; row <= rows.last; ++row) {
+      if (const auto& watts = recording.watts[device][row]) inside.push_back(*watts);
+    }
+    if (inside.empty()) continue;
+    const auto limit = highest_limit_w(sensor.devices[device], window.devices[device].power_limit_w);
+    // Mostly laptops hide their limit, and none of their cards reaches 250 W.
+    const double usual_w = quantile_of(inside, 0.75);
+    const double most_w = limit ? 2 * *limit : std::max(500.0, 4 * usual_w);
+    if (usual_w > most_w) continue;
+    for (auto& watts : recording.watts[device]) {
+      if (watts <= most_w) continue;
+      window.spike_watts = std::max(window.spike_watts, watts);
+      watts.reset();
+    }
+  }
+}
+
 /// Counts the gaps. Where an edge's own read failed, the nearest reading inside the window stands
 /// there: leaving it out would drop up to a whole period of energy.
 void mend_edges(Recording& recording, MeteredWindow& window) {
@@ -67,6 +95,12 @@ void mend_edges(Recording& recording, MeteredWindow& window) {
   }
   const std::size_t reads = rows.last - rows.first + 1;
   window.figures.dropped_samples = static_cast<int>(reads - good.size());
+  const auto asleep = [](const DeviceActivity& card) {
+    return card.peak_utilization_percent == 0.0;
+  };
+  if (good.empty() && std::ranges::all_of(window.devices, asleep)) {
+    throw did_no_work("it stayed idle, with no power reading");
+  }
   if (good.size() < 2) {
     throw measurement_failed(
         fmt::format("only {} of the window's {} power reads succeeded", good.size(), reads),
@@ -109,12 +143,17 @@ void integrate_power(Recording& recording, MeteredWindow& window) {
   window.figures.joules = integrate(traces.window);
   window.figures.achieved_rate_hz = static_cast<double>(traces.window.size() - 1) /
                                     (traces.window.back().t_s - traces.window.front().t_s);
-  require_protocol_rate(window.figures);
 
   for (std::size_t i = 1; i < traces.window.size(); ++i) {
     window.longest_gap_s =
         std::max(window.longest_gap_s, traces.window[i].t_s - traces.window[i - 1].t_s);
   }
+  if (window.longest_gap_s > kLongestGapS) {
+    throw measurement_failed(
+        fmt::format("power could not be read for {:.1f} s of the window", window.longest_gap_s),
+        "Stop other programs that poll the card, or try --sensor nvml-counter.");
+  }
+  require_protocol_rate(window.figures);
   for (std::size_t device = 0; device < traces.per_device.size(); ++device) {
     const Trace own = cut(traces.per_device[device], recording);
     window.devices[device].mean_watts = mean_watts(own);
@@ -164,7 +203,34 @@ void take_counter(const Sensor& sensor, const Recording& recording, MeteredWindo
   }
 }
 
+void note_states(const Recording& recording, MeteredWindow& window) {
+  for (const StateReading& state : recording.states) {
+    if (state.t_s >= recording.edges[0].t_s && state.t_s <= recording.edges[1].t_s) {
+      window.states.push_back(state);
+    }
+  }
+  if (window.states.size() < 2) return;
+  // Utilization trails by up to a second, so at the opening edge it may be the last run's.
+  const Readings states = Readings(window.states).subspan(1);
+  for (std::size_t device = 0; device < window.devices.size(); ++device) {
+    DeviceActivity& activity = window.devices[device];
+    const CardLevel level = level_of(states, device);
+    activity.peak_utilization_percent = level.peak_utilization_percent;
+    activity.mean_utilization_percent = level.utilization_percent;
+    activity.sm_mhz = level.sm_mhz;
+    for (const StateReading& state : window.states) {
+      activity.power_limit_w = std::max(activity.power_limit_w, state.devices[device].power_limit_w);
+    }
+  }
+}
+
 }  // namespace
+
+Error did_no_work(const std::string& evidence) {
+  return measurement_failed(
+      "the GPU did no work: " + evidence,
+      "The engine ran on the CPU or on another card. Check its build, --device and --sensor.");
+}
 
 bool any_state(const MeteredWindow& window, bool DeviceState::* flag) {
   return std::ranges::any_of(window.states, [&](const StateReading& reading) {
@@ -178,20 +244,18 @@ MeteredWindow meter_window(const Sensor& sensor, Recording recording) {
   const double end_s = recording.edges.at(1).t_s;
   MeteredWindow window{.figures = {.seconds = end_s - start_s},
                        .devices = std::vector<DeviceActivity>(sensor.device_count())};
+  if (recording.longest_pause_s > kLongestGapS) {
+    throw measurement_failed(
+        fmt::format("the meter was paused for {:.1f} s inside the window, which would count as work",
+                    recording.longest_pause_s),
+        "Do not suspend it (Ctrl-Z), and check that the host is not swapping.");
+  }
   if (!sensor.info().present()) return window;
 
-  for (const StateReading& state : recording.states) {
-    if (state.t_s < start_s || state.t_s > end_s) continue;
-    window.states.push_back(state);
-    // Utilization trails by up to a second, so at the opening edge it may be the last run's.
-    if (state.t_s == start_s) continue;
-    for (std::size_t device = 0; device < state.devices.size(); ++device) {
-      auto& peak = window.devices[device].peak_utilization_percent;
-      peak = std::max(peak, state.devices[device].utilization_percent);
-    }
-  }
+  note_states(recording, window);
   window.figures.counter_joules = total_counter_advance(recording);
   if (sensor.polled()) {
+    drop_spikes(sensor.info(), recording, window);
     integrate_power(recording, window);
   } else {
     take_counter(sensor, recording, window);

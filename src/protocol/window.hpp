@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/session.hpp"
 #include "core/trace.hpp"
 #include "sensor/recording.hpp"
@@ -15,6 +16,11 @@ struct DeviceActivity {
   double mean_watts = 0;
   double peak_watts = 0;
   std::optional<double> peak_utilization_percent;
+  std::optional<double> mean_utilization_percent;
+  /// The median.
+  std::optional<double> sm_mhz;
+  /// The highest in force.
+  std::optional<double> power_limit_w;
 };
 
 struct MeteredWindow {
@@ -25,7 +31,12 @@ struct MeteredWindow {
   /// The state readings inside the window, both edges included.
   std::vector<StateReading> states;
   double longest_gap_s = 0;
+  /// The highest of the readings that no card could give, which became gaps.
+  std::optional<double> spike_watts;
 };
+
+/// The failure of a run whose engine did not use the metered cards.
+Error did_no_work(const std::string& evidence);
 
 /// Whether any device had `flag` set at any reading inside the window.
 bool any_state(const MeteredWindow& window, bool DeviceState::* flag);

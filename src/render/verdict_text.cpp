@@ -25,13 +25,22 @@ std::string spread(const std::optional<Interval>& percent, bool negate, int n) {
   return fmt::format("({} to {}, n = {})", points(shown.low), points(shown.high), n);
 }
 
+/// For a change whose direction is not established: "-38% (-90 to +286, n = 4)".
+std::string signed_change(double percent, const std::optional<Interval>& interval, int n) {
+  const auto with_sign = [](double value) { return (value < 0 ? "" : "+") + points(value); };
+  if (!interval) return fmt::format("{}% {}", with_sign(percent), spread(interval, false, n));
+  return fmt::format("{}% ({} to {}, n = {})", with_sign(percent), with_sign(interval->low),
+                     with_sign(interval->high), n);
+}
+
 std::string decision(const Session& session, const ArmResult& result) {
   const std::string& baseline = session.plan.baseline().label;
   if (result.withheld) return "No recommendation: " + *result.withheld + ".";
   if (result.recommendation == Recommendation::do_not_quantize) return "Keep " + baseline + ".";
   if (result.recommendation == Recommendation::uncertain) {
-    return result.confidence_interval ? "Too close to call; more --repeats would narrow it."
-                                      : "One pair decides nothing; use --repeats 2 or more.";
+    if (!result.confidence_interval) return "One pair decides nothing; use --repeats 2 or more.";
+    return result.disturbed ? "Too close to call: the runs were disturbed, as the warnings say."
+                            : "Too close to call; more --repeats would narrow it.";
   }
   const auto& quality = result.perplexity_delta_percent;
   if (result.allow_quant) {
@@ -50,14 +59,19 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
   if (const auto& interval = result.time_ratio_interval) {
     percent = {percent_change(interval->low), percent_change(interval->high)};
   }
-  const bool undecided = percent && recommend(percent) == Recommendation::uncertain;
+  const std::string& baseline = session.plan.baseline().label;
+  if (percent && recommend(percent) == Recommendation::uncertain) {
+    return fmt::format(
+        "{} changes the time per token by {}, which is too close to call{}. At that speed it breaks "
+        "even at {:.2f} times {}'s power. Energy was not measured.",
+        result.arm, signed_change(percent_change(time_ratio), percent, result.n),
+        result.disturbed ? ": the runs were disturbed" : "", 1 / time_ratio, baseline);
+  }
   return fmt::format(
-      "{} takes {} per token {}{} it saves energy if it draws under {:.2f} times {}'s power. "
-      "Energy was not measured.",
+      "{} takes {} per token {}: it saves energy if it draws under {:.2f} times {}'s power. Energy "
+      "was not measured.",
       result.arm, change(time_ratio, "more time", "less time"),
-      spread(percent, time_ratio < 1, result.n),
-      undecided ? ", which is too close to call. At that speed" : ":", 1 / time_ratio,
-      session.plan.baseline().label);
+      spread(percent, time_ratio < 1, result.n), 1 / time_ratio, baseline);
 }
 
 std::string best_sentence(const Session& session) {
@@ -77,9 +91,13 @@ std::string verdict_sentence(const Session& session, const ArmResult& result) {
   }
   const bool saves = *result.delta_percent < 0;
   const std::string size = points(std::abs(*result.delta_percent));
-  return fmt::format("{} {} {}: {}, for {}. {}", result.arm,
-                     saves ? "saves " + size + "% energy" : "costs " + size + "% more energy",
-                     spread(result.confidence_interval, saves, result.n),
+  const std::string finding =
+      result.recommendation == Recommendation::uncertain
+          ? "changes energy by " +
+                signed_change(*result.delta_percent, result.confidence_interval, result.n)
+          : (saves ? "saves " + size + "% energy " : "costs " + size + "% more energy ") +
+                spread(result.confidence_interval, saves, result.n);
+  return fmt::format("{} {}: {}, for {}. {}", result.arm, finding,
                      change(*result.power_ratio, "more power", "less power"),
                      change(*result.time_ratio, "longer", "less time"), decision(session, result));
 }

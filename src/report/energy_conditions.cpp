@@ -90,12 +90,13 @@ Json thermal_block(const Session& session, const Run& run) {
 
 Json environment_block(const Session& session, const Run& run) {
   const Device& device = session.sensor.devices.at(0);
+  const std::optional<double> limit_w = run.power_limit_w ? run.power_limit_w : device.power_limit_w;
   std::optional<bool> limit_changed;
-  if (device.power_limit_w && device.default_power_limit_w) {
-    limit_changed = *device.power_limit_w != *device.default_power_limit_w;
+  if (limit_w && device.default_power_limit_w && !device.power_limit_floats) {
+    limit_changed = limit_w != device.default_power_limit_w;
   }
   Json block{{"gpu_uuid", session.sensor.meters_gpu() ? Json(device.uuid) : Json()},
-             {"power_limit_w", device.power_limit_w},
+             {"power_limit_w", limit_w},
              {"clocks_mhz",
               {{"sm_start", run.clocks_start.sm_mhz},
                {"mem_start", run.clocks_start.memory_mhz},
@@ -110,12 +111,16 @@ Json environment_block(const Session& session, const Run& run) {
     block["note"] = fmt::format("The sensor does not report {}.", fmt::join(unread, ", "));
   }
   block["power_limit_source"] =
-      device.power_limit_w ? Json(limit_changed == true ? "user override" : "enforced limit")
+      limit_w ? Json(limit_changed == true ? "user override" : "enforced limit")
                            : Json();
   // We change no setting of the card; a limit that someone else set shows above.
   block["clock_lock_applied"] = false;
   block["power_lock_applied"] = limit_changed.value_or(false);
   block["capture_method"] = session.sensor.is_nvml() ? "NVML queries" : "sysfs";
+  if (run.host_load) {
+    block["host_cpu_percent"] = {{"busy", run.host_load->busy_percent},
+                                 {"other_programs", run.host_load->others_percent}};
+  }
   if (session.sensor.devices.size() > 1) {
     for (const Device& each : session.sensor.devices) block["device_uuids"].push_back(each.uuid);
   }

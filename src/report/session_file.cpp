@@ -89,6 +89,8 @@ void fields(Is<Device> auto& device, auto field) {
   field("memory_bytes", device.memory_bytes);
   field("power_limit_w", device.power_limit_w);
   field("default_power_limit_w", device.default_power_limit_w);
+  field("max_power_limit_w", device.max_power_limit_w);
+  field("power_limit_floats", device.power_limit_floats);
 }
 
 void fields(Is<SensorInfo> auto& sensor, auto field) {
@@ -151,6 +153,11 @@ void fields(Is<Clocks> auto& clocks, auto field) {
   field("memory_mhz", clocks.memory_mhz);
 }
 
+void fields(Is<HostLoad> auto& load, auto field) {
+  field("busy_percent", load.busy_percent);
+  field("others_percent", load.others_percent);
+}
+
 void fields(Is<RunFigures> auto& figures, auto field) {
   field("tokens", figures.tokens);
   field("seconds", figures.seconds);
@@ -161,6 +168,8 @@ void fields(Is<RunFigures> auto& figures, auto field) {
   field("dropped_samples", figures.dropped_samples);
   field("held_edges", figures.held_edges);
   field("idle_watts", figures.idle_watts);
+  field("refresh_s", figures.refresh_s);
+  field("swing_error_percent", figures.swing_error_percent);
 }
 
 void identity_fields(Is<Run> auto& run, auto field) {
@@ -176,6 +185,8 @@ void condition_fields(Is<Run> auto& run, auto field) {
   field("thermal", run.thermal);
   field("clocks_start", run.clocks_start);
   field("clocks_end", run.clocks_end);
+  field("power_limit_w", run.power_limit_w);
+  field("host_load", run.host_load);
   field("power_capped", run.power_capped);
   field("throttled", run.throttled);
   field("doubt", run.doubt);
@@ -199,6 +210,7 @@ void result_fields(Is<ArmResult> auto& result, auto field) {
   field("perplexity_delta_percent", result.perplexity_delta_percent);
   field("recommendation", result.recommendation);
   field("withheld", result.withheld);
+  field("disturbed", result.disturbed);
   field("report", result.report);
 }
 

@@ -24,6 +24,12 @@ struct AmdCard {
   std::vector<fs::path> power_files;
 };
 
+/// A card with no limit shows 0.
+std::optional<double> read_limit_w(const fs::path& file) {
+  const auto watts = read_numeric_attribute(file, kMicro);
+  return watts > 0.0 ? watts : std::nullopt;
+}
+
 Device describe_amd_card(const fs::path& card, const fs::path& hwmon) {
   const fs::path folder = card / "device";
   const auto id = read_attribute(folder / "unique_id");
@@ -33,9 +39,9 @@ Device describe_amd_card(const fs::path& card, const fs::path& hwmon) {
                   .value_or("AMD GPU " +
                             read_attribute(folder / "device").value_or(card.filename().string())),
       .arch = "amd-rocm",
-      .power_limit_w = read_numeric_attribute(hwmon / "power1_cap", kMicro),
-      .default_power_limit_w = read_numeric_attribute(hwmon / "power1_cap_default", kMicro)};
-  if (device.power_limit_w == 0.0) device.power_limit_w.reset();
+      .power_limit_w = read_limit_w(hwmon / "power1_cap"),
+      .default_power_limit_w = read_limit_w(hwmon / "power1_cap_default"),
+      .max_power_limit_w = read_limit_w(hwmon / "power1_cap_max")};
   if (const auto bytes = read_numeric_attribute(folder / "mem_info_vram_total")) {
     device.memory_bytes = static_cast<std::int64_t>(*bytes);
   }
@@ -154,7 +160,8 @@ class AmdSensor : public Sensor {
     return {.temperature_c = read_numeric_attribute(card.hwmon / "temp1_input", 1e-3),
             .utilization_percent = busy_percent,
             .clocks = {read_numeric_attribute(card.hwmon / "freq1_input", kMicro),
-                       read_numeric_attribute(card.hwmon / "freq2_input", kMicro)}};
+                       read_numeric_attribute(card.hwmon / "freq2_input", kMicro)},
+            .power_limit_w = read_limit_w(card.hwmon / "power1_cap")};
   }
 
   std::map<std::string, std::string> confinement() const override {

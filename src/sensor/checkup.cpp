@@ -1,6 +1,5 @@
 #include "sensor/checkup.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -8,6 +7,9 @@
 #include "io/clock.hpp"
 #include "io/interrupt.hpp"
 #include "sensor/counter_watts.hpp"
+#include "sensor/power_bounds.hpp"
+#include "sensor/refresh.hpp"
+#include "stats/summary.hpp"
 
 namespace ecocompute {
 namespace {
@@ -15,10 +17,8 @@ namespace {
 constexpr double kWatchS = 2;
 constexpr double kRefreshWatchS = 1.5;
 
-std::optional<double> median_of(std::vector<double> values) {
-  if (values.empty()) return std::nullopt;
-  std::ranges::sort(values);
-  return values[values.size() / 2];
+std::optional<double> median_of(const std::vector<double>& values) {
+  return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
 /// Times each reading and notes when its value changes.
@@ -29,21 +29,18 @@ class Watcher {
     const std::optional<double> value = read();
     if (!value) return;
     costs_.push_back(clock_.seconds() - before_s);
-    if (!values_.empty() && *value != values_.back()) {
-      if (last_change_s_) periods_.push_back(before_s - *last_change_s_);
-      last_change_s_ = before_s;
-    }
+    changes_.saw(before_s, value);
     values_.push_back(*value);
   }
 
   std::optional<double> cost_s() const { return median_of(costs_); }
   std::optional<double> value() const { return median_of(values_); }
-  std::optional<double> period_s() const { return median_of(periods_); }
+  std::optional<double> period_s() const { return changes_.period_s(); }
 
  private:
   Stopwatch clock_;
-  std::vector<double> costs_, values_, periods_;
-  std::optional<double> last_change_s_;
+  std::vector<double> costs_, values_;
+  ChangeTimes changes_;
 };
 
 }  // namespace
@@ -84,6 +81,8 @@ Checkup check_sensor(Sensor& sensor) {
   checkup.power_call_s = paced.cost_s();
   checkup.counter_call_s = counter.cost_s();
   checkup.watts = sensor.polled() ? paced.value() : checkup.counter_watts;
+  checkup.at_idle_power =
+      checkup.watts && *checkup.watts <= idle_ceiling_w(sensor.info().devices.at(0));
   if (checkup.watts && checkup.counter_watts && checkup.counter_watts_while_polling) {
     checkup.counter_agrees =
         counter_agrees(*checkup.counter_watts / *checkup.watts, kWatchS) &&

@@ -21,8 +21,10 @@ struct Checkup {
   std::optional<double> counter_watts_while_polling;
   /// Whether both of those match `watts`, within the counter's steps.
   std::optional<bool> counter_agrees;
+  /// Whether `watts` is too low for any work: a desktop shows utilization even then.
+  bool at_idle_power = false;
 
-  bool idle() const { return utilization_percent < kBusyPercent; }
+  bool idle() const { return at_idle_power || utilization_percent < kBusyPercent; }
 };
 
 /// Of the sensor's first device. Takes about 6 s.

@@ -1,23 +1,20 @@
 #include "sensor/counter_watts.hpp"
 
-#include "io/clock.hpp"
-#include "io/interrupt.hpp"
-
 namespace ecocompute {
 
 std::vector<std::optional<double>> counter_watts(Sensor& sensor,
-                                                 const std::function<void()>& wait) {
-  pause_for(kQuietS);
+                                                 const std::function<void()>& wait, Clock& clock) {
+  clock.pause(kQuietS);
   std::vector<std::optional<CounterReading>> before;
   for (std::size_t device = 0; device < sensor.device_count(); ++device) {
     before.push_back(sensor.read_counter(device));
   }
-  const Stopwatch watch;
+  const double start_s = clock.now();
   wait();
   std::vector<std::optional<double>> watts(before.size());
   for (std::size_t device = 0; device < before.size(); ++device) {
     const auto advance = advance_between(before[device], sensor.read_counter(device));
-    if (advance > Joules(0)) watts[device] = advance->value() / watch.seconds();
+    if (advance > Joules(0)) watts[device] = advance->value() / (clock.now() - start_s);
   }
   return watts;
 }

@@ -29,6 +29,19 @@ std::optional<double> limit_watts(const NvmlDeviceCall<unsigned*>& call, nvmlDev
   return milliwatts / 1e3;
 }
 
+void read_limits(const NvmlLibrary& nvml, nvmlDevice_t handle, Device& device) {
+  device.power_limit_w = limit_in_force_w(nvml, handle);
+  device.default_power_limit_w = limit_watts(nvml.default_limit, handle);
+  unsigned least_mw = 0;
+  unsigned most_mw = 0;
+  if (nvml.limit_constraints(handle, &least_mw, &most_mw) == NVML_SUCCESS && most_mw > 0) {
+    device.max_power_limit_w = most_mw / 1e3;
+  }
+  // Where the firmware owns the limit, the driver has one in force but none that was asked for.
+  device.power_limit_floats = device.power_limit_w && (contains(device.name, "Laptop") ||
+                                                       !limit_watts(nvml.management_limit, handle));
+}
+
 NvmlCard open_card(const NvmlLibrary& nvml, unsigned index) {
   NvmlCard card{.index = index};
   if (const nvmlReturn_t code = nvml.handle_by_index(index, &card.handle); code != NVML_SUCCESS) {
@@ -50,9 +63,7 @@ NvmlCard open_card(const NvmlLibrary& nvml, unsigned index) {
   if (nvmlMemory_t memory{}; nvml.memory(card.handle, &memory) == NVML_SUCCESS) {
     device.memory_bytes = static_cast<std::int64_t>(memory.total);
   }
-  device.power_limit_w = limit_watts(nvml.enforced_limit, card.handle);
-  if (!device.power_limit_w) device.power_limit_w = limit_watts(nvml.management_limit, card.handle);
-  device.default_power_limit_w = limit_watts(nvml.default_limit, card.handle);
+  read_limits(nvml, card.handle, device);
   unsigned current = 0;
   unsigned pending = 0;
   card.mig = nvml.mig_mode(card.handle, &current, &pending) == NVML_SUCCESS &&
@@ -117,6 +128,11 @@ std::vector<NvmlCard> default_card(const std::vector<NvmlCard>& all) {
 }
 
 }  // namespace
+
+std::optional<double> limit_in_force_w(const NvmlLibrary& nvml, nvmlDevice_t handle) {
+  const auto enforced = limit_watts(nvml.enforced_limit, handle);
+  return enforced ? enforced : limit_watts(nvml.management_limit, handle);
+}
 
 std::vector<NvmlCard> list_cards(const NvmlLibrary& nvml) {
   unsigned count = 0;

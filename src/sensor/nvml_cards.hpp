@@ -22,6 +22,8 @@ struct NvmlCard {
 
 std::vector<NvmlCard> list_cards(const NvmlLibrary& nvml);
 
+std::optional<double> limit_in_force_w(const NvmlLibrary& nvml, nvmlDevice_t handle);
+
 /// The cards that CUDA would offer. NVML itself ignores CUDA_VISIBLE_DEVICES.
 std::vector<NvmlCard> visible_cards(const std::vector<NvmlCard>& all);
 

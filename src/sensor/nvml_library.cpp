@@ -69,6 +69,7 @@ NvmlLibrary::NvmlLibrary(void* handle) : handle_(handle) {
   bind(enforced_limit, {"nvmlDeviceGetEnforcedPowerLimit"});
   bind(management_limit, {"nvmlDeviceGetPowerManagementLimit"});
   bind(default_limit, {"nvmlDeviceGetPowerManagementDefaultLimit"});
+  bind(limit_constraints, {"nvmlDeviceGetPowerManagementLimitConstraints"});
   bind(power_source, {"nvmlDeviceGetPowerSource"});
   bind(mig_mode, {"nvmlDeviceGetMigMode"});
   bind(memory, {"nvmlDeviceGetMemoryInfo"});

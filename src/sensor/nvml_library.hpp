@@ -40,7 +40,7 @@ class NvmlLibrary {
   NvmlDeviceCall<char*, unsigned> uuid, name;
   NvmlDeviceCall<unsigned*> architecture, power_usage, enforced_limit, management_limit,
       default_limit, power_source;
-  NvmlDeviceCall<unsigned*, unsigned*> mig_mode;
+  NvmlDeviceCall<unsigned*, unsigned*> mig_mode, limit_constraints;
   NvmlDeviceCall<nvmlMemory_t*> memory;
   NvmlDeviceCall<int, nvmlFieldValue_t*> field_values;
   NvmlDeviceCall<unsigned long long*> total_energy, clock_event_reasons;

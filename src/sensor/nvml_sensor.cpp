@@ -108,8 +108,11 @@ class NvmlSensor : public Sensor {
     const auto reasons = read<unsigned long long>(card, nvml_->clock_event_reasons).value_or(0);
     state.power_capped = (reasons & kPowerCapReason) != 0;
     state.throttled = (reasons & kThrottleReasons) != 0;
+    state.power_limit_w = limit_in_force_w(*nvml_, card.handle);
     return state;
   }
+
+  CardProcesses read_processes(std::size_t device) override { return processes_on(cards_[device]); }
 
   std::string counter_break_cause() const override {
     return "it fell, as after a reset of the driver. Turn persistence mode on, or use --sensor "
@@ -193,21 +196,21 @@ class NvmlSensor : public Sensor {
 
   /// Only the count is trusted: some drivers write larger records than their header declares, and
   /// in a container the process ids are the host's.
-  unsigned count_processes(const NvmlCard& card) const {
+  CardProcesses processes_on(const NvmlCard& card) const {
     constexpr std::size_t capacity = 256;
     std::vector<nvmlProcessInfo_t> records(2 * capacity);
-    unsigned total = 0;
-    for (const auto& call :
-         {nvml_->compute_processes, nvml_->graphics_processes, nvml_->mps_processes}) {
+    const auto count_by = [&](const auto& call) {
       unsigned count = capacity;
       const nvmlReturn_t code = call(card.handle, &count, records.data());
-      if (code == NVML_SUCCESS || code == NVML_ERROR_INSUFFICIENT_SIZE) total += count;
-    }
-    return total;
+      return code == NVML_SUCCESS || code == NVML_ERROR_INSUFFICIENT_SIZE ? count : 0;
+    };
+    return {count_by(nvml_->compute_processes) + count_by(nvml_->mps_processes),
+            count_by(nvml_->graphics_processes)};
   }
 
   void note_surroundings(const NvmlCard& card) {
-    if (const unsigned count = count_processes(card); count > 0) {
+    const CardProcesses processes = processes_on(card);
+    if (const unsigned count = processes.computing + processes.drawing; count > 0) {
       warnings_.push_back(fmt::format(
           "{} other process{} on {}; the sensor meters the whole card. Stop what you can.", count,
           count == 1 ? " is" : "es are", card.device.name));

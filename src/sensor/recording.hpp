@@ -35,6 +35,8 @@ struct Recording {
   std::vector<StateReading> states;
   /// The window's start and end.
   std::vector<Edge> edges;
+  /// The longest that the sampler itself did not run inside the window.
+  double longest_pause_s = 0;
 };
 
 }  // namespace ecocompute

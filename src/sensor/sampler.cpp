@@ -64,6 +64,7 @@ Recording Sampler::finish() {
 
 void Sampler::poll() {
   double due_s = 0;
+  double last_s = 0;
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, Seconds(due_s - now()),
@@ -73,6 +74,10 @@ void Sampler::poll() {
     const bool at_edge = !unread_edges_.empty();
     const double t_s = at_edge ? unread_edges_.front() : now();
     if (at_edge) unread_edges_.pop_front();
+    if (recording_.edges.size() == 1) {
+      recording_.longest_pause_s = std::max(recording_.longest_pause_s, t_s - last_s);
+    }
+    last_s = t_s;
     lock.unlock();
 
     take_readings(t_s, at_edge);
@@ -101,6 +106,7 @@ void Sampler::take_readings(double t_s, bool at_edge) {
   if (at_edge || t_s >= next_state_s_) {
     for (std::size_t device = 0; device < count; ++device) {
       state.devices.push_back(sensor_.read_state(device));
+      if (!watts.empty()) state.devices.back().watts = watts[device];
     }
     next_state_s_ = t_s + (sensor_.polled() ? kStatePeriod : kStatePeriodWithoutPolling);
   }

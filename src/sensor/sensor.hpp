@@ -15,12 +15,22 @@
 
 namespace ecocompute {
 
+/// How many processes hold a card. A desktop draws; an engine or a video encoder computes.
+struct CardProcesses {
+  unsigned computing = 0;
+  unsigned drawing = 0;
+};
+
 struct DeviceState {
   std::optional<double> temperature_c;
   std::optional<double> utilization_percent;
   Clocks clocks;
   bool power_capped = false;
   bool throttled = false;
+  std::optional<double> power_limit_w;
+  /// These two are read apart, and set by whoever read them at the same moment.
+  std::optional<double> watts;
+  CardProcesses processes;
 };
 
 struct CounterReading {
@@ -69,6 +79,8 @@ class Sensor {
     return std::nullopt;
   }
   virtual DeviceState read_state(std::size_t /*device*/) { return {}; }
+  /// None where the card cannot list them. Never call it inside a window: it can stall the engine.
+  virtual CardProcesses read_processes(std::size_t /*device*/) { return {}; }
   /// Called at the sample rate, for counters that wrap unless someone keeps reading them.
   virtual void keep_count() {}
   /// Why a counter of this kind loses count, and the remedy.

@@ -1,10 +1,13 @@
 #include "stats/results.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
+#include "stats/disturbances.hpp"
 #include "stats/paired.hpp"
 #include "stats/summary.hpp"
 
@@ -15,7 +18,7 @@ constexpr int kAllRepeats = std::numeric_limits<int>::max();
 
 /// An arm beside another, over the repeats in which both have a cost.
 struct Pairs {
-  std::vector<double> seconds, joules, time_ratios, energy_ratios;
+  std::vector<double> seconds, joules, other_joules, time_ratios, energy_ratios;
 
   /// What --until-ci narrows: energy, or time where there is no sensor.
   const std::vector<double>& deciding_ratios() const {
@@ -36,6 +39,7 @@ Pairs pair_up(const Session& session, const std::string& arm, const std::string&
     pairs.time_ratios.push_back(cost->seconds / base->seconds);
     if (cost->joules && base->joules) {
       pairs.joules.push_back(cost->joules->value());
+      pairs.other_joules.push_back(base->joules->value());
       pairs.energy_ratios.push_back(*cost->joules / *base->joules);
     }
   }
@@ -55,20 +59,60 @@ std::optional<std::string> doubt_about(const Session& session, const std::string
   return std::nullopt;
 }
 
+/// The pilot's spread speaks for the later repeats only while they resemble it. Else the wider
+/// interval stands, so that no disturbance can narrow one.
+RatioEstimate checked_estimate(const std::vector<double>& ratios, std::optional<int> pilot,
+                               bool disturbed) {
+  const RatioEstimate staged = estimate_ratio(ratios, pilot);
+  if (!pilot || !staged.interval) return staged;
+  const RatioEstimate whole = estimate_ratio(ratios);
+  const auto reach = [](const RatioEstimate& each) {
+    return std::log(each.interval->high / each.ratio);
+  };
+  return reach(whole) > (disturbed ? 1 : 2.5) * reach(staged) ? whole : staged;
+}
+
+/// The mean over an arm's runs: a swing can repeat from run to run, so it does not average out.
+double mean_swing_percent(const Session& session, const std::string& arm) {
+  std::vector<double> errors;
+  for (const Run& run : session.runs) {
+    if (run.arm == arm && run.ok()) errors.push_back(run.figures->swing_error_percent.value_or(0));
+  }
+  return mean(errors);
+}
+
+/// Why the sign of an interval that excludes zero may be wrong all the same.
+std::optional<std::string> doubt_about_sign(const Session& session, const Pairs& pairs,
+                                            const ArmResult& result, double ratio) {
+  const double swing_percent = std::hypot(mean_swing_percent(session, result.arm),
+                                          mean_swing_percent(session, session.plan.baseline().label));
+  if (100 * std::abs(std::log(ratio)) < swing_percent) {
+    return fmt::format("power swung enough to move the result by {:.0f}%; longer windows would tell",
+                       swing_percent);
+  }
+  if (!result.disturbed) return std::nullopt;
+  const bool saves_at_best = std::ranges::min(pairs.joules) < std::ranges::min(pairs.other_joules);
+  if (saves_at_best == (ratio < 1)) return std::nullopt;
+  return "its least disturbed runs point the other way";
+}
+
 void add_comparison(const Session& session, const Pairs& pairs, ArmResult& result) {
   const auto pilot = pilot_size(session, result.arm);
-  const RatioEstimate time = estimate_ratio(pairs.time_ratios, pilot);
+  const RatioEstimate time = checked_estimate(pairs.time_ratios, pilot, result.disturbed);
   result.time_ratio = time.ratio;
   result.time_ratio_interval = time.interval;
   result.break_even_power_ratio = 1 / time.ratio;
   if (pairs.energy_ratios.empty()) return;
 
-  const RatioEstimate energy = estimate_ratio(pairs.energy_ratios, pilot);
+  const RatioEstimate energy = checked_estimate(pairs.energy_ratios, pilot, result.disturbed);
   result.delta_percent = percent_change(energy.ratio);
   result.power_ratio = energy.ratio / time.ratio;
   if (energy.interval) {
     result.confidence_interval = {percent_change(energy.interval->low),
                                   percent_change(energy.interval->high)};
+  }
+  if (!result.withheld && recommend(result.confidence_interval) != Recommendation::uncertain) {
+    result.withheld = doubt_about_sign(session, pairs, result, energy.ratio);
   }
   if (!result.withheld) result.recommendation = recommend(result.confidence_interval);
   result.allow_quant =
@@ -76,13 +120,16 @@ void add_comparison(const Session& session, const Pairs& pairs, ArmResult& resul
       within_quality_limit(result.perplexity_delta_percent, session.plan.max_perplexity_increase);
 }
 
-ArmResult result_of(const Session& session, const Arm& arm) {
+ArmResult result_of(const Session& session, const Arm& arm, const std::vector<Disturbance>& disturbances) {
   const std::string& baseline = session.plan.baseline().label;
   const Pairs pairs = pair_up(session, arm.label, baseline);
   ArmResult result{.arm = arm.label,
                    .precision = arm.precision,
                    .n = static_cast<int>(pairs.seconds.size()),
                    .withheld = doubt_about(session, arm.label)};
+  result.disturbed = std::ranges::any_of(disturbances, [&](const Disturbance& each) {
+    return !each.arm || each.arm == arm.label || each.arm == baseline;
+  });
   if (const auto& quality = session.facts_of(arm.label).quality) {
     result.perplexity = perplexity_of(*quality);
     result.perplexity_delta_percent = perplexity_delta_percent(session, arm.label);
@@ -203,7 +250,10 @@ std::optional<double> perplexity_delta_percent(const Session& session, const std
 
 void compute_results(Session& session) {
   session.results.clear();
-  for (const Arm& arm : session.plan.arms) session.results.push_back(result_of(session, arm));
+  const std::vector<Disturbance> disturbances = find_disturbances(session);
+  for (const Arm& arm : session.plan.arms) {
+    session.results.push_back(result_of(session, arm, disturbances));
+  }
   session.best = best_arms(session);
 }
 

@@ -1,12 +1,21 @@
 #include "stats/summary.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <vector>
 
 namespace ecocompute {
 
 double mean(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+double quantile_of(std::span<const double> values, double share) {
+  std::vector<double> copy(values.begin(), values.end());
+  const auto place = copy.begin() + static_cast<long>(share * static_cast<double>(copy.size() - 1));
+  std::ranges::nth_element(copy, place);
+  return *place;
 }
 
 double geometric_mean(std::span<const double> values) {

@@ -7,6 +7,10 @@
 namespace ecocompute {
 
 double mean(std::span<const double> values);
+/// The value that `share` of the others lie below, rounding towards the lowest.
+double quantile_of(std::span<const double> values, double share);
+/// The lower of the middle two, where there are two.
+inline double median(std::span<const double> values) { return quantile_of(values, 0.5); }
 /// Of positive values.
 double geometric_mean(std::span<const double> values);
 /// The sample standard deviation, of two values or more.

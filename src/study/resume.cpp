@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "report/session_file.hpp"
+#include "sensor/power_bounds.hpp"
 
 namespace ecocompute {
 namespace {
@@ -44,7 +45,12 @@ void require_same_plan(const Plan& earlier, const Plan& now) {
 }
 
 void require_same_sensor(const SensorInfo& earlier, const SensorInfo& now) {
-  refuse_changes("the card or its driver", sensor_identity(earlier), sensor_identity(now));
+  Json identity = sensor_identity(now);
+  for (std::size_t i = 0; i < std::min(earlier.devices.size(), now.devices.size()); ++i) {
+    if (!has_same_limit(earlier.devices[i], now.devices[i].power_limit_w)) continue;
+    identity["power limits"][i] = earlier.devices[i].power_limit_w;
+  }
+  refuse_changes("the card or its driver", sensor_identity(earlier), identity);
 }
 
 void require_same_weights(const ArmFacts& earlier, const PreparedArm& now) {

@@ -82,13 +82,13 @@ def test_steady_mode_warms_until_the_temperature_levels_off(steady):
     assert thermal["temperature_steady_c"] == pytest.approx(60, abs=1)
     generations = steady.worker.log("generated", precision="FP16")
     assert thermal["warmup_runs"] == len(generations) - 2
-    # Three readings 2 s apart, of which the first cannot be the cold one.
-    assert generations[-2]["start"] - generations[0]["start"] > 5.5
+    # Three readings 10 s apart, of which the first cannot be the cold one.
+    assert generations[-2]["start"] - generations[0]["start"] > 21.5
 
 
 def test_steady_mode_warms_a_cool_arm_for_three_readings(steady):
     generations = steady.worker.log("generated", precision="NF4")
-    assert generations[-2]["start"] - generations[0]["start"] > 3.5
+    assert generations[-2]["start"] - generations[0]["start"] > 19.5
     assert steady.measured.run("NF4")["thermal"]["steady_state_reached"]
 
 

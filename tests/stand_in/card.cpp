@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <random>
 
 namespace stand_in {
 
@@ -9,14 +11,29 @@ template <typename Visit>
 void Card::for_each_stretch(double from, double to, Visit visit) const {
   while (from < to) {
     const double end = std::min({to, settings_.next_change(index_, "watts", from),
-                                 settings_.next_change(index_, "idle_watts", from)});
+                                 settings_.next_change(index_, "idle_watts", from),
+                                 settings_.next_change(index_, "context_watts", from)});
     visit(from, end - from);
     from = end;
   }
 }
 
 double Card::watts_at(double time) const {
-  return settings_.number(index_, loaded_at(time) ? "watts" : "idle_watts", time);
+  if (loaded_at(time)) return settings_.number(index_, "watts", time);
+  return settings_.number(index_, "idle_watts", time) +
+         settings_.number(index_, "context_watts", time);
+}
+
+std::optional<double> Card::shown(std::string_view key) const {
+  if (text(key).empty()) return std::nullopt;
+  return number(key);
+}
+
+double Card::noise() const {
+  const auto refresh = static_cast<std::uint32_t>(std::llround(last_refresh() * 1000));
+  std::seed_seq seed{refresh, static_cast<std::uint32_t>(index_)};
+  std::mt19937 random(seed);
+  return std::uniform_real_distribution<double>(-1, 1)(random);
 }
 
 double Card::last_refresh() const {
@@ -43,8 +60,11 @@ void Card::disturb_counter() {
 
 double Card::read_watts(double window_s) {
   disturb_counter();
+  if (const auto watts = shown("shown_mean_watts"); watts && window_s >= 1) return *watts;
+  if (const auto watts = shown("shown_watts")) return *watts;
   const double end = last_refresh();
-  return window_s > 0 ? joules_between(end - window_s, end) / window_s : watts_at(end);
+  return (window_s > 0 ? joules_between(end - window_s, end) / window_s : watts_at(end)) +
+         (number("noise_watts") * noise());
 }
 
 bool Card::power_read_glitches() {
@@ -65,27 +85,43 @@ double Card::read_counter_joules() {
 }
 
 double Card::utilization() const {
+  if (const auto percent = shown("shown_utilization")) return *percent;
   const double window_s = number("utilization_window_s");
+  // The same drawing takes a tenth of the time once a context has raised the clocks.
+  const double idle_percent = (number("idle_utilization") + number("utilization_noise") * noise()) *
+                              (number("context_watts") > 0 ? 0.1 : 1);
   const double end = last_refresh();
   double percent = 0;
   for_each_stretch(end - window_s, end, [&](double start, double seconds) {
-    percent += number(loaded_at(start) ? "utilization" : "idle_utilization") * seconds / window_s;
+    percent += (loaded_at(start) ? number("utilization") : idle_percent) * seconds / window_s;
   });
   return percent;
 }
 
-double Card::temperature_c() const {
-  const double time_constant_s = number("thermal_time_constant_s");
-  const auto settled_c = [&](double time) {
-    return number("ambient_c") + number("degrees_per_watt") * watts_at(time);
-  };
+double Card::sm_mhz() const {
+  const bool awake = loaded() || number("context_watts") > 0;
+  return shown("shown_sm_mhz").value_or(number(awake ? "sm_mhz" : "idle_sm_mhz"));
+}
+
+double Card::power_limit_w() const {
+  return number("power_limit_w") + (loaded() ? number("boost_w") : 0);
+}
+
+double Card::smoothed_watts(double time_constant_s) const {
   // What happened ten time constants ago no longer shows in whole degrees.
-  const double from = now_ - 10 * time_constant_s;
-  double degrees = settled_c(from);
+  const double from = std::max(0.0, now_ - 10 * time_constant_s);
+  double watts = watts_at(from);
   for_each_stretch(from, now_, [&](double start, double seconds) {
-    degrees += (settled_c(start) - degrees) * (1 - std::exp(-seconds / time_constant_s));
+    watts += (watts_at(start) - watts) * (1 - std::exp(-seconds / time_constant_s));
   });
-  return degrees;
+  return watts;
+}
+
+double Card::temperature_c() const {
+  if (const auto degrees = shown("shown_temperature_c")) return *degrees;
+  return number("ambient_c") +
+         (number("degrees_per_watt") * smoothed_watts(number("thermal_time_constant_s"))) +
+         (number("sink_degrees_per_watt") * smoothed_watts(number("sink_time_constant_s")));
 }
 
 }  // namespace stand_in

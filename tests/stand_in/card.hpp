@@ -2,6 +2,7 @@
 // gpu.py lists the settings.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -36,10 +37,17 @@ class Card {
   double read_counter_joules();
   double utilization() const;
   double temperature_c() const;
+  double sm_mhz() const;
+  double power_limit_w() const;
 
  private:
   bool loaded_at(double time) const { return settings_.number(index_, "watts", time) > 0; }
   double watts_at(double time) const;
+  /// A reading that the script gives outright.
+  std::optional<double> shown(std::string_view key) const;
+  /// From -1 to 1, and new at each refresh.
+  double noise() const;
+  double smoothed_watts(double time_constant_s) const;
   double last_refresh() const;
   double joules_between(double from, double to) const;
   void disturb_counter();

@@ -337,7 +337,17 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* limit) {
-  return give_setting("GetEnforcedPowerLimit", device, limit, "power_limit_w", 1000);
+  return device_call("GetEnforcedPowerLimit", device,
+                     [&](Card& card) { return give(limit, card.power_limit_w() * 1000); });
+}
+
+nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned* least,
+                                                          unsigned* most) {
+  return device_call("GetPowerManagementLimitConstraints", device, [&](Card& card) {
+    if (card.number("max_power_limit_w") == 0) return NVML_ERROR_NOT_SUPPORTED;
+    give(least, 1000);
+    return give(most, card.number("max_power_limit_w") * 1000);
+  });
 }
 
 nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned* limit) {
@@ -390,7 +400,7 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* mhz) {
   return device_call("GetClockInfo", device, [&](Card& card) {
     if (type == NVML_CLOCK_MEM) return give(mhz, card.number("memory_mhz"));
-    return give(mhz, card.number(card.loaded() ? "sm_mhz" : "idle_sm_mhz"));
+    return give(mhz, card.sm_mhz());
   });
 }
 

@@ -3,6 +3,7 @@
 Usage: worker.py SCRIPT.json. support/scripted_worker.py writes the script and reads the log.
 """
 
+import atexit
 import json
 import math
 import os
@@ -190,6 +191,31 @@ def change_card(worker, _request, settings, then=None, after_s=0.0):
     worker.gpu.set(at=now + after_s, **(then or {}))
 
 
+def context_only(worker, request, watts):
+    """Opens a context, then computes on the CPU."""
+    cards = worker.cards
+    idle_card(worker, request)
+    for card in cards:
+        worker.gpu.set(card=card, at=time.monotonic(), context_watts=watts)
+        atexit.register(worker.gpu.linger, watts, card)
+
+
+def linger(worker, _request, watts):
+    """Has just touched the card, as an engine does to describe itself."""
+    worker.gpu.linger(watts)
+
+
+def replay(worker, request, rows, afterwards):
+    """The card shows a recording from now on, and another once this process ends."""
+    idle_card(worker, request)
+    worker.gpu.replay(rows)
+    atexit.register(worker.gpu.replay, afterwards)
+
+
+def stall(_worker, _request, seconds):
+    time.sleep(seconds)
+
+
 def reset_counter(worker, _request):
     worker.gpu.set(at=time.monotonic(), counter_since=time.monotonic())
 
@@ -207,6 +233,10 @@ FAULTS = {
         idle_card,
         grandchild,
         change_card,
+        context_only,
+        linger,
+        replay,
+        stall,
         reset_counter,
     )
 }

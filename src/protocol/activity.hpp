@@ -1,0 +1,21 @@
+// Whose work a window's energy is, judged by whichever signals the card gives. Pure functions.
+#pragma once
+
+#include "protocol/rest.hpp"
+#include "protocol/window.hpp"
+
+namespace ecocompute {
+
+enum class CardUse {
+  worked,
+  idle,
+  /// Power rose no more than an open context raises it, and there is no utilization to go by.
+  unknown
+};
+
+CardUse card_use(const Device& card, const CardLevel& idle, const DeviceActivity& window);
+
+/// Whether the `other` work seen before a run is large enough to spoil the window's figure.
+bool spoils_window(const CardLevel& other, const CardLevel& idle, const DeviceActivity& window);
+
+}  // namespace ecocompute

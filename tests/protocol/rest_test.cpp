@@ -1,0 +1,150 @@
+#include "protocol/rest.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+
+#include "protocol/plateau.hpp"
+#include "protocol/steadiness.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// A card whose readings are a function of a simulated time, which only waiting advances.
+class ScriptedCard : public Sensor, public Clock {
+ public:
+  ScriptedCard() {
+    info_.kind = "nvml";
+    info_.devices = {{.name = "Card", .power_limit_w = 450}};
+  }
+
+  bool polled() const override { return true; }
+  double lag_s() const override { return 0.3; }
+  std::optional<double> read_watts(std::size_t device) override { return read_state(device).watts; }
+  DeviceState read_state(std::size_t /*device*/) override { return script_(now_s_ - start_s_); }
+  double now() const override { return now_s_; }
+  void pause(double seconds) override { now_s_ += seconds; }
+
+  /// One rest, in which the card shows `script`, from its start.
+  Rested rest_with(std::function<DeviceState(double)> script) {
+    script_ = std::move(script);
+    start_s_ = now_s_;
+    Rested rested = rest.before_run([](const std::string&) {});
+    rest.after_run();
+    return rested;
+  }
+
+  Rest rest{*this, 120, *this};
+
+ private:
+  std::function<DeviceState(double)> script_;
+  double now_s_ = 0;
+  double start_s_ = 0;
+};
+
+DeviceState showing(double degrees, double watts = 20, double percent = 0) {
+  return {.temperature_c = std::round(degrees), .utilization_percent = percent, .watts = watts};
+}
+
+DeviceState cool_card(double /*t*/) { return showing(35); }
+
+TEST(Rest, WaitsForTheSlowLastDegrees) {
+  ScriptedCard card;
+  card.rest_with(cool_card);
+  // The chip loses 20 degrees at once; the heat sink needs 8 s for a degree at first, then 20.
+  const Rested rested = card.rest_with(
+      [](double t) { return showing(35 + (20 * std::exp(-t)) + (8 * std::exp(-t / 60))); });
+  EXPECT_EQ(rested.reached_idle, true);
+  EXPECT_EQ(rested.state.temperature_c(), 37);
+}
+
+TEST(Rest, EndsWhereCoolingEndsAndRemembersIt) {
+  ScriptedCard card;
+  card.rest_with(cool_card);
+  const auto warmer_room = [](double t) { return showing(39 + (30 * std::exp(-t / 8))); };
+  const Rested first = card.rest_with(warmer_room);
+  EXPECT_EQ(first.reached_idle, true);
+  EXPECT_LT(first.waited_s, 70);
+  EXPECT_LT(card.rest_with(warmer_room).waited_s, 25);
+}
+
+TEST(Rest, WaitsForAWarmCardAtTheStart) {
+  ScriptedCard card;
+  const Rested rested = card.rest_with([](double t) { return showing(35 + (30 * std::exp(-t / 15))); });
+  EXPECT_LE(rested.state.temperature_c(), 36);
+}
+
+TEST(Rest, TakesIdlePowerAfterWhatLingers) {
+  ScriptedCard card;
+  card.rest_with([](double t) { return showing(35, t < 7 ? 38 : 19); });
+  EXPECT_EQ(card.rest.idle_watts(), 19);
+}
+
+TEST(Rest, SeesWorkThatBeganAtAnyMomentOfTheFirstLook) {
+  for (int tenths = 0; tenths < 75; ++tenths) {
+    ScriptedCard card;
+    const double from_s = tenths / 10.0;
+    const Rested rested = card.rest_with([&](double t) {
+      return showing(35, t < from_s ? 20 : 300, t < from_s + 0.5 ? 0 : 100);
+    });
+    EXPECT_TRUE(rested.neighbour) << from_s;
+  }
+}
+
+TEST(Rest, TakesOurOwnTailOnADesktopForNoNeighbour) {
+  ScriptedCard card;
+  card.rest_with([](double) { return showing(35, 20, 25); });
+  EXPECT_FALSE(card.rest_with([](double t) {
+                     return t < 4 ? showing(36, 85, 5) : showing(36, 22, 30);
+                   }).neighbour);
+}
+
+TEST(Rest, SeesANeighbourThatWorksInBursts) {
+  ScriptedCard card;
+  const Rested rested = card.rest_with(
+      [](double t) { return std::fmod(t, 3) < 1.2 ? showing(35, 200, 90) : showing(35); });
+  ASSERT_TRUE(rested.neighbour);
+  EXPECT_EQ(rested.other_work.at(0)->watts, 200);
+}
+
+TEST(Rest, TakesACardThatSleepsForIdle) {
+  ScriptedCard card;
+  const auto asleep = [](double) { return DeviceState{.utilization_percent = 0}; };
+  EXPECT_FALSE(card.rest_with(asleep).neighbour);
+  const Rested rested = card.rest_with(asleep);
+  EXPECT_EQ(rested.reached_idle, true);
+  EXPECT_LT(rested.waited_s, 1);
+  EXPECT_FALSE(card.rest.idle_watts());
+}
+
+/// The temperature at which steady mode would stop warming, read once a second.
+std::optional<double> first_plateau_c(const std::function<DeviceState(double)>& script) {
+  std::vector<StateReading> states;
+  for (int second = 0; second < 300; ++second) {
+    states.push_back({static_cast<double>(second), {script(second)}});
+    if (const auto plateau = plateau_c(states)) return plateau;
+  }
+  return std::nullopt;
+}
+
+TEST(Plateau, OutlastsSlowHeating) {
+  EXPECT_GE(first_plateau_c([](double t) { return showing(77 - (22 * std::exp(-t / 20))); }), 74.5);
+}
+
+TEST(Plateau, IsNotATemperatureHeldByEverLessPower) {
+  EXPECT_FALSE(first_plateau_c([](double t) { return showing(83, 400 * std::exp(-t / 100)); }));
+  EXPECT_EQ(first_plateau_c([](double) { return showing(83, 400); }), 83);
+}
+
+TEST(Stall, IsFarBeyondTheOtherGenerations) {
+  EXPECT_EQ(find_stall(std::vector{0.4, 5.4}, 0).value().index, 1);
+  EXPECT_EQ(find_stall(std::vector{9.0, 9.1, 14.0, 9.0, 8.9, 9.1}, 0).value().index, 2);
+  EXPECT_FALSE(find_stall(std::vector{9.0, 11.5, 14.0, 8.0, 12.0, 10.0}, 0));
+  EXPECT_FALSE(find_stall(std::vector{30.0, 34.0}, 0));
+  EXPECT_FALSE(find_stall(std::vector{0.1, 0.9, 0.1}, 0));
+  EXPECT_FALSE(find_stall(std::vector{5.4, 0.4, 0.4}, 1));
+}
+
+}  // namespace
+}  // namespace ecocompute
