@@ -21,7 +21,8 @@ constexpr EnergyVerdict verdict_of(const std::optional<Interval>& delta_percent)
 constexpr Recommendation recommend(const std::optional<Interval>& delta_percent) {
   const EnergyVerdict verdict = verdict_of(delta_percent);
   if (verdict == EnergyVerdict::uncertain) return Recommendation::uncertain;
-  return verdict == EnergyVerdict::saves ? Recommendation::quantize : Recommendation::do_not_quantize;
+  return verdict == EnergyVerdict::saves ? Recommendation::quantize
+                                         : Recommendation::do_not_quantize;
 }
 
 /// Quality that was not measured fails any limit.

@@ -88,9 +88,9 @@ void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgeme
     const double most_w = limit.value_or(kMostWatts);
     if (activity.mean_watts <= 1.3 * most_w && activity.peak_watts <= 2 * most_w) continue;
     doubt(judgement, "limit",
-          fmt::format("{} read {:.0f} W, far above {}", device.name, activity.peak_watts,
-                      limit ? fmt::format("its highest limit of {:.0f} W", *limit)
-                            : "any card's limit"),
+          fmt::format(
+              "{} read {:.0f} W, far above {}", device.name, activity.peak_watts,
+              limit ? fmt::format("its highest limit of {:.0f} W", *limit) : "any card's limit"),
           ". Its sensor is not believable; see `ecocompute doctor`.");
   }
   if (window.spike_watts) {

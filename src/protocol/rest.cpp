@@ -176,9 +176,12 @@ void Rest::learn_idle() {
 
 Rested Rest::before_run(const Status& status) {
   const bool first = !load_ended_s_;
-  if (first && sensor_.info().meters_gpu()) refresh_s_ = learn_refresh_s(sensor_, clock_);
-  Rested rested{.refresh_s = refresh_s_};
   looks_.clear();
+  if (first && sensor_.info().meters_gpu()) {
+    look();  // shows whether power is still falling
+    refresh_s_ = learn_refresh_s(sensor_, clock_);
+  }
+  Rested rested{.refresh_s = refresh_s_};
   if (limit_s_ > 0) cool_down(status, rested);
   if (first && sensor_.device_count() > 0) wait_for_idle_power(status);
   // Without a cooldown our own load is still in the readings, so what was last found stands.

@@ -102,7 +102,9 @@ class Trial {
     const double longest_s = std::min(kLongestSteadyWarmupS, plan_.timeout);
     std::vector<StateReading> states = sampler_.states();
     std::erase_if(states, [&](const auto& state) { return state.t_s < phases_["model_ready_s"]; });
-    const auto has_temperature = [](const auto& state) { return state.temperature_c().has_value(); };
+    const auto has_temperature = [](const auto& state) {
+      return state.temperature_c().has_value();
+    };
     if (!run_.thermal.start_c && std::ranges::none_of(states, has_temperature)) {
       const bool may_wait = bench_.sensor.polled() && warmed_s < longest_s;
       if (may_wait && !load_is_level(states)) return true;

@@ -68,7 +68,8 @@ void drop_spikes(const SensorInfo& sensor, Recording& recording, MeteredWindow& 
       if (const auto& watts = recording.watts[device][row]) inside.push_back(*watts);
     }
     if (inside.empty()) continue;
-    const auto limit = highest_limit_w(sensor.devices[device], window.devices[device].power_limit_w);
+    const auto limit =
+        highest_limit_w(sensor.devices[device], window.devices[device].power_limit_w);
     // Mostly laptops hide their limit, and none of their cards reaches 250 W.
     const double usual_w = quantile_of(inside, 0.75);
     const double most_w = limit ? 2 * *limit : std::max(500.0, 4 * usual_w);
@@ -219,7 +220,8 @@ void note_states(const Recording& recording, MeteredWindow& window) {
     activity.mean_utilization_percent = level.utilization_percent;
     activity.sm_mhz = level.sm_mhz;
     for (const StateReading& state : window.states) {
-      activity.power_limit_w = std::max(activity.power_limit_w, state.devices[device].power_limit_w);
+      activity.power_limit_w =
+          std::max(activity.power_limit_w, state.devices[device].power_limit_w);
     }
   }
 }
@@ -246,8 +248,9 @@ MeteredWindow meter_window(const Sensor& sensor, Recording recording) {
                        .devices = std::vector<DeviceActivity>(sensor.device_count())};
   if (recording.longest_pause_s > kLongestGapS) {
     throw measurement_failed(
-        fmt::format("the meter was paused for {:.1f} s inside the window, which would count as work",
-                    recording.longest_pause_s),
+        fmt::format(
+            "the meter was paused for {:.1f} s inside the window, which would count as work",
+            recording.longest_pause_s),
         "Do not suspend it (Ctrl-Z), and check that the host is not swapping.");
   }
   if (!sensor.info().present()) return window;

@@ -62,7 +62,8 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
   const std::string& baseline = session.plan.baseline().label;
   if (percent && recommend(percent) == Recommendation::uncertain) {
     return fmt::format(
-        "{} changes the time per token by {}, which is too close to call{}. At that speed it breaks "
+        "{} changes the time per token by {}, which is too close to call{}. At that speed it "
+        "breaks "
         "even at {:.2f} times {}'s power. Energy was not measured.",
         result.arm, signed_change(percent_change(time_ratio), percent, result.n),
         result.disturbed ? ": the runs were disturbed" : "", 1 / time_ratio, baseline);

@@ -90,7 +90,8 @@ Json thermal_block(const Session& session, const Run& run) {
 
 Json environment_block(const Session& session, const Run& run) {
   const Device& device = session.sensor.devices.at(0);
-  const std::optional<double> limit_w = run.power_limit_w ? run.power_limit_w : device.power_limit_w;
+  const std::optional<double> limit_w =
+      run.power_limit_w ? run.power_limit_w : device.power_limit_w;
   std::optional<bool> limit_changed;
   if (limit_w && device.default_power_limit_w && !device.power_limit_floats) {
     limit_changed = limit_w != device.default_power_limit_w;
@@ -111,8 +112,7 @@ Json environment_block(const Session& session, const Run& run) {
     block["note"] = fmt::format("The sensor does not report {}.", fmt::join(unread, ", "));
   }
   block["power_limit_source"] =
-      limit_w ? Json(limit_changed == true ? "user override" : "enforced limit")
-                           : Json();
+      limit_w ? Json(limit_changed == true ? "user override" : "enforced limit") : Json();
   // We change no setting of the card; a limit that someone else set shows above.
   block["clock_lock_applied"] = false;
   block["power_lock_applied"] = limit_changed.value_or(false);

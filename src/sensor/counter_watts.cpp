@@ -2,8 +2,8 @@
 
 namespace ecocompute {
 
-std::vector<std::optional<double>> counter_watts(Sensor& sensor,
-                                                 const std::function<void()>& wait, Clock& clock) {
+std::vector<std::optional<double>> counter_watts(Sensor& sensor, const std::function<void()>& wait,
+                                                 Clock& clock) {
   clock.pause(kQuietS);
   std::vector<std::optional<CounterReading>> before;
   for (std::size_t device = 0; device < sensor.device_count(); ++device) {

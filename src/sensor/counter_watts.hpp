@@ -11,6 +11,7 @@
 namespace ecocompute {
 
 /// For each device, the mean power while `wait` runs; nothing where the counter cannot tell.
-std::vector<std::optional<double>> counter_watts(Sensor& sensor, const std::function<void()>& wait, Clock& clock = real_clock());
+std::vector<std::optional<double>> counter_watts(Sensor& sensor, const std::function<void()>& wait,
+                                                 Clock& clock = real_clock());
 
 }  // namespace ecocompute

@@ -8,8 +8,11 @@ namespace {
 /// Asking for exactly the protocol's minimum would miss it by the first late wake-up.
 constexpr double kSlowestPollingHz = kProtocolMinimumRateHz * 1.02;
 constexpr double kStatePeriod = 1.0;
-/// With no power trace, only utilization can show that a short run reached the card.
-constexpr double kStatePeriodWithoutPolling = 0.25;
+/// Until utilization has shown that a window's work reached the card, which a burst must not slip
+/// past; and throughout where there is no power trace.
+constexpr double kShortStatePeriod = 0.25;
+/// More than an idle desktop shows.
+constexpr double kPlainlyWorkingPercent = 55;
 
 }  // namespace
 
@@ -30,16 +33,24 @@ Sampler::Sampler(Sensor& sensor, double rate_hz)
 void Sampler::mark_edge() {
   const std::scoped_lock lock(mutex_);
   unread_edges_.push_back(now());
+  ++edges_marked_;
   changed_.notify_all();
 }
 
-void Sampler::open_window() { mark_edge(); }
+void Sampler::await_edge() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return failure_ || recording_.edges.size() == edges_marked_; });
+  if (recording_.edges.size() < edges_marked_) std::rethrow_exception(failure_);
+}
+
+void Sampler::open_window() {
+  mark_edge();
+  if (!sensor_.polled()) await_edge();
+}
 
 void Sampler::close_window() {
   mark_edge();
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return failure_ || recording_.edges.size() == 2; });
-  if (recording_.edges.size() < 2) std::rethrow_exception(failure_);
+  await_edge();
 }
 
 std::vector<StateReading> Sampler::states() const {
@@ -108,7 +119,12 @@ void Sampler::take_readings(double t_s, bool at_edge) {
       state.devices.push_back(sensor_.read_state(device));
       if (!watts.empty()) state.devices.back().watts = watts[device];
     }
-    next_state_s_ = t_s + (sensor_.polled() ? kStatePeriod : kStatePeriodWithoutPolling);
+    const auto works = [](const DeviceState& card) {
+      return card.utilization_percent.value_or(100) > kPlainlyWorkingPercent;
+    };
+    // At an edge it may still be that of what came before.
+    awaits_work_ = at_edge || (awaits_work_ && !std::ranges::all_of(state.devices, works));
+    next_state_s_ = t_s + (sensor_.polled() && !awaits_work_ ? kStatePeriod : kShortStatePeriod);
   }
 
   const std::scoped_lock lock(mutex_);

@@ -31,7 +31,8 @@ class Sampler {
   /// Seconds since the sampler was made: the clock of its traces.
   double now() const { return clock_.seconds(); }
 
-  /// Returns without waiting for the reading: a card left idle meanwhile would lower the means.
+  /// Waits only for a counter's reading, which would miss work if it came late. A card left idle
+  /// while power is read would lower the means.
   void open_window();
   /// Waits for the reading. Throws what the sensor threw, if it was lost.
   void close_window();
@@ -44,6 +45,7 @@ class Sampler {
 
  private:
   void mark_edge();
+  void await_edge();
   void stop();
   void poll();
   void take_readings(double t_s, bool at_edge);
@@ -52,6 +54,8 @@ class Sampler {
   double period_s_;
   Stopwatch clock_;
   double next_state_s_ = 0;
+  bool awaits_work_ = false;
+  std::size_t edges_marked_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

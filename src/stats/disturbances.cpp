@@ -49,10 +49,10 @@ std::string repeats_text(const RunSeries& runs) {
   for (const Run* run : runs) repeats.push_back(run->repeat);
   repeats.erase(std::ranges::unique(repeats).begin(), repeats.end());
   const std::size_t named = std::min(repeats.size(), kMostRunsNamed);
-  return fmt::format("repeat{} {}{}", repeats.size() == 1 ? "" : "s",
-                     fmt::join(std::span(repeats).first(named), ", "),
-                     named < repeats.size() ? fmt::format(" and {} more", repeats.size() - named)
-                                            : "");
+  return fmt::format(
+      "repeat{} {}{}", repeats.size() == 1 ? "" : "s",
+      fmt::join(std::span(repeats).first(named), ", "),
+      named < repeats.size() ? fmt::format(" and {} more", repeats.size() - named) : "");
 }
 
 const char* cause_of_slowness(const RunSeries& runs) {
@@ -103,7 +103,8 @@ std::optional<Disturbance> slow_runs_of(const RunSeries& runs) {
   // Whatever disturbs a run slows it, so the usual time is among the shortest.
   const double usual = quantile_of(times, 0.1);
   RunSeries slow = runs;
-  std::erase_if(slow, [&](const Run* run) { return seconds_per_token(run) <= kOutlierFactor * usual; });
+  std::erase_if(slow,
+                [&](const Run* run) { return seconds_per_token(run) <= kOutlierFactor * usual; });
   if (slow.empty()) return std::nullopt;
   return Disturbance{
       runs[0]->arm,

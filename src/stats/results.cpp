@@ -84,11 +84,13 @@ double mean_swing_percent(const Session& session, const std::string& arm) {
 /// Why the sign of an interval that excludes zero may be wrong all the same.
 std::optional<std::string> doubt_about_sign(const Session& session, const Pairs& pairs,
                                             const ArmResult& result, double ratio) {
-  const double swing_percent = std::hypot(mean_swing_percent(session, result.arm),
-                                          mean_swing_percent(session, session.plan.baseline().label));
+  const double swing_percent =
+      std::hypot(mean_swing_percent(session, result.arm),
+                 mean_swing_percent(session, session.plan.baseline().label));
   if (100 * std::abs(std::log(ratio)) < swing_percent) {
-    return fmt::format("power swung enough to move the result by {:.0f}%; longer windows would tell",
-                       swing_percent);
+    return fmt::format(
+        "power swung enough to move the result by {:.0f}%; longer windows would tell",
+        swing_percent);
   }
   if (!result.disturbed) return std::nullopt;
   const bool saves_at_best = std::ranges::min(pairs.joules) < std::ranges::min(pairs.other_joules);
@@ -120,7 +122,8 @@ void add_comparison(const Session& session, const Pairs& pairs, ArmResult& resul
       within_quality_limit(result.perplexity_delta_percent, session.plan.max_perplexity_increase);
 }
 
-ArmResult result_of(const Session& session, const Arm& arm, const std::vector<Disturbance>& disturbances) {
+ArmResult result_of(const Session& session, const Arm& arm,
+                    const std::vector<Disturbance>& disturbances) {
   const std::string& baseline = session.plan.baseline().label;
   const Pairs pairs = pair_up(session, arm.label, baseline);
   ArmResult result{.arm = arm.label,

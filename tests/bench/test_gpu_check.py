@@ -63,7 +63,9 @@ def test_without_a_card_it_says_so(ecocompute):
 
 
 @needs_torch
-def test_a_step_that_runs_out_of_time_is_archived_for_the_same_card_to_go_on(ecocompute, gpu, tmp_path):
+def test_a_step_that_runs_out_of_time_is_archived_for_the_same_card_to_go_on(
+    ecocompute, gpu, tmp_path
+):
     python = ["--python", cuda_python(tmp_path), "--shapes", ""]
     late = gpu_check(ecocompute, *python, "--step", "joules", "--minutes", "0.2", "--window", "60")
     assert late.returncode == 4

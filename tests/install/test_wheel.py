@@ -63,10 +63,10 @@ def test_it_measures_a_gguf_file_with_this_cpus_vector_instructions(ecocompute, 
 
 def test_it_never_measures_the_cpu_beside_a_card_unannounced(ecocompute, gpu):
     done = ecocompute("measure", "--model", "synthetic:tiny", *BRIEFLY.split())
-    assert "install.md" in done.stderr
+    assert "To get one that can" in done.stderr
     assert any("CPU" in warning for warning in done.expect(0).json["warnings"])
     engines = {engine["name"]: engine for engine in ecocompute("doctor", "--json").json["engines"]}
-    assert "install.md" in engines["llama.cpp"]["remedy"]
+    assert "setup.md" in engines["llama.cpp"]["remedy"]
 
 
 def test_it_meters_a_card_and_keeps_the_result(ecocompute, gpu, measure):

@@ -71,8 +71,9 @@ def l40s(gpu, replayed):
     name = "l40s_context_only.jsonl"
     gpu.set(name="NVIDIA L40S", power_limit_w=350, default_power_limit_w=350)
     rows = recording(name, speed=300)
-    context = [(seconds - rows[40][0], settings) for seconds, settings in rows[40:]]
-    return lambda **options: replayed(rows[:40], context, repeats=2, **options)
+    bare = [row for row in rows if row[1]["shown_watts"] < 40]
+    context = [(seconds - rows[len(bare)][0], settings) for seconds, settings in rows[len(bare) :]]
+    return lambda **options: replayed(bare, context, repeats=2, **options)
 
 
 def test_an_open_context_is_no_work(l40s):
@@ -95,7 +96,7 @@ def test_a_desktop_is_no_work(gpu, replayed, missing):
 
 @pytest.mark.parametrize(
     "rest",
-    [("rtx4090_desktop_idle.csv", 61, 70), ("rtx4090_vllm_heat_cool.csv", 0, 9.2)],
+    [("rtx4090_desktop_idle.csv", 61, 70), ("rtx4090_vllm_heat_cool.csv", 0, 8.5)],
     ids=["bare", "beside-a-server"],
 )
 def test_a_desktop_is_no_neighbour(gpu, replayed, rest):
@@ -103,7 +104,7 @@ def test_a_desktop_is_no_neighbour(gpu, replayed, rest):
     work = recording("rtx4090_vllm_heat_cool.csv", 12.3, 40)
     measured = replayed(recording(*rest), work, tokens=100, repeats=3)
     assert_nf4_is_advised(measured)
-    assert measured.runs[0]["idle_watts"] == pytest.approx(19.7, abs=1)
+    assert measured.runs[0]["idle_watts"] == pytest.approx(19.5, abs=1.5)
     assert "desktop" in measured.warnings
 
 

@@ -46,7 +46,8 @@ Shares simulate_host(const Plan& plan, double true_percent, double slow_share) {
       return is_slow(random) ? seconds * slowdown(random) : seconds;
     });
     const ArmResult& result = session.results[1];
-    const auto wrong = true_percent > 0 ? Recommendation::quantize : Recommendation::do_not_quantize;
+    const auto wrong =
+        true_percent > 0 ? Recommendation::quantize : Recommendation::do_not_quantize;
     const Interval interval = result.confidence_interval.value();
     if (result.recommendation == wrong) shares.wrong_sign += 1.0 / sessions;
     if (!find_disturbances(session).empty()) shares.warned += 1.0 / sessions;
