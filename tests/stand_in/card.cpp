@@ -29,11 +29,13 @@ std::optional<double> Card::shown(std::string_view key) const {
   return number(key);
 }
 
-double Card::noise() const {
+double Card::noise(std::string_view key) const {
+  const double reach = number(key);
+  if (reach == 0) return 0;
   const auto refresh = static_cast<std::uint32_t>(std::llround(last_refresh() * 1000));
   std::seed_seq seed{refresh, static_cast<std::uint32_t>(index_)};
   std::mt19937 random(seed);
-  return std::uniform_real_distribution<double>(-1, 1)(random);
+  return std::uniform_real_distribution<double>(-reach, reach)(random);
 }
 
 double Card::last_refresh() const {
@@ -64,7 +66,7 @@ double Card::read_watts(double window_s) {
   if (const auto watts = shown("shown_watts")) return *watts;
   const double end = last_refresh();
   return (window_s > 0 ? joules_between(end - window_s, end) / window_s : watts_at(end)) +
-         (number("noise_watts") * noise());
+         noise("noise_watts");
 }
 
 bool Card::power_read_glitches() {
@@ -88,7 +90,7 @@ double Card::utilization() const {
   if (const auto percent = shown("shown_utilization")) return *percent;
   const double window_s = number("utilization_window_s");
   // The same drawing takes a tenth of the time once a context has raised the clocks.
-  const double idle_percent = (number("idle_utilization") + number("utilization_noise") * noise()) *
+  const double idle_percent = (number("idle_utilization") + noise("utilization_noise")) *
                               (number("context_watts") > 0 ? 0.1 : 1);
   const double end = last_refresh();
   double percent = 0;

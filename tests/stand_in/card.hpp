@@ -45,8 +45,8 @@ class Card {
   double watts_at(double time) const;
   /// A reading that the script gives outright.
   std::optional<double> shown(std::string_view key) const;
-  /// From -1 to 1, and new at each refresh.
-  double noise() const;
+  /// Up to that setting to each side, and new at each refresh.
+  double noise(std::string_view key) const;
   double smoothed_watts(double time_constant_s) const;
   double last_refresh() const;
   double joules_between(double from, double to) const;
