@@ -2,6 +2,7 @@
 # adding to either needs no change here. A header is installed only if it is listed.
 include(CMakePackageConfigHelpers)
 include(cmake/ReleasedHeaders.cmake)
+include(cmake/AddedHeaders.cmake)
 
 # The program. Its folders are fixed, since it finds the workers from its own path.
 ecocompute_installed_path(libraries "${ECOCOMPUTE_DEPENDENCY_LIBDIR}" "$ORIGIN/../libexec/ecocompute")
@@ -45,9 +46,13 @@ foreach(module IN LISTS modules)
   list(APPEND ECOCOMPUTE_PACKAGES ${packages})
 endforeach()
 list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)
-foreach(header IN LISTS ECOCOMPUTE_RELEASED_HEADERS)
+foreach(header IN LISTS ECOCOMPUTE_RELEASED_HEADERS ECOCOMPUTE_ADDED_HEADERS)
   cmake_path(GET header PARENT_PATH folder)
-  install(FILES src/${header} DESTINATION include/ecocompute/${folder})
+  set(file src/${header})
+  if(NOT EXISTS "${PROJECT_SOURCE_DIR}/${file}")
+    set(file src/compat/${header})
+  endif()
+  install(FILES ${file} DESTINATION include/ecocompute/${folder})
 endforeach()
 install(FILES "${PROJECT_BINARY_DIR}/generated/core/version.hpp" DESTINATION include/ecocompute/core)
 

@@ -36,11 +36,12 @@ function(ecocompute_link_library target library)
   target_link_libraries(${target} PRIVATE ${library})
 endfunction()
 
-# Makes the calling folder the library ecocompute::NAME. USES names the folders that it may call,
-# and the linker holds it to them. LIBRARIES are third-party ones that its headers do not show.
+# Makes the calling folder the library ecocompute::NAME. USES names the folders that it may call.
+# LIBRARIES are third-party ones that its headers do not show. src/compat/NAME is built into it, so
+# a program that links only this module still finds all that it released.
 function(ecocompute_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;LIBRARIES")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp "${PROJECT_SOURCE_DIR}/src/compat/${name}/*.cpp")
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(ecocompute_${name} STATIC ${sources})
   add_library(ecocompute::${name} ALIAS ecocompute_${name})
