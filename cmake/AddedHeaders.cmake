@@ -1,4 +1,6 @@
 # Headers installed since release 0.1.0: those meant for users, and those that an installed header
 # includes. Once released, they are held like the ones in ReleasedHeaders.cmake.
 set(ECOCOMPUTE_ADDED_HEADERS
+  protocol/cooldown.hpp
+  sweep/allocation.hpp
 )

@@ -33,6 +33,13 @@ class Error : public std::runtime_error {
   std::string remedy_;
 };
 
+/// A session cannot go on as it began.
+class CannotResume : public Error {
+ public:
+  CannotResume(const std::string& change, std::string remedy)
+      : Error(ExitCode::invalid_input, "cannot resume: " + change, std::move(remedy)) {}
+};
+
 inline Error usage_error(const std::string& cause, std::string remedy = {}) {
   return {ExitCode::usage, cause, std::move(remedy)};
 }

@@ -21,6 +21,11 @@ struct Arm {
   std::optional<std::string> served_model;
   /// From --arm-option: what this arm sets otherwise than the plan, by key.
   std::map<std::string, std::string> options;
+
+  std::optional<std::string> option(const std::string& key) const {
+    const auto found = options.find(key);
+    return found == options.end() ? std::nullopt : std::optional(found->second);
+  }
 };
 
 /// The protocol's workload, which level B demands.
@@ -29,6 +34,8 @@ inline constexpr int kProtocolIterations = 10;
 inline constexpr int kProtocolMinimumRateHz = 10;
 
 inline constexpr int kMostRepeats = 10000;
+/// Over all arms and lengths. A session.json of more could not be read again.
+inline constexpr int kMostRuns = 50000;
 
 struct Plan {
   /// "llama.cpp", "transformers", "openai", "command" or "worker".

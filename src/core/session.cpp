@@ -30,6 +30,12 @@ std::optional<double> Session::params_b() const {
   return std::nullopt;
 }
 
+bool Session::has_own_model(const std::string& arm) const {
+  const auto& own = facts_of(arm).params_b;
+  const auto& base = facts_of(plan.baseline().label).params_b;
+  return own && base && std::max(*own, *base) > 1.05 * std::min(*own, *base);
+}
+
 bool Session::synthetic() const {
   return std::ranges::any_of(plan.arms,
                              [&](const Arm& arm) { return is_synthetic(plan.model_of(arm)); });

@@ -117,7 +117,7 @@ struct ArmFacts {
   std::optional<Quality> quality;
   /// Why there is no `quality`.
   std::optional<std::string> quality_missing;
-  /// Only where the arms may differ in it; see Session::stack_of.
+  /// Only of an arm with another engine or server than the baseline's; see Session::stack_of.
   std::optional<Stack> stack;
 };
 
@@ -151,6 +151,11 @@ struct ArmResult {
   std::vector<std::string> differs_in;
 };
 
+/// Only such a result is advice on quantizing.
+inline bool differs_only_in_precision(const ArmResult& result) {
+  return result.differs_in.size() == 1 && result.differs_in[0] == "precision";
+}
+
 /// Whatever the arms differ in: does this one use less energy than the baseline?
 inline EnergyVerdict verdict_of(const ArmResult& result) {
   return result.withheld ? EnergyVerdict::uncertain : verdict_of(result.confidence_interval);
@@ -169,7 +174,7 @@ struct Session {
   std::string host;
   Plan plan;
   SensorInfo sensor;
-  /// Known once a model has loaded.
+  /// The baseline's, once its engine has loaded a model.
   std::optional<Stack> stack;
   std::optional<Corpus> corpus;
   /// In the plan's order, like `results`.
@@ -180,6 +185,8 @@ struct Session {
   /// The arm to use, or several that the data cannot tell apart; empty if there is no answer.
   std::vector<std::string> best;
   std::vector<std::string> warnings;
+  /// Whether another measurement used a device of this machine meanwhile.
+  bool side_by_side = false;
 
   const ArmFacts& facts_of(const std::string& arm) const;
   ArmFacts& facts_of(const std::string& arm);
@@ -187,6 +194,11 @@ struct Session {
   const std::optional<Stack>& stack_of(const std::string& arm) const;
   /// --params-b if given, else what the baseline's engine counted.
   std::optional<double> params_b() const;
+  /// Whether the engines counted sizes over 5% apart for this arm and the baseline.
+  bool has_own_model(const std::string& arm) const;
+  std::optional<double> params_b_of(const std::string& arm) const {
+    return has_own_model(arm) ? facts_of(arm).params_b : params_b();
+  }
   /// Whether any arm runs on random weights.
   bool synthetic() const;
   /// "generation", or "differenced" where energy is the slope over several lengths.

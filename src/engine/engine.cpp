@@ -1,5 +1,6 @@
 #include "engine/engine.hpp"
 
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
 #include "engine/command_engine.hpp"
 #include "engine/llama/llama_engine.hpp"
@@ -10,11 +11,12 @@
 namespace ecocompute {
 
 std::unique_ptr<Engine> make_engine(const Plan& plan, Progress& progress) {
-  if (plan.engine == "llama.cpp") return std::make_unique<LlamaEngine>(plan, progress);
-  if (plan.engine == "openai") return std::make_unique<ServerEngine>(plan, progress);
-  if (plan.engine == "command") return std::make_unique<CommandEngine>(plan, progress);
-  if (plan.engine == "transformers") return std::make_unique<TransformersEngine>(plan, progress);
-  if (plan.engine == "worker") return std::make_unique<UserWorker>(plan, progress);
+  const EngineTraits engine = traits_of(plan);
+  if (engine.is_server()) return std::make_unique<ServerEngine>(plan, progress);
+  if (engine.is_command()) return std::make_unique<CommandEngine>(plan, progress);
+  if (engine.runs_on_torch) return std::make_unique<TransformersEngine>(plan, progress);
+  if (engine.is_users_worker) return std::make_unique<UserWorker>(plan, progress);
+  if (engine.name == kLlamaCpp.name) return std::make_unique<LlamaEngine>(plan, progress);
   throw usage_error("unknown engine '" + plan.engine + "'");
 }
 

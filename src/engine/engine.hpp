@@ -92,6 +92,13 @@ class Engine {
   /// The card that the engine should fit where the sensor meters none.
   void set_default_card(SensorInfo card) { default_card_ = std::move(card); }
 
+  /// For an engine that runs some of `whole`'s arms: takes its cards and its baseline.
+  void follow(const Engine& whole) {
+    confine(whole.environment_, whole.sensor_);
+    default_card_ = whole.default_card_;
+    whole_plan_ = &whole.plan_;
+  }
+
   /// Loads no model.
   virtual EngineDescription describe() { return {}; }
   /// The model to measure when the user named none.
@@ -107,6 +114,8 @@ class Engine {
   Engine(const Plan& plan, Progress& progress) : plan_(plan), progress_(progress) {}
 
   const Plan& plan() const { return plan_; }
+  /// The session's, which another engine may run.
+  const Arm& baseline() const { return whole_plan_->baseline(); }
   Progress& progress() const { return progress_; }
   const EnvironmentVariables& environment() const { return environment_; }
   /// During describe(), the cards that will be metered if the engine can use them.
@@ -116,6 +125,7 @@ class Engine {
 
  private:
   const Plan& plan_;
+  const Plan* whole_plan_ = &plan_;
   Progress& progress_;
   EnvironmentVariables environment_;
   SensorInfo sensor_;

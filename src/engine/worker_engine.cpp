@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/foreign_json.hpp"
 #include "engine/worker_client.hpp"
@@ -43,16 +44,22 @@ Stack stack_in(const Json& reply) {
 
 class WorkerRunner : public Runner {
  public:
-  WorkerRunner(const Command& command, const Plan& plan, std::string model, std::string precision)
-      : worker_(command), plan_(plan), model_(std::move(model)), precision_(std::move(precision)) {}
+  WorkerRunner(const Command& command, const Plan& plan, std::string model, Arm arm)
+      : worker_(command),
+        plan_(plan_for_arm(plan, arm)),
+        model_(std::move(model)),
+        arm_(std::move(arm)) {}
 
   LoadedModel load() override {
     Json request{{"op", "load"},
                  {"model", model_},
-                 {"precision", precision_},
+                 {"precision", arm_.precision},
                  {"batch_size", plan_.batch_size},
                  {"context_length", plan_.context_length}};
     set_if_known(request, "threads", plan_.threads);
+    for (const char* key : {"kv_cache", "flash_attention"}) {
+      set_if_known(request, key, arm_.option(key));
+    }
     const Json reply = worker_.ask(request, plan_.timeout);
     const auto params_b = find_number(reply, "params_b");
     return {.stack = stack_in(reply),
@@ -93,9 +100,9 @@ class WorkerRunner : public Runner {
 
  private:
   WorkerClient worker_;
-  const Plan& plan_;
+  Plan plan_;
   std::string model_;
-  std::string precision_;
+  Arm arm_;
 };
 
 }  // namespace
@@ -132,7 +139,7 @@ EngineDescription WorkerEngine::describe() {
 }
 
 std::unique_ptr<Runner> WorkerEngine::start(const Arm& arm, const PreparedArm& prepared) {
-  return std::make_unique<WorkerRunner>(confined_command(), plan(), prepared.model, arm.precision);
+  return std::make_unique<WorkerRunner>(confined_command(), plan(), prepared.model, arm);
 }
 
 }  // namespace ecocompute

@@ -11,6 +11,7 @@ class RealClock : public Clock {
  public:
   double now() const override { return watch_.seconds(); }
   void pause(double seconds) override { pause_for(seconds); }
+  void throw_if_stopped() const override { throw_if_interrupted(); }
 
  private:
   Stopwatch watch_;

@@ -24,10 +24,13 @@ class Clock {
 
   /// Seconds, from any start.
   virtual double now() const = 0;
+  /// Throws like throw_if_stopped().
   virtual void pause(double seconds) = 0;
+  /// Throws an Error with ExitCode::interrupted once the work should end.
+  virtual void throw_if_stopped() const {}
 };
 
-/// Monotonic. Its pauses throw on Ctrl-C.
+/// Monotonic, and stopped by Ctrl-C.
 Clock& real_clock();
 
 /// "2026-10-03T08:15:00.123456Z".

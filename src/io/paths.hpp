@@ -5,9 +5,21 @@
 #include <string>
 #include <string_view>
 
+#include "io/clock.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
+
+/// What a program that embeds a study or a sweep may put in place of the user's own.
+struct HostEnvironment {
+  std::optional<fs::path> store;
+  /// The folder of the cards' locks.
+  std::optional<fs::path> locks;
+  /// The ecocompute that a sweep starts for each cell, if not the running program.
+  std::optional<fs::path> program;
+  /// Times the cooldowns, and stops a study between them.
+  Clock* clock = &real_clock();
+};
 
 /// Nothing where the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);

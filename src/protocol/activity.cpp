@@ -1,7 +1,7 @@
 #include "protocol/activity.hpp"
 
-#include "protocol/resting.hpp"
-#include "sensor/power_bounds.hpp"
+#include "core/power_bounds.hpp"
+#include "protocol/idle.hpp"
 
 namespace ecocompute {
 namespace {

@@ -1,7 +1,7 @@
 // Whose work a window's energy is, judged by whichever signals the card gives. Pure functions.
 #pragma once
 
-#include "protocol/rest.hpp"
+#include "protocol/cooldown.hpp"
 #include "protocol/window.hpp"
 
 namespace ecocompute {

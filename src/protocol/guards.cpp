@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/power_bounds.hpp"
 #include "core/text.hpp"
 #include "protocol/activity.hpp"
 #include "sensor/checkup.hpp"
-#include "sensor/power_bounds.hpp"
 #include "sensor/refresh.hpp"
 
 namespace ecocompute {
@@ -50,10 +50,10 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
 }
 
 void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
-                      const Rested& rested, const MeteredWindow& window, Judgement& judgement) {
-  bool spoilt = rested.neighbour && rested.other_work.empty();
-  for (std::size_t i = 0; i < rested.other_work.size(); ++i) {
-    const auto& other = rested.other_work[i];
+                      const BeforeRun& before, const MeteredWindow& window, Judgement& judgement) {
+  bool spoilt = before.neighbour && before.other_work.empty();
+  for (std::size_t i = 0; i < before.other_work.size(); ++i) {
+    const auto& other = before.other_work[i];
     if (other && spoils_window(*other, idle.at(i), window.devices[i])) {
       spoilt = true;
     } else if (const CardLevel level = other.value_or(idle.at(i));
@@ -67,7 +67,7 @@ void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& i
     }
   }
   if (!spoilt) return;
-  doubt(judgement, "neighbour", rested.neighbour.value(),
+  doubt(judgement, "neighbour", before.neighbour.value(),
         "; the sensor meters the whole card. Stop the other work.");
 }
 
@@ -163,8 +163,8 @@ void check_sampling(const Plan& plan, const MeteredWindow& window, Judgement& ju
   }
 }
 
-void check_conditions(const Rested& rested, const MeteredWindow& window, Judgement& judgement) {
-  if (rested.reached_idle == false) {
+void check_conditions(const BeforeRun& before, const MeteredWindow& window, Judgement& judgement) {
+  if (before.reached_idle == false) {
     judgement.findings.push_back(
         {"cooldown", "A cooldown ended before the card was back at idle. Raise --cooldown."});
   }
@@ -178,13 +178,13 @@ void check_conditions(const Rested& rested, const MeteredWindow& window, Judgeme
 }  // namespace
 
 Judgement judge_window(const Plan& plan, const SensorInfo& sensor,
-                       const std::vector<IdleDevice>& idle, const Rested& rested,
+                       const std::vector<IdleDevice>& idle, const BeforeRun& before,
                        const MeteredWindow& window) {
   Judgement judgement;
   if (sensor.meters_gpu()) check_activity(sensor, idle, window, judgement);
   check_limits(sensor, window, judgement);
-  check_neighbours(sensor, idle, rested, window, judgement);
-  check_conditions(rested, window, judgement);
+  check_neighbours(sensor, idle, before, window, judgement);
+  check_conditions(before, window, judgement);
   if (window.figures.achieved_rate_hz) check_sampling(plan, window, judgement);
   check_window_length(sensor, window, judgement);
   return judgement;

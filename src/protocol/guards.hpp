@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/plan.hpp"
-#include "protocol/rest.hpp"
+#include "protocol/cooldown.hpp"
 #include "protocol/window.hpp"
 
 namespace ecocompute {
@@ -25,7 +25,7 @@ struct Judgement {
 
 /// Throws measurement_failed if every metered card stayed idle.
 Judgement judge_window(const Plan& plan, const SensorInfo& sensor,
-                       const std::vector<IdleDevice>& idle, const Rested& rested,
+                       const std::vector<IdleDevice>& idle, const BeforeRun& before,
                        const MeteredWindow& window);
 
 }  // namespace ecocompute

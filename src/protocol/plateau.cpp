@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "protocol/resting.hpp"
+#include "protocol/idle.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {

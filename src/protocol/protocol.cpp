@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
+#include "core/settings.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "protocol/schedule.hpp"
 #include "protocol/trial.hpp"
 #include "stats/disturbances.hpp"
@@ -34,13 +35,15 @@ class Conductor {
       : session_(session),
         plan_(session.plan),
         experiment_(experiment),
-        rest_(experiment.sensor, session.plan.cooldown) {}
+        cooldown_(experiment.sensor, session.plan.cooldown, experiment.clock) {}
 
   void run_all() {
+    std::set<int> kept;
+    for (const Run& run : session_.runs) kept.insert(run.repeat);
     for (int repeat = 1; repeat <= repeats_wanted(session_); ++repeat) {
-      if (std::ranges::find(session_.runs, repeat, &Run::repeat) != session_.runs.end()) continue;
+      if (kept.contains(repeat)) continue;
       for (const Slot& slot : schedule_repeat(plan_, repeat)) run_one(repeat, slot);
-      check_slopes(repeat);
+      if (!plan_.lengths.empty()) check_slopes(repeat);
       experiment_.on_repeat(repeat);
     }
     for (const Disturbance& each : find_disturbances(session_)) {
@@ -51,7 +54,7 @@ class Conductor {
 
  private:
   void run_one(int repeat, const Slot& slot) {
-    throw_if_interrupted();
+    experiment_.clock.throw_if_stopped();
     const Arm& arm = plan_.arms[slot.arm];
     Run run{.arm = arm.label,
             .precision = arm.precision,
@@ -62,13 +65,15 @@ class Conductor {
     const Stopwatch watch;
     RunTraces traces;
     try {
-      const Bench bench{plan_, experiment_.sensor, experiment_.engine, rest_};
+      const Bench bench{plan_, experiment_.sensor, experiment_.engine, cooldown_,
+                        experiment_.clock};
       traces =
           run_trial(bench, arm, experiment_.prepared[slot.arm], run, hooks_for(slot, title, watch));
       experiment_.forecast.saw_run(slot, watch.seconds());
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed) throw;
-      throw_if_interrupted();  // a scheduler's signal may have reached the engine first
+      experiment_.clock
+          .throw_if_stopped();  // a scheduler's signal may have reached the engine first
       run.error = error.describe();
     }
     const std::string outcome = outcome_of(session_.runs.emplace_back(std::move(run)));
@@ -101,7 +106,7 @@ class Conductor {
                               format_duration(std::max(1.0, left_s - spent_s))));
             },
         .on_finding = [this](const Finding& finding) { warn_once(finding); },
-        .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, facts); },
+        .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, plan_.arms[slot.arm]); },
         .on_generation = [&](double seconds) { forecast.saw_generation(slot, seconds); }};
     if (awaits_scoring(facts)) {
       hooks.score = [&](Runner& runner) { score(runner, facts); };
@@ -113,8 +118,13 @@ class Conductor {
     if (topics_.insert(finding.topic).second) experiment_.progress.warn(finding.warning);
   }
 
-  void accept(const LoadedModel& loaded, ArmFacts& facts) {
-    require_same_stack(loaded.stack);
+  void accept(const LoadedModel& loaded, const Arm& arm) {
+    ArmFacts& facts = session_.facts_of(arm.label);
+    // Each server is a program of its own.
+    const bool as_baseline =
+        &arm == &plan_.baseline() ||
+        (share_engine(plan_, arm, plan_.baseline()) && !traits_of(plan_, arm).is_server());
+    require_same_stack(loaded.stack, as_baseline ? session_.stack : facts.stack);
     require_metered(loaded.devices);
     facts.params_b = loaded.params_b;
     facts.weight_bytes = loaded.weight_bytes;
@@ -123,22 +133,22 @@ class Conductor {
     for (const std::string& warning : loaded.warnings) warn_once({warning, warning});
   }
 
-  void require_same_stack(const Stack& stack) {
-    Stack& known = session_.stack ? *session_.stack : session_.stack.emplace(stack);
+  void require_same_stack(const Stack& stack, std::optional<Stack>& recorded) {
+    Stack& known = recorded ? *recorded : recorded.emplace(stack);
     const std::vector<std::string> changes = stack_changes(known, stack);
-    if (!changes.empty() && !has_loaded_) {
-      throw invalid_input(
-          fmt::format("cannot resume: the stack has changed ({})", fmt::join(changes, ", ")),
-          "Restore it, or measure afresh into another --out.");
+    if (!changes.empty() && !confirmed_.contains(&known)) {
+      throw CannotResume(fmt::format("the stack has changed ({})", fmt::join(changes, ", ")),
+                         "Restore it, or measure afresh into another --out.");
     }
     if (!changes.empty()) {
       throw measurement_failed(
           fmt::format("this run's stack is not the session's ({})", fmt::join(changes, ", ")),
-          "Every arm must run on one engine and one set of versions.");
+          "Keep the versions as they are while measuring. To compare two, give an arm its own "
+          "--arm-option.");
     }
     // An arm may bring a library that the others do not load.
     known.packages.insert(stack.packages.begin(), stack.packages.end());
-    has_loaded_ = true;
+    confirmed_.insert(&known);
   }
 
   void require_metered(const std::vector<std::string>& devices) const {
@@ -162,7 +172,7 @@ class Conductor {
       if (!facts.quality) facts.quality_missing = "the engine cannot score text";
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed) throw;
-      throw_if_interrupted();
+      experiment_.clock.throw_if_stopped();
       facts.quality_missing = "scoring failed";
       experiment_.progress.warn(
           fmt::format("Perplexity of {} could not be scored: {}", facts.arm, error.describe()));
@@ -186,9 +196,10 @@ class Conductor {
   Session& session_;
   const Plan& plan_;
   const Experiment& experiment_;
-  Rest rest_;
+  Cooldown cooldown_;
   std::set<std::string> topics_;
-  bool has_loaded_ = false;
+  /// The recorded stacks that an engine has shown since this began or resumed.
+  std::set<const Stack*> confirmed_;
 };
 
 }  // namespace

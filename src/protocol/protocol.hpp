@@ -31,11 +31,12 @@ struct Experiment {
   std::function<void(RunTraces)> on_run;
   std::function<void(int repeat)> on_repeat;
   int quality_window = kQualityWindow;
+  Clock& clock = real_clock();
 };
 
 /// Runs every wanted repeat of which `session` has no run. A fault fails its run only. Throws on
-/// Ctrl-C, and throws invalid_input if the first model to load shows another stack than the
-/// session already has.
+/// Ctrl-C, and throws CannotResume if an engine first shows another stack than the session already
+/// has for it.
 void run_protocol(Session& session, const Experiment& experiment);
 
 }  // namespace ecocompute

@@ -9,8 +9,8 @@
 
 #include "core/trace.hpp"
 #include "engine/engine.hpp"
+#include "protocol/cooldown.hpp"
 #include "protocol/guards.hpp"
-#include "protocol/rest.hpp"
 #include "protocol/window.hpp"
 #include "sensor/sampler.hpp"
 
@@ -21,7 +21,8 @@ struct Bench {
   const Plan& plan;
   Sensor& sensor;
   Engine& engine;
-  Rest& rest;
+  Cooldown& rest;
+  Clock& clock = real_clock();
 };
 
 struct TrialHooks {

@@ -6,8 +6,8 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
-#include "protocol/resting.hpp"
-#include "sensor/power_bounds.hpp"
+#include "core/power_bounds.hpp"
+#include "protocol/idle.hpp"
 #include "stats/integral.hpp"
 #include "stats/summary.hpp"
 
@@ -246,11 +246,11 @@ MeteredWindow meter_window(const Sensor& sensor, Recording recording) {
   const double end_s = recording.edges.at(1).t_s;
   MeteredWindow window{.figures = {.seconds = end_s - start_s},
                        .devices = std::vector<DeviceActivity>(sensor.device_count())};
-  if (recording.longest_pause_s > kLongestGapS) {
+  if (const double pause_s = recording.edges[1].longest_pause_s; pause_s > kLongestGapS) {
     throw measurement_failed(
         fmt::format(
             "the meter was paused for {:.1f} s inside the window, which would count as work",
-            recording.longest_pause_s),
+            pause_s),
         "Do not suspend it (Ctrl-Z), and check that the host is not swapping.");
   }
   if (!sensor.info().present()) return window;

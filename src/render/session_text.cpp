@@ -15,7 +15,7 @@ namespace {
 
 std::string session_heading(const Session& session) {
   const Plan& plan = session.plan;
-  std::string engine = engine_name(session);
+  std::string engine = engine_names(session);
   if (session.stack && session.stack->backend) engine += " (" + *session.stack->backend + ")";
   const std::size_t count = session.sensor.devices.size();
   const std::string meter =
@@ -23,9 +23,10 @@ std::string session_heading(const Session& session) {
           ? fmt::format("{}{}, {}", count > 1 ? fmt::format("{} x ", count) : "",
                         device_names(session.sensor), energy_method(session.sensor))
           : "no energy sensor";
-  return fmt::format("{} on {}; {}\n{} x {} tokens, batch {}, {} window\n", plan.model, engine,
-                     meter, plan.iterations, fmt::join(plan.output_lengths(), "/"), plan.batch_size,
-                     session.window());
+  return fmt::format("{} on {}; {}\n{} x {} tokens, batch {}, {} window, {}-token prompt\n",
+                     plan.model, engine, meter, plan.iterations,
+                     fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window(),
+                     plan.prompt_tokens);
 }
 
 std::string figure_or_blank(std::optional<double> value, int digits = 3) {
@@ -36,7 +37,7 @@ std::string size_cell(const Session& session, const ArmFacts& facts) {
   const auto bytes = facts.file_bytes ? facts.file_bytes : facts.weight_bytes;
   if (!bytes) return "";
   std::string cell = format_bytes(static_cast<double>(*bytes));
-  if (const auto params_b = session.params_b(); params_b && facts.weight_bytes) {
+  if (const auto params_b = session.params_b_of(facts.arm); params_b && facts.weight_bytes) {
     cell +=
         fmt::format(" ({:.1f} bits)", static_cast<double>(*facts.weight_bytes) * 8e-9 / *params_b);
   }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stats/differences.hpp"
+
 namespace ecocompute {
 namespace {
 
@@ -33,24 +35,32 @@ std::string signed_change(double percent, const std::optional<Interval>& interva
                      with_sign(interval->high), n);
 }
 
+/// Empty where the precision is the only difference.
+std::string difference_sentence(const Session& session, const ArmResult& result) {
+  if (differs_only_in_precision(result)) return "";
+  return fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
+                     session.plan.baseline().label, differences_text(session, result.arm));
+}
+
 std::string decision(const Session& session, const ArmResult& result) {
   const std::string& baseline = session.plan.baseline().label;
-  if (result.withheld) return "No recommendation: " + *result.withheld + ".";
-  if (result.recommendation == Recommendation::do_not_quantize) return "Keep " + baseline + ".";
-  if (result.recommendation == Recommendation::uncertain) {
-    if (!result.confidence_interval) return "One pair decides nothing; use --repeats 2 or more.";
-    return result.disturbed ? "Too close to call: the runs were disturbed, as the warnings say."
-                            : "Too close to call; more --repeats would narrow it.";
+  if (result.withheld) return " No recommendation: " + *result.withheld + ".";
+  if (verdict_of(result) == EnergyVerdict::uncertain) {
+    if (!result.confidence_interval) return " One pair decides nothing; use --repeats 2 or more.";
+    return result.disturbed ? " Too close to call: the runs were disturbed, as the warnings say."
+                            : " Too close to call; more --repeats would narrow it.";
   }
+  if (!differs_only_in_precision(result)) return "";
+  if (result.recommendation == Recommendation::do_not_quantize) return " Keep " + baseline + ".";
   const auto& quality = result.perplexity_delta_percent;
   if (result.allow_quant) {
-    return quality ? fmt::format("Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
-                   : fmt::format("Use {}; its quality was not measured.", result.arm);
+    return quality ? fmt::format(" Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
+                   : fmt::format(" Use {}; its quality was not measured.", result.arm);
   }
   const double limit = session.plan.max_perplexity_increase.value_or(0);
-  return quality ? fmt::format("But perplexity rises {:.1f}%, over your limit of {:g}%. Keep {}.",
+  return quality ? fmt::format(" But perplexity rises {:.1f}%, over your limit of {:g}%. Keep {}.",
                                *quality, limit, baseline)
-                 : fmt::format("But quality was not measured, which fails your limit. Keep {}.",
+                 : fmt::format(" But quality was not measured, which fails your limit. Keep {}.",
                                baseline);
 }
 
@@ -88,19 +98,21 @@ std::string verdict_sentence(const Session& session, const ArmResult& result) {
                        session.plan.baseline().label);
   }
   if (!result.delta_percent || !result.power_ratio) {
-    return speed_sentence(session, result, *result.time_ratio);
+    return speed_sentence(session, result, *result.time_ratio) +
+           difference_sentence(session, result);
   }
   const bool saves = *result.delta_percent < 0;
   const std::string size = points(std::abs(*result.delta_percent));
   const std::string finding =
-      result.recommendation == Recommendation::uncertain
+      verdict_of(result) == EnergyVerdict::uncertain
           ? "changes energy by " +
                 signed_change(*result.delta_percent, result.confidence_interval, result.n)
           : (saves ? "saves " + size + "% energy " : "costs " + size + "% more energy ") +
                 spread(result.confidence_interval, saves, result.n);
-  return fmt::format("{} {}: {}, for {}. {}", result.arm, finding,
+  return fmt::format("{} {}: {}, for {}.{}{}", result.arm, finding,
                      change(*result.power_ratio, "more power", "less power"),
-                     change(*result.time_ratio, "longer", "less time"), decision(session, result));
+                     change(*result.time_ratio, "longer", "less time"), decision(session, result),
+                     difference_sentence(session, result));
 }
 
 std::vector<std::string> verdict_sentences(const Session& session) {

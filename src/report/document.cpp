@@ -75,8 +75,8 @@ struct JsonEvents {
   }
 };
 
-Document parse_json(const std::string& text) {
-  JsonEvents events{.text = text};
+Document parse_json(const std::string& text, std::size_t scale) {
+  JsonEvents events{text, DocumentBuilder(scale)};
   Json::sax_parse(text, &events);
   return {.value = events.builder.take()};
 }
@@ -118,7 +118,7 @@ Document parse_document(std::string_view bytes, std::string_view origin, Syntax 
       if (syntax == Syntax::yaml || !document.value.is_string()) return document;
       throw unreadable_input("it is neither JSON nor YAML", "Check that this is the right file.");
     }
-    Document document = parse_json(text);
+    Document document = parse_json(text, document_limits::scale_for(origin));
     document.saved_as = unusual_encoding(bytes, text);
     return document;
   } catch (const Error& error) {
@@ -133,8 +133,9 @@ Syntax syntax_of(const fs::path& path) {
 }
 
 Document open_document(const fs::path& path) {
-  return parse_document(read_bytes(path, document_limits::kJsonBytes), path.string(),
-                        syntax_of(path));
+  return parse_document(
+      read_bytes(path, document_limits::scale_for(path.string()) * document_limits::kJsonBytes),
+      path.string(), syntax_of(path));
 }
 
 Json read_document(const fs::path& path) { return open_document(path).value; }

@@ -21,6 +21,11 @@ inline constexpr std::size_t kDepth = 64;
 inline constexpr std::size_t kValues = 500'000;
 inline constexpr std::size_t kKeysInObject = 10'000;
 inline constexpr std::size_t kAliases = 1'000;
+
+/// A session.json may be eight times as large, which holds the most runs that a plan may ask for.
+inline std::size_t scale_for(std::string_view name) {
+  return name.ends_with("session.json") ? 8 : 1;
+}
 }  // namespace document_limits
 
 /// `detect` takes text that begins with { or [ for JSON, and all else for YAML.

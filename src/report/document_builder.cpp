@@ -22,10 +22,11 @@ Error past_limit(std::size_t limit, const char* what) {
 void DocumentBuilder::count(std::size_t values, std::size_t text_bytes) {
   values_ += values;
   text_bytes_ += text_bytes;
-  if (values_ > document_limits::kValues) throw past_limit(document_limits::kValues, "values");
+  if (values_ > scale_ * document_limits::kValues)
+    throw past_limit(scale_ * document_limits::kValues, "values");
   // Only aliases can make more text than the file has.
-  if (text_bytes_ > document_limits::kJsonBytes) {
-    throw past_limit(document_limits::kJsonBytes, "bytes of text");
+  if (text_bytes_ > scale_ * document_limits::kJsonBytes) {
+    throw past_limit(scale_ * document_limits::kJsonBytes, "bytes of text");
   }
 }
 

@@ -12,6 +12,10 @@ namespace ecocompute {
 /// Every call may throw unreadable_input, with a cause that does not name the file.
 class DocumentBuilder {
  public:
+  DocumentBuilder() = default;
+  /// Allows `scale` times the usual values and text.
+  explicit DocumentBuilder(std::size_t scale) : scale_(scale) {}
+
   void open_object() { open(true); }
   void open_array() { open(false); }
   /// With `merge`, the value is a YAML merge: it supplies the keys that the object lacks.
@@ -39,6 +43,7 @@ class DocumentBuilder {
 
   std::vector<Open> open_;
   Json root_;
+  std::size_t scale_ = 1;
   std::size_t values_ = 0;
   std::size_t text_bytes_ = 0;
 };

@@ -37,7 +37,11 @@ std::vector<std::string> unread_values(const Json& block) {
 }  // namespace
 
 Json software_block(const Session& session) {
-  const Stack stack = session.stack.value_or(Stack{});
+  return software_block(session, {.arm = session.plan.baseline().label});
+}
+
+Json software_block(const Session& session, const Run& run) {
+  const Stack stack = session.stack_of(run.arm).value_or(Stack{});
   const std::vector<std::string> differences = pin_differences(stack.packages);
   Json block = Json::object();
   set_if_known(block, "python", stack.python);
@@ -54,9 +58,9 @@ Json software_block(const Session& session) {
 }
 
 Json engine_block(const Session& session, const Run& run) {
-  const Stack stack = session.stack.value_or(Stack{});
+  const Stack stack = session.stack_of(run.arm).value_or(Stack{});
   const ArmFacts& facts = session.facts_of(run.arm);
-  Json block{{"name", engine_name(session)}, {"version", stack.engine_version}};
+  Json block{{"name", engine_name(session, run.arm)}, {"version", stack.engine_version}};
   set_if_known(block, "backend", stack.backend);
   set_if_known(block, "model_format", facts.model_format);
   if (facts.sha256) block["model_artifact"] = {{"sha256", *facts.sha256}};

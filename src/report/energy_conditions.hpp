@@ -6,7 +6,9 @@
 
 namespace ecocompute {
 
+/// Without `run`, the baseline's.
 Json software_block(const Session& session);
+Json software_block(const Session& session, const Run& run);
 Json engine_block(const Session& session, const Run& run);
 Json thermal_block(const Session& session, const Run& run);
 Json environment_block(const Session& session, const Run& run);

@@ -23,7 +23,7 @@ Joules per_token(const RunFigures& figures) {
 
 Json workload_block(const Session& session, const Run& run) {
   return {{"model_name", model_name(session, run.arm)},
-          {"params_b", session.params_b()},
+          {"params_b", session.params_b_of(run.arm)},
           {"precision", run.precision},
           {"batch_size", session.plan.batch_size},
           {"context_length", run.prompt_tokens.value_or(session.plan.prompt_tokens)},
@@ -180,7 +180,8 @@ Json write_traces(const fs::path& folder, const Session& session, const TracedRu
 Json report_of(const Session& session, const TracedRun& own, const TracedRun* baseline) {
   const Run& run = own.run;
   const SensorInfo& sensor = session.sensor;
-  const std::vector<std::string> extensions = energy_extensions(session, run.precision);
+  std::vector<std::string> extensions = energy_extensions(session, run.precision);
+  std::ranges::move(difference_extensions(session, run.arm), std::back_inserter(extensions));
   Json report{
       {"schema_version", std::string(kEnergySchema) + (extensions.empty() ? "" : kExtendedSuffix)},
       {"benchmark", "ecocompute-energy-methodology"},
@@ -197,7 +198,7 @@ Json report_of(const Session& session, const TracedRun& own, const TracedRun* ba
       {"measurement_source", sensor.is_nvml() ? "direct-nvml" : "direct-" + sensor.kind},
       {"results", results_block(own, baseline)}};
   if (!session.plan.lengths.empty()) report["differenced"] = differenced_block(session, run);
-  report["software"] = software_block(session);
+  report["software"] = software_block(session, run);
   report["engine"] = engine_block(session, run);
   report["thermal"] = thermal_block(session, run);
   report["environment"] = environment_block(session, run);

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/settings.hpp"
 #include "report/document.hpp"
+#include "report/session_terms.hpp"
+#include "stats/differences.hpp"
 
 namespace ecocompute {
 namespace {
@@ -47,39 +50,20 @@ void fields(Is<Arm> auto& arm, auto field) {
   field("value", arm.value);
   field("start_command", arm.start_command);
   field("served_model", arm.served_model);
+  field("options", arm.options);
 }
 
 void fields(Is<Plan> auto& plan, auto field) {
-  field("engine", plan.engine);
-  field("model", plan.model);
-  field("params_b", plan.params_b);
   field("arms", plan.arms);
-  field("worker_cmd", plan.worker_cmd);
-  field("python", plan.python);
-  field("stack", plan.stack);
-  field("preset", plan.preset);
-  field("threads", plan.threads);
-  field("tokens", plan.tokens);
-  field("iterations", plan.iterations);
-  field("warmup", plan.warmup);
-  field("batch_size", plan.batch_size);
-  field("lengths", plan.lengths);
-  field("context_length", plan.context_length);
-  field("prompt_tokens", plan.prompt_tokens);
-  field("repeats", plan.repeats);
-  field("until_ci", plan.until_ci);
-  field("max_repeats", plan.max_repeats);
-  field("seed", plan.seed);
-  field("quality", plan.quality);
-  field("quality_text", plan.quality_text);
-  field("max_perplexity_increase", plan.max_perplexity_increase);
-  field("sensor", plan.sensor);
-  field("devices", plan.devices);
-  field("sample_rate", plan.sample_rate);
-  field("thermal", plan.thermal);
-  field("cooldown", plan.cooldown);
-  field("timeout", plan.timeout);
-  field("allow_remote", plan.allow_remote);
+  for (const PlanSetting& setting : plan_settings()) {
+    std::visit(
+        [&](auto member) {
+          if constexpr (std::is_member_pointer_v<decltype(member)>) {
+            field(setting.key().c_str(), plan.*member);
+          }
+        },
+        setting.field);
+  }
 }
 
 void fields(Is<Device> auto& device, auto field) {
@@ -134,6 +118,7 @@ void fields(Is<ArmFacts> auto& facts, auto field) {
   field("settings", facts.settings);
   field("quality", facts.quality);
   field("quality_missing", facts.quality_missing);
+  field("stack", facts.stack);
 }
 
 void fields(Is<Thermal> auto& thermal, auto field) {
@@ -211,6 +196,7 @@ void result_fields(Is<ArmResult> auto& result, auto field) {
   field("recommendation", result.recommendation);
   field("withheld", result.withheld);
   field("disturbed", result.disturbed);
+  field("differs_in", result.differs_in);
   field("report", result.report);
 }
 
@@ -230,6 +216,7 @@ void fields(Is<Session> auto& session, auto field) {
   field("results", session.results);
   field("best", session.best);
   field("warnings", session.warnings);
+  field("side_by_side", session.side_by_side);
 }
 
 template <typename T>
@@ -250,6 +237,27 @@ void check_consistency(const Session& session) {
   if (!std::ranges::equal(session.results, session.plan.arms, {}, &ArmResult::arm, &Arm::label)) {
     throw invalid_input("its results are not those of its plan's arms");
   }
+}
+
+/// A reader of version 1 would take every arm to have the plan's settings and the session's stack.
+bool needs_version_2(const Session& session) {
+  return std::ranges::any_of(session.plan.arms, [&](const Arm& arm) {
+    const auto& own = session.facts_of(arm.label).stack;
+    return !arm.options.empty() ||
+           (own && session.stack && !stack_changes(*own, *session.stack).empty());
+  });
+}
+
+/// Works out what release 0.1.0 did not write, or wrote only as a warning.
+void complete_older(const Json& json, Session& session) {
+  for (ArmResult& result : session.results) {
+    if (result.differs_in.empty()) note_differences(session, result);
+  }
+  if (!compares_precisions(session)) session.best.clear();
+  if (json.contains("side_by_side")) return;
+  session.side_by_side = std::ranges::any_of(session.warnings, [](const std::string& line) {
+    return line.starts_with("Measured side by side");
+  });
 }
 
 }  // namespace
@@ -297,6 +305,7 @@ static void from_json(const Json& json, Run& run) {
 
 static void to_json(Json& json, const ArmResult& result) {
   result_fields(result, FieldWriter{json});
+  json["verdict"] = name_of(verdict_of(result));
   json["eco_gate"] = eco_gate_name(result.allow_quant);
 }
 
@@ -308,7 +317,7 @@ static void from_json(const Json& json, ArmResult& result) {
 Json plan_to_json(const Plan& plan) { return plan; }
 
 Json session_to_json(const Session& session) {
-  Json json{{"format", kSessionFormat}};
+  Json json{{"format", needs_version_2(session) ? kSessionFormat2 : kSessionFormat}};
   fields(session, FieldWriter{json});
   json["window"] = session.window();
   json["synthetic"] = session.synthetic();
@@ -317,7 +326,7 @@ Json session_to_json(const Session& session) {
 
 Session session_from_json(const Json& json, const std::string& origin) {
   const auto format = find_string(json, "format");
-  if (format != kSessionFormat) {
+  if (format != kSessionFormat && format != kSessionFormat2) {
     const bool ours = format && format->starts_with("ecocompute-session/");
     throw invalid_input(fmt::format("{} is not an {} file", origin, kSessionFormat),
                         ours ? "It is " + *format + ": upgrade ecocompute to open it."
@@ -326,6 +335,7 @@ Session session_from_json(const Json& json, const std::string& origin) {
   try {
     Session session = json.get<Session>();
     check_consistency(session);
+    complete_older(json, session);
     return session;
   } catch (const Error& error) {
     throw invalid_input(fmt::format("{} is damaged: {}", origin, error.what()),

@@ -10,6 +10,8 @@
 namespace ecocompute {
 
 inline constexpr const char* kSessionFormat = "ecocompute-session/1";
+/// The same keys, for arms with options or stacks of their own.
+inline constexpr const char* kSessionFormat2 = "ecocompute-session/2";
 inline constexpr const char* kSessionFileName = "session.json";
 
 Json plan_to_json(const Plan& plan);

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 
+#include "core/engine_traits.hpp"
 #include "core/precision.hpp"
+#include "stats/differences.hpp"
 
 namespace ecocompute {
 namespace {
 
-std::vector<std::string> level_b_obstacles(const Session& session) {
+std::vector<std::string> level_b_obstacles(const Session& session, const Arm& arm) {
   const Plan& plan = session.plan;
   std::vector<std::string> reasons;
   if (plan.batch_size != 1) reasons.emplace_back("level B needs batch size 1");
@@ -19,7 +21,7 @@ std::vector<std::string> level_b_obstacles(const Session& session) {
                                   kProtocolTokens));
   }
   // A user's worker may be transformers: only its reply to `load` will tell.
-  if (plan.engine != "transformers" && plan.engine != "worker") {
+  if (const auto engine = traits_of(plan, arm); !engine.runs_on_torch && !engine.is_users_worker) {
     reasons.emplace_back("level B needs the transformers engine with bitsandbytes");
   }
   if (!session.sensor.driver) reasons.emplace_back("level B needs the driver's version");
@@ -48,12 +50,31 @@ std::string engine_name(const Session& session) {
   return session.stack ? session.stack->engine : session.plan.engine;
 }
 
+std::string engine_name(const Session& session, const std::string& arm) {
+  const auto& stack = session.stack_of(arm);
+  return stack ? stack->engine : session.plan.engine;
+}
+
+std::string engine_names(const Session& session) {
+  std::vector<std::string> names;
+  for (const Arm& arm : session.plan.arms) {
+    const std::string name = engine_name(session, arm.label);
+    if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+  }
+  return fmt::to_string(fmt::join(names, " and "));
+}
+
+bool compares_precisions(const Session& session) {
+  return session.results.empty() ||
+         std::ranges::all_of(std::span(session.results).subspan(1), differs_only_in_precision);
+}
+
 std::string model_name(const Session& session, const std::string& arm) {
   const Plan& plan = session.plan;
-  // For servers and commands an arm's value is an address or a command line, not a model.
-  if (plan.engine == "openai" || plan.engine == "command") return plan.model;
   const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
-  return found == plan.arms.end() ? plan.model : plan.model_of(*found);
+  // For servers and commands an arm's value is an address or a command line, not a model.
+  if (found == plan.arms.end() || !traits_of(plan, *found).loads_models()) return plan.model;
+  return plan.model_of(*found);
 }
 
 const char* arm_order(const Plan& plan) {
@@ -64,6 +85,14 @@ const char* arm_order(const Plan& plan) {
 std::vector<std::string> baseline_extensions(const Plan& plan) {
   if (plan.baseline().precision == kFp16) return {};
   return {"the baseline is " + plan.baseline().precision + ", not FP16"};
+}
+
+std::vector<std::string> difference_extensions(const Session& session, const std::string& arm) {
+  std::vector<std::string> reasons;
+  for (const auto& [key, detail] : differences_of(session, arm)) {
+    if (key != "precision") reasons.push_back("it differs from its baseline in " + key);
+  }
+  return reasons;
 }
 
 std::vector<std::string> energy_extensions(const Session& session, const std::string& precision) {
@@ -83,7 +112,10 @@ ReachableLevel reachable_level(const Session& session, const Arm& arm) {
   if (auto reasons = energy_extensions(session, arm.precision); !reasons.empty()) {
     return {'A', std::move(reasons)};
   }
-  if (auto reasons = level_b_obstacles(session); !reasons.empty()) return {'A', std::move(reasons)};
+  if (arm.options != session.plan.baseline().options)
+    return {'A', {"it has other options than the baseline"}};
+  if (auto reasons = level_b_obstacles(session, arm); !reasons.empty())
+    return {'A', std::move(reasons)};
   if (!session.sensor.devices.at(0).power_limit_w) {
     return {'B', {"level C needs the card's power limit"}};
   }

@@ -12,8 +12,13 @@ namespace ecocompute {
 std::string energy_method(const SensorInfo& sensor);
 /// "NVIDIA L40S" however many there are, or different names joined by " + ".
 std::string device_names(const SensorInfo& sensor);
-/// As the engine names itself, once it has.
+/// As the engine names itself, once it has. Without `arm`, the baseline's.
 std::string engine_name(const Session& session);
+std::string engine_name(const Session& session, const std::string& arm);
+/// Those of all arms, each once.
+std::string engine_names(const Session& session);
+/// Whether every arm differs from the baseline in precision alone.
+bool compares_precisions(const Session& session);
 std::string model_name(const Session& session, const std::string& arm);
 
 /// "counterbalanced" only if every block of repeats is sure to be whole, else "randomized".
@@ -21,6 +26,8 @@ const char* arm_order(const Plan& plan);
 
 /// Why deltas against this plan's baseline make a report +ext; empty for FP16.
 std::vector<std::string> baseline_extensions(const Plan& plan);
+/// Why this arm's delta is not that of its precision, which makes a report +ext; else empty.
+std::vector<std::string> difference_extensions(const Session& session, const std::string& arm);
 /// Why an energy.json of this precision is +ext; empty if the official schema holds it.
 std::vector<std::string> energy_extensions(const Session& session, const std::string& precision);
 

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "core/plan.hpp"
+#include "core/power_bounds.hpp"
 #include "io/clock.hpp"
 #include "io/interrupt.hpp"
 #include "sensor/counter_watts.hpp"
-#include "sensor/power_bounds.hpp"
 #include "sensor/refresh.hpp"
 #include "stats/summary.hpp"
 

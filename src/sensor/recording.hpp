@@ -25,6 +25,8 @@ struct Edge {
   double t_s = 0;
   /// One for each device.
   std::vector<std::optional<CounterReading>> counters;
+  /// The longest that the sampler itself did not run since the edge before.
+  double longest_pause_s = 0;
 };
 
 struct Recording {
@@ -33,10 +35,8 @@ struct Recording {
   /// For each device, a reading or a gap at each of `times`.
   std::vector<std::vector<std::optional<double>>> watts;
   std::vector<StateReading> states;
-  /// The window's start and end.
+  /// Each window's start and end.
   std::vector<Edge> edges;
-  /// The longest that the sampler itself did not run inside the window.
-  double longest_pause_s = 0;
 };
 
 }  // namespace ecocompute

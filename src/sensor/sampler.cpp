@@ -1,6 +1,7 @@
 #include "sensor/sampler.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ecocompute {
 namespace {
@@ -85,10 +86,7 @@ void Sampler::poll() {
     const bool at_edge = !unread_edges_.empty();
     const double t_s = at_edge ? unread_edges_.front() : now();
     if (at_edge) unread_edges_.pop_front();
-    if (recording_.edges.size() == 1) {
-      recording_.longest_pause_s = std::max(recording_.longest_pause_s, t_s - last_s);
-    }
-    last_s = t_s;
+    longest_pause_s_ = std::max(longest_pause_s_, t_s - std::exchange(last_s, t_s));
     lock.unlock();
 
     take_readings(t_s, at_edge);
@@ -104,6 +102,7 @@ void Sampler::take_readings(double t_s, bool at_edge) {
     watts.push_back(sensor_.read_watts(device));
   }
   Edge edge{.t_s = t_s};
+  if (at_edge) edge.longest_pause_s = std::exchange(longest_pause_s_, 0);
   for (std::size_t device = 0; at_edge && device < count; ++device) {
     auto& counter = edge.counters.emplace_back(sensor_.read_counter(device));
     // Where the counter is the figure, one failed read must not cost the run.

@@ -5,7 +5,7 @@
 //                       open_window()           close_window()
 //
 // Each edge gets a reading stamped with the edge's own time, so the integral covers the window
-// exactly, and the schedule starts anew from it.
+// exactly, and the schedule starts anew from it. Several windows may follow one another.
 #pragma once
 
 #include <condition_variable>
@@ -55,6 +55,7 @@ class Sampler {
   Stopwatch clock_;
   double next_state_s_ = 0;
   bool awaits_work_ = false;
+  double longest_pause_s_ = 0;
   std::size_t edges_marked_ = 0;
 
   mutable std::mutex mutex_;

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <utility>
 
+#include "stats/differences.hpp"
 #include "stats/disturbances.hpp"
 #include "stats/paired.hpp"
 #include "stats/summary.hpp"
@@ -26,21 +28,53 @@ struct Pairs {
   }
 };
 
+/// Of one arm's good runs in one repeat.
+std::optional<TokenCost> cost_of(const std::vector<const RunFigures*>& runs, const Plan& plan) {
+  if (runs.size() != plan.output_lengths().size()) return std::nullopt;
+  std::vector<double> tokens, seconds, joules;
+  for (const RunFigures* figures : runs) {
+    tokens.push_back(static_cast<double>(figures->tokens));
+    seconds.push_back(figures->seconds);
+    if (figures->joules) joules.push_back(figures->joules->value());
+  }
+  const auto per_token = [&](const std::vector<double>& totals) {
+    return tokens.size() == 1 ? totals[0] / tokens[0] : slope(tokens, totals).value_or(0);
+  };
+  TokenCost cost{.seconds = per_token(seconds)};
+  if (joules.size() == tokens.size()) cost.joules = Joules(per_token(joules));
+  if (!(cost.seconds > 0) || (cost.joules && !(cost.joules->value() > 0))) return std::nullopt;
+  return cost;
+}
+
+/// By repeat, in one pass over the runs.
+std::map<int, TokenCost> costs_of(const Session& session, const std::string& arm, int first,
+                                  int last) {
+  std::map<int, std::vector<const RunFigures*>> runs;
+  for (const Run& run : session.runs) {
+    if (run.repeat >= first && run.repeat <= last && run.arm == arm && run.figures) {
+      runs[run.repeat].push_back(&*run.figures);
+    }
+  }
+  std::map<int, TokenCost> costs;
+  for (const auto& [repeat, figures] : runs) {
+    if (const auto cost = cost_of(figures, session.plan)) costs[repeat] = *cost;
+  }
+  return costs;
+}
+
 Pairs pair_up(const Session& session, const std::string& arm, const std::string& other,
               int through_repeat = kAllRepeats) {
-  int last = 0;
-  for (const Run& run : session.runs) last = std::max(last, run.repeat);
+  const auto bases = costs_of(session, other, 1, through_repeat);
   Pairs pairs;
-  for (int repeat = 1; repeat <= std::min(last, through_repeat); ++repeat) {
-    const auto cost = token_cost(session, arm, repeat);
-    const auto base = token_cost(session, other, repeat);
-    if (!cost || !base) continue;
-    pairs.seconds.push_back(cost->seconds);
-    pairs.time_ratios.push_back(cost->seconds / base->seconds);
-    if (cost->joules && base->joules) {
-      pairs.joules.push_back(cost->joules->value());
-      pairs.other_joules.push_back(base->joules->value());
-      pairs.energy_ratios.push_back(*cost->joules / *base->joules);
+  for (const auto& [repeat, cost] : costs_of(session, arm, 1, through_repeat)) {
+    if (!bases.contains(repeat)) continue;
+    const TokenCost& base = bases.at(repeat);
+    pairs.seconds.push_back(cost.seconds);
+    pairs.time_ratios.push_back(cost.seconds / base.seconds);
+    if (cost.joules && base.joules) {
+      pairs.joules.push_back(cost.joules->value());
+      pairs.other_joules.push_back(base.joules->value());
+      pairs.energy_ratios.push_back(*cost.joules / *base.joules);
     }
   }
   return pairs;
@@ -163,14 +197,16 @@ bool clearly_cheaper(const Session& session, const std::string& arm, const std::
   return interval && interval->high < 1;
 }
 
-/// The cheapest arm that passes the gate, else the baseline; then all that it does not beat.
+/// The cheapest arm that passes the gate, else the baseline; then all that it does not beat. It is
+/// advice on quantizing, so there is none among arms that differ otherwise.
 std::vector<std::string> best_arms(const Session& session) {
   std::vector<const ArmResult*> candidates;
   for (const ArmResult& result : session.results) {
-    if (result.withheld) return {};
-    if (result.delta_percent && (&result == &session.results.front() ||
-                                 within_quality_limit(result.perplexity_delta_percent,
-                                                      session.plan.max_perplexity_increase))) {
+    const bool is_baseline = &result == &session.results.front();
+    if (result.withheld || (!is_baseline && !differs_only_in_precision(result))) return {};
+    if (result.delta_percent &&
+        (is_baseline || within_quality_limit(result.perplexity_delta_percent,
+                                             session.plan.max_perplexity_increase))) {
       candidates.push_back(&result);
     }
   }
@@ -197,22 +233,19 @@ std::vector<std::string> best_arms(const Session& session) {
 }  // namespace
 
 std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat) {
-  std::vector<double> tokens, seconds, joules;
-  for (const Run& run : session.runs) {
-    if (run.repeat != repeat || run.arm != arm || !run.figures) continue;
-    tokens.push_back(static_cast<double>(run.figures->tokens));
-    seconds.push_back(run.figures->seconds);
-    if (run.figures->joules) joules.push_back(run.figures->joules->value());
-  }
-  if (tokens.size() != session.plan.output_lengths().size()) return std::nullopt;
+  const auto costs = costs_of(session, arm, repeat, repeat);
+  return costs.empty() ? std::nullopt : std::optional(costs.at(repeat));
+}
 
-  const auto per_token = [&](const std::vector<double>& totals) {
-    return tokens.size() == 1 ? totals[0] / tokens[0] : slope(tokens, totals).value_or(0);
-  };
-  TokenCost cost{.seconds = per_token(seconds)};
-  if (joules.size() == tokens.size()) cost.joules = Joules(per_token(joules));
-  if (!(cost.seconds > 0) || (cost.joules && !(cost.joules->value() > 0))) return std::nullopt;
-  return cost;
+std::set<int> whole_repeats(const Session& session) {
+  std::map<int, std::size_t> arms_with_cost;
+  std::set<int> whole;
+  for (const Arm& arm : session.plan.arms) {
+    for (const auto& [repeat, cost] : costs_of(session, arm.label, 1, kAllRepeats)) {
+      if (++arms_with_cost[repeat] == session.plan.arms.size()) whole.insert(repeat);
+    }
+  }
+  return whole;
 }
 
 bool is_whole_repeat(const Session& session, int repeat) {
@@ -255,7 +288,7 @@ void compute_results(Session& session) {
   session.results.clear();
   const std::vector<Disturbance> disturbances = find_disturbances(session);
   for (const Arm& arm : session.plan.arms) {
-    session.results.push_back(result_of(session, arm, disturbances));
+    note_differences(session, session.results.emplace_back(result_of(session, arm, disturbances)));
   }
   session.best = best_arms(session);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ std::optional<TokenCost> token_cost(const Session& session, const std::string& a
 
 /// Whether every arm has a cost in that repeat.
 bool is_whole_repeat(const Session& session, int repeat);
+/// Every such repeat.
+std::set<int> whole_repeats(const Session& session);
 
 /// How many repeats the session should have: --repeats, or under --until-ci first the pilot and,
 /// once that has run, what the pilot asks for.

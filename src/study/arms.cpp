@@ -8,9 +8,11 @@
 #include <filesystem>
 #include <set>
 
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
+#include "study/arm_options.hpp"
 
 namespace ecocompute {
 namespace {
@@ -26,19 +28,25 @@ std::pair<std::string, std::string> split_assignment(const std::string& flag,
 
 /// The label is empty unless one was typed.
 Arm parse_arm(const std::string& typed) {
-  const auto [name, value] = split_assignment("arm", typed, "[LABEL:]PRECISION=VALUE");
-  const std::size_t colon = name.find(':');
-  if (colon == std::string::npos) return {.precision = name, .value = value};
-  if (colon == 0 || colon + 1 == name.size()) {
-    throw usage_error(fmt::format("--arm takes [LABEL:]PRECISION=VALUE, not '{}'", typed));
+  constexpr const char* form = "LABEL:PRECISION or [LABEL:]PRECISION=VALUE";
+  Arm arm{.precision = std::string(trim(typed))};
+  if (contains(typed, "="))
+    std::tie(arm.precision, arm.value) = split_assignment("arm", typed, form);
+  const std::size_t colon = arm.precision.find(':');
+  if (colon == std::string::npos && arm.value) return arm;
+  if (colon == std::string::npos || colon == 0 || colon + 1 == arm.precision.size()) {
+    throw usage_error(fmt::format("--arm takes {}, not '{}'", form, typed),
+                      "A precision alone goes in --precision.");
   }
-  return {.label = name.substr(0, colon), .precision = name.substr(colon + 1), .value = value};
+  arm.label = arm.precision.substr(0, colon);
+  arm.precision.erase(0, colon + 1);
+  return arm;
 }
 
-std::optional<std::string> engine_of(const std::string& precision) {
+std::optional<std::string_view> engine_of(const std::string& precision) {
   const auto known = find_precision(precision);
   if (!known || known->family == PrecisionFamily::unquantized) return std::nullopt;
-  return known->family == PrecisionFamily::gguf ? "llama.cpp" : "transformers";
+  return known->family == PrecisionFamily::gguf ? kLlamaCpp.name : kTransformers.name;
 }
 
 /// A URL, or HOST:PORT with any path after it.
@@ -50,37 +58,51 @@ bool is_server_address(const std::string& value) {
          parse_number(authority.substr(colon + 1));
 }
 
-std::optional<std::string> engine_of(const Arm& arm) {
+std::optional<std::string_view> engine_of(const Arm& arm) {
   if (!arm.value) return engine_of(arm.precision);
   const std::string value = lower(*arm.value);
-  if (contains(value, "{tokens}")) return "command";
-  if (is_server_address(value)) return "openai";
-  if (value.ends_with(".gguf")) return "llama.cpp";
+  if (contains(value, "{tokens}")) return kCommand.name;
+  if (is_server_address(value)) return kServer.name;
+  if (value.ends_with(".gguf")) return kLlamaCpp.name;
   // No hub id has a space: this is a command that lacks its {tokens}, and will be told so.
   if (std::error_code absent; contains(value, " ") && !std::filesystem::exists(*arm.value, absent))
-    return "command";
-  return find_precision(arm.precision) ? engine_of(arm.precision) : "transformers";
+    return kCommand.name;
+  return find_precision(arm.precision) ? engine_of(arm.precision) : kTransformers.name;
 }
 
-std::string infer_engine(const Plan& plan, const std::vector<Arm>& arms) {
-  if (plan.worker_cmd) return "worker";
-  std::set<std::string> engines;
+/// For the arms that name no engine of their own.
+std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
+                              const std::vector<ArmOption>& options) {
+  if (plan.worker_cmd) return kUsersWorker.name;
+  const auto has_option = [&](const char* key, const Arm* arm = nullptr) {
+    return std::ranges::any_of(options, [&](const ArmOption& option) {
+      return option.key == key &&
+             (arm == nullptr ||
+              equals_ignoring_case(option.label, arm->label.empty() ? arm->precision : arm->label));
+    });
+  };
+  std::set<std::string_view> engines;
   for (const Arm& arm : arms) {
+    if (has_option("engine", &arm) || has_option("worker_cmd", &arm)) continue;
     if (const auto engine = engine_of(arm)) engines.insert(*engine);
   }
-  if (engines.contains("command")) return "command";
-  if (engines.contains("openai")) return "openai";
+  if (engines.contains(kCommand.name)) return kCommand.name;
+  if (engines.contains(kServer.name)) return kServer.name;
   if (engines.size() > 1) {
     throw usage_error("these precisions belong to two engines, llama.cpp and transformers",
-                      "Each pairs with its own baseline: measure them in two sessions.");
+                      "Each pairs with its own baseline: measure them in two sessions. Or compare "
+                      "the engines, with --arm-option LABEL:engine=NAME.");
   }
   if (!engines.empty()) return *engines.begin();
-  return plan.python || plan.stack || plan.preset ? "transformers" : "llama.cpp";
+  if (has_option("worker_cmd") && !has_option("engine")) return kUsersWorker.name;
+  const bool on_torch =
+      plan.python || plan.stack || plan.preset || has_option("python") || has_option("stack");
+  return on_torch ? kTransformers.name : kLlamaCpp.name;
 }
 
 /// Known names in any case get their one spelling. Only to transformers does FP8 mean FP8_WO.
-std::string spelling(const std::string& typed, const std::string& engine) {
-  if (engine != "transformers" && equals_ignoring_case(typed, "FP8")) return "FP8";
+std::string spelling(const std::string& typed, const EngineTraits& engine) {
+  if (!engine.runs_on_torch && equals_ignoring_case(typed, "FP8")) return "FP8";
   const auto known = find_precision(typed);
   return known ? std::string(known->name) : typed;
 }
@@ -104,7 +126,7 @@ void check_label(const std::string& label) {
 }
 
 /// An --arm completes the --precision of the same label.
-std::vector<Arm> merge_arms(std::vector<Arm> typed, const std::string& engine) {
+std::vector<Arm> merge_arms(std::vector<Arm> typed, const EngineTraits& engine) {
   std::vector<Arm> arms;
   for (Arm& arm : typed) {
     arm.precision = spelling(arm.precision, engine);
@@ -123,58 +145,71 @@ std::vector<Arm> merge_arms(std::vector<Arm> typed, const std::string& engine) {
   return arms;
 }
 
-/// On --resume, a name that the engine spelled its own way is not a change of plan.
-void keep_spellings(std::vector<Arm>& arms, std::vector<Arm> earlier) {
+/// On --resume, a name that the engine spelled its own way is not a change of plan, nor are options
+/// that are not repeated.
+void keep_from_earlier(std::vector<Arm>& arms, std::vector<Arm> earlier) {
   for (Arm& arm : arms) {
     const Arm* same = find_arm(earlier, arm.label);
     if (same == nullptr || !equals_ignoring_case(same->precision, arm.precision)) continue;
     arm.label = same->label;
     arm.precision = same->precision;
+    arm.options = same->options;
   }
 }
 
-void put_baseline_first(std::vector<Arm>& arms, const std::string& name) {
+void put_baseline_first(std::vector<Arm>& arms, const std::string& name, bool has_options) {
   auto baseline = std::ranges::find_if(
       arms, [&](const Arm& arm) { return equals_ignoring_case(arm.label, name); });
-  if (baseline == arms.end()) baseline = std::ranges::find(arms, name, &Arm::precision);
+  // A lone arm with options is meant to be compared with the same precision without them.
+  if (baseline == arms.end() && !(has_options && arms.size() == 1)) {
+    baseline = std::ranges::find(arms, name, &Arm::precision);
+  }
   if (baseline == arms.end()) baseline = arms.insert(arms.end(), {name, name});
   std::rotate(arms.begin(), baseline, baseline + 1);
 }
 
-void assign_to_arms(const Arguments& arguments, const std::string& flag, const char* form,
-                    std::optional<std::string> Arm::* field, Plan& plan) {
+Arm& require_arm(Plan& plan, const std::string& flag, const std::string& label) {
+  Arm* arm = find_arm(plan.arms, label);
+  if (arm == nullptr) arm = find_arm(plan.arms, spelling(label, traits_of(plan)));
+  if (arm != nullptr) return *arm;
+  std::vector<std::string> labels;
+  for (const Arm& each : plan.arms) labels.push_back(each.label);
+  throw usage_error(fmt::format("--{} names '{}', which is no arm's label", flag, label),
+                    fmt::format("The labels are {}.", fmt::join(labels, ", ")));
+}
+
+void assign_to_servers(const Arguments& arguments, const std::string& flag, const char* form,
+                       std::optional<std::string> Arm::* field, Plan& plan) {
   for (const std::string& typed : arguments.texts(flag)) {
     const auto [label, value] = split_assignment(flag, typed, form);
-    if (plan.engine != "openai") throw usage_error("--" + flag + " is for --engine openai");
-    Arm* arm = find_arm(plan.arms, label);
-    if (arm == nullptr) arm = find_arm(plan.arms, spelling(label, plan.engine));
-    if (arm == nullptr) {
-      throw usage_error(fmt::format("--{} names '{}', which is no arm's label", flag, label));
-    }
-    arm->*field = value;
+    Arm& arm = require_arm(plan, flag, label);
+    if (!traits_of(plan, arm).is_server())
+      throw usage_error("--" + flag + " is for --engine openai");
+    arm.*field = value;
   }
 }
 
-void check_engine_fits(const Plan& plan, const Arm& arm) {
-  if (plan.engine == "openai" || plan.engine == "command") {
-    if (arm.value) return;
+void check_engine_fits(const EngineTraits& engine, const Arm& arm) {
+  if (arm.value || engine.is_users_worker) return;
+  if (!engine.loads_models()) {
     throw usage_error(
-        fmt::format("the {} engine needs an --arm for {}", plan.engine, arm.label),
-        fmt::format("Add --arm {}={}, or choose another --baseline.", arm.label,
-                    plan.engine == "openai" ? "http://127.0.0.1:8000" : "'COMMAND {tokens}'"));
+        fmt::format("the {} engine needs an --arm for {}", engine.name, arm.label),
+        fmt::format("Add --arm {}{}={}, or choose another --baseline.",
+                    arm.label == arm.precision ? "" : arm.label + ":", arm.precision,
+                    engine.is_server() ? "http://127.0.0.1:8000" : "'COMMAND {tokens}'"));
   }
-  if (plan.engine == "worker" || arm.value) return;
   require_precision(arm.precision);
-  if (const auto needed = engine_of(arm.precision); needed && needed != plan.engine) {
-    throw usage_error(fmt::format("{} is not a precision of {}", arm.precision, plan.engine),
+  if (const auto needed = engine_of(arm.precision); needed && needed != engine.name) {
+    throw usage_error(fmt::format("{} is not a precision of {}", arm.precision, engine.name),
                       fmt::format("Use --engine {}, or leave --engine out.", *needed));
   }
 }
 
 std::vector<Arm> default_arms(const Plan& plan) {
-  if (plan.engine == "openai" || plan.engine == "command") return {};
+  const char* precision = traits_of(plan).default_precision;
+  if (precision == nullptr) return {};
   if (plan.preset) return {{.precision = "NF4"}, {.precision = "INT8"}};
-  return {{.precision = plan.engine == "transformers" ? "NF4" : "Q4_0"}};
+  return {{.precision = precision}};
 }
 
 }  // namespace
@@ -183,24 +218,32 @@ void read_arms(const Arguments& arguments, Plan& plan) {
   std::vector<Arm> typed;
   for (const std::string& name : arguments.list("precision")) typed.push_back({.precision = name});
   for (const std::string& arm : arguments.texts("arm")) typed.push_back(parse_arm(arm));
-  if (plan.engine.empty() || arguments.has("engine")) {
-    plan.engine = arguments.has("engine") ? *arguments.text("engine") : infer_engine(plan, typed);
+  std::vector<ArmOption> options;
+  for (const std::string& each : arguments.texts("arm-option")) {
+    options.push_back(parse_arm_option(each));
   }
+  plan.engine = arguments.text("engine").value_or(plan.engine);
+  if (plan.engine.empty()) plan.engine = infer_engine(plan, typed, options);
 
   const std::string baseline =
       arguments.text("baseline").value_or(plan.arms.empty() ? kFp16 : plan.baseline().label);
   const std::vector<Arm> earlier = plan.arms;
   if (!typed.empty() || plan.arms.empty()) {
-    plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, plan.engine);
+    plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, traits_of(plan));
   }
   put_baseline_first(plan.arms, find_arm(plan.arms, baseline) != nullptr
                                     ? baseline
-                                    : spelling(baseline, plan.engine));
-  keep_spellings(plan.arms, earlier);
-  assign_to_arms(arguments, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
-  assign_to_arms(arguments, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
+                                    : spelling(baseline, traits_of(plan)), !options.empty());
+  keep_from_earlier(plan.arms, earlier);
+  for (const ArmOption& option : options) {
+    require_arm(plan, "arm-option", option.label).options[option.key] = option.value;
+  }
+  for (Arm& arm : plan.arms) imply_engine(plan, arm);
+  assign_to_servers(arguments, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
+  assign_to_servers(arguments, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
   for (const Arm& arm : plan.arms) {
-    check_engine_fits(plan, arm);
+    check_arm_options(plan, arm);
+    check_engine_fits(traits_of(plan, arm), arm);
     check_label(arm.label);
   }
 }
@@ -209,10 +252,10 @@ void check_precisions(Plan& plan, const std::vector<std::string>& offered) {
   for (Arm& arm : plan.arms) {
     if (arm.value) continue;
     const auto match = std::ranges::find_if(offered, [&](const std::string& name) {
-      return equals_ignoring_case(spelling(name, plan.engine), arm.precision);
+      return equals_ignoring_case(spelling(name, traits_of(plan)), arm.precision);
     });
     if (match != offered.end()) {
-      arm.precision = spelling(*match, plan.engine);
+      arm.precision = spelling(*match, traits_of(plan));
       continue;
     }
     require_precision(arm.precision);

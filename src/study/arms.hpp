@@ -6,8 +6,9 @@
 
 namespace ecocompute {
 
-/// Sets `plan.engine` and `plan.arms` from --engine, --precision, --baseline, --arm, --arm-start
-/// and --arm-model. What `plan` already has stays unless those flags name it. Throws a usage error.
+/// Sets `plan.engine` and `plan.arms` from --engine, --precision, --baseline, --arm, --arm-option,
+/// --arm-start and --arm-model. What `plan` already has stays unless those flags name it. Throws a
+/// usage error.
 void read_arms(const Arguments& arguments, Plan& plan);
 
 /// Refuses a precision that neither we nor the engine, which lists `offered`, can make. One that

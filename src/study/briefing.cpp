@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/engine_traits.hpp"
 #include "core/text.hpp"
 #include "report/session_terms.hpp"
 #include "stats/paired.hpp"
@@ -25,7 +26,7 @@ std::string level_line(const Session& session) {
         reach.reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reach.reasons, "; "))));
   }
   return fmt::format("Reports can reach {}{}.", fmt::join(levels, ", "),
-                     session.plan.engine == "worker"
+                     traits_of(session.plan).is_users_worker
                          ? "; above A only if the worker names a full transformers stack"
                          : "");
 }

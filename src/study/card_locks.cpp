@@ -9,9 +9,8 @@
 namespace ecocompute {
 namespace {
 
-constexpr std::string_view kSideBySide = "Measured side by side";
-
-fs::path locks_folder() {
+fs::path locks_folder(const std::optional<fs::path>& given) {
+  if (given) return *given;
   if (const auto folder = environment_variable("ECOCOMPUTE_LOCKS")) return *folder;
   // Not TMPDIR, which differs between users and between jobs.
   fs::path shared = "/tmp/ecocompute-locks";
@@ -22,8 +21,8 @@ fs::path locks_folder() {
   return shared;
 }
 
-fs::path lock_file_of(const Device& device) {
-  return locks_folder() / (replace_all(device.uuid, "/", "_") + ".lock");
+fs::path lock_file_of(const Device& device, const fs::path& folder) {
+  return folder / (replace_all(device.uuid, "/", "_") + ".lock");
 }
 
 bool is_held(const fs::path& lock_file) {
@@ -37,15 +36,16 @@ bool is_held(const fs::path& lock_file) {
 }  // namespace
 
 std::optional<FileLock> try_lock_device(const Device& device) {
-  return FileLock::try_acquire(lock_file_of(device));
+  return FileLock::try_acquire(lock_file_of(device, locks_folder({})));
 }
 
-std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progress) {
+std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progress,
+                                   const std::optional<fs::path>& folder) {
   // One order for everyone, or two sessions on the same two cards could wait for each other.
   std::ranges::sort(devices, {}, &Device::uuid);
   std::vector<FileLock> locks;
   for (const Device& device : devices) {
-    const fs::path file = lock_file_of(device);
+    const fs::path file = lock_file_of(device, locks_folder(folder));
     locks.push_back(FileLock::acquire(file, [&] {
       progress.note("Waiting for " + device.name + ": another measurement holds " + file.string());
     }));
@@ -53,22 +53,22 @@ std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progre
   return locks;
 }
 
-void warn_of_side_by_side(const std::vector<Device>& ours, Progress& progress) {
-  if (ours.empty()) return;
+bool warn_of_side_by_side(const std::vector<Device>& ours, Progress& progress,
+                          const std::optional<fs::path>& folder) {
+  if (ours.empty()) return false;
   std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(locks_folder(), absent)) {
+  for (const auto& entry : fs::directory_iterator(locks_folder(folder), absent)) {
     const fs::path& file = entry.path();
-    if (std::ranges::find(ours, file, lock_file_of) != ours.end() || !is_held(file)) continue;
-    progress.warn(std::string(kSideBySide) +
-                  " with another device of this machine. They share its CPUs and cooling, which "
-                  "can slow a small model; one at a time rules that out.");
-    return;
+    const auto locks_it = [&](const Device& device) {
+      return lock_file_of(device, file.parent_path()) == file;
+    };
+    if (std::ranges::any_of(ours, locks_it) || !is_held(file)) continue;
+    progress.warn(
+        "Measured side by side with another device of this machine. They share its CPUs and "
+        "cooling, which can slow a small model; one at a time rules that out.");
+    return true;
   }
-}
-
-bool ran_side_by_side(const Session& session) {
-  return std::ranges::any_of(session.warnings,
-                             [](const std::string& line) { return line.starts_with(kSideBySide); });
+  return false;
 }
 
 }  // namespace ecocompute

@@ -4,8 +4,9 @@
 #include <fmt/ranges.h>
 
 #include "core/error.hpp"
+#include "core/power_bounds.hpp"
+#include "core/settings.hpp"
 #include "report/session_file.hpp"
-#include "sensor/power_bounds.hpp"
 
 namespace ecocompute {
 namespace {
@@ -17,9 +18,8 @@ void refuse_changes(const std::string& what, const Json& earlier, const Json& no
     changes.push_back(fmt::format("{} was {}, now {}", key, value.dump(), now[key].dump()));
   }
   if (changes.empty()) return;
-  throw invalid_input(
-      fmt::format("cannot resume: {} has changed ({})", what, fmt::join(changes, "; ")),
-      "Go on as the session began, or measure afresh into another --out.");
+  throw CannotResume(fmt::format("{} has changed ({})", what, fmt::join(changes, "; ")),
+                     "Go on as the session began, or measure afresh into another --out.");
 }
 
 Json sensor_identity(const SensorInfo& sensor) {
@@ -39,8 +39,11 @@ Json sensor_identity(const SensorInfo& sensor) {
 
 void require_same_plan(const Plan& earlier, const Plan& now) {
   Json before = plan_to_json(earlier);
-  // Patience changes no figure, and cards and texts are compared by what they turn out to be.
-  for (const char* key : {"timeout", "sensor", "devices", "quality_text"}) before.erase(key);
+  for (const PlanSetting& setting : plan_settings()) {
+    if (setting.bearing == Bearing::patience || setting.bearing == Bearing::choice) {
+      before.erase(setting.key());
+    }
+  }
   refuse_changes("the plan", before, plan_to_json(now));
 }
 

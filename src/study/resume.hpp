@@ -1,4 +1,4 @@
-// A session may only go on as it began. Each check throws invalid_input, naming what changed.
+// A session may only go on as it began. Each check throws CannotResume, naming what changed.
 #pragma once
 
 #include "core/session.hpp"

@@ -12,7 +12,6 @@
 #include "report/flat_report.hpp"
 #include "report/session_file.hpp"
 #include "stats/results.hpp"
-#include "study/keeping.hpp"
 
 namespace ecocompute {
 
@@ -50,18 +49,30 @@ SessionFolder::SessionFolder(fs::path path, Session& session)
 }
 
 void SessionFolder::save() {
+  const Stopwatch watch;
   compute_results(session_);
   write_session(path_, session_);
   // After session.json, which then no longer names them. A crash in between leaves strays, and
   // the next resume moves those too.
   if (std::exchange(has_superseded_files_, false)) move_superseded_files();
+  save_s_ = watch.seconds();
+  since_save_ = {};
+}
+
+/// A save takes longer with every run, so a long session spends a twentieth of its time on them.
+void SessionFolder::save_if_due() {
+  constexpr std::size_t always_saved_runs = 200;
+  if (session_.runs.size() <= always_saved_runs || has_superseded_files_ ||
+      since_save_.seconds() > 20 * save_s_) {
+    save();
+  }
 }
 
 void SessionFolder::add_run(RunTraces traces) {
   if (session_.runs.back().ok() && session_.sensor.present()) {
     unwritten_.emplace(session_.runs.size() - 1, std::move(traces));
   }
-  save();
+  save_if_due();
 }
 
 void SessionFolder::end_repeat() {
@@ -78,14 +89,14 @@ void SessionFolder::end_repeat() {
         write_energy_report(path_, session_, {run, traces}, baseline ? &*baseline : nullptr);
   }
   unwritten_.clear();
-  save();
+  save_if_due();
 }
 
-void SessionFolder::end_session(bool use_store) {
+void SessionFolder::end_session(const WiderFactsOf& wider_facts_of) {
   // Only the last write says that the session has ended, so a crash before it is resumed.
   compute_results(session_);
   if (std::exchange(has_superseded_files_, false)) move_superseded_files();
-  const auto wider = wider_facts(session_, use_store);
+  const auto wider = wider_facts_of(session_);
   for (ArmResult& result : session_.results) {
     auto report = flat_report_of(session_, result);
     if (!report) continue;
@@ -100,10 +111,11 @@ void SessionFolder::end_session(bool use_store) {
 }
 
 void SessionFolder::drop_broken_repeats() {
+  const std::set<int> whole = whole_repeats(session_);
   std::set<int> broken;
   for (const Run& run : session_.runs) {
     const bool unreported = session_.sensor.present() && !run.energy_json;
-    if (unreported || !is_whole_repeat(session_, run.repeat)) broken.insert(run.repeat);
+    if (unreported || !whole.contains(run.repeat)) broken.insert(run.repeat);
   }
   std::erase_if(session_.runs, [&](const Run& run) { return broken.contains(run.repeat); });
   has_superseded_files_ = true;

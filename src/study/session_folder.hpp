@@ -1,12 +1,15 @@
 // The folder that a session writes into. Nothing in it is overwritten but session.json.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
 #include "core/session.hpp"
 #include "core/trace.hpp"
+#include "io/clock.hpp"
 #include "io/file_lock.hpp"
+#include "study/keeping.hpp"
 
 namespace ecocompute {
 
@@ -15,6 +18,8 @@ fs::path first_free_number(const fs::path& folder);
 
 /// Throws a usage error if a new session of this plan would overwrite anything in `folder`.
 void require_unused(const fs::path& folder, const Plan& plan);
+
+using WiderFactsOf = std::function<std::map<std::string, WiderFacts>(const Session&)>;
 
 class SessionFolder {
  public:
@@ -29,7 +34,9 @@ class SessionFolder {
   void add_run(RunTraces traces);
   /// Writes the energy.json of every run added since the last call, and saves.
   void end_repeat();
-  /// Writes each arm's flat report, and saves. Crossovers draw on the store if `use_store`.
+  /// Writes each arm's flat report, and saves.
+  void end_session(const WiderFactsOf& wider_facts_of);
+  /// The same, with crossovers that draw on the user's store if `use_store`.
   void end_session(bool use_store);
 
   /// Drops the repeats that are not whole. Their files stay untouched until the next save, so
@@ -37,6 +44,7 @@ class SessionFolder {
   void drop_broken_repeats();
 
  private:
+  void save_if_due();
   void move_superseded_files();
 
   fs::path path_;
@@ -45,6 +53,8 @@ class SessionFolder {
   /// By position in the session's runs.
   std::map<std::size_t, RunTraces> unwritten_;
   bool has_superseded_files_ = false;
+  Stopwatch since_save_;
+  double save_s_ = 0;
 };
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// One whole measurement: prepare, lock, resume, measure and save.
+// One whole measurement, and then its place in the store and its page.
 #pragma once
 
 #include "core/arguments.hpp"
@@ -6,6 +6,7 @@
 #include "core/progress.hpp"
 #include "core/session.hpp"
 #include "io/files.hpp"
+#include "io/paths.hpp"
 
 namespace ecocompute {
 
@@ -17,6 +18,7 @@ struct StudyOptions {
   bool store = true;
   /// Tokens in each window that perplexity is scored on, if not the usual number.
   std::optional<int> quality_window;
+  HostEnvironment host;
 };
 
 /// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after

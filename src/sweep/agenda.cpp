@@ -9,23 +9,24 @@
 namespace ecocompute {
 namespace {
 
-double forecast_seconds(const CellStatus& status, const Seat& seat) {
-  if (status.session) return Forecast(*status.session, seat.on_cpu).seconds_left();
+double forecast_seconds(const CellStatus& status, const Allocation& allocation) {
+  if (status.session) return Forecast(*status.session, allocation.on_cpu).seconds_left();
   Session session{.plan = status.cell->plan};
-  fit_defaults(session.plan, arguments_of(status.cell->settings), seat.on_cpu, seat.has_sensor);
+  fit_defaults(session.plan, arguments_of(status.cell->settings), allocation.on_cpu,
+               allocation.has_sensor);
   for (const Arm& arm : session.plan.arms) {
     session.arms.push_back({.arm = arm.label, .file_bytes = weight_bytes(session.plan, arm)});
     if (!session.plan.quality) session.arms.back().quality_missing = "it was not asked for";
   }
-  return Forecast(session, seat.on_cpu).seconds_left();
+  return Forecast(session, allocation.on_cpu).seconds_left();
 }
 
-/// A session that has begun can only go on where it began, so it keeps that seat if it may.
-void keep_earlier_seat(Task& task) {
+/// A session that has begun can only go on where it began, so it keeps that allocation if it may.
+void keep_earlier_allocation(Task& task) {
   const auto& session = task.status->session;
   if (!session || session->sensor.devices.empty()) return;
   const auto earlier =
-      std::ranges::find(task.seats, session->sensor.devices.front().uuid, &Seat::device);
+      std::ranges::find(task.seats, session->sensor.devices.front().uuid, &Allocation::device);
   if (earlier != task.seats.end() && std::ranges::any_of(session->runs, &Run::ok)) {
     task.seats = {*earlier};
   }
@@ -47,9 +48,9 @@ std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& st
     const Cell& cell = *status.cell;
     Task task{.status = &status};
     std::optional<std::string> misfit;
-    for (const Seat& seat : rules.seats_for(cell.plan)) {
-      if (rules.check_fit) misfit = why_it_cannot_fit(cell.plan, seat.cards);
-      if (!misfit) task.seats.push_back(&seat);
+    for (const Allocation& allocation : rules.seats_for(cell.plan)) {
+      if (rules.check_fit) misfit = why_it_cannot_fit(cell.plan, allocation.cards);
+      if (!misfit) task.seats.push_back(&allocation);
     }
     if (task.seats.empty()) {
       status.set(CellState::dropped, misfit.value_or(""));
@@ -57,7 +58,7 @@ std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& st
                needs_restart(statuses[index - plan.cells_per_session()], boot)) {
       status.set(CellState::awaiting_restart, "");
     } else {
-      keep_earlier_seat(task);
+      keep_earlier_allocation(task);
       task.expected_seconds = forecast_seconds(status, *task.seats.front());
       tasks.push_back(std::move(task));
     }
@@ -66,11 +67,11 @@ std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& st
 }
 
 int count_lanes(const std::vector<Task>& tasks) {
-  std::vector<const Seat*> apart;
+  std::vector<const Allocation*> apart;
   for (const Task& task : tasks) {
-    const auto free = std::ranges::find_if(task.seats, [&](const Seat* seat) {
-      return std::ranges::none_of(apart,
-                                  [&](const Seat* taken) { return seat->collides_with(*taken); });
+    const auto free = std::ranges::find_if(task.seats, [&](const Allocation* allocation) {
+      return std::ranges::none_of(
+          apart, [&](const Allocation* taken) { return allocation->collides_with(*taken); });
     });
     if (free != task.seats.end()) apart.push_back(*free);
   }

@@ -4,23 +4,23 @@
 #include <functional>
 #include <vector>
 
+#include "sweep/allocation.hpp"
 #include "sweep/cell_status.hpp"
 #include "sweep/plan_file.hpp"
-#include "sweep/seats.hpp"
 
 namespace ecocompute {
 
 struct Task {
   CellStatus* status = nullptr;
   /// Any one of them will do.
-  std::vector<const Seat*> seats;
+  std::vector<const Allocation*> seats;
   double expected_seconds = 0;
 
   const Cell& cell() const { return *status->cell; }
 };
 
 struct AgendaRules {
-  std::function<const std::vector<Seat>&(const Plan&)> seats_for;
+  std::function<const std::vector<Allocation>&(const Plan&)> seats_for;
   bool check_fit = true;
   /// Whether a session must wait until the machine has restarted since the one before.
   bool await_restart = false;

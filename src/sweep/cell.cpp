@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "core/json.hpp"
+#include "core/precision.hpp"
+#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "evidence/models.hpp"
 #include "io/sha256.hpp"
@@ -33,15 +36,56 @@ std::string slug_of(const Plan& plan) {
 }
 
 std::string digest_of(Settings settings) {
-  settings.erase("timeout");  // patience changes no figure
+  for (const PlanSetting& setting : plan_settings()) {
+    if (setting.bearing == Bearing::patience) settings.erase(setting.flag.name);
+  }
   return sha256(to_line(settings)).substr(0, kDigestDigits);
+}
+
+/// The values whose letter case means nothing: choices, and lists of known precisions.
+std::vector<std::string*> caseless_values(Settings& settings) {
+  std::vector<std::string*> values;
+  for (const Flag& flag : plan_flags()) {
+    if (!settings.contains(flag.name)) continue;
+    for (std::string& value : settings[flag.name]) {
+      const auto is_known = [](const std::string& name) {
+        return find_precision(name).has_value();
+      };
+      const bool precisions = (flag.name == "precision" || flag.name == "baseline") &&
+                              std::ranges::all_of(split(value, ','), is_known);
+      if (precisions || !flag.choices.empty()) values.push_back(&value);
+    }
+  }
+  return values;
+}
+
+/// Precisions in capitals, and choices in small letters.
+Settings in_one_spelling(Settings settings) {
+  for (std::string* value : caseless_values(settings)) {
+    *value = find_precision(value->substr(0, value->find(','))) ? upper(*value) : lower(*value);
+  }
+  return settings;
+}
+
+/// Of the settings as typed, and with each of their first caseless values in either case.
+std::vector<std::string> earlier_digests(Settings settings) {
+  std::vector<std::string> digests{digest_of(settings)};
+  const std::vector<std::string*> values = caseless_values(settings);
+  const std::size_t count = std::min<std::size_t>(values.size(), 8);
+  for (std::size_t cases = 0; cases < std::size_t{1} << count; ++cases) {
+    for (std::size_t i = 0; i < count; ++i) {
+      *values[i] = ((cases >> i) & 1U) != 0 ? upper(*values[i]) : lower(*values[i]);
+    }
+    digests.push_back(digest_of(settings));
+  }
+  return digests;
 }
 
 }  // namespace
 
 Cell make_cell(Settings settings) {
   Plan plan = plan_from(arguments_of(settings));
-  return {.name = slug_of(plan) + digest_of(settings),
+  return {.name = slug_of(plan) + digest_of(in_one_spelling(settings)),
           .settings = std::move(settings),
           .plan = std::move(plan)};
 }
@@ -50,6 +94,25 @@ Cell in_session(Cell first, int session) {
   first.name += fmt::format("-s{}", session);
   first.session = session;
   return first;
+}
+
+void keep_earlier_names(std::vector<Cell>& cells, const fs::path& out) {
+  std::set<std::string> folders;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(out, absent))
+    folders.insert(entry.path().filename());
+  for (Cell& cell : cells) {
+    if (folders.contains(cell.name)) continue;
+    const std::string slug = slug_of(cell.plan);
+    const auto alike = folders.lower_bound(slug);
+    if (alike == folders.end() || !alike->starts_with(slug)) continue;
+    for (const std::string& digest : earlier_digests(cell.settings)) {
+      const std::string name = std::string(cell.name).replace(slug.size(), kDigestDigits, digest);
+      if (!folders.contains(name)) continue;
+      cell.name = name;
+      break;
+    }
+  }
 }
 
 Arguments arguments_of(const Settings& settings) {

@@ -7,6 +7,7 @@
 
 #include "core/arguments.hpp"
 #include "core/plan.hpp"
+#include "io/files.hpp"
 
 namespace ecocompute {
 
@@ -28,6 +29,10 @@ Cell make_cell(Settings settings);
 
 /// The same cell in a later session.
 Cell in_session(Cell first, int session);
+
+/// Release 0.1.0 named a cell by its settings as they were spelt. A cell that has such a folder in
+/// `out` takes its name.
+void keep_earlier_names(std::vector<Cell>& cells, const fs::path& out);
 
 Arguments arguments_of(const Settings& settings);
 

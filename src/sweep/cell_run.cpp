@@ -71,8 +71,7 @@ void measure(const Arguments& arguments, const CellStatus& before, const fs::pat
   const StudyOptions options{.out = folder, .resume = before.session.has_value(), .store = false};
   try {
     run_study(arguments, options, progress);
-  } catch (const Error& error) {
-    if (!std::string_view(error.what()).starts_with("cannot resume")) throw;
+  } catch (const CannotResume& error) {
     start_afresh(folder, error.what(), progress);
     run_study(arguments, options, progress);
   }
@@ -92,13 +91,13 @@ CellStatus run_cell(const Cell& cell, const CellOptions& options, Progress& prog
   Attempt attempt = attempt_here();
   write_attempt(folder, attempt);
   try {
-    const Seat seat = options.find_seat();
-    if (options.check_fit) attempt.dropped = why_it_cannot_fit(cell.plan, seat.cards);
+    const Allocation allocation = options.find_seat();
+    if (options.check_fit) attempt.dropped = why_it_cannot_fit(cell.plan, allocation.cards);
     if (attempt.dropped) {
       write_attempt(folder, attempt);
     } else {
       Settings settings = cell.settings;
-      if (seat.device) settings["device"] = {*seat.device};
+      if (allocation.device) settings["device"] = {*allocation.device};
       measure(arguments_of(settings), before, folder, logged);
     }
   } catch (const Error& error) {

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "core/progress.hpp"
+#include "sweep/allocation.hpp"
 #include "sweep/cell_status.hpp"
-#include "sweep/seats.hpp"
 
 namespace ecocompute {
 
@@ -14,7 +14,7 @@ struct CellOptions {
   /// The sweep's folder.
   fs::path out;
   /// Asked once the attempt is on record, so that its failure is recorded too.
-  std::function<Seat()> find_seat;
+  std::function<Allocation()> find_seat;
   bool check_fit = true;
 };
 

@@ -67,7 +67,8 @@ void check_sbatch_options(const std::vector<std::string>& options) {
 }
 
 std::string job_script(const fs::path& array_folder, const fs::path& out,
-                       const std::vector<std::string>& options, bool check_fit) {
+                       const std::vector<std::string>& options, bool check_fit,
+                       const std::optional<fs::path>& program) {
   // Of two #SBATCH lines the later wins, so the user's come last.
   std::string script = "#!/bin/sh\n#SBATCH --job-name=ecocompute --nodes=1 --requeue\n";
   if (!asks_for_gpus(options)) script += "#SBATCH --gres=gpu:1\n";
@@ -76,7 +77,7 @@ std::string job_script(const fs::path& array_folder, const fs::path& out,
                       "cell=$(sed -n \"$((SLURM_ARRAY_TASK_ID + 1))p\" {})\n"
                       "exec {} sweep {} --out {} --slurm --cell \"$cell\"{}\n",
                       shell_quote((array_folder / kJobCellsName).string()),
-                      shell_quote(executable_path().string()),
+                      shell_quote(program.value_or(executable_path()).string()),
                       shell_quote((array_folder / kJobPlanName).string()),
                       shell_quote(out.string()), check_fit ? "" : " --ignore-fit");
 }

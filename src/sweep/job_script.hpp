@@ -1,6 +1,7 @@
 // The batch script of a sweep's job array, and the user's own sbatch options in it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,9 @@ inline constexpr const char* kJobPlanName = "plan.json";
 /// Each item is what would follow #SBATCH. Throws a usage error for one that the sweep must set.
 void check_sbatch_options(const std::vector<std::string>& options);
 
-/// Both paths are absolute.
+/// The paths are absolute. Without `program`, the jobs run this one.
 std::string job_script(const fs::path& array_folder, const fs::path& out,
-                       const std::vector<std::string>& options, bool check_fit);
+                       const std::vector<std::string>& options, bool check_fit,
+                       const std::optional<fs::path>& program = {});
 
 }  // namespace ecocompute

@@ -18,26 +18,35 @@ namespace {
 constexpr double kSecondsPerRound = 0.25;
 
 struct Child {
-  Child(const Task& its_task, const Seat& its_seat, const Command& command)
-      : task(its_task), seat(its_seat), process(command) {}
+  Child(const Task& its_task, const Allocation& its_allocation, const Command& command)
+      : task(its_task), allocation(its_allocation), process(command) {}
 
   const Task& task;
-  const Seat& seat;
+  const Allocation& allocation;
   ChildProcess process;
   Stopwatch age;
   /// The last error that it printed.
   std::string error;
 };
 
-bool tells_of_full_disk(const std::string& message) {
-  return contains(message, system_message(ENOSPC)) || contains(message, system_message(EDQUOT));
+/// A disk or a quota that is full would fail every cell that follows.
+void require_room(const fs::path& out) {
+  const fs::path probe = out / ".probe";
+  try {
+    write_atomically(probe, std::string(std::size_t{1} << 16, ' '));
+  } catch (const Error& error) {
+    throw unreadable_input(error.what(),
+                           "Free some space, then run the same command: finished cells are kept.");
+  }
+  fs::remove(probe);
 }
 
 class LocalRunner {
  public:
-  LocalRunner(const std::vector<Task>& tasks, fs::path plan_copy, fs::path out, int most_at_once,
-              Progress& progress)
-      : plan_copy_(std::move(plan_copy)),
+  LocalRunner(const std::vector<Task>& tasks, fs::path program, fs::path plan_copy, fs::path out,
+              int most_at_once, Progress& progress)
+      : program_(std::move(program)),
+        plan_copy_(std::move(plan_copy)),
         out_(std::move(out)),
         most_at_once_(most_at_once),
         total_(tasks.size()),
@@ -74,33 +83,34 @@ class LocalRunner {
   }
 
  private:
-  const Seat* free_seat(const Task& task) const {
-    const auto seat = std::ranges::find_if(task.seats, [&](const Seat* candidate) {
-      return std::ranges::none_of(
-          children_, [&](const Child& child) { return child.seat.collides_with(*candidate); });
+  const Allocation* free_allocation(const Task& task) const {
+    const auto allocation = std::ranges::find_if(task.seats, [&](const Allocation* candidate) {
+      return std::ranges::none_of(children_, [&](const Child& child) {
+        return child.allocation.collides_with(*candidate);
+      });
     });
-    return seat == task.seats.end() ? nullptr : *seat;
+    return allocation == task.seats.end() ? nullptr : *allocation;
   }
 
   void start_what_can_start() {
     for (auto task = waiting_.begin();
          task != waiting_.end() && std::ssize(children_) < most_at_once_;) {
-      const Seat* seat = free_seat(**task);
-      if (seat != nullptr) start(**task, *seat);
-      task = seat != nullptr ? waiting_.erase(task) : std::next(task);
+      const Allocation* allocation = free_allocation(**task);
+      if (allocation != nullptr) start(**task, *allocation);
+      task = allocation != nullptr ? waiting_.erase(task) : std::next(task);
     }
   }
 
-  void start(const Task& task, const Seat& seat) {
+  void start(const Task& task, const Allocation& allocation) {
     // The shell joins stderr to stdout, which is the stream that can be read by line.
     Command command = Command::shell(R"(exec "$0" "$@" 2>&1)");
     command.arguments.insert(command.arguments.end(),
-                             {executable_path().string(), "sweep", plan_copy_.string(), "--out",
+                             {program_.string(), "sweep", plan_copy_.string(), "--out",
                               out_.string(), "--cell", task.cell().name, "--ignore-fit"});
-    if (seat.device) command.arguments.push_back("--cards=" + *seat.device);
-    children_.emplace_back(task, seat, command);
+    if (allocation.device) command.arguments.push_back("--cards=" + *allocation.device);
+    children_.emplace_back(task, allocation, command);
     progress_.note(fmt::format("Starting {}{}", task.cell().name,
-                               seat.device ? " on " + seat.device->substr(0, 12) : ""));
+                               allocation.device ? " on " + allocation.device->substr(0, 12) : ""));
   }
 
   void listen(Child& child) {
@@ -135,10 +145,7 @@ class LocalRunner {
     ++ended_;
     progress_.note(
         fmt::format("[{}/{}] {}{}", ended_, total_, cell_line(status), time_left(child)));
-    if (tells_of_full_disk(child.error)) {
-      throw unreadable_input(
-          child.error, "Free some space, then run the same command: finished cells are kept.");
-    }
+    if (status.state != CellState::complete) require_room(out_);
   }
 
   /// The forecast, corrected by how the cells that completed compared with it.
@@ -153,6 +160,7 @@ class LocalRunner {
                        format_duration(expected_left_s_ * taken_s_ / expected_done_s_ / lanes));
   }
 
+  fs::path program_;
   fs::path plan_copy_;
   fs::path out_;
   int most_at_once_;
@@ -170,11 +178,12 @@ class LocalRunner {
 }  // namespace
 
 void run_locally(const SweepPlan& plan, const std::vector<Task>& tasks, const fs::path& out,
-                 int most_at_once, Progress& progress) {
+                 int most_at_once, Progress& progress, const std::optional<fs::path>& program) {
   // Children read a copy, so the user may edit the plan meanwhile.
   const fs::path plan_copy = out / ".plan.json";
   write_atomically(plan_copy, to_text(plan.source));
-  LocalRunner runner(tasks, plan_copy, out, most_at_once, progress);
+  LocalRunner runner(tasks, program.value_or(executable_path()), plan_copy, out, most_at_once,
+                     progress);
   try {
     runner.run();
   } catch (const Error&) {

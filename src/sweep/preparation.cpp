@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
+#include "core/settings.hpp"
 #include "study/study.hpp"
 
 namespace ecocompute {
@@ -24,17 +26,15 @@ class PassingProgress : public Progress {
 /// The settings that decide what is fetched, installed or converted.
 Settings needs_of(const Task& task, bool elsewhere) {
   Settings needs = task.cell().settings;
-  for (const char* workload :
-       {"tokens", "iterations", "warmup", "batch-size", "lengths", "context-length",
-        "prompt-tokens", "quick", "repeats", "until-ci", "max-repeats", "seed",
-        "max-perplexity-increase", "sample-rate", "thermal", "cooldown", "threads"}) {
-    needs.erase(workload);
+  for (const PlanSetting& setting : plan_settings()) {
+    if (setting.bearing == Bearing::workload) needs.erase(setting.flag.name);
   }
   if (const auto& device = task.seats.front()->device) needs["device"] = {*device};
   if (!elsewhere) return needs;
   needs["sensor"] = {"none"};
   // transformers quantizes as it loads, and would refuse here what needs the job's card.
-  if (const Plan& plan = task.cell().plan; plan.engine == "transformers") {
+  if (const Plan& plan = task.cell().plan;
+      traits_of(plan).runs_on_torch && !needs.contains("arm-option")) {
     needs["engine"] = {plan.engine};
     needs["precision"] = {plan.baseline().precision};
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "advice/memory.hpp"
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
 #include "evidence/models.hpp"
 #include "io/files.hpp"
@@ -32,7 +33,7 @@ std::optional<double> params_b_of(const Plan& plan, const Arm& arm) {
 
 Memory memory_of(const Plan& plan, const Arm& arm, const Card& card) {
   // A server or a command may keep its weights anywhere.
-  if (plan.engine == "openai" || plan.engine == "command") return {};
+  if (!traits_of(plan, arm).loads_models()) return {};
   const auto params_b = params_b_of(plan, arm);
   return params_b ? memory_for(*params_b, arm.precision, card) : Memory{};
 }

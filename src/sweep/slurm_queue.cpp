@@ -98,8 +98,8 @@ void SlurmQueue::submit(const SweepPlan& plan, const std::vector<Task>& tasks,
     for (const Task& task : part) cells += task.cell().name + "\n";
     write_atomically(folder / kJobCellsName, cells);
     write_atomically(folder / kJobPlanName, to_text(plan.source));
-    write_atomically(script,
-                     job_script(folder, out_, submission.sbatch_options, submission.check_fit));
+    write_atomically(script, job_script(folder, out_, submission.sbatch_options,
+                                        submission.check_fit, submission.program));
 
     const auto limit = submission.most_at_once;
     std::vector<std::string> options{

@@ -18,6 +18,7 @@ struct Submission {
   std::vector<std::string> sbatch_options;
   std::optional<int> most_at_once;
   bool check_fit = true;
+  std::optional<fs::path> program;
 };
 
 class SlurmQueue {

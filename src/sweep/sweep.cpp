@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/engine_traits.hpp"
 #include "core/text.hpp"
 #include "io/file_lock.hpp"
 #include "io/interrupt.hpp"
@@ -34,7 +35,7 @@ fs::path checked_folder(const fs::path& out) {
 
 bool lets_the_card_choose_python(const Cell& cell) {
   const Plan& plan = cell.plan;
-  return plan.engine == "transformers" && !plan.python && !plan.stack && !plan.preset;
+  return traits_of(plan).runs_on_torch && !plan.python && !plan.stack && !plan.preset;
 }
 
 FileLock lock_folder(const fs::path& out) {
@@ -53,11 +54,12 @@ Sweep::Sweep(SweepPlan plan, SweepOptions options, Progress& progress)
       options_(std::move(options)),
       progress_(progress),
       published_(plan_.dataset),
-      seating_(options_.cards, progress),
+      allocations_(options_.cards, progress),
       queue_(options_.out = checked_folder(options_.out), progress) {
+  keep_earlier_names(plan_.cells, options_.out);
   options_.sbatch.insert(options_.sbatch.begin(), plan_.sbatch.begin(), plan_.sbatch.end());
   if (options_.gpu || options_.slurm) {
-    distant_seat_.push_back(options_.gpu ? seat_named(*options_.gpu) : Seat{});
+    distant_allocation_.push_back(options_.gpu ? allocation_named(*options_.gpu) : Allocation{});
   }
 }
 
@@ -114,8 +116,8 @@ void Sweep::survey_cells() {
 void Sweep::find_tasks() {
   for (const std::string& warning : plan_.warnings) progress_.warn(warning);
   survey_cells();
-  const auto seats_for = [&](const Plan& plan) -> const std::vector<Seat>& {
-    return distant_seat_.empty() ? seating_.seats_for(plan) : distant_seat_;
+  const auto seats_for = [&](const Plan& plan) -> const std::vector<Allocation>& {
+    return distant_allocation_.empty() ? allocations_.seats_for(plan) : distant_allocation_;
   };
   tasks_ = make_agenda(plan_, statuses_,
                        {.seats_for = seats_for,
@@ -124,7 +126,7 @@ void Sweep::find_tasks() {
 }
 
 int Sweep::lanes() const {
-  if (!distant_seat_.empty()) return options_.most_at_once.value_or(1);
+  if (!distant_allocation_.empty()) return options_.most_at_once.value_or(1);
   const int lanes = count_lanes(tasks_);
   return std::min(lanes, options_.most_at_once.value_or(lanes));
 }
@@ -153,7 +155,7 @@ void Sweep::run() {
       run_on_slurm();
     } else if (!tasks_.empty()) {
       run_locally(plan_, tasks_, options_.out, options_.most_at_once.value_or(kMostCells),
-                  progress_);
+                  progress_, options_.host.program);
     }
   } catch (const Error& error) {
     if (error.code() != ExitCode::interrupted) throw;
@@ -163,7 +165,9 @@ void Sweep::run() {
 }
 
 void Sweep::run_on_slurm() {
-  queue_.submit(plan_, tasks_, {options_.sbatch, options_.most_at_once, options_.check_fit});
+  queue_.submit(
+      plan_, tasks_,
+      {options_.sbatch, options_.most_at_once, options_.check_fit, options_.host.program});
   if (options_.detach || queue_.live_jobs().empty()) return;
   progress_.note("Waiting for the jobs. Ctrl-C ends the wait, and leaves them running.");
   queue_.wait();
@@ -186,7 +190,8 @@ CellStatus Sweep::run_one(const std::string& cell_name) {
     throw usage_error("the plan has no cell '" + cell_name + "'", "--dry-run lists their names.");
   }
   const auto find_seat = [&] {
-    return options_.slurm ? seat_of_job(cell->plan) : seating_.seats_for(cell->plan).front();
+    return options_.slurm ? allocation_of_job(cell->plan)
+                          : allocations_.seats_for(cell->plan).front();
   };
   return run_cell(*cell, {options_.out, find_seat, options_.check_fit}, progress_);
 }

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/progress.hpp"
+#include "io/paths.hpp"
 #include "sweep/agenda.hpp"
 #include "sweep/outcome.hpp"
 #include "sweep/plan_file.hpp"
@@ -28,6 +29,8 @@ struct SweepOptions {
   bool detach = false;
   /// After those of the plan.
   std::vector<std::string> sbatch;
+  /// Its program and its store; each cell is a process, with that program's own clock and locks.
+  HostEnvironment host;
 };
 
 /// Make one, call one of its four verbs, and read the result.
@@ -67,9 +70,9 @@ class Sweep {
   SweepOptions options_;
   Progress& progress_;
   PublishedFigures published_;
-  Seating seating_;
+  Allocations allocations_;
   /// Stands for wherever the cells will run, when that is not here.
-  std::vector<Seat> distant_seat_;
+  std::vector<Allocation> distant_allocation_;
   SlurmQueue queue_;
   std::vector<CellStatus> statuses_;
   std::vector<Task> tasks_;

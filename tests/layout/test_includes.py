@@ -7,7 +7,9 @@ from support.paths import ROOT
 SRC = ROOT / "src"
 COMPAT = SRC / "compat"
 # In the order of the top CMakeLists.txt, which is that of their dependencies.
-MODULES = re.search(r"foreach\(folder(.*?)\)", (ROOT / "CMakeLists.txt").read_text(), re.S)[1].split()
+MODULES = re.search(r"foreach\(folder(.*?)\)", (ROOT / "CMakeLists.txt").read_text(), re.S)[
+    1
+].split()
 
 
 def includes_of(path):

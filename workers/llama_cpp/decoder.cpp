@@ -1,12 +1,23 @@
 #include "decoder.hpp"
 
 #include <limits>
+#include <map>
 
 #include "backend.hpp"
 
 namespace llama_worker {
+namespace {
 
-Decoder::Decoder(llama_model* model, int sequences, int length, int threads)
+template <typename Value>
+Value named(const std::map<std::string, Value>& values, const std::string& name) {
+  if (!values.contains(name)) throw Refusal("there is no attention setting " + name);
+  return values.at(name);
+}
+
+}  // namespace
+
+Decoder::Decoder(llama_model* model, int sequences, int length, int threads,
+                 const Attention& attention)
     : vocabulary_size_(llama_vocab_n_tokens(llama_model_get_vocab(model))) {
   const auto cells = std::int64_t{sequences} * length;
   auto parameters = llama_context_default_params();
@@ -14,13 +25,22 @@ Decoder::Decoder(llama_model* model, int sequences, int length, int threads)
   parameters.n_seq_max = sequences;
   parameters.n_batch = parameters.n_ubatch = kLargestStep;
   parameters.n_threads = parameters.n_threads_batch = threads;
+  parameters.type_k = parameters.type_v =
+      named<ggml_type>({{"f16", GGML_TYPE_F16}, {"q8_0", GGML_TYPE_Q8_0}, {"q4_0", GGML_TYPE_Q4_0}},
+                       attention.kv_cache);
+  parameters.flash_attn_type =
+      named<llama_flash_attn_type>({{"auto", LLAMA_FLASH_ATTN_TYPE_AUTO},
+                                    {"on", LLAMA_FLASH_ATTN_TYPE_ENABLED},
+                                    {"off", LLAMA_FLASH_ATTN_TYPE_DISABLED}},
+                                   attention.flash_attention);
   if (cells <= std::numeric_limits<std::int32_t>::max()) {
     context_.reset(llama_init_from_model(model, parameters));
   }
   if (!context_) {
     throw Refusal("cannot make a cache of " + std::to_string(length) + " tokens for a batch of " +
                   std::to_string(sequences) + take_logged_error() +
-                  ". Lower --context-length or --batch-size");
+                  ". Lower --context-length or --batch-size" +
+                  (attention.kv_cache == "f16" ? "" : ", or leave kv_cache at f16"));
   }
 }
 

@@ -4,9 +4,17 @@
 #include <llama-cpp.h>
 
 #include <span>
+#include <string>
 #include <vector>
 
 namespace llama_worker {
+
+struct Attention {
+  /// The type of the cached keys and values: "f16", "q8_0" or "q4_0".
+  std::string kv_cache;
+  /// "on", "off", or "auto" to leave it to llama.cpp.
+  std::string flash_attention;
+};
 
 class Decoder {
  public:
@@ -14,7 +22,7 @@ class Decoder {
   static constexpr int kLargestStep = 512;
 
   /// Holds `length` tokens for each of `sequences`. The model must outlive it.
-  Decoder(llama_model* model, int sequences, int length, int threads);
+  Decoder(llama_model* model, int sequences, int length, int threads, const Attention& attention);
 
   void clear_cache();
   /// Queues a token for the next step; returns its place there.

@@ -51,7 +51,9 @@ constexpr const char* kOverflow =
 Model::Model(const Json& load_request)
     : batch_size_(count_field(load_request, "batch_size", 1)),
       context_length_(count_field(load_request, "context_length", 2048)),
-      threads_(count_field(load_request, "threads", default_thread_count())) {
+      threads_(count_field(load_request, "threads", default_thread_count())),
+      attention_{load_request.value("kv_cache", "f16"),
+                 load_request.value("flash_attention", "auto")} {
   if (threads_ > GGML_MAX_N_THREADS) throw Refusal("llama.cpp cannot use that many threads");
   const std::string path = text_field(load_request, "model");
   const std::string precision = canonical_precision(text_field(load_request, "precision"));
@@ -60,7 +62,7 @@ Model::Model(const Json& load_request)
     throw Refusal(path + " holds " + file_.precision + " weights, not " + precision);
   }
   model_ = load_weights(path);
-  decoder_.emplace(model_.get(), batch_size_, context_length_, threads_);
+  decoder_.emplace(model_.get(), batch_size_, context_length_, threads_, attention_);
 }
 
 std::vector<std::string> Model::warnings() const {
@@ -85,7 +87,11 @@ Json Model::facts() const {
           {"weight_bytes", bytes},
           {"threads", threads_},
           {"devices", device_names()},
-          {"settings", {{"bits_per_weight", bits}, {"tensor_types", file_.mixture()}}},
+          {"settings",
+           {{"bits_per_weight", bits},
+            {"tensor_types", file_.mixture()},
+            {"kv_cache", attention_.kv_cache},
+            {"flash_attention", attention_.flash_attention}}},
           {"warnings", warnings()}};
 }
 
@@ -168,7 +174,7 @@ Json Model::perplexity(const Json& request) {
   // A cache of its own makes the score independent of the workload's batch size and context.
   // The card may not have room for both.
   decoder_.reset();
-  std::optional<Decoder> scorer(std::in_place, model_.get(), 1, window, threads_);
+  std::optional<Decoder> scorer(std::in_place, model_.get(), 1, window, threads_, attention_);
   double nll = 0;
   std::size_t scored = 0;
   for (std::span rest(tokens); rest.size() >= 2;) {
@@ -178,7 +184,7 @@ Json Model::perplexity(const Json& request) {
     rest = rest.subspan(size);
   }
   scorer.reset();
-  decoder_.emplace(model_.get(), batch_size_, context_length_, threads_);
+  decoder_.emplace(model_.get(), batch_size_, context_length_, threads_, attention_);
   if (!std::isfinite(nll)) throw Refusal(kOverflow);
   return {{"nll", nll}, {"tokens", scored}, {"window", window}};
 }

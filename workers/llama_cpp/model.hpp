@@ -30,6 +30,7 @@ class Model {
   int batch_size_;
   int context_length_;
   int threads_;
+  Attention attention_;
   WeightsFile file_;
   llama_model_ptr model_;
   /// Made ahead of a generation, so that none pays for it.

@@ -187,7 +187,7 @@ PreparedArm ServerEngine::prepare(const Arm& arm) {
 void ServerEngine::warn_of_sharing(const Arm& arm) const {
   if (arm.start_command) return;
   for (const Arm& other : plan().arms) {
-    if (&other == &arm) continue;
+    if (other.label == arm.label) continue;
     const bool same =
         other.served_model == arm.served_model && ServerAddress::parse(other.value.value()).root ==
                                                       ServerAddress::parse(arm.value.value()).root;

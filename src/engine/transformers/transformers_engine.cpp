@@ -94,7 +94,7 @@ Command TransformersEngine::worker_command() {
   if (python_.empty()) python_ = find_python();
   Command command{python_, {}};
   // Quantized arms compute in the baseline's type, so that only the weights' format differs.
-  const char* compute = plan().baseline().precision == "BF16" ? "BF16" : "FP16";
+  const char* compute = baseline().precision == "BF16" ? "BF16" : "FP16";
   command.arguments.insert(command.arguments.end(), {script, "--compute", compute});
   // On a card torch 2.14 compiles some operators with Triton, which takes a C compiler and Python's
   // headers. Its prebuilt kernels are the same on every machine. The worker records the choice.

@@ -73,7 +73,7 @@ std::optional<Comparison> comparison_of(const Session& session, const ArmResult&
   if (!result.delta_percent) return std::nullopt;
   comparison.percent = *result.delta_percent;
   comparison.interval = result.confidence_interval;
-  comparison.mark.tone = tone_of(result.recommendation);
+  if (!result.withheld) comparison.mark.tone = tone_of(recommend(result.confidence_interval));
   if (result.withheld) comparison.mark.shape = Mark::Shape::doubtful;
   return comparison;
 }

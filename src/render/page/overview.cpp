@@ -13,6 +13,7 @@
 #include "render/page/session_blocks.hpp"
 #include "render/page/wording.hpp"
 #include "report/session_terms.hpp"
+#include "stats/differences.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -23,9 +24,12 @@ constexpr std::size_t kMostWarnings = 30;
 std::vector<std::string> traits_of(const Session& session) {
   const Plan& plan = session.plan;
   const std::string model = fs::path(plan.model).filename().string();
-  return {model.empty() ? plan.model : model, meter_of(session), engine_name(session),
+  return {model.empty() ? plan.model : model,
+          meter_of(session),
+          engine_names(session),
           fmt::format("batch {}", plan.batch_size),
-          fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/"))};
+          fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/")),
+          fmt::format("{}-token prompt", plan.prompt_tokens)};
 }
 
 /// For each session the traits in which the sessions differ; `shared` receives the others.
@@ -80,6 +84,10 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
 std::string advice_in_words(const Session& session, const ArmResult& result) {
   if (!result.delta_percent) return result.n == 0 ? "no result" : "energy not measured";
   if (result.withheld) return "withheld";
+  if (!differs_only_in_precision(result)) {
+    return fmt::format("{}; differs in {}", name_of(verdict_of(result)),
+                       differences_text(session, result.arm));
+  }
   if (result.recommendation == Recommendation::uncertain) return "uncertain";
   return result.allow_quant ? "use it" : "keep " + session.plan.baseline().label;
 }
@@ -109,8 +117,11 @@ Markup Overview::answer() const {
   if (!energy_.empty()) {
     const auto savings =
         std::ranges::count(energy_, Tone::saves, [](auto& each) { return each.mark.tone; });
-    headline = fmt::format("Quantizing clearly saved energy in {} of {}.", savings,
-                           count_text(energy_.size(), "comparison"));
+    const bool quantizing =
+        std::ranges::all_of(sessions_, compares_precisions, &SavedSession::session);
+    headline =
+        fmt::format("{} clearly saved energy in {} of {}.", quantizing ? "Quantizing" : "An arm",
+                    savings, count_text(energy_.size(), "comparison"));
     more += html(R"(<div class="tiles">{}{}{}</div>)",
                  count_tile(energy_, Tone::saves, "Saves", "No interval lies wholly below zero."),
                  count_tile(energy_, Tone::costs, "Costs", "No interval lies wholly above zero."),

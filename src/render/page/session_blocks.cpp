@@ -119,24 +119,28 @@ std::string devices_in_detail(const SensorInfo& sensor) {
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
-/// Only the arms with a model or settings of their own.
-std::string arms_in_detail(const Session& session) {
-  std::vector<std::string> lines;
-  for (const ArmFacts& arm : session.arms) {
-    const std::string model = model_name(session, arm.arm);
-    std::string own = model == session.plan.model ? "" : model;
-    for (const auto& [name, value] : arm.settings) own = dotted({own, name + " " + value});
-    if (!own.empty()) lines.push_back(arm.arm + ": " + own);
-  }
-  return fmt::to_string(fmt::join(lines, "\n"));
-}
-
 std::string software_of(const Stack& stack) {
   std::vector<std::string> versions;
   if (stack.python) versions.push_back("Python " + *stack.python);
   if (stack.torch_cuda) versions.push_back("CUDA " + *stack.torch_cuda);
   for (const auto& [package, version] : stack.packages) versions.push_back(package + " " + version);
   return fmt::to_string(fmt::join(versions, ", "));
+}
+
+/// Only the arms with a model, settings or software of their own.
+std::string arms_in_detail(const Session& session) {
+  std::vector<std::string> lines;
+  for (const ArmFacts& arm : session.arms) {
+    const std::string model = model_name(session, arm.arm);
+    std::string own = model == session.plan.model ? "" : model;
+    for (const auto& [name, value] : arm.settings) own = dotted({own, name + " " + value});
+    if (arm.stack) {
+      own = dotted(
+          {own, arm.stack->engine + " " + arm.stack->engine_version, software_of(*arm.stack)});
+    }
+    if (!own.empty()) lines.push_back(arm.arm + ": " + own);
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 std::string quality_of(const Session& session) {
@@ -157,6 +161,9 @@ std::string headline_of(const Session& session) {
   if (comparisons.empty()) return "This session has nothing to compare.";
   if (!session.sensor.present()) return "Speed was measured, but energy was not.";
   if (!session.best.empty()) return headline_of_best(session, comparisons);
+  if (!compares_precisions(session)) {
+    return "These arms differ in more than precision: no advice on quantizing.";
+  }
   const bool withheld = std::ranges::any_of(
       session.results, [](const ArmResult& result) { return result.withheld.has_value(); });
   return withheld ? "No recommendation: the readings are in doubt." : "One pair decides nothing.";
@@ -179,8 +186,9 @@ Markup verdicts_of(const Session& session) {
   for (const ArmResult& result : std::span(session.results).subspan(1)) {
     tiles += arm_tile(session, result);
   }
-  const std::string subject = dotted({session.plan.model, meter_of(session), engine_name(session),
-                                      fmt::format("batch {}", session.plan.batch_size)});
+  const std::string subject = dotted({session.plan.model, meter_of(session), engine_names(session),
+                                      fmt::format("batch {}", session.plan.batch_size),
+                                      fmt::format("{}-token prompt", session.plan.prompt_tokens)});
   return html(R"({}<div class="tiles">{}</div>{})", paragraph(subject, "lead"), tiles,
               caveats_of(session));
 }
@@ -213,9 +221,9 @@ Markup environment_of(const Session& session) {
   const Markup conditions = facts(
       {{"Model", dotted({plan.model, params_b ? size_text(*params_b) + " parameters" : ""})},
        {"Arms", arms_in_detail(session)},
-       {"Workload",
-        fmt::format("{} × {} tokens, batch {}, {} window", plan.iterations,
-                    fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window())},
+       {"Workload", fmt::format("{} × {} tokens, batch {}, {} window, {}-token prompt",
+                                plan.iterations, fmt::join(plan.output_lengths(), "/"),
+                                plan.batch_size, session.window(), plan.prompt_tokens)},
        {"Metered", devices_in_detail(sensor)},
        {"Sensor", dotted({energy_method(sensor), sensor.scope.value_or(""),
                           sensor.driver ? "driver " + *sensor.driver : ""})},

@@ -1,4 +1,4 @@
-#include "sweep/seats.hpp"
+#include "sweep/allocation.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "evidence/cards.hpp"
@@ -29,7 +30,7 @@ std::vector<Device> amd_cards_for_work() {
   return cards;
 }
 
-Seat open_seat(const Plan& plan) {
+Allocation open_allocation(const Plan& plan) {
   Progress silent;
   const auto unknown_backend = [](const Sensor*) { return std::optional<std::string>(); };
   const SensorInfo sensor = choose_sensor(plan, unknown_backend, silent)->info();
@@ -53,49 +54,50 @@ std::vector<std::string> every_card(const Plan& plan) {
 
 }  // namespace
 
-bool Seat::collides_with(const Seat& other) const {
+bool Allocation::collides_with(const Allocation& other) const {
   return cards.empty() || other.cards.empty() ||
          std::ranges::find_first_of(cards, other.cards, {}, &Device::uuid, &Device::uuid) !=
              cards.end();
 }
 
-Seating::Seating(std::vector<std::string> shared, Progress& progress)
+Allocations::Allocations(std::vector<std::string> shared, Progress& progress)
     : shared_(std::move(shared)), progress_(progress) {}
 
-const std::vector<Seat>& Seating::seats_for(const Plan& plan) {
-  if (!shared_.empty() && plan.devices.empty() && plan.engine == "openai") {
+const std::vector<Allocation>& Allocations::seats_for(const Plan& plan) {
+  const auto is_served = [&](const Arm& arm) { return traits_of(plan, arm).is_server(); };
+  if (!shared_.empty() && plan.devices.empty() && std::ranges::any_of(plan.arms, is_served)) {
     throw usage_error("--cards cannot move a server from card to card",
                       "Leave it out, and name the server's card with `device` in the plan.");
   }
   std::vector<std::string> key = plan.devices;
   key.push_back(plan.sensor);
-  std::vector<Seat>& seats = known_[key];
-  if (seats.empty()) {
+  std::vector<Allocation>& allocations = known_[key];
+  if (allocations.empty()) {
     const bool movable = !shared_.empty() && plan.devices.empty() && !meters_no_card(plan);
-    seats = movable ? shared_seats(plan) : std::vector{own_seat(plan)};
+    allocations = movable ? shared_allocations(plan) : std::vector{own_allocation(plan)};
   }
-  return seats;
+  return allocations;
 }
 
-std::vector<Seat> Seating::shared_seats(const Plan& plan) const {
+std::vector<Allocation> Allocations::shared_allocations(const Plan& plan) const {
   const bool all = shared_.size() == 1 && equals_ignoring_case(shared_[0], "all");
-  std::vector<Seat> seats;
+  std::vector<Allocation> allocations;
   for (const std::string& name : all ? every_card(plan) : shared_) {
     try {
-      Seat seat = open_seat({.sensor = plan.sensor, .devices = {name}});
-      seat.device = seat.cards.at(0).uuid;
-      seats.push_back(std::move(seat));
+      Allocation allocation = open_allocation({.sensor = plan.sensor, .devices = {name}});
+      allocation.device = allocation.cards.at(0).uuid;
+      allocations.push_back(std::move(allocation));
     } catch (const Error& error) {
       throw Error(error.code(), replace_all(error.what(), "--device", "--cards"),
                   replace_all(error.remedy(), "--device", "--cards"));
     }
   }
-  return seats;
+  return allocations;
 }
 
-Seat Seating::own_seat(const Plan& plan) const {
+Allocation Allocations::own_allocation(const Plan& plan) const {
   try {
-    return open_seat(plan);
+    return open_allocation(plan);
   } catch (const Error& error) {
     // Those cells fail by themselves, and the others still run.
     progress_.warn("Cells will fail: " + error.describe());
@@ -103,7 +105,7 @@ Seat Seating::own_seat(const Plan& plan) const {
   }
 }
 
-Seat seat_named(const std::string& gpu) {
+Allocation allocation_named(const std::string& gpu) {
   const auto card = find_card(gpu);
   if (!card || !card->memory_gb) {
     const std::vector<std::string> similar = similar_cards(gpu);
@@ -116,8 +118,8 @@ Seat seat_named(const std::string& gpu) {
                      .memory_bytes = std::llround(std::ldexp(*card->memory_gb, 30))}}};
 }
 
-Seat seat_of_job(const Plan& plan) {
-  if (meters_no_card(plan)) return open_seat(plan);
+Allocation allocation_of_job(const Plan& plan) {
+  if (meters_no_card(plan)) return open_allocation(plan);
   // SLURM_JOB_GPUS counts the node's device files, which NVML orders otherwise. What the job can
   // open, narrowed by CUDA_VISIBLE_DEVICES, is what any CUDA program in it would compute on.
   std::vector<Device> cards;

@@ -1,4 +1,4 @@
-// What the readings of a card between runs say. Pure functions: rest.hpp does the waiting.
+// What the readings of a card between runs say. Pure functions: cooldown.hpp does the waiting.
 //
 // Readings are in ascending time, and never empty. A signal that a card lacks is done without.
 #pragma once
@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "protocol/rest.hpp"
+#include "protocol/cooldown.hpp"
 
 namespace ecocompute {
 

@@ -1,10 +1,10 @@
-#include "protocol/resting.hpp"
+#include "protocol/idle.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "sensor/power_bounds.hpp"
+#include "core/power_bounds.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {

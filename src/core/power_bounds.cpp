@@ -1,4 +1,4 @@
-#include "sensor/power_bounds.hpp"
+#include "core/power_bounds.hpp"
 
 #include <algorithm>
 #include <cmath>

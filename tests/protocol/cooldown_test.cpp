@@ -1,4 +1,4 @@
-#include "protocol/rest.hpp"
+#include "protocol/cooldown.hpp"
 
 #include <gtest/gtest.h>
 
@@ -26,16 +26,16 @@ class ScriptedCard : public Sensor, public Clock {
   double now() const override { return now_s_; }
   void pause(double seconds) override { now_s_ += seconds; }
 
-  /// One rest, in which the card shows `script`, from its start.
-  Rested rest_with(std::function<DeviceState(double)> script) {
+  /// One cooldown, in which the card shows `script`, from its start.
+  BeforeRun cool_down_with(std::function<DeviceState(double)> script) {
     script_ = std::move(script);
     start_s_ = now_s_;
-    Rested rested = rest.before_run([](const std::string&) {});
-    rest.after_run();
-    return rested;
+    BeforeRun before = cooldown.before_run([](const std::string&) {});
+    cooldown.after_run();
+    return before;
   }
 
-  Rest rest{*this, 120, *this};
+  Cooldown cooldown{*this, 120, *this};
 
  private:
   std::function<DeviceState(double)> script_;
@@ -49,73 +49,73 @@ DeviceState showing(double degrees, double watts = 20, double percent = 0) {
 
 DeviceState cool_card(double /*t*/) { return showing(35); }
 
-TEST(Rest, WaitsForTheSlowLastDegrees) {
+TEST(Cooldown, WaitsForTheSlowLastDegrees) {
   ScriptedCard card;
-  card.rest_with(cool_card);
+  card.cool_down_with(cool_card);
   // The chip loses 20 degrees at once; the heat sink needs 8 s for a degree at first, then 20.
-  const Rested rested = card.rest_with(
+  const BeforeRun before = card.cool_down_with(
       [](double t) { return showing(35 + (20 * std::exp(-t)) + (8 * std::exp(-t / 60))); });
-  EXPECT_EQ(rested.reached_idle, true);
-  EXPECT_EQ(rested.state.temperature_c(), 37);
+  EXPECT_EQ(before.reached_idle, true);
+  EXPECT_EQ(before.state.temperature_c(), 37);
 }
 
-TEST(Rest, EndsWhereCoolingEndsAndRemembersIt) {
+TEST(Cooldown, EndsWhereCoolingEndsAndRemembersIt) {
   ScriptedCard card;
-  card.rest_with(cool_card);
+  card.cool_down_with(cool_card);
   const auto warmer_room = [](double t) { return showing(39 + (30 * std::exp(-t / 8))); };
-  const Rested first = card.rest_with(warmer_room);
+  const BeforeRun first = card.cool_down_with(warmer_room);
   EXPECT_EQ(first.reached_idle, true);
   EXPECT_LT(first.waited_s, 70);
-  EXPECT_LT(card.rest_with(warmer_room).waited_s, 25);
+  EXPECT_LT(card.cool_down_with(warmer_room).waited_s, 25);
 }
 
-TEST(Rest, WaitsForAWarmCardAtTheStart) {
+TEST(Cooldown, WaitsForAWarmCardAtTheStart) {
   ScriptedCard card;
-  const Rested rested =
-      card.rest_with([](double t) { return showing(35 + (30 * std::exp(-t / 15))); });
-  EXPECT_LE(rested.state.temperature_c(), 36);
+  const BeforeRun before =
+      card.cool_down_with([](double t) { return showing(35 + (30 * std::exp(-t / 15))); });
+  EXPECT_LE(before.state.temperature_c(), 36);
 }
 
-TEST(Rest, TakesIdlePowerAfterWhatLingers) {
+TEST(Cooldown, TakesIdlePowerAfterWhatLingers) {
   ScriptedCard card;
-  card.rest_with([](double t) { return showing(35, t < 7 ? 38 : 19); });
-  EXPECT_EQ(card.rest.idle_watts(), 19);
+  card.cool_down_with([](double t) { return showing(35, t < 7 ? 38 : 19); });
+  EXPECT_EQ(card.cooldown.idle_watts(), 19);
 }
 
-TEST(Rest, SeesWorkThatBeganAtAnyMomentOfTheFirstLook) {
+TEST(Cooldown, SeesWorkThatBeganAtAnyMomentOfTheFirstLook) {
   for (int tenths = 0; tenths < 75; ++tenths) {
     ScriptedCard card;
     const double from_s = tenths / 10.0;
-    const Rested rested = card.rest_with(
+    const BeforeRun before = card.cool_down_with(
         [&](double t) { return showing(35, t < from_s ? 20 : 300, t < from_s + 0.5 ? 0 : 100); });
-    EXPECT_TRUE(rested.neighbour) << from_s;
+    EXPECT_TRUE(before.neighbour) << from_s;
   }
 }
 
-TEST(Rest, TakesOurOwnTailOnADesktopForNoNeighbour) {
+TEST(Cooldown, TakesOurOwnTailOnADesktopForNoNeighbour) {
   ScriptedCard card;
-  card.rest_with([](double) { return showing(35, 20, 25); });
+  card.cool_down_with([](double) { return showing(35, 20, 25); });
   EXPECT_FALSE(
-      card.rest_with([](double t) { return t < 4 ? showing(36, 85, 5) : showing(36, 22, 30); })
+      card.cool_down_with([](double t) { return t < 4 ? showing(36, 85, 5) : showing(36, 22, 30); })
           .neighbour);
 }
 
-TEST(Rest, SeesANeighbourThatWorksInBursts) {
+TEST(Cooldown, SeesANeighbourThatWorksInBursts) {
   ScriptedCard card;
-  const Rested rested = card.rest_with(
+  const BeforeRun before = card.cool_down_with(
       [](double t) { return std::fmod(t, 3) < 1.2 ? showing(35, 200, 90) : showing(35); });
-  ASSERT_TRUE(rested.neighbour);
-  EXPECT_EQ(rested.other_work.at(0)->watts, 200);
+  ASSERT_TRUE(before.neighbour);
+  EXPECT_EQ(before.other_work.at(0)->watts, 200);
 }
 
-TEST(Rest, TakesACardThatSleepsForIdle) {
+TEST(Cooldown, TakesACardThatSleepsForIdle) {
   ScriptedCard card;
   const auto asleep = [](double) { return DeviceState{.utilization_percent = 0}; };
-  EXPECT_FALSE(card.rest_with(asleep).neighbour);
-  const Rested rested = card.rest_with(asleep);
-  EXPECT_EQ(rested.reached_idle, true);
-  EXPECT_LT(rested.waited_s, 1);
-  EXPECT_FALSE(card.rest.idle_watts());
+  EXPECT_FALSE(card.cool_down_with(asleep).neighbour);
+  const BeforeRun before = card.cool_down_with(asleep);
+  EXPECT_EQ(before.reached_idle, true);
+  EXPECT_LT(before.waited_s, 1);
+  EXPECT_FALSE(card.cooldown.idle_watts());
 }
 
 /// The temperature at which steady mode would stop warming, read once a second.

@@ -12,7 +12,7 @@
 
 namespace ecocompute {
 
-struct Seat {
+struct Allocation {
   /// What a cell occupies there. With no cards, it needs the whole machine to itself.
   std::vector<Device> cards;
   /// For the cell's --device, where the sweep chose the card.
@@ -20,31 +20,37 @@ struct Seat {
   bool has_sensor = true;
   bool on_cpu = false;
 
-  bool collides_with(const Seat& other) const;
+  bool collides_with(const Allocation& other) const;
 };
 
-/// The seats of this machine. Reads the cards' names, and neither locks nor loads them.
-class Seating {
+/// The allocations of this machine. Reads the cards' names, and neither locks nor loads them.
+class Allocations {
  public:
   /// `shared` is --cards: indices, UUIDs or "all". Empty leaves each cell where `measure` would be.
-  Seating(std::vector<std::string> shared, Progress& progress);
+  Allocations(std::vector<std::string> shared, Progress& progress);
 
   /// Never empty. They live as long as this does.
-  const std::vector<Seat>& seats_for(const Plan& plan);
+  const std::vector<Allocation>& seats_for(const Plan& plan);
 
  private:
-  std::vector<Seat> shared_seats(const Plan& plan) const;
-  Seat own_seat(const Plan& plan) const;
+  std::vector<Allocation> shared_allocations(const Plan& plan) const;
+  Allocation own_allocation(const Plan& plan) const;
 
   std::vector<std::string> shared_;
   Progress& progress_;
-  std::map<std::vector<std::string>, std::vector<Seat>> known_;
+  std::map<std::vector<std::string>, std::vector<Allocation>> known_;
 };
 
 /// A card known only by name, for planning away from it. Throws a usage error.
-Seat seat_named(const std::string& gpu);
+Allocation allocation_named(const std::string& gpu);
 
 /// The card that Slurm gave the job that we run in. Throws measurement_failed if that is unclear.
-Seat seat_of_job(const Plan& plan);
+Allocation allocation_of_job(const Plan& plan);
+
+// The names in release 0.1.0, which any header that includes this one offered.
+using Seat = Allocation;
+using Seating = Allocations;
+inline constexpr auto& seat_named = allocation_named;
+inline constexpr auto& seat_of_job = allocation_of_job;
 
 }  // namespace ecocompute

@@ -24,7 +24,7 @@ struct IdleDevice {
 /// The same figures, of any stretch of time.
 using CardLevel = IdleDevice;
 
-struct Rested {
+struct BeforeRun {
   double waited_s = 0;
   /// Absent if there was no cooldown, or nothing to tell idle by.
   std::optional<bool> reached_idle;
@@ -38,16 +38,16 @@ struct Rested {
   std::optional<double> refresh_s;
 };
 
-class Rest {
+class Cooldown {
  public:
   using Status = std::function<void(const std::string&)>;
 
   /// `limit_s` is the longest cooldown; 0 skips it.
-  Rest(Sensor& sensor, double limit_s, Clock& clock = real_clock())
+  Cooldown(Sensor& sensor, double limit_s, Clock& clock = real_clock())
       : sensor_(sensor), limit_s_(limit_s), clock_(clock) {}
 
   /// The first call also learns what idle is, waiting while a warm card is still cooling.
-  Rested before_run(const Status& status);
+  BeforeRun before_run(const Status& status);
   void after_run() { load_ended_s_ = clock_.now(); }
 
   /// One for each device, once before_run() has returned.
@@ -60,7 +60,7 @@ class Rest {
   void look();
   std::optional<bool> is_cool_at_first(const Status& status) const;
   std::optional<bool> is_back_at_idle(const Status& status) const;
-  void cool_down(const Status& status, Rested& rested);
+  void cool_down(const Status& status, BeforeRun& before);
   void wait_for_idle_power(const Status& status);
   std::optional<CardLevel> quiet_level(std::size_t device) const;
   void find_other_work();
@@ -69,7 +69,7 @@ class Rest {
   Sensor& sensor_;
   double limit_s_;
   Clock& clock_;
-  /// Since the present rest began.
+  /// Since the present cooldown began.
   std::vector<StateReading> looks_;
   std::vector<IdleDevice> idle_;
   std::optional<double> idle_c_;
@@ -78,5 +78,9 @@ class Rest {
   /// Absent until our first load.
   std::optional<double> load_ended_s_;
 };
+
+// The names in release 0.1.0, which any header that includes this one offered.
+using Rest = Cooldown;
+using Rested = BeforeRun;
 
 }  // namespace ecocompute

@@ -1,10 +1,10 @@
-#include "protocol/rest.hpp"
+#include "protocol/cooldown.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "protocol/resting.hpp"
+#include "protocol/idle.hpp"
 #include "sensor/counter_watts.hpp"
 #include "sensor/refresh.hpp"
 
@@ -25,7 +25,7 @@ std::string describe_neighbour(const Device& card, const CardLevel& work) {
 
 }  // namespace
 
-StateReading Rest::read_states() {
+StateReading Cooldown::read_states() {
   StateReading reading{.t_s = clock_.now()};
   for (std::size_t device = 0; device < sensor_.device_count(); ++device) {
     reading.devices.push_back(sensor_.read_state(device));
@@ -33,7 +33,7 @@ StateReading Rest::read_states() {
   return reading;
 }
 
-void Rest::look() {
+void Cooldown::look() {
   const std::size_t count = sensor_.device_count();
   std::vector<std::optional<double>> watts;
   if (sensor_.polled() || count == 0) {
@@ -50,7 +50,7 @@ void Rest::look() {
   looks_.push_back(std::move(reading));
 }
 
-std::optional<double> Rest::idle_watts() const {
+std::optional<double> Cooldown::idle_watts() const {
   std::optional<double> sum;
   for (const IdleDevice& device : idle_) {
     if (!device.watts) return std::nullopt;
@@ -60,7 +60,7 @@ std::optional<double> Rest::idle_watts() const {
 }
 
 /// With no idle temperature to go by, a cool card that lost a degree at most is taken to be there.
-std::optional<bool> Rest::is_cool_at_first(const Status& status) const {
+std::optional<bool> Cooldown::is_cool_at_first(const Status& status) const {
   const auto now_c = looks_.back().temperature_c();
   if (!now_c) return std::nullopt;
   status(fmt::format("finding the idle temperature, now {:.0f} °C", *now_c));
@@ -68,7 +68,7 @@ std::optional<bool> Rest::is_cool_at_first(const Status& status) const {
   return still || cooling_has_ended(looks_);
 }
 
-std::optional<bool> Rest::is_back_at_idle(const Status& status) const {
+std::optional<bool> Cooldown::is_back_at_idle(const Status& status) const {
   // One failed read does not make a card that has no thermometer.
   std::optional<double> now_c;
   for (const StateReading& reading : last_seconds(looks_, 1)) {
@@ -91,26 +91,26 @@ std::optional<bool> Rest::is_back_at_idle(const Status& status) const {
   return true;
 }
 
-void Rest::cool_down(const Status& status, Rested& rested) {
+void Cooldown::cool_down(const Status& status, BeforeRun& before) {
   const bool first = !load_ended_s_;
   const double start_s = clock_.now();
   const auto waited_s = [&] { return clock_.now() - start_s; };
   if (!first) clock_.pause(std::min(limit_s_, lag_with_refresh_s(sensor_, refresh_s_)));
   const auto is_over = [&] {
-    return first ? rested.reached_idle != false && waited_s() >= kLingerS
-                 : rested.reached_idle == true;
+    return first ? before.reached_idle != false && waited_s() >= kLingerS
+                 : before.reached_idle == true;
   };
   do {
     look();
-    rested.reached_idle = first ? is_cool_at_first(status) : is_back_at_idle(status);
+    before.reached_idle = first ? is_cool_at_first(status) : is_back_at_idle(status);
   } while (!is_over() && waited_s() < limit_s_);
-  rested.waited_s = std::min(waited_s(), limit_s_);
+  before.waited_s = std::min(waited_s(), limit_s_);
   // Idle itself drifts. Where cooling ended is what the next cooldown can reach.
   if (cooling_has_ended(looks_)) idle_c_ = looks_.back().temperature_c();
 }
 
 /// Whatever --cooldown is: the engine has just described itself, and may have opened the card.
-void Rest::wait_for_idle_power(const Status& status) {
+void Cooldown::wait_for_idle_power(const Status& status) {
   const auto is_over = [&] {
     const double watched_s = seconds_spanned(looks_);
     if (!sensor_.info().meters_gpu() || watched_s >= kLongestSettlingS) return true;
@@ -128,12 +128,12 @@ void Rest::wait_for_idle_power(const Status& status) {
   } while (!is_over());
 }
 
-std::optional<CardLevel> Rest::quiet_level(std::size_t device) const {
+std::optional<CardLevel> Cooldown::quiet_level(std::size_t device) const {
   if (idle_.empty() || !is_quiet(sensor_.info().devices[device], idle_[device], {})) return {};
   return idle_[device];
 }
 
-void Rest::find_other_work() {
+void Cooldown::find_other_work() {
   if (!sensor_.info().meters_gpu()) return;
   const auto before = other_work_;
   other_work_.resize(sensor_.device_count());
@@ -158,7 +158,7 @@ void Rest::find_other_work() {
 }
 
 /// Idle is the lowest level seen so far, since whatever else a card does only adds to it.
-void Rest::learn_idle() {
+void Cooldown::learn_idle() {
   const bool first = idle_.empty();
   idle_.resize(sensor_.device_count());
   for (std::size_t device = 0; device < idle_.size(); ++device) {
@@ -174,15 +174,15 @@ void Rest::learn_idle() {
   if (first || (now_c && now_c < idle_c_)) idle_c_ = now_c;
 }
 
-Rested Rest::before_run(const Status& status) {
+BeforeRun Cooldown::before_run(const Status& status) {
   const bool first = !load_ended_s_;
   looks_.clear();
   if (first && sensor_.info().meters_gpu()) {
     look();  // shows whether power is still falling
     refresh_s_ = learn_refresh_s(sensor_, clock_);
   }
-  Rested rested{.refresh_s = refresh_s_};
-  if (limit_s_ > 0) cool_down(status, rested);
+  BeforeRun before{.refresh_s = refresh_s_};
+  if (limit_s_ > 0) cool_down(status, before);
   if (first && sensor_.device_count() > 0) wait_for_idle_power(status);
   // Without a cooldown our own load is still in the readings, so what was last found stands.
   if (!looks_.empty() || (!first && clock_.now() - *load_ended_s_ >= kOneSecondMeanLag)) {
@@ -190,13 +190,13 @@ Rested Rest::before_run(const Status& status) {
   }
   if (!looks_.empty()) learn_idle();
 
-  rested.other_work = other_work_;
+  before.other_work = other_work_;
   for (std::size_t device = 0; device < other_work_.size(); ++device) {
-    if (!other_work_[device] || rested.neighbour) continue;
-    rested.neighbour = describe_neighbour(sensor_.info().devices[device], *other_work_[device]);
+    if (!other_work_[device] || before.neighbour) continue;
+    before.neighbour = describe_neighbour(sensor_.info().devices[device], *other_work_[device]);
   }
-  rested.state = read_states();
-  return rested;
+  before.state = read_states();
+  return before;
 }
 
 }  // namespace ecocompute

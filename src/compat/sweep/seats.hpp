@@ -1,0 +1,4 @@
+// Moved.
+#pragma once
+
+#include "sweep/allocation.hpp"

@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "protocol/plateau.hpp"
+#include "protocol/steadiness.hpp"
+#include "protocol/workload.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// How long steady mode warms a card before it admits that there is no plateau.
+constexpr double kLongestSteadyWarmupS = 300;
+
+class GenerationLoop {
+ public:
+  GenerationLoop(const Bench& bench, Run& run, const TrialHooks& hooks, Deployment& deployment)
+      : bench_(bench), plan_(bench.plan), run_(run), hooks_(hooks), deployment_(deployment) {}
+
+  void drive() {
+    // A whole process starts and ends at idle, so the sensor must show idle at both edges. The
+    // added idle energy is the same at every length, and cancels in the slope.
+    const double margin_s = bench_.engine.loads_inside_window() ? deployment_.lag_s() : 0;
+    warm_up(deployment_.lag_s() - margin_s);
+    deployment_.mark("warmup_end_s");
+    bench_.clock.pause(margin_s);
+    deployment_.measure("generation", [&] {
+      for (int iteration = 1; iteration <= plan_.iterations; ++iteration) {
+        hooks_.on_status(fmt::format("measuring {} of {}", iteration, plan_.iterations));
+        generate();
+      }
+      bench_.clock.pause(margin_s);
+    });
+    require_no_stall();
+  }
+
+ private:
+  void generate() {
+    const Generation generation = deployment_.generate(run_.length);
+    const Runner& runner = deployment_.runner();
+    const std::int64_t asked = std::int64_t{run_.length} * plan_.batch_size;
+    const std::int64_t spare = std::int64_t{runner.allowed_overshoot()} * plan_.batch_size;
+    if (generation.tokens < asked || generation.tokens > asked + spare) {
+      throw measurement_failed(fmt::format(
+          "the engine generated {} tokens where {} were asked; it must ignore end-of-sequence "
+          "tokens and count the whole batch{}",
+          generation.tokens, asked, runner.last_words()));
+    }
+    if (generation.prompt_tokens) run_.prompt_tokens = generation.prompt_tokens;
+    for (const std::string& warning : generation.warnings) hooks_.on_finding({warning, warning});
+    const TokenEvent& event = deployment_.events().back();
+    hooks_.on_generation(generation_s_.emplace_back(event.arrived_s - event.asked_s));
+  }
+
+  /// A process's first generation may do lazy set-up, so it is neither judged nor a measure.
+  void require_no_stall() const {
+    const int warmups = run_.thermal.warmup_runs;
+    const auto stall = find_stall(std::span(generation_s_).subspan(1),
+                                  static_cast<std::size_t>(std::max(0, warmups - 1)));
+    if (!stall) return;
+    throw measurement_failed(
+        fmt::format("generation {} of the window took {:.1f} s where the others took {:.2g} s: the "
+                    "engine or the meter was paused or starved, which would count as work",
+                    static_cast<int>(stall->index) + 2 - warmups, stall->seconds, stall->usual_s),
+        "Keep the host quiet, and check that it is not swapping.");
+  }
+
+  /// Whether warming should go on for steady mode's sake.
+  bool still_heating(double warmed_s) {
+    if (plan_.thermal != "steady") return false;
+    const double longest_s = std::min(kLongestSteadyWarmupS, plan_.timeout);
+    const std::vector<StateReading> states = deployment_.states();
+    const auto has_temperature = [](const auto& state) {
+      return state.temperature_c().has_value();
+    };
+    if (!run_.thermal.start_c && std::ranges::none_of(states, has_temperature)) {
+      const bool may_wait = bench_.sensor.polled() && warmed_s < longest_s;
+      if (may_wait && !load_is_level(states)) return true;
+      hooks_.on_finding({"steady",
+                         "There is no temperature reading, so steady mode cannot wait "
+                         "for a plateau. The reports say so."});
+      return false;
+    }
+    run_.thermal.steady_c = plateau_c(states);
+    if (run_.thermal.steady_c) return false;
+    if (warmed_s < longest_s) return true;
+    hooks_.on_finding({"steady", fmt::format("The temperature had not levelled off after {:.0f} s "
+                                             "of warm-up. Check the card's cooling.",
+                                             warmed_s)});
+    return false;
+  }
+
+  void warm_up(double least_s) {
+    int& count = run_.thermal.warmup_runs;
+    const Stopwatch watch;
+    // A first generation may stall on lazy set-up, so it counts for no longer than the second.
+    double stall_s = 0;
+    while (count < plan_.warmup || watch.seconds() - stall_s < least_s ||
+           still_heating(watch.seconds())) {
+      hooks_.on_status("warming up");
+      generate();
+      if (++count == 2) stall_s = std::max(0.0, generation_s_[0] - generation_s_[1]);
+    }
+  }
+
+  const Bench& bench_;
+  const Plan& plan_;
+  Run& run_;
+  const TrialHooks& hooks_;
+  Deployment& deployment_;
+  /// Those of the warm-up too.
+  std::vector<double> generation_s_;
+};
+
+}  // namespace
+
+Workload generation_loop(const Bench& bench, Run& run, const TrialHooks& hooks) {
+  return [&](Deployment& deployment) { GenerationLoop(bench, run, hooks, deployment).drive(); };
+}
+
+}  // namespace ecocompute

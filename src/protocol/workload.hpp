@@ -1,0 +1,32 @@
+// What drives a deployment in one run, and what comes of it.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "protocol/deployment.hpp"
+#include "protocol/trial.hpp"
+
+namespace ecocompute {
+
+/// Warms a loaded deployment up, and opens one window or several.
+using Workload = std::function<void(Deployment&)>;
+
+/// The protocol's: a warm-up, then the iterations back to back in one window. It notes the warm-up
+/// and the prompt's length in `run`. All must outlive it.
+Workload generation_loop(const Bench& bench, Run& run, const TrialHooks& hooks);
+
+struct WindowOfRun {
+  std::string name;
+  /// The run, with this window's figures and doubt.
+  Run run;
+  RunTraces traces;
+};
+
+/// Cools down, deploys the arm, lets `workload` drive it and judges each window. `run` gets what
+/// they share. Throws if any of them fails.
+std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
+                                      const PreparedArm& prepared, Run& run,
+                                      const TrialHooks& hooks, const Workload& workload);
+
+}  // namespace ecocompute

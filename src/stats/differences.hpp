@@ -1,0 +1,27 @@
+// What sets an arm apart from its baseline, going by what was observed before what was asked.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/session.hpp"
+
+namespace ecocompute {
+
+struct Difference {
+  /// As in ArmResult::differs_in.
+  std::string key;
+  /// The arm's, then the baseline's: "q8_0 against f16".
+  std::string detail;
+};
+
+std::vector<Difference> differences_of(const Session& session, const std::string& arm);
+
+/// "precision (NF4 against FP16) and threads (2 against 8)", or "nothing that could be seen".
+std::string differences_text(const Session& session, const std::string& arm);
+
+/// Fills in `differs_in`, and takes back the advice on quantizing unless that is the precision
+/// alone.
+void note_differences(const Session& session, ArmResult& result);
+
+}  // namespace ecocompute

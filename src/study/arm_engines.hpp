@@ -1,0 +1,42 @@
+// The engines of a plan's arms, behind one Engine. Arms that choose alike share one.
+#pragma once
+
+#include <list>
+
+#include "engine/engine.hpp"
+
+namespace ecocompute {
+
+class ArmEngines : public Engine {
+ public:
+  /// Starts and installs nothing yet. Both must outlive this.
+  ArmEngines(Plan& plan, Progress& progress);
+
+  /// Refuses a precision that an arm's engine lacks, gives the plan that
+  /// engine's spelling of it, and refuses arms that no one sensor could meter.
+  EngineDescription describe() override;
+  std::string default_model() override { return groups_.front().engine->default_model(); }
+  PreparedArm prepare(const Arm& arm) override;
+  std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;
+  bool loads_inside_window() const override {
+    return groups_.front().engine->loads_inside_window();
+  }
+
+ private:
+  struct Group {
+    /// Positions among the session's arms.
+    std::vector<std::size_t> arms;
+    /// What `engine` refers to.
+    Plan plan;
+    std::unique_ptr<Engine> engine;
+  };
+
+  /// The group's engine, with the plan and the cards as they now stand.
+  Engine& updated(Group& group);
+  Group& group_of(const Arm& arm);
+
+  Plan& whole_;
+  std::list<Group> groups_;
+};
+
+}  // namespace ecocompute

@@ -1,0 +1,287 @@
+#include "study/measuring.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <random>
+
+#include "core/engine_traits.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "embedded/quality_text.hpp"
+#include "io/clock.hpp"
+#include "io/sha256.hpp"
+#include "io/text_file.hpp"
+#include "protocol/protocol.hpp"
+#include "report/session_file.hpp"
+#include "report/session_terms.hpp"
+#include "sensor/choice.hpp"
+#include "stats/results.hpp"
+#include "study/arm_engines.hpp"
+#include "study/briefing.hpp"
+#include "study/card_locks.hpp"
+#include "study/place_checks.hpp"
+#include "study/plan_flags.hpp"
+#include "study/resume.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Passes progress on, and keeps each warning in the session, once.
+class RecordingProgress : public Progress {
+ public:
+  RecordingProgress(Progress& next, Session& session) : next_(next), session_(session) {}
+
+  void note(const std::string& line) override { next_.note(line); }
+  void status(const std::string& line) override { next_.status(line); }
+  void warn(const std::string& line) override {
+    if (session_.add_warning(line)) next_.warn(line);
+  }
+
+ private:
+  Progress& next_;
+  Session& session_;
+};
+
+/// The operating system, without the machine's name: reports get published.
+std::string host_description() {
+  utsname system{};
+  ::uname(&system);
+  return fmt::format("{} {} {}", system.sysname, system.release, system.machine);
+}
+
+Session new_session(Plan plan) {
+  std::random_device random;
+  const std::string now = utc_now();
+  Session session{
+      .id = fmt::format("{}-{:08x}{:04x}", now.substr(0, 10), random(), random() % 0x10000),
+      .tool_version = kVersion,
+      .started_utc = now,
+      .host = host_description(),
+      .plan = std::move(plan)};
+  for (const Arm& arm : session.plan.arms) session.arms.push_back({.arm = arm.label});
+  return session;
+}
+
+SessionStatus final_status(const Session& session) {
+  if (std::ranges::none_of(session.runs, &Run::ok)) return SessionStatus::failed;
+  const std::set<int> whole = whole_repeats(session);
+  for (int repeat = repeats_wanted(session); repeat >= 1; --repeat) {
+    if (!whole.contains(repeat)) return SessionStatus::partial;
+  }
+  return SessionStatus::complete;
+}
+
+class Study {
+ public:
+  Study(const Arguments& arguments, Session& session, bool resumed, Progress& progress)
+      : arguments_(arguments),
+        session_(session),
+        plan_(session.plan),
+        resumed_(resumed),
+        progress_(progress, session),
+        engines_(session.plan, progress_) {}
+
+  /// Everything that can be refused or take long before a card is needed.
+  void prepare() {
+    read_quality_text();
+    open_sensor();
+    if (plan_.model.empty()) plan_.model = model_when_unnamed();
+    for (const Arm& arm : plan_.arms) prepare_arm(arm);
+  }
+
+  /// Returns whether it ran to the end, rather than being interrupted.
+  bool measure(SessionFolder& folder, const StudyOptions& options) {
+    const std::vector<FileLock> locks =
+        lock_devices(session_.sensor.devices, progress_, options.host.locks);
+    Forecast forecast(session_, on_cpu_);
+    for (const std::string& warning : sensor_->warnings()) progress_.warn(warning);
+    for (const std::string& warning : plan_warnings(session_)) progress_.warn(warning);
+    for (const std::string& line : briefing(session_, forecast.seconds_left()))
+      progress_.note(line);
+    const auto look_beside = [&] {
+      session_.side_by_side |=
+          warn_of_side_by_side(session_.sensor.devices, progress_, options.host.locks);
+    };
+    look_beside();
+    if (!resumed_) folder.save();
+    const auto add_run = [&](RunTraces traces) {
+      look_beside();
+      folder.add_run(std::move(traces));
+    };
+    const auto engine = with_place_checks(engines_, plan_, session_.sensor, on_cpu_, progress_);
+    try {
+      run_protocol(session_,
+                   {*sensor_, *engine, prepared_, quality_text_, forecast, progress_, add_run,
+                    [&](int /*repeat*/) { folder.end_repeat(); },
+                    options.quality_window.value_or(kQualityWindow), *options.host.clock});
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::interrupted) throw;
+      return false;
+    }
+    warn_of_results();
+    return true;
+  }
+
+ private:
+  std::string model_when_unnamed() {
+    const Arm& baseline = plan_.baseline();
+    const bool named = baseline.value && traits_of(plan_, baseline).loads_models();
+    return named ? *baseline.value : engines_.default_model();
+  }
+
+  void read_quality_text() {
+    if (!plan_.quality) return;
+    quality_text_ =
+        plan_.quality_text ? read_text(*plan_.quality_text) : std::string(embedded::quality_text());
+    const std::string name =
+        plan_.quality_text ? fs::path(*plan_.quality_text).filename().string() : "quality.txt";
+    if (trim(quality_text_).empty()) {
+      throw invalid_input("--quality-text " + name + " is empty", "Give a few pages of prose.");
+    }
+    const Corpus corpus{name, std::ssize(quality_text_), sha256(quality_text_)};
+    require_same_corpus(session_.corpus, corpus);
+    session_.corpus = corpus;
+  }
+
+  void open_sensor() {
+    const SensorInfo card = default_card_info();
+    engines_.set_default_card(card);
+    EngineDescription description;
+    const auto ask_engine = [&](const Sensor* likely) {
+      if (likely != nullptr) engines_.confine(likely->confinement(), likely->info());
+      description = engines_.describe();
+      const EnginePlace place{description.backend, description.devices};
+      on_cpu_ = place.on_cpu();
+      return place;
+    };
+    sensor_ = choose_sensor_for(plan_, ask_engine, progress_);
+    engines_.confine(sensor_->confinement(), sensor_->info());
+    const SensorInfo& info = sensor_->info();
+    if (resumed_) {
+      require_same_sensor(session_.sensor, info);
+    } else {
+      fit_defaults(plan_, arguments_, on_cpu_ || info.kind == "rapl", info.present());
+    }
+    session_.sensor = info;
+    if (const auto warning = unused_card_warning(plan_, info, card, description)) {
+      progress_.warn(*warning);
+    }
+    if (info.present()) {
+      progress_.note(fmt::format("Metering {}: {}; {}.", device_names(info), energy_method(info),
+                                 info.scope.value_or("")));
+    } else {
+      progress_.warn(fmt::format(
+          "{}, so energy is not measured: only speed, size, perplexity and the power at which an "
+          "arm would break even. `ecocompute doctor` says why.",
+          card.present() ? "Nothing meters where the engine computes"
+                         : "There is no energy sensor here"));
+    }
+  }
+
+  void prepare_arm(const Arm& arm) {
+    const PreparedArm& prepared = prepared_.emplace_back(engines_.prepare(arm));
+    ArmFacts& facts = session_.facts_of(arm.label);
+    if (resumed_) require_same_weights(facts, prepared);
+    facts.file_bytes = prepared.file_bytes;
+    facts.sha256 = prepared.sha256;
+    facts.model_format = prepared.model_format;
+    facts.quality_missing.reset();
+    if (!plan_.quality) facts.quality_missing = "--no-quality was given";
+    if (is_synthetic(plan_.model_of(arm))) facts.quality_missing = "the weights are synthetic";
+  }
+
+  void warn_of_results() {
+    compute_results(session_);
+    for (const ArmResult& result : session_.results) {
+      const auto& interval = result.confidence_interval;
+      if (plan_.until_ci && interval && repeats_wanted(session_) == plan_.max_repeats &&
+          (interval->high - interval->low) / 2 > *plan_.until_ci) {
+        progress_.warn(fmt::format(
+            "After --max-repeats {}, the interval of {} is still wider than --until-ci {:g} asks.",
+            plan_.max_repeats, result.arm, *plan_.until_ci));
+      }
+      if (result.perplexity && session_.results[0].perplexity && !result.perplexity_delta_percent) {
+        progress_.warn(result.arm +
+                       " splits the text into other tokens than the baseline, so their "
+                       "perplexities do not compare. Check that they are the same model.");
+      }
+    }
+  }
+
+  const Arguments& arguments_;
+  Session& session_;
+  Plan& plan_;
+  bool resumed_;
+  RecordingProgress progress_;
+  ArmEngines engines_;
+  std::unique_ptr<Sensor> sensor_;
+  std::vector<PreparedArm> prepared_;
+  std::string quality_text_;
+  bool on_cpu_ = false;
+};
+
+void finish(Session& session, SessionFolder& folder, bool ran_to_the_end,
+            const WiderFactsOf& wider_facts_of) {
+  if (!ran_to_the_end) {
+    folder.end_repeat();
+    folder.save();
+    return;
+  }
+  session.status = final_status(session);
+  session.finished_utc = utc_now();
+  folder.end_session(wider_facts_of);
+}
+
+Session start_study(const Arguments& arguments, const StudyOptions& options,
+                    const WiderFactsOf& wider_facts_of, Progress& progress) {
+  Session session = new_session(plan_from(arguments));
+  require_unused(options.out, session.plan);
+  Study study(arguments, session, false, progress);
+  study.prepare();
+  SessionFolder folder(options.out, session);
+  require_unused(options.out, session.plan);  // again: preparing can take minutes
+  finish(session, folder, study.measure(folder, options), wider_facts_of);
+  return session;
+}
+
+Session resume_study(const Arguments& arguments, const StudyOptions& options,
+                     const WiderFactsOf& wider_facts_of, Progress& progress) {
+  Session session;
+  SessionFolder folder(options.out, session);
+  session = read_session(options.out);
+  const Plan plan = plan_from(arguments, session.plan);
+  require_same_plan(session.plan, plan);
+  if (session.status == SessionStatus::complete) {
+    progress.note("The session in " + options.out.string() + " is already complete.");
+    return session;
+  }
+  session.plan = plan;
+  session.status = SessionStatus::partial;
+  session.finished_utc.reset();
+  folder.drop_broken_repeats();
+  progress.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
+  Study study(arguments, session, true, progress);
+  study.prepare();
+  finish(session, folder, study.measure(folder, options), wider_facts_of);
+  return session;
+}
+
+}  // namespace
+
+Session measure_session(const Arguments& arguments, const StudyOptions& options,
+                        const WiderFactsOf& wider_facts_of, Progress& progress) {
+  if (options.resume && fs::exists(options.out / kSessionFileName)) {
+    return resume_study(arguments, options, wider_facts_of, progress);
+  }
+  if (options.resume) progress.note("Nothing to resume in " + options.out.string() + "; starting.");
+  return start_study(arguments, options, wider_facts_of, progress);
+}
+
+void prepare_study(const Arguments& arguments, Progress& progress) {
+  Session session = new_session(plan_from(arguments));
+  Study(arguments, session, false, progress).prepare();
+}
+
+}  // namespace ecocompute

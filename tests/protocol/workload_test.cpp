@@ -1,0 +1,73 @@
+#include "protocol/workload.hpp"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <thread>
+
+namespace ecocompute {
+namespace {
+
+/// A meter that reads whatever was last set.
+class SetMeter : public Sensor {
+ public:
+  SetMeter() {
+    info_.kind = "rapl";
+    info_.devices = {{.name = "CPU"}};
+  }
+  bool polled() const override { return true; }
+  double lag_s() const override { return 0; }
+  std::optional<double> read_watts(std::size_t /*device*/) override { return watts.load(); }
+
+  std::atomic<double> watts = 10;
+};
+
+class SleepingRunner : public Runner {
+ public:
+  LoadedModel load() override { return {}; }
+  Generation generate(int tokens) override {
+    std::this_thread::sleep_for(Seconds(0.3));
+    return {.tokens = tokens};
+  }
+};
+
+class SleepingEngine : public Engine {
+ public:
+  SleepingEngine(const Plan& plan, Progress& progress) : Engine(plan, progress) {}
+  PreparedArm prepare(const Arm& /*arm*/) override { return {}; }
+  std::unique_ptr<Runner> start(const Arm& /*arm*/, const PreparedArm& /*prepared*/) override {
+    ++starts;
+    return std::make_unique<SleepingRunner>();
+  }
+
+  int starts = 0;
+};
+
+TEST(Workload, OpensSeveralWindowsOnOneDeployment) {
+  const Plan plan{.sample_rate = 100, .cooldown = 0};
+  Progress progress;
+  SetMeter meter;
+  SleepingEngine engine(plan, progress);
+  Cooldown cooldown(meter, plan.cooldown);
+  const auto ignore = [](const auto&) {};
+  ecocompute::Run run;
+  const auto windows = run_workload({plan, meter, engine, cooldown}, {}, {}, run,
+                                    {ignore, ignore, ignore, ignore}, [&](Deployment& deployment) {
+                                      for (const int level : {1, 3}) {
+                                        meter.watts = 100 * level;
+                                        deployment.generate(1000);
+                                        deployment.measure(std::to_string(level),
+                                                           [&] { deployment.generate(level); });
+                                      }
+                                    });
+  EXPECT_EQ(engine.starts, 1);
+  ASSERT_EQ(windows.size(), 2);
+  for (const WindowOfRun& window : windows) {
+    const RunFigures& figures = window.run.figures.value();
+    EXPECT_EQ(std::to_string(figures.tokens), window.name);
+    EXPECT_NEAR(figures.joules.value().value() / figures.seconds, 100 * std::stod(window.name), 2);
+  }
+}
+
+}  // namespace
+}  // namespace ecocompute
