@@ -7,6 +7,9 @@
 
 namespace ecocompute {
 
+/// An idle desktop's utilization reads up to this, at idle clocks.
+inline constexpr double kDesktopPercent = 55;
+
 /// The highest limit that the card is known to allow, `now_w` included.
 std::optional<double> highest_limit_w(const Device& device, std::optional<double> now_w = {});
 

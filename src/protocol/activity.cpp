@@ -8,13 +8,15 @@ namespace {
 
 /// The most that an open context is known to add: 67 W, on an L40S.
 constexpr double kOpenContextW = 68;
-/// An idle desktop reads up to this, at idle clocks. At working clocks it reads under 10%.
-constexpr double kDesktopPercent = 55;
 
-bool utilization_shows_work(const CardLevel& idle, double mean_percent, double peak_percent) {
-  const bool desktop = idle.peak_utilization_percent >= kStrayPercent || idle.processes.drawing > 0;
-  if (!desktop) return peak_percent >= kStrayPercent;
-  return mean_percent >= kBusyPercent || peak_percent > kDesktopPercent;
+bool drives_a_desktop(const CardLevel& idle) {
+  return idle.peak_utilization_percent >= kStrayPercent || idle.processes.drawing > 0;
+}
+
+/// The same drawing takes less of the time at higher clocks: 27% at 210 MHz is 2% at 2,670.
+double desktops_percent(const CardLevel& idle, const DeviceActivity& window) {
+  const bool faster = idle.sm_mhz && window.sm_mhz > idle.sm_mhz;
+  return idle.utilization_percent.value_or(0) * (faster ? *idle.sm_mhz / *window.sm_mhz : 1);
 }
 
 }  // namespace
@@ -23,23 +25,30 @@ CardUse card_use(const Device& card, const CardLevel& idle, const DeviceActivity
   // Beside someone else's work, what was taken for idle says nothing.
   const bool comparable = idle.watts && is_quiet(card, idle, {});
   const bool at_idle_power = comparable && !is_raised(window.mean_watts, *idle.watts);
+  const bool like_a_context = comparable && window.peak_watts < *idle.watts + kOpenContextW;
   const bool under_ceiling = window.mean_watts <= idle_ceiling_w(card);
   const bool at_idle_clocks = window.sm_mhz && *window.sm_mhz < kWorkingMhz;
+  const CardUse by_power = like_a_context ? CardUse::unknown : CardUse::worked;
 
   if (!window.peak_utilization_percent) {
-    if (at_idle_power || (at_idle_clocks && under_ceiling)) return CardUse::idle;
-    const bool like_a_context = comparable && window.peak_watts < *idle.watts + kOpenContextW;
-    return like_a_context ? CardUse::unknown : CardUse::worked;
+    return at_idle_power || (at_idle_clocks && under_ceiling) ? CardUse::idle : by_power;
   }
   const double peak_percent = *window.peak_utilization_percent;
   const double mean_percent = window.mean_utilization_percent.value_or(peak_percent);
-  if (!utilization_shows_work(idle, mean_percent, peak_percent)) return CardUse::idle;
   if (at_idle_clocks && under_ceiling && peak_percent <= kDesktopPercent) return CardUse::idle;
-  if (!at_idle_power) return CardUse::worked;
-  // Slow decoding adds little to a context that was open already, but the clocks are up.
-  const bool awake = window.sm_mhz ? !at_idle_clocks : !under_ceiling;
-  const bool busier = mean_percent >= idle.utilization_percent.value_or(0) + kBusyPercent;
-  return awake && busier ? CardUse::worked : CardUse::idle;
+  const double others_percent = comparable ? desktops_percent(idle, window) : 0;
+  const bool sustained = mean_percent >= others_percent + kBusyPercent;
+  if (at_idle_power) {
+    // Slow decoding adds little to a context that was open already, but the clocks are up.
+    const bool awake = window.sm_mhz ? !at_idle_clocks : !under_ceiling;
+    return awake && sustained ? CardUse::worked : CardUse::idle;
+  }
+  if (sustained) return CardUse::worked;
+  // What is left may be a burst of work, or a blip or a desktop over an open context.
+  const bool shows_something = drives_a_desktop(idle)
+                                   ? mean_percent >= kBusyPercent || peak_percent > kDesktopPercent
+                                   : mean_percent >= kStrayPercent || peak_percent >= kBusyPercent;
+  return shows_something ? by_power : CardUse::idle;
 }
 
 bool spoils_window(const CardLevel& other, const CardLevel& idle, const DeviceActivity& window) {

@@ -9,7 +9,7 @@ namespace ecocompute {
 enum class CardUse {
   worked,
   idle,
-  /// Power rose no more than an open context raises it, and there is no utilization to go by.
+  /// Power rose no more than an open context raises it, and utilization does not tell.
   unknown
 };
 

@@ -51,8 +51,9 @@ std::vector<NamedWindow> Deployment::finish() {
     recording.edges = {start, end};
     MeteredWindow& window = windows_[i].metered = meter_window(sensor_, recording);
     for (const TokenEvent& event : events_) {
-      const bool inside = event.arrived_s > start.t_s && event.arrived_s <= end.t_s;
-      if (inside) window.figures.tokens += event.tokens;
+      if (event.arrived_s <= start.t_s || event.arrived_s > end.t_s) continue;
+      window.figures.tokens += event.tokens;
+      ++windows_[i].events;
     }
     window.traces.phases.insert(phases_.begin(), phases_.end());
     for (auto& [phase, time] : window.traces.phases) time = rounded(time, 3);

@@ -25,6 +25,8 @@ struct NamedWindow {
   /// Its tokens are those that arrived inside it.
   MeteredWindow metered;
   std::optional<HostLoad> host_load;
+  /// How many token events it holds.
+  std::size_t events = 0;
 };
 
 class Deployment {

@@ -32,8 +32,8 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
     const CardUse use = card_use(device, idle.at(i), activity);
     if (use == CardUse::unknown) {
       doubt(judgement, "context",
-            fmt::format("{} rose only to {:.0f} W, as an open context alone can make it, and shows "
-                        "no utilization",
+            fmt::format("{} rose only to {:.0f} W, as an open context alone can make it, and its "
+                        "utilization does not show that it worked",
                         device.name, activity.mean_watts),
             ". Check that the engine computes on it, or measure a larger model or batch.");
     }

@@ -66,9 +66,17 @@ bool cooling_has_ended(Readings readings) {
 bool is_quiet(const Device& card, const CardLevel& level, const std::optional<CardLevel>& idle) {
   const bool comparable = level.watts && idle && idle->watts;
   if (comparable && !is_raised(*level.watts, *idle->watts)) return true;
-  if (level.watts && *level.watts <= idle_ceiling_w(card)) return true;
-  // Raised power alone may be an open context, which does no work.
-  if (level.utilization_percent) return *level.utilization_percent < kStrayPercent;
+  const bool at_idle_clocks = level.sm_mhz && *level.sm_mhz < kWorkingMhz;
+  const bool plainly_works =
+      level.sm_mhz ? !at_idle_clocks && level.utilization_percent >= 20
+                   : level.processes.computing > 0 && level.utilization_percent > kDesktopPercent;
+  if (plainly_works) return false;
+  // Many screens raise a desktop's power, but not its clocks.
+  const bool like_a_desktop =
+      !comparable && at_idle_clocks && level.utilization_percent <= kDesktopPercent;
+  if (level.watts && *level.watts <= (like_a_desktop ? 1.4 : 1) * idle_ceiling_w(card)) return true;
+  // Raised power alone may be an open context, which does no work. A desktop adds 2 to 4% to that.
+  if (level.utilization_percent) return *level.utilization_percent < 5;
   return !comparable && level.processes.computing == 0;
 }
 

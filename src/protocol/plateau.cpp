@@ -47,6 +47,10 @@ std::optional<double> plateau_c(std::span<const StateReading> states) {
   if (temperatures.size() < needed || !load_is_level(states)) return std::nullopt;
   const auto [lowest, highest] = std::ranges::minmax(temperatures);
   if (highest - lowest > band_c) return std::nullopt;
+  // Three readings also agree across a peak, on the way up and on the way down.
+  for (const StateReading& state : last_seconds(states, 2 * kSpacingS)) {
+    if (state.temperature_c() > highest + band_c) return std::nullopt;
+  }
   return mean(temperatures);
 }
 

@@ -18,8 +18,10 @@ struct Stall {
 /// The generation, from `first_judged` on, that was too much slower than the others to be noise.
 std::optional<Stall> find_stall(std::span<const double> generation_s, std::size_t first_judged);
 
-/// Twice the standard error of a trace's mean, in percent, from the means of its four quarters.
-/// Nothing for a trace too short to quarter.
-std::optional<double> swing_error_percent(std::span<const PowerSample> trace);
+/// Twice the standard error of a trace's mean, in percent, from the means of up to four parts. They
+/// hold whole generations, since reading a prompt takes another power than decoding; a single one
+/// is quartered. Nothing for a trace too short for that.
+std::optional<double> swing_error_percent(std::span<const PowerSample> trace,
+                                          std::size_t generations);
 
 }  // namespace ecocompute

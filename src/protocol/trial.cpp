@@ -58,7 +58,8 @@ void record_figures(const Bench& bench, const BeforeRun& before, const NamedWind
   figures.refresh_s = rounded(before.refresh_s, 2);
   // A whole process in the window is uneven by nature.
   if (!bench.engine.loads_inside_window()) {
-    figures.swing_error_percent = rounded(swing_error_percent(window.metered.traces.window), 2);
+    figures.swing_error_percent =
+        rounded(swing_error_percent(window.metered.traces.window, window.events), 2);
   }
 }
 

@@ -70,6 +70,11 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
     percent = {percent_change(interval->low), percent_change(interval->high)};
   }
   const std::string& baseline = session.plan.baseline().label;
+  if (result.withheld) {
+    return fmt::format("{} changes the time per token by {}, but {}. Energy was not measured.",
+                       result.arm, signed_change(percent_change(time_ratio), percent, result.n),
+                       *result.withheld);
+  }
   if (percent && recommend(percent) == Recommendation::uncertain) {
     return fmt::format(
         "{} changes the time per token by {}, which is too close to call{}. At that speed it "

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/power_bounds.hpp"
+
 namespace ecocompute {
 namespace {
 
@@ -12,8 +14,6 @@ constexpr double kStatePeriod = 1.0;
 /// Until utilization has shown that a window's work reached the card, which a burst must not slip
 /// past; and throughout where there is no power trace.
 constexpr double kShortStatePeriod = 0.25;
-/// More than an idle desktop shows.
-constexpr double kPlainlyWorkingPercent = 55;
 
 }  // namespace
 
@@ -119,7 +119,7 @@ void Sampler::take_readings(double t_s, bool at_edge) {
       if (!watts.empty()) state.devices.back().watts = watts[device];
     }
     const auto works = [](const DeviceState& card) {
-      return card.utilization_percent.value_or(100) > kPlainlyWorkingPercent;
+      return card.utilization_percent.value_or(100) > kDesktopPercent;
     };
     // At an edge it may still be that of what came before.
     awaits_work_ = at_edge || (awaits_work_ && !std::ranges::all_of(state.devices, works));

@@ -86,15 +86,16 @@ std::optional<Disturbance> drift_of(const std::vector<RunSeries>& all) {
   if (slowdowns.empty()) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(slowdowns);
   if (least < kLeastDrift && most > 1 / kLeastDrift) return std::nullopt;
-  const double factor = geometric_mean(slowdowns);
+  const bool slower = least > 1;
   return Disturbance{
       .warning = fmt::format(
-          "Every arm drifted, and was {:.2f} times as {} in repeat {} as in repeat {}. {}",
-          std::max(factor, 1 / factor), factor > 1 ? "slow" : "fast", all[0].back()->repeat,
-          all[0].front()->repeat,
-          factor > 1 ? "Heat, or growing work on the host, is the likely cause. Raise --cooldown, "
-                       "and keep the machine quiet."
-                     : "Other work that was ending is the likely cause. Measure again.")};
+          "Every arm drifted, and was {:.2f} to {:.2f} times as {} in repeat {} as in repeat {}. "
+          "{}",
+          slower ? least : 1 / most, slower ? most : 1 / least, slower ? "slow" : "fast",
+          all[0].back()->repeat, all[0].front()->repeat,
+          slower ? "Heat, or growing work on the host, is the likely cause. Raise --cooldown, "
+                   "and keep the machine quiet."
+                 : "Other work that was ending is the likely cause. Measure again.")};
 }
 
 std::optional<Disturbance> slow_runs_of(const RunSeries& runs) {

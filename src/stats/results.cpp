@@ -20,7 +20,7 @@ constexpr int kAllRepeats = std::numeric_limits<int>::max();
 
 /// An arm beside another, over the repeats in which both have a cost.
 struct Pairs {
-  std::vector<double> seconds, joules, other_joules, time_ratios, energy_ratios;
+  std::vector<double> seconds, other_seconds, joules, other_joules, time_ratios, energy_ratios;
 
   /// What --until-ci narrows: energy, or time where there is no sensor.
   const std::vector<double>& deciding_ratios() const {
@@ -70,6 +70,7 @@ Pairs pair_up(const Session& session, const std::string& arm, const std::string&
     if (!bases.contains(repeat)) continue;
     const TokenCost& base = bases.at(repeat);
     pairs.seconds.push_back(cost.seconds);
+    pairs.other_seconds.push_back(base.seconds);
     pairs.time_ratios.push_back(cost.seconds / base.seconds);
     if (cost.joules && base.joules) {
       pairs.joules.push_back(cost.joules->value());
@@ -115,6 +116,15 @@ double mean_swing_percent(const Session& session, const std::string& arm) {
   return mean(errors);
 }
 
+/// A disturbance only adds to a cost, so each arm's lowest is the nearest to the truth.
+std::optional<std::string> doubt_from_best_runs(const ArmResult& result,
+                                                const std::vector<double>& own,
+                                                const std::vector<double>& other, double ratio) {
+  if (!result.disturbed || (std::ranges::min(own) < std::ranges::min(other)) == (ratio < 1))
+    return std::nullopt;
+  return "its least disturbed runs point the other way";
+}
+
 /// Why the sign of an interval that excludes zero may be wrong all the same.
 std::optional<std::string> doubt_about_sign(const Session& session, const Pairs& pairs,
                                             const ArmResult& result, double ratio) {
@@ -126,10 +136,7 @@ std::optional<std::string> doubt_about_sign(const Session& session, const Pairs&
         "power swung enough to move the result by {:.0f}%; longer windows would tell",
         swing_percent);
   }
-  if (!result.disturbed) return std::nullopt;
-  const bool saves_at_best = std::ranges::min(pairs.joules) < std::ranges::min(pairs.other_joules);
-  if (saves_at_best == (ratio < 1)) return std::nullopt;
-  return "its least disturbed runs point the other way";
+  return doubt_from_best_runs(result, pairs.joules, pairs.other_joules, ratio);
 }
 
 void add_comparison(const Session& session, const Pairs& pairs, ArmResult& result) {
@@ -138,7 +145,13 @@ void add_comparison(const Session& session, const Pairs& pairs, ArmResult& resul
   result.time_ratio = time.ratio;
   result.time_ratio_interval = time.interval;
   result.break_even_power_ratio = 1 / time.ratio;
-  if (pairs.energy_ratios.empty()) return;
+  if (pairs.energy_ratios.empty()) {
+    if (!result.withheld && time.interval && (time.interval->low > 1 || time.interval->high < 1)) {
+      result.withheld =
+          doubt_from_best_runs(result, pairs.seconds, pairs.other_seconds, time.ratio);
+    }
+    return;
+  }
 
   const RatioEstimate energy = checked_estimate(pairs.energy_ratios, pilot, result.disturbed);
   result.delta_percent = percent_change(energy.ratio);

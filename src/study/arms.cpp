@@ -231,9 +231,10 @@ void read_arms(const Arguments& arguments, Plan& plan) {
   if (!typed.empty() || plan.arms.empty()) {
     plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, traits_of(plan));
   }
-  put_baseline_first(plan.arms, find_arm(plan.arms, baseline) != nullptr
-                                    ? baseline
-                                    : spelling(baseline, traits_of(plan)), !options.empty());
+  put_baseline_first(
+      plan.arms,
+      find_arm(plan.arms, baseline) != nullptr ? baseline : spelling(baseline, traits_of(plan)),
+      !options.empty());
   keep_from_earlier(plan.arms, earlier);
   for (const ArmOption& option : options) {
     require_arm(plan, "arm-option", option.label).options[option.key] = option.value;

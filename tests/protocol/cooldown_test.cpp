@@ -137,10 +137,15 @@ TEST(Plateau, IsNotATemperatureHeldByEverLessPower) {
   EXPECT_EQ(first_plateau_c([](double) { return showing(83, 400); }), 83);
 }
 
+TEST(Plateau, IsNotTheTwoSidesOfAPeak) {
+  EXPECT_EQ(first_plateau_c([](double t) { return showing(std::fmod(t, 10) < 5 ? 60 : 70); }), 70);
+}
+
 TEST(Stall, IsFarBeyondTheOtherGenerations) {
   EXPECT_EQ(find_stall(std::vector{0.4, 5.4}, 0).value().index, 1);
   EXPECT_EQ(find_stall(std::vector{9.0, 9.1, 14.0, 9.0, 8.9, 9.1}, 0).value().index, 2);
   EXPECT_FALSE(find_stall(std::vector{9.0, 11.5, 14.0, 8.0, 12.0, 10.0}, 0));
+  EXPECT_TRUE(find_stall(std::vector{5.5, 10.5, 5.5}, 0));
   EXPECT_FALSE(find_stall(std::vector{30.0, 34.0}, 0));
   EXPECT_FALSE(find_stall(std::vector{0.1, 0.9, 0.1}, 0));
   EXPECT_FALSE(find_stall(std::vector{5.4, 0.4, 0.4}, 1));

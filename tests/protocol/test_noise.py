@@ -35,6 +35,22 @@ def test_one_slow_repeat_is_named(gpu, worker, measure, sensor):
     assert "saves" not in measured.stdout
 
 
+def test_without_a_sensor_a_disturbed_baseline_gives_no_saving(worker, measure):
+    worker.arm("FP16", tokens_per_s=[100, 20, 20, 20, 20, 20])
+    worker.arm("NF4", tokens_per_s=60)
+    measured = measure(repeats=6, iterations=1)
+    assert "point the other way" in measured.stdout
+    assert "saves" not in measured.stdout
+
+
+def test_reading_a_prompt_is_no_swing(gpu, worker, measure):
+    worker.arm(tokens_per_s=35)
+    for call in range(1, 6):
+        burst = {"settings": {"shown_watts": 420}, "then": {"shown_watts": ""}, "after_s": 0.3}
+        worker.fault("change_card", call=call, **burst)
+    assert measure(precision="FP16", iterations=4).run("FP16")["swing_error_percent"] < 12
+
+
 def test_drift_is_named(worker, measure):
     worker.arm(tokens_per_s=[60, 42, 29, 20])
     assert "Every arm drifted" in measure(repeats=4).warnings

@@ -123,7 +123,7 @@ def a100(gpu, replayed):
 
 
 def test_a_periodic_load_that_the_sensor_half_sees_is_warned_of(a100):
-    measured = a100(precision="FP16", tokens=100, warmup=1)
+    measured = a100(precision="FP16", tokens=200, iterations=1)
     run = measured.run("FP16")
     # The external meter gave 129.2 W.
     assert 100 * abs(mean_watts(run) / 129.2 - 1) < run["swing_error_percent"]
@@ -133,5 +133,5 @@ def test_a_periodic_load_that_the_sensor_half_sees_is_warned_of(a100):
 def test_a_swing_larger_than_the_change_gives_no_recommendation(worker, a100):
     # Both arms draw the same for as long, but their windows catch other parts of the beat.
     worker.arm("INT8", first_generation_s=2.4)
-    measured = a100(precision="INT8", tokens=100, repeats=3)
+    measured = a100(precision="INT8", tokens=200, iterations=1, repeats=3)
     assert measured.result("INT8")["recommendation"] == "uncertain"
