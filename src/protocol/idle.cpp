@@ -74,7 +74,8 @@ bool is_quiet(const Device& card, const CardLevel& level, const std::optional<Ca
   // Many screens raise a desktop's power, but not its clocks.
   const bool like_a_desktop =
       !comparable && at_idle_clocks && level.utilization_percent <= kDesktopPercent;
-  if (level.watts && *level.watts <= (like_a_desktop ? 1.4 : 1) * idle_ceiling_w(card)) return true;
+  if (level.watts && *level.watts <= (like_a_desktop ? 1.25 : 1) * idle_ceiling_w(card))
+    return true;
   // Raised power alone may be an open context, which does no work. A desktop adds 2 to 4% to that.
   if (level.utilization_percent) return *level.utilization_percent < 5;
   return !comparable && level.processes.computing == 0;

@@ -67,7 +67,7 @@ def test_two_programs_are_paired(ecocompute, gpu, measure, other, changes, key, 
     assert own["software"]["packages"] == other.script["load"]["software"]["packages"]
     assert base["software"]["packages"]["torch"] == "2.5.1"
     assert own["schema_version"].endswith("+ext")
-    ecocompute("validate", measured.out).expect(0)
+    assert "8 reports: 8 schema-valid" in ecocompute("validate", measured.out).stdout
     assert "no advice on quantizing" in (measured.out / "report.html").read_text()
 
 
