@@ -28,6 +28,7 @@ class Findings:
             raise OSError(
                 f"{self.out} holds results of another card, {earlier}. Name another --out"
             )
+        card = card | diagnosis["sensors"][0]["versions"]
         self.document |= {"card": card, "doctor": diagnosis}
 
     def run(self, step: str, title: str, check: Callable[..., list[Json]], *arguments: Any) -> None:

@@ -55,6 +55,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def find_program(name: str | Path) -> Path:
+    if Path(name).is_dir():
+        name = Path(name, "bin/python")
     if found := shutil.which(name):
         return Path(found).absolute()
     raise OSError(f"{name} is not a program; see --help")
@@ -65,7 +67,25 @@ def choose_card(diagnosis: Json, device: str) -> Json:
     for card in cards:
         if card["uuid"].startswith(device) and not card["problem"]:
             return card
-    raise OSError("no such NVIDIA card can be metered here; `ecocompute doctor` says why")
+    seen = [f"{card['uuid']}: {card['problem'] or card['name']}" for card in cards]
+    why = "; ".join(seen) or diagnosis["sensors"][0]["detail"]
+    raise OSError(f"no such NVIDIA card can be metered here ({why}). --device takes a UUID's start")
+
+
+def packages_in(python: str) -> set[str]:
+    """Without importing them: torch would wake the card before its idle power is read."""
+    code = "import json, pkgutil; print(json.dumps({m.name: 1 for m in pkgutil.iter_modules()}))"
+    packages = set(json_of([python, "-c", code]))
+    if lacking := {"torch", "transformers"} - packages:
+        raise OSError(f"{python} has no {' or '.join(sorted(lacking))}. Name another --python")
+    return packages
+
+
+def require_same_settings(step: Step, findings: Findings) -> None:
+    """Its session would refuse them, and that error would replace its figures."""
+    earlier = findings.steps.get(step.name, {}).get("settings", step.settings)
+    if earlier != step.settings and (findings.out / str(step.session) / "session.json").exists():
+        raise OSError(f"{step.name} began with '{earlier}'. Give that again, or another --out")
 
 
 def status_of(step: Step, findings: Findings) -> str:
@@ -100,11 +120,14 @@ def run_step(
     except OutOfTimeError as late:
         error = str(late)
     except OSError as fault:
-        error = str(fault)
+        status, error = "failed", str(fault)
         raise
     finally:
         seconds = time.monotonic() - start
         findings.steps[step.name] = {"status": status, "seconds": seconds, "error": error}
+        findings.steps[step.name]["settings"] = step.settings
+        if step.session:
+            findings.run(step.name, "Warnings", meter.warnings_of, step.session)
         findings.save()
         archive = findings.archive(step.name, step.session)
         print(f"gpu-check: {step.name}: {status} after {seconds:.0f} s; {archive}", file=sys.stderr)
@@ -113,10 +136,14 @@ def run_step(
 def check(arguments: argparse.Namespace, findings: Findings, steps: list[Step]) -> None:
     start = time.monotonic()
     python = str(find_program(arguments.python))
+    for step in steps:
+        require_same_settings(step, findings)
+    if findings.out.is_file():
+        raise OSError(f"--out {findings.out} is a file. Name a folder")
     findings.out.mkdir(parents=True, exist_ok=True)
     built = pack.ROOT / "build/bin/ecocompute"
     with (
-        pack.unpacked(findings.out)
+        pack.unpacked(findings.out, packages_in(python))
         if pack.WHEELS.exists()
         else nullcontext(built if built.exists() else "ecocompute")
     ) as default:
@@ -124,6 +151,7 @@ def check(arguments: argparse.Namespace, findings: Findings, steps: list[Step]) 
         diagnosis = json_of([binary, "doctor", "--json"])
         card = choose_card(diagnosis, arguments.device)
         findings.set_card(card, diagnosis)
+        packages_in(python)
         meter = Meter(binary, Path(diagnosis["libexec"]), python, card["uuid"], findings.out)
         for step in steps:
             run_step(step, findings, meter, start, arguments.minutes)

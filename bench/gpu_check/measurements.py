@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -127,11 +127,22 @@ class Meter:
         plan = SHORT_PLAN | {"--precision": ",".join(precisions)}
         flags = [word for pair in plan.items() if pair[0] not in given for word in pair]
         source = ["--python", self.python, "--model", f"synthetic:{shape}"]
-        session = self.measure(name, [*source, *flags, *extra])
+        self.measure(name, [*source, *flags, *extra])
+        return self.saved_results(name)
+
+    def saved_session(self, name: str) -> Json:
+        path = self.out / name / "session.json"
+        return dict(json.loads(path.read_text())) if path.exists() else defaultdict(list)
+
+    def saved_results(self, name: str) -> list[Json]:
+        session = self.saved_session(name)
         errors = {run["arm"]: run["error"] for run in session["runs"] if run["status"] != "ok"}
         return [
             {"arm": result["arm"]}
-            | {key: result[key] for key in (*RESULT_KEYS, "confidence_interval")}
+            | {key: result[key] for key in (*RESULT_KEYS, "confidence_interval", "withheld")}
             | {"error": errors.get(result["arm"])}
             for result in session["results"]
         ]
+
+    def warnings_of(self, name: str) -> list[Json]:
+        return [{"warning": warning} for warning in self.saved_session(name)["warnings"]]

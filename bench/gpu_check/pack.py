@@ -44,7 +44,9 @@ def make_pack(folder: Path, wheel: Path | None) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise OSError(f"{folder} is not an empty folder. Delete it or name another")
     if wheel and not (wheel.match("ecocompute-*.whl") and zipfile.is_zipfile(wheel)):
-        raise OSError(f"{wheel} is not ecocompute's wheel. Leave out --wheel to build one")
+        raise OSError(
+            f"{wheel} is missing, or not ecocompute's wheel. Leave out --wheel to build one"
+        )
     wheel = wheel or Path(run(ROOT / "run", "wheel"))
     run(ROOT / "scripts/build-environment.sh")
     with tempfile.TemporaryDirectory() as downloads:
@@ -65,11 +67,14 @@ def make_pack(folder: Path, wheel: Path | None) -> None:
 
 
 @contextmanager
-def unpacked(out: Path) -> Iterator[Path]:
+def unpacked(out: Path, present: set[str]) -> Iterator[Path]:
     """The pack's binary, with its packages on PYTHONPATH meanwhile. The machine may have no pip."""
     # Not in /tmp, where programs often may not run.
     with tempfile.TemporaryDirectory(prefix=".packages-", dir=out) as folder:
         for path in WHEELS.iterdir():
+            # The machine's own bitsandbytes fits its CUDA, which ours may not.
+            if path.name.partition("-")[0] in present - {"ecocompute"}:
+                continue
             try:
                 with zipfile.ZipFile(path) as wheel:
                     for entry in wheel.infolist():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import sensor_checks
+from deadline import OutOfTimeError
 from findings import Findings
 from load import Load
 from measurements import Meter
@@ -25,6 +26,8 @@ class Step:
     work: Callable[[Callable[..., None], Meter], None]
     # Its folder among the results, if it leaves one.
     session: str | None = None
+    # The options that decide that session's plan.
+    settings: str = ""
 
     def run(self, findings: Findings, meter: Meter) -> None:
         self.work(partial(findings.run, self.name), meter)
@@ -49,18 +52,23 @@ def check_shape(
 ) -> None:
     at_hand = [name for name in PRECISION_GROUPS[group] if name in meter.worker["precisions"]]
     if at_hand or not group:
-        record(shape, meter.compare_precisions, shape + group, shape, ["FP16", *at_hand], flags)
+        try:
+            record(shape, meter.compare_precisions, shape + group, shape, ["FP16", *at_hand], flags)
+        except OutOfTimeError:
+            record(shape, meter.saved_results, shape + group)
+            raise
 
 
 def plan_steps(seconds: float, window: float, shapes: list[str], flags: list[str]) -> list[Step]:
     # The first and the last shape lie on either side of any crossover.
     shapes = list(dict.fromkeys(shapes[:1] + shapes[-1:] + shapes))
     chosen = any(flag.partition("=")[0] == "--precision" for flag in flags)
+    settings = " ".join(["--", *flags])
     return [
         Step("sensor", partial(check_sensor, seconds)),
-        Step("joules", partial(check_joules, window), "window"),
+        Step("joules", partial(check_joules, window), "window", f"--window {window:g}"),
         *(
-            Step(shape + group, partial(check_shape, shape, group, flags), shape + group)
+            Step(shape + group, partial(check_shape, shape, group, flags), shape + group, settings)
             for group in ([""] if chosen else PRECISION_GROUPS)
             for shape in shapes
         ),

@@ -1,6 +1,7 @@
 """bench/gpu-check on the stand-in card, with the real worker on the CPU behind it."""
 
 import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -47,6 +48,12 @@ def test_every_check_finds_the_stand_ins_truth(ecocompute, gpu, tmp_path):
     assert counter["joules"] == pytest.approx(3 * WATTS, rel=0.1)
     assert [(row["arm"], row["n"]) for row in checks["tiny"]] == [("FP16", 1), ("INT8", 1)]
 
+    assert any("synthetic" in row["warning"] for row in checks["Warnings"])
+
+    again = gpu_check(ecocompute, *brief, "--step", "tiny", "--", "--tokens", "4")
+    assert "another --out" in again.stderr
+    assert read_json(tmp_path / "out/gpu-check.json")["checks"] == checks
+
     session = read_json(tmp_path / "out/tiny/session.json")
     assert "tiny/session.json" in names_in(tmp_path / "out/tiny.tar.gz")
     assert session["runs"][0]["tokens"] == 8 * 4 * 2
@@ -62,6 +69,11 @@ def test_without_a_card_it_says_so(ecocompute):
     assert "no such NVIDIA card" in done.stderr
 
 
+def test_a_python_without_torch_is_refused_before_any_step(ecocompute, gpu, tmp_path):
+    assert "has no torch" in gpu_check(ecocompute, "--python", sys.executable).stderr
+    assert not (tmp_path / "out/gpu-check.json").exists()
+
+
 @needs_torch
 def test_a_step_that_runs_out_of_time_is_archived_for_the_same_card_to_go_on(
     ecocompute, gpu, tmp_path
@@ -75,7 +87,7 @@ def test_a_step_that_runs_out_of_time_is_archived_for_the_same_card_to_go_on(
     assert listed.split() == ["sensor", "waiting", "joules", "stopped"]
 
     gpu.set(cards=2)
-    refused = gpu_check(ecocompute, *python, "--device", uuid_of(1))
+    refused = gpu_check(ecocompute, *python, "--window", "60", "--device", uuid_of(1))
     assert refused.returncode == 4
     assert "another card" in refused.stderr
 
