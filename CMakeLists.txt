@@ -28,6 +28,7 @@ foreach(folder
     sensor
     engine
     protocol
+    record
     report
     validate
     derive

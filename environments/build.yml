@@ -18,5 +18,6 @@ dependencies:
   - rapidcheck=2023.4
   - rapidjson>=1.1.0.post20240409
   - sqlitecpp=3.3
+  - uchardet=0.0.8
   - uv
   - yaml-cpp=0.8

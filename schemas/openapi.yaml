@@ -167,6 +167,8 @@ components:
             engine: *text
             stack: *text_or_null
             model: *text_or_null
+            prompt_tokens: *count
+            tokens: *count
         delta_pct: {type: number, description: Percent against FP16; below zero is a saving}
         ci:
           description: Where your own measurement should land 95 times in 100
@@ -194,6 +196,9 @@ components:
               n: *count
               stack_id: *text
               doi: *text_or_null
+              prompt_tokens: &count_or_null {type: integer, nullable: true}
+              tokens: *count_or_null
+              num_gpus: *count
         arch_used: *text
         modelled: {type: boolean}
         weight_gb: *number_or_null
@@ -250,6 +255,8 @@ components:
             engine: *text
             stack: *text_or_null
             model: *text_or_null
+            prompt_tokens: *count
+            tokens: *count
             objective: {type: string, enum: [min_energy, min_latency, max_throughput, min_vram]}
             constraints:
               type: object

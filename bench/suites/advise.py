@@ -18,14 +18,14 @@ COMMANDS = {
 }
 
 
-def write_runs(path: Path) -> None:
+def write_runs(path: Path, rows: int = STORE_ROWS) -> None:
     """Invented runs, nearly each with a size, batch, card and stack of its own."""
     chance = random.Random(1)
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         setup = ["session", "gpu", "bitsandbytes", "model", "params_b", "precision", "batch_size"]
         writer.writerow([*setup, "energy_j_per_1k_tok", "fp16_energy_j_per_1k_tok"])
-        for run in range(STORE_ROWS):
+        for run in range(rows):
             size = round(chance.uniform(0.3, 14), 2)
             baseline = 1000 + 600 * size
             writer.writerow(

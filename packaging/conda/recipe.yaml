@@ -45,6 +45,7 @@ requirements:
     - openssl 3.*
     - rapidjson >=1.1.0.post20240409
     - sqlitecpp 3.3.*
+    - uchardet 0.0.8.*
     - yaml-cpp 0.8.*
     - if: backend == "cuda12.9"
       then: llama.cpp 7880.* cuda129*

@@ -39,6 +39,10 @@ Json evidence_to_json(const Advice& advice) {
                     {"params_b", row->params_b},
                     {"precision", row->precision},
                     {"batch_size", row->batch_size},
+                    {"prompt_tokens", row->prompt_tokens},
+                    {"tokens", row->tokens},
+                    {"num_gpus", row->num_gpus},
+                    {"power_limit_w", row->power_limit_w},
                     {"doubtful", !doubts_of(*row).empty()},
                     {"flags", row->flags},
                     {"credit", text_or_null(row->credit)}});
@@ -77,6 +81,8 @@ Json advice_to_json(const Advice& advice) {
             {"precision", question.precision},
             {"engine", question.engine},
             {"batch_size", question.batch_size},
+            {"prompt_tokens", question.prompt_tokens},
+            {"tokens", question.tokens},
             {"stack_id", text_or_null(advice.stack_id)},
             {"basis", name_of(advice.basis)},
             {"delta_percent", rounded(advice.delta_percent, 2)},
@@ -117,6 +123,7 @@ Json crossover_to_json(const Crossover& crossover) {
           {"precision", crossover.precision},
           {"batch_size", crossover.batch_size},
           {"stack_id", crossover.stack_id},
+          {"conditions", text_or_null(crossover.conditions)},
           {"crossover_threshold_b", rounded(crossover.threshold_b, 2)},
           {"confidence_interval", rounded_out(crossover.interval)},
           {"shape", name_of(crossover.shape)},
@@ -150,6 +157,8 @@ std::optional<FlatReport> flat_report_of(const Advice& advice) {
       .extra = {{"basis", name_of(advice.basis)},
                 {"advice", kAdviceFormat},
                 {"engine", question.engine},
+                {"prompt_tokens", question.prompt_tokens},
+                {"tokens", question.tokens},
                 {"evidence", evidence_to_json(advice)}}};
 }
 

@@ -1,12 +1,14 @@
 #include "advice/advisor.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "advice/estimate.hpp"
+#include "advice/firm_evidence.hpp"
 #include "advice/gate.hpp"
 #include "advice/scope.hpp"
-#include "evidence/stack_id.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
@@ -37,10 +39,37 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
   return precisions;
 }
 
+Advice advice_from(const EvidenceIndex& index, const Question& question) {
+  Advice advice{.question = question};
+  settle_engine(advice.question, index);
+  const Scope scope = scope_of(advice.question, index);
+  advice.question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
+  advice.stack_id = scope.stack_id;
+  advice.notes = scope.notes;
+  add_memory(advice);
+  add_perplexity(advice, scope, index);
+  if (scope.regime != nullptr) add_energy(advice, scope, index);
+  advice.recommendation = recommend(advice.confidence_interval);
+  advice.lock = reason_to_lock(advice, !question.engine.empty(), index);
+
+  const Rows rows = rows_to_show(advice.question, scope);
+  const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
+  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(rows[i]->seen);
+  advice.evidence_left_out = rows.size() - shown;
+  return advice;
+}
+
 }  // namespace
 
+/// Made when first needed; without an index if all rows are firm.
+struct Advisor::FirmIndex {
+  std::once_flag made;
+  std::optional<EvidenceIndex> index;
+};
+
 Advisor::Advisor(std::vector<Observation> observations)
-    : index_(std::make_shared<const EvidenceIndex>(std::move(observations))) {}
+    : index_(std::make_shared<const EvidenceIndex>(std::move(observations))),
+      firm_(std::make_shared<FirmIndex>()) {}
 
 const std::vector<Observation>& Advisor::observations() const { return index_->observations(); }
 
@@ -51,23 +80,25 @@ std::optional<Card> Advisor::find_card(const std::string& name) const {
 }
 
 Advice Advisor::advise(const Question& question) const {
-  Advice advice{.question = question};
-  settle_engine(advice.question, *index_);
-  const Scope scope = scope_of(advice.question, *index_);
-  advice.question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
-  advice.stack_id = scope.stack_id;
-  advice.notes = scope.notes;
-  add_memory(advice);
-  add_perplexity(advice, scope, *index_);
-  if (scope.regime != nullptr) add_energy(advice, scope, *index_);
-  advice.recommendation = recommend(advice.confidence_interval);
-  advice.lock = reason_to_lock(advice, !question.engine.empty(), *index_);
-
-  const Rows rows = rows_to_show(advice.question, scope);
-  const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
-  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(rows[i]->seen);
-  advice.evidence_left_out = rows.size() - shown;
+  Advice advice = advice_from(*index_, question);
+  if (advice.recommendation == Recommendation::quantize) hold_to_firm_evidence(question, advice);
   return advice;
+}
+
+/// Weak rows move the figures and can lock the gate, but a yes must stand without them.
+void Advisor::hold_to_firm_evidence(const Question& question, Advice& advice) const {
+  std::call_once(firm_->made, [&] {
+    if (auto rows = firm_evidence(*index_)) firm_->index.emplace(std::move(*rows));
+  });
+  if (!firm_->index) return;
+  const Advice firm = advice_from(*firm_->index, question);
+  if (firm.lock && !advice.lock)
+    advice.lock = "it rests on a single pair, or on doubted or undecided runs";
+  if (firm.recommendation == Recommendation::quantize) return;
+  advice.recommendation = Recommendation::uncertain;
+  advice.notes.emplace_back(
+      "The saving rests on a single pair, or on doubted or undecided runs, which decide nothing. "
+      "Repeat the measurement; in a table, the column n says how many runs a row is the mean of.");
 }
 
 std::vector<Advice> Advisor::rank(const Question& question) const {
@@ -95,7 +126,8 @@ Figures Advisor::baseline(const Question& question) const {
       .card = &question.card,
       .stack_id = question.stack,
       .model = shape_of(question.facts, question.params_b, question.facts.mixture_of_experts),
-      .batch_size = question.batch_size};
+      .batch_size = question.batch_size,
+      .band = band_of(question)};
   return index_->baseline_figures(question.engine.empty() ? "transformers" : question.engine,
                                   setting);
 }
@@ -124,12 +156,13 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
 
 std::optional<double> Advisor::crossover_threshold_b(const Observation& observation) const {
   if (!is_16_bit(observation.baseline) || observation.has_flag(kSyntheticFlag) ||
+      !record::in_precision_alone(observation.differs_in) ||
       facts_from_name(observation.model).mixture_of_experts) {
     return std::nullopt;
   }
   const Card card = card_named(observation.gpu_model, observation.gpu_arch);
-  const Regime* regime =
-      index_->find_regime(regime_key(observation.engine, observation.precision, card, false));
+  const Regime* regime = index_->find_regime(
+      regime_key(observation.engine, observation.precision, card, false, band_of(observation)));
   if (regime == nullptr) return std::nullopt;
   for (const Series& series : regime->series()) {
     if (series.card->id != card.id || series.stack_id != observation.stack_id) continue;

@@ -31,14 +31,20 @@ class Advisor {
   /// Rough energy and speed at 16 bits; the engine is transformers if the question leaves it open.
   Figures baseline(const Question& question) const;
 
-  /// One for each card, stack and precision with dense models at the question's batch. Its card,
-  /// precision, engine and stack narrow them where they are set; its model is ignored.
+  /// One for each card, stack and precision with dense models at the question's batch, and for each
+  /// band of workloads. Its card, precision, engine and stack narrow them where they are set; its
+  /// model and lengths are ignored.
   std::vector<Crossover> crossovers(const Question& question) const;
   /// That of the card, stack, precision and batch of one observation.
   std::optional<double> crossover_threshold_b(const Observation& observation) const;
 
  private:
+  struct FirmIndex;
+
+  void hold_to_firm_evidence(const Question& question, Advice& advice) const;
+
   std::shared_ptr<const EvidenceIndex> index_;
+  std::shared_ptr<FirmIndex> firm_;
 };
 
 }  // namespace ecocompute

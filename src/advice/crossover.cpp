@@ -17,9 +17,8 @@ std::vector<CurvePoint> points_of(const Rows& curve) {
       return size_distance(row->setting.model.params_b, size) > kSameSize;
     });
     const Rows rows = comparable_rows({first, last});
-    CurvePoint& point = points.emplace_back(rows[0]->setting.model.params_b,
-                                            percent_change(std::exp(mean_log_ratio(rows))));
-    for (const Row* row : rows) point.n += row->seen->n;
+    points.push_back({rows[0]->setting.model.params_b,
+                      percent_change(std::exp(mean_log_ratio(rows))), count_runs(rows)});
     first = last;
   }
   return points;
@@ -60,6 +59,8 @@ std::optional<Crossover> find_crossover(const Series& series, const std::string&
                   .points = points_of(curve_of(series, precision, batch_size))};
   const std::vector<CurvePoint>& points = found.points;
   if (points.empty()) return std::nullopt;
+  if (const Row& row = series.rows[0]; row.setting.band != Band())
+    found.conditions = workload_text(*row.seen);
   for (std::size_t i = 1; i < points.size(); ++i) {
     if (saves(points[i - 1]) == saves(points[i])) continue;
     ++found.sign_changes;

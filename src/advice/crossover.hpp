@@ -40,6 +40,8 @@ struct Crossover {
   std::optional<double> threshold_b;
   /// The sizes around it at which advice cannot tell the sign, within the measured sizes.
   std::optional<Interval> interval;
+  /// Its lengths and cards, where they are not the usual ones.
+  std::string conditions;
 };
 
 /// Without engine and interval. Nothing if the series has no such rows.

@@ -1,6 +1,8 @@
 #include "advice/direct.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
 #include <tuple>
 
 namespace ecocompute {
@@ -9,10 +11,6 @@ namespace {
 template <typename Wanted>
 void narrow_if_possible(Rows& rows, Wanted wanted) {
   if (std::ranges::any_of(rows, wanted)) std::erase_if(rows, std::not_fn(wanted));
-}
-
-auto conditions_of(const Observation& row) {
-  return std::tie(row.window, row.thermal, row.num_gpus);
 }
 
 }  // namespace
@@ -26,14 +24,38 @@ Rows curve_of(const Series& series, std::string_view precision, int batch_size) 
   return curve;
 }
 
-Rows comparable_rows(Rows at_size, std::string_view key) {
+Rows comparable_rows(Rows at_size, std::string_view key, int prompt_tokens, int tokens) {
   if (at_size.empty()) return at_size;
   narrow_if_possible(at_size, [](const Row* row) { return row->setting.own; });
   narrow_if_possible(at_size, [&](const Row* row) { return row->setting.model.key == key; });
-  const Observation& newest = *(*std::ranges::max_element(at_size, is_older))->seen;
-  narrow_if_possible(
-      at_size, [&](const Row* row) { return conditions_of(*row->seen) == conditions_of(newest); });
+  const auto distance = [&](const Row* row) {
+    const Observation& seen = *row->seen;
+    return size_distance(seen.prompt_tokens.value_or(record::kUsualPromptTokens), prompt_tokens) +
+           size_distance(seen.tokens.value_or(record::kUsualTokens), tokens);
+  };
+  const double least = distance(std::ranges::min(at_size, {}, distance));
+  Rows nearest = at_size;
+  std::erase_if(nearest, [&](const Row* row) { return distance(row) > least; });
+  narrow_if_possible(nearest, [](const Row* row) { return row->seen->curated(); });
+  const Row& newest = *std::ranges::max(nearest, is_older);
+  std::erase_if(at_size, [&](const Row* row) { return !may_pool(*row, newest); });
   return at_size;
+}
+
+bool may_pool(const Row& a, const Row& b) {
+  using enum record::Aspect;
+  return &a == &b || may_pool(conditions_of(*a.seen), conditions_of(*b.seen), {card, model});
+}
+
+std::string workload_text(const Observation& row) {
+  return record::conditions_text(
+      {.num_gpus = row.num_gpus, .prompt_tokens = row.prompt_tokens, .tokens = row.tokens});
+}
+
+int count_runs(const Rows& rows) {
+  std::int64_t runs = 0;
+  for (const Row* row : rows) runs += row->seen->n;
+  return static_cast<int>(std::min<std::int64_t>(runs, std::numeric_limits<int>::max()));
 }
 
 double mean_log_ratio(const Rows& rows) {

@@ -15,8 +15,20 @@ using Rows = std::vector<const Row*>;
 Rows curve_of(const Series& series, std::string_view precision, int batch_size);
 
 /// Of rows at one size, those that may be averaged: the user's own if there are any, of the model
-/// `key` if there are any, and under the same conditions as the newest of these.
-Rows comparable_rows(Rows at_size, std::string_view key = {});
+/// `key` if there are any, and under the same conditions as the one nearest to these lengths, or
+/// the newest of such. A table that the user only passed on does not displace the published ones.
+Rows comparable_rows(Rows at_size, std::string_view key = {},
+                     int prompt_tokens = record::kUsualPromptTokens,
+                     int tokens = record::kUsualTokens);
+
+/// Of two rows of one series and precision. Models of one size stand for each other.
+bool may_pool(const Row& a, const Row& b);
+
+/// "8 cards, prompt 2000, output 256", as far as the row tells.
+std::string workload_text(const Observation& row);
+
+/// Their n, held to what an int can count.
+int count_runs(const Rows& rows);
 
 /// Weighted, over the rows that have a positive figure.
 template <typename Figure>

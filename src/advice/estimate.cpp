@@ -13,6 +13,10 @@ namespace {
 /// Split over cards or spilled to the host, a model runs in a way that the tables do not cover.
 constexpr double kDoubtIfTooLarge = 0.3;
 
+/// Lengths or a count of cards that nobody measured may undo the whole effect, and go this far
+/// past.
+constexpr double kDoubtAtOtherWorkload = 0.1;
+
 double to_percent(double log_ratio) { return percent_change(std::exp(log_ratio)); }
 
 void widen(Interval& interval, double middle, double half_width) {
@@ -49,7 +53,8 @@ Setting setting_on(std::string_view stack_id, const Question& question, const Sc
     return series.stack_id == stack_id && series.card->id == question.card.id &&
            std::ranges::any_of(series.rows, [](const Row& row) { return row.setting.own; });
   });
-  return {&question.card, stack_id, scope.model, question.precision, question.batch_size, own};
+  return {&question.card,      stack_id, scope.model,      question.precision,
+          question.batch_size, own,      band_of(question)};
 }
 
 void take_measured(Advice& advice, const Rows& rows) {
@@ -59,9 +64,7 @@ void take_measured(Advice& advice, const Rows& rows) {
   advice.quantized = {joules, mean([](const Observation& row) { return row.tokens_per_s; })};
   advice.baseline = {joules / std::exp(mean_log_ratio(rows)),
                      mean([](const Observation& row) { return row.baseline_tokens_per_s; })};
-  int n = 0;
-  for (const Row* row : rows) n += row->seen->n;
-  advice.n = n;
+  advice.n = count_runs(rows);
 }
 
 void hold_to_rated_power(Figures& figures, const Card& card) {
@@ -97,6 +100,18 @@ std::optional<double> crossover_of(const Question& question, const Scope& scope)
   return largest;
 }
 
+/// Those of the same model and machine that only their conditions keep from a measured answer.
+Rows unlike_rows(const StackView& view) {
+  Rows rows = view.nearest;
+  const Row& used = *view.direct[0];
+  std::erase_if(rows, [&](const Row* row) {
+    return row->setting.own != used.setting.own ||
+           row->setting.model.key != used.setting.model.key ||
+           !has_size(*row, used.setting.model.params_b) || may_pool(*row, used);
+  });
+  return rows;
+}
+
 void explain(Advice& advice, const Scope& scope, const StackView* answering) {
   const Question& question = advice.question;
   if (advice.basis == Basis::measured) {
@@ -104,6 +119,18 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
     if (question.facts.key != row.setting.model.key && !row.seen->model.empty()) {
       advice.notes.push_back(fmt::format(
           "Measured on {}; other models of that size differ somewhat.", row.seen->model));
+    }
+    const Observation& seen = *row.seen;
+    const bool other_lengths =
+        seen.prompt_tokens.value_or(question.prompt_tokens) != question.prompt_tokens ||
+        (seen.tokens.value_or(question.tokens) != question.tokens && seen.window != "differenced");
+    if (!unlike_rows(*answering).empty()) {
+      const std::string conditions = conditions_text(conditions_of(seen));
+      advice.notes.push_back(fmt::format(
+          "Rows under other conditions are listed, and not averaged in. The figure is for: {}.",
+          conditions.empty() ? "unrecorded conditions" : conditions));
+    } else if (other_lengths) {
+      advice.notes.push_back(fmt::format("Measured with {}.", workload_text(seen)));
     }
   }
   if (scope.stack_id.empty() && !scope.stacks.empty()) {
@@ -147,7 +174,7 @@ bool bears_on_quality(const Row& row, const Question& question, const Scope& sco
 void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) {
   const Question& question = advice.question;
   const StackView* answering = answering_stack(question, scope);
-  const bool measured = answering != nullptr && !answering->direct.empty();
+  const bool at_size = answering != nullptr && !answering->direct.empty();
   const double doubt = is_too_large(advice, scope) ? kDoubtIfTooLarge : 0;
 
   Setting setting = setting_on(scope.stack_id, question, scope);
@@ -157,19 +184,28 @@ void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) 
     setting = setting_on(answering->series->stack_id, question, scope);
     estimate = scope.regime->estimate(setting, doubt);
   }
-  if (measured) estimate.mean = mean_log_ratio(answering->direct);
+  if (at_size) estimate.mean = mean_log_ratio(answering->direct);
   widen(interval, estimate.mean, estimate.half_width);
   for (const StackView& view : scope.stacks) {
     // The asker's stack may be any of them.
     if (scope.stack_id.empty() && !view.direct.empty())
       widen(interval, mean_log_ratio(view.direct), 0);
   }
+  if (at_size) {
+    // So may their power limit or thermal mode; their lengths are known.
+    for (const Row* row : unlike_rows(*answering)) {
+      if (workload_text(*row->seen) == workload_text(*answering->direct[0]->seen))
+        widen(interval, row->log_ratio, 0);
+    }
+  }
+  if (scope.other_workload) widen(interval, 0, kDoubtAtOtherWorkload);
 
-  advice.basis = answering == nullptr ? Basis::predicted : Basis::interpolated;
+  advice.basis =
+      answering == nullptr || scope.other_workload ? Basis::predicted : Basis::interpolated;
   advice.delta_percent = to_percent(estimate.mean);
   advice.confidence_interval = {to_percent(interval.low), to_percent(interval.high)};
-  advice.crossover_threshold_b = crossover_of(question, scope);
-  if (measured) {
+  if (!scope.other_workload) advice.crossover_threshold_b = crossover_of(question, scope);
+  if (at_size && !scope.other_workload) {
     advice.basis = Basis::measured;
     take_measured(advice, answering->direct);
   } else {

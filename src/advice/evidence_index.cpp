@@ -12,7 +12,8 @@ constexpr double kTypicalActiveShare = 0.12;
 bool is_usable(const Observation& row) {
   return row.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
          !row.has_flag(kSuperseded) && is_16_bit(row.baseline) && !is_16_bit(row.precision) &&
-         row.precision != "FP32" && !implausibility(row);
+         row.precision != "FP32" && record::in_precision_alone(row.differs_in) && !row.rate &&
+         !implausibility(row);
 }
 
 /// Engines count 7.62 billion where the published tables go by the 7 in the name.
@@ -38,24 +39,33 @@ ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_ex
 EvidenceIndex::EvidenceIndex(std::vector<Observation> observations)
     : observations_(std::move(observations)) {
   std::map<RegimeKey, std::vector<Row>> sorted;
+  // Working out a regime's key costs more than finding it again.
+  std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>,
+           std::vector<Row>*>
+      places;
   // Calibrations point into `rows_`, so it must never move.
   rows_.reserve(observations_.size());
   for (const Observation& seen : observations_) {
+    const Card& card = card_of(seen);
     if (!is_usable(seen)) continue;
     const auto& [facts, base_name] = model_of(seen);
     const bool mixture = facts.mixture_of_experts || seen.has_flag(kMixtureOfExperts);
     const Setting setting{
-        .card = &card_of(seen),
+        .card = &card,
         .stack_id = seen.stack_id,
         .model = shape_of(facts, nominal_size(facts, seen.params_b.value_or(0)), mixture),
         .precision = seen.precision,
         .batch_size = seen.batch_size,
-        .own = seen.own()};
+        .own = seen.own(),
+        .band = band_of(seen)};
     // Half of a run's noise is shared by the whole session.
     const double weight = weight_of(seen) / (0.5 + (0.5 / seen.n));
     rows_.push_back({&seen, setting, base_name, std::log(seen.ratio()), weight});
     calibrate(rows_.back());
-    sorted[regime_key(seen.engine, seen.precision, *setting.card, mixture)].push_back(rows_.back());
+    std::vector<Row>*& place = places[{&card, mixture, setting.band, seen.precision, seen.engine}];
+    if (place == nullptr)
+      place = &sorted[regime_key(seen.engine, seen.precision, card, mixture, setting.band)];
+    place->push_back(rows_.back());
   }
   for (const auto& [key, rows] : sorted) regimes_.try_emplace(key, key, rows);
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "advice/regime.hpp"
@@ -14,8 +15,9 @@ namespace ecocompute {
 /// The facts where they agree with `params_b`, and what is typical elsewhere.
 ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts);
 
-/// Leaves out what advice cannot use: synthetic weights, withheld results, rows without a size,
-/// and comparisons that are not of a quantized arm against 16 bits.
+/// Leaves out what advice cannot use: synthetic weights, withheld results, impossible rows, rows
+/// without a size or under a load, and comparisons that are not of quantizing alone against 16
+/// bits.
 class EvidenceIndex {
  public:
   explicit EvidenceIndex(std::vector<Observation> observations);
@@ -51,7 +53,7 @@ class EvidenceIndex {
   std::vector<Observation> observations_;
   std::map<std::string, Card> cards_by_id_;
   std::map<std::string_view, const Card*> cards_by_name_;
-  std::map<std::string_view, Model> models_;
+  std::unordered_map<std::string_view, Model> models_;
   std::vector<Row> rows_;
   std::map<RegimeKey, Regime> regimes_;
   std::map<std::string_view, EngineScales> scales_;

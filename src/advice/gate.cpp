@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "advice/scope.hpp"
-#include "evidence/stack_id.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
@@ -18,7 +18,7 @@ const Observation* measured_cost(const Question& question, bool engine_named,
                                  const EvidenceIndex& index) {
   Rows same;
   for (const Row& row : index.rows()) {
-    if (row.setting.batch_size == question.batch_size &&
+    if (row.setting.batch_size == question.batch_size && row.setting.band == band_of(question) &&
         row.setting.precision == question.precision &&
         is_asked_card(question.card, *row.setting.card) &&
         (!engine_named || row.seen->engine == question.engine)) {

@@ -36,6 +36,10 @@ std::optional<std::string> settling_command(const Advice& advice) {
                shell_quote(question.precision + "=http://localhost:8001");
   }
   if (question.batch_size != 1) command += fmt::format(" --batch-size {}", question.batch_size);
+  if (question.prompt_tokens != record::kUsualPromptTokens)
+    command += fmt::format(" --prompt-tokens {}", question.prompt_tokens);
+  if (question.tokens != record::kUsualTokens)
+    command += fmt::format(" --tokens {}", question.tokens);
   return command;
 }
 

@@ -55,6 +55,8 @@ Json search_to_json(const Search& search, std::size_t candidates) {
           {"engine", question.engine},
           {"stack", unless_empty(question.stack)},
           {"model", unless_empty(question.model)},
+          {"prompt_tokens", question.prompt_tokens},
+          {"tokens", question.tokens},
           {"objective", objective_names().at(static_cast<std::size_t>(search.objective))},
           {"constraints",
            {{"max_latency_ms", search.limits.max_latency_ms},

@@ -180,6 +180,12 @@ void note_doubts(Optimization& result) {
                     "measure it before you rely on it.",
                     best.precision, best.confidence_interval->low, best.confidence_interval->high));
   }
+  if (const Question& question = result.search.question;
+      band_of(question.prompt_tokens, question.tokens) != Band() &&
+      best.energy_basis != Basis::measured) {
+    result.notes.emplace_back(
+        "These lengths were not measured here, so the figures may be those of short requests.");
+  }
   if (best.batch_size > 1)
     result.notes.emplace_back(
         "The figures hold only while there are enough requests to fill the batch.");

@@ -13,9 +13,10 @@ namespace {
 /// Bounds the work of one request.
 constexpr std::size_t kMostInList = 16;
 
-/// Those of question_flags() that name the card, the model and the software.
+/// Those of question_flags() that name the card, the model, the software and the lengths.
 std::vector<Flag> subject_flags() {
-  const std::set<std::string> wanted{"gpu", "arch", "model", "params-b", "engine", "stack"};
+  const std::set<std::string> wanted{"gpu",    "arch",  "model",         "params-b",
+                                     "engine", "stack", "prompt-tokens", "tokens"};
   std::vector<Flag> flags = question_flags();
   std::erase_if(flags, [&](const Flag& flag) { return !wanted.contains(flag.name); });
   return flags;

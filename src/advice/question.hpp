@@ -6,6 +6,7 @@
 
 #include "evidence/cards.hpp"
 #include "evidence/models.hpp"
+#include "record/conditions.hpp"
 
 namespace ecocompute {
 
@@ -33,6 +34,8 @@ struct Question {
   int batch_size = 1;
   std::optional<double> max_perplexity_increase;
   std::optional<Usage> usage;
+  int prompt_tokens = record::kUsualPromptTokens;
+  int tokens = record::kUsualTokens;
 };
 
 }  // namespace ecocompute

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
+#include "advice/long_context.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
-#include "evidence/stack_id.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
@@ -92,7 +93,7 @@ std::string precision_from(const std::string& typed, const std::string& engine,
   std::string precision = canonical_precision(typed, engine);
   if (is_16_bit(precision) || precision == "FP32") {
     throw usage_error(precision + " is not quantized; it is what the others are compared with",
-                      "Name a precision such as NF4, INT8 or Q4_0, or none to rank them all.");
+                      "Name a precision such as NF4, INT8 or Q4_0.");
   }
   // Servers have precisions of their own.
   const bool closed = engine.empty() || engine == "transformers" || engine == "llama.cpp";
@@ -137,8 +138,9 @@ void add_model(Question& question, const Arguments& arguments, const Advisor& ad
   if (!size || *size < kLeastParamsB || *size > kMostParamsB) {
     throw usage_error(
         model.empty() ? "no model is named" : fmt::format("cannot tell the size of '{}'", model),
-        "Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B or a "
-        "folder.");
+        fmt::format(
+            "Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B{}.",
+            local.read_folders ? " or a folder" : ""));
   }
   question.params_b = *size;
 }
@@ -170,6 +172,8 @@ std::vector<Flag> question_flags() {
       flags.end(),
       {{"model", "ID", "A hub id, a folder or a size: Qwen/Qwen2.5-3B, 500M, 8x7B"},
        {"params-b", "N", "Billions of parameters, whatever --model implies"},
+       {"prompt-tokens", "N", "The prompt's length (default 32)"},
+       {"tokens", "N", "New tokens in each sequence (default 256)"},
        {"max-perplexity-increase", "PERCENT", "Lock the gate above this, or if unmeasured"},
        {"tokens-per-day", "N", "Scale the answer to kWh, for the GPU alone"},
        {"price", "PER_KWH", "And to money, in any currency"},
@@ -194,6 +198,9 @@ Question question_from(const Arguments& arguments, const Advisor& advisor,
     question.card = local_card(advisor, local);
   add_model(question, arguments, advisor, local);
   question.max_perplexity_increase = arguments.number("max-perplexity-increase", -100, 1e6);
+  question.prompt_tokens =
+      arguments.integer("prompt-tokens", 1, kLongestContext).value_or(question.prompt_tokens);
+  question.tokens = arguments.integer("tokens", 1, kLongestContext).value_or(question.tokens);
   question.usage = usage_from(arguments);
   return question;
 }

@@ -1,6 +1,8 @@
 #include "advice/regime.hpp"
 
 #include <algorithm>
+#include <numbers>
+#include <set>
 
 #include "advice/thinning.hpp"
 #include "stats/student_t.hpp"
@@ -36,10 +38,28 @@ std::string_view lineage_of(std::string_view key) {
   return key.substr(0, key.find_first_of("-0123456789"));
 }
 
+/// The log ratios that are no surprise: those of the published rows with a margin, or without any,
+/// those within a factor of two of the median.
+Interval expected_range(const std::vector<Row>& rows) {
+  std::vector<double> all;
+  Interval published{HUGE_VAL, -HUGE_VAL};
+  for (const Row& row : rows) {
+    all.push_back(row.log_ratio);
+    if (row.seen->curated())
+      published = {std::min(published.low, row.log_ratio), std::max(published.high, row.log_ratio)};
+  }
+  if (published.low <= published.high)
+    return {published.low - std::log(1.25), published.high + std::log(1.25)};
+  if (all.size() < 3) return {-HUGE_VAL, HUGE_VAL};
+  const auto middle = all.begin() + (std::ssize(all) / 2);
+  std::ranges::nth_element(all, middle);
+  return {*middle - std::numbers::ln2, *middle + std::numbers::ln2};
+}
+
 }  // namespace
 
 RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
-                     bool mixture_of_experts) {
+                     bool mixture_of_experts, Band band) {
   std::string kernels = precision;
   if (engine == "transformers") {
     if (precision.starts_with("NF4") || precision == "FP4") kernels = kFourBit;
@@ -48,7 +68,7 @@ RegimeKey regime_key(const std::string& engine, const std::string& precision, co
     kernels = "gguf";
   }
   return {engine, kernels, is_nvidia_architecture(card.arch) ? "nvidia" : card.arch,
-          mixture_of_experts};
+          mixture_of_experts, band};
 }
 
 Regime::Regime(const RegimeKey& key, const std::vector<Row>& rows)
@@ -56,35 +76,46 @@ Regime::Regime(const RegimeKey& key, const std::vector<Row>& rows)
       mixture_of_experts_(key.mixture_of_experts),
       row_count_(rows.size()) {
   std::map<std::pair<const Card*, std::string_view>, std::size_t> places;
+  const Interval expected = expected_range(rows);
+  std::set<std::size_t> tame_series;
+  std::set<std::string_view> chips;
+  std::set<std::string_view> lineages;
   for (const Row& row : rows) {
     const Setting& setting = row.setting;
     const auto [place, is_new] =
         places.try_emplace({setting.card, setting.stack_id}, series_.size());
     if (is_new) series_.push_back({setting.card, setting.stack_id});
-    series_[place->second].rows.push_back(row);
+    if (row.log_ratio < expected.low || row.log_ratio > expected.high) {
+      series_[place->second].rows.emplace_back(row).wild = has_wild_rows_ = true;
+    } else {
+      series_[place->second].rows.push_back(row);
+      if (tame_series.insert(place->second).second) chips.insert(setting.card->chip);
+    }
     (setting.batch_size == 1 ? single_ : batched_) = true;
     sizes_ = {std::min(sizes_.low, setting.model.params_b),
               std::max(sizes_.high, setting.model.params_b)};
-    lineages_.push_back(mixture_of_experts_ ? setting.model.key : lineage_of(setting.model.key));
+    lineages.insert(mixture_of_experts_ ? setting.model.key : lineage_of(setting.model.key));
   }
   for (Series& series : series_) {
     std::ranges::stable_sort(series.rows, {},
                              [](const Row& row) { return row.setting.model.params_b; });
   }
-  std::ranges::sort(lineages_);
+  lineages_.assign(lineages.begin(), lineages.end());
+  if (chips.size() == 1) only_chip_ = *chips.begin();
   static const double t_measured = t_95(kFreedom);
   t_measured_ = t_measured;
-  const double freedom = kPriorFreedom + static_cast<double>(series_.size());
+  const double freedom = kPriorFreedom + static_cast<double>(tame_series.size());
   t_unmeasured_ = freedom < kFreedom ? t_95(freedom) : t_measured;
 }
 
 const RatioModel& Regime::model_for(const Setting& setting, const Series* measured) const {
-  // One model serves every question unless there are too many rows to fit them all.
+  // One model serves every question unless some rows must be left out.
   std::pair<const Card*, const Series*> focus;
-  if (row_count_ > kMostFittedRows) {
+  if (row_count_ > kMostFittedRows || has_wild_rows_) {
     const auto on_card = std::ranges::find_if(
         series_, [&](const Series& series) { return series.card->id == setting.card->id; });
-    focus = {on_card == series_.end() ? nullptr : on_card->card, measured};
+    focus = {on_card == series_.end() ? nullptr : on_card->card,
+             row_count_ > kMostFittedRows ? measured : nullptr};
   }
   const std::scoped_lock lock(mutex_);
   auto found = models_.find(focus);
@@ -113,12 +144,11 @@ LogEstimate Regime::estimate(const Setting& setting, double doubt) const {
     return series.stack_id == setting.stack_id && series.card->id == setting.card->id;
   });
   const Series* measured = found == series_.end() ? nullptr : &*found;
+  const bool on_measured_card = std::ranges::any_of(
+      series_, [&](const Series& series) { return series.card->id == setting.card->id; });
   const Prediction prediction = model_for(setting, measured).predict(setting);
   double variance = prediction.variance + novelty_variance(setting.model) + (doubt * doubt);
-  const std::string& chip = series_[0].card->chip;
-  if (setting.card->chip != chip && std::ranges::all_of(series_, [&](const Series& series) {
-        return series.card->chip == chip;
-      })) {
+  if (!only_chip_.empty() && setting.card->chip != only_chip_ && !on_measured_card) {
     // One card shows nothing of how cards differ, so on another the whole effect is in doubt.
     variance += std::pow(prediction.log_ratio / t_unmeasured_, 2);
   }

@@ -1,5 +1,6 @@
 // Measurements that can speak for each other: one engine, one kind of kernel, one maker's cards,
-// and either dense models or mixtures of experts. Nothing is learnt across regimes.
+// one band of workloads, and either dense models or mixtures of experts. Nothing is learnt across
+// regimes.
 #pragma once
 
 #include <compare>
@@ -20,12 +21,13 @@ struct RegimeKey {
   std::string kernels;
   std::string maker;
   bool mixture_of_experts = false;
+  Band band;
 
   auto operator<=>(const RegimeKey&) const = default;
 };
 
 RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
-                     bool mixture_of_experts);
+                     bool mixture_of_experts, Band band = {});
 
 /// The rows of one card and stack, by size.
 struct Series {
@@ -67,6 +69,9 @@ class Regime {
   std::vector<std::string_view> lineages_;
   double t_measured_;
   double t_unmeasured_;
+  bool has_wild_rows_ = false;
+  /// Of the rows that are not wild; empty if they have several.
+  std::string only_chip_;
 
   mutable std::mutex mutex_;
   mutable std::map<std::pair<const Card*, const Series*>, RatioModel> models_;

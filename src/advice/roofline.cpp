@@ -14,6 +14,8 @@ constexpr double kJoulesPerGbGddr = 0.3;
 constexpr double kJoulesPerGbOther = 0.17;
 constexpr double kJoulesPerGflop = 1e-3;
 constexpr double kReachableBandwidth = 0.85;
+/// As a logarithm: three times.
+constexpr double kWildFactor = 1.1;
 
 double awake_watts(double rated_watts) { return 15 + (0.12 * rated_watts); }
 
@@ -22,6 +24,8 @@ double closeness(const Setting& asked, const Row& row) {
   const auto ratio = [](double a, double b) { return std::min(a, b) / std::max(a, b); };
   double weight = row.weight * std::pow(ratio(asked.model.params_b, known.model.params_b), 3) *
                   std::pow(ratio(asked.batch_size, known.batch_size), 2);
+  if (asked.band != known.band && !row.seen->curated()) weight *= 1e-15;
+  if (asked.band == known.band && known.band != Band()) weight *= 1e4;
   if (asked.card->id != known.card->id) return weight;
   weight *= known.own ? 1000 : 200;
   return asked.stack_id == known.stack_id ? weight * 20 : weight;
@@ -60,14 +64,24 @@ void Calibration::add(const Row& row, std::optional<double> measured) {
 std::optional<double> Calibration::estimate(const Setting& setting) const {
   const auto expected = physics(setting);
   if (!expected || anchors_.empty()) return std::nullopt;
-  double sum = 0;
-  double total = 0;
-  for (const auto& [row, log_factor] : anchors_) {
-    const double weight = closeness(setting, *row);
-    sum += weight * log_factor;
-    total += weight;
-  }
-  return *expected * std::exp(sum / total);
+  const auto mean_of = [&](const auto& counts) -> std::optional<double> {
+    double sum = 0;
+    double total = 0;
+    for (const Anchor& anchor : anchors_) {
+      if (!counts(anchor)) continue;
+      const double weight = closeness(setting, *anchor.row);
+      sum += weight * anchor.log_factor;
+      total += weight;
+    }
+    return total > 0 ? std::optional(sum / total) : std::nullopt;
+  };
+  // A slip of the unit on one card must not set the scale for the others.
+  const auto published = mean_of([](const Anchor& anchor) { return anchor.row->seen->curated(); });
+  const auto log_factor = mean_of([&](const Anchor& anchor) {
+    return !published || std::abs(anchor.log_factor - *published) < kWildFactor ||
+           anchor.row->seen->curated() || anchor.row->setting.card->id == setting.card->id;
+  });
+  return *expected * std::exp(log_factor.value_or(0));
 }
 
 }  // namespace ecocompute

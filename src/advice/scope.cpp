@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "evidence/stack_id.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
@@ -24,11 +24,48 @@ bool is_named(const Question& question, const Series& series) {
   return names_stack(question.stack, series.stack_id, series.rows[0].seen->versions);
 }
 
+/// That of the asked workload, unless it has nothing on the card and the usual one can stand in.
+const Regime* nearest_regime(const Question& question, const EvidenceIndex& index, bool mixture) {
+  RegimeKey wanted = regime_key(question.engine, question.precision, question.card, mixture);
+  const Band asked = band_of(question);
+  const Regime* nearest = nullptr;
+  std::tuple<bool, bool, bool, bool, bool> best;
+  for (const auto& [key, regime] : index.regimes()) {
+    wanted.band = key.band;
+    if (key != wanted) continue;
+    const bool on_card = std::ranges::any_of(regime.series(), [&](const Series& series) {
+      return is_asked_card(question.card, *series.card);
+    });
+    const std::tuple rank{regime.covers_batch(question.batch_size), key.band == asked && on_card,
+                          key.band == Band(), key.band == asked, !key.band.several_cards};
+    if (nearest == nullptr || rank > best) std::tie(nearest, best) = std::pair(&regime, rank);
+  }
+  return nearest;
+}
+
+void note_other_workloads(const Question& question, const EvidenceIndex& index, Scope& scope) {
+  const Row& any = scope.regime->series()[0].rows[0];
+  const Band asked = band_of(question);
+  scope.other_workload = any.setting.band != asked;
+  if (scope.other_workload) {
+    scope.notes.push_back(fmt::format(
+        "Nobody has measured this on one such card with a prompt of {} and {} new tokens. The "
+        "figures are those of {}, and that can flip the sign.",
+        question.prompt_tokens, question.tokens,
+        any.setting.band == Band() ? "short requests" : workload_text(*any.seen)));
+  }
+  const auto elsewhere = std::ranges::find_if(index.rows(), [&](const Row& row) {
+    return row.setting.own && row.setting.band != asked && row.setting.band != any.setting.band &&
+           row.setting.card->id == question.card.id && row.setting.precision == question.precision;
+  });
+  if (elsewhere != index.rows().end()) {
+    scope.notes.push_back(fmt::format("Your result with {} does not speak for this question.",
+                                      workload_text(*elsewhere->seen)));
+  }
+}
+
 void choose_regime(const Question& question, const EvidenceIndex& index, Scope& scope) {
-  const auto regime_for = [&](bool mixture) {
-    return index.find_regime(
-        regime_key(question.engine, question.precision, question.card, mixture));
-  };
+  const auto regime_for = [&](bool mixture) { return nearest_regime(question, index, mixture); };
   const auto at_size = [&](const Row& row) { return has_size(row, question.params_b); };
   bool mixture = question.facts.mixture_of_experts;
   if (const Regime* mixtures = regime_for(true); !mixture && mixtures != nullptr) {
@@ -56,9 +93,11 @@ void choose_regime(const Question& question, const EvidenceIndex& index, Scope& 
 }
 
 /// The stack of the user's newest result on the card, of this precision if there is one.
-std::string own_stack(const Question& question, const EvidenceIndex& index) {
+std::string own_stack(const Question& question, const EvidenceIndex& index, Band band) {
   const Row* newest = nullptr;
-  const auto fits = [&](const Row* row) { return row->setting.precision == question.precision; };
+  const auto fits = [&](const Row* row) {
+    return row->setting.precision == question.precision && row->setting.band == band;
+  };
   for (const Row& row : index.rows()) {
     if (!row.setting.own || row.setting.card->id != question.card.id ||
         row.seen->engine != question.engine)
@@ -82,6 +121,16 @@ void choose_named_stack(const Question& question, const Regime& regime,
   if (!std::ranges::all_of(named, elsewhere)) {
     std::erase_if(named, elsewhere);
     on_card = named;
+    // Versions that fit the user's own stack mean that one, whichever others they fit.
+    const Row* newest = nullptr;
+    for (const Series* series : named) {
+      for (const Row& row : series->rows) {
+        if (row.setting.own && (newest == nullptr || is_older(newest, &row))) newest = &row;
+      }
+    }
+    std::erase_if(named, [&](const Series* series) {
+      return newest != nullptr && series->stack_id != newest->setting.stack_id;
+    });
   } else {
     scope.notes.push_back(
         fmt::format("Nobody has measured this on the stack '{}' with this card.", question.stack));
@@ -105,9 +154,10 @@ Rows rows_at(const Rows& curve, double params_b) {
   return rows;
 }
 
-StackView view_of(const Series& series, const Rows& curve, const ModelShape& model) {
+StackView view_of(const Series& series, const Rows& curve, const ModelShape& model,
+                  const Question& question) {
   StackView view{.series = &series, .nearest = rows_at(curve, model.params_b)};
-  view.direct = comparable_rows(view.nearest, model.key);
+  view.direct = comparable_rows(view.nearest, model.key, question.prompt_tokens, question.tokens);
   const auto above = std::ranges::lower_bound(
       curve, model.params_b, {}, [](const Row* row) { return row->setting.model.params_b; });
   view.spans_size = !view.direct.empty() || (above != curve.begin() && above != curve.end());
@@ -179,13 +229,14 @@ Scope scope_of(const Question& question, const EvidenceIndex& index) {
   choose_regime(question, index, scope);
   if (scope.regime == nullptr) return scope;
   const Regime& regime = *scope.regime;
+  note_other_workloads(question, index, scope);
 
   std::vector<const Series*> on_card;
   for (const Series& series : regime.series()) {
     if (is_asked_card(question.card, *series.card)) on_card.push_back(&series);
   }
   if (question.stack.empty()) {
-    scope.stack_id = own_stack(question, index);
+    scope.stack_id = own_stack(question, index, regime.series()[0].rows[0].setting.band);
   } else {
     choose_named_stack(question, regime, on_card, scope);
   }
@@ -194,7 +245,7 @@ Scope scope_of(const Question& question, const EvidenceIndex& index) {
       on_card, [&](const Series* series) { return series->stack_id == scope.stack_id; });
   for (const Series* series : on_card) {
     const Rows curve = curve_of(*series, question.precision, question.batch_size);
-    if (!curve.empty()) scope.stacks.push_back(view_of(*series, curve, scope.model));
+    if (!curve.empty()) scope.stacks.push_back(view_of(*series, curve, scope.model, question));
   }
   if (scope.model.key.empty()) scope.stand_in = find_stand_in(regime, scope);
   if (scope.stand_in != nullptr) scope.model = scope.stand_in->setting.model;

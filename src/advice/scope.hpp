@@ -32,7 +32,13 @@ struct Scope {
   /// For a bare size, a row of that size whose model stands in; on the asked card if there is one.
   const Row* stand_in = nullptr;
   std::vector<std::string> notes;
+  /// Whether the regime is of other lengths or more cards than were asked for.
+  bool other_workload = false;
 };
+
+inline Band band_of(const Question& question) {
+  return band_of(question.prompt_tokens, question.tokens);
+}
 
 /// Without a name `asked` means any card of its architecture, and without that any card.
 bool is_asked_card(const Card& asked, const Card& card);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <compare>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,31 @@ struct ModelShape {
   double layers = 0;
 };
 
+/// Workloads near enough to answer for each other. The default is the usual one: short, on one
+/// card.
+struct Band {
+  /// Steps of a factor of 1.4 beyond the lengths up to which a token costs much the same.
+  int prompt = 0;
+  int output = 0;
+  bool several_cards = false;
+
+  auto operator<=>(const Band&) const = default;
+};
+
+inline Band band_of(int prompt_tokens, int tokens, int cards = 1) {
+  const auto steps = [](int length, double short_length) {
+    if (length <= short_length) return 0;
+    return static_cast<int>(std::lround(2 * std::log2(length / short_length)));
+  };
+  return {steps(prompt_tokens, 64), steps(tokens, record::kUsualTokens), cards > 1};
+}
+
+inline Band band_of(const Observation& row) {
+  // A slope over several lengths belongs to none of them.
+  const int tokens = row.window == "differenced" ? 0 : row.tokens.value_or(0);
+  return band_of(row.prompt_tokens.value_or(0), tokens, row.num_gpus);
+}
+
 /// Its text and card belong to the question or to the evidence.
 struct Setting {
   const Card* card = nullptr;
@@ -29,6 +55,7 @@ struct Setting {
   int batch_size = 1;
   /// On the machine behind the user's own results.
   bool own = false;
+  Band band;
 };
 
 /// An observation, ready for advice.
@@ -40,6 +67,8 @@ struct Row {
   double log_ratio = 0;
   /// 1 for one run without doubts.
   double weight = 1;
+  /// So far from the rest of its regime that it speaks for its own card alone.
+  bool wild = false;
 };
 
 inline double size_distance(double a, double b) { return std::abs(std::log(a / b)); }

@@ -11,10 +11,13 @@ namespace {
 /// Repeats cannot average away what they all share.
 constexpr double kHeaviestMerged = 4;
 
+bool speaks_for(const Row& row, const Card* card) { return !row.wild || row.setting.card == card; }
+
 /// One row for each precision, batch and size.
-std::vector<Row> merged(const Series& series) {
+std::vector<Row> merged(const Series& series, const Card* asked) {
   std::map<std::tuple<std::string_view, int, bool, long>, Row> cells;
   for (const Row& row : series.rows) {
+    if (!speaks_for(row, asked)) continue;
     const Setting& setting = row.setting;
     const long size = std::lround(std::log(setting.model.params_b) / kSameSize);
     const auto [place, is_new] =
@@ -45,15 +48,17 @@ std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
                              const Series* series) {
   std::vector<Row> rows;
   for (const Series& each : all) {
-    if (rows.size() <= kMostFittedRows) rows.insert(rows.end(), each.rows.begin(), each.rows.end());
+    for (const Row& row : each.rows) {
+      if (rows.size() <= kMostFittedRows && speaks_for(row, card)) rows.push_back(row);
+    }
   }
   if (rows.size() <= kMostFittedRows) return rows;
 
   enum Tier : std::uint8_t { asked_series, asked_card, published, other, tiers };
   std::array<std::vector<Row>, tiers> by_tier;
   for (const Series& each : all) {
-    for (const Row& row : merged(each)) {
-      Tier tier = row.setting.own ? other : published;
+    for (const Row& row : merged(each, card)) {
+      Tier tier = row.seen->curated() ? published : other;
       if (each.card == card) tier = &each == series ? asked_series : asked_card;
       by_tier.at(tier).push_back(row);
     }

@@ -10,8 +10,8 @@ namespace ecocompute {
 
 inline constexpr std::size_t kMostFittedRows = 120;
 
-/// All rows if there are few enough. Otherwise repeats are merged, and the places go first to
-/// `series`, then to `card`, then to the rest; either may be null.
+/// Wild rows count only on `card`. All rows if there are few enough. Otherwise repeats are merged,
+/// and the places go first to `series`, then to `card`, then to the rest; either may be null.
 std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
                              const Series* series);
 

@@ -33,7 +33,7 @@ Json object_with_room(std::size_t keys) {
 Json anchors_to_json(const Advice& advice) {
   Json anchors = Json::array();
   for (const Observation* row : advice.evidence) {
-    Json& anchor = anchors.emplace_back(object_with_room(7));
+    Json& anchor = anchors.emplace_back(object_with_room(10));
     anchor["N"] = row->params_b;
     anchor["dE"] = rounded(row->delta_percent, 2);
     anchor["model"] = row->model;
@@ -41,12 +41,15 @@ Json anchors_to_json(const Advice& advice) {
     anchor["n"] = row->n;
     anchor["stack_id"] = row->stack_id;
     anchor["doi"] = known_text(row->doi);
+    anchor["prompt_tokens"] = row->prompt_tokens;
+    anchor["tokens"] = row->tokens;
+    anchor["num_gpus"] = row->num_gpus;
   }
   return anchors;
 }
 
 Json question_to_json(const Question& question, int context) {
-  Json input = object_with_room(9);
+  Json input = object_with_room(11);
   input["params_b"] = question.params_b;
   input["arch"] = question.card.arch;
   input["precision"] = question.precision;
@@ -56,6 +59,8 @@ Json question_to_json(const Question& question, int context) {
   input["engine"] = question.engine;
   input["stack"] = known_text(question.stack);
   input["model"] = known_text(question.model);
+  input["prompt_tokens"] = question.prompt_tokens;
+  input["tokens"] = question.tokens;
   return input;
 }
 

@@ -113,10 +113,7 @@ Refusal Estimator::refusal(const Error& error, const Json& values,
                            const ParameterTable& table) const {
   Json extra{{"supported", vocabulary_.architectures}, {"input", echo_of(values, table)}};
   if (const auto* detailed = dynamic_cast<const Refusal*>(&error)) extra.update(detailed->extra());
-  // Two of the command line's remedies are not on offer here.
-  std::string message = replace_all(error.describe(), ", or none to rank them all", "");
-  message = replace_all(std::move(message), " or a folder", "");
-  return {with_parameter_names(std::move(message), table), std::move(extra)};
+  return {with_parameter_names(error.describe(), table), std::move(extra)};
 }
 
 }  // namespace ecocompute

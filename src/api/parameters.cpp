@@ -28,7 +28,9 @@ ParameterTable subject_parameters(const Vocabulary& vocabulary) {
       {"gpu", "gpu", Kind::text, "The card, such as RTX 4090; more exact than arch"},
       {"engine", "engine", Kind::text,
        "transformers, llama.cpp, vllm, ...; by default the precision's own"},
-      {"stack", "stack", Kind::text, "A stack's id, or PACKAGE=VERSION,...; narrows the interval"}};
+      {"stack", "stack", Kind::text, "A stack's id, or PACKAGE=VERSION,...; narrows the interval"},
+      {"prompt_tokens", "prompt-tokens", Kind::count, "The prompt's length (default 32)"},
+      {"tokens", "tokens", Kind::count, "New tokens in each sequence (default 256)"}};
 }
 
 bool is_list(Kind kind) { return kind == Kind::texts || kind == Kind::counts; }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "advice/question_flags.hpp"
 #include "advice/scope.hpp"
 #include "cli/asking.hpp"
@@ -7,48 +9,124 @@
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
 #include "evidence/evidence.hpp"
-#include "evidence/export.hpp"
-#include "evidence/stack_id.hpp"
-#include "evidence/store.hpp"
-#include "render/evidence_text.hpp"
+#include "evidence/listing.hpp"
+#include "evidence/name_cache.hpp"
+#include "evidence/result_store.hpp"
+#include "record/stack_id.hpp"
+#include "render/listing_text.hpp"
+#include "report/flat_report.hpp"
 
 namespace ecocompute {
 namespace {
 
-std::vector<Observation> all_rows(const Arguments& arguments) {
-  if (const auto tables = arguments.text("evidence")) return load_evidence(*tables);
-  std::vector<Observation> rows = with_bundled({});
-  std::ranges::move(read_store(default_store_path()), std::back_inserter(rows));
-  return rows;
+using record::Measurement;
+using Taker = std::function<void(const Measurement&)>;
+
+/// A filter may name any card, engine or precision that a row has.
+Question filter_from(const Arguments& arguments, std::vector<Observation> known, bool with_store) {
+  // Advice refuses a baseline's precision, which here is one like any other.
+  Arguments setup;
+  bool filtered = false;
+  const std::string precision = canonical_precision(arguments.text("precision").value_or(""), "");
+  const bool unquantized = is_16_bit(precision) || precision == "FP32";
+  for (const Flag& flag : setup_flags()) {
+    const auto value = arguments.text(flag.name);
+    if (value && !(unquantized && flag.name == "precision")) setup.add(flag, *value);
+    filtered = filtered || value;
+  }
+  if (!filtered) return {};
+  if (with_store) {
+    for (const Measurement& row : stored_setups(default_store_path())) {
+      const record::Conditions& of = row.conditions;
+      known.push_back({.gpu_model = of.gpu_model,
+                       .gpu_arch = of.gpu_arch,
+                       .engine = of.engine,
+                       .precision = of.precision});
+    }
+  }
+  Question filter = setup_from(setup, Advisor(std::move(known)));
+  if (unquantized) filter.precision = precision;
+  return filter;
 }
 
-std::vector<Observation> chosen_rows(const Arguments& arguments) {
-  std::vector<Observation> rows = all_rows(arguments);
-  const Question filter = setup_from(arguments, Advisor(rows));
-  const std::string model = lower(arguments.text("model").value_or(""));
-  const auto is_chosen = [&](const Observation& row) {
-    return (!arguments.has("mine") || row.own()) &&
-           (!arguments.has("batch-size") || row.batch_size == filter.batch_size) &&
-           (filter.engine.empty() || row.engine == filter.engine) &&
-           (filter.precision.empty() ||
-            row.precision == canonical_precision(filter.precision, row.engine)) &&
-           (filter.stack.empty() || names_stack(filter.stack, row.stack_id, row.versions)) &&
-           contains(lower(row.model), model_base_name(model)) &&
-           is_asked_card(filter.card, card_named(row.gpu_model, row.gpu_arch));
+/// Throws for a filter or a store at fault before it hands over any row.
+void for_each_chosen(const Arguments& arguments, const Taker& take) {
+  const auto tables = arguments.text("evidence");
+  const std::vector<Observation> published = tables ? load_evidence(*tables) : with_bundled({});
+  const Question filter = filter_from(arguments, published, !tables);
+  const std::string model = model_base_name(arguments.text("model").value_or(""));
+  NameCache names;
+  const auto take_if_chosen = [&](const Measurement& row) {
+    const record::Conditions& of = row.conditions;
+    if ((arguments.has("all") || row.compares_energy()) && (!arguments.has("mine") || row.own()) &&
+        (!arguments.has("batch-size") || of.batch_size == filter.batch_size) &&
+        (filter.engine.empty() || of.engine == filter.engine) &&
+        (filter.precision.empty() ||
+         of.precision == canonical_precision(filter.precision, of.engine)) &&
+        (filter.stack.empty() || names_stack(filter.stack, of.stack_id, of.versions)) &&
+        contains(lower(of.model), model) &&
+        is_asked_card(filter.card, {.id = names.card(of.gpu_model).id, .arch = of.gpu_arch})) {
+      take(row);
+    }
   };
-  std::erase_if(rows, std::not_fn(is_chosen));
-  return rows;
+  bool begun = false;
+  const auto begin = [&] {
+    if (std::exchange(begun, true)) return;
+    for (const Observation& row : published) take_if_chosen(measurement_of(row));
+  };
+  if (!tables) {
+    for_each_stored(default_store_path(), [&](const Measurement& row) {
+      begin();
+      take_if_chosen(row);
+    });
+  }
+  begin();
 }
 
-void write_reports(const Json& reports, const fs::path& folder) {
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
-    throw usage_error(folder.string() + " is not an empty folder",
+/// Prints what to_text would for the whole array.
+class ArrayPrinter {
+ public:
+  void add(const Json& value) {
+    const std::string item = replace_all(std::string(trim(to_text(value))), "\n", "\n  ");
+    print((count_++ == 0 ? "[\n  " : ",\n  ") + item);
+  }
+  void finish() const { print(count_ == 0 ? "[]\n" : "\n]\n"); }
+
+ private:
+  std::size_t count_ = 0;
+};
+
+void list_flat(const Arguments& arguments) {
+  const auto out = arguments.text("out");
+  if (out && fs::exists(*out) && !(fs::is_directory(*out) && fs::is_empty(*out))) {
+    throw usage_error(*out + " is not an empty folder",
                       "Choose another --out; nothing is overwritten.");
   }
-  for (std::size_t i = 0; i < reports.size(); ++i) {
-    write_atomically(folder / fmt::format("report-{:05}.json", i + 1), to_text(reports[i]));
+  const bool printed = !out || arguments.has("json");
+  ArrayPrinter array;
+  std::size_t written = 0;
+  std::size_t skipped = 0;
+  for_each_chosen(arguments, [&](const Measurement& row) {
+    if (!row.compares_energy()) {
+      ++skipped;
+      return;
+    }
+    const Json report = flat_report_to_json(flat_report_of(row));
+    if (out)
+      write_atomically(fs::path(*out) / fmt::format("report-{:05}.json", ++written),
+                       to_text(report));
+    if (printed) array.add(report);
+  });
+  if (printed) array.finish();
+  ConsoleProgress console;
+  if (out) console.note(fmt::format("Wrote {} reports into {}", written, *out));
+  if (skipped > 0) {
+    console.note(
+        fmt::format("note: skipped {} of the rows, as a flat report needs an energy and a "
+                    "baseline; --format csv "
+                    "holds them all",
+                    skipped));
   }
-  ConsoleProgress().note(fmt::format("Wrote {} reports into {}", reports.size(), folder.string()));
 }
 
 ExitCode run_list(const Arguments& arguments) {
@@ -57,19 +135,26 @@ ExitCode run_list(const Arguments& arguments) {
   if (arguments.has("json") && (format == "text" || format == "csv"))
     throw usage_error("--json and --format " + format + " exclude each other");
   const bool flat = format == "flat" || format == "report";
-  const auto out = arguments.text("out");
-  if (out && !flat) throw usage_error("--out is for --format flat", "Redirect the other formats.");
+  if (arguments.has("out") && !flat)
+    throw usage_error("--out is for --format flat", "Redirect the other formats.");
 
-  const std::vector<Observation> rows = chosen_rows(arguments);
-  if (format == "text" || format == "csv") {
-    print(format == "csv" ? observations_to_csv(rows) : observations_text(rows));
-    return ExitCode::done;
+  if (flat) {
+    list_flat(arguments);
+  } else if (format == "json") {
+    ArrayPrinter array;
+    for_each_chosen(arguments, [&](const Measurement& row) { array.add(listed_json(row)); });
+    array.finish();
+  } else if (format == "csv") {
+    std::string header = listed_csv_header();
+    for_each_chosen(arguments, [&](const Measurement& row) {
+      print(std::exchange(header, {}) + listed_csv_line(row));
+    });
+    print(header);
+  } else {
+    ListingText listing;
+    for_each_chosen(arguments, [&](const Measurement& row) { print(listing.add(row)); });
+    print(listing.finish());
   }
-  Json entries = Json::array();
-  for (const Observation& row : rows)
-    entries.push_back(flat ? flat_report_to_json(flat_report_of(row)) : observation_to_json(row));
-  if (out) write_reports(entries, *out);
-  if (!out || arguments.has("json")) print(to_text(entries));
   return ExitCode::done;
 }
 
@@ -79,6 +164,7 @@ Subcommand list_command() {
   std::vector<Flag> flags = setup_flags();
   flags.insert(flags.end(), {{"model", "TEXT", "Part of the model's name"},
                              {"mine", "", "Only what you measured or imported"},
+                             {"all", "", "Also baselines, and rows with no baseline or no energy"},
                              evidence_flag(),
                              {"format",
                               "FORMAT",

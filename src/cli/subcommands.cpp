@@ -9,6 +9,7 @@ Subcommand gate_command();
 Subcommand crossover_command();
 Subcommand import_command();
 Subcommand list_command();
+Subcommand forget_command();
 Subcommand cite_command();
 Subcommand report_command();
 Subcommand optimize_command();
@@ -33,6 +34,7 @@ std::vector<Subcommand> subcommands() {
   all.push_back(crossover_command());
   all.push_back(import_command());
   all.push_back(list_command());
+  all.push_back(forget_command());
   all.push_back(cite_command());
   all.push_back(report_command());
   all.push_back(optimize_command());

@@ -5,11 +5,12 @@
 
 #include <algorithm>
 
-#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "io/csv_writer.hpp"
 #include "report/excerpt.hpp"
 #include "report/flat_report.hpp"
+#include "report/record_json.hpp"
+#include "report/report_record.hpp"
 #include "report/session_file.hpp"
 #include "validate/date_time.hpp"
 #include "validate/energy_rules.hpp"
@@ -18,20 +19,27 @@ namespace ecocompute {
 namespace {
 
 const std::vector<std::string>& columns() {
-  static const std::vector<std::string> names = split(
+  static const std::vector<std::string> names = with_shared_columns(split(
       "source,gpu_model,gpu_arch,model_name,params_b,arm,precision,baseline,batch_size,"
       "context_length,engine,sensor,window,basis,synthetic,recut,n,energy_per_1m_tokens_mj,"
       "joules_per_token,delta_percent,ci_low,ci_high,tokens_per_s,watts,perplexity_delta_percent,"
       "crossover_threshold_b,recommendation,eco_gate,measurement_method,timestamp,dataset_version,"
       "session_id,schema",
-      ',');
+      ','));
   return names;
 }
 
+/// What is no measurement must not come out looking like one.
+std::string basis_of(const Json& report, const ReportFacts& facts) {
+  const auto disguise = disguise_of(report, facts);
+  return disguise ? disguise->basis : "measured";
+}
+
 std::string method_of(const Json& report, const ReportFacts& facts) {
-  std::string method = fmt::format("{}: {}", facts.basis.value_or("unknown basis"), facts.method);
+  const std::string basis = basis_of(report, facts);
+  std::string method = fmt::format("{}: {}", basis, facts.method);
   // An estimate carries the rate and the counts of a run that never took place.
-  if (facts.basis != "measured") return method;
+  if (basis != "measured") return method;
   if (const auto rate = find_number(report, "measurement/sample_rate_hz")) {
     method += fmt::format(" at {} Hz", *rate);
   }
@@ -42,32 +50,12 @@ std::string method_of(const Json& report, const ReportFacts& facts) {
   return method + (facts.synthetic ? "; n = 1; synthetic (random) weights" : "; n = 1");
 }
 
-Json extra_keys(const ReportFacts& facts) {
-  Json extra{{"baseline", facts.baseline}};
-  set_if_known(extra, "basis", facts.basis);
-  set_if_known(extra, "n", facts.n);
-  set_if_known(extra, "arm", facts.arm);
-  if (facts.stack) extra["engine"] = facts.stack->engine;
-  set_if_known(extra, "window", facts.window);
-  set_if_known(extra, "sensor", facts.sensor);
-  set_if_known(extra, "session_id", facts.session_id);
-  set_if_known(extra, "tokens_per_s", facts.tokens_per_s);
-  set_if_known(extra, "watts", facts.watts);
-  set_if_known(extra, "perplexity_delta_percent", facts.perplexity_delta_percent);
-  if (facts.synthetic) extra["synthetic"] = true;
-  if (facts.recut) extra["recut"] = true;
-  return extra;
-}
-
 void remark_on_losses(const Json& report, const Json& flat, std::vector<std::string>& remarks) {
   std::vector<std::string> lost;
-  for (const char* place : {"software", "engine/version", "thermal", "environment", "power_trace",
-                            "quality/value", "provenance", "system_under_test/host",
-                            "results/total_energy_joules", "results/note", "warnings"}) {
+  for (const char* place :
+       {"software", "engine/version", "thermal", "environment", "power_trace", "provenance",
+        "system_under_test/host", "results/total_energy_joules", "results/note", "warnings"}) {
     if (!find(report, place).empty()) lost.push_back(dotted_place(place));
-  }
-  if (find(report, "system_under_test/accelerator_count") != 1) {
-    lost.emplace_back("system_under_test.accelerator_count (the energy is that of all the cards)");
   }
   if (!flat.contains("context_length") && !find(report, "workload/context_length").is_null()) {
     lost.emplace_back("workload.context_length (the flat format starts at 128)");
@@ -83,22 +71,17 @@ FlatReport flat_of_facts(const Json& report, const ReportFacts& facts, const std
     throw invalid_input(origin + " has no usable energy per token or batch size",
                         "`ecocompute validate` shows what is wrong with it.");
   }
-  FlatReport flat{
-      .gpu_arch = facts.gpu_arch,
-      .gpu_model = facts.gpu,
-      .model_name = facts.model_name,
-      .params_b = facts.params_b > 0 ? facts.params_b : std::nullopt,
-      .precision = facts.precision,
-      .batch_size = *facts.batch_size,
-      .context_length = facts.context_capacity ? facts.context_capacity : facts.context_length,
-      .joules_per_token = *facts.joules_per_token,
-      .delta_percent = facts.delta_percent.value_or(0),
-      .measurement_method = method_of(report, facts),
-      .extra = extra_keys(facts)};
+  FlatReport flat = flat_report_of(measurement_of(report, facts));
+  if (!(flat.params_b > 0)) flat.params_b.reset();
+  flat.context_length = facts.context_capacity ? facts.context_capacity : facts.context_length;
+  flat.measurement_method = method_of(report, facts);
+  // One run has no interval to recommend by.
+  flat.recommendation.reset();
   if (facts.timestamp && is_date_time(*facts.timestamp)) flat.timestamp = facts.timestamp;
-  if (facts.baseline != kFp16) {
-    flat.extensions.push_back("the baseline is " + facts.baseline + ", not FP16");
-  }
+  flat.extra["basis"] = basis_of(report, facts);
+  if (!facts.n) flat.extra.erase("n");
+  if (facts.synthetic) flat.extra["synthetic"] = true;
+  if (facts.recut) flat.extra["recut"] = true;
   return flat;
 }
 
@@ -111,13 +94,14 @@ Conversion flat_of_energy(const Json& report, const std::string& origin) {
       conversion.reports.emplace_back(flat_report_to_json(flat_of_facts(report, facts, origin)));
   if (!facts.delta_percent) flat.erase("delta_percent");
 
-  if (facts.basis != "measured") remarks.emplace_back("this is an estimate, not a measurement");
+  if (flat["basis"] != "measured") remarks.emplace_back("this is an estimate, not a measurement");
   RuleFindings doubts;
   check_figure_rules(report, doubts);
   for (const Violation& doubt : doubts.violations) {
     remarks.push_back("its figures disagree: " + doubt.message);
     flat["warnings"].push_back(remarks.back());
   }
+  if (!doubts.violations.empty()) flat["flags"].push_back("conflicting_metadata");
   remark_on_losses(report, flat, remarks);
   return conversion;
 }
@@ -142,8 +126,7 @@ Conversion flats_of_session(const Json& document, const std::string& origin) {
             ? "No repeat of it succeeded."
             : "It was measured without a sensor; `ecocompute report` shows its times.");
   }
-  conversion.remarks.emplace_back(
-      "not carried: the single runs, the stack's versions and the thermal record");
+  conversion.remarks.emplace_back("not carried: the single runs and the thermal record");
   return conversion;
 }
 
@@ -157,24 +140,29 @@ Conversion flats_of(const Document& document, const std::string& origin) {
   return unchanged;
 }
 
-Json row_of(Json flat, const std::string& origin, std::vector<std::string>& remarks) {
+Json row_of(const Json& flat, const std::string& origin, std::vector<std::string>& remarks) {
   const ReportFacts facts = report_facts(flat, origin);
-  for (const char* key : {"confidence_interval", "precision_variant", "extensions"})
-    flat.erase(key);
+  Json row = measurement_to_cells(measurement_of(flat, facts));
+  // These stay as the report states them, or empty.
+  for (const char* key : {"n", "baseline", "recommendation"}) row[key] = find(flat, key);
+  if (facts.timestamp) row["timestamp"] = *facts.timestamp;
   std::vector<std::string> lost;
   for (const auto& [key, value] : flat.items()) {
-    if (std::ranges::find(columns(), key) == columns().end()) lost.push_back(excerpt(key));
+    if (std::ranges::find(columns(), key) != columns().end()) {
+      row.emplace(key, Json(value));
+    } else if (key != "confidence_interval" && key != "precision_variant" && key != "extensions" &&
+               key != "date") {
+      lost.push_back(excerpt(key));
+    }
   }
   const std::string remark = fmt::format("no column for: {}", fmt::join(lost, ", "));
   if (!lost.empty() && std::ranges::find(remarks, remark) == remarks.end())
     remarks.push_back(remark);
-  flat["source"] = origin;
-  flat["precision"] = facts.precision;
-  flat["joules_per_token"] = facts.joules_per_token;
-  const auto& interval = facts.confidence_interval;
-  flat["ci_low"] = interval ? Json(interval->low) : Json();
-  flat["ci_high"] = interval ? Json(interval->high) : Json();
-  return flat;
+  row["source"] = origin;
+  row["basis"] = basis_of(flat, facts);
+  row["ci_low"] = Json(row["interval_low"]);
+  row["ci_high"] = Json(row["interval_high"]);
+  return row;
 }
 
 }  // namespace
@@ -198,7 +186,7 @@ Conversion convert_to_flat(const Document& document, const std::string& origin) 
 
 Conversion convert_to_rows(const Document& document, const std::string& origin) {
   Conversion conversion = flats_of(document, origin);
-  for (Json& flat : conversion.reports) flat = row_of(std::move(flat), origin, conversion.remarks);
+  for (Json& flat : conversion.reports) flat = row_of(flat, origin, conversion.remarks);
   return conversion;
 }
 

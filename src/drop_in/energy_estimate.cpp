@@ -87,6 +87,7 @@ Json make_report(const DropInSettings& settings, Progress& progress) {
 }  // namespace
 
 Json run_energy_estimate(const DropInSettings& settings, Progress& progress) {
+  for (const std::string& warning : settings.warnings) progress.warn(warning);
   const fs::path& folder = settings.output_dir;
   const FileLock lock = claim_folder(folder);
   set_earlier_report_aside(folder, progress);

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 
+#include "advice/setting.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
+#include "evidence/models.hpp"
 #include "report/document.hpp"
 #include "report/excerpt.hpp"
 #include "study/plan_flags.hpp"
@@ -113,9 +115,10 @@ void apply_key(const std::string& key, const Json& value, DropInSettings& settin
   apply_workload(one, settings);
 }
 
-void apply_file(const fs::path& path, DropInSettings& settings) {
+/// Returns whether the file names a model.
+bool apply_file(const fs::path& path, DropInSettings& settings) {
   const Document document = open_document(path);
-  if (document.value.is_null()) return;
+  if (document.value.is_null()) return false;
   if (!document.value.is_object()) {
     throw invalid_input(path.string() + " is not a mapping",
                         "Write one `key: value` on each line.");
@@ -131,6 +134,21 @@ void apply_file(const fs::path& path, DropInSettings& settings) {
           error.remedy());
     }
   }
+  return !find(document.value, "model_name").is_null();
+}
+
+/// The file's size is that of the file's model, and is easily left behind when the name changes.
+void drop_stale_size(DropInSettings& settings, const std::optional<std::string>& file_model) {
+  const auto named = facts_from_name(settings.model_name).params_b;
+  const bool renamed = file_model && file_model != settings.model_name;
+  // A name's size is rounded, or leaves out the embeddings.
+  const double slack = renamed ? 1.02 : 1.5;
+  if (named ? size_distance(*named, *settings.params_b) <= std::log(slack) : !renamed) return;
+  settings.warnings.push_back(
+      fmt::format("The file's params_b of {:g} is not that of {}, and is ignored; --params_b "
+                  "sets the size whatever the name says.",
+                  *settings.params_b, excerpt(settings.model_name)));
+  settings.params_b.reset();
 }
 
 }  // namespace
@@ -160,8 +178,13 @@ std::vector<Flag> drop_in_flags() {
 DropInSettings drop_in_settings(const Arguments& arguments) {
   DropInSettings settings{.dry_run = arguments.has("dry_run"),
                           .prefetch = arguments.has("prefetch")};
-  if (const auto file = filled_text(arguments, "parameters_file")) apply_file(*file, settings);
+  const auto file = filled_text(arguments, "parameters_file");
+  std::optional<std::string> file_model;
+  if (file && apply_file(*file, settings)) file_model = settings.model_name;
   apply_workload(arguments, settings);
+  const bool model_named = file_model || arguments.has("model") || arguments.has("model_name");
+  if (settings.params_b && model_named && !arguments.has("params_b"))
+    drop_stale_size(settings, file_model);
   if (const auto folder = filled_text(arguments, "output_dir")) settings.output_dir = *folder;
   if (arguments.has("power_trace")) settings.power_trace = true;
   if (arguments.has("no_quality_probe")) settings.quality_probe = false;

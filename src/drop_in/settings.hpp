@@ -37,6 +37,8 @@ struct DropInSettings {
   std::optional<std::string> share_site;
   /// Flags that go to `measure` as they are.
   Arguments measure_flags;
+  /// What was overruled.
+  std::vector<std::string> warnings;
 };
 
 std::vector<Flag> drop_in_flags();

@@ -182,6 +182,7 @@ std::vector<std::string> similar_cards(std::string_view name) {
       }
     }
   };
+  add_where([&](const std::string& model) { return std::ranges::is_permutation(model, typed); });
   add_where([&](const std::string& model) { return model == closest; });
   add_where([&](const std::string& model) {
     return std::min(typed.size(), model.size()) >= 3 &&

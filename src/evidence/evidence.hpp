@@ -4,15 +4,19 @@
 #include <optional>
 #include <vector>
 
+#include "core/session.hpp"
 #include "evidence/observation.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
 
-/// The bundled rows that still stand, then `own` without copies of any bundled row.
+/// One for each arm but the baseline that has an energy figure.
+std::vector<Observation> observations_of(const Session& session, Origin origin);
+
+/// The bundled rows that are not superseded, then `own` without copies of any bundled row.
 std::vector<Observation> with_bundled(std::vector<Observation> own);
 
-/// The bundled rows and the store; or, with `tables`, only what still stands in that folder.
+/// The bundled rows and the store; or, with `tables`, only those of that folder.
 std::vector<Observation> load_evidence(const std::optional<fs::path>& tables = {});
 
 }  // namespace ecocompute

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/text.hpp"
-#include "evidence/from_results.hpp"
-#include "evidence/from_table.hpp"
+#include "evidence/copies.hpp"
+#include "evidence/result_store.hpp"
+#include "evidence/run_columns.hpp"
+#include "evidence/run_table.hpp"
 #include "io/text_file.hpp"
 #include "report/document.hpp"
 #include "report/report_facts.hpp"
@@ -22,63 +25,91 @@ bool has_table_extension(const fs::path& file) {
   return extension == ".csv" || extension == ".tsv";
 }
 
-Findings findings_of_session(const Json& document, const std::string& origin) {
-  const Session session = session_from_json(document, origin);
-  Findings findings{.rows = observations_of(session, Origin::imported),
-                    .standing = session.id.empty() ? Standing::separate : Standing::whole_session};
-  for (const Observation& row : findings.rows) {
-    if (const auto fault = implausibility(row))
-      throw invalid_input(fmt::format("{}, arm {}: {}", origin, row.arm, *fault));
-  }
-  if (findings.rows.empty()) findings.passed_over.emplace_back("the session measured no energy");
-  return findings;
-}
-
 /// As `list --format flat` prints them.
-Findings findings_of_list(const Json& reports, const std::string& origin) {
-  Findings all;
+Intake intake_of_list(const Json& reports, const std::string& origin,
+                      const IntakeOptions& options) {
+  Intake all;
+  NameCache names;
+  std::set<std::string> notes;
   for (std::size_t i = 0; i < reports.size(); ++i) {
-    const Findings one =
-        findings_of_report(reports[i], fmt::format("{}, report {}", origin, i + 1));
-    all.rows.insert(all.rows.end(), one.rows.begin(), one.rows.end());
+    Intake one =
+        intake_of_report(reports[i], fmt::format("{}, report {}", origin, i + 1), options, names);
+    std::ranges::move(one.rows, std::back_inserter(all.rows));
     for (const auto& reason : one.passed_over)
       all.passed_over.push_back(fmt::format("report {}: {}", i + 1, reason));
+    notes.insert(one.notes.begin(), one.notes.end());
   }
+  all.notes.assign(notes.begin(), notes.end());
   return all;
 }
 
-Findings findings_of_file(const fs::path& file, bool named) {
+/// A run's report is written before its session is judged. In the session's folder, ask that.
+void heed_session_above(const fs::path& file, record::Measurement& row) {
+  if (row.source.coverage != record::Coverage::one_run) return;
+  fs::path folder = fs::absolute(file).parent_path();
+  for (int level = 0; level < 3 && !fs::exists(folder / kSessionFileName); ++level)
+    folder = folder.parent_path();
+  try {
+    const Json session = read_document(folder / kSessionFileName);
+    if (find_string(session, "id") != row.session_id) return;
+    for (const Json& result : find(session, "results")) {
+      if (find_string(result, "arm") == row.arm && find_string(result, kWithheld))
+        row.add_flag(kWithheld);
+    }
+  } catch (const Error&) {
+    return;  // The report stands alone.
+  }
+}
+
+Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& options) {
   const std::string origin = file.string();
   const std::string bytes = read_bytes(file, kLargestTable);
   if (syntax_of(file) == Syntax::detect) {
     const std::string text = decode_text(bytes, origin);
     if (is_run_table(text) || (named && has_table_extension(file)))
-      return findings_of_table(text, origin);
+      return intake_of_table(text, origin, options);
     if (!named) return {.passed_over = {"it is not a table of runs"}};
   }
   const Json document = parse_document(bytes, origin, syntax_of(file)).value;
   if (document.is_array() && !document.empty() && kind_of(document[0]) == DocumentKind::flat)
-    return findings_of_list(document, origin);
+    return intake_of_list(document, origin, options);
   const DocumentKind kind = kind_of(document);
-  if (kind == DocumentKind::session) return findings_of_session(document, origin);
+  if (kind == DocumentKind::session)
+    return intake_of_session(session_from_json(document, origin), origin, options);
   if (kind == DocumentKind::other || find_string(document, "format"))
     return {.passed_over = {"it is not a session, a report or a table of runs"}};
-  return findings_of_report(document, origin);
+  NameCache names;
+  Intake intake = intake_of_report(document, origin, options, names);
+  for (record::Measurement& row : intake.rows) heed_session_above(file, row);
+  return intake;
 }
 
-ImportOutcome import_file(const fs::path& store, const fs::path& file, bool named) {
+ImportOutcome import_file(const fs::path& store, const fs::path& file, bool named,
+                          const IntakeOptions& options) {
   ImportOutcome outcome{.file = file};
   try {
-    const Findings findings = findings_of_file(file, named);
-    if (named && findings.rows.empty()) {
+    auto [rows, passed_over, notes] = intake_of_file(file, named, options);
+    if (named && rows.empty()) {
       throw invalid_input(
-          fmt::format("{} holds no measured comparison: {}", file.string(),
-                      findings.passed_over.at(0)),
-          "The store takes only a quantized arm that was measured beside its baseline.");
+          fmt::format("{} holds no measurement: {}", file.string(), passed_over.at(0)),
+          "The store takes only what was measured.");
     }
-    outcome.added = add_to_store(store, findings.rows, findings.standing);
-    outcome.already_stored = findings.rows.size() - outcome.added;
-    outcome.passed_over = findings.passed_over;
+    const std::size_t found = rows.size();
+    NameCache names;
+    std::erase_if(rows, [&](const record::Measurement& row) {
+      return !row.own() && row.compares_energy() && repeats_bundled(observation_of(row), names);
+    });
+    const std::string source = fs::weakly_canonical(fs::absolute(file));
+    for (record::Measurement& row : rows) row.source.file = source;
+    if (std::ranges::any_of(rows, [](const record::Measurement& row) {
+          return !row.own() && row.source.credit.empty() && row.source.doi.empty();
+        })) {
+      notes.emplace_back("it names nobody to credit; add a column `credit` or `doi`");
+    }
+    outcome.added = store_measurements(store, std::move(rows));
+    outcome.already_stored = found - outcome.added;
+    outcome.passed_over = std::move(passed_over);
+    outcome.notes = std::move(notes);
   } catch (const Error& error) {
     outcome.error = error;
   }
@@ -100,7 +131,7 @@ void collect_files(const fs::path& folder, std::vector<fs::path>& files) {
   const bool is_sweep = std::ranges::any_of(fs::directory_iterator(folder), holds_a_cell);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& path = entry.path();
-    if (path.filename().string().starts_with('.')) continue;
+    if (path.filename().string().starts_with('.') || path.filename() == kSuperseded) continue;
     if (is_sweep && path.filename() == "results.csv") continue;
     if (entry.is_directory() && !entry.is_symlink()) {
       collect_files(path, files);
@@ -111,10 +142,9 @@ void collect_files(const fs::path& folder, std::vector<fs::path>& files) {
   }
 }
 
-}  // namespace
-
-std::vector<ImportOutcome> import_into(const fs::path& store, const fs::path& input) {
-  if (!fs::is_directory(input)) return {import_file(store, input, true)};
+std::vector<ImportOutcome> import_with(const fs::path& store, const fs::path& input,
+                                       const IntakeOptions& options) {
+  if (!fs::is_directory(input)) return {import_file(store, input, true, options)};
   std::vector<fs::path> files;
   collect_files(input, files);
   if (files.empty()) {
@@ -124,8 +154,46 @@ std::vector<ImportOutcome> import_into(const fs::path& store, const fs::path& in
   std::ranges::sort(files);
   std::vector<ImportOutcome> outcomes;
   outcomes.reserve(files.size());
-  for (const fs::path& file : files) outcomes.push_back(import_file(store, file, false));
+  for (const fs::path& file : files) outcomes.push_back(import_file(store, file, false, options));
   return outcomes;
+}
+
+std::vector<record::Measurement> content_of(const fs::path& input) {
+  const bool named = !fs::is_directory(input);
+  std::vector<fs::path> files(named ? 1 : 0, input);
+  if (!named) collect_files(input, files);
+  std::vector<record::Measurement> rows;
+  for (const fs::path& file : files) {
+    try {
+      std::ranges::move(intake_of_file(file, named, {.refuse_impossible = false}).rows,
+                        std::back_inserter(rows));
+    } catch (const Error&) {
+      continue;  // Its rows can still be found by its path.
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::vector<ImportOutcome> import_into(const fs::path& store, const fs::path& input) {
+  return import_with(store, input, {});
+}
+
+std::vector<ImportOutcome> import_as_published(const fs::path& store, const fs::path& input) {
+  return import_with(store, input, {.as_published = true});
+}
+
+std::size_t forget(const fs::path& store, const std::string& input) {
+  if (trim(input).empty()) throw usage_error("an empty name is no file or session");
+  std::error_code no_path;
+  const bool exists = fs::exists(input, no_path);
+  Forgetting what{.file = fs::weakly_canonical(fs::absolute(input), no_path), .session_id = input};
+  if (exists) what.content = content_of(input);
+  const std::size_t removed = forget_stored(store, what);
+  if (removed > 0 || exists) return removed;
+  throw unreadable_input(fmt::format("{} is no file, and no stored row came from it", input),
+                         "`ecocompute list --all` shows the sessions' ids.");
 }
 
 }  // namespace ecocompute

@@ -1,4 +1,5 @@
-// Adds users' files to the store: each whole or not at all, and nothing twice.
+// Adds users' files to the store: each whole or not at all, and nothing twice. And
+// takes them out again.
 #pragma once
 
 #include <cstddef>
@@ -19,10 +20,18 @@ struct ImportOutcome {
   std::vector<std::string> passed_over;
   /// If set, nothing of the file was added.
   std::optional<Error> error;
+  /// What was not understood: a column, a date, a card.
+  std::vector<std::string> notes;
 };
 
 /// `input` is a session's folder, a session, a report, a table, or a folder to search for these.
 /// A file that was named must hold a measurement; in a folder, one that holds none is passed over.
 std::vector<ImportOutcome> import_into(const fs::path& store, const fs::path& input);
+/// The same for someone else's results, which never count as the user's machine.
+std::vector<ImportOutcome> import_as_published(const fs::path& store, const fs::path& input);
+
+/// Removes the rows that came from a file or folder, or that have this session id, and returns how
+/// many. Throws unreadable_input if `input` is neither there nor in the store.
+std::size_t forget(const fs::path& store, const std::string& input);
 
 }  // namespace ecocompute

@@ -1,74 +1,78 @@
 #include "evidence/observation.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
-#include <ctime>
+#include <tuple>
 
-#include "core/text.hpp"
 #include "report/report_facts.hpp"
 
 namespace ecocompute {
 namespace {
 
-struct Doubt {
-  std::string_view flag;
-  double weight;
-};
+// References to the fields that both shapes have, under the same names.
+auto shared_conditions(auto& of) {
+  return std::tie(of.gpu_model, of.gpu_arch, of.num_gpus, of.power_limit_w, of.sensor, of.engine,
+                  of.stack_id, of.versions, of.options, of.model, of.params_b, of.precision,
+                  of.batch_size, of.rate, of.prompt_tokens, of.tokens, of.window, of.thermal);
+}
 
-constexpr auto kDoubts = std::to_array<Doubt>({
-    {"sign_only", 0.02},
-    {kWithheld, 0.05},
-    {"idle_subtracted", 0.3},
-    {"conflicting_metadata", 0.5},
-    {"sparse_sampling", 0.5},
-    {"short_generation", 0.5},
-    {"baseline_back_derived", 0.5},
-    {"called_outlier", 0.5},
-});
+auto shared_figures(auto& of, auto& comparison, auto& source) {
+  return std::tie(of.session_id, of.arm, of.timestamp, of.n, of.tokens_per_s, of.watts, of.flags,
+                  comparison.baseline, comparison.differs_in, comparison.confidence_interval,
+                  comparison.baseline_tokens_per_s, comparison.perplexity_delta_percent,
+                  source.origin, source.doi, source.credit);
+}
+
+auto moved(const auto& references) {
+  return std::apply([](auto&... field) { return std::forward_as_tuple(std::move(field)...); },
+                    references);
+}
 
 }  // namespace
-
-const char* name_of(Origin origin) {
-  if (origin == Origin::published) return "published";
-  return origin == Origin::measured ? "measured" : "imported";
-}
 
 bool Observation::has_flag(std::string_view flag) const {
   return std::ranges::find(flags, flag) != flags.end();
 }
 
-std::vector<std::string> doubts_of(const Observation& row) {
-  std::vector<std::string> doubts;
-  for (const Doubt& doubt : kDoubts) {
-    if (row.has_flag(doubt.flag)) doubts.emplace_back(doubt.flag);
-  }
-  return doubts;
+Observation observation_of(record::Measurement measurement) {
+  Observation row{.joules_per_token = measurement.joules_per_token.value(),
+                  .delta_percent = measurement.comparison.delta_percent.value()};
+  shared_conditions(row) = moved(shared_conditions(measurement.conditions));
+  shared_figures(row, row, row) =
+      moved(shared_figures(measurement, measurement.comparison, measurement.source));
+  return row;
 }
 
-double weight_of(const Observation& row) {
-  double weight = 1;
-  for (const Doubt& doubt : kDoubts) {
-    if (row.has_flag(doubt.flag)) weight = std::min(weight, doubt.weight);
-  }
-  return weight;
+record::Measurement measurement_of(const Observation& row) {
+  record::Measurement measurement{.conditions = conditions_of(row),
+                                  .joules_per_token = row.joules_per_token,
+                                  .comparison = {.delta_percent = row.delta_percent}};
+  shared_figures(measurement, measurement.comparison, measurement.source) =
+      shared_figures(row, row, row);
+  if (row.differs_in.empty() && row.precision != row.baseline)
+    measurement.comparison.differs_in = {"precision"};
+  return measurement;
 }
+
+record::Conditions conditions_of(const Observation& row) {
+  record::Conditions conditions;
+  shared_conditions(conditions) = shared_conditions(row);
+  return conditions;
+}
+
+std::vector<std::string> doubts_of(const Observation& row) {
+  return record::doubts_among(row.flags);
+}
+
+double weight_of(const Observation& row) { return record::weight_under(row.flags); }
 
 std::optional<std::string> implausibility(const Observation& row) {
-  const double joules = row.joules_per_token.value();
-  if (!(joules >= 1e-7 && joules <= 1e6)) {
-    return fmt::format("{:g} joules per token cannot be right", joules);
-  }
-  if (!(row.ratio() >= 1e-3 && row.ratio() <= 1e3)) {
-    return fmt::format("a change of {:g}% cannot be right", row.delta_percent);
-  }
-  if (row.params_b && !(*row.params_b >= 1e-6 && *row.params_b <= 1e4)) {
-    return fmt::format("a size of {:g} billion parameters cannot be right", *row.params_b);
-  }
-  return std::nullopt;
+  return record::why_impossible({.conditions = {.params_b = row.params_b, .window = row.window},
+                                 .joules_per_token = row.joules_per_token,
+                                 .tokens_per_s = row.tokens_per_s,
+                                 .watts = row.watts,
+                                 .comparison = {.delta_percent = row.delta_percent}});
 }
 
 std::optional<std::string> unit_slip(const Observation& row) {
@@ -77,53 +81,6 @@ std::optional<std::string> unit_slip(const Observation& row) {
   if (joules <= 10 * most_plausible_joules(row.params_b.value_or(7))) return std::nullopt;
   return fmt::format("{:g} joules per token cannot be right; if those are millijoules, write {:g}",
                      joules, joules / 1e3);
-}
-
-std::string canonical_timestamp(std::string_view text) {
-  const std::string typed = upper(replace_all(std::string(trim(text)), " ", "T"));
-  std::tm time{};
-  const char* rest = ::strptime(typed.c_str(), "%Y-%m-%d", &time);
-  if (rest == nullptr || typed.find('-') != 4) return {};
-  rest = ::strptime(rest, "T%H:%M:%S", &time);
-  if (rest == nullptr) return fmt::format("{:%F}", time);
-
-  std::tm zone{};
-  if (const char* sign = std::strpbrk(rest, "+-")) ::strptime(sign, "%z", &zone);
-  const std::time_t utc = ::timegm(&time) - zone.tm_gmtoff;
-  ::gmtime_r(&utc, &time);
-  return fmt::format("{:%FT%T}", time);
-}
-
-bool is_16_bit(std::string_view precision) {
-  const std::string name = upper(precision);
-  return name == kFp16 || name == "F16" || name == "BF16" || name == "16-BIT";
-}
-
-std::string canonical_engine(std::string_view name) {
-  std::string engine = lower(trim(name));
-  for (const char* library : {"transformers", "bitsandbytes", "torchao", "huggingface"}) {
-    if (engine.starts_with(library)) return "transformers";
-  }
-  for (const char* spelling : {"llama.cpp", "llamacpp", "llama_cpp", "llama-cpp"}) {
-    if (engine.starts_with(spelling)) return "llama.cpp";
-  }
-  return engine == "hf" || engine == "bnb" ? "transformers" : engine;
-}
-
-std::string canonical_precision(std::string_view name, std::string_view engine) {
-  std::string precision = upper(trim(name));
-  if (precision == "F16") return kFp16;
-  if (precision == "AWQ" || precision == "GPTQ") return precision + "_INT4";
-  if (precision == "INT8_DEFAULT") return "INT8";
-  return precision == "FP8" && engine == "transformers" ? "FP8_WO" : precision;
-}
-
-std::optional<std::string> engine_of_precision(std::string_view name) {
-  const std::string precision = canonical_precision(name, "transformers");
-  if (precision == "FP4") return "transformers";
-  const auto known = find_precision(precision);
-  if (!known || known->family == PrecisionFamily::unquantized) return std::nullopt;
-  return known->family == PrecisionFamily::gguf ? "llama.cpp" : "transformers";
 }
 
 }  // namespace ecocompute

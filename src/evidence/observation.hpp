@@ -1,4 +1,4 @@
-// The unit of evidence: one arm's measured energy against its baseline, in one session.
+// What advice learns from: a Measurement that compares energy with a baseline, laid out flat.
 #pragma once
 
 #include <optional>
@@ -8,20 +8,16 @@
 
 #include "core/precision.hpp"
 #include "core/units.hpp"
+#include "record/measurement.hpp"
+#include "record/names.hpp"
 
 namespace ecocompute {
 
-enum class Origin { published, measured, imported };
-
-const char* name_of(Origin origin);
-
-/// Text that is unknown is empty.
+/// See record::Measurement for the fields. Text that is unknown is empty.
 struct Observation {
   Origin origin = Origin::published;
   std::string session_id;
-  /// Tells two arms of one precision apart: a label, or a GGUF file.
   std::string arm;
-  /// ISO 8601, down to the day or the second.
   std::string timestamp;
 
   std::string gpu_model;
@@ -30,7 +26,6 @@ struct Observation {
   /// As canonical_engine spells it.
   std::string engine;
   std::string stack_id;
-  /// "PACKAGE=VERSION,...".
   std::string versions;
 
   std::string model;
@@ -41,7 +36,6 @@ struct Observation {
   std::string window;
   std::string thermal;
 
-  /// Separate runs; iterations within a run do not count.
   int n = 1;
   Joules joules_per_token;
   double delta_percent = 0;
@@ -55,18 +49,28 @@ struct Observation {
   std::string doi;
   std::string credit;
 
+  std::optional<int> prompt_tokens;
+  std::optional<int> tokens;
+  std::optional<double> power_limit_w;
+  std::optional<double> rate;
+  std::string sensor;
+  std::string options;
+  std::vector<std::string> differs_in;
+  /// From the store, which also holds other people's tables.
+  bool stored = false;
+
   bool own() const { return origin != Origin::published; }
+  /// From the published tables, whose rows were checked against their sources.
+  bool curated() const { return !own() && !stored; }
   bool has_flag(std::string_view flag) const;
   double ratio() const { return 1 + (delta_percent / 100); }
   Joules baseline_joules_per_token() const { return joules_per_token / ratio(); }
 };
 
-inline constexpr const char* kSuperseded = "superseded";
-inline constexpr const char* kMixtureOfExperts = "mixture_of_experts";
-/// Random weights.
-inline constexpr const char* kSyntheticFlag = "synthetic";
-/// The session itself would not recommend on this figure.
-inline constexpr const char* kWithheld = "withheld";
+/// Of a measurement that compares energy.
+Observation observation_of(record::Measurement measurement);
+record::Measurement measurement_of(const Observation& row);
+record::Conditions conditions_of(const Observation& row);
 
 /// The flags that cast doubt on the energy figure.
 std::vector<std::string> doubts_of(const Observation& row);
@@ -77,18 +81,5 @@ double weight_of(const Observation& row);
 std::optional<std::string> implausibility(const Observation& row);
 /// Says so if a typed energy can only be millijoules per token, given where joules were meant.
 std::optional<std::string> unit_slip(const Observation& row);
-
-/// In UTC, from ISO 8601; empty from all else.
-std::string canonical_timestamp(std::string_view text);
-
-/// FP16 and BF16, which every delta in advice is against.
-bool is_16_bit(std::string_view precision);
-
-/// "transformers" for its quantization libraries too; "llama.cpp" however it is spelt.
-std::string canonical_engine(std::string_view name);
-/// Upper case, under the name that `engine`'s rows use: FP8 is FP8_WO only in transformers.
-std::string canonical_precision(std::string_view name, std::string_view engine);
-/// The engine that a precision belongs to; nothing for one that several have, such as AWQ.
-std::optional<std::string> engine_of_precision(std::string_view name);
 
 }  // namespace ecocompute

@@ -7,10 +7,10 @@
 #include "core/text.hpp"
 #include "embedded/published_observations.hpp"
 #include "embedded/published_sessions.hpp"
-#include "evidence/stack_id.hpp"
 #include "evidence/table_figures.hpp"
 #include "io/csv_table.hpp"
 #include "io/text_file.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
@@ -34,7 +34,10 @@ Observation read_session_row(const CsvTable::Row& row) {
                       .baseline = row.text("baseline_precision").value_or(kFp16),
                       .window = cell("window"),
                       .doi = cell("doi"),
-                      .credit = cell("credit")};
+                      .credit = cell("credit"),
+                      .prompt_tokens = row.count("prompt_tokens"),
+                      .tokens = row.count("tokens"),
+                      .power_limit_w = row.positive("power_limit_w")};
   if (session.window == "unknown") session.window.clear();
   return session;
 }
@@ -47,6 +50,9 @@ std::map<std::string, Observation> read_sessions(std::string_view csv, const std
                                  {"stack_id"},
                                  {"date"},
                                  {"num_gpus", number},
+                                 {"power_limit_w", number},
+                                 {"prompt_tokens", number},
+                                 {"tokens", number},
                                  {"baseline_precision"},
                                  {"window"},
                                  {"doi"},

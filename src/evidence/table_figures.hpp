@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "evidence/stack_id.hpp"
 #include "io/csv_table.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 

@@ -102,16 +102,29 @@ struct Header {
   Records body;
 };
 
+std::optional<std::size_t> position_of(const CsvColumn& column,
+                                       const std::vector<std::string>& keys) {
+  auto found = std::ranges::find(keys, heading_key(column.name));
+  for (const std::string& alias : column.aliases) {
+    if (found == keys.end()) found = std::ranges::find(keys, heading_key(alias));
+  }
+  if (found == keys.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - keys.begin());
+}
+
 Header as_header(Record record, const Records& body, const std::vector<CsvColumn>& columns) {
   Header header{.record = std::move(record), .body = body};
-  for (const std::string& cell : header.record.cells) header.keys.push_back(heading_key(cell));
+  std::vector<std::string> bare_keys;
+  for (const std::string& cell : header.record.cells) {
+    header.keys.push_back(heading_key(cell));
+    bare_keys.push_back(heading_key(std::string_view(cell).substr(0, cell.find_first_of("(["))));
+  }
   for (const CsvColumn& column : columns) {
-    auto found = std::ranges::find(header.keys, heading_key(column.name));
-    for (const std::string& alias : column.aliases) {
-      if (found == header.keys.end()) found = std::ranges::find(header.keys, heading_key(alias));
-    }
-    if (found != header.keys.end()) {
-      header.positions[column.name] = static_cast<std::size_t>(found - header.keys.begin());
+    auto position = position_of(column, header.keys);
+    if (!position && column.takes_remark) position = position_of(column, bare_keys);
+    const auto taken = [&](const auto& other) { return other.second == position; };
+    if (position && std::ranges::none_of(header.positions, taken)) {
+      header.positions[column.name] = *position;
     } else if (column.required) {
       header.missing.push_back(column.name);
     }
@@ -178,6 +191,9 @@ CsvTable::CsvTable(std::string_view text, std::string origin, const std::vector<
       throw error_at(origin_, header.record.line, "two columns are headed " + name, "Remove one.");
     }
   }
+  ignored_ = header.record.cells;
+  for (const auto& [name, position] : positions_) ignored_[position].clear();
+  std::erase(ignored_, "");
   while (!header.body.done()) {
     Record record = header.body.next();
     if (record.fault != nullptr) {
@@ -207,7 +223,7 @@ void CsvTable::check_row(const Row& row, std::size_t width,
                               : "Put quotes around cells that hold the separator.");
   }
   for (const CsvColumn& column : columns) {
-    if (column.required && !row.text(column.name)) {
+    if (column.required && !column.may_be_empty && !row.text(column.name)) {
       throw row.error(column.name + " is empty",
                       "Fill it in, or remove the row if it is not data.");
     }

@@ -21,6 +21,11 @@ struct CsvColumn {
   bool required = false;
   /// Other headings for it. Headings are compared by their letters and digits alone.
   std::vector<std::string> aliases;
+  /// Whether a heading may go on in brackets, as in "Batch size (seqs)". Not where that could be a
+  /// unit.
+  bool takes_remark = false;
+  /// A required column whose cells the caller checks.
+  bool may_be_empty = false;
 };
 
 /// Every error in a table is an invalid_input that names the origin and the line.
@@ -60,6 +65,8 @@ class CsvTable {
 
   bool has(std::string_view column) const { return positions_.contains(column); }
   const std::vector<Row>& rows() const { return rows_; }
+  /// Those that no column took, as they are written.
+  const std::vector<std::string>& ignored_headings() const { return ignored_; }
 
  private:
   void check_row(const Row& row, std::size_t width, const std::vector<CsvColumn>& columns) const;
@@ -68,6 +75,7 @@ class CsvTable {
   std::string origin_;
   std::map<std::string, std::size_t, std::less<>> positions_;
   std::vector<Row> rows_;
+  std::vector<std::string> ignored_;
   /// Decides cells such as "1,234"; absent where the table does not show which it uses.
   std::optional<char> decimal_mark_;
 };

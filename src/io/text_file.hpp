@@ -9,8 +9,8 @@
 namespace ecocompute {
 
 /// UTF-8 with LF line ends and no byte-order mark, from UTF-8, UTF-16 (either order, with or
-/// without a mark) or, where the bytes are not valid UTF-8, Windows-1252.
-/// Throws unreadable_input, naming `origin`, for binary or cut-off data.
+/// without a mark) or Windows-1252.
+/// Throws unreadable_input, naming `origin`, for binary or cut-off data, and for other encodings.
 std::string decode_text(std::string_view bytes, std::string_view origin);
 
 std::string read_text(const fs::path& path, std::size_t limit = kDefaultFileLimit);

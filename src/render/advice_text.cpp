@@ -29,10 +29,11 @@ std::string subject(const Question& question) {
   const std::string size = fmt::format(
       "{:g}B{}", question.params_b, question.facts.mixture_of_experts ? " mixture of experts" : "");
   const Card& card = question.card;
-  return fmt::format("{} on {}",
+  return fmt::format("{} on {}, prompt {}, output {}",
                      question.model.empty() ? size : fmt::format("{} ({})", question.model, size),
                      card.name.empty() ? "any " + card.arch + " card"
-                                       : fmt::format("{} ({})", card.name, card.arch));
+                                       : fmt::format("{} ({})", card.name, card.arch),
+                     question.prompt_tokens, question.tokens);
 }
 
 std::string memory_text(const Memory& memory) {
@@ -135,13 +136,17 @@ std::string engine_ranking(std::span<const Advice> answers) {
 
 std::string advice_sentence(const Advice& advice) {
   const Question& question = advice.question;
-  const std::string setup =
-      fmt::format("with {} at batch {}", question.engine, question.batch_size);
+  std::string setup = fmt::format("with {} at batch {}", question.engine, question.batch_size);
+  if (question.prompt_tokens != record::kUsualPromptTokens ||
+      question.tokens != record::kUsualTokens)
+    setup += fmt::format(", prompt {}, output {}", question.prompt_tokens, question.tokens);
   if (!advice.delta_percent || !advice.confidence_interval) {
     return fmt::format("There is no evidence for {} {}. Uncertain.", question.precision, setup);
   }
   const std::string size = signed_points(std::abs(*advice.delta_percent)).substr(1);
   std::string claim = "may save or cost energy";
+  if (recommend(advice.confidence_interval) == Recommendation::quantize)
+    claim = "may save energy, by runs that decide nothing";
   if (advice.recommendation == Recommendation::quantize) claim = "saves " + size + "% energy";
   if (advice.recommendation == Recommendation::do_not_quantize)
     claim = "costs " + size + "% more energy";

@@ -8,19 +8,12 @@
 
 #include "advice/next_step.hpp"
 #include "core/text.hpp"
+#include "render/listing_text.hpp"
 #include "render/table.hpp"
+#include "report/excerpt.hpp"
 
 namespace ecocompute {
 namespace {
-
-std::string remarks_on(const Observation& row) {
-  std::vector<std::string> remarks;
-  if (const auto doubts = doubts_of(row); !doubts.empty())
-    remarks.push_back(fmt::format("doubtful: {}", fmt::join(doubts, ", ")));
-  if (row.has_flag(kSyntheticFlag)) remarks.emplace_back("synthetic weights");
-  if (!is_16_bit(row.baseline)) remarks.push_back("against " + row.baseline);
-  return fmt::to_string(fmt::join(remarks, "; "));
-}
 
 std::string size_of(const Observation& row) {
   return row.params_b ? fmt::format("{:.3g}B", *row.params_b) : "";
@@ -61,14 +54,16 @@ std::string source_of(const Observation& row) {
 }
 
 std::string evidence_by_stack(const std::vector<const Observation*>& rows) {
-  std::vector<TableRow> cells{TableRow(7)};
+  std::vector<TableRow> cells{TableRow(8)};
   for (const Observation* row : rows) {
     cells.push_back({row->model.empty() ? size_of(*row) : row->model,
                      fmt::format("{} batch {}", row->precision, row->batch_size),
+                     conditions_text(conditions_of(*row)),
                      fmt::format("{:+.1f}%", row->delta_percent), fmt::format("n = {}", row->n),
-                     row->session_id, source_of(*row), remarks_on(*row)});
+                     row->session_id, source_of(*row), remarks_on(measurement_of(*row))});
+    for (std::string& cell : cells.back()) cell = excerpt(cell, 120);
   }
-  const std::vector<std::string> lines = split(format_table(cells, 7), '\n');
+  const std::vector<std::string> lines = split(format_table(cells, 8), '\n');
   std::string text;
   std::string last_heading;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -81,33 +76,25 @@ std::string evidence_by_stack(const std::vector<const Observation*>& rows) {
 }
 
 std::string observations_text(const std::vector<Observation>& rows) {
-  if (rows.empty()) return "No observations.\n";
-  std::vector<TableRow> cells{{"card", "stack", "model", "precision", "session", "origin", "size",
-                               "batch", "n", "J/token", "energy", "remarks"}};
-  for (const Observation& row : rows) {
-    cells.push_back({row.gpu_model, row.stack_id, row.model, row.precision, row.session_id,
-                     name_of(row.origin), size_of(row), std::to_string(row.batch_size),
-                     std::to_string(row.n), format_figure(row.joules_per_token.value()),
-                     fmt::format("{:+.1f}%", row.delta_percent), remarks_on(row)});
-  }
-  const auto own = std::ranges::count_if(rows, &Observation::own);
-  return format_table(cells, 6) +
-         fmt::format("\n{} published, {} yours.\n", std::ssize(rows) - own, own);
+  ListingText listing;
+  std::string text;
+  for (const Observation& row : rows) text += listing.add(measurement_of(row));
+  return text + listing.finish();
 }
 
 std::string crossovers_text(const std::vector<Crossover>& crossovers) {
   if (crossovers.empty())
     return "Nothing like that was measured, so there is no crossover. `ecocompute advise` can "
            "predict.\n";
-  std::vector<TableRow> rows{
-      {"card", "precision", "engine", "stack", "crossover (95% interval)", "sizes measured"}};
+  std::vector<TableRow> rows{{"card", "precision", "engine", "stack", "conditions",
+                              "crossover (95% interval)", "sizes measured"}};
   for (const Crossover& each : crossovers) {
-    rows.push_back({each.gpu_model, each.precision, each.engine, each.stack_id,
+    rows.push_back({each.gpu_model, each.precision, each.engine, each.stack_id, each.conditions,
                     crossover_cell(each), sizes_cell(each.points)});
   }
   return fmt::format(
       "{}\nAt batch {}. Above its crossover, quantizing saved energy. It is taken {}.\n",
-      format_table(rows, 6), crossovers[0].batch_size, kCrossoverMethod);
+      format_table(rows, 7), crossovers[0].batch_size, kCrossoverMethod);
 }
 
 std::string published_example_text(const Session& session) {

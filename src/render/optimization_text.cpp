@@ -20,10 +20,11 @@ std::string search_heading(const Optimization& optimization) {
   if (limits.max_vram_gb) bounds.push_back(fmt::format("at most {:g} GB", *limits.max_vram_gb));
   if (bounds.empty()) bounds.emplace_back("none");
   return fmt::format(
-      "{} on {} with {}\nLimits: {}. {} of {} configurations meet them.\n\n",
+      "{} on {} with {}, prompt {}, output {}\nLimits: {}. {} of {} configurations meet them.\n\n",
       question.model.empty() ? fmt::format("{:g}B", question.params_b) : question.model,
       question.card.name.empty() ? question.card.arch : question.card.name, question.engine,
-      fmt::join(bounds, ", "), optimization.feasible_count, optimization.candidates.size());
+      question.prompt_tokens, question.tokens, fmt::join(bounds, ", "), optimization.feasible_count,
+      optimization.candidates.size());
 }
 
 TableRow candidate_row(const Candidate& candidate) {

@@ -83,7 +83,9 @@ std::string replication_table(const ComparableGroup& group) {
       spread = fmt::format("{:+.1f}%", range->low);
       if (range->high != range->low) spread += fmt::format(" to {:+.1f}%", range->high);
     }
-    rows.push_back({excerpt(model), excerpt(precision), excerpt(card),
+    const auto& limit = replication.power_limit_w;
+    rows.push_back({excerpt(model), excerpt(precision),
+                    excerpt(card) + (limit ? fmt::format(", limit {:.0f} W", *limit) : ""),
                     std::to_string(replication.reports.size()),
                     std::to_string(replication.sessions), std::to_string(replication.cards), spread,
                     replication.enough() ? "yes" : "no"});

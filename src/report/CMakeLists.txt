@@ -1,1 +1,1 @@
-ecocompute_module(report USES io stats LIBRARIES yaml-cpp::yaml-cpp)
+ecocompute_module(report USES io stats record LIBRARIES yaml-cpp::yaml-cpp)

@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/encoding.hpp"
 #include "io/text_file.hpp"
 #include "report/document_builder.hpp"
 #include "report/excerpt.hpp"
@@ -81,14 +82,11 @@ Document parse_json(const std::string& text, std::size_t scale) {
   return {.value = events.builder.take()};
 }
 
-const char* unusual_encoding(std::string_view bytes, std::string_view text) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return "UTF-8 with a byte-order mark";
-  if (bytes.find('\0') != std::string_view::npos) return "UTF-16";
-  // Line ends aside, which every reader takes, only another encoding changes the text.
-  const auto is_wide = [](char c) { return (c & 0x80) != 0; };
-  const bool recoded = bytes != text && std::ranges::count_if(bytes, is_wide) !=
-                                            std::ranges::count_if(text, is_wide);
-  return recoded ? "Windows-1252" : "";
+const char* unusual_encoding(std::string_view bytes) {
+  const std::string encoding = encoding_of(bytes);
+  if (encoding == kWindows1252) return "Windows-1252";
+  if (encoding != kUtf8) return "UTF-16";
+  return bytes.starts_with(kByteOrderMark) ? "UTF-8 with a byte-order mark" : "";
 }
 
 }  // namespace
@@ -119,7 +117,7 @@ Document parse_document(std::string_view bytes, std::string_view origin, Syntax 
       throw unreadable_input("it is neither JSON nor YAML", "Check that this is the right file.");
     }
     Document document = parse_json(text, document_limits::scale_for(origin));
-    document.saved_as = unusual_encoding(bytes, text);
+    document.saved_as = unusual_encoding(bytes);
     return document;
   } catch (const Error& error) {
     throw unreadable_input(fmt::format("cannot read {}: {}", origin, error.what()), error.remedy());

@@ -1,6 +1,7 @@
 #include "report/energy_report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -11,6 +12,7 @@
 #include "report/flat_report.hpp"
 #include "report/session_terms.hpp"
 #include "report/trace_file.hpp"
+#include "stats/differences.hpp"
 #include "stats/integral.hpp"
 #include "stats/results.hpp"
 
@@ -45,6 +47,9 @@ Json measurement_block(const Session& session, const Run& run) {
   block["tokens_per_run"] = run.length;
   block["iterations"] = session.plan.iterations;
   block["warmup"] = run.thermal.warmup_runs;
+  const std::int64_t asked =
+      std::int64_t{run.length} * session.plan.iterations * session.plan.batch_size;
+  if (figures.tokens > asked) block["extra_tokens"] = figures.tokens - asked;
   if (!session.plan.lengths.empty()) {
     block["window_note"] =
         "The results are those of this length alone. The session's figure is the slope over all "
@@ -177,6 +182,16 @@ Json write_traces(const fs::path& folder, const Session& session, const TracedRu
   return sidecars.block(own.run.figures.value().achieved_rate_hz.value());
 }
 
+/// The session withholds an arm's result for a doubt about any run of it or of its baseline.
+std::optional<std::string> doubt_so_far(const Session& session, const Run& run) {
+  if (run.doubt) return run.doubt;
+  for (const Run& other : session.runs) {
+    if (other.doubt && (other.arm == run.arm || other.arm == session.plan.baseline().label))
+      return other.doubt;
+  }
+  return std::nullopt;
+}
+
 Json report_of(const Session& session, const TracedRun& own, const TracedRun* baseline) {
   const Run& run = own.run;
   const SensorInfo& sensor = session.sensor;
@@ -209,6 +224,11 @@ Json report_of(const Session& session, const TracedRun& own, const TracedRun* ba
                           {"arm", run.arm},
                           {"repeat", std::to_string(run.repeat)},
                           {"baseline", session.plan.baseline().precision}};
+  std::vector<std::string> differs_in;
+  for (const Difference& each : differences_of(session, run.arm)) differs_in.push_back(each.key);
+  if (!differs_in.empty())
+    report["provenance"]["differs_in"] = fmt::to_string(fmt::join(differs_in, ";"));
+  set_if_known(report, kWithheld, doubt_so_far(session, run));
   if (!extensions.empty()) report["extensions"] = extensions;
   if (!session.warnings.empty()) report["warnings"] = session.warnings;
   report["notice"] = "Not an MLPerf result, nor any other certified benchmark.";

@@ -1,9 +1,13 @@
 #include "report/flat_report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
+#include "core/precision.hpp"
+#include "report/record_json.hpp"
+#include "report/session_record.hpp"
 #include "report/session_terms.hpp"
 
 namespace ecocompute {
@@ -44,7 +48,7 @@ std::string flat_method(const Session& session, const ArmResult& result) {
   if (slowest) method += fmt::format(" at {:.0f} Hz", *slowest);
   method += fmt::format("; {} window, {} iterations of {} tokens; n = {} paired repeats; {}",
                         session.window(), plan.iterations, fmt::join(plan.output_lengths(), "/"),
-                        result.n, engine_name(session));
+                        result.n, engine_name(session, result.arm));
   if (session.synthetic()) method += "; synthetic (random) weights";
   return method;
 }
@@ -79,39 +83,60 @@ Json flat_report_to_json(const FlatReport& report) {
   return json;
 }
 
+FlatReport flat_report_of(const record::Measurement& measurement) {
+  const record::Conditions& conditions = measurement.conditions;
+  const record::Comparison& comparison = measurement.comparison;
+  FlatReport report{
+      .gpu_arch = conditions.gpu_arch,
+      .gpu_model = conditions.gpu_model,
+      .model_name = conditions.model,
+      .params_b = conditions.params_b,
+      .precision = conditions.precision,
+      .batch_size = conditions.batch_size,
+      .joules_per_token = measurement.joules_per_token.value(),
+      .delta_percent = comparison.delta_percent.value_or(0),
+      .measurement_method = fmt::format("measured: n = {}; {}", measurement.n, conditions.engine),
+      .confidence_interval = comparison.confidence_interval,
+      .recommendation = recommendation_of(measurement)};
+  const Json fields = measurement_to_json(measurement);
+  for (const auto& [key, value] : fields.items()) {
+    const bool told_otherwise =
+        is_one_of(key, {"gpu_arch", "gpu_model", "model", "params_b", "precision", "batch_size",
+                        "joules_per_token", "baseline_joules_per_token", "delta_percent",
+                        "confidence_interval", "recommendation", "timestamp", "doubtful"});
+    if (!told_otherwise && !value.is_null() && value != Json::object()) report.extra[key] = value;
+  }
+  // The schema's timestamp needs a time of day.
+  if (const auto time = find_string(fields, "timestamp"); time && time->ends_with('Z')) {
+    report.timestamp = time;
+  } else if (time) {
+    report.extra["date"] = *time;
+  }
+  if (!comparison.baseline.empty() && comparison.baseline != kFp16)
+    report.extensions.push_back("the baseline is " + comparison.baseline + ", not FP16");
+  if (!record::in_precision_alone(comparison.differs_in))
+    report.extensions.push_back(
+        fmt::format("it differs from its baseline in {}", fmt::join(comparison.differs_in, ", ")));
+  return report;
+}
+
 std::optional<FlatReport> flat_report_of(const Session& session, const ArmResult& result) {
   if (!result.joules_per_token || !result.delta_percent) return std::nullopt;
-  const Plan& plan = session.plan;
-  FlatReport report{.gpu_arch = session.sensor.devices.at(0).arch,
-                    .gpu_model = device_names(session.sensor),
-                    .model_name = model_name(session, result.arm),
-                    .params_b = session.params_b(),
-                    .precision = result.precision,
-                    .batch_size = plan.batch_size,
-                    .context_length = plan.context_length,
-                    .joules_per_token = *result.joules_per_token,
-                    .delta_percent = *result.delta_percent,
-                    .measurement_method = flat_method(session, result),
-                    .confidence_interval = result.confidence_interval,
-                    .recommendation = result.recommendation,
-                    .allow_quant = result.allow_quant,
-                    .timestamp = session.finished_utc.value_or(session.started_utc),
-                    .extensions = baseline_extensions(plan)};
-  Json& extra = report.extra;
-  extra = {{"basis", "measured"},
-           {"n", result.n},
-           {"arm", result.arm},
-           {"baseline", plan.baseline().precision},
-           {"engine", engine_name(session)},
-           {"window", session.window()},
-           {"sensor", session.sensor.kind},
-           {"synthetic", session.synthetic()},
-           {"session_id", session.id}};
-  set_if_known(extra, "tokens_per_s", rounded(result.tokens_per_s, 3));
-  set_if_known(extra, "watts", rounded(result.watts, 3));
-  set_if_known(extra, "perplexity_delta_percent", rounded(result.perplexity_delta_percent, 3));
-  set_if_known(extra, "withheld", result.withheld);
-  if (!session.warnings.empty()) extra["warnings"] = session.warnings;
+  record::Measurement measurement = measurement_of(session, result);
+  // The baseline has a report too, against itself.
+  measurement.comparison.baseline = session.plan.baseline().precision;
+  measurement.comparison.perplexity_delta_percent = result.perplexity_delta_percent;
+  measurement.tokens_per_s = rounded(result.tokens_per_s, 3);
+  measurement.watts = rounded(result.watts, 3);
+  FlatReport report = flat_report_of(measurement);
+  report.model_name = model_name(session, result.arm);
+  report.context_length = session.plan.context_length;
+  report.measurement_method = flat_method(session, result);
+  report.recommendation = result.recommendation;
+  report.allow_quant = result.allow_quant;
+  report.timestamp = session.finished_utc.value_or(session.started_utc);
+  report.extra["synthetic"] = session.synthetic();
+  if (!session.warnings.empty()) report.extra["warnings"] = session.warnings;
   return report;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/json.hpp"
 #include "core/session.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -39,6 +40,9 @@ struct FlatReport {
 
 /// Marked +ext, with the reasons, unless the official schema holds it.
 Json flat_report_to_json(const FlatReport& report);
+
+/// With all that the schema has no key for in `extra`. It has an energy; a missing delta becomes 0.
+FlatReport flat_report_of(const record::Measurement& measurement);
 
 /// Nothing for an arm without an energy figure.
 std::optional<FlatReport> flat_report_of(const Session& session, const ArmResult& result);

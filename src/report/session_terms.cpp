@@ -51,8 +51,10 @@ std::string engine_name(const Session& session) {
 }
 
 std::string engine_name(const Session& session, const std::string& arm) {
-  const auto& stack = session.stack_of(arm);
-  return stack ? stack->engine : session.plan.engine;
+  if (const auto& stack = session.stack_of(arm)) return stack->engine;
+  const Plan& plan = session.plan;
+  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
+  return found == plan.arms.end() ? plan.engine : found->option("engine").value_or(plan.engine);
 }
 
 std::string engine_names(const Session& session) {
@@ -75,6 +77,17 @@ std::string model_name(const Session& session, const std::string& arm) {
   // For servers and commands an arm's value is an address or a command line, not a model.
   if (found == plan.arms.end() || !traits_of(plan, *found).loads_models()) return plan.model;
   return plan.model_of(*found);
+}
+
+std::string options_text(const Plan& plan, const std::string& arm) {
+  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
+  if (found == plan.arms.end()) return {};
+  std::vector<std::string> items;
+  for (const auto& [key, value] : found->options) {
+    if (key != "engine" && key != "worker_cmd" && key != "python" && key != "stack")
+      items.push_back(key + "=" + value);
+  }
+  return fmt::to_string(fmt::join(items, ","));
 }
 
 const char* arm_order(const Plan& plan) {

@@ -3,102 +3,56 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdint>
 #include <utility>
 
 #include "core/text.hpp"
+#include "io/encoding.hpp"
 #include "report/excerpt.hpp"
 #include "stats/integral.hpp"
 
 namespace ecocompute {
 namespace {
 
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+constexpr std::size_t kLongestCharacter = 4;
 
-/// Tries the bare number first: nearly every cell is one, and trimming costs as much as parsing.
-std::optional<double> parse_cell(std::string_view cell) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error == std::errc() && end == cell.data() + cell.size() && std::isfinite(value))
-    return value;
-  return parse_number(cell);
-}
-
-/// Reads a number such as 12.345 at `at`, and moves past it and the `stop` that must follow. Up to
-/// 15 digits and their power of ten are exact as doubles, so the quotient is what from_chars gives.
-inline bool take_plain_number(std::string_view text, std::size_t& at, char stop, double& value) {
-  static constexpr std::array kPowers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  std::uint64_t digits = 0;
-  const auto take_digits = [&] {
-    const std::size_t first = at;
-    for (; at < text.size() && text[at] >= '0' && text[at] <= '9'; ++at) {
-      digits = (10 * digits) + static_cast<std::uint64_t>(text[at] - '0');
-    }
-    return at - first;
-  };
-  const std::size_t whole = take_digits();
-  std::size_t decimals = 0;
-  if (at < text.size() && text[at] == '.') {
-    ++at;
-    decimals = take_digits();
-  }
-  if (whole == 0 || whole + decimals >= kPowers.size()) return false;
-  value = static_cast<double>(static_cast<std::int64_t>(digits)) / kPowers[decimals];
-  if (at == text.size() || text[at] != stop) return false;
-  ++at;
+/// Reads a bare number at `at`, and moves past it and the `stop` that must follow.
+bool take_plain_number(std::string_view text, std::size_t& at, char stop, double& value) {
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data() + at, last, value);
+  if (error != std::errc() || end == last || *end != stop || !std::isfinite(value)) return false;
+  at = static_cast<std::size_t>(end - text.data()) + 1;
   return true;
 }
 
 }  // namespace
 
 void TraceReader::add(std::string_view bytes) {
-  if (encoding_ == Encoding::undecided) {
-    const std::string_view head = bytes.substr(0, kUtf8Mark.size() - undecoded_.size());
-    undecoded_ += head;
-    bytes.remove_prefix(head.size());
-    if (undecoded_.size() < kUtf8Mark.size()) return;
-    decide_encoding();
-  }
-  add_encoded(bytes);
+  if (fault_) return;
+  if (encoding_ == kUtf8) return add_text(bytes);
+  undecoded_ += bytes;
+  if (!encoding_.empty() || undecoded_.size() >= kLongestCharacter) add_undecoded();
 }
 
 void TraceReader::finish() {
-  if (encoding_ == Encoding::undecided) decide_encoding();
+  add_undecoded();
   add_text("\n");
   if (!undecoded_.empty()) fail("the file ends inside a character");
   if (!header_seen_ && !fault_) fault_ = "the file is empty";
 }
 
-void TraceReader::decide_encoding() {
-  std::string head = std::exchange(undecoded_, {});
-  encoding_ = Encoding::plain;
-  if (head == kUtf8Mark) {
-    encoding_ = Encoding::marked;
-    head.clear();
-  } else if (head.size() >= 2 && (head.starts_with("\xFF\xFE") || head[1] == 0)) {
-    encoding_ = Encoding::utf16_little;
-  } else if (head.size() >= 2 && (head.starts_with("\xFE\xFF") || head[0] == 0)) {
-    encoding_ = Encoding::utf16_big;
-  }
-  if (head.starts_with("\xFF\xFE") || head.starts_with("\xFE\xFF")) head.erase(0, 2);
-  add_encoded(head);
-}
-
-void TraceReader::add_encoded(std::string_view bytes) {
-  if (encoding_ == Encoding::plain || encoding_ == Encoding::marked) return add_text(bytes);
-  // All that counts in a trace is ASCII, so UTF-16 needs only narrowing.
-  undecoded_ += bytes;
-  const std::size_t low = encoding_ == Encoding::utf16_little ? 0 : 1;
-  std::string text(undecoded_.size() / 2, '?');
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (undecoded_[(2 * i) + 1 - low] == 0) text[i] = undecoded_[(2 * i) + low];
-  }
-  undecoded_.erase(0, 2 * text.size());
-  add_text(text);
+void TraceReader::add_undecoded() {
+  const bool first = encoding_.empty();
+  if (first) encoding_ = unicode_encoding_of(undecoded_);
+  std::string text;
+  // All that counts in a trace is ASCII, so UTF-8 needs no check.
+  if (encoding_ == kUtf8) text = std::exchange(undecoded_, {});
+  undecoded_.erase(0, append_as_utf8(undecoded_, encoding_, text));
+  const bool marked = first && text.starts_with(kByteOrderMark);
+  if (first) plain_ = encoding_ == kUtf8 && !marked;
+  add_text(std::string_view(text).substr(marked ? kByteOrderMark.size() : 0));
+  if (undecoded_.size() >= kLongestCharacter) fail("it is not text");
 }
 
 std::string_view TraceReader::add_plain_rows(std::string_view text) {
@@ -106,7 +60,7 @@ std::string_view TraceReader::add_plain_rows(std::string_view text) {
     PowerSample sample{};
     std::size_t at = 0;
     if (!take_plain_number(text, at, ',', sample.t_s) ||
-        !take_plain_number(text, at, '\n', sample.watts) ||
+        !take_plain_number(text, at, '\n', sample.watts) || sample.watts < 0 ||
         (last_time_ && sample.t_s < *last_time_)) {
       return text;
     }
@@ -156,8 +110,8 @@ void TraceReader::add_line(std::string_view line) {
 }
 
 void TraceReader::add_row(std::string_view line, std::string_view time, std::string_view power) {
-  const auto t_s = parse_cell(time);
-  const auto watts = parse_cell(power);
+  const auto t_s = parse_number(time);
+  const auto watts = parse_number(power);
   if (!t_s || !watts) return fail(fmt::format("'{}' is not two finite numbers", excerpt(line)));
   if (*watts < 0) return fail(fmt::format("the power is negative, {} W", *watts));
   if (last_time_ && *t_s < *last_time_) {

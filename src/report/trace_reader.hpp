@@ -28,13 +28,10 @@ class TraceReader {
 
   /// The first fault, with its line.
   const std::optional<std::string>& fault() const { return fault_; }
-  bool is_plain_utf8() const { return encoding_ == Encoding::plain; }
+  bool is_plain_utf8() const { return plain_; }
 
  private:
-  enum class Encoding { undecided, plain, marked, utf16_little, utf16_big };
-
-  void decide_encoding();
-  void add_encoded(std::string_view bytes);
+  void add_undecoded();
   void add_text(std::string_view text);
   /// A quick way through whole, sound rows as meters write them. Returns the text that is left.
   std::string_view add_plain_rows(std::string_view text);
@@ -43,8 +40,10 @@ class TraceReader {
   void fail(const std::string& cause);
 
   Consumer consume_;
-  Encoding encoding_ = Encoding::undecided;
-  /// Bytes that wait for the encoding to show, or for the other half of a UTF-16 unit.
+  /// Empty until the first bytes show it.
+  std::string encoding_;
+  bool plain_ = false;
+  /// Bytes that wait for the encoding to show, or for the rest of their character.
   std::string undecoded_;
   std::string unfinished_line_;
   bool after_cr_ = false;

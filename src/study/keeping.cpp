@@ -3,8 +3,8 @@
 #include "advice/advisor.hpp"
 #include "core/error.hpp"
 #include "evidence/evidence.hpp"
-#include "evidence/from_results.hpp"
-#include "evidence/store.hpp"
+#include "evidence/intake.hpp"
+#include "evidence/result_store.hpp"
 
 namespace ecocompute {
 namespace {
@@ -35,8 +35,7 @@ std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_s
 
 void keep_in_store(const Session& session, Progress& progress) {
   try {
-    add_to_store(default_store_path(), observations_of(session, Origin::measured),
-                 Standing::whole_session);
+    store_measurements(default_store_path(), complete_measurements(session));
   } catch (const std::runtime_error& fault) {
     progress.warn(std::string("The results are saved, but not in the store: ") + fault.what() +
                   ". `ecocompute import` can add the session's folder later.");

@@ -4,9 +4,10 @@
 #include <set>
 
 #include "advice/advisor.hpp"
-#include "evidence/from_results.hpp"
-#include "evidence/stack_id.hpp"
-#include "evidence/store.hpp"
+#include "evidence/evidence.hpp"
+#include "evidence/intake.hpp"
+#include "evidence/result_store.hpp"
+#include "record/stack_id.hpp"
 #include "render/page/page.hpp"
 #include "render/page/saved_sessions_page.hpp"
 #include "report/session_terms.hpp"
@@ -17,11 +18,12 @@ namespace {
 
 /// An id names the library that quantizes, so the baseline goes by the arm after it.
 std::string stack_id_of(const Session& session, const ArmResult& result) {
-  if (!session.stack) return {};
+  const auto& stack = session.stack_of(result.arm);
+  if (!stack) return {};
   const bool is_baseline = &result == session.results.data() && session.results.size() > 1;
   const std::string& precision = is_baseline ? session.results[1].precision : result.precision;
-  const std::string engine = canonical_engine(engine_name(session));
-  return make_stack_id(engine, canonical_precision(precision, engine), versions_of(*session.stack));
+  const std::string engine = canonical_engine(engine_name(session, result.arm));
+  return make_stack_id(engine, canonical_precision(precision, engine), versions_of(*stack));
 }
 
 /// Adds the cell's rows to `rows`, and returns its comparisons.
@@ -71,13 +73,16 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
                     PublishedFigures& published, const fs::path& out, Progress& progress) {
   Outcome outcome{.table = out / "results.csv"};
   std::vector<Observation> observations;
+  std::vector<record::Measurement> measurements;
   for (const CellStatus& status : statuses) {
     std::ranges::move(add_rows(status, published, outcome.rows), std::back_inserter(observations));
+    if (status.session)
+      std::ranges::move(complete_measurements(*status.session), std::back_inserter(measurements));
   }
   write_atomically(outcome.table, results_table(outcome.rows, plan.varied));
   outcome.page = write_page(statuses, out, progress);
   // Last, so that a store in trouble costs none of the files.
-  add_to_store(default_store_path(), observations, Standing::whole_session);
+  store_measurements(default_store_path(), std::move(measurements));
   outcome.crossovers = crossovers_of(std::move(observations));
   return outcome;
 }

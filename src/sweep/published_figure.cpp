@@ -14,9 +14,12 @@
 namespace ecocompute {
 namespace {
 
+/// It is only shown, so another card, stack or way of timing the output is no bar.
 bool measures_the_same(const Observation& a, const Observation& b) {
-  return std::tie(a.engine, a.precision, a.baseline, a.batch_size, a.num_gpus) ==
-         std::tie(b.engine, b.precision, b.baseline, b.batch_size, b.num_gpus);
+  using enum record::Aspect;
+  return a.baseline == b.baseline && record::in_precision_alone(b.differs_in) &&
+         !contradict(conditions_of(a), conditions_of(b),
+                     {card, stack, model, power_limit, tokens, window});
 }
 
 }  // namespace

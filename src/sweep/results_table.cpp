@@ -7,6 +7,8 @@
 #include <functional>
 
 #include "io/csv_writer.hpp"
+#include "report/record_json.hpp"
+#include "report/session_record.hpp"
 #include "report/session_terms.hpp"
 #include "study/card_locks.hpp"
 
@@ -161,12 +163,22 @@ std::vector<Column> columns_for(const std::vector<std::string>& varied) {
 std::string results_table(const std::vector<ResultRow>& rows,
                           const std::vector<std::string>& varied) {
   const std::vector<Column> columns = columns_for(varied);
-  std::vector<Json> line(columns.size());
-  std::ranges::transform(columns, line.begin(), &Column::name);
-  std::string table = csv_line(line);
+  std::vector<std::string> names(columns.size());
+  std::ranges::transform(columns, names.begin(), &Column::name);
+  // This table's `engine` and `baseline` are the plan's: a kind of engine, and a label.
+  names.insert(names.end(), {"observed_engine", "baseline_precision"});
+  names = with_shared_columns(std::move(names));
+  std::string table = csv_table(names, {});
   for (const ResultRow& row : rows) {
-    std::ranges::transform(columns, line.begin(),
-                           [&](const Column& each) { return each.value(row); });
+    std::vector<Json> line;
+    for (const Column& each : columns) line.push_back(each.value(row));
+    Json shared = Json::object();
+    if (row.result != nullptr) {
+      shared = measurement_to_cells(measurement_of(*session(row), *row.result));
+      shared["observed_engine"] = Json(shared["engine"]);
+      shared["baseline_precision"] = plan(row)->baseline().precision;
+    }
+    while (line.size() < names.size()) line.push_back(std::move(shared[names[line.size()]]));
     table += csv_line(line);
   }
   return table;

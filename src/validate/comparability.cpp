@@ -7,7 +7,7 @@
 #include <set>
 
 #include "report/excerpt.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_record.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
@@ -63,37 +63,49 @@ void count_replicas(Replication& replication, const std::vector<const Placement*
 std::optional<Placement> placement_of(const Json& report, bool conformant) {
   const ReportFacts facts = report_facts(report, "the report");
   if (facts.basis != "measured") return std::nullopt;
-  const int cards = facts.accelerator_count.value_or(1);
-  std::string window = facts.window.value_or(kUnknown);
-  if (window == "custom") window += " " + excerpt_of(find(report, "recut/window"));
+  const record::Measurement measurement = measurement_of(report, facts);
+  record::Conditions under = measurement.conditions;
+  const int cards = under.num_gpus;
+  if (under.window == "custom") under.window += " " + excerpt_of(find(report, "recut/window"));
+  const std::string window = under.window.empty() ? kUnknown : under.window;
+  // The protocol also wants these equal. Even a differenced session has a report for each length.
+  const std::string locks = locks_text(report);
+  const char* weights = facts.synthetic ? "synthetic" : "real";
+  under.options +=
+      fmt::format(",{},{},{},{}", locks, facts.baseline, weights, count_text(facts.tokens_per_run));
   return Placement{
-      .conditions = {stack_text(facts.stack), window, facts.thermal_mode.value_or(kUnknown),
-                     locks_text(report), count_text(facts.batch_size),
-                     count_text(facts.tokens_per_run), count_text(facts.context_length),
-                     facts.sensor.value_or(kUnknown), facts.baseline,
-                     facts.synthetic ? "synthetic" : "real"},
+      .conditions = {stack_text(facts.stack), window, facts.thermal_mode.value_or(kUnknown), locks,
+                     count_text(facts.batch_size), count_text(facts.tokens_per_run),
+                     count_text(facts.context_length), facts.sensor.value_or(kUnknown),
+                     facts.baseline, weights},
       .configuration = {facts.model_name, facts.precision,
                         cards > 1 ? fmt::format("{} x {}", cards, facts.gpu) : facts.gpu},
       .session =
           facts.session_id.value_or(facts.timestamp.value_or("") + facts.gpu_uuid.value_or("")),
       .card = facts.gpu_uuid,
       .delta_percent = facts.delta_percent,
-      .counts = conformant && !facts.recut};
+      .counts = conformant && !facts.recut && !measurement.has_flag(kWithheld),
+      .measured_under = std::move(under)};
 }
 
 std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements) {
   std::vector<ComparableGroup> groups;
-  std::map<Conditions, std::size_t> group_index;
-  std::map<std::pair<std::size_t, std::array<std::string, 3>>, std::size_t> configuration_index;
+  std::map<std::string, std::size_t> group_index;
+  std::map<std::pair<std::size_t, std::string>, std::size_t> configuration_index;
   for (std::size_t i = 0; i < placements.size(); ++i) {
     if (placements[i] == nullptr) continue;
     const Placement& placement = *placements[i];
-    const auto [group, new_group] = group_index.try_emplace(placement.conditions, groups.size());
+    using enum record::Aspect;
+    const record::Conditions& under = placement.measured_under;
+    const auto [group, new_group] = group_index.try_emplace(
+        pooling_key(under, {card, cards, power_limit, model, precision}), groups.size());
     if (new_group) groups.push_back({placement.conditions});
     std::vector<Replication>& configurations = groups[group->second].configurations;
-    const auto [slot, is_new] = configuration_index.try_emplace(
-        {group->second, placement.configuration}, configurations.size());
-    if (is_new) configurations.push_back({placement.configuration});
+    const auto [slot, is_new] =
+        configuration_index.try_emplace({group->second, pooling_key(under)}, configurations.size());
+    if (is_new)
+      configurations.push_back(
+          {.configuration = placement.configuration, .power_limit_w = under.power_limit_w});
     configurations[slot->second].reports.push_back(i);
   }
   for (ComparableGroup& group : groups) {

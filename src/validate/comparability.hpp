@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/json.hpp"
+#include "record/conditions.hpp"
 
 namespace ecocompute {
 
@@ -14,8 +15,8 @@ namespace ecocompute {
 inline constexpr std::size_t kSessionsForLevelC = 3;
 inline constexpr std::size_t kCardsForLevelC = 2;
 
-/// Reports compare only if all of these are equal. What a report does not record is "unknown",
-/// which equals no recorded value.
+/// What the reports of a group have in common, as it is shown. What one does not record is
+/// "unknown".
 inline constexpr std::array kConditionNames{"stack",  "window",  "thermal", "locks",    "batch",
                                             "tokens", "context", "sensor",  "baseline", "weights"};
 using Conditions = std::array<std::string, kConditionNames.size()>;
@@ -29,8 +30,10 @@ struct Placement {
   std::string session;
   std::optional<std::string> card;
   std::optional<double> delta_percent;
-  /// Only measurements at level B count as replication, and a re-cut is none.
+  /// Only undoubted measurements at level B count as replication, and a re-cut is none.
   bool counts = false;
+  /// What decides its group and its configuration there.
+  record::Conditions measured_under;
 };
 
 /// Nothing for an estimate.
@@ -44,6 +47,7 @@ struct Replication {
   std::size_t cards = 0;
   /// The lowest and the highest of the sessions' mean deltas.
   std::optional<Interval> spread;
+  std::optional<double> power_limit_w;
 
   bool enough() const { return sessions >= kSessionsForLevelC || cards >= kCardsForLevelC; }
 };

@@ -5,6 +5,7 @@
 
 #include "core/plan.hpp"
 #include "report/excerpt.hpp"
+#include "report/report_record.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {
@@ -56,6 +57,12 @@ void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& f
   if (!is_measured(report)) {
     findings.violate("4.C", "results/basis", "results.basis is not \"measured\", as level C needs",
                      "measure on a card");
+  }
+  if (const auto reason = why_withheld(report)) {
+    findings.violate("4.C", kWithheld,
+                     fmt::format("its session doubted it ({}), but level C needs a sound run",
+                                 excerpt(*reason, 200)),
+                     "remove the cause, and measure again");
   }
   if (engine_of(report) != "transformers") {
     findings.violate("4.C", "engine/name",

@@ -13,6 +13,9 @@ namespace {
 /// their product only comes near the integral. Published reports agree within 1%.
 constexpr double kPowerTimesTimeShare = 0.1;
 
+/// For each sequence: a server may run past its limit to finish a multi-byte character.
+constexpr double kMostExtraTokens = 4;
+
 constexpr const char* kRecompute = "work it out again from the measurement, and write a new report";
 
 std::optional<double> positive(const Json& report, std::string_view place) {
@@ -44,8 +47,10 @@ void check_tokens(const Json& report, RuleFindings& findings) {
   const auto length = find_number(report, "measurement/tokens_per_run");
   const auto iterations = find_number(report, "measurement/iterations");
   const auto batch = find_number(report, "workload/batch_size");
-  if (!tokens || !length || !iterations || !batch || *tokens == *length * *iterations * *batch)
-    return;
+  if (!tokens || !length || !iterations || !batch) return;
+  const double extra = *tokens - (*length * *iterations * *batch);
+  const bool owned_up = extra == positive(report, "measurement/extra_tokens");
+  if (extra == 0 || (owned_up && extra <= kMostExtraTokens * *iterations * *batch)) return;
   contradict(report, findings, "4.1.8", "results/tokens_generated",
              fmt::format("{} iterations of {} tokens at batch {} make {}", *iterations, *length,
                          *batch, *length * *iterations * *batch));

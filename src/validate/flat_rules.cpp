@@ -4,7 +4,7 @@
 
 #include "core/verdict.hpp"
 #include "report/excerpt.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_record.hpp"
 
 namespace ecocompute {
 namespace {
@@ -52,7 +52,8 @@ void note_decisions(const Json& report, const ReportFacts& facts, double delta,
     findings.note(
         fmt::format("recommendation is {}, yet delta_percent is {}", *recommendation, delta));
   } else if (recommendation && facts.confidence_interval && *recommendation != supported &&
-             !report.contains("withheld")) {
+             !report.contains("withheld") &&
+             record::in_precision_alone(measurement_of(report, facts).comparison.differs_in)) {
     findings.note(fmt::format("recommendation is {}, yet confidence_interval gives {}",
                               excerpt(*recommendation), supported));
   }

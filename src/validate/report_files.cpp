@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "record/measurement.hpp"
 #include "report/document.hpp"
 #include "report/report_facts.hpp"
 
@@ -13,7 +14,8 @@ std::vector<std::string> documents_under(const fs::path& folder) {
   std::vector<std::string> paths;
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
     std::error_code unknown_type;
-    if (entry->path().filename().native().starts_with('.')) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name == kSuperseded) {
       entry.disable_recursion_pending();
     } else if (syntax_of(entry->path()) != Syntax::detect && entry->is_regular_file(unknown_type)) {
       paths.push_back(entry->path().native());

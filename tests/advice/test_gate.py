@@ -25,7 +25,7 @@ def test_one_costly_run_among_savings_locks_it(ecocompute, tmp_path):
 
 
 def test_an_own_saving_opens_it_only_by_name_where_another_stack_cost(ecocompute, tmp_path):
-    own = {"gpu": "RTX 5090", "model": "Qwen/Qwen2.5-3B", "params_b": 3.09}
+    own = {"gpu": "RTX 5090", "model": "Qwen/Qwen2.5-3B", "params_b": 3.09, "n": 5}
     ecocompute("import", write_runs(tmp_path / "runs.csv", own)).expect(0)
     question = {"gpu": "5090", "params_b": 3}
     assert "--stack" in gate(ecocompute, **question)["lock_reason"]

@@ -178,3 +178,10 @@ def test_the_users_own_results_are_served(ecocompute, gpu, measure):
 def test_free_text_does_not_take_a_mixture_for_a_dense_model(server, words):
     reply = server.get("/v1/estimate", q=words)
     assert "dense models" in reply.text
+
+
+def test_a_saving_is_not_carried_to_a_long_prompt(server):
+    question = {"gpu": "4090", "params_b": 8, "precision": "Q4_0"}
+    long = estimate(server, prompt_tokens=4000, **question)
+    assert estimate(server, **question)["eco_gate"] == "allow_quant"
+    assert (long["input"]["prompt_tokens"], long["eco_gate"]) == (4000, "lock_fp16")

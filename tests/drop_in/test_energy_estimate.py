@@ -202,3 +202,16 @@ def test_a_card_that_cannot_be_metered_is_no_reason_to_estimate(drop_in, gpu, wo
     gpu.set(mig=1)
     assert "MIG" in drop_in(4, worker_cmd=worker.command).stderr
     assert not (drop_in.out / "energy.json").exists()
+
+
+def test_the_files_size_does_not_outlive_its_model(drop_in):
+    shipped = ROOT / "workspace/parameters/energy_params.yaml"
+    renamed = drop_in.file(shipped.read_text().replace("TinyLlama-1.1B-Chat-v1.0", "Qwen2-7B"))
+    for flags in (
+        {"parameters_file": shipped, "model_name": "Qwen/Qwen2-7B"},
+        {"parameters_file": renamed},
+    ):
+        assert "params_b of 1.1" in drop_in(gpu_arch="ada", **flags).stderr
+        assert read_json(drop_in.out / "energy.json")["estimate"]["params_b"] == 7
+    report = drop_in.report(parameters_file=renamed, gpu_arch="ada", params_b=2)
+    assert report["estimate"]["params_b"] == 2

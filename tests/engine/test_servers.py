@@ -184,3 +184,16 @@ def test_shows_why_a_server_did_not_start(serve, baseline):
 
 def test_will_not_measure_a_stranger_on_the_port(serve):
     assert "already answers" in serve(arm_start="AWQ=sleep 60", expect=4).run("AWQ")["error"]
+
+
+def test_the_report_of_an_overshoot_passes_our_validator(ecocompute, gpu, serve, server):
+    def slowly(_):
+        gpu.draw(200, 0.4)
+        time.sleep(0.4)
+        return [usage(17)]
+
+    server.answer = slowly
+    report = serve(arm=[f"FP16={server.url}", f"AWQ={server.url}/v1/"]).energy_path("AWQ")
+    assert "tokens_generated" not in ecocompute("validate", report).stdout
+    report.write_text(report.read_text().replace('"extra_tokens": 2', '"extra_tokens": 0'))
+    assert "tokens_generated is 34" in ecocompute("validate", report).stdout

@@ -76,7 +76,6 @@ def test_a_table_as_a_spreadsheet_saves_it(ecocompute, tmp_path, form):
         ({"energy_j_per_1k_tok": "12x"}, "not a number"),
         ({"energy_j_per_1k_tok": -3}, "not above 0"),
         ({"energy_j_per_1k_tok": "inf"}, "not a number"),
-        ({"fp16_energy_j_per_1k_tok": ""}, "no FP16 baseline"),
         ({"vs_fp16_pct": 50}, "its energies give -50.0%"),
         ({"batch_size": 1.5}, "not a count"),
         ({"params_b": 7e9}, "cannot be right"),
@@ -86,7 +85,7 @@ def test_a_table_as_a_spreadsheet_saves_it(ecocompute, tmp_path, form):
     ],
 )
 def test_a_wrong_line_is_named_and_nothing_of_its_file_stored(ecocompute, tmp_path, change, cause):
-    good = write_runs(tmp_path / "good.csv", {"session": "G", "energy_j_per_1k_tok": 99})
+    good = write_runs(tmp_path / "good.csv", {"session": "G", "energy_j_per_1k_tok": 999})
     bad = write_runs(tmp_path / "bad.csv", *TWO_RUNS, change)
     error = ecocompute("import", bad, good).expect(2).stderr
     assert "bad.csv, line 4" in error and cause in error

@@ -48,3 +48,9 @@ def test_an_arm_whose_first_run_failed_is_scored_in_the_next(worker, measure):
     worker.fault("crash", precision="NF4", arm_run=1)
     measured = measure(repeats=2, expect=4, **INSTANT)
     assert measured.result("NF4")["perplexity_delta_percent"] == pytest.approx(5)
+
+
+def test_a_text_in_another_code_page_is_refused_and_not_garbled(worker, measure, tmp_path):
+    (tmp_path / "text.txt").write_text("Этот текст нужен для оценки модели.\n" * 40, "cp1251")
+    assert "WINDOWS-1251" in measure(quality_text="text.txt", expect=3).stderr
+    assert worker.loaded() == []

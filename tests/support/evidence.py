@@ -81,3 +81,29 @@ def mine(ecocompute):
 def width(answer):
     low, high = answer["confidence_interval"]
     return high - low
+
+
+# Locked on an empty store.
+LOCKED = {"gpu": "L40S", "model": "Qwen/Qwen2.5-3B"}
+# A row that opens it.
+SAVING = LOCKED | {"precision": "NF4", "n": 5, "joules_per_token": 2.8, "vs_fp16_pct": -30}
+
+
+def import_rows(ecocompute, *rows, name="table.csv", flags=(), expect=0):
+    return ecocompute("import", write_csv(ecocompute.folder / name, rows), *flags).expect(expect)
+
+
+def everything_mine(ecocompute):
+    return ecocompute("list", "--mine", "--all", "--json").expect(0).json
+
+
+def columns(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def opens(ecocompute, **flags):
+    return gate(ecocompute, **LOCKED | flags)["eco_gate"] == "allow_quant"
+
+
+def empty_store(ecocompute):
+    ecocompute.env["ECOCOMPUTE_HOME"] += "-new"

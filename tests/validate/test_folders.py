@@ -119,3 +119,20 @@ def test_a_bundle_may_be_an_archive(ecocompute, tmp_path):
         packed = archive.extractfile("ecocompute-bundle/001/run.csv").read()
     assert packed == SAMPLE.files["run.csv"]
     ecocompute("validate", "results", "--bundle", "a.zip").expect(64)
+
+
+def test_what_a_resume_superseded_is_passed_over(ecocompute, tmp_path):
+    write_all(tmp_path, [{}])
+    SAMPLE.write(tmp_path / "results/superseded/1/NF4/1", {"measurement/warmup": 0})
+    assert (
+        len(ecocompute("validate", "results", "--bundle", "packed", "--json").expect(0).json) == 1
+    )
+    assert not (tmp_path / "packed/002").exists()
+    ecocompute("validate", "results/superseded").expect(1)
+
+
+def test_runs_at_another_power_limit_replicate_nothing(ecocompute, tmp_path):
+    write_all(tmp_path, [day(1), day(2), day(3) | {"environment/power_limit_w": 220}])
+    results = ecocompute("validate", "results", "--json").json
+    assert [result["replication"]["n_session"] for result in results] == [2, 2, 1]
+    assert "limit 220 W" in ecocompute("validate", "results").stdout

@@ -69,8 +69,8 @@ Markup evidence_table(Observations rows) {
   std::vector<std::vector<std::string>> cells;
   for (const Observation* row : rows) {
     cells.push_back({row->gpu_model, row->stack_id, row->model, row->precision,
-                     std::to_string(row->batch_size), std::to_string(row->n),
-                     figure_text(row->joules_per_token.value()),
+                     conditions_text(conditions_of(*row)), std::to_string(row->batch_size),
+                     std::to_string(row->n), figure_text(row->joules_per_token.value()),
                      change_text(row->delta_percent, row->confidence_interval),
                      dotted({source_of(*row),
                              replace_all(fmt::to_string(fmt::join(row->flags, ", ")), "_", " ")})});
@@ -79,6 +79,7 @@ Markup evidence_table(Observations rows) {
                 {"Stack", false},
                 {"Model", false},
                 {"Precision", false},
+                {"Conditions", false},
                 {"Batch"},
                 {"n"},
                 {"J/token"},
@@ -101,7 +102,7 @@ Markup evidence_limits(const Observations& rows, const Observations& all) {
   if (all.size() > rows.size()) {
     limits.push_back(fmt::format(
         "The table has {} that the charts leave out: synthetic weights, withheld results, no known "
-        "size, or not a quantized arm against 16 bits.",
+        "size, or not quantizing alone against 16 bits.",
         count_text(all.size() - rows.size(), "more row")));
   }
   return section("warnings", "Limits", {},

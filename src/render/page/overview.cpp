@@ -7,7 +7,7 @@
 #include <map>
 
 #include "core/text.hpp"
-#include "evidence/stack_id.hpp"
+#include "record/stack_id.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/session_blocks.hpp"

@@ -5,9 +5,8 @@
 
 #include "core/error.hpp"
 #include "evidence/evidence.hpp"
-#include "evidence/from_results.hpp"
 #include "evidence/published.hpp"
-#include "evidence/store.hpp"
+#include "evidence/result_store.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"

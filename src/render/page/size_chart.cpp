@@ -163,8 +163,9 @@ Markup draw_panel(const Panel& panel, const Axis& sizes, const Axis& changes, Ke
   add_interval(curve, *panel.regime, *panel.series);
   if (curve.threshold_b) key.add_line("crossover", "crossover");
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
-  const Caption caption{dotted({curve.precision + " on " + curve.gpu_model, batch}),
-                        finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id};
+  const Caption caption{
+      dotted({curve.precision + " on " + curve.gpu_model, batch, curve.conditions}),
+      finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id};
   return figure(caption, Span::third, [&](double width) {
     Plot plot(width, kPanelHeight, sizes, changes);
     draw_band(plot, band_of(panel, sizes));

@@ -1,20 +1,15 @@
 // The user's own results, in one SQLite file that many processes may write. See docs/store.md.
+// Superseded by evidence/result_store.hpp.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
 #include "evidence/observation.hpp"
+#include "evidence/result_store.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
-
-/// In the data folder, which ECOCOMPUTE_HOME moves.
-fs::path default_store_path();
-
-/// In the order that they were added; none, and no file made, if there is no store yet.
-/// Throws unreadable_input if the store is damaged or from a newer version.
-std::vector<Observation> read_store(const fs::path& path);
 
 /// How rows relate to what the store already has from their session.
 enum class Standing {

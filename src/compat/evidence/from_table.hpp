@@ -1,4 +1,5 @@
 // Observations from a CSV table with one row for each run. See docs/store.md for its columns.
+// Superseded by `import_into`.
 #pragma once
 
 #include <string>

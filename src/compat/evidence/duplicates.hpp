@@ -1,4 +1,5 @@
 // One measurement reaches us in many forms: a session, its reports, a table, a published row.
+// Superseded by the store, which finds copies itself.
 #pragma once
 
 #include "evidence/observation.hpp"

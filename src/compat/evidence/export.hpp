@@ -1,4 +1,5 @@
 // Observations as JSON, CSV and flat reports. `import` reads the last two back.
+// Superseded by the Measurements of record/measurement.hpp.
 #pragma once
 
 #include <string>

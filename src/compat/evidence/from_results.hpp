@@ -1,4 +1,5 @@
 // Observations from a session, or from a report of either format.
+// Superseded by `import_into`, and the Measurements of record/measurement.hpp.
 #pragma once
 
 #include <string>
@@ -6,6 +7,7 @@
 
 #include "core/json.hpp"
 #include "core/session.hpp"
+#include "evidence/evidence.hpp"
 #include "evidence/observation.hpp"
 #include "evidence/store.hpp"
 
@@ -18,9 +20,6 @@ struct Findings {
   /// What is not a measured comparison, each as a clause.
   std::vector<std::string> passed_over;
 };
-
-/// One for each arm but the baseline that has an energy figure.
-std::vector<Observation> observations_of(const Session& session, Origin origin);
 
 /// Throws invalid_input, naming `origin`, for a measurement that lacks something or contradicts
 /// itself.

@@ -1,4 +1,4 @@
-#include "evidence/stack_id.hpp"
+#include "record/stack_id.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "evidence/observation.hpp"
+#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -28,6 +28,19 @@ std::string llama_build(const std::string& version) {
   if (end == 0 || (end != std::string::npos && !contains("- ", digits.substr(end, 1))))
     return version;
   return "b" + digits.substr(0, end);
+}
+
+/// The reverse of make_stack_id, for rows that came with an id alone.
+Versions versions_in(std::string_view stack_id) {
+  Versions versions;
+  if (stack_id.starts_with("unresolved-")) return versions;
+  if (stack_id.starts_with("llamacpp-")) return {{"llama.cpp", std::string(stack_id.substr(9))}};
+  for (const std::string& part : split(stack_id, '-')) {
+    const std::size_t digit = part.find_first_of("0123456789");
+    if (digit != 0 && digit != std::string::npos)
+      add_version(versions, part.substr(0, digit), part.substr(digit));
+  }
+  return versions;
 }
 
 }  // namespace
@@ -105,7 +118,7 @@ std::string make_stack_id(const std::string& engine, const std::string& precisio
 
 bool names_stack(std::string_view asked, std::string_view stack_id, std::string_view versions) {
   if (!contains(asked, "=")) return equals_ignoring_case(asked, stack_id);
-  const Versions known = parse_versions(versions);
+  const Versions known = versions.empty() ? versions_in(stack_id) : parse_versions(versions);
   bool any_agrees = false;
   for (const auto& [package, version] : parse_versions(asked)) {
     const auto found = known.find(package);

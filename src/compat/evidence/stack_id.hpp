@@ -1,0 +1,4 @@
+// Moved.
+#pragma once
+
+#include "record/stack_id.hpp"

@@ -1,0 +1,212 @@
+#include "evidence/copies.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include "core/json.hpp"
+#include "evidence/intake.hpp"
+#include "evidence/published.hpp"
+
+namespace ecocompute {
+namespace {
+
+using record::Aspect;
+using record::Measurement;
+
+/// Our formats round joules to six decimals or more; a spreadsheet often to four.
+constexpr double kFormatRounding = 6e-6;
+constexpr int kSpreadsheetDecimals = 4;
+/// In points: reports print a change to one decimal.
+constexpr double kChangeRounding = 0.06;
+/// How far one run lies from the mean of its session, at most, in the published tables.
+constexpr double kRunSpread = 0.04;
+constexpr std::size_t kDateLength = 10;
+/// Among rows with one model and figure, a copy in another form is sought in the latest so many.
+constexpr std::size_t kMostCompared = 64;
+
+bool same_figures(double a, double b, std::optional<double> delta_a,
+                  std::optional<double> delta_b) {
+  const double gap = std::abs(a - b);
+  if (gap > kCopiesLieWithin) return false;
+  const bool cut = rounded(a, kSpreadsheetDecimals) == a || rounded(b, kSpreadsheetDecimals) == b;
+  if (gap > kFormatRounding && !cut) return false;
+  if (!delta_a || !delta_b) return true;
+  // The change may have been worked out from two rounded energies.
+  const double ratio = 1 + (*delta_a / 100);
+  const double slack = cut && gap > 0 ? 100 * ratio * (1 + ratio) * kCopiesLieWithin / a : 0;
+  return std::abs(*delta_a - *delta_b) <= kChangeRounding + slack;
+}
+
+bool agree(std::optional<double> a, std::optional<double> b, double within) {
+  return !a || !b || std::abs(*a - *b) <= within;
+}
+
+/// As far as both tell: a date agrees with any time on that day.
+bool same_time(const std::string& a, const std::string& b) {
+  return a.starts_with(b) || b.starts_with(a);
+}
+
+/// The flat report has one name for both kinds of FP8.
+std::string_view family_of(std::string_view precision) {
+  return precision.starts_with("FP8") ? "FP8" : precision;
+}
+
+/// All that the rule cannot see from the spelling alone, but for the model.
+bool same_setup(const record::Conditions& a, const record::Conditions& b, NameCache& names) {
+  const auto names_engine = [](const record::Conditions& of) {
+    return of.engine != "unknown" && of.engine != engine_of_precision(of.precision);
+  };
+  return family_of(a.precision) == family_of(b.precision) &&
+         agree(a.params_b, b.params_b, 1e-3 * a.params_b.value_or(0)) &&
+         names.card(a.gpu_model).id == names.card(b.gpu_model).id &&
+         (a.engine == b.engine || !names_engine(a) || !names_engine(b)) &&
+         !contradict(a, b, {Aspect::card, Aspect::engine, Aspect::model, Aspect::precision});
+}
+
+std::size_t mixed(std::size_t seed, const auto&... parts) {
+  ((seed = (seed * 1'000'003) ^ std::hash<std::decay_t<decltype(parts)>>()(parts)), ...);
+  return seed;
+}
+
+/// For the row's own step of rounding, the one below and the one above.
+std::array<std::size_t, 3> near_keys(const Measurement& row) {
+  const std::size_t model = mixed(0, model_base_name(row.conditions.model));
+  const long long step = std::llround(main_figure(row) * std::pow(10, kSpreadsheetDecimals));
+  return {mixed(model, step), mixed(model, step - 1), mixed(model, step + 1)};
+}
+
+struct Absorber {
+  bool changed = false;
+
+  template <typename Field>
+  void operator()(const char*, std::optional<Field>& kept, const std::optional<Field>& copy) {
+    if (!kept && copy) set(kept, copy);
+  }
+  void operator()(const char*, std::string& kept, const std::string& copy) {
+    const auto lacking = [](const std::string& text) {
+      return text.empty() || text == "unknown" || text.starts_with("unresolved-");
+    };
+    if ((kept.empty() && !copy.empty()) || (lacking(kept) && !lacking(copy))) set(kept, copy);
+  }
+  void operator()(const char*, std::vector<std::string>& kept,
+                  const std::vector<std::string>& copy) {
+    for (const std::string& word : copy) {
+      if (std::ranges::count(kept, word) == 0) set(kept.emplace_back(), word);
+    }
+  }
+  /// A count of 1 is also what a file gives that does not say.
+  void operator()(const char*, int& kept, int copy) {
+    if (kept == 1 && copy > 1) set(kept, copy);
+  }
+  void operator()(const char*, Origin& kept, Origin copy) {
+    if (kept == Origin::imported && copy != kept) set(kept, copy);
+  }
+
+  void set(auto& field, const auto& value) {
+    field = value;
+    changed = true;
+  }
+};
+
+}  // namespace
+
+double main_figure(const Measurement& row) {
+  return row.joules_per_token ? row.joules_per_token->value() : row.tokens_per_s.value_or(0);
+}
+
+bool is_copy(const Measurement& a, const Measurement& b, NameCache& names) {
+  const record::Comparison& ours = a.comparison;
+  const record::Comparison& theirs = b.comparison;
+  if (a.joules_per_token.has_value() != b.joules_per_token.has_value() ||
+      !same_figures(main_figure(a), main_figure(b), ours.delta_percent, theirs.delta_percent) ||
+      !agree(ours.perplexity_delta_percent, theirs.perplexity_delta_percent, kChangeRounding) ||
+      !agree(a.perplexity, b.perplexity, 0.006)) {
+    return false;
+  }
+  const bool same_session = a.session_id == b.session_id;
+  if (!same_session && names_its_session(a) && names_its_session(b)) return false;
+  const bool arms_named = !a.arm.empty() && !b.arm.empty();
+  if (arms_named && a.arm != b.arm) return false;
+  // The reports of one arm of a session are written at different times.
+  return ((arms_named && same_session) || same_time(a.timestamp, b.timestamp)) &&
+         (ours.baseline.empty() || theirs.baseline.empty() || ours.baseline == theirs.baseline) &&
+         model_base_name(a.conditions.model) == model_base_name(b.conditions.model) &&
+         same_setup(a.conditions, b.conditions, names);
+}
+
+bool repeats_published(const Observation& row, const Observation& published, NameCache& names) {
+  const double joules = row.joules_per_token.value();
+  const double theirs = published.joules_per_token.value();
+  if (std::abs(joules - theirs) > (kRunSpread * theirs) + kCopiesLieWithin) return false;
+  const bool one_of_its_runs =
+      published.n > 1 && row.n == 1 && row.stack_id == published.stack_id &&
+      std::min(row.timestamp.size(), published.timestamp.size()) >= kDateLength &&
+      same_time(row.timestamp, published.timestamp);
+  if (!one_of_its_runs && row.session_id != published.session_id &&
+      !same_figures(joules, theirs, row.delta_percent, published.delta_percent)) {
+    return false;
+  }
+  // The published tables name a model without its tune.
+  return names.model(row.model).key == names.model(published.model).key &&
+         same_setup(conditions_of(row), conditions_of(published), names);
+}
+
+bool repeats_bundled(const Observation& row, NameCache& names) {
+  static const std::vector<const Observation*> by_energy = [] {
+    std::vector<const Observation*> rows;
+    for (const Observation& each : bundled_observations()) rows.push_back(&each);
+    std::ranges::sort(rows, {}, &Observation::joules_per_token);
+    return rows;
+  }();
+  const auto bound = [&](double factor) {
+    return std::ranges::lower_bound(by_energy, row.joules_per_token / factor, {},
+                                    &Observation::joules_per_token);
+  };
+  return std::any_of(bound(1 + (1.1 * kRunSpread)), bound(1 - (1.1 * kRunSpread)),
+                     [&](const Observation* each) { return repeats_published(row, *each, names); });
+}
+
+bool absorb(Measurement& kept, const Measurement& copy) {
+  const bool named = names_its_session(kept);
+  Absorber absorber;
+  record::for_each_field(absorber, kept, copy);
+  if (!named) {
+    const std::string& id = names_its_session(copy) ? copy.session_id : kept.timestamp;
+    if (!id.empty() && id != kept.session_id) absorber.set(kept.session_id, id);
+  }
+  return absorber.changed;
+}
+
+std::size_t CopyIndex::exact_key(const Measurement& row, std::size_t near_key) {
+  const record::Conditions& of = row.conditions;
+  return mixed(near_key, row.session_id, row.arm, row.timestamp, names_.card(of.gpu_model).id,
+               of.precision, of.stack_id, of.batch_size, of.num_gpus, of.prompt_tokens, of.tokens,
+               of.power_limit_w, of.params_b, of.rate, of.options,
+               rounded(row.comparison.delta_percent, 1),
+               rounded(row.comparison.perplexity_delta_percent, 1));
+}
+
+std::size_t CopyIndex::add(const Measurement& row) {
+  const std::size_t key = near_keys(row)[0];
+  by_key_[key].push_back(rows_.size());
+  by_key_[exact_key(row, key)].push_back(rows_.size());
+  rows_.push_back(&row);
+  return rows_.size() - 1;
+}
+
+std::optional<std::size_t> CopyIndex::find(const Measurement& row) {
+  const auto [own, below, above] = near_keys(row);
+  for (const std::size_t key : {exact_key(row, own), own, below, above}) {
+    const auto found = by_key_.find(key);
+    if (found == by_key_.end()) continue;
+    for (const std::size_t number :
+         found->second | std::views::reverse | std::views::take(kMostCompared)) {
+      if (is_copy(*rows_[number], row, names_)) return number;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ecocompute

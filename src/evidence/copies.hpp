@@ -1,0 +1,48 @@
+// One measurement reaches us in many forms: a session, its reports, a table, a published row.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "evidence/name_cache.hpp"
+#include "evidence/observation.hpp"
+
+namespace ecocompute {
+
+/// The energy, or without one the speed: what copies are looked up by.
+double main_figure(const record::Measurement& row);
+/// The most by which the main figures of two copies differ.
+inline constexpr double kCopiesLieWithin = 6e-5;
+
+/// The same figures, and nothing that tells them apart. Both are complete.
+bool is_copy(const record::Measurement& a, const record::Measurement& b, NameCache& names);
+
+/// Whether `row` is a published row, or one of the runs that a published row is the mean of.
+bool repeats_published(const Observation& row, const Observation& published, NameCache& names);
+/// The same against every bundled row, quickly.
+bool repeats_bundled(const Observation& row, NameCache& names);
+
+/// Adds what `kept` lacks, and every doubt. Returns whether that was anything.
+bool absorb(record::Measurement& kept, const record::Measurement& copy);
+
+/// Finds copies in time that does not grow with the rows, even where all have one energy.
+class CopyIndex {
+ public:
+  explicit CopyIndex(std::size_t expected_rows) { by_key_.reserve(2 * expected_rows); }
+
+  /// `row` must outlive the index. Returns its number, from 0.
+  std::size_t add(const record::Measurement& row);
+  /// The number of a row that `row` is a copy of.
+  std::optional<std::size_t> find(const record::Measurement& row);
+
+ private:
+  std::size_t exact_key(const record::Measurement& row, std::size_t near_key);
+
+  NameCache names_;
+  std::vector<const record::Measurement*> rows_;
+  std::unordered_map<std::size_t, std::vector<std::size_t>> by_key_;
+};
+
+}  // namespace ecocompute

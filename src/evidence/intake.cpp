@@ -1,0 +1,181 @@
+#include "evidence/intake.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "evidence/observation.hpp"
+#include "record/stack_id.hpp"
+#include "report/excerpt.hpp"
+#include "report/report_record.hpp"
+#include "report/session_record.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// In points at a ratio of 1: a delta may be printed as a whole number.
+constexpr double kDeltaRounding = 0.6;
+constexpr const char* kUndated = "undated";
+
+struct LengthCheck {
+  void operator()(const char*, const auto&) const {}
+  void operator()(const char* name, const std::string& text) const { check(name, text.size()); }
+  void operator()(const char* name, const std::vector<std::string>& words) const {
+    std::size_t bytes = 0;
+    for (const std::string& word : words) bytes += word.size() + 1;
+    check(name, bytes);
+  }
+
+  static void check(const char* name, std::size_t bytes) {
+    if (bytes > kLongestText)
+      throw invalid_input(
+          fmt::format("{} has {} bytes, over the limit of {}", name, bytes, kLongestText));
+  }
+};
+
+/// "2026-10-01-38957586d54e". Anybody may call a session "A".
+bool is_our_session_id(std::string_view id) {
+  return id.size() == 23 && id[4] == '-' && id[7] == '-' && id[10] == '-' &&
+         id.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+}
+
+/// A baseline's row states a comparison with itself, and an unpaired one may name a baseline.
+void settle_comparison(record::Measurement& row) {
+  record::Comparison& comparison = row.comparison;
+  const bool same_precision = row.conditions.precision == comparison.baseline;
+  const bool with_itself = same_precision && comparison.differs_in.empty() &&
+                           comparison.delta_percent == 0 && !comparison.confidence_interval;
+  if (with_itself || !(comparison.delta_percent || comparison.baseline_tokens_per_s ||
+                       comparison.perplexity_delta_percent)) {
+    comparison = {};
+  } else if (comparison.differs_in.empty() && !same_precision) {
+    comparison.differs_in = {"precision"};
+  }
+}
+
+record::Measurement measurement_in(const Json& report, const ReportFacts& facts) {
+  if (facts.gpu.empty() || facts.model_name.empty() || facts.precision.empty()) {
+    throw invalid_input("it lacks the card, the model or the precision");
+  }
+  if (!facts.joules_per_token) throw invalid_input("it has no energy per token");
+  if (facts.batch_size.value_or(0) < 1) throw invalid_input("it has no batch size of 1 or more");
+  record::Measurement row = measurement_of(report, facts);
+  if (facts.kind == DocumentKind::energy && facts.baseline_joules_per_token) {
+    row.comparison.delta_percent = checked_delta(
+        *facts.joules_per_token, facts.baseline_joules_per_token, facts.delta_percent);
+  }
+  return row;
+}
+
+}  // namespace
+
+std::vector<record::Measurement> complete_measurements(const Session& session) {
+  std::vector<record::Measurement> rows = measurements_of(session);
+  NameCache names;
+  for (record::Measurement& row : rows) complete(row, names);
+  return rows;
+}
+
+Intake intake_of_session(const Session& session, const std::string& origin,
+                         const IntakeOptions& options) {
+  Intake intake{.rows = measurements_of(session)};
+  NameCache names;
+  for (record::Measurement& row : intake.rows) {
+    row.source.origin = Origin::imported;
+    try {
+      admit(row, options, names);
+    } catch (const Error& error) {
+      throw invalid_input(fmt::format("{}, arm {}: {}", origin, excerpt(row.arm), error.what()));
+    }
+  }
+  if (intake.rows.empty()) intake.passed_over.emplace_back("no run of the session succeeded");
+  return intake;
+}
+
+Intake intake_of_report(const Json& report, const std::string& origin, const IntakeOptions& options,
+                        NameCache& names) {
+  const ReportFacts facts = report_facts(report, origin);
+  if (const auto disguise = disguise_of(report, facts)) return {.passed_over = {disguise->reason}};
+  if (facts.recut) return {.passed_over = {"it is cut from another report's traces"}};
+  Intake intake;
+  try {
+    record::Measurement& row = intake.rows.emplace_back(measurement_in(report, facts));
+    admit(row, options, names);
+    const auto slip =
+        unit_slip({.params_b = row.conditions.params_b, .joules_per_token = *row.joules_per_token});
+    if (slip && facts.kind == DocumentKind::flat && options.refuse_impossible)
+      throw invalid_input(*slip);
+    if (facts.timestamp && row.timestamp.empty())
+      intake.notes.push_back(fmt::format("'{}' is not read as a time", excerpt(*facts.timestamp)));
+  } catch (const Error& error) {
+    throw invalid_input(origin + ": " + error.what(),
+                        "`ecocompute validate` checks the whole report.");
+  }
+  if (const auto note = note_on_card(facts.gpu, names); note && facts.sensor != "rapl")
+    intake.notes.push_back(*note);
+  return intake;
+}
+
+void complete(record::Measurement& row, NameCache& names) {
+  record::Conditions& of = row.conditions;
+  of.engine = canonical_engine(of.engine);
+  if (of.engine.empty()) of.engine = engine_of_precision(of.precision).value_or("unknown");
+  of.precision = canonical_precision(of.precision, of.engine);
+  row.comparison.baseline = canonical_precision(row.comparison.baseline, of.engine);
+  settle_comparison(row);
+  if (of.stack_id.empty())
+    of.stack_id = make_stack_id(of.engine, of.precision, parse_versions(of.versions));
+  if (!row.own() && of.stack_id == kUnresolvedOwnStack) of.stack_id = "unresolved-published";
+  if (!of.params_b) of.params_b = names.model(of.model).params_b;
+  if (of.gpu_model.empty()) of.gpu_model = "unknown";
+  const std::string& arch = names.card(of.gpu_model).arch;
+  of.gpu_arch = !arch.empty() ? arch : of.gpu_arch.empty() ? "unknown" : lower(of.gpu_arch);
+  if (row.session_id.empty()) row.session_id = row.timestamp.empty() ? kUndated : row.timestamp;
+  if (is_synthetic(of.model)) row.add_flag(kSyntheticFlag);
+  if (!row.withheld.empty()) row.add_flag(kWithheld);
+}
+
+void admit(record::Measurement& row, const IntakeOptions& options, NameCache& names) {
+  if (options.as_published) row.source.origin = Origin::published;
+  if (options.refuse_impossible) record::for_each_field(LengthCheck(), row);
+  complete(row, names);
+  if (row.source.coverage == record::Coverage::separate && !row.arm.empty() &&
+      is_our_session_id(row.session_id)) {
+    row.source.coverage = row.n > 1 ? record::Coverage::whole_arm : record::Coverage::one_run;
+  }
+  if (!options.refuse_impossible) return;
+  if (row.n > kMostRunsInARow)
+    throw invalid_input(fmt::format("n is {}, over the limit of {} runs", row.n, kMostRunsInARow));
+  if (const auto fault = record::why_impossible(row)) throw invalid_input(*fault);
+}
+
+bool names_its_session(const record::Measurement& row) {
+  return row.session_id != kUndated && row.session_id != row.timestamp;
+}
+
+std::optional<std::string> note_on_card(const std::string& name, NameCache& names) {
+  if (!names.card(name).arch.empty() || name == "unknown") return std::nullopt;
+  const std::vector<std::string> similar = similar_cards(name);
+  return fmt::format(
+      "the card '{}' is not in our table, so its rows speak only for that name{}", excerpt(name),
+      similar.empty() ? "" : fmt::format(". Did you mean {}?", fmt::join(similar, ", ")));
+}
+
+double checked_delta(Joules energy, std::optional<Joules> baseline, std::optional<double> stated) {
+  if (!baseline && !stated) throw invalid_input("it has no FP16 baseline to compare with");
+  if (!baseline) return *stated;
+  if (baseline->value() <= 0 || energy.value() <= 0)
+    throw invalid_input("an energy is not above 0");
+  const double ratio = energy / *baseline;
+  if (stated && std::abs(*stated - percent_change(ratio)) > kDeltaRounding * std::max(ratio, 1.0)) {
+    throw invalid_input(fmt::format("it states a change of {:+g}%, but its energies give {:+.1f}%",
+                                    *stated, percent_change(ratio)));
+  }
+  return percent_change(ratio);
+}
+
+}  // namespace ecocompute

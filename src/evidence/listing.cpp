@@ -1,0 +1,41 @@
+#include "evidence/listing.hpp"
+
+#include "core/text.hpp"
+#include "io/csv_writer.hpp"
+#include "record/stack_id.hpp"
+#include "report/record_json.hpp"
+
+namespace ecocompute {
+namespace {
+
+const std::vector<std::string>& listed_columns() {
+  static const std::vector<std::string> columns = with_shared_columns(split(
+      "origin session_id timestamp gpu_model gpu_arch num_gpus engine stack_id model params_b arm "
+      "precision baseline batch_size window thermal basis n joules_per_token "
+      "baseline_joules_per_token tokens_per_s watts delta_percent interval_low interval_high "
+      "perplexity_delta_percent torch cuda transformers bitsandbytes torchao llama.cpp vllm flags "
+      "doi credit",
+      ' '));
+  return columns;
+}
+
+}  // namespace
+
+Json listed_json(const record::Measurement& row) {
+  Json json = measurement_to_json(row);
+  if (row.arm.empty()) json["arm"] = row.conditions.precision;
+  return json;
+}
+
+std::string listed_csv_header() { return csv_table(listed_columns(), {}); }
+
+std::string listed_csv_line(const record::Measurement& row) {
+  Json named = measurement_to_cells(row);
+  for (const auto& [package, version] : parse_versions(row.conditions.versions))
+    named.emplace(package, Json(version));
+  std::vector<Json> cells;
+  for (const std::string& column : listed_columns()) cells.push_back(std::move(named[column]));
+  return csv_line(cells);
+}
+
+}  // namespace ecocompute

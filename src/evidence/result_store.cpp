@@ -1,0 +1,232 @@
+#include "evidence/result_store.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "evidence/copies.hpp"
+#include "evidence/store_file.hpp"
+#include "io/paths.hpp"
+
+namespace ecocompute {
+namespace {
+
+using record::Coverage;
+using record::Measurement;
+
+constexpr std::size_t kRowsInAPage = 1000;
+
+void read_rows(const fs::path& path, const std::function<void(SQLite::Database&)>& read) {
+  if (!fs::exists(path)) return;
+  try {
+    SQLite::Database database = open_store_to_read(path);
+    read(database);
+  } catch (const SQLite::Exception& fault) {
+    throw store_error(path, "read", fault);
+  }
+}
+
+std::size_t write_rows(const fs::path& path,
+                       const std::function<std::size_t(SQLite::Database&)>& write) {
+  try {
+    StoreWriting writing(path);
+    const std::size_t count = write(writing.database);
+    writing.transaction.commit();
+    return count;
+  } catch (const SQLite::Exception& fault) {
+    throw store_error(path, "write", fault);
+  }
+}
+
+std::size_t execute(SQLite::Database& database, const std::string& sql, const auto&... values) {
+  SQLite::Statement statement(database, sql);
+  int index = 0;
+  (statement.bind(++index, values), ...);
+  return static_cast<std::size_t>(statement.exec());
+}
+
+std::size_t remove_arm(SQLite::Database& database, const Measurement& row) {
+  return execute(database, "DELETE FROM observations WHERE session_id = ? AND arm = ?",
+                 row.session_id, row.arm);
+}
+
+/// The stored rows that `rows` could be copies of.
+std::deque<StoredRow> possible_copies(SQLite::Database& database,
+                                      const std::vector<Measurement>& rows) {
+  std::deque<StoredRow> found;
+  if (rows.empty()) return found;
+  const auto [least, most] = std::ranges::minmax_element(rows, {}, main_figure);
+  SQLite::Statement query = select_rows(database, "WHERE figure BETWEEN ? AND ?");
+  query.bind(1, main_figure(*least) - kCopiesLieWithin);
+  query.bind(2, main_figure(*most) + kCopiesLieWithin);
+  while (auto row = next_row(query)) found.push_back(std::move(*row));
+  return found;
+}
+
+class Adding {
+ public:
+  explicit Adding(SQLite::Database& database)
+      : database_(database),
+        writer_(database),
+        whole_arm_(
+            select_rows(database, fmt::format("WHERE session_id = ? AND arm = ? AND coverage = {}",
+                                              static_cast<int>(Coverage::whole_arm)))) {}
+
+  std::size_t add(std::vector<Measurement> rows) {
+    // An arm of one of our sessions is known by its id; everything else only by its figures.
+    for (const Measurement& row : rows) {
+      if (row.source.coverage == Coverage::whole_arm) add_whole_arm(row);
+    }
+    std::erase_if(rows, [&](const Measurement& row) {
+      return row.source.coverage != Coverage::separate && find_whole_arm(row);
+    });
+    std::set<std::string> sessions;
+    for (const Measurement& row : rows) {
+      if (row.source.coverage == Coverage::one_run) sessions.insert(row.session_id);
+    }
+    add_unless_copies(std::move(rows));
+    for (const std::string& session : sessions) share_doubts(session);
+    return added_;
+  }
+
+ private:
+  std::optional<StoredRow> find_whole_arm(const Measurement& row) {
+    whole_arm_.bind(1, row.session_id);
+    whole_arm_.bind(2, row.arm);
+    auto found = next_row(whole_arm_);
+    whole_arm_.reset();
+    return found;
+  }
+
+  void add_whole_arm(const Measurement& row) {
+    if (auto stored = find_whole_arm(row)) {
+      Measurement& kept = stored->measurement;
+      const bool same = kept.n == row.n && (kept.timestamp >= row.timestamp ||
+                                            std::abs(main_figure(kept) - main_figure(row)) < 1e-6);
+      if (same && absorb(kept, row)) writer_.write(kept, stored->id);
+      if (same || kept.n > row.n) return;
+    }
+    remove_arm(database_, row);
+    writer_.write(row);
+    ++added_;
+  }
+
+  void add_unless_copies(std::vector<Measurement> rows) {
+    std::deque<StoredRow> stored = possible_copies(database_, rows);
+    std::vector<std::pair<std::int64_t, Measurement*>> known;
+    CopyIndex index(stored.size() + rows.size());
+    const auto remember = [&](std::int64_t id, Measurement& row) {
+      index.add(row);
+      known.emplace_back(id, &row);
+    };
+    for (StoredRow& row : stored) remember(row.id, row.measurement);
+    for (Measurement& row : rows) {
+      if (const auto number = index.find(row)) {
+        const auto [id, kept] = known[*number];
+        if (absorb(*kept, row)) writer_.write(*kept, id);
+      } else {
+        remember(writer_.write(row), row);
+        ++added_;
+      }
+    }
+  }
+
+  /// A report is written before the later runs, so it may not know that its session withheld the
+  /// arm for one of those, or for one of the baseline's.
+  void share_doubts(const std::string& session_id) {
+    execute(database_, R"(
+      WITH doubted AS (
+        SELECT arm, baseline FROM observations WHERE session_id = ?1 AND instr(flags, ?2))
+      UPDATE observations SET flags = coalesce(nullif(flags, '') || ';', '') || ?2
+      WHERE session_id = ?1 AND coverage != ?3 AND NOT instr(coalesce(flags, ''), ?2)
+        AND (arm IN (SELECT arm FROM doubted) OR EXISTS (SELECT 1 FROM doubted WHERE baseline IS NULL)))",
+            session_id, kWithheld, static_cast<int>(Coverage::whole_arm));
+  }
+
+  SQLite::Database& database_;
+  RowWriter writer_;
+  SQLite::Statement whole_arm_;
+  std::size_t added_ = 0;
+};
+
+std::size_t remove_copies(SQLite::Database& database, const std::vector<Measurement>& content) {
+  std::size_t removed = 0;
+  CopyIndex index(content.size());
+  for (const Measurement& row : content) {
+    if (row.source.coverage == Coverage::whole_arm) removed += remove_arm(database, row);
+    index.add(row);
+  }
+  for (const auto& [id, row] : possible_copies(database, content)) {
+    std::error_code gone;
+    if (index.find(row) && !fs::exists(row.source.file, gone))
+      removed += execute(database, "DELETE FROM observations WHERE id = ?", id);
+  }
+  return removed;
+}
+
+}  // namespace
+
+fs::path default_store_path() { return data_folder() / "store.sqlite"; }
+
+void for_each_stored(const fs::path& path, const std::function<void(Measurement&&)>& take) {
+  read_rows(path, [&](SQLite::Database& database) {
+    SQLite::Statement query =
+        select_rows(database, fmt::format("WHERE id > ? ORDER BY id LIMIT {}", kRowsInAPage));
+    std::vector<StoredRow> page;
+    do {
+      query.bind(1, page.empty() ? 0 : page.back().id);
+      page.clear();
+      while (auto row = next_row(query)) page.push_back(std::move(*row));
+      for (StoredRow& row : page) take(std::move(row.measurement));
+    } while (page.size() == kRowsInAPage);
+  });
+}
+
+std::vector<Observation> read_store(const fs::path& path) { return read_store(path, {}); }
+
+std::vector<Observation> read_store(const fs::path& path, std::vector<Observation> rows) {
+  read_rows(path, [&](SQLite::Database& database) {
+    rows.reserve(rows.size() + database.execAndGet("SELECT count(*) FROM observations").getUInt());
+    SQLite::Statement query = select_rows(database, "ORDER BY id");
+    while (auto row = next_row(query)) {
+      if (row->measurement.compares_energy())
+        rows.emplace_back(observation_of(std::move(row->measurement))).stored = true;
+    }
+  });
+  return rows;
+}
+
+std::vector<Measurement> stored_setups(const fs::path& path) {
+  std::vector<Measurement> rows;
+  read_rows(path, [&](SQLite::Database& database) {
+    SQLite::Statement query = select_rows(
+        database,
+        "WHERE id IN (SELECT min(id) FROM observations GROUP BY gpu_model, gpu_arch, engine, "
+        "precision)");
+    while (auto row = next_row(query)) rows.push_back(std::move(row->measurement));
+  });
+  return rows;
+}
+
+std::size_t store_measurements(const fs::path& path, std::vector<Measurement> rows) {
+  if (rows.empty()) return 0;
+  return write_rows(
+      path, [&](SQLite::Database& database) { return Adding(database).add(std::move(rows)); });
+}
+
+std::size_t forget_stored(const fs::path& path, const Forgetting& what) {
+  if (!fs::exists(path)) return 0;
+  return write_rows(path, [&](SQLite::Database& database) {
+    // Empty text matches nothing, as the columns are NULL instead.
+    const std::string folder = what.file.empty() ? "" : (fs::path(what.file) / "").string();
+    const std::size_t removed = execute(database,
+                                        "DELETE FROM observations WHERE session_id = ?1 OR file = "
+                                        "?2 OR (?3 != '' AND instr(file, ?3) = 1)",
+                                        what.session_id, what.file, folder);
+    return removed + remove_copies(database, what.content);
+  });
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,23 @@
+// The headings of a table of runs, as we write them and as people do. See docs/store.md.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/csv_table.hpp"
+
+namespace ecocompute {
+
+/// One for each field of a Measurement, and those from which a field can be worked out.
+const std::vector<CsvColumn>& run_columns();
+
+/// The name of the column that holds a field.
+std::string_view column_for(std::string_view field);
+
+bool is_run_table(std::string_view csv);
+
+/// The headings that it ignores, but for those of our own tables that only repeat or derive.
+std::vector<std::string> unread_headings(const CsvTable& table);
+
+}  // namespace ecocompute

@@ -1,0 +1,330 @@
+#include "evidence/run_table.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "evidence/observation.hpp"
+#include "evidence/run_columns.hpp"
+#include "evidence/table_figures.hpp"
+#include "evidence/table_pairing.hpp"
+#include "evidence/typed_card.hpp"
+#include "evidence/typed_date.hpp"
+#include "report/excerpt.hpp"
+#include "report/record_json.hpp"
+#include "report/report_record.hpp"
+
+namespace ecocompute {
+namespace {
+
+using Line = CsvTable::Row;
+using record::Measurement;
+
+constexpr std::size_t kMostNamedInANote = 40;
+
+std::string cell(const Line& line, std::string_view column) {
+  return line.text(column).value_or("");
+}
+
+bool says_yes(const Line& line, const char* column) {
+  const std::string word = lower(cell(line, column));
+  return !word.empty() && word != "false" && word != "no" && word != "0";
+}
+
+std::optional<Joules> energy_in(const Line& line, const char* per_thousand, const char* per_token) {
+  if (const auto joules = line.positive(per_thousand)) return Joules(*joules / 1000);
+  if (const auto joules = line.positive(per_token)) return Joules(*joules);
+  return std::nullopt;
+}
+
+std::optional<Joules> baseline_energy_in(const Line& line) {
+  return energy_in(line, "fp16_energy_j_per_1k_tok", "baseline_joules_per_token");
+}
+
+/// Reads each field from its column, which is empty where the table lacks it.
+struct CellReader {
+  const Line& line;
+  std::vector<std::string_view>::const_iterator column;
+
+  void operator()(std::string_view field, auto& value) {
+    if (const std::string_view name = *column++; !name.empty()) read(name, value, field);
+  }
+
+  void read(std::string_view name, std::optional<double>& number, std::string_view field) const {
+    number = field.ends_with("_percent") ? line.number(name) : line.positive(name);
+  }
+  void read(std::string_view name, std::string& text, auto) const { text = cell(line, name); }
+  void read(std::string_view name, int& count, auto) const { count = line.count(name).value_or(1); }
+  void read(std::string_view name, std::optional<int>& count, auto) const {
+    count = line.count(name);
+  }
+  void read(std::string_view name, std::vector<std::string>& words, auto) const {
+    words = split(replace_all(lower(cell(line, name)), ",", ";"), ';');
+    for (std::string& word : words) word = replace_all(std::move(word), " ", "_");
+  }
+  void read(std::string_view name, Origin& origin, auto) const {
+    if (lower(cell(line, name)) == name_of(Origin::published)) origin = Origin::published;
+  }
+  // These take more than one column.
+  void read(std::string_view, std::optional<Joules>&, auto) const {}
+  void read(std::string_view, std::optional<Interval>&, auto) const {}
+};
+
+std::string listed(const auto& items) {
+  std::vector<std::string> shown;
+  for (const std::string& item : items) {
+    if (shown.size() < kMostNamedInANote) shown.push_back("'" + excerpt(item) + "'");
+  }
+  return fmt::format("{}{}", fmt::join(shown, ", "), items.size() > shown.size() ? ", ..." : "");
+}
+
+class RunTable {
+ public:
+  RunTable(std::string_view csv, const std::string& origin, const IntakeOptions& options)
+      : table_(csv, origin, run_columns()), options_(options) {
+    const Measurement any;
+    record::for_each_field(
+        [&](const char* field, const auto&) {
+          const std::string_view column = column_for(field);
+          columns_.push_back(table_.has(column) ? column : "");
+        },
+        any);
+    learn_date_order();
+  }
+
+  Intake read() && {
+    intake_.rows.reserve(table_.rows().size());
+    for (const Line& line : table_.rows()) {
+      if (!is_measured(line)) {
+        intake_.passed_over.push_back(fmt::format("line {} is not a measurement", line.line()));
+        continue;
+      }
+      lines_.push_back(&line);
+      intake_.rows.push_back(row_of(line));
+    }
+    // Our own tables state every pair, and what they leave unpaired has no baseline.
+    if (!table_.has("differs_in")) {
+      pair_rows(intake_.rows, names_, [&](std::size_t index, const Measurement& baseline) {
+        compare(*lines_[index], intake_.rows[index], baseline);
+      });
+    }
+    for (std::size_t i = 0; i < lines_.size(); ++i) finish(*lines_[i], intake_.rows[i]);
+    if (table_.rows().empty()) intake_.passed_over.emplace_back("it has no rows");
+    add_notes();
+    return std::move(intake_);
+  }
+
+ private:
+  bool is_measured(const Line& line) const {
+    // A sweep's table also has rows for what did not run.
+    if (table_.has("cell") && !line.text("joules_per_token") && !line.text("throughput_tok_s") &&
+        !line.text("energy_j_per_1k_tok")) {
+      return false;
+    }
+    if (table_.has("basis") && !line.text("basis")) {
+      throw line.error("basis is empty", "Write measured if it was measured.");
+    }
+    // Release 0.1.0 converted advice on a measured size into a row whose basis is measured.
+    const std::string method = lower(cell(line, "measurement_method"));
+    return lower(line.text("basis").value_or("measured")) == "measured" &&
+           !describes_an_estimate(cell(line, "measurement_source")) && !says_yes(line, "recut") &&
+           !contains(method, "nothing was run") && !contains(method, "illustrative") &&
+           (table_.has("basis") || !describes_an_estimate(method));
+  }
+
+  /// As with the decimal mark, one cell that shows the order settles it for the table.
+  void learn_date_order() {
+    for (const Line& line : table_.rows()) {
+      const std::string typed = cell(line, "timestamp_utc");
+      if (typed.find('-') == 4) continue;
+      const auto [day_first, month_first] = read_typed_date(typed);
+      days_first_ = days_first_ || (!day_first.empty() && month_first.empty());
+      months_first_ = months_first_ || (day_first.empty() && !month_first.empty());
+    }
+  }
+
+  std::string timestamp_from(const std::string& typed) {
+    if (typed.empty()) return {};
+    const auto [day_first, month_first] = read_typed_date(typed);
+    std::string time = days_first_ ? day_first : month_first;
+    if (days_first_ == months_first_ && day_first != month_first) time.clear();
+    if (time.empty()) unread_dates_.insert(typed);
+    return time;
+  }
+
+  void read_card(const Line& line, record::Conditions& conditions) {
+    if (conditions.gpu_model.size() > kLongestText) return;
+    const auto [place, is_new] = cards_.try_emplace(conditions.gpu_model);
+    if (is_new) place->second = read_typed_card(conditions.gpu_model);
+    const TypedCard& card = place->second;
+    if (card.count && line.count("num_gpus").value_or(*card.count) != card.count) {
+      throw line.error(
+          fmt::format("gpu names {} cards, and num_gpus {}", *card.count, conditions.num_gpus),
+          "Correct one of them.");
+    }
+    conditions.gpu_model = card.name;
+    conditions.num_gpus = card.count.value_or(conditions.num_gpus);
+  }
+
+  static std::string versions_on(const Line& line) {
+    Versions versions;
+    try {
+      versions = parse_versions(cell(line, "versions"));
+    } catch (const Error& error) {
+      throw line.error(std::string("in versions, ") + error.what());
+    }
+    for (const auto& [package, version] : table_versions(line)) versions[package] = version;
+    return format_versions(versions);
+  }
+
+  /// As the line states it.
+  Measurement row_of(const Line& line) {
+    for (const std::string column : {"gpu", "model", "precision"}) {
+      // Without a sensor, a sweep knows no card.
+      if (!line.text(column) && !(column == "gpu" && table_.has("cell")))
+        throw line.error(column + " is empty", "Fill it in, or remove the row if it is not data.");
+    }
+    Measurement row;
+    record::for_each_field(CellReader{line, columns_.begin()}, row);
+    record::Conditions& conditions = row.conditions;
+    read_card(line, conditions);
+    conditions.engine = canonical_engine(conditions.engine);
+    conditions.precision = canonical_precision(conditions.precision, conditions.engine);
+    conditions.versions = versions_on(line);
+    for (std::string* word : {&conditions.window, &conditions.thermal, &conditions.sensor})
+      *word = lower(*word);
+    row.timestamp = timestamp_from(row.timestamp);
+    if (says_yes(line, "synthetic")) row.add_flag(kSyntheticFlag);
+    if (says_yes(line, "withheld")) row.add_flag(kWithheld);
+    if (!row.has_flag(kWithheld)) row.withheld.clear();
+    if (options_.as_published && row.source.credit.empty() && !table_.has("differs_in"))
+      row.source.credit = cell(line, "source");
+
+    row.joules_per_token = energy_in(line, "energy_j_per_1k_tok", "joules_per_token");
+    if (!row.joules_per_token && row.watts && row.tokens_per_s)
+      row.joules_per_token = Joules(*row.watts / *row.tokens_per_s);
+    if (!row.joules_per_token && !row.tokens_per_s) {
+      throw line.error("it has neither energy_j_per_1k_tok nor joules_per_token, and no speed",
+                       "Give one of them, or tokens_per_s.");
+    }
+    read_comparison(line, row);
+    return row;
+  }
+
+  static void read_comparison(const Line& line, Measurement& row) {
+    record::Comparison& comparison = row.comparison;
+    comparison.baseline = canonical_precision(comparison.baseline, row.conditions.engine);
+    if (const auto delta = table_perplexity_delta(line))
+      comparison.perplexity_delta_percent = delta;
+    const auto low = line.number("interval_low");
+    const auto high = line.number("interval_high");
+    if (low && high)
+      comparison.confidence_interval = {std::min(*low, *high), std::max(*low, *high)};
+    if (is_baseline_row(row)) return;
+    if (const auto baseline = baseline_energy_in(line)) set_delta(line, row, *baseline);
+  }
+
+  static void set_delta(const Line& line, Measurement& row, Joules baseline) {
+    if (!row.joules_per_token) return;
+    try {
+      row.comparison.delta_percent =
+          checked_delta(*row.joules_per_token, baseline, row.comparison.delta_percent);
+    } catch (const Error& error) {
+      throw line.error(error.what(), "Correct the change, or the baseline of the same session.");
+    }
+  }
+
+  /// The row's own figures of its baseline come first.
+  static void compare(const Line& line, Measurement& row, const Measurement& baseline) {
+    record::Comparison& comparison = row.comparison;
+    comparison.baseline = baseline.conditions.precision;
+    if (row.conditions.engine.empty()) row.conditions.engine = baseline.conditions.engine;
+    if (!comparison.baseline_tokens_per_s) comparison.baseline_tokens_per_s = baseline.tokens_per_s;
+    if (!comparison.perplexity_delta_percent && row.perplexity && baseline.perplexity)
+      comparison.perplexity_delta_percent = percent_change(*row.perplexity / *baseline.perplexity);
+    if (baseline_energy_in(line) || !baseline.joules_per_token) return;
+    for (const std::string& doubt : record::doubts_among(baseline.flags)) row.add_flag(doubt);
+    if (!comparison.delta_percent) row.n = std::min(row.n, baseline.n);
+    // A stated change may be against one repeat of several.
+    if (!comparison.delta_percent || baseline.n <= row.n)
+      set_delta(line, row, *baseline.joules_per_token);
+  }
+
+  void finish(const Line& line, Measurement& row) {
+    record::Comparison& comparison = row.comparison;
+    const bool is_baseline = is_baseline_row(row);
+    if (is_baseline) comparison = {};
+    if (!row.joules_per_token) comparison.delta_percent.reset();
+    if (comparison.baseline.empty()) comparison.baseline = kFp16;
+    if (!is_baseline && row.joules_per_token && !comparison.delta_percent) ++unpaired_;
+    heed_recommendation(cell(line, "recommendation"), row);
+    const bool engine_named = !row.conditions.engine.empty();
+    try {
+      admit(row, options_, names_);
+    } catch (const Error& error) {
+      throw line.error(error.what(), "Check its figures and their units.");
+    }
+    const record::Conditions& of = row.conditions;
+    if (!engine_named && of.engine == "unknown" && !find_precision(of.precision) && !is_baseline) {
+      throw line.error(fmt::format("the precision '{}' is unknown", excerpt(of.precision)),
+                       "Correct it, or name its engine in a column `engine`.");
+    }
+    const auto slip = unit_slip(
+        {.params_b = of.params_b, .joules_per_token = row.joules_per_token.value_or(Joules())});
+    if (slip && options_.refuse_impossible) throw line.error(*slip);
+  }
+
+  void add_notes() {
+    std::vector<std::string>& notes = intake_.notes;
+    if (const auto headings = unread_headings(table_); !headings.empty())
+      notes.push_back("these columns are ignored: " + listed(headings));
+    if (!unread_dates_.empty()) {
+      notes.push_back(fmt::format("these dates count as unknown: {}. Write them as 2026-09-20",
+                                  listed(unread_dates_)));
+    }
+    std::size_t named = 0;
+    for (const auto& [typed, card] : cards_) {
+      const bool changed = typed != card.name;
+      if ((changed || names_.card(card.name).arch.empty()) && ++named > kMostNamedInANote) break;
+      if (changed) {
+        notes.push_back(fmt::format("'{}' is read as {} {}", excerpt(typed), card.count.value_or(1),
+                                    excerpt(card.name)));
+      }
+      if (const auto note = note_on_card(card.name, names_)) notes.push_back(*note);
+    }
+    if (unpaired_ > 0) {
+      notes.push_back(fmt::format(
+          "rows with no baseline of the same session, engine, stack and conditions: {}. They give "
+          "no advice; `ecocompute list --all` shows them",
+          unpaired_));
+    }
+  }
+
+  CsvTable table_;
+  IntakeOptions options_;
+  /// In the order of for_each_field.
+  std::vector<std::string_view> columns_;
+  NameCache names_;
+  std::map<std::string, TypedCard> cards_;
+  bool days_first_ = false;
+  bool months_first_ = false;
+  std::set<std::string> unread_dates_;
+
+  std::size_t unpaired_ = 0;
+  Intake intake_;
+  /// One for each of its rows.
+  std::vector<const Line*> lines_;
+};
+
+}  // namespace
+
+Intake intake_of_table(std::string_view csv, const std::string& origin,
+                       const IntakeOptions& options) {
+  return RunTable(csv, origin, options).read();
+}
+
+}  // namespace ecocompute

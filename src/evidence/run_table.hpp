@@ -1,0 +1,15 @@
+// Measurements from a CSV table with one row for each run. See docs/store.md for its columns.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "evidence/intake.hpp"
+
+namespace ecocompute {
+
+/// Throws invalid_input, naming `origin` and a line that is wrong.
+Intake intake_of_table(std::string_view csv, const std::string& origin,
+                       const IntakeOptions& options);
+
+}  // namespace ecocompute

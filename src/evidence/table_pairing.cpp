@@ -1,0 +1,146 @@
+#include "evidence/table_pairing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <map>
+#include <set>
+
+#include "core/precision.hpp"
+#include "core/text.hpp"
+#include "record/names.hpp"
+#include "stats/summary.hpp"
+
+namespace ecocompute {
+namespace {
+
+using record::Aspect;
+using record::Measurement;
+
+/// Keeps the search linear. Beyond it, only a baseline with the very same conditions is found.
+constexpr std::size_t kMostBaselinesTried = 200;
+
+/// Rows with equal conditions.
+struct Repeats {
+  const Measurement* first = nullptr;
+  std::vector<std::size_t> rows;
+};
+
+/// The rows of one session, card, model and batch, by their conditions and precision.
+using RepeatsByKey = std::map<std::pair<std::string, std::string>, Repeats>;
+
+/// Without a session's name, only the date tells sessions apart.
+std::string day_of(const Measurement& row) {
+  return row.session_id.empty() ? row.timestamp.substr(0, 10) : "";
+}
+
+/// A session may run past midnight.
+bool are_near(const std::string& day, const std::string& other) {
+  const auto seconds = [](const std::string& text) {
+    std::tm date{};
+    ::strptime(text.c_str(), "%F", &date);
+    return ::timegm(&date);
+  };
+  return day.empty() || other.empty() || std::abs(seconds(day) - seconds(other)) <= 24 * 3600;
+}
+
+bool may_pair(const Measurement& row, const Measurement& baseline) {
+  const std::string& wanted = row.comparison.baseline;
+  const std::string& precision = baseline.conditions.precision;
+  if (wanted.empty() ? !is_16_bit(precision) : precision != wanted) return false;
+  record::Conditions conditions = row.conditions;
+  if (conditions.engine.empty())
+    conditions.engine = engine_of_precision(conditions.precision).value_or("");
+  return are_near(day_of(row), day_of(baseline)) &&
+         !contradict(conditions, baseline.conditions, {Aspect::card, Aspect::precision});
+}
+
+const Repeats* baseline_for(const RepeatsByKey::value_type& arm, const RepeatsByKey& baselines) {
+  const Measurement& row = *arm.second.first;
+  std::vector<const Repeats*> found;
+  for (auto each = baselines.lower_bound({arm.first.first, ""});
+       each != baselines.end() && each->first.first == arm.first.first; ++each) {
+    if (may_pair(row, *each->second.first)) found.push_back(&each->second);
+  }
+  if (found.empty() && baselines.size() <= kMostBaselinesTried) {
+    for (const auto& [key, repeats] : baselines) {
+      if (may_pair(row, *repeats.first)) found.push_back(&repeats);
+    }
+  }
+  const auto other_than_fp16 = [](const Repeats* of) {
+    return of->first->conditions.precision != kFp16;
+  };
+  if (!std::ranges::all_of(found, other_than_fp16)) std::erase_if(found, other_than_fp16);
+  return found.size() == 1 ? found[0] : nullptr;
+}
+
+Measurement mean_of(const Repeats& repeats, const std::vector<Measurement>& rows) {
+  Measurement mean = *repeats.first;
+  if (repeats.rows.size() == 1) return mean;
+  std::vector<double> joules;
+  std::vector<double> speeds;
+  for (const std::size_t index : repeats.rows) {
+    const Measurement& row = rows[index];
+    if (row.joules_per_token) joules.push_back(row.joules_per_token->value());
+    if (row.tokens_per_s) speeds.push_back(*row.tokens_per_s);
+    if (!mean.perplexity) mean.perplexity = row.perplexity;
+    for (const std::string& doubt : record::doubts_among(row.flags)) mean.add_flag(doubt);
+  }
+  if (!joules.empty()) mean.joules_per_token = Joules(geometric_mean(joules));
+  if (!speeds.empty()) mean.tokens_per_s = geometric_mean(speeds);
+  mean.n = std::max(mean.n, static_cast<int>(repeats.rows.size()));
+  return mean;
+}
+
+}  // namespace
+
+bool is_baseline_row(const Measurement& row) {
+  const record::Comparison& stated = row.comparison;
+  const std::string& precision = row.conditions.precision;
+  return (stated.baseline.empty() ? is_16_bit(precision) : precision == stated.baseline) &&
+         stated.delta_percent.value_or(0) == 0 && stated.differs_in.empty();
+}
+
+void pair_rows(const std::vector<Measurement>& rows, NameCache& names,
+               const std::function<void(std::size_t, const Measurement&)>& pair) {
+  std::set<std::string> named;
+  for (const Measurement& row : rows) named.insert(row.comparison.baseline);
+  const auto serves = [&](const Measurement& row) {
+    return is_baseline_row(row) ||
+           (row.comparison.baseline.empty() && named.contains(row.conditions.precision));
+  };
+  if (std::ranges::none_of(rows, serves)) return;
+
+  struct Setup {
+    RepeatsByKey arms, baselines;
+  };
+  std::map<std::string, Setup> setups;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Measurement& row = rows[i];
+    const record::Conditions& of = row.conditions;
+    Setup& setup = setups[fmt::format("{}\n{}\n{}\n{}", row.session_id, names.card(of.gpu_model).id,
+                                      lower(of.model), of.batch_size)];
+    const bool is_baseline = serves(row);
+    Repeats& repeats = (is_baseline ? setup.baselines : setup.arms)[{
+        pooling_key(of, {Aspect::card, Aspect::precision}) + day_of(row),
+        is_baseline ? of.precision : fmt::format("{}\n{}", of.precision, row.comparison.baseline)}];
+    if (repeats.rows.empty()) repeats.first = &row;
+    repeats.rows.push_back(i);
+  }
+  for (const auto& [key, setup] : setups) {
+    std::map<const Repeats*, Measurement> means;
+    for (const auto& arm : setup.arms) {
+      const Repeats* baseline = baseline_for(arm, setup.baselines);
+      if (baseline == nullptr) continue;
+      if (!means.contains(baseline)) means[baseline] = mean_of(*baseline, rows);
+      const std::vector<std::size_t>& indices = arm.second.rows;
+      const bool in_order = indices.size() == baseline->rows.size();
+      for (std::size_t i = 0; i < indices.size(); ++i)
+        pair(indices[i], in_order ? rows[baseline->rows[i]] : means[baseline]);
+    }
+  }
+}
+
+}  // namespace ecocompute

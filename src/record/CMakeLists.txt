@@ -1,0 +1,1 @@
+ecocompute_module(record USES core)

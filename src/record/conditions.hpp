@@ -1,0 +1,81 @@
+// What a figure was measured under, and the one rule for whether two figures may be compared.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ecocompute::record {
+
+/// A question's lengths unless it names others. A figure of unknown lengths is taken to have them.
+inline constexpr int kUsualPromptTokens = 32;
+inline constexpr int kUsualTokens = 256;
+
+/// Text that is unknown is empty.
+struct Conditions {
+  std::string gpu_model;
+  std::string gpu_arch;
+  /// Watts and joules are summed over them.
+  int num_gpus = 1;
+  /// Of one card.
+  std::optional<double> power_limit_w;
+  /// "nvml", "rapl", ..., which tells what the energy covers.
+  std::string sensor;
+
+  std::string engine;
+  std::string stack_id;
+  /// "PACKAGE=VERSION,...".
+  std::string versions;
+  /// Other settings that move the figures, as "KEY=VALUE,...".
+  std::string options;
+
+  std::string model;
+  std::optional<double> params_b;
+  std::string precision;
+
+  /// Sequences at once: a batch, or a server's concurrency.
+  int batch_size = 1;
+  /// Requests a second, where they arrive at a rate.
+  std::optional<double> rate;
+  std::optional<int> prompt_tokens;
+  /// New tokens in each sequence.
+  std::optional<int> tokens;
+  std::string window;
+  std::string thermal;
+
+  bool operator==(const Conditions&) const = default;
+};
+
+enum class Aspect {
+  card,
+  cards,
+  power_limit,
+  sensor,
+  engine,
+  stack,
+  options,
+  model,
+  precision,
+  batch,
+  rate,
+  prompt,
+  tokens,
+  window,
+  thermal
+};
+
+using Aspects = std::initializer_list<Aspect>;
+
+/// Figures may be pooled only if their keys are equal. What one does not record equals no recorded
+/// value, as it may have been anything. `apart_from` is what the caller settles in another way.
+std::string pooling_key(const Conditions& conditions, Aspects apart_from = {});
+bool may_pool(const Conditions& a, const Conditions& b, Aspects apart_from = {});
+
+/// Whether something that both record differs. If not, they may be a pair or one measurement.
+bool contradict(const Conditions& a, const Conditions& b, Aspects apart_from = {});
+
+/// What to show beside a figure's card, stack and batch: "prompt 2000, output 256, limit 220 W".
+std::string conditions_text(const Conditions& conditions);
+
+}  // namespace ecocompute::record

@@ -1,0 +1,105 @@
+#include "record/measurement.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ecocompute {
+
+const char* name_of(Origin origin) {
+  if (origin == Origin::published) return "published";
+  return origin == Origin::measured ? "measured" : "imported";
+}
+
+namespace record {
+namespace {
+
+struct Doubt {
+  std::string_view flag;
+  double weight;
+};
+
+constexpr auto kDoubts = std::to_array<Doubt>({
+    {"sign_only", 0.02},
+    {kWithheld, 0.05},
+    {"idle_subtracted", 0.3},
+    {"conflicting_metadata", 0.5},
+    {"sparse_sampling", 0.5},
+    {"short_generation", 0.5},
+    {"baseline_back_derived", 0.5},
+    {"called_outlier", 0.5},
+});
+
+/// The published extremes are 0.36 and 9.2.
+constexpr double kLargestRatio = 20;
+/// Subtracting idle power leaves published joules up to a third below watts over speed.
+constexpr double kPowerAgreesWithin = 2;
+
+bool holds(const std::vector<std::string>& words, std::string_view word) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+std::optional<std::string> why_power_contradicts(const Measurement& of, double joules) {
+  if (!of.watts || !of.tokens_per_s) return std::nullopt;
+  const double expected = *of.watts / *of.tokens_per_s;
+  // Such a window also holds time in which no token was made.
+  const bool wider = of.conditions.window == "whole-process" || of.conditions.window == "custom";
+  if (joules >= expected / kPowerAgreesWithin && (wider || joules <= expected * kPowerAgreesWithin))
+    return std::nullopt;
+  return fmt::format("{:g} W at {:g} tokens/s is {:.3g} joules per token, so {:g} cannot be right",
+                     *of.watts, *of.tokens_per_s, expected, joules);
+}
+
+}  // namespace
+
+std::optional<Joules> Measurement::baseline_joules_per_token() const {
+  if (!compares_energy()) return std::nullopt;
+  return *joules_per_token / (1 + (*comparison.delta_percent / 100));
+}
+
+bool Measurement::has_flag(std::string_view flag) const { return holds(flags, flag); }
+
+void Measurement::add_flag(std::string_view flag) {
+  if (!has_flag(flag)) flags.emplace_back(flag);
+}
+
+bool in_precision_alone(const std::vector<std::string>& differs_in) {
+  return std::ranges::all_of(differs_in, [](const auto& name) { return name == "precision"; });
+}
+
+std::vector<std::string> doubts_among(const std::vector<std::string>& flags) {
+  std::vector<std::string> doubts;
+  for (const Doubt& doubt : kDoubts) {
+    if (holds(flags, doubt.flag)) doubts.emplace_back(doubt.flag);
+  }
+  return doubts;
+}
+
+double weight_under(const std::vector<std::string>& flags) {
+  double weight = 1;
+  for (const Doubt& doubt : kDoubts) {
+    if (holds(flags, doubt.flag)) weight = std::min(weight, doubt.weight);
+  }
+  return weight;
+}
+
+std::optional<std::string> why_impossible(const Measurement& measurement) {
+  if (const auto& size = measurement.conditions.params_b; size && !(*size >= 1e-6 && *size <= 1e4))
+    return fmt::format("a size of {:g} billion parameters cannot be right", *size);
+  if (const auto& speed = measurement.tokens_per_s; speed && !(*speed > 0 && *speed <= 1e9))
+    return fmt::format("{:g} tokens/s cannot be right", *speed);
+  if (!measurement.joules_per_token) return std::nullopt;
+  const double joules = measurement.joules_per_token->value();
+  if (!(joules >= 1e-7 && joules <= 1e6))
+    return fmt::format("{:g} joules per token cannot be right", joules);
+  const double delta = measurement.comparison.delta_percent.value_or(0);
+  if (!(delta >= percent_change(1 / kLargestRatio) && delta <= percent_change(kLargestRatio))) {
+    return fmt::format("a change of {:+.4g}% cannot be right: energy ratios lie from {:g} to {:g}",
+                       delta, 1 / kLargestRatio, kLargestRatio);
+  }
+  return why_power_contradicts(measurement, joules);
+}
+
+}  // namespace record
+}  // namespace ecocompute

@@ -1,0 +1,148 @@
+// The record of one result: absolute figures under their conditions, with their doubts and their
+// source. Every file format, and the store, is an adapter of it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+#include "record/conditions.hpp"
+
+namespace ecocompute {
+
+/// Only `measured` and `imported` are from the user's machines.
+enum class Origin { published, measured, imported };
+
+const char* name_of(Origin origin);
+
+inline constexpr const char* kSuperseded = "superseded";
+inline constexpr const char* kMixtureOfExperts = "mixture_of_experts";
+/// Random weights.
+inline constexpr const char* kSyntheticFlag = "synthetic";
+/// The session itself would not recommend on this figure.
+inline constexpr const char* kWithheld = "withheld";
+
+namespace record {
+
+/// How much of one of our sessions a measurement holds.
+enum class Coverage {
+  /// It is not from one, so its session's name is a mere label.
+  separate,
+  /// One run of an arm. It gives way to the whole.
+  one_run,
+  /// All of an arm's runs so far. It replaces single runs, and its result from before a resume.
+  whole_arm,
+};
+
+struct Source {
+  Origin origin = Origin::imported;
+  std::string doi;
+  std::string credit;
+  std::string licence;
+  /// These two are the store's own notes, which no export carries.
+  std::string file;
+  Coverage coverage = Coverage::separate;
+};
+
+/// How a measurement stands to the baseline that it was paired with. All empty if there is none.
+struct Comparison {
+  /// Its precision.
+  std::string baseline;
+  /// "precision", "model", "engine", "stack", "power_limit" or an option's key.
+  std::vector<std::string> differs_in;
+  /// Of the energy.
+  std::optional<double> delta_percent;
+  std::optional<Interval> confidence_interval;
+  std::optional<double> baseline_tokens_per_s;
+  std::optional<double> perplexity_delta_percent;
+};
+
+/// Text that is unknown is empty.
+struct Measurement {
+  Conditions conditions;
+  std::string session_id;
+  /// Tells two arms of one precision apart: a label, or a GGUF file.
+  std::string arm;
+  /// ISO 8601 in UTC, down to the day or the second.
+  std::string timestamp;
+
+  /// Separate runs; iterations within a run do not count.
+  int n = 1;
+  std::optional<Joules> joules_per_token;
+  /// Over the whole batch.
+  std::optional<double> tokens_per_s;
+  std::optional<double> watts;
+  std::optional<double> perplexity;
+  Comparison comparison;
+
+  std::vector<std::string> flags;
+  /// The reason for the flag kWithheld, where it is known.
+  std::string withheld;
+  Source source;
+
+  bool own() const { return source.origin != Origin::published; }
+  bool compares_energy() const { return joules_per_token && comparison.delta_percent; }
+  std::optional<Joules> baseline_joules_per_token() const;
+  bool has_flag(std::string_view flag) const;
+  void add_flag(std::string_view flag);
+};
+
+/// Calls `visit(name, field...)` for all that a format must carry, under the name that formats give
+/// it. Writers and readers are built on this, so a new field travels everywhere.
+template <typename Visitor, typename... Measurements>
+void for_each_field(Visitor&& visit, Measurements&... of) {
+  visit("origin", of.source.origin...);
+  visit("session_id", of.session_id...);
+  visit("timestamp", of.timestamp...);
+  visit("gpu_model", of.conditions.gpu_model...);
+  visit("gpu_arch", of.conditions.gpu_arch...);
+  visit("num_gpus", of.conditions.num_gpus...);
+  visit("power_limit_w", of.conditions.power_limit_w...);
+  visit("sensor", of.conditions.sensor...);
+  visit("engine", of.conditions.engine...);
+  visit("stack_id", of.conditions.stack_id...);
+  visit("versions", of.conditions.versions...);
+  visit("options", of.conditions.options...);
+  visit("model", of.conditions.model...);
+  visit("params_b", of.conditions.params_b...);
+  visit("arm", of.arm...);
+  visit("precision", of.conditions.precision...);
+  visit("baseline", of.comparison.baseline...);
+  visit("differs_in", of.comparison.differs_in...);
+  visit("batch_size", of.conditions.batch_size...);
+  visit("rate", of.conditions.rate...);
+  visit("prompt_tokens", of.conditions.prompt_tokens...);
+  visit("tokens", of.conditions.tokens...);
+  visit("window", of.conditions.window...);
+  visit("thermal", of.conditions.thermal...);
+  visit("n", of.n...);
+  visit("joules_per_token", of.joules_per_token...);
+  visit("tokens_per_s", of.tokens_per_s...);
+  visit("baseline_tokens_per_s", of.comparison.baseline_tokens_per_s...);
+  visit("watts", of.watts...);
+  visit("delta_percent", of.comparison.delta_percent...);
+  visit("confidence_interval", of.comparison.confidence_interval...);
+  visit("perplexity", of.perplexity...);
+  visit("perplexity_delta_percent", of.comparison.perplexity_delta_percent...);
+  visit("flags", of.flags...);
+  visit("withheld", of.withheld...);
+  visit("doi", of.source.doi...);
+  visit("credit", of.source.credit...);
+  visit("licence", of.source.licence...);
+}
+
+/// Only then does a comparison speak of quantizing. Older records name no difference, and mean it.
+bool in_precision_alone(const std::vector<std::string>& differs_in);
+
+/// Those of `flags` that cast doubt on the energy figure.
+std::vector<std::string> doubts_among(const std::vector<std::string>& flags);
+/// 1 without doubts, less with them.
+double weight_under(const std::vector<std::string>& flags);
+
+/// Why these figures cannot be a measurement, if they cannot.
+std::optional<std::string> why_impossible(const Measurement& measurement);
+
+}  // namespace record
+}  // namespace ecocompute

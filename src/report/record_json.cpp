@@ -1,0 +1,136 @@
+#include "report/record_json.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "record/stack_id.hpp"
+
+namespace ecocompute {
+namespace {
+
+struct RecordWriter {
+  Json& object;
+
+  void operator()(const char* name, const auto& value) { object[name] = value; }
+  void operator()(const char* name, Origin origin) { object[name] = name_of(origin); }
+  void operator()(const char* name, const std::string& text) {
+    object[name] = text.empty() ? Json() : Json(text);
+  }
+};
+
+void take(const Json& value, std::string& text) {
+  if (value.is_string()) text = value.get<std::string>();
+}
+
+/// A file cannot make a row count as measured here.
+void take(const Json& value, Origin& origin) {
+  if (equals_ignoring_case(find_string(value, "").value_or(""), name_of(Origin::published)))
+    origin = Origin::published;
+}
+
+void take(const Json& value, std::optional<double>& number) {
+  if (const auto found = find_number(value, "")) number = found;
+}
+
+void take(const Json& value, std::optional<Joules>& energy) {
+  if (const auto found = find_number(value, "")) energy = Joules(*found);
+}
+
+template <typename Count>
+  requires std::is_assignable_v<Count&, int>
+void take(const Json& value, Count& count) {
+  const double number = find_number(value, "").value_or(0);
+  if (number >= 1 && number == std::floor(number)) count = static_cast<int>(std::min(number, 2e9));
+}
+
+void take(const Json& value, std::optional<Interval>& interval) {
+  if (value.is_array() && value.size() == 2 && value[0].is_number() && value[1].is_number())
+    interval = value.get<Interval>();
+}
+
+void take(const Json& value, std::vector<std::string>& words) {
+  for (const Json& item : value) {
+    for (std::string& word : split(lower(find_string(item, "").value_or("")), ';'))
+      words.push_back(std::move(word));
+  }
+}
+
+std::string publisher_of(const record::Measurement& measurement) {
+  const record::Source& source = measurement.source;
+  if (!source.credit.empty()) return source.credit;
+  return source.doi.empty() ? "unknown" : "doi:" + source.doi;
+}
+
+}  // namespace
+
+Json measurement_to_json(const record::Measurement& measurement) {
+  const record::Comparison& comparison = measurement.comparison;
+  Json json = Json::object();
+  record::for_each_field(RecordWriter{json}, measurement);
+  if (contains(measurement.timestamp, "T")) json["timestamp"] = measurement.timestamp + "Z";
+  json["versions"] = parse_versions(measurement.conditions.versions);
+  if (const auto& joules = measurement.joules_per_token)
+    json["joules_per_token"] = rounded(joules->value(), 9);
+  json["delta_percent"] = rounded(comparison.delta_percent, 6);
+  json["perplexity_delta_percent"] = rounded(comparison.perplexity_delta_percent, 3);
+
+  const auto baseline = measurement.baseline_joules_per_token();
+  json["baseline_joules_per_token"] = baseline ? Json(rounded(baseline->value(), 9)) : Json();
+  json["basis"] = "measured";
+  json["recommendation"] = name_of(recommendation_of(measurement));
+  json["doubtful"] = !record::doubts_among(measurement.flags).empty();
+  json["published_by"] = measurement.own() ? Json() : Json(publisher_of(measurement));
+  return json;
+}
+
+void read_fields(const Json& object, record::Measurement& measurement) {
+  record::for_each_field([&](const char* name, auto& field) { take(find(object, name), field); },
+                         measurement);
+  Versions versions;
+  if (const Json& named = find(object, "versions"); named.is_object()) {
+    for (const auto& [package, version] : named.items())
+      add_version(versions, package, find_string(version, "").value_or(""));
+  }
+  measurement.conditions.versions = format_versions(versions);
+}
+
+Json measurement_to_cells(const record::Measurement& measurement) {
+  Json cells = measurement_to_json(measurement);
+  cells["versions"] = measurement.conditions.versions;
+  cells["flags"] = fmt::to_string(fmt::join(measurement.flags, ";"));
+  cells["differs_in"] = fmt::to_string(fmt::join(measurement.comparison.differs_in, ";"));
+  const auto& interval = measurement.comparison.confidence_interval;
+  cells["interval_low"] = interval ? Json(interval->low) : Json();
+  cells["interval_high"] = interval ? Json(interval->high) : Json();
+  for (const char* key : {"confidence_interval", "doubtful"}) cells.erase(key);
+  return cells;
+}
+
+std::vector<std::string> with_shared_columns(std::vector<std::string> columns) {
+  const Json cells = measurement_to_cells({});
+  for (const auto& [name, cell] : cells.items()) {
+    if (std::ranges::find(columns, name) == columns.end()) columns.push_back(name);
+  }
+  return columns;
+}
+
+Recommendation recommendation_of(const record::Measurement& measurement) {
+  const record::Comparison& comparison = measurement.comparison;
+  if (measurement.has_flag(kWithheld) || measurement.conditions.precision == comparison.baseline ||
+      !record::in_precision_alone(comparison.differs_in))
+    return Recommendation::uncertain;
+  return recommend(comparison.confidence_interval);
+}
+
+void heed_recommendation(std::string_view stated, record::Measurement& measurement) {
+  if (equals_ignoring_case(stated, name_of(Recommendation::uncertain)) &&
+      recommendation_of(measurement) != Recommendation::uncertain) {
+    measurement.add_flag(kWithheld);
+  }
+}
+
+}  // namespace ecocompute
