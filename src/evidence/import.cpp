@@ -63,7 +63,9 @@ void heed_session_above(const fs::path& file, record::Measurement& row) {
 
 Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& options) {
   const std::string origin = file.string();
-  const std::string bytes = read_bytes(file, kLargestTable);
+  const std::string bytes = read_bytes(
+      file,
+      std::max(kLargestTable, document_limits::kJsonBytes * document_limits::scale_for(origin)));
   if (syntax_of(file) == Syntax::detect) {
     const std::string text = decode_text(bytes, origin);
     if (is_run_table(text) || (named && has_table_extension(file)))

@@ -170,6 +170,10 @@ std::size_t remove_copies(SQLite::Database& database, const std::vector<Measurem
 
 fs::path default_store_path() { return data_folder() / "store.sqlite"; }
 
+fs::path store_path(const std::optional<fs::path>& chosen) {
+  return chosen ? *chosen : default_store_path();
+}
+
 void for_each_stored(const fs::path& path, const std::function<void(Measurement&&)>& take) {
   read_rows(path, [&](SQLite::Database& database) {
     SQLite::Statement query =

@@ -9,9 +9,9 @@
 namespace ecocompute {
 namespace {
 
-std::vector<Observation> stored_rows() {
+std::vector<Observation> stored_rows(const std::optional<fs::path>& store) {
   try {
-    return read_store(default_store_path());
+    return read_store(store_path(store));
   } catch (const std::runtime_error&) {
     // keep_in_store meets the same fault, and reports it.
     return {};
@@ -20,11 +20,12 @@ std::vector<Observation> stored_rows() {
 
 }  // namespace
 
-std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store) {
+std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store,
+                                              const std::optional<fs::path>& store) {
   const std::vector<Observation> results = observations_of(session, Origin::measured);
   std::map<std::string, WiderFacts> facts;
   if (results.empty()) return facts;
-  std::vector<Observation> own = use_store ? stored_rows() : std::vector<Observation>{};
+  std::vector<Observation> own = use_store ? stored_rows(store) : std::vector<Observation>{};
   std::erase_if(own, [&](const Observation& row) { return row.session_id == session.id; });
   own.insert(own.end(), results.begin(), results.end());
   const Advisor advisor(with_bundled(std::move(own)));
@@ -33,9 +34,10 @@ std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_s
   return facts;
 }
 
-void keep_in_store(const Session& session, Progress& progress) {
+void keep_in_store(const Session& session, Progress& progress,
+                   const std::optional<fs::path>& store) {
   try {
-    store_measurements(default_store_path(), complete_measurements(session));
+    store_measurements(store_path(store), complete_measurements(session));
   } catch (const std::runtime_error& fault) {
     progress.warn(std::string("The results are saved, but not in the store: ") + fault.what() +
                   ". `ecocompute import` can add the session's folder later.");

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "core/progress.hpp"
 #include "core/session.hpp"
+#include "io/files.hpp"
 
 namespace ecocompute {
 
@@ -17,9 +19,11 @@ struct WiderFacts {
 };
 
 /// By arm. A store that cannot be read, or that `use_store` rules out, is done without.
-std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store);
+std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store,
+                                              const std::optional<fs::path>& store = {});
 
 /// Adds the session's results to the store. A failure is only a warning: the folder has them all.
-void keep_in_store(const Session& session, Progress& progress);
+void keep_in_store(const Session& session, Progress& progress,
+                   const std::optional<fs::path>& store = {});
 
 }  // namespace ecocompute

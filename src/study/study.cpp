@@ -14,7 +14,8 @@ void leave_page(const StudyOptions& options, Progress& progress) {
   const fs::path file = options.out / kPageFileName;
   try {
     if (fs::is_regular_file(file)) return;
-    write_atomically(file, sessions_page({options.out}, progress, options.store));
+    write_atomically(file,
+                     sessions_page({options.out}, progress, options.store, options.host.store));
   } catch (const std::exception& error) {
     progress.warn(fmt::format(
         "The measurement is saved, but its page is not: {}. `ecocompute report` can write it.",
@@ -26,10 +27,10 @@ void leave_page(const StudyOptions& options, Progress& progress) {
 
 Session run_study(const Arguments& arguments, const StudyOptions& options, Progress& progress) {
   const auto wider_facts_of = [&](const Session& session) {
-    return wider_facts(session, options.store);
+    return wider_facts(session, options.store, options.host.store);
   };
   Session session = measure_session(arguments, options, wider_facts_of, progress);
-  if (options.store) keep_in_store(session, progress);
+  if (options.store) keep_in_store(session, progress, options.host.store);
   leave_page(options, progress);
   return session;
 }

@@ -56,21 +56,22 @@ std::vector<Crossover> crossovers_of(std::vector<Observation> observations) {
 }
 
 std::optional<fs::path> write_page(const std::vector<CellStatus>& statuses, const fs::path& out,
-                                   Progress& progress) {
+                                   const std::optional<fs::path>& store, Progress& progress) {
   std::vector<page::SavedSession> sessions;
   for (const CellStatus& status : statuses) {
     if (status.session && !status.session->runs.empty())
       sessions.push_back({out / status.cell->name, *status.session});
   }
   if (sessions.empty()) return std::nullopt;
-  write_atomically(out / kPageFileName, saved_sessions_page(sessions, progress));
+  write_atomically(out / kPageFileName, saved_sessions_page(sessions, progress, true, store));
   return out / kPageFileName;
 }
 
 }  // namespace
 
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
-                    PublishedFigures& published, const fs::path& out, Progress& progress) {
+                    PublishedFigures& published, const fs::path& out, Progress& progress,
+                    const std::optional<fs::path>& store) {
   Outcome outcome{.table = out / "results.csv"};
   std::vector<Observation> observations;
   std::vector<record::Measurement> measurements;
@@ -80,9 +81,9 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
       std::ranges::move(complete_measurements(*status.session), std::back_inserter(measurements));
   }
   write_atomically(outcome.table, results_table(outcome.rows, plan.varied));
-  outcome.page = write_page(statuses, out, progress);
+  outcome.page = write_page(statuses, out, store, progress);
   // Last, so that a store in trouble costs none of the files.
-  store_measurements(default_store_path(), std::move(measurements));
+  store_measurements(store_path(store), std::move(measurements));
   outcome.crossovers = crossovers_of(std::move(observations));
   return outcome;
 }

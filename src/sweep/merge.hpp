@@ -2,6 +2,7 @@
 // opens the store, so no job ever does. It can run any number of times, and beside running cells.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/progress.hpp"
@@ -12,6 +13,7 @@
 namespace ecocompute {
 
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
-                    PublishedFigures& published, const fs::path& out, Progress& progress);
+                    PublishedFigures& published, const fs::path& out, Progress& progress,
+                    const std::optional<fs::path>& store = {});
 
 }  // namespace ecocompute

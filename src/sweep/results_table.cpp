@@ -81,6 +81,24 @@ Json side_by_side(const ResultRow& row) {
   return attempt(row) != nullptr && attempt(row)->slurm_job ? Json() : Json(false);
 }
 
+Json engine_kind(const ResultRow& row) {
+  const auto& arms = plan(row)->arms;
+  if (row.result == nullptr) return plan(row)->engine;
+  const auto arm = std::ranges::find(arms, row.result->arm, &Arm::label);
+  return (arm == arms.end() ? std::nullopt : arm->option("engine")).value_or(plan(row)->engine);
+}
+
+Json model_of(const ResultRow& row) {
+  const bool own = row.result != nullptr && session(row)->has_own_model(row.result->arm);
+  return own ? model_name(*session(row), row.result->arm) : plan(row)->model;
+}
+
+Json params_b_of(const ResultRow& row) {
+  const Session* of = session(row);
+  if (of == nullptr) return {};
+  return row.result != nullptr ? of->params_b_of(row.result->arm) : of->params_b();
+}
+
 std::vector<Column> setup_columns() {
   return {
       column("cell", cell, &Cell::name),
@@ -88,10 +106,10 @@ std::vector<Column> setup_columns() {
       column("status", status, [](const CellStatus& of) { return name_of(of.state); }),
       column("gpu", session,
              [](const Session& of) { return of.sensor.present() ? device_names(of.sensor) : ""; }),
-      column("engine", plan, &Plan::engine),
+      {"engine", engine_kind},
       {"stack_id", &ResultRow::stack_id},
-      column("model", plan, &Plan::model),
-      column("params_b", session, &Session::params_b),
+      {"model", model_of},
+      {"params_b", params_b_of},
       column("batch_size", plan, &Plan::batch_size),
       column("tokens", plan,
              [](const Plan& of) { return of.lengths.empty() ? Json(of.tokens) : Json(); }),
@@ -165,7 +183,7 @@ std::string results_table(const std::vector<ResultRow>& rows,
   const std::vector<Column> columns = columns_for(varied);
   std::vector<std::string> names(columns.size());
   std::ranges::transform(columns, names.begin(), &Column::name);
-  // This table's `engine` and `baseline` are the plan's: a kind of engine, and a label.
+  // This table's `engine` and `baseline` are as planned: a kind of engine, and a label.
   names.insert(names.end(), {"observed_engine", "baseline_precision"});
   names = with_shared_columns(std::move(names));
   std::string table = csv_table(names, {});

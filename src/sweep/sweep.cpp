@@ -161,7 +161,8 @@ void Sweep::run() {
     if (error.code() != ExitCode::interrupted) throw;
   }
   if (options_.slurm) survey_cells();
-  outcome_ = merge_cells(plan_, statuses_, published_, options_.out, progress_);
+  outcome_ =
+      merge_cells(plan_, statuses_, published_, options_.out, progress_, options_.host.store);
 }
 
 void Sweep::run_on_slurm() {
@@ -181,7 +182,8 @@ void Sweep::merge() {
   ask_slurm_if_used();
   survey_cells();
   recall_held_back(options_.out, statuses_);
-  outcome_ = merge_cells(plan_, statuses_, published_, options_.out, progress_);
+  outcome_ =
+      merge_cells(plan_, statuses_, published_, options_.out, progress_, options_.host.store);
 }
 
 CellStatus Sweep::run_one(const std::string& cell_name) {

@@ -219,3 +219,13 @@ def test_a_model_that_cannot_be_prepared_fails_its_cells_and_is_tried_once(worke
     assert outcome.stderr.count("Preparing") == 2
     assert "missing.txt" in outcome.json["cells"][0]["reason"]
     assert sweep("--merge", "--json", expect=4).json["cells"] == outcome.json["cells"]
+
+
+def test_a_sweeps_table_names_each_arms_own_model(gpu, worker, sweep):
+    worker.arm("NF4", load={"params_b": 0.5})
+    sweep.plan(precision=None, arm="NF4=acme/other")
+    sweep()
+    assert [(row["model"], row["params_b"], row["differs_in"]) for row in sweep.rows()] == [
+        ("acme/tiny-1b", "1.1", ""),
+        ("acme/other", "0.5", "precision;model"),
+    ]

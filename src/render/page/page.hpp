@@ -1,6 +1,7 @@
 // The page: one HTML file that needs no other file and no network. See docs/page.md.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,6 @@ std::string evidence_page(const Advisor& advisor, AdviceForm form = AdviceForm::
 /// A few are shown in full, and thousands as an overview of bounded size. Throws as read_session
 /// does; a trace or a store that cannot be read is left out, with a warning.
 std::string sessions_page(const std::vector<fs::path>& sessions, Progress& progress,
-                          bool use_store = true);
+                          bool use_store = true, const std::optional<fs::path>& store = {});
 
 }  // namespace ecocompute

@@ -1,6 +1,7 @@
 // The page of sessions that the caller has read already: thousands are too many to read twice.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,6 @@ namespace ecocompute {
 
 /// As sessions_page. There is at least one session, and none is there twice.
 std::string saved_sessions_page(const std::vector<page::SavedSession>& saved, Progress& progress,
-                                bool use_store = true);
+                                bool use_store = true, const std::optional<fs::path>& store = {});
 
 }  // namespace ecocompute

@@ -46,9 +46,9 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
   return sessions;
 }
 
-std::vector<Observation> stored_rows(Progress& progress) {
+std::vector<Observation> stored_rows(const std::optional<fs::path>& store, Progress& progress) {
   try {
-    return read_store(default_store_path());
+    return read_store(store_path(store));
   } catch (const Error& error) {
     progress.warn("The page leaves out your earlier results: " + error.describe());
     return {};
@@ -84,7 +84,8 @@ Context published_context(const std::vector<SavedSession>& sessions) {
           sources_section(rows)};
 }
 
-Context context_of(const std::vector<SavedSession>& sessions, bool use_store, Progress& progress) {
+Context context_of(const std::vector<SavedSession>& sessions, bool use_store,
+                   const std::optional<fs::path>& store, Progress& progress) {
   std::vector<Observation> rows;
   std::set<std::string> ids;
   for (const auto& [folder, session] : sessions) {
@@ -93,7 +94,7 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store, Pr
     }
   }
   if (rows.empty()) return published_context(sessions);
-  for (Observation& row : use_store ? stored_rows(progress) : std::vector<Observation>()) {
+  for (Observation& row : use_store ? stored_rows(store, progress) : std::vector<Observation>()) {
     if (!ids.contains(row.session_id)) rows.push_back(std::move(row));
   }
   const EvidenceIndex index(with_bundled(std::move(rows)));
@@ -158,15 +159,16 @@ Markup several_sessions(const std::vector<SavedSession>& sessions, const Context
 }  // namespace ecocompute::page
 
 std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, Progress& progress,
-                                      bool use_store) {
+                                      bool use_store, const std::optional<fs::path>& store) {
   if (sessions.empty()) throw invalid_input("there is no session to show");
-  return saved_sessions_page(page::read_sessions(sessions), progress, use_store);
+  return saved_sessions_page(page::read_sessions(sessions), progress, use_store, store);
 }
 
 std::string ecocompute::saved_sessions_page(const std::vector<page::SavedSession>& saved,
-                                            Progress& progress, bool use_store) {
+                                            Progress& progress, bool use_store,
+                                            const std::optional<fs::path>& store) {
   using namespace page;
-  const Context context = context_of(saved, use_store, progress);
+  const Context context = context_of(saved, use_store, store, progress);
   if (saved.size() > 1) {
     return whole_page(count_text(saved.size(), "session") + " · ecocompute",
                       several_sessions(saved, context, progress));
