@@ -11,6 +11,9 @@
 namespace ecocompute {
 namespace {
 
+/// Two rows may be one pair, typed twice.
+constexpr std::size_t kLeastPairsTogether = 3;
+
 bool decides_alone(const Observation& row) {
   return row.n > 1 && (!row.confidence_interval ||
                        recommend(row.confidence_interval) != Recommendation::uncertain);
@@ -28,12 +31,31 @@ std::size_t setting_hash(const Setting& setting) {
   return mixed;
 }
 
+/// Rows that share one run of the baseline are one pair.
+std::size_t count_pairs(const std::vector<const Observation*>& repeats) {
+  std::map<std::pair<std::string_view, long>, int> runs_by_baseline;
+  for (const Observation* row : repeats) {
+    const long baseline = std::lround(1e6 * std::log(row->baseline_joules_per_token().value()));
+    runs_by_baseline[{row->session_id, baseline}] = row->n;
+  }
+  std::size_t pairs = 0;
+  for (const auto& [baseline, runs] : runs_by_baseline) pairs += static_cast<std::size_t>(runs);
+  return pairs;
+}
+
 bool decide_together(const std::vector<const Observation*>& repeats) {
-  if (repeats.size() < 2) return false;
+  if (repeats.size() < 2 || count_pairs(repeats) < kLeastPairsTogether) return false;
   std::vector<double> ratios;
-  for (const Observation* row : repeats) ratios.push_back(row->ratio());
-  const Interval interval = estimate_ratio(ratios).interval.value();
-  return interval.high < 1 || interval.low > 1;
+  double own_reach = 0;
+  for (const Observation* row : repeats) {
+    ratios.push_back(row->ratio());
+    if (const auto& interval = row->confidence_interval)
+      own_reach = std::hypot(own_reach, std::log((100 + interval->high) / 100 / row->ratio()));
+  }
+  // Rows that happen to agree are no surer than their own intervals allow.
+  const RatioEstimate together = estimate_ratio(ratios);
+  return (together.interval->high < 1 || together.interval->low > 1) &&
+         std::abs(std::log(together.ratio)) > own_reach / static_cast<double>(repeats.size());
 }
 
 }  // namespace

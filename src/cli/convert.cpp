@@ -5,6 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
+#include "report/session_doubts.hpp"
 #include "report/session_file.hpp"
 
 namespace ecocompute {
@@ -32,10 +33,12 @@ ExitCode run_convert(const Arguments& arguments) {
   bool as_list = arguments.operands.size() > 1;
   std::vector<Json> reports;
   ConsoleProgress console;
+  SessionDoubts doubts;
   for (const std::string& operand : arguments.operands) {
     const std::string name =
         fs::is_directory(operand) ? (fs::path(operand) / kSessionFileName).string() : operand;
-    const Document document = open_document(name);
+    Document document = open_document(name);
+    doubts.add_to(document.value, name);
     as_list = as_list || (!arm && kind_of(document.value) == DocumentKind::session);
     const Conversion conversion =
         csv ? convert_to_rows(document, name) : convert_to_flat(document, name);

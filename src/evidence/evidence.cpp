@@ -45,7 +45,11 @@ std::vector<Observation> with_bundled(std::vector<Observation> own) {
 std::vector<Observation> load_evidence(const std::optional<fs::path>& tables) {
   std::vector<Observation> rows =
       without_superseded(tables ? read_published(*tables) : bundled_observations());
-  if (tables) return rows;
+  if (tables) {
+    // Nobody has checked these tables' doubtful rows, as the bundled ones were.
+    for (Observation& row : rows) row.stored = weight_of(row) < 1;
+    return rows;
+  }
   const auto bundled = std::ssize(rows);
   return without_copies(read_store(default_store_path(), std::move(rows)), bundled);
 }

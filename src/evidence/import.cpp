@@ -13,6 +13,7 @@
 #include "io/text_file.hpp"
 #include "report/document.hpp"
 #include "report/report_facts.hpp"
+#include "report/session_doubts.hpp"
 #include "report/session_file.hpp"
 
 namespace ecocompute {
@@ -43,25 +44,8 @@ Intake intake_of_list(const Json& reports, const std::string& origin,
   return all;
 }
 
-/// A run's report is written before its session is judged. In the session's folder, ask that.
-void heed_session_above(const fs::path& file, record::Measurement& row) {
-  if (row.source.coverage != record::Coverage::one_run) return;
-  fs::path folder = fs::absolute(file).parent_path();
-  for (int level = 0; level < 3 && !fs::exists(folder / kSessionFileName); ++level)
-    folder = folder.parent_path();
-  try {
-    const Json session = read_document(folder / kSessionFileName);
-    if (find_string(session, "id") != row.session_id) return;
-    for (const Json& result : find(session, "results")) {
-      if (find_string(result, "arm") == row.arm && find_string(result, kWithheld))
-        row.add_flag(kWithheld);
-    }
-  } catch (const Error&) {
-    return;  // The report stands alone.
-  }
-}
-
-Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& options) {
+Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& options,
+                      SessionDoubts& doubts) {
   const std::string origin = file.string();
   const std::string bytes = read_bytes(
       file,
@@ -72,7 +56,7 @@ Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& opt
       return intake_of_table(text, origin, options);
     if (!named) return {.passed_over = {"it is not a table of runs"}};
   }
-  const Json document = parse_document(bytes, origin, syntax_of(file)).value;
+  Json document = parse_document(bytes, origin, syntax_of(file)).value;
   if (document.is_array() && !document.empty() && kind_of(document[0]) == DocumentKind::flat)
     return intake_of_list(document, origin, options);
   const DocumentKind kind = kind_of(document);
@@ -81,16 +65,15 @@ Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& opt
   if (kind == DocumentKind::other || find_string(document, "format"))
     return {.passed_over = {"it is not a session, a report or a table of runs"}};
   NameCache names;
-  Intake intake = intake_of_report(document, origin, options, names);
-  for (record::Measurement& row : intake.rows) heed_session_above(file, row);
-  return intake;
+  doubts.add_to(document, file);
+  return intake_of_report(document, origin, options, names);
 }
 
 ImportOutcome import_file(const fs::path& store, const fs::path& file, bool named,
-                          const IntakeOptions& options) {
+                          const IntakeOptions& options, SessionDoubts& doubts) {
   ImportOutcome outcome{.file = file};
   try {
-    auto [rows, passed_over, notes] = intake_of_file(file, named, options);
+    auto [rows, passed_over, notes] = intake_of_file(file, named, options, doubts);
     if (named && rows.empty()) {
       throw invalid_input(
           fmt::format("{} holds no measurement: {}", file.string(), passed_over.at(0)),
@@ -107,6 +90,11 @@ ImportOutcome import_file(const fs::path& store, const fs::path& file, bool name
           return !row.own() && row.source.credit.empty() && row.source.doi.empty();
         })) {
       notes.emplace_back("it names nobody to credit; add a column `credit` or `doi`");
+    }
+    if (std::ranges::any_of(rows, [](const record::Measurement& row) {
+          return row.own() && !(row.source.credit.empty() && row.source.doi.empty());
+        })) {
+      notes.emplace_back("it gives credit, yet counts as your machine; else use --as-published");
     }
     outcome.added = store_measurements(store, std::move(rows));
     outcome.already_stored = found - outcome.added;
@@ -146,7 +134,8 @@ void collect_files(const fs::path& folder, std::vector<fs::path>& files) {
 
 std::vector<ImportOutcome> import_with(const fs::path& store, const fs::path& input,
                                        const IntakeOptions& options) {
-  if (!fs::is_directory(input)) return {import_file(store, input, true, options)};
+  SessionDoubts doubts;
+  if (!fs::is_directory(input)) return {import_file(store, input, true, options, doubts)};
   std::vector<fs::path> files;
   collect_files(input, files);
   if (files.empty()) {
@@ -156,7 +145,8 @@ std::vector<ImportOutcome> import_with(const fs::path& store, const fs::path& in
   std::ranges::sort(files);
   std::vector<ImportOutcome> outcomes;
   outcomes.reserve(files.size());
-  for (const fs::path& file : files) outcomes.push_back(import_file(store, file, false, options));
+  for (const fs::path& file : files)
+    outcomes.push_back(import_file(store, file, false, options, doubts));
   return outcomes;
 }
 
@@ -165,10 +155,11 @@ std::vector<record::Measurement> content_of(const fs::path& input) {
   std::vector<fs::path> files(named ? 1 : 0, input);
   if (!named) collect_files(input, files);
   std::vector<record::Measurement> rows;
+  SessionDoubts doubts;
   for (const fs::path& file : files) {
     try {
-      std::ranges::move(intake_of_file(file, named, {.refuse_impossible = false}).rows,
-                        std::back_inserter(rows));
+      for (auto& row : intake_of_file(file, named, {.refuse_impossible = false}, doubts).rows)
+        rows.emplace_back(std::move(row)).source.file = file;
     } catch (const Error&) {
       continue;  // Its rows can still be found by its path.
     }
@@ -190,7 +181,8 @@ std::size_t forget(const fs::path& store, const std::string& input) {
   if (trim(input).empty()) throw usage_error("an empty name is no file or session");
   std::error_code no_path;
   const bool exists = fs::exists(input, no_path);
-  Forgetting what{.file = fs::weakly_canonical(fs::absolute(input), no_path), .session_id = input};
+  Forgetting what{.file = fs::weakly_canonical(fs::absolute(input), no_path),
+                  .session_id = input == kUndated ? "" : input};
   if (exists) what.content = content_of(input);
   const std::size_t removed = forget_stored(store, what);
   if (removed > 0 || exists) return removed;

@@ -19,7 +19,6 @@ namespace {
 
 /// In points at a ratio of 1: a delta may be printed as a whole number.
 constexpr double kDeltaRounding = 0.6;
-constexpr const char* kUndated = "undated";
 
 struct LengthCheck {
   void operator()(const char*, const auto&) const {}
@@ -146,6 +145,13 @@ void admit(record::Measurement& row, const IntakeOptions& options, NameCache& na
   if (row.source.coverage == record::Coverage::separate && !row.arm.empty() &&
       is_our_session_id(row.session_id)) {
     row.source.coverage = row.n > 1 ? record::Coverage::whole_arm : record::Coverage::one_run;
+  }
+  // A change lies inside its own interval, unless that is of something else.
+  if (const auto& interval = row.comparison.confidence_interval;
+      interval && row.compares_energy()) {
+    const double delta = *row.comparison.delta_percent;
+    if (delta < interval->low - kDeltaRounding || delta > interval->high + kDeltaRounding)
+      row.add_flag("conflicting_metadata");
   }
   if (!options.refuse_impossible) return;
   if (row.n > kMostRunsInARow)

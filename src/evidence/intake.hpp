@@ -15,6 +15,8 @@ namespace ecocompute {
 
 inline constexpr int kMostRunsInARow = 1'000'000;
 inline constexpr std::size_t kLongestText = 2000;
+/// Stands in for the session of a row that has neither one nor a time.
+inline constexpr const char* kUndated = "undated";
 
 struct IntakeOptions {
   /// The rows are someone else's.

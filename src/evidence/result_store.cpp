@@ -1,5 +1,6 @@
 #include "evidence/result_store.hpp"
 
+#include <SQLiteCpp/VariadicBind.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "evidence/copies.hpp"
 #include "evidence/store_file.hpp"
 #include "io/paths.hpp"
+#include "report/session_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -47,9 +49,21 @@ std::size_t execute(SQLite::Database& database, const std::string& sql, const au
   return static_cast<std::size_t>(statement.exec());
 }
 
-std::size_t remove_arm(SQLite::Database& database, const Measurement& row) {
-  return execute(database, "DELETE FROM observations WHERE session_id = ? AND arm = ?",
-                 row.session_id, row.arm);
+/// Rows of one arm of a session under one workload; bind_arm fills it in.
+constexpr const char* kSameArm =
+    "WHERE session_id = ? AND arm = ? AND batch_size = ? AND coalesce(rate, 0) = ? AND "
+    "coalesce(prompt_tokens = nullif(?, 0), 1) AND coalesce(tokens = nullif(?, 0), 1)";
+
+void bind_arm(SQLite::Statement& statement, const Measurement& row) {
+  const record::Conditions& of = row.conditions;
+  statement.reset();
+  SQLite::bind(statement, row.session_id, row.arm, of.batch_size, of.rate.value_or(0),
+               of.prompt_tokens.value_or(0), of.tokens.value_or(0));
+}
+
+/// Rather than from a report or a table that repeats one.
+bool is_from_session(const Measurement& row) {
+  return row.source.origin == Origin::measured || row.source.file.ends_with(kSessionFileName);
 }
 
 /// The stored rows that `rows` could be copies of.
@@ -70,9 +84,8 @@ class Adding {
   explicit Adding(SQLite::Database& database)
       : database_(database),
         writer_(database),
-        whole_arm_(
-            select_rows(database, fmt::format("WHERE session_id = ? AND arm = ? AND coverage = {}",
-                                              static_cast<int>(Coverage::whole_arm)))) {}
+        whole_arm_(select_rows(database, fmt::format("{} AND coverage = {}", kSameArm,
+                                                     static_cast<int>(Coverage::whole_arm)))) {}
 
   std::size_t add(std::vector<Measurement> rows) {
     // An arm of one of our sessions is known by its id; everything else only by its figures.
@@ -93,8 +106,7 @@ class Adding {
 
  private:
   std::optional<StoredRow> find_whole_arm(const Measurement& row) {
-    whole_arm_.bind(1, row.session_id);
-    whole_arm_.bind(2, row.arm);
+    bind_arm(whole_arm_, row);
     auto found = next_row(whole_arm_);
     whole_arm_.reset();
     return found;
@@ -105,10 +117,19 @@ class Adding {
       Measurement& kept = stored->measurement;
       const bool same = kept.n == row.n && (kept.timestamp >= row.timestamp ||
                                             std::abs(main_figure(kept) - main_figure(row)) < 1e-6);
-      if (same && absorb(kept, row)) writer_.write(kept, stored->id);
+      if (same && is_from_session(row) && !is_from_session(kept)) {
+        Measurement original = row;
+        original.source.file = kept.source.file;
+        absorb(original, kept);
+        writer_.write(original, stored->id);
+      } else if (same && absorb(kept, row)) {
+        writer_.write(kept, stored->id);
+      }
       if (same || kept.n > row.n) return;
     }
-    remove_arm(database_, row);
+    SQLite::Statement removal(database_, fmt::format("DELETE FROM observations {}", kSameArm));
+    bind_arm(removal, row);
+    removal.exec();
     writer_.write(row);
     ++added_;
   }
@@ -151,19 +172,31 @@ class Adding {
   std::size_t added_ = 0;
 };
 
+/// Whether `stored` may have come from the file of `copy`, which was moved since or not recorded.
+bool may_stem_from(const Measurement& stored, const Measurement& copy) {
+  if (stored.source.origin == Origin::measured) return is_from_session(copy);
+  std::error_code gone;
+  return !fs::exists(stored.source.file, gone);
+}
+
 std::size_t remove_copies(SQLite::Database& database, const std::vector<Measurement>& content) {
-  std::size_t removed = 0;
+  std::set<std::int64_t> ids;
   CopyIndex index(content.size());
+  SQLite::Statement of_arm = select_rows(database, kSameArm);
   for (const Measurement& row : content) {
-    if (row.source.coverage == Coverage::whole_arm) removed += remove_arm(database, row);
     index.add(row);
+    if (row.source.coverage != Coverage::whole_arm) continue;
+    bind_arm(of_arm, row);
+    while (const auto stored = next_row(of_arm)) {
+      if (may_stem_from(stored->measurement, row)) ids.insert(stored->id);
+    }
   }
   for (const auto& [id, row] : possible_copies(database, content)) {
-    std::error_code gone;
-    if (index.find(row) && !fs::exists(row.source.file, gone))
-      removed += execute(database, "DELETE FROM observations WHERE id = ?", id);
+    const auto number = index.find(row);
+    if (number && may_stem_from(row, content[*number])) ids.insert(id);
   }
-  return removed;
+  for (const std::int64_t id : ids) execute(database, "DELETE FROM observations WHERE id = ?", id);
+  return ids.size();
 }
 
 }  // namespace

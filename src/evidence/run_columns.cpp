@@ -42,6 +42,8 @@ std::vector<CsvColumn> make_run_columns() {
                                "window",
                                "flags",
                                "withheld",
+                               "doubtful",
+                               "confidence_interval",
                                "origin",
                                "sensor",
                                "versions",
@@ -111,6 +113,8 @@ bool is_run_table(std::string_view csv) {
   });
 }
 
+bool is_our_table(const CsvTable& table) { return table.has("differs_in") && table.has("origin"); }
+
 std::vector<std::string> unread_headings(const CsvTable& table) {
   static const std::vector<std::string> ours = split(
       "gpu_model model_name engine baseline timestamp started_utc published_by ci_low ci_high "
@@ -121,7 +125,7 @@ std::vector<std::string> unread_headings(const CsvTable& table) {
   std::vector<std::string> headings;
   for (const std::string& heading : table.ignored_headings()) {
     const bool is_ours = heading.starts_with("published_") || std::ranges::count(ours, heading) > 0;
-    if (!is_ours || !table.has("differs_in")) headings.push_back(excerpt(heading));
+    if (!is_ours || !is_our_table(table)) headings.push_back(excerpt(heading));
   }
   return headings;
 }

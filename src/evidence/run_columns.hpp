@@ -20,4 +20,7 @@ bool is_run_table(std::string_view csv);
 /// The headings that it ignores, but for those of our own tables that only repeat or derive.
 std::vector<std::string> unread_headings(const CsvTable& table);
 
+/// Whether `list`, `convert` or a sweep wrote it.
+bool is_our_table(const CsvTable& table);
+
 }  // namespace ecocompute

@@ -45,6 +45,30 @@ std::optional<Joules> baseline_energy_in(const Line& line) {
   return energy_in(line, "fp16_energy_j_per_1k_tok", "baseline_joules_per_token");
 }
 
+/// The engine, where the versions name it and nothing of transformers.
+std::string engine_among(const std::string& versions) {
+  const auto names = [&](const char* package) { return contains(versions, package); };
+  if (names("transformers=") || names("bitsandbytes=") || names("torchao=")) return "";
+  if (names("vllm=") == names("llama.cpp=")) return "";
+  return names("vllm=") ? "vllm" : "llama.cpp";
+}
+
+/// From two columns, or from one that holds "[-60, 20]" or "-60 to 20".
+std::optional<Interval> interval_in(const Line& line) {
+  auto low = line.number("interval_low");
+  auto high = line.number("interval_high");
+  if (auto typed = line.text("confidence_interval"); typed && !(low && high)) {
+    std::erase_if(*typed, [](char c) { return contains("[]()%", {&c, 1}); });
+    const auto ends = split(replace_all(replace_all(*typed, " to ", ","), ";", ","), ',');
+    if (ends.size() == 2)
+      std::tie(low, high) = std::pair(parse_number(ends[0]), parse_number(ends[1]));
+    if (!low || !high)
+      throw line.error("confidence_interval is not two numbers", "Write it as [-12.5, -4.1].");
+  }
+  if (!low || !high) return std::nullopt;
+  return Interval{std::min(*low, *high), std::max(*low, *high)};
+}
+
 /// Reads each field from its column, which is empty where the table lacks it.
 struct CellReader {
   const Line& line;
@@ -107,7 +131,7 @@ class RunTable {
       intake_.rows.push_back(row_of(line));
     }
     // Our own tables state every pair, and what they leave unpaired has no baseline.
-    if (!table_.has("differs_in")) {
+    if (!is_our_table(table_)) {
       pair_rows(intake_.rows, names_, [&](std::size_t index, const Measurement& baseline) {
         compare(*lines_[index], intake_.rows[index], baseline);
       });
@@ -193,15 +217,18 @@ class RunTable {
     record::Conditions& conditions = row.conditions;
     read_card(line, conditions);
     conditions.engine = canonical_engine(conditions.engine);
-    conditions.precision = canonical_precision(conditions.precision, conditions.engine);
     conditions.versions = versions_on(line);
+    if (conditions.engine.empty()) conditions.engine = engine_among(conditions.versions);
+    conditions.precision = canonical_precision(conditions.precision, conditions.engine);
     for (std::string* word : {&conditions.window, &conditions.thermal, &conditions.sensor})
       *word = lower(*word);
     row.timestamp = timestamp_from(row.timestamp);
     if (says_yes(line, "synthetic")) row.add_flag(kSyntheticFlag);
     if (says_yes(line, "withheld")) row.add_flag(kWithheld);
+    if (says_yes(line, "doubtful") && record::doubts_among(row.flags).empty())
+      row.add_flag(kWithheld);
     if (!row.has_flag(kWithheld)) row.withheld.clear();
-    if (options_.as_published && row.source.credit.empty() && !table_.has("differs_in"))
+    if (options_.as_published && row.source.credit.empty() && !is_our_table(table_))
       row.source.credit = cell(line, "source");
 
     row.joules_per_token = energy_in(line, "energy_j_per_1k_tok", "joules_per_token");
@@ -220,10 +247,7 @@ class RunTable {
     comparison.baseline = canonical_precision(comparison.baseline, row.conditions.engine);
     if (const auto delta = table_perplexity_delta(line))
       comparison.perplexity_delta_percent = delta;
-    const auto low = line.number("interval_low");
-    const auto high = line.number("interval_high");
-    if (low && high)
-      comparison.confidence_interval = {std::min(*low, *high), std::max(*low, *high)};
+    comparison.confidence_interval = interval_in(line);
     if (is_baseline_row(row)) return;
     if (const auto baseline = baseline_energy_in(line)) set_delta(line, row, *baseline);
   }
@@ -261,7 +285,13 @@ class RunTable {
     if (!row.joules_per_token) comparison.delta_percent.reset();
     if (comparison.baseline.empty()) comparison.baseline = kFp16;
     if (!is_baseline && row.joules_per_token && !comparison.delta_percent) ++unpaired_;
-    heed_recommendation(cell(line, "recommendation"), row);
+    const std::string stated = lower(cell(line, "recommendation"));
+    heed_recommendation(stated, row);
+    // In our own tables the word only says that there is no interval.
+    if (stated == name_of(Recommendation::uncertain) && !is_baseline && row.n > 1 &&
+        !comparison.confidence_interval && !table_.has("origin")) {
+      row.add_flag(kWithheld);
+    }
     const bool engine_named = !row.conditions.engine.empty();
     try {
       admit(row, options_, names_);

@@ -124,7 +124,8 @@ void pair_rows(const std::vector<Measurement>& rows, NameCache& names,
                                       lower(of.model), of.batch_size)];
     const bool is_baseline = serves(row);
     Repeats& repeats = (is_baseline ? setup.baselines : setup.arms)[{
-        pooling_key(of, {Aspect::card, Aspect::precision}) + day_of(row),
+        fmt::format("{}{}\n{}", pooling_key(of, {Aspect::card, Aspect::precision}), day_of(row),
+                    of.params_b.value_or(0)),
         is_baseline ? of.precision : fmt::format("{}\n{}", of.precision, row.comparison.baseline)}];
     if (repeats.rows.empty()) repeats.first = &row;
     repeats.rows.push_back(i);

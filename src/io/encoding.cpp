@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <cerrno>
 #include <cstdint>
 #include <memory>
@@ -13,8 +12,9 @@
 namespace ecocompute {
 namespace {
 
-/// With fewer different letters than this the detector only guesses: "año" becomes Latvian.
-constexpr std::size_t kLettersToDetect = 5;
+/// Other scripts have whole words of high bytes. Among Latin ones the detector only guesses: it
+/// takes a few Swedish and German names for Polish.
+constexpr std::ptrdiff_t kHighBytesInARow = 4;
 constexpr std::size_t kBytesToDetect = 1 << 20;
 
 bool is_ascii(std::string_view bytes) {
@@ -49,9 +49,8 @@ Utf8Tally tally_utf8(std::string_view bytes) {
 
 std::string code_page_of(std::string_view bytes) {
   bytes = bytes.substr(0, kBytesToDetect);
-  std::bitset<256> seen;
-  for (const char c : bytes) seen.set(static_cast<unsigned char>(c));
-  if ((seen >> 128).count() < kLettersToDetect) return kWindows1252;
+  const auto is_high = [](char c, int) { return (c & 0x80) != 0; };
+  if (std::ranges::search_n(bytes, kHighBytesInARow, 0, is_high).empty()) return kWindows1252;
   const std::unique_ptr<uchardet, void (*)(uchardet_t)> detector(uchardet_new(), uchardet_delete);
   uchardet_handle_data(detector.get(), bytes.data(), bytes.size());
   uchardet_data_end(detector.get());

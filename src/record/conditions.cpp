@@ -14,6 +14,7 @@ namespace ecocompute::record {
 namespace {
 
 constexpr std::size_t kAspectCount = static_cast<std::size_t>(Aspect::thermal) + 1;
+constexpr double kSameModelWithin = 1.05;
 
 std::string digits(std::optional<int> count) { return count ? std::to_string(*count) : ""; }
 
@@ -82,7 +83,9 @@ bool contradict(const Conditions& a, const Conditions& b, Aspects apart_from) {
             : !ours.at(i).empty() && !theirs.at(i).empty() && ours.at(i) != theirs.at(i);
     if (differs) return true;
   }
-  return false;
+  // One name may stand for a family.
+  return counts(static_cast<std::size_t>(Aspect::model), apart_from) && a.params_b && b.params_b &&
+         std::max(*a.params_b, *b.params_b) > kSameModelWithin * std::min(*a.params_b, *b.params_b);
 }
 
 std::string conditions_text(const Conditions& conditions) {

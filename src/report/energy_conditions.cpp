@@ -67,7 +67,7 @@ Json engine_block(const Session& session, const Run& run) {
   set_if_known(block, "build_info", stack.build_info);
   set_if_known(block, "threads", facts.threads);
   if (!facts.settings.empty()) block["settings"] = facts.settings;
-  if (const std::string options = options_text(session.plan, run.arm); !options.empty())
+  if (const std::string options = options_text(session, run.arm); !options.empty())
     block["options"] = options;
   block["sync"] = "The engine answers only once the device has finished.";
   return block;

@@ -13,6 +13,10 @@
 namespace ecocompute {
 namespace {
 
+bool is_ours(const Json& report) {
+  return find_string(report, "provenance/tool").value_or("").starts_with("ecocompute ");
+}
+
 /// What an energy.json says beyond ReportFacts.
 void read_energy_blocks(const Json& report, const ReportFacts& facts, record::Measurement& into) {
   record::Conditions& conditions = into.conditions;
@@ -23,7 +27,10 @@ void read_energy_blocks(const Json& report, const ReportFacts& facts, record::Me
   conditions.options = find_string(report, "engine/options").value_or("");
   if (find(report, "environment/clock_lock_applied") == true)
     conditions.options += conditions.options.empty() ? "clocks=locked" : ",clocks=locked";
-  if (facts.context_length > 0) conditions.prompt_tokens = facts.context_length;
+  // Until that day the reference recorded its default context, and read about 20 tokens.
+  const bool only_nominal = !is_ours(report) && facts.context_length == 2048 && facts.timestamp &&
+                            *facts.timestamp < "2026-10-16";
+  if (facts.context_length > 0 && !only_nominal) conditions.prompt_tokens = facts.context_length;
   if (facts.tokens_per_run > 0 && facts.window != "differenced")
     conditions.tokens = facts.tokens_per_run;
   conditions.thermal = facts.thermal_mode.value_or("");
@@ -92,18 +99,19 @@ std::optional<Disguise> disguise_of(const Json& report, const ReportFacts& facts
 bool describes_an_estimate(std::string_view text) {
   static const std::vector<std::string> words = split(
       "estimat interpolat extrapolat predict simulat illustrative modelled modeled fitted curve "
-      "tdp ecocompute-dataset",
+      "ecocompute-dataset",
       ' ');
   const std::string lowered = lower(text);
-  return std::ranges::any_of(words, [&](const auto& word) { return contains(lowered, word); });
+  // "NVML at stock TDP" is a reading.
+  return (contains(lowered, "tdp") && !lowered.starts_with("nvml")) ||
+         std::ranges::any_of(words, [&](const auto& word) { return contains(lowered, word); });
 }
 
 std::optional<std::string> why_withheld(const Json& report) {
   if (const Json& stated = find(report, kWithheld); !stated.is_null() && stated != false)
     return find_string(stated, "").value_or("");
   // Release 0.1.0 put a run's doubt in the note, which other tools use for any remark.
-  const bool ours = find_string(report, "provenance/tool").value_or("").starts_with("ecocompute ");
-  if (!ours || find_string(report, "results/basis") != "measured") return std::nullopt;
+  if (!is_ours(report) || find_string(report, "results/basis") != "measured") return std::nullopt;
   return find_string(report, "results/note");
 }
 

@@ -32,7 +32,7 @@ record::Conditions arm_conditions(const Session& session, const ArmResult& resul
   record::Conditions conditions{
       .engine = engine_name(session, result.arm),
       .versions = stack ? format_versions(versions_of(*stack)) : "",
-      .options = options_text(plan, result.arm),
+      .options = options_text(session, result.arm),
       .model = own_model ? model_name(session, result.arm) : plan.model,
       .params_b = session.params_b_of(result.arm),
       .precision = result.precision,

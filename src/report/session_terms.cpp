@@ -79,11 +79,20 @@ std::string model_name(const Session& session, const std::string& arm) {
   return plan.model_of(*found);
 }
 
-std::string options_text(const Plan& plan, const std::string& arm) {
+std::string options_text(const Session& session, const std::string& arm) {
+  const Plan& plan = session.plan;
   const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
   if (found == plan.arms.end()) return {};
   std::vector<std::string> items;
-  for (const auto& [key, value] : found->options) {
+  std::map<std::string, std::string> options = found->options;
+  if (plan.threads) options.emplace("threads", std::to_string(*plan.threads));
+  // The card tells its maker's own backend.
+  if (const auto& stack = session.stack_of(arm);
+      stack && stack->backend && stack->backend != "cuda" && stack->backend != "rocm" &&
+      stack->backend != "cpu") {
+    options.emplace("backend", *stack->backend);
+  }
+  for (const auto& [key, value] : options) {
     if (key != "engine" && key != "worker_cmd" && key != "python" && key != "stack")
       items.push_back(key + "=" + value);
   }

@@ -20,8 +20,8 @@ std::string engine_names(const Session& session);
 /// Whether every arm differs from the baseline in precision alone.
 bool compares_precisions(const Session& session);
 std::string model_name(const Session& session, const std::string& arm);
-/// "KEY=VALUE,..." for the arm's options that its engine and stack do not already tell.
-std::string options_text(const Plan& plan, const std::string& arm);
+/// "KEY=VALUE,..." for what was set for the arm, and its engine and versions do not tell.
+std::string options_text(const Session& session, const std::string& arm);
 
 /// "counterbalanced" only if every block of repeats is sure to be whole, else "randomized".
 const char* arm_order(const Plan& plan);

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <future>
 
+#include "report/session_doubts.hpp"
 #include "validate/sidecar.hpp"
 
 namespace ecocompute {
@@ -34,10 +35,12 @@ Validation validate_named(const Document& document, const fs::path& path,
 }
 
 /// Nothing for a file that is passed over.
-std::optional<CheckedFile> check_file(const ReportFile& file, const ValidationOptions& options) {
+std::optional<CheckedFile> check_file(const ReportFile& file, const ValidationOptions& options,
+                                      SessionDoubts& doubts) {
   CheckedFile checked{.path = file.path};
   try {
-    const Document document = open_document(file.path);
+    Document document = open_document(file.path);
+    doubts.add_to(document.value, file.path);
     if (file.is_stranger(document.value)) return std::nullopt;
     const DocumentKind kind = kind_of(document.value);
     const bool by_the_way = file.found && kind == DocumentKind::session;
@@ -80,9 +83,10 @@ ExitCode Batch::exit_code() const {
 Batch validate_files(const std::vector<ReportFile>& files, const ValidationOptions& options) {
   std::vector<std::optional<CheckedFile>> results(files.size());
   std::atomic<std::size_t> next = 0;
+  SessionDoubts doubts;
   const auto work = [&] {
     for (std::size_t i = next++; i < files.size(); i = next++)
-      results[i] = check_file(files[i], options);
+      results[i] = check_file(files[i], options, doubts);
   };
   std::vector<std::future<void>> others(threads_for(files.size()) - 1);
   for (auto& other : others) other = std::async(std::launch::async, work);

@@ -10,6 +10,8 @@
 #include "io/child_process.hpp"
 #include "io/sha256.hpp"
 #include "io/staged_folder.hpp"
+#include "record/measurement.hpp"
+#include "report/session_doubts.hpp"
 #include "validate/energy_rules.hpp"
 #include "validate/sidecar.hpp"
 
@@ -93,7 +95,8 @@ class Packer {
   /// Each report has a folder of its own, as all of them call their traces the same.
   std::string add_report(const fs::path& path, const Validation& validation) {
     const std::string bytes = read_bytes(path);
-    const Json report = parse_document(bytes, path.string(), syntax_of(path)).value;
+    Json report = parse_document(bytes, path.string(), syntax_of(path)).value;
+    doubts_.add_to(report, path);
     const std::string folder = fmt::format("{:03}", reports_.size() + 1);
     const bool is_energy = validation.kind == DocumentKind::energy;
     const char* stem = validation.kind == DocumentKind::session ? "session" : "report";
@@ -108,6 +111,11 @@ class Packer {
                         {"sha256", digests_[name]},
                         {"format", validation.version},
                         {"verdict", name_of(validation.verdict)}});
+    if (is_energy && report.contains(kWithheld)) {
+      reports_.back().update({{"session_id", find(report, "provenance/session_id")},
+                              {"arm", find(report, "provenance/arm")},
+                              {kWithheld, find(report, kWithheld)}});
+    }
     return name;
   }
 
@@ -160,12 +168,12 @@ class Packer {
   }
 
   void write_index(const Json& configurations) {
-    write("manifest.json", to_text({{"format", kBundleFormat},
-                                    {"tool_version", kVersion},
-                                    {"reports", reports_},
-                                    {"configurations", configurations},
-                                    {"lacks_for_level_c", level_c_.to_json()},
-                                    {"lacks_for_main_pool", main_pool_.to_json()}}));
+    write(kManifestFileName, to_text({{"format", kBundleFormat},
+                                      {"tool_version", kVersion},
+                                      {"reports", reports_},
+                                      {"configurations", configurations},
+                                      {"lacks_for_level_c", level_c_.to_json()},
+                                      {"lacks_for_main_pool", main_pool_.to_json()}}));
     std::string sums;
     for (const auto& [name, digest] : digests_) {
       // sha256sum's own way to write awkward names.
@@ -182,6 +190,7 @@ class Packer {
   std::vector<std::string> packed_as_;
   std::map<std::string, std::string> digests_;
   Json reports_ = Json::array();
+  SessionDoubts doubts_;
   Lacks level_c_;
   Lacks main_pool_;
 };

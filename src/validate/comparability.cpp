@@ -71,8 +71,8 @@ std::optional<Placement> placement_of(const Json& report, bool conformant) {
   // The protocol also wants these equal. Even a differenced session has a report for each length.
   const std::string locks = locks_text(report);
   const char* weights = facts.synthetic ? "synthetic" : "real";
-  under.options +=
-      fmt::format(",{},{},{},{}", locks, facts.baseline, weights, count_text(facts.tokens_per_run));
+  under.options += fmt::format(",{},{},{},{},{}", locks, facts.baseline, weights,
+                               count_text(facts.tokens_per_run), count_text(facts.context_length));
   return Placement{
       .conditions = {stack_text(facts.stack), window, facts.thermal_mode.value_or(kUnknown), locks,
                      count_text(facts.batch_size), count_text(facts.tokens_per_run),

@@ -95,3 +95,13 @@ def test_a_later_copy_gives_an_old_row_its_conditions(ecocompute, old_store):
     ecocompute("import", RELEASED / "whole").expect(0)
     row = everything_mine(ecocompute)[0]
     assert (row["origin"], row["prompt_tokens"], row["power_limit_w"]) == ("measured", 32, 450)
+
+
+def test_forgetting_an_export_leaves_what_was_measured(ecocompute, old_store, tmp_path):
+    measured = [row for row in mine(ecocompute) if row["origin"] == "measured"]
+    import_rows(ecocompute, SAVING, name="own.csv")
+    (tmp_path / "mine.csv").write_text(ecocompute("list", "--mine", "--format=csv").stdout)
+    forget(ecocompute, "mine.csv")
+    assert mine(ecocompute)[:-1] == measured != []
+    assert "no stored row" in ecocompute("forget", "undated").expect(3).stderr
+    assert opens(ecocompute)

@@ -141,3 +141,39 @@ def test_a_session_without_a_sensor_gives_speeds(ecocompute):
     assert columns(rows, "precision", "joules_per_token") == [("FP16", None), ("Q4_0", None)]
     assert rows[1]["baseline_tokens_per_s"] == rows[0]["tokens_per_s"] > 0
     assert len(ecocompute("list", "--mine", "--all", "--precision=fp16", "--json").json) == 1
+
+
+def test_a_doubt_that_only_the_session_has_reaches_its_runs(ecocompute, tmp_path):
+    session = shutil.copytree(RELEASED / "whole", tmp_path / "session")
+    saved = json.loads((session / "session.json").read_text())
+    saved["results"][1]["withheld"] = "power swung"
+    write(session / "session.json", saved)
+    reports = sorted(session.glob("NF4/*/energy.json"))
+    table = exported(ecocompute, "runs.csv", "convert", *reports, "--to=csv")
+    ecocompute("validate", *reports, "--bundle=packed")
+    for route in (table, "packed"):
+        empty_store(ecocompute)
+        ecocompute("import", route).expect(0)
+        assert columns(mine(ecocompute), "withheld") == [("power swung",)] * 3, route
+    for report in (reports[0], "packed/001/energy.json"):
+        assert "power swung" in ecocompute("validate", report, "--profile=dataset-eligible").stdout
+
+
+def test_a_session_corrects_what_the_releases_table_said_of_it(ecocompute):
+    ecocompute("import", RELEASED / "sweep/results.csv", RELEASED / "sweep").expect(0)
+    assert columns(mine(ecocompute), "engine", "prompt_tokens") == [("transformers", 32)] * 2
+
+
+def test_the_plans_threads_and_a_foreign_backend_are_conditions(ecocompute, tmp_path):
+    session = json.loads((RELEASED / "whole/session.json").read_text())
+    session["plan"]["threads"] = 16
+    session["stack"]["backend"] = "vulkan"
+    ecocompute("import", write(tmp_path / "session.json", session)).expect(0)
+    assert columns(mine(ecocompute), "options") == [("backend=vulkan,threads=16",)]
+
+
+@pytest.mark.parametrize(("day", "prompt"), [("2026-10-15", None), ("2026-10-16", 2048)])
+def test_the_references_early_reports_had_no_long_prompt(ecocompute, tmp_path, day, prompt):
+    path = Sample().write(tmp_path, {"timestamp_utc": f"{day}T10:00:00Z"})
+    ecocompute("import", path).expect(0)
+    assert columns(mine(ecocompute), "prompt_tokens") == [(prompt,)]

@@ -268,3 +268,53 @@ def test_a_report_with_no_baseline_is_an_absolute_row(ecocompute, tmp_path):
     (tmp_path / "energy.json").write_text(json.dumps(report))
     ecocompute("import", "energy.json").expect(0)
     assert columns(everything_mine(ecocompute), "joules_per_token", "baseline") == [(1.5, None)]
+
+
+PAIR = SAVING | {"n": 1}
+UNPAIRED = LOCKED | {"n": 5, "precision": "NF4", "joules_per_token": 2.8}
+BASELINE = UNPAIRED | {"precision": "FP16", "joules_per_token": 4}
+WIDE = SAVING | {"n": 2, "interval_low": -80, "interval_high": 140}
+NO_SURER = {
+    "two undecided sessions": [
+        WIDE | {"session": "a"},
+        WIDE | {"session": "b", "vs_fp16_pct": -31},
+    ],
+    "one run of the baseline": [BASELINE | {"n": 1}]
+    + [UNPAIRED | {"n": 1, "joules_per_token": joules} for joules in (2.8, 2.81, 2.82)],
+    "one pair, rounded twice": [PAIR, PAIR | {"joules_per_token": 2.8034, "vs_fp16_pct": -30.2}],
+    "one pair, named twice": [PAIR | {"session": "mon"}, PAIR | {"session": "monday"}],
+    "called doubtful": [SAVING | {"doubtful": "true"}],
+    "called uncertain": [SAVING | {"recommendation": "uncertain"}],
+    "an interval in one cell": [SAVING | {"confidence_interval": "[-60, 20]"}],
+    "outside its interval": [SAVING | {"interval_low": 10, "interval_high": 20}],
+    "engines by their versions": [BASELINE | {"llama_cpp": "b6000"}, UNPAIRED | {"torch": "2.5"}],
+    "another size": [BASELINE | {"params_b": 7}, UNPAIRED | {"params_b": 3}],
+}
+
+
+@pytest.mark.parametrize("case", NO_SURER)
+def test_rows_that_only_look_sure_leave_the_gate_locked(ecocompute, case):
+    import_rows(ecocompute, *NO_SURER[case])
+    assert not opens(ecocompute)
+
+
+def test_each_size_of_a_family_has_its_own_baseline(ecocompute):
+    small = {"model": "Qwen2.5", "params_b": 3, "differs_in": ""}
+    large = BASELINE | small | {"params_b": 7, "joules_per_token": 8}
+    import_rows(ecocompute, large, BASELINE | small | {"joules_per_token": 2.5}, UNPAIRED | small)
+    assert columns(mine(ecocompute), "delta_percent") == [(12,)]
+
+
+def test_one_arm_of_a_session_may_have_several_workloads(ecocompute):
+    arm = SAVING | {"session": "2026-10-01-38957586d54e", "arm": "NF4", "prompt_tokens": 32}
+    long = arm | {"prompt_tokens": 2000, "joules_per_token": 5.2, "vs_fp16_pct": 30}
+    import_rows(ecocompute, arm, long, arm | {"rate": 4}, arm | {"batch_size": 8})
+    assert len(mine(ecocompute)) == 4
+
+
+@pytest.mark.parametrize("names", ["Åsa Öberg; Jörg Müller; Céline", "Þórður Guðmundsson; Ísak"])
+def test_western_names_are_not_taken_for_another_code_page(ecocompute, tmp_path, names):
+    table = f"gpu,model,precision,joules_per_token,vs_fp16_pct,credit\nL4,a-3b,NF4,2,5,{names}\n"
+    (tmp_path / "runs.csv").write_text(table, "cp1252")
+    assert "--as-published" in ecocompute("import", "runs.csv").expect(0).stderr
+    assert columns(mine(ecocompute), "credit") == [(names,)]
