@@ -96,7 +96,7 @@ def test_a_desktop_is_no_work(gpu, replayed, missing):
 
 @pytest.mark.parametrize(
     "rest",
-    [("rtx4090_desktop_idle.csv", 61, 70), ("rtx4090_vllm_heat_cool.csv", 0, 8.5)],
+    [("rtx4090_desktop_idle.csv", 63, 69.5), ("rtx4090_vllm_heat_cool.csv", 0, 8.5)],
     ids=["bare", "beside-a-server"],
 )
 def test_a_desktop_is_no_neighbour(gpu, replayed, rest):
