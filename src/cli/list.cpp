@@ -154,6 +154,8 @@ ExitCode run_list(const Arguments& arguments) {
     ListingText listing;
     for_each_chosen(arguments, [&](const Measurement& row) { print(listing.add(row)); });
     print(listing.finish());
+    if (arguments.has("mine") && !arguments.has("all"))
+      ConsoleProgress().note("--all adds baselines, and rows with no baseline or no energy.");
   }
   return ExitCode::done;
 }

@@ -98,6 +98,11 @@ ImportOutcome import_file(const fs::path& store, const fs::path& file, bool name
     }
     outcome.added = store_measurements(store, std::move(rows));
     outcome.already_stored = found - outcome.added;
+    if (named && has_table_extension(file) && count_stored_from(store, source) > found) {
+      notes.emplace_back(
+          "rows that it had before are still stored, and count as further runs. If you corrected "
+          "it, `ecocompute forget` it and import it again");
+    }
     outcome.passed_over = std::move(passed_over);
     outcome.notes = std::move(notes);
   } catch (const Error& error) {

@@ -253,6 +253,16 @@ std::size_t store_measurements(const fs::path& path, std::vector<Measurement> ro
       path, [&](SQLite::Database& database) { return Adding(database).add(std::move(rows)); });
 }
 
+std::size_t count_stored_from(const fs::path& path, const std::string& file) {
+  std::size_t count = 0;
+  read_rows(path, [&](SQLite::Database& database) {
+    SQLite::Statement query(database, "SELECT count(*) FROM observations WHERE file = ?");
+    query.bind(1, file);
+    if (query.executeStep()) count = query.getColumn(0).getUInt();
+  });
+  return count;
+}
+
 std::size_t forget_stored(const fs::path& path, const Forgetting& what) {
   if (!fs::exists(path)) return 0;
   return write_rows(path, [&](SQLite::Database& database) {

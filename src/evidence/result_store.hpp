@@ -35,6 +35,9 @@ std::vector<record::Measurement> stored_setups(const fs::path& path);
 /// copy of a stored row adds what that lacks.
 std::size_t store_measurements(const fs::path& path, std::vector<record::Measurement> rows);
 
+/// How many rows first came from this file, by its absolute path.
+std::size_t count_stored_from(const fs::path& path, const std::string& file);
+
 struct Forgetting {
   /// Absolute: rows that came from this file, or from below this folder.
   std::string file;

@@ -53,6 +53,22 @@ std::string engine_among(const std::string& versions) {
   return names("vllm=") ? "vllm" : "llama.cpp";
 }
 
+/// The word also stands for CUDA and the like.
+std::string engine_as_backend(const Line& line) {
+  static const auto engines = split("transformers llama.cpp ollama vllm sglang tensorrt-llm", ' ');
+  const std::string engine = canonical_engine(cell(line, "backend"));
+  return std::ranges::count(engines, engine) > 0 ? engine : "";
+}
+
+std::string options_on(const Line& line) {
+  std::string options = cell(line, "options");
+  for (const std::string key : {"flash_attention", "kv_cache", "threads"}) {
+    if (const auto value = line.text(key); value && !contains(options, key + "="))
+      options += fmt::format("{}{}={}", options.empty() ? "" : ",", key, lower(*value));
+  }
+  return options;
+}
+
 /// From two columns, or from one that holds "[-60, 20]" or "-60 to 20".
 std::optional<Interval> interval_in(const Line& line) {
   auto low = line.number("interval_low");
@@ -205,6 +221,29 @@ class RunTable {
     return format_versions(versions);
   }
 
+  std::string ignored_columns_sentence() const {
+    const auto headings = unread_headings(table_);
+    return headings.empty() ? "" : "These columns are not understood: " + listed(headings) + ".";
+  }
+
+  /// A flag that we do not know may be a doubt that we cannot weigh.
+  void read_flags(Measurement& row) {
+    if (row.has_flag("outlier")) row.add_flag("called_outlier");
+    if (is_our_table(table_) || !record::doubts_among(row.flags).empty()) return;
+    for (const std::string& flag : row.flags) {
+      if (flag != kSyntheticFlag && flag != kMixtureOfExperts && flag != kSuperseded)
+        unread_flags_.insert(flag);
+    }
+  }
+
+  /// A slip in watts and joules alike passes every other check. A host adds some hundred watts.
+  void doubt_impossible_power(Measurement& row) {
+    const auto rated = names_.card(row.conditions.gpu_model).rated_watts;
+    if (!rated || !(row.watts > (2 * *rated * row.conditions.num_gpus) + 300)) return;
+    row.add_flag("conflicting_metadata");
+    ++overpowered_;
+  }
+
   /// As the line states it.
   Measurement row_of(const Line& line) {
     for (const std::string column : {"gpu", "model", "precision"}) {
@@ -219,6 +258,8 @@ class RunTable {
     conditions.engine = canonical_engine(conditions.engine);
     conditions.versions = versions_on(line);
     if (conditions.engine.empty()) conditions.engine = engine_among(conditions.versions);
+    if (conditions.engine.empty()) conditions.engine = engine_as_backend(line);
+    conditions.options = options_on(line);
     conditions.precision = canonical_precision(conditions.precision, conditions.engine);
     for (std::string* word : {&conditions.window, &conditions.thermal, &conditions.sensor})
       *word = lower(*word);
@@ -236,8 +277,10 @@ class RunTable {
       row.joules_per_token = Joules(*row.watts / *row.tokens_per_s);
     if (!row.joules_per_token && !row.tokens_per_s) {
       throw line.error("it has neither energy_j_per_1k_tok nor joules_per_token, and no speed",
-                       "Give one of them, or tokens_per_s.");
+                       "Give one of them, or tokens_per_s. " + ignored_columns_sentence());
     }
+    read_flags(row);
+    doubt_impossible_power(row);
     read_comparison(line, row);
     return row;
   }
@@ -316,6 +359,15 @@ class RunTable {
       notes.push_back(fmt::format("these dates count as unknown: {}. Write them as 2026-09-20",
                                   listed(unread_dates_)));
     }
+    if (!unread_flags_.empty()) {
+      notes.push_back(
+          fmt::format("these flags cast no doubt: {}. For that, add a column `doubtful`",
+                      listed(unread_flags_)));
+    }
+    if (overpowered_ > 0) {
+      notes.push_back(fmt::format(
+          "rows with far more watts than their card can draw, so in doubt: {}", overpowered_));
+    }
     std::size_t named = 0;
     for (const auto& [typed, card] : cards_) {
       const bool changed = typed != card.name;
@@ -327,10 +379,11 @@ class RunTable {
       if (const auto note = note_on_card(card.name, names_)) notes.push_back(*note);
     }
     if (unpaired_ > 0) {
-      notes.push_back(fmt::format(
-          "rows with no baseline of the same session, engine, stack and conditions: {}. They give "
-          "no advice; `ecocompute list --all` shows them",
-          unpaired_));
+      notes.push_back(
+          fmt::format("rows with no baseline of the same session, engine, stack and conditions: "
+                      "{}. Only rows of one file pair, and others give "
+                      "no advice; `ecocompute list --all` shows them",
+                      unpaired_));
     }
   }
 
@@ -344,6 +397,8 @@ class RunTable {
   bool months_first_ = false;
   std::set<std::string> unread_dates_;
 
+  std::set<std::string> unread_flags_;
+  std::size_t overpowered_ = 0;
   std::size_t unpaired_ = 0;
   Intake intake_;
   /// One for each of its rows.

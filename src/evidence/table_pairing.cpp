@@ -53,7 +53,9 @@ bool may_pair(const Measurement& row, const Measurement& baseline) {
   record::Conditions conditions = row.conditions;
   if (conditions.engine.empty())
     conditions.engine = engine_of_precision(conditions.precision).value_or("");
+  // Beside a limit that someone wrote down, an empty cell means the card's own.
   return are_near(day_of(row), day_of(baseline)) &&
+         conditions.power_limit_w.has_value() == baseline.conditions.power_limit_w.has_value() &&
          !contradict(conditions, baseline.conditions, {Aspect::card, Aspect::precision});
 }
 

@@ -288,6 +288,11 @@ NO_SURER = {
     "an interval in one cell": [SAVING | {"confidence_interval": "[-60, 20]"}],
     "outside its interval": [SAVING | {"interval_low": 10, "interval_high": 20}],
     "engines by their versions": [BASELINE | {"llama_cpp": "b6000"}, UNPAIRED | {"torch": "2.5"}],
+    "called an outlier": [SAVING | {"flags": "Outlier"}],
+    "another cache": [BASELINE | {"kv_cache": "f16"}, UNPAIRED | {"kv_cache": "q4_0"}],
+    "another backend": [BASELINE | {"Backend": "vLLM"}, UNPAIRED | {"Backend": "transformers"}],
+    "a limit on one side": [BASELINE, UNPAIRED | {"power_limit_w": 200}],
+    "ten times the card's power": [SAVING | {"watts": 2800, "tokens_per_s": 1000}],
     "another size": [BASELINE | {"params_b": 7}, UNPAIRED | {"params_b": 3}],
 }
 
@@ -296,6 +301,12 @@ NO_SURER = {
 def test_rows_that_only_look_sure_leave_the_gate_locked(ecocompute, case):
     import_rows(ecocompute, *NO_SURER[case])
     assert not opens(ecocompute)
+
+
+def test_unknown_flags_and_a_tables_earlier_rows_are_said(ecocompute):
+    assert "'throttled'" in import_rows(ecocompute, SAVING | {"flags": "throttled"}).stderr
+    assert "forget" not in import_rows(ecocompute, SAVING, SAVING | {"gpu": "T4"}).stderr
+    assert "`ecocompute forget` it" in import_rows(ecocompute, SAVING | {"vs_fp16_pct": 9}).stderr
 
 
 def test_each_size_of_a_family_has_its_own_baseline(ecocompute):
