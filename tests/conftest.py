@@ -6,6 +6,7 @@ import pytest
 
 from support import sessions
 from support.measuring import Measure
+from support.ollama import Ollama
 from support.program import Program
 from support.scripted_worker import ScriptedWorker
 
@@ -29,6 +30,12 @@ def worker(tmp_path):
 @pytest.fixture
 def measure(ecocompute, worker):
     return Measure(ecocompute, worker)
+
+
+@pytest.fixture
+def ollama(tmp_path):
+    with closing(Ollama(tmp_path)) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
