@@ -1,5 +1,6 @@
 #include "cli/console.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -19,12 +20,24 @@ void write_to_stderr(const std::string& text) {
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }
 
+/// A name with a line break must not pass for a message of ours. A quoted log keeps its lines.
+std::string as_message(const std::string& text) {
+  return replace_all(one_line(text), "     | ", "\n    | ");
+}
+
 std::size_t terminal_columns() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
 }  // namespace
+
+void occupy_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // open() takes the lowest free number, which is this one.
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+}
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
@@ -35,8 +48,8 @@ void print(std::string_view text) {
 }
 
 void print_error(const Error& error) {
-  std::string text = "error: " + std::string(error.what()) + "\n";
-  if (!error.remedy().empty()) text += "  " + error.remedy() + "\n";
+  std::string text = "error: " + as_message(error.what()) + "\n";
+  if (!error.remedy().empty()) text += "  " + replace_all(error.remedy(), "\n", "\n  ") + "\n";
   write_to_stderr(printable(text));
 }
 
@@ -50,7 +63,7 @@ void ConsoleProgress::clear_status() {
 
 void ConsoleProgress::note(const std::string& line) {
   clear_status();
-  write_to_stderr(printable(line) + "\n");
+  write_to_stderr(as_message(line) + "\n");
   since_output_ = {};
 }
 
@@ -58,8 +71,7 @@ void ConsoleProgress::warn(const std::string& line) { note("warning: " + line); 
 
 void ConsoleProgress::status(const std::string& line) {
   if (terminal_) {
-    const std::string fitted = printable(line).substr(0, terminal_columns() - 1);
-    write_to_stderr("\r\033[K" + replace_all(fitted, "\n", " "));
+    write_to_stderr("\r\033[K" + one_line(line).substr(0, terminal_columns() - 1));
     status_shown_ = true;
   } else if (since_output_.seconds() >= kSecondsBetweenLoggedStatuses) {
     note("  " + line);

@@ -10,6 +10,9 @@
 
 namespace ecocompute {
 
+/// Call first. A file opened later would take a closed stream's place, and be written to.
+void occupy_standard_streams();
+
 /// Writes to stdout as it is. Throws if the bytes cannot be written, as on a full disk.
 void print(std::string_view text);
 

@@ -21,8 +21,8 @@ ExitCode run_forget(const Arguments& arguments) {
       outcome["removed"] = removed;
       total += removed;
       if (!arguments.has("json"))
-        print(printable(
-            fmt::format("{}: {} row{} removed\n", input, removed, removed == 1 ? "" : "s")));
+        print(printable(fmt::format("{}: {} row{} removed\n", one_line(input), removed,
+                                    removed == 1 ? "" : "s")));
     } catch (const Error& error) {
       outcome["error"] = error.describe();
       print_error(error);

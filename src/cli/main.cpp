@@ -13,6 +13,7 @@ ExitCode fail(const Error& error) {
 }
 
 ExitCode dispatch(int argc, const char* const* argv) {
+  occupy_standard_streams();
   try {
     const std::vector<Subcommand> commands = subcommands();
     const auto invocation = parse_command_line(commands, argc, argv);

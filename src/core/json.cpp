@@ -2,15 +2,33 @@
 
 #include <cmath>
 
+#include "core/text.hpp"
+
 namespace ecocompute {
+namespace {
 
-std::string to_text(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+/// The library escapes only C0 controls. JSON is printed too, and an escape reads back the same.
+std::string dumped(const Json& value, int indent) {
+  std::string text = value.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
+  std::string escaped;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (static_cast<unsigned char>(text[at]) < 0x7f) continue;
+    const std::size_t length = control_length(std::string_view(text).substr(at));
+    if (length == 0) continue;
+    const std::string quoted = Json(text.substr(at, length)).dump(-1, ' ', true);
+    escaped.append(text, copied, at - copied).append(quoted, 1, quoted.size() - 2);
+    copied = at + length;
+  }
+  if (copied == 0) return text;
+  return escaped.append(text, copied);
 }
 
-std::string to_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
+}  // namespace
+
+std::string to_text(const Json& value) { return dumped(value, 2); }
+
+std::string to_line(const Json& value) { return dumped(value, -1); }
 
 const Json& find(const Json& root, std::string_view path) {
   static const Json missing;

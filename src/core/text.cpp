@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -98,14 +99,41 @@ std::optional<std::string> closest_match(std::string_view typed,
   return best;
 }
 
+std::size_t control_length(std::string_view text) {
+  const auto within = [&](std::string_view first, std::string_view last) {
+    const std::string_view start = text.substr(0, first.size());
+    return start.size() == first.size() && start >= first && start <= last;
+  };
+  if (text.empty()) return 0;
+  if (const auto byte = static_cast<unsigned char>(text[0]); byte < 0x80) {
+    return byte < 0x20 || byte == 0x7f ? 1 : 0;
+  }
+  if (within("\xC2\x80", "\xC2\x9F") || text.starts_with("\xD8\x9C")) return 2;
+  // U+200E and F, U+2028 to E, U+2066 to 9.
+  const bool directs = within("\xE2\x80\x8E", "\xE2\x80\x8F") ||
+                       within("\xE2\x80\xA8", "\xE2\x80\xAE") ||
+                       within("\xE2\x81\xA6", "\xE2\x81\xA9");
+  return directs ? 3 : 0;
+}
+
 std::string printable(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte < 0x20 && c != '\n' && c != '\t') || byte == 0x7f) c = ' ';
+  std::string result;
+  result.reserve(text.size());
+  for (int continuing = 0; !text.empty();) {
+    const auto byte = static_cast<unsigned char>(text[0]);
+    // Outside a UTF-8 character, these bytes are C1 controls to an 8-bit terminal.
+    const bool stray = continuing == 0 && byte >= 0x80 && byte <= 0x9f;
+    const std::size_t length = stray ? 1 : byte == '\n' || byte == '\t' ? 0 : control_length(text);
+    continuing = length > 0 || byte < 0x80 ? 0
+                 : byte >= 0xc0            ? std::countl_one(byte) - 1
+                                           : std::max(0, continuing - 1);
+    result += length > 0 ? ' ' : text[0];
+    text.remove_prefix(std::max<std::size_t>(1, length));
   }
   return result;
 }
+
+std::string one_line(std::string_view text) { return replace_all(printable(text), "\n", " "); }
 
 std::string shell_quote(std::string_view word) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyz0123456789_-+=.,:/@%";

@@ -25,8 +25,14 @@ std::optional<double> parse_number(std::string_view text);
 std::optional<std::string> closest_match(std::string_view typed,
                                          const std::vector<std::string>& candidates);
 
-/// Replaces control characters other than newline and tab, so foreign text cannot steer a terminal.
+/// The length in bytes of the character that `text` starts with, if it can steer a terminal or turn
+/// text around: C0 and C1 controls, Unicode's line breaks and its marks of direction. Else 0.
+std::size_t control_length(std::string_view text);
+
+/// Replaces those other than newline and tab with spaces.
 std::string printable(std::string_view text);
+/// Newlines too: for a name.
+std::string one_line(std::string_view text);
 
 /// `word` as one argument of a POSIX shell command.
 std::string shell_quote(std::string_view word);

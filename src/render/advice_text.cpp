@@ -29,11 +29,12 @@ std::string subject(const Question& question) {
   const std::string size = fmt::format(
       "{:g}B{}", question.params_b, question.facts.mixture_of_experts ? " mixture of experts" : "");
   const Card& card = question.card;
-  return fmt::format("{} on {}, prompt {}, output {}",
-                     question.model.empty() ? size : fmt::format("{} ({})", question.model, size),
-                     card.name.empty() ? "any " + card.arch + " card"
-                                       : fmt::format("{} ({})", card.name, card.arch),
-                     question.prompt_tokens, question.tokens);
+  return fmt::format(
+      "{} on {}, prompt {}, output {}",
+      question.model.empty() ? size : fmt::format("{} ({})", one_line(question.model), size),
+      card.name.empty() ? "any " + card.arch + " card"
+                        : fmt::format("{} ({})", one_line(card.name), card.arch),
+      question.prompt_tokens, question.tokens);
 }
 
 std::string memory_text(const Memory& memory) {
@@ -99,7 +100,8 @@ std::string settling_line(const Advice& advice) {
   if (!command) return "";
   const bool too_small = advice.baseline_memory.fits == false;
   return fmt::format("To settle it{}: {}\n",
-                     too_small ? ", on a card that holds the FP16 weights" : "", *command);
+                     too_small ? ", on a card that holds the FP16 weights" : "",
+                     one_line(*command));
 }
 
 TableRow ranking_row(const Advice& advice) {
@@ -162,7 +164,7 @@ std::string advice_text(const Advice& advice) {
   if (advice.evidence_left_out > 0)
     text += fmt::format("  and {} more; see `ecocompute list`.\n", advice.evidence_left_out);
   if (!advice.evidence.empty()) text += "\n";
-  for (const std::string& note : advice.notes) text += note + "\n";
+  for (const std::string& note : advice.notes) text += one_line(note) + "\n";
   return printable(text + advice_sentence(advice) + "\n" + settling_line(advice));
 }
 

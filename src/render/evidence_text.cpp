@@ -68,7 +68,7 @@ std::string evidence_by_stack(const std::vector<const Observation*>& rows) {
   std::string last_heading;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::string heading =
-        fmt::format("  {}, stack {}\n", rows[i]->gpu_model, rows[i]->stack_id);
+        fmt::format("  {}, stack {}\n", one_line(rows[i]->gpu_model), one_line(rows[i]->stack_id));
     if (heading != last_heading) text += last_heading = heading;
     text += "    " + lines.at(i) + "\n";
   }

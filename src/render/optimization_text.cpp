@@ -21,10 +21,10 @@ std::string search_heading(const Optimization& optimization) {
   if (bounds.empty()) bounds.emplace_back("none");
   return fmt::format(
       "{} on {} with {}, prompt {}, output {}\nLimits: {}. {} of {} configurations meet them.\n\n",
-      question.model.empty() ? fmt::format("{:g}B", question.params_b) : question.model,
-      question.card.name.empty() ? question.card.arch : question.card.name, question.engine,
-      question.prompt_tokens, question.tokens, fmt::join(bounds, ", "), optimization.feasible_count,
-      optimization.candidates.size());
+      question.model.empty() ? fmt::format("{:g}B", question.params_b) : one_line(question.model),
+      question.card.name.empty() ? question.card.arch : one_line(question.card.name),
+      question.engine, question.prompt_tokens, question.tokens, fmt::join(bounds, ", "),
+      optimization.feasible_count, optimization.candidates.size());
 }
 
 TableRow candidate_row(const Candidate& candidate) {

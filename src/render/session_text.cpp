@@ -24,7 +24,7 @@ std::string session_heading(const Session& session) {
                         device_names(session.sensor), energy_method(session.sensor))
           : "no energy sensor";
   return fmt::format("{} on {}; {}\n{} x {} tokens, batch {}, {} window, {}-token prompt\n",
-                     plan.model, engine, meter, plan.iterations,
+                     one_line(plan.model), one_line(engine), one_line(meter), plan.iterations,
                      fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window(),
                      plan.prompt_tokens);
 }

@@ -16,7 +16,7 @@ std::size_t count_characters(const std::string& utf8) {
 }
 
 std::string cell_at(const TableRow& row, std::size_t column) {
-  return column < row.size() ? replace_all(printable(row[column]), "\n", " ") : "";
+  return column < row.size() ? one_line(row[column]) : "";
 }
 
 }  // namespace

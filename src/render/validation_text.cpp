@@ -145,7 +145,7 @@ std::string batch_text(const Batch& batch, Profile profile) {
 std::string bundle_text(const Bundle& bundle, const fs::path& out) {
   std::string text = "\n";
   for (const std::string& name : bundle.left_out)
-    text += "Left out, as it is invalid: " + name + "\n";
+    text += "Left out, as it is invalid: " + one_line(name) + "\n";
   if (bundle.reports == 0) return printable(text + "Nothing was packed.\n");
   text += fmt::format("Packed {} into {}.\n", counted(bundle.reports, "report"), out.string());
   return printable(text + lacks_text("Level C", bundle.for_level_c) +
