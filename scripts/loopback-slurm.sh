@@ -65,7 +65,7 @@ ReturnToService=2
 KillWait=5
 MaxArraySize=${MAX_ARRAY_SIZE:-1001}
 GresTypes=gpu
-NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4 Gres=gpu:2
+NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=200000 Gres=gpu:2
 PartitionName=gpu Nodes=node Default=YES State=UP
 END
 # Slurm wants a character device for each GPU, and never opens it.

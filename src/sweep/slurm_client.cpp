@@ -52,6 +52,41 @@ std::optional<SlurmTask> parse_task(std::string_view line) {
                    fields[3], line};
 }
 
+Command on_clusters(Command command, const std::string& clusters) {
+  if (!clusters.empty()) command.arguments.push_back("--clusters=" + clusters);
+  return command;
+}
+
+/// Of "12_3", and of "12_[4-7,9%2]" for tasks that never started.
+std::vector<std::size_t> indices_in(const std::string& id) {
+  constexpr double most = 4e6;  // the largest MaxArraySize
+  const std::size_t start = id.find_first_not_of('[', id.find('_') + 1);
+  std::vector<std::size_t> indices;
+  if (!contains(id, "_") || start == std::string::npos) return indices;
+  for (const std::string& range : split(id.substr(start, id.find_first_of("%]") - start), ',')) {
+    const auto first = parse_number(range.substr(0, range.find('-')));
+    const auto last = parse_number(range.substr(range.find('-') + 1));
+    if (!first || !last || *last > most) continue;
+    for (auto i = static_cast<std::size_t>(*first); static_cast<double>(i) <= *last; ++i)
+      indices.push_back(i);
+  }
+  return indices;
+}
+
+/// sbatch exits with 1 whatever the reason, so only its words tell.
+std::optional<SlurmRefusal::Reason> reason_in(const std::string& words) {
+  // It names the limit, such as AssocMaxSubmitJobLimit, before a sentence that fits them all.
+  const bool names_a_limit = contains(words, "error: QOS") || contains(words, "error: Assoc") ||
+                             contains(words, "error: Max");
+  if (contains(words, "SubmitJob") || (!names_a_limit && contains(words, "job submit limit"))) {
+    return SlurmRefusal::Reason::too_many_jobs;
+  }
+  for (const char* mark : {"memory", "--mem", "cpu", "node configuration"}) {
+    if (contains(lower(words), mark)) return SlurmRefusal::Reason::cpus_or_memory;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool SlurmTask::ended() const {
@@ -64,8 +99,12 @@ bool SlurmTask::ended() const {
 bool slurm_is_installed() { return find_program("sbatch") && find_program("squeue"); }
 
 std::vector<SlurmTask> list_slurm_tasks() {
+  return list_slurm_tasks_on(environment_variable("SLURM_CLUSTERS").value_or(""));
+}
+
+std::vector<SlurmTask> list_slurm_tasks_on(const std::string& clusters) {
   // A filter that the user keeps in the environment would hide jobs, which would then seem ended.
-  Command command{{"env"}};
+  Command command{{"env", "-u", "SLURM_CLUSTERS"}};
   for (const char* filter :
        {"ACCOUNT", "LICENSES", "NAMES", "PARTITION", "QOS", "STATES", "FORMAT2"}) {
     command.arguments.insert(command.arguments.end(), {"-u", fmt::format("SQUEUE_{}", filter)});
@@ -74,18 +113,46 @@ std::vector<SlurmTask> list_slurm_tasks() {
                            {"squeue", "--noheader", "--array", "--all", "--states=all",
                             fmt::format("--user={}", ::getuid()), "--format=%F\t%K\t%T\t%r\t%o"});
   std::vector<SlurmTask> tasks;
-  for (const std::string& line : output_of("squeue", command, "Check that `squeue` works here.")) {
-    if (auto task = parse_task(line)) tasks.push_back(std::move(*task));
+  for (const std::string& line :
+       output_of("squeue", on_clusters(command, clusters), "Check that `squeue` works here.")) {
+    if (auto task = parse_task(line)) tasks.emplace_back(std::move(*task)).clusters = clusters;
   }
   return tasks;
 }
 
-std::size_t largest_slurm_array() {
+std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters) {
+  // Without the variable, a long list of indices is cut.
+  const Command command{{"sacct", "--noheader", "--parsable2", "--allocations",
+                         fmt::format("--jobs={}", job), "--format=JobID,State"},
+                        {{"SLURM_BITSTR_LEN", "0"}}};
+  std::vector<SlurmTask> tasks;
+  try {
+    for (const std::string& line : output_of("sacct", on_clusters(command, clusters), "")) {
+      const std::vector<std::string> fields = split(line, '|');
+      if (fields.size() < 2 || contains(fields[0], ".")) continue;
+      const std::string state = fields[1].substr(0, fields[1].find(' '));  // "CANCELLED by 1000"
+      for (const std::size_t index : indices_in(fields[0])) {
+        tasks.push_back({.job = job, .index = index, .state = state, .clusters = clusters});
+      }
+    }
+  } catch (const Error& error) {
+    if (error.code() == ExitCode::interrupted) throw;
+  }
+  std::erase_if(tasks, [](const SlurmTask& task) { return !task.ended(); });
+  return tasks;
+}
+
+std::size_t largest_slurm_array() { return largest_slurm_array_on(""); }
+
+std::size_t largest_slurm_array_on(const std::string& clusters) {
   std::size_t largest = kDefaultMaxArraySize;
   if (!find_program("scontrol")) return largest;
   std::optional<std::size_t> most_tasks;
-  for (const std::string& line :
-       output_of("scontrol", {{"scontrol", "show", "config"}}, "Check that Slurm works here.")) {
+  // scontrol takes one cluster only.
+  Command command =
+      on_clusters({{"scontrol"}}, clusters == "all" ? "" : clusters.substr(0, clusters.find(',')));
+  command.arguments.insert(command.arguments.end(), {"show", "config"});
+  for (const std::string& line : output_of("scontrol", command, "Check that Slurm works here.")) {
     if (const auto size = number_after(line, "MaxArraySize")) largest = *size;
     if (const auto tasks = number_after(line, "max_array_tasks")) most_tasks = tasks;
   }
@@ -96,11 +163,18 @@ std::size_t largest_slurm_array() {
 }
 
 long long submit_to_slurm(const std::vector<std::string>& options, const fs::path& script) {
-  Command command{{"env", "-u", "SBATCH_WAIT", "sbatch", "--parsable"}};
+  // The script's --gres has the variable's, which would override it.
+  Command command{{"env", "-u", "SBATCH_WAIT", "-u", "SBATCH_GRES", "sbatch", "--parsable"}};
   command.arguments.insert(command.arguments.end(), options.begin(), options.end());
   command.arguments.push_back(script.string());
-  const auto lines =
-      output_of("sbatch", command, "Correct the sbatch options, then run the same command again.");
+  std::vector<std::string> lines;
+  try {
+    lines = output_of("sbatch", command,
+                      "Correct the sbatch options, then run the same command again.");
+  } catch (const Error& error) {
+    if (const auto reason = reason_in(error.what())) throw SlurmRefusal(error, *reason);
+    throw;
+  }
   // "JOB" or "JOB;CLUSTER", after whatever the site's plugins print.
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
     if (const auto job = parse_number(line->substr(0, line->find(';')))) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -18,18 +19,36 @@ struct SlurmTask {
   std::string reason;
   /// The batch script, as it was named to sbatch.
   fs::path script;
+  /// Empty for the local one.
+  std::string clusters;
 
   /// A task in a state that we do not know may still run.
   bool ended() const;
+};
+
+/// sbatch said no, for a reason that a sweep can get around.
+class SlurmRefusal : public Error {
+ public:
+  enum class Reason { too_many_jobs, cpus_or_memory };
+
+  SlurmRefusal(const Error& error, Reason why) : Error(error), reason(why) {}
+
+  Reason reason;
 };
 
 bool slurm_is_installed();
 
 /// The user's array tasks, with those that ended in the last few minutes.
 std::vector<SlurmTask> list_slurm_tasks();
+/// The same on other clusters, named as for --clusters.
+std::vector<SlurmTask> list_slurm_tasks_on(const std::string& clusters);
+
+/// How the tasks of an array ended, however long ago. None where Slurm keeps no accounts.
+std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters);
 
 /// How many tasks one array may have on this cluster.
 std::size_t largest_slurm_array();
+std::size_t largest_slurm_array_on(const std::string& clusters);
 
 /// Returns the job's number.
 long long submit_to_slurm(const std::vector<std::string>& options, const fs::path& script);

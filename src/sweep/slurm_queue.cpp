@@ -4,13 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <span>
+#include <cmath>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/clock.hpp"
 #include "io/interrupt.hpp"
 #include "sweep/job_script.hpp"
+#include "sweep/sbatch_options.hpp"
 
 namespace ecocompute {
 namespace {
@@ -22,6 +24,14 @@ constexpr double kPollShareOfWait = 0.05;
 constexpr double kLongestOutageS = 1800;
 /// A task that has left the queue, for which Slurm no longer gives a state.
 constexpr const char* kForgotten = "COMPLETED";
+
+/// In an array's folder: where it was sent, unless that is the local cluster, and its job's number.
+constexpr const char* kClustersName = "clusters.txt";
+constexpr const char* kJobNumberName = "job.txt";
+
+std::string note_in(const fs::path& file) {
+  return fs::exists(file) ? std::string(trim(read_bytes(file))) : "";
+}
 
 fs::path log_of(const SlurmTask& task) {
   return task.script.parent_path() / fmt::format("{}.log", task.index);
@@ -42,18 +52,69 @@ const std::vector<std::string>& SlurmQueue::cells_of(const fs::path& array_folde
   return entry->second;
 }
 
+/// The latest first.
+std::vector<fs::path> SlurmQueue::array_folders() const {
+  std::error_code none_yet;
+  std::vector<fs::path> folders{fs::directory_iterator(arrays_, none_yet), {}};
+  std::ranges::sort(folders, std::greater());
+  return folders;
+}
+
+void SlurmQueue::adopt(const SlurmTask& task) {
+  const std::vector<std::string>& cells = cells_of(task.script.parent_path());
+  if (task.index >= cells.size()) return;
+  SlurmTask& known = tasks_.try_emplace(cells[task.index], task).first->second;
+  if (!task.ended() || (known.ended() && task.script >= known.script)) known = task;
+}
+
+/// The queue forgets a task minutes after its end, and with it whether its time ran out.
+void SlurmQueue::recall_unlisted(const std::set<std::string>& unlisted) {
+  std::set<std::string> in_later_array;
+  for (const fs::path& folder : array_folders()) {
+    const auto job = parse_number(note_in(folder / kJobNumberName));
+    if (!job) continue;
+    const std::vector<std::string>& cells = cells_of(folder);
+    std::set<std::size_t> wanted;
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      const bool is_latest = in_later_array.insert(cells[index]).second;
+      if (is_latest &&
+          (unlisted.contains(cells[index]) || (!refreshed_ && !tasks_.contains(cells[index])))) {
+        wanted.insert(index);
+      }
+    }
+    if (wanted.empty()) continue;
+    for (SlurmTask& task :
+         recall_slurm_tasks(std::llround(*job), note_in(folder / kClustersName))) {
+      task.script = folder / kJobScriptName;
+      if (wanted.contains(task.index)) adopt(task);
+    }
+  }
+}
+
 void SlurmQueue::refresh() {
-  const std::vector<SlurmTask> listed = list_slurm_tasks();
+  std::set<std::string> clusters;
+  for (const fs::path& folder : array_folders()) clusters.insert(note_in(folder / kClustersName));
+  if (clusters.empty()) clusters.emplace();
+  std::vector<SlurmTask> listed;
+  for (const std::string& each : clusters) {
+    // Release 0.1.0 noted no cluster, and followed the variable.
+    std::ranges::move(each.empty() ? list_slurm_tasks() : list_slurm_tasks_on(each),
+                      std::back_inserter(listed));
+  }
+  std::set<std::string> unlisted;
   for (auto& [cell, task] : tasks_) {
-    if (!task.ended()) task.state = kForgotten;
+    if (task.ended()) continue;
+    task.state = kForgotten;
+    unlisted.insert(cell);
   }
   for (const SlurmTask& task : listed) {
     if (task.script.parent_path().parent_path() != arrays_) continue;
+    adopt(task);
     const std::vector<std::string>& cells = cells_of(task.script.parent_path());
-    if (task.index >= cells.size()) continue;
-    SlurmTask& known = tasks_.try_emplace(cells[task.index], task).first->second;
-    if (!task.ended() || (known.ended() && task.job >= known.job)) known = task;
+    if (task.index < cells.size()) unlisted.erase(cells[task.index]);
   }
+  recall_unlisted(unlisted);
+  refreshed_ = true;
 }
 
 void SlurmQueue::annotate(CellStatus& status) const {
@@ -61,6 +122,8 @@ void SlurmQueue::annotate(CellStatus& status) const {
   if (found == tasks_.end() || status.state == CellState::complete) return;
   const SlurmTask& task = found->second;
   const std::string job = fmt::format("job {}_{}", task.job, task.index);
+  // It has been tried without Slurm since, or before a job that never started.
+  if (task.ended() && status.attempt && !status.attempt->slurm_job) return;
   const bool explained = (status.attempt && (status.attempt->error || status.attempt->dropped)) ||
                          (status.session && status.session->finished_utc);
   if (!task.ended()) {
@@ -85,37 +148,91 @@ fs::path SlurmQueue::new_array_folder() const {
   return arrays_ / replace_all(utc_now(), ":", "");
 }
 
+std::string SlurmQueue::cluster_option() const {
+  for (const auto& [cell, task] : tasks_) {
+    if (!task.ended() && !task.clusters.empty())
+      return "--clusters=" + shell_quote(task.clusters) + " ";
+  }
+  return {};
+}
+
+void SlurmQueue::submit_array(std::span<const Task> tasks) {
+  const fs::path folder = new_array_folder();
+  const fs::path script = folder / kJobScriptName;
+  const std::string clusters = clusters_named(submission_.sbatch_options);
+  std::vector<std::string> lines = submission_.sbatch_options;
+  if (sizes_jobs_) std::ranges::move(resources_for(tasks, lines), std::back_inserter(lines));
+  std::string cells;
+  for (const Task& task : tasks) cells += task.cell().name + "\n";
+  if (!clusters.empty()) write_atomically(folder / kClustersName, clusters + "\n");
+  write_atomically(folder / kJobCellsName, cells);
+  write_atomically(folder / kJobPlanName, plan_text_);
+  write_atomically(script,
+                   job_script(folder, out_, lines, submission_.check_fit, submission_.program));
+
+  const auto limit = submission_.most_at_once;
+  std::vector<std::string> options{
+      fmt::format("--array=0-{}{}", tasks.size() - 1, limit ? fmt::format("%{}", *limit) : ""),
+      fmt::format("--output={}/%a.log", replace_all(folder.string(), "%", "%%")),
+      "--open-mode=append"};
+  if (!clusters.empty()) options.push_back("--clusters=" + clusters);
+  // The limit holds for each array, so they must take turns.
+  if (const auto live = live_jobs(); limit && !live.empty()) {
+    options.push_back(fmt::format("--dependency=afterany:{}", *live.rbegin()));
+  }
+  long long job = 0;
+  try {
+    job = submit_to_slurm(options, script);
+  } catch (const SlurmRefusal&) {
+    fs::remove_all(folder);
+    throw;
+  }
+  write_atomically(folder / kJobNumberName, fmt::format("{}\n", job));
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    tasks_[tasks[index].cell().name] = {job, index, "PENDING", "None", script, clusters};
+    annotate(*tasks[index].status);
+  }
+  progress_.note(fmt::format("Submitted job array {}, with {} cell{}.", job, tasks.size(),
+                             tasks.size() == 1 ? "" : "s"));
+}
+
+/// Limits come from the association, the QOS and the partition, and count the user's other jobs
+/// too. So they are found by halving, and not by asking.
+std::optional<Error> SlurmQueue::submit_backlog(std::size_t most) {
+  while (!backlog_.empty()) {
+    const std::size_t count = std::min({most, largest_array_, backlog_.size()});
+    try {
+      submit_array(std::span(backlog_).first(count));
+      backlog_.erase(backlog_.begin(), backlog_.begin() + static_cast<std::ptrdiff_t>(count));
+    } catch (const SlurmRefusal& refusal) {
+      if (refusal.reason == SlurmRefusal::Reason::too_many_jobs) {
+        if (count == 1)
+          return measurement_failed(
+              refusal.what(),
+              "If your other jobs fill the limit, run the same command once some have ended.");
+        most = count / 2;
+        continue;
+      }
+      const auto ours = resources_for(std::span(backlog_).first(count), submission_.sbatch_options);
+      if (!std::exchange(sizes_jobs_, false) || ours.empty()) throw;
+      progress_.warn(fmt::format(
+          "Slurm refused jobs with {}, so they get the cluster's defaults. If cells run out of "
+          "memory, ask for more with --sbatch.",
+          fmt::join(ours, " ")));
+    }
+  }
+  return std::nullopt;
+}
+
 void SlurmQueue::submit(const SweepPlan& plan, const std::vector<Task>& tasks,
                         const Submission& submission) {
   if (tasks.empty()) return;
-  const std::size_t largest = largest_slurm_array();
-  std::optional<long long> previous;
-  for (std::size_t first = 0; first < tasks.size(); first += largest) {
-    const auto part = std::span(tasks).subspan(first, std::min(largest, tasks.size() - first));
-    const fs::path folder = new_array_folder();
-    const fs::path script = folder / kJobScriptName;
-    std::string cells;
-    for (const Task& task : part) cells += task.cell().name + "\n";
-    write_atomically(folder / kJobCellsName, cells);
-    write_atomically(folder / kJobPlanName, to_text(plan.source));
-    write_atomically(script, job_script(folder, out_, submission.sbatch_options,
-                                        submission.check_fit, submission.program));
-
-    const auto limit = submission.most_at_once;
-    std::vector<std::string> options{
-        fmt::format("--array=0-{}{}", part.size() - 1, limit ? fmt::format("%{}", *limit) : ""),
-        fmt::format("--output={}/%a.log", replace_all(folder.string(), "%", "%%")),
-        "--open-mode=append"};
-    // The limit holds for each array, so they must take turns.
-    if (limit && previous) options.push_back(fmt::format("--dependency=afterany:{}", *previous));
-    previous = submit_to_slurm(options, script);
-    for (std::size_t index = 0; index < part.size(); ++index) {
-      tasks_[part[index].cell().name] = {*previous, index, "PENDING", "None", script};
-      annotate(*part[index].status);
-    }
-    progress_.note(fmt::format("Submitted job array {}, with {} cell{}.", *previous, part.size(),
-                               part.size() == 1 ? "" : "s"));
-  }
+  plan_text_ = to_text(plan.source);
+  submission_ = submission;
+  backlog_ = tasks;
+  largest_array_ = largest_slurm_array_on(clusters_named(submission.sbatch_options));
+  const auto refusal = submit_backlog(tasks.size());
+  if (refusal && live_jobs().empty()) throw Error(*refusal);
 }
 
 std::string SlurmQueue::queue_line() const {
@@ -127,6 +244,7 @@ std::string SlurmQueue::queue_line() const {
   }
   std::vector<std::string> parts;
   for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
+  if (!backlog_.empty()) parts.push_back(fmt::format("{} to submit", backlog_.size()));
   return fmt::format("Slurm: {}", fmt::join(parts, ", "));
 }
 
@@ -134,7 +252,12 @@ void SlurmQueue::wait() {
   const Stopwatch waited;
   Stopwatch since_answer;
   bool in_outage = false;
-  while (!live_jobs().empty()) {
+  Stopwatch since_live;
+  while (!live_jobs().empty() || !backlog_.empty()) {
+    const auto live_tasks = [&]() -> std::size_t {
+      return std::ranges::count_if(tasks_, [](const auto& each) { return !each.second.ended(); });
+    };
+    const std::size_t live_before = live_tasks();
     progress_.status(queue_line());
     pause_for(std::clamp(waited.seconds() * kPollShareOfWait, kShortestPollS, kLongestPollS));
     try {
@@ -148,6 +271,12 @@ void SlurmQueue::wait() {
       in_outage = true;
       progress_.warn(std::string("Slurm does not answer; still waiting. ") + error.what());
     }
+    if (in_outage) continue;
+    // Twice what has just ended, so that room which other jobs have left is found too.
+    const auto refusal = submit_backlog(
+        std::max<std::size_t>(1, 2 * (live_before - std::min(live_before, live_tasks()))));
+    if (!live_jobs().empty()) since_live = {};
+    if (refusal && since_live.seconds() > kLongestOutageS) throw Error(*refusal);
   }
 }
 

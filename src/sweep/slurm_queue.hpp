@@ -3,7 +3,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,15 +38,29 @@ class SlurmQueue {
   /// The arrays that have tasks left, as last heard.
   std::set<long long> live_jobs() const;
 
-  /// As many arrays as the cluster's limit demands. Marks the tasks as queued.
+  /// What must follow `scancel` to reach their cluster; empty for the local one.
+  std::string cluster_option() const;
+
+  /// As many arrays as the cluster's limits demand. Marks the tasks as queued. Those that a limit
+  /// on submitted jobs leaves over are for wait().
   void submit(const SweepPlan& plan, const std::vector<Task>& tasks, const Submission& submission);
 
-  /// Returns once no task is left. Outlasts a controller that is away for a while.
+  /// How many tasks are left over.
+  std::size_t unsubmitted() const { return backlog_.size(); }
+
+  /// Submits more as tasks end, and returns once none is left. Outlasts a controller that is away
+  /// for a while.
   void wait();
 
  private:
   const std::vector<std::string>& cells_of(const fs::path& array_folder);
+  std::vector<fs::path> array_folders() const;
+  void adopt(const SlurmTask& task);
+  void recall_unlisted(const std::set<std::string>& unlisted);
   fs::path new_array_folder() const;
+  void submit_array(std::span<const Task> tasks);
+  /// Returns Slurm's refusal if some are still left over.
+  std::optional<Error> submit_backlog(std::size_t most);
   std::string queue_line() const;
 
   fs::path out_;
@@ -53,6 +69,14 @@ class SlurmQueue {
   std::map<fs::path, std::vector<std::string>> cells_by_array_;
   /// Each cell's latest task.
   std::map<std::string, SlurmTask> tasks_;
+  bool refreshed_ = false;
+
+  std::string plan_text_;
+  Submission submission_;
+  std::vector<Task> backlog_;
+  std::size_t largest_array_ = 0;
+  /// False once the cluster has refused the CPUs and memory that we worked out.
+  bool sizes_jobs_ = true;
 };
 
 }  // namespace ecocompute

@@ -54,6 +54,7 @@ class Sweep {
   const std::vector<Task>& tasks() const { return tasks_; }
   const Outcome& outcome() const { return outcome_; }
   std::set<long long> live_jobs() const { return queue_.live_jobs(); }
+  std::string cluster_option() const { return queue_.cluster_option(); }
   /// How many tasks run at once; for Slurm, 1 unless a limit was given.
   int lanes() const;
   /// 130 after Ctrl-C; 4 if a cell failed, or none could be tried; else 0.

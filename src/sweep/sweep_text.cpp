@@ -105,9 +105,10 @@ std::string next_step(const Sweep& sweep) {
   const auto counts = count_states(sweep);
   if (const auto jobs = sweep.live_jobs(); !jobs.empty()) {
     return fmt::format(
-        "The jobs go on. --merge gathers what they have, --slurm waits for them, and `scancel {}` "
+        "The jobs go on. --merge gathers what they have, --slurm waits for them, and `scancel "
+        "{}{}` "
         "ends them.\n",
-        fmt::join(jobs, " "));
+        sweep.cluster_option(), fmt::join(jobs, " "));
   }
   if (counts.contains(CellState::failed) || counts.contains(CellState::partial) ||
       counts.contains(CellState::pending)) {
@@ -165,7 +166,9 @@ std::string rehearsal_text(const Sweep& sweep) {
                      runs ? format_duration(task->second) : "",
                      varied_values(*status.cell, sweep.plan())});
   }
-  return format_table(table, 4) + "\n" + reasons_text(sweep, {CellState::dropped}, kMostCells) +
+  return format_table(table, 4) + "\n" +
+         reasons_text(sweep, {CellState::dropped, CellState::failed, CellState::partial},
+                      kMostCells) +
          agenda_line(sweep) + "\n";
 }
 

@@ -1,0 +1,117 @@
+#include "sweep/sbatch_options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/settings.hpp"
+#include "core/text.hpp"
+#include "io/paths.hpp"
+#include "sweep/sizing.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// The last one given, else the variable's: "--gpus-per-node" has SBATCH_GPUS_PER_NODE.
+std::optional<std::string> option_value(const std::vector<std::string>& lines,
+                                        const std::string& name, std::string_view letter = {}) {
+  auto value =
+      environment_variable(("SBATCH_" + upper(replace_all(name.substr(2), "-", "_"))).c_str());
+  for (const SbatchOption& option : parse_sbatch_options(lines)) {
+    if (option.is(name, letter)) value = option.value;
+  }
+  return value;
+}
+
+/// In a list such as "lscratch:50,gpu:a100:1" or "cpu=4,gres/gpu=1".
+bool lists_resource(const std::string& list, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(split(lower(list), ','), [&](std::string item) {
+    if (item.starts_with("gres/") || item.starts_with("gres:")) item.erase(0, 5);
+    return std::ranges::count(names, item.substr(0, item.find_first_of(":="))) > 0;
+  });
+}
+
+}  // namespace
+
+bool SbatchOption::is(std::string_view long_name, std::string_view letter) const {
+  // These are whole options themselves, and so short for no other.
+  const bool whole = name == "--mem" || name == "--gpus";
+  return name == long_name || name == letter ||
+         (name.size() >= 4 && !whole && long_name.starts_with(name));
+}
+
+std::vector<SbatchOption> parse_sbatch_options(const std::vector<std::string>& lines) {
+  std::vector<SbatchOption> options;
+  for (const std::string& line : lines) {
+    std::vector<std::string> words(1);
+    char quote = 0;
+    for (const char c : line) {
+      if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+        quote = quote == 0 ? c : '\0';
+      } else if (quote == 0 && (c == ' ' || c == '\t')) {
+        words.emplace_back();
+      } else {
+        words.back() += c;
+      }
+    }
+    for (const std::string& word : words) {
+      if (word.starts_with("--")) {
+        const std::size_t equals = std::min(word.find('='), word.size());
+        options.push_back({word.substr(0, equals), word.substr(std::min(equals + 1, word.size()))});
+      } else if (word.size() > 1 && word[0] == '-') {
+        options.push_back({word.substr(0, 2), word.substr(2)});
+      } else if (!options.empty() && options.back().value.empty()) {
+        options.back().value = word;
+      }
+    }
+  }
+  return options;
+}
+
+std::optional<std::string> gres_for_job(const std::vector<std::string>& lines) {
+  const auto has_gpu = [](const std::optional<std::string>& list) {
+    return lists_resource(list.value_or(""), {"gpu", "shard", "mps"});
+  };
+  auto gres = option_value(lines, "--gres");
+  if (gres == "none" || has_gpu(gres) || has_gpu(option_value(lines, "--tres-per-task")) ||
+      option_value(lines, "--gpus", "-G") || option_value(lines, "--gpus-per-node") ||
+      option_value(lines, "--gpus-per-task") || option_value(lines, "--gpus-per-socket")) {
+    return gres;
+  }
+  return gres ? *gres + ",gpu:1" : "gpu:1";
+}
+
+std::string clusters_named(const std::vector<std::string>& lines) {
+  return option_value(lines, "--clusters", "-M")
+      .value_or(environment_variable("SLURM_CLUSTERS").value_or(""));
+}
+
+std::vector<std::string> resources_for(std::span<const Task> tasks,
+                                       const std::vector<std::string>& lines) {
+  // The engine keeps one CPU busy even on a card, and the meter must not wait for it.
+  int cpus = 2;
+  constexpr double runtime_gb = 8;
+  constexpr std::int64_t unknown_bytes = 16'000'000'000;
+  std::int64_t bytes = 0;
+  for (const Task& task : tasks) {
+    const Plan& plan = task.cell().plan;
+    for (const Arm& arm : plan.arms) {
+      cpus = std::max(cpus, plan_for_arm(plan, arm).threads.value_or(0));
+      bytes = std::max(bytes, weight_bytes(plan, arm).value_or(unknown_bytes));
+    }
+  }
+  std::vector<std::string> options;
+  if (!option_value(lines, "--cpus-per-task", "-c") && !option_value(lines, "--cpus-per-gpu") &&
+      !lists_resource(option_value(lines, "--tres-per-task").value_or(""), {"cpu"})) {
+    options.push_back(fmt::format("--cpus-per-task={}", cpus));
+  }
+  if (!option_value(lines, "--mem") && !environment_variable("SBATCH_MEM_PER_NODE") &&
+      !option_value(lines, "--mem-per-cpu") && !option_value(lines, "--mem-per-gpu")) {
+    options.push_back(
+        fmt::format("--mem={:.0f}G", std::ceil(runtime_gb + (static_cast<double>(bytes) / 1e9))));
+  }
+  return options;
+}
+
+}  // namespace ecocompute
