@@ -119,8 +119,7 @@ std::string versions_from(const std::string& typed) {
 }
 
 ModelFacts facts_from(const std::string& model, const LocalMachine& local) {
-  std::error_code ignored;
-  if (local.read_folders && fs::is_directory(model, ignored)) return facts_from_folder(model);
+  if (auto facts = local.read_folders ? facts_from_disk(model) : std::nullopt) return *facts;
   if (const auto size = parse_number(model)) return {.params_b = size};
   return facts_from_name(is_synthetic(model) ? model.substr(kSyntheticPrefix.size()) : model);
 }

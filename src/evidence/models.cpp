@@ -8,6 +8,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "embedded/model_table.hpp"
+#include "evidence/weight_files.hpp"
 #include "io/csv_table.hpp"
 #include "report/document.hpp"
 
@@ -72,7 +73,8 @@ std::string with_dashes(std::string name) {
     const bool decimal = name[i] == '_' && i > 0 && i + 2 < name.size() && is_digit(name[i - 1]) &&
                          (i == 1 || name[i - 2] == '-') && is_digit(name[i + 1]) &&
                          name[i + 2] == 'b';
-    if (name[i] == '_' || name[i] == ' ' || name[i] == ':') name[i] = decimal ? '.' : '-';
+    if (name[i] == '_' || name[i] == ' ' || name[i] == ':' || name[i] == '@')
+      name[i] = decimal ? '.' : '-';
   }
   name = replace_all(std::move(name), "b.", "b-");
   return name.starts_with("meta-") ? name.substr(5) : name;
@@ -92,6 +94,39 @@ void read_size(std::string_view word, ModelFacts& facts) {
   facts.active_b = *each * (1 + kFeedForwardShare);
 }
 
+/// Llama 4's "16e": the size beside it is that of one token's share.
+bool counts_experts(const std::string& word) {
+  return word.size() > 1 && word.back() == 'e' &&
+         std::all_of(word.begin(), word.end() - 1, is_digit);
+}
+
+/// Whether the first size in the name may be something else than the model's, as in OLMoE-1B-7B.
+bool leaves_size_open(const std::string& name) {
+  const std::vector<std::string> words = split(name, '-');
+  std::vector<double> sizes;
+  for (const std::string& word : words) {
+    if (const auto size = billions(word); size && word.back() == 'b') sizes.push_back(*size);
+  }
+  return std::ranges::any_of(words, counts_experts) ||
+         std::ranges::any_of(sizes, [&](double size) { return size != sizes.front(); });
+}
+
+/// As the table spells it: Ollama's "llama3.1" is "llama-3.1", and its tags put the size first.
+std::string table_spelling(std::string name) {
+  const std::size_t digit = name.find_first_of("0123456789");
+  if (digit != std::string::npos && digit > 0 && name.find('-') > digit) name.insert(digit, "-");
+  if (!name.starts_with("llama-4-")) return name;
+  for (const auto& [mark, model] : {std::pair{"-scout", "scout"},
+                                    {"-16x17b", "scout"},
+                                    {"-16e", "scout"},
+                                    {"-maverick", "maverick"},
+                                    {"-128x17b", "maverick"},
+                                    {"-128e", "maverick"}}) {
+    if (contains(name, mark)) return std::string("llama-4-") + model;
+  }
+  return name;
+}
+
 ModelFacts read_words(const std::string& name) {
   ModelFacts facts;
   const std::vector<std::string> words = split(name, '-');
@@ -103,7 +138,7 @@ ModelFacts read_words(const std::string& name) {
       read_size(word, facts);
     }
     facts.mixture_of_experts = facts.mixture_of_experts || facts.active_b || word == "moe" ||
-                               word == "mixtral" || word == "jamba";
+                               counts_experts(word) || word == "mixtral" || word == "jamba";
   }
   if (words.size() == 1 && facts.params_b) facts.key.clear();
   return facts;
@@ -117,8 +152,12 @@ const ModelFacts* find_known(const std::string& name, const ModelFacts& read) {
     const std::string& key = facts.key;
     if (!name.starts_with(key) || (name.size() > key.size() && name[key.size()] != '-')) continue;
     const double ratio = read.params_b.value_or(0) / facts.params_b.value_or(1);
-    const bool agrees = !read.params_b || (ratio > 0.75 && ratio < 1.25);
-    const bool names_active_size = read.params_b && read.params_b == facts.active_b;
+    const bool agrees = read.params_b ? ratio > 0.75 && ratio < 1.25
+                                      : !contains(name, "-distill") && !contains(name, "-draft");
+    const bool names_active_size =
+        read.params_b && facts.active_b && !contains(name, "-distill") &&
+        (read.params_b == facts.active_b ||
+         (leaves_size_open(name) && std::round(*facts.active_b) == read.params_b));
     if ((agrees || names_active_size) && (!found || key.size() > found->key.size())) found = &facts;
   }
   return found;
@@ -154,6 +193,42 @@ std::optional<double> count_parameters(const Json& config, double experts) {
   return ((*layers * layer) + ((tied ? 1 : 2) * *vocabulary * *width)) / 1e9;
 }
 
+/// A model with eyes or ears keeps its language model's shape one or two levels down.
+const Json* language_config(const Json& config, int depth = 0) {
+  for (const char* key : {"text_config", "llm_config", "language_config", "thinker_config"}) {
+    const Json& nested = find(config, key);
+    if (nested.is_object() && depth < 2) return language_config(nested, depth + 1);
+  }
+  return &config;
+}
+
+ModelFacts facts_from_config(const Json& config) {
+  const double experts = first_number(config, {"num_local_experts", "num_experts",
+                                               "n_routed_experts", "moe_num_experts"})
+                             .value_or(1);
+  ModelFacts facts{.counted_params_b = count_parameters(config, experts),
+                   .mixture_of_experts = experts > 1};
+  if (experts > 1) {
+    facts.active_b =
+        count_parameters(config, first_number(config, {"num_experts_per_tok"}).value_or(2));
+  }
+  if (const auto layers = first_number(config, {"num_hidden_layers", "n_layer", "num_layers"})) {
+    facts.layers = std::max(1, static_cast<int>(*layers));
+  }
+  return facts;
+}
+
+/// What was counted wins over the name. Where they agree, published rows go by the name's size.
+ModelFacts with_name(ModelFacts counted, const ModelFacts& named) {
+  if (!counted.counted_params_b) return named;
+  const double size = *counted.counted_params_b;
+  const bool agree =
+      named.counted_params_b && std::abs((*named.counted_params_b / size) - 1) < 0.03;
+  counted.key = named.key;
+  counted.params_b = agree ? named.params_b : rounded(size, size < 1 ? 6 : 2);
+  return counted;
+}
+
 }  // namespace
 
 std::string model_base_name(std::string_view name) {
@@ -168,10 +243,22 @@ ModelFacts facts_from_name(std::string_view name) {
   const std::string base = with_dashes(model_base_name(name));
   ModelFacts read = read_words(base);
   const ModelFacts* known = find_known(base, read);
-  if (known == nullptr) return read;
+  if (known == nullptr) {
+    const std::string respelt = table_spelling(base);
+    // Llama 4's "16x17b" is not sized as Mixtral's are.
+    if (respelt.starts_with("llama-4-") && contains(base, "17b"))
+      read = {.key = read.key, .mixture_of_experts = true};
+    known = find_known(respelt, read);
+  }
+  // Ollama's "latest" is whichever size its publisher chose: for deepseek-r1, a distilled 8B.
+  if (base.ends_with("-latest") && !read.params_b) return read;
+  if (known == nullptr) {
+    if (leaves_size_open(base)) read.params_b.reset();
+    return read;
+  }
   ModelFacts facts = *known;
   // The published tables go by the size in the name.
-  if (read.params_b && !contains(read.key, "8x") && read.params_b != known->active_b) {
+  if (read.params_b && !contains(read.key, "8x") && *read.params_b > 0.75 * *known->params_b) {
     facts.params_b = read.params_b;
   }
   return facts;
@@ -186,28 +273,16 @@ ModelFacts facts_from_folder(const fs::path& folder) {
                            "Name a model's folder, or give its size with --params-b.");
   }
   const Json document = read_document(file);
-  const Json& nested = find(document, "text_config");
-  const Json& config = nested.is_object() ? nested : document;
-  const double experts =
-      first_number(config, {"num_local_experts", "num_experts", "n_routed_experts"}).value_or(1);
-  const auto counted = count_parameters(config, experts);
-  if (!counted) return named;
+  ModelFacts facts = facts_from_config(*language_config(document));
+  if (const auto counted = count_safetensors(folder)) facts.counted_params_b = counted;
+  return with_name(facts, named);
+}
 
-  ModelFacts facts{.key = named.key,
-                   .params_b = rounded(*counted, *counted < 1 ? 6 : 2),
-                   .counted_params_b = counted,
-                   .mixture_of_experts = experts > 1};
-  if (named.counted_params_b && std::abs((*named.counted_params_b / *counted) - 1) < 0.03) {
-    facts.params_b = named.params_b;
-  }
-  if (experts > 1) {
-    facts.active_b =
-        count_parameters(config, first_number(config, {"num_experts_per_tok"}).value_or(2));
-  }
-  if (const auto layers = first_number(config, {"num_hidden_layers", "n_layer", "num_layers"})) {
-    facts.layers = std::max(1, static_cast<int>(*layers));
-  }
-  return facts;
+std::optional<ModelFacts> facts_from_disk(const fs::path& path) {
+  if (std::error_code absent; fs::is_directory(path, absent)) return facts_from_folder(path);
+  const auto counted = facts_from_gguf(path);
+  if (!counted) return std::nullopt;
+  return with_name(*counted, facts_from_name(path.string()));
 }
 
 double typical_layers(double params_b) {

@@ -22,11 +22,15 @@ struct ModelFacts {
   std::optional<int> layers;
 };
 
-/// From a hub id, a file name or a size: "Qwen/Qwen3-30B-A3B", "opt-125m", "500M", "8x7B".
+/// From a hub id, an Ollama tag, a file name or a size: "Qwen/Qwen3-30B-A3B", "llama3.1:8b",
+/// "500M", "8x7B". A size that the name leaves open is absent.
 ModelFacts facts_from_name(std::string_view name);
 
 /// From config.json and the weights' sizes. Throws unreadable_input if there is no config.json.
 ModelFacts facts_from_folder(const fs::path& folder);
+
+/// From a folder, or from a GGUF file's tensors. Nothing for any other path.
+std::optional<ModelFacts> facts_from_disk(const fs::path& path);
 
 /// Lower case, without owner, folders or ".gguf".
 std::string model_base_name(std::string_view name);

@@ -20,11 +20,8 @@ std::optional<double> params_b_of(const Plan& plan, const Arm& arm) {
   if (plan.params_b) return plan.params_b;
   const std::string& model = plan.model_of(arm);
   try {
-    std::error_code not_a_path;
-    const ModelFacts facts =
-        fs::is_directory(model, not_a_path)
-            ? facts_from_folder(model)
-            : facts_from_name(model.substr(is_synthetic(model) ? kSyntheticPrefix.size() : 0));
+    const ModelFacts facts = facts_from_disk(model).value_or(
+        facts_from_name(model.substr(is_synthetic(model) ? kSyntheticPrefix.size() : 0)));
     return facts.counted_params_b ? facts.counted_params_b : facts.params_b;
   } catch (const Error&) {
     return std::nullopt;  // preparing the model will say what is wrong with it

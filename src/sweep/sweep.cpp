@@ -14,6 +14,7 @@
 #include "sweep/job_script.hpp"
 #include "sweep/local_runner.hpp"
 #include "sweep/merge.hpp"
+#include "sweep/missing_input.hpp"
 #include "sweep/preparation.hpp"
 #include "sweep/sweep_text.hpp"
 
@@ -135,6 +136,11 @@ void Sweep::rehearse() {
   if (options_.slurm) check_for_slurm();
   ask_slurm_if_used();
   find_tasks();
+  std::erase_if(tasks_, [](const Task& task) {
+    const auto missing = missing_input(task.cell().plan);
+    if (missing) task.status->fail(*missing);
+    return missing.has_value();
+  });
 }
 
 void Sweep::run() {
@@ -169,6 +175,11 @@ void Sweep::run_on_slurm() {
   queue_.submit(
       plan_, tasks_,
       {options_.sbatch, options_.most_at_once, options_.check_fit, options_.host.program});
+  if (queue_.unsubmitted() > 0) {
+    progress_.note(fmt::format("Slurm limits how many jobs you may submit. The other {} follow {}.",
+                               queue_.unsubmitted(),
+                               options_.detach ? "when you run this again" : "as these end"));
+  }
   if (options_.detach || queue_.live_jobs().empty()) return;
   progress_.note("Waiting for the jobs. Ctrl-C ends the wait, and leaves them running.");
   queue_.wait();

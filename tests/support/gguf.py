@@ -7,19 +7,21 @@ import random
 import struct
 
 WIDTH, INNER, VOCABULARY = 256, 512, 512
-F32, F16, Q8_0 = 0, 1, 8
+F32, F16 = 0, 1
 # The words of the program's own prompt, so that it comes out near the length asked for.
 WORDS = """Write a long and detailed account of how electricity travels from power station to
 kitchen kettle naming every machine cable that it passes on the way"""
 
 
 def encoded(value):
-    """A value's GGUF type and bytes."""
+    """A value's GGUF type and bytes. Two bytes are a uint16, and -n is n as an int32."""
     match value:
         case bool():
             return 7, struct.pack("<?", value)
+        case bytes():
+            return 2, value
         case int():
-            return 4, struct.pack("<I", value)
+            return 5 if value < 0 else 4, struct.pack("<I", abs(value))
         case float():
             return 6, struct.pack("<f", value)
         case str():
@@ -36,7 +38,9 @@ def write_gguf(path, keys, tensors):
         head += encoded(key)[1] + struct.pack("<I", kind) + data
     body = b""
     for name, (shape, kind, data) in tensors.items():
-        head += encoded(name)[1] + struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, kind, len(body))
+        head += encoded(name)[1] + struct.pack(
+            f"<I{len(shape)}QIQ", len(shape), *shape, kind, len(body)
+        )
         body += data + bytes(-len(data) % 32)
     path.write_bytes(head + bytes(-len(head) % 32) + body)
     return path
@@ -66,7 +70,9 @@ def talker(layers=2):
     draw = random.Random(0)
 
     def values(count, size):
-        return b"".join(draw.choices([struct.pack("<e", size * n) for n in (-2, -1, 1, 2)], k=count))
+        return b"".join(
+            draw.choices([struct.pack("<e", size * n) for n in (-2, -1, 1, 2)], k=count)
+        )
 
     rows = [values(WIDTH, 0.1) for _ in tokens]
     successors = [bytes(2 * WIDTH)] * first + rows[-1:] + rows[first:-1]
@@ -77,11 +83,21 @@ def talker(layers=2):
         "output_norm.weight": ones,
     }
     small = values(WIDTH * INNER, 0.001)
-    shapes = {"attn_q": (WIDTH, WIDTH), "attn_k": (WIDTH, WIDTH // 2), "attn_v": (WIDTH, WIDTH // 2),
-              "attn_output": (WIDTH, WIDTH), "ffn_gate": (WIDTH, INNER), "ffn_up": (WIDTH, INNER),
-              "ffn_down": (INNER, WIDTH)}
+    shapes = {
+        "attn_q": (WIDTH, WIDTH),
+        "attn_k": (WIDTH, WIDTH // 2),
+        "attn_v": (WIDTH, WIDTH // 2),
+        "attn_output": (WIDTH, WIDTH),
+        "ffn_gate": (WIDTH, INNER),
+        "ffn_up": (WIDTH, INNER),
+        "ffn_down": (INNER, WIDTH),
+    }
     for layer in range(layers):
         tensors[f"blk.{layer}.attn_norm.weight"] = tensors[f"blk.{layer}.ffn_norm.weight"] = ones
         for name, (inputs, outputs) in shapes.items():
-            tensors[f"blk.{layer}.{name}.weight"] = ((inputs, outputs), F16, small[: 2 * inputs * outputs])
+            tensors[f"blk.{layer}.{name}.weight"] = (
+                (inputs, outputs),
+                F16,
+                small[: 2 * inputs * outputs],
+            )
     return keys, tensors

@@ -1,6 +1,7 @@
 """What a plan means and what is wrong with one, all without running a cell."""
 
 import csv
+import json
 
 import pytest
 
@@ -196,3 +197,25 @@ def test_each_shipped_plan_has_the_arms_of_its_dataset(sweep, name, doi):
         for precision in [precisions] if isinstance(precisions, str) else precisions:
             planned.add((family(cell["settings"]["model"]), precision))
     assert planned == published_arms(doi)
+
+
+def test_a_dry_run_names_missing_files(sweep, tmp_path):
+    (tmp_path / "here.gguf").touch()
+    (tmp_path / "a-00001-of-00002.gguf").touch()
+    tracks = [
+        {"model": "here.gguf"},
+        {"model": "gone.gguf"},
+        {"model": "a-00001-of-00002.gguf"},
+        {"model": "here.gguf", "arm": "Q8_0=models/q8.gguf"},
+        {"model": "here.gguf", "quality_text": "prose.txt"},
+        {"model": "acme/tiny", "precision": "NF4", "python": "env/python"},
+    ]
+    sweep.path.write_text(json.dumps({"matrix": {"track": tracks}}))
+    sound, *cells = sweep.cells()
+    assert sound["status"] == "pending"
+    missing = ["gone.gguf", "00002-of", "q8.gguf", "prose.txt", "env/python"]
+    said = sweep("--dry-run").stdout
+    assert "1 to run, 5 failed" in said
+    for cell, name in zip(cells, missing, strict=True):
+        assert name in cell["reason"]
+        assert cell["reason"] in said

@@ -1,0 +1,214 @@
+#include "core/gguf_formats.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <map>
+
+namespace ecocompute {
+namespace {
+
+constexpr auto kGgufFormats = std::to_array<GgufFormat>({
+    {"FP32", 0},    {"FP16", 1},    {"BF16", 32},   {"Q8_0", 7},       {"Q6_K", 18},
+    {"Q5_0", 8},    {"Q5_1", 9},    {"Q5_K_S", 16}, {"Q5_K_M", 17},    {"Q4_0", 2},
+    {"Q4_1", 3},    {"Q4_K_S", 14}, {"Q4_K_M", 15}, {"Q3_K_S", 11},    {"Q3_K_M", 12},
+    {"Q3_K_L", 13}, {"Q2_K", 10},   {"Q2_K_S", 21}, {"Q1_0", 40},      {"IQ4_NL", 25},
+    {"IQ4_XS", 30}, {"IQ3_M", 27},  {"IQ3_S", 26},  {"IQ3_XS", 22},    {"IQ3_XXS", 23},
+    {"IQ2_M", 29},  {"IQ2_S", 28},  {"IQ2_XS", 20}, {"IQ2_XXS", 19},   {"IQ1_M", 31},
+    {"IQ1_S", 24},  {"TQ2_0", 37},  {"TQ1_0", 36},  {"MXFP4_MOE", 38},
+});
+
+constexpr auto kGgufAliases =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"F16", "FP16"},
+                                                                  {"F32", "FP32"},
+                                                                  {"Q3_K", "Q3_K_M"},
+                                                                  {"Q4_K", "Q4_K_M"},
+                                                                  {"Q5_K", "Q5_K_M"},
+                                                                  {"MXFP4", "MXFP4_MOE"}});
+
+struct TensorType {
+  std::string_view name;
+  std::uint32_t number;
+  double bits_per_weight;
+};
+
+constexpr auto kTensorTypes = std::to_array<TensorType>({
+    {"F32", 0, 32},        {"F16", 1, 16},       {"Q4_0", 2, 4.5},      {"Q4_1", 3, 5},
+    {"Q5_0", 6, 5.5},      {"Q5_1", 7, 6},       {"Q8_0", 8, 8.5},      {"Q2_K", 10, 2.63},
+    {"Q3_K", 11, 3.44},    {"Q4_K", 12, 4.5},    {"Q5_K", 13, 5.5},     {"Q6_K", 14, 6.56},
+    {"IQ2_XXS", 16, 2.06}, {"IQ2_XS", 17, 2.31}, {"IQ3_XXS", 18, 3.06}, {"IQ1_S", 19, 1.56},
+    {"IQ4_NL", 20, 4.5},   {"IQ3_S", 21, 3.44},  {"IQ2_S", 22, 2.56},   {"IQ4_XS", 23, 4.25},
+    {"IQ1_M", 29, 1.75},   {"BF16", 30, 16},     {"TQ1_0", 34, 1.69},   {"TQ2_0", 35, 2.06},
+    {"MXFP4", 39, 4.25},   {"NVFP4", 40, 4.5},   {"Q1_0", 41, 1.13},    {"Q2_0", 42, 2.25},
+});
+
+std::string with_case(std::string_view text, int (*change)(int)) {
+  std::string changed(text);
+  for (char& c : changed) c = static_cast<char>(change(static_cast<unsigned char>(c)));
+  return changed;
+}
+
+std::string in_capitals(std::string_view text) { return with_case(text, ::toupper); }
+
+/// These two take a format's name or a tensor type's, in capitals.
+bool has_blocks_of_256(std::string_view name) {
+  return name.find("_K") != std::string_view::npos || name.starts_with("TQ") ||
+         (name.starts_with("IQ") && name != "IQ4_NL");
+}
+
+int nominal_bits(std::string_view name) {
+  const std::size_t digit = name.find_first_of("0123456789");
+  if (digit == std::string_view::npos) return 0;
+  return name.ends_with("F16") || name.ends_with("FP16") ? 16
+         : name.ends_with("32")                          ? 32
+                                                         : name[digit] - '0';
+}
+
+/// Weights by tensor type, in capitals.
+struct Census {
+  std::map<std::string, double> weights;
+  double total = 0;
+
+  void add(const GgufTensor& tensor) {
+    weights[in_capitals(tensor.type)] += static_cast<double>(tensor.weights);
+    total += static_cast<double>(tensor.weights);
+  }
+  double mean(const auto& of_type) const {
+    double sum = 0;
+    for (const auto& [type, count] : weights) sum += count * static_cast<double>(of_type(type));
+    return total > 0 ? sum / total : 0;
+  }
+  std::vector<std::pair<std::string, double>> commonest_first() const {
+    std::vector<std::pair<std::string, double>> types(weights.begin(), weights.end());
+    std::ranges::sort(types, {},
+                      [](const auto& type) { return std::pair(-type.second, type.first); });
+    return types;
+  }
+};
+
+Census census_of_all(const std::vector<GgufTensor>& tensors) {
+  Census census;
+  for (const GgufTensor& tensor : tensors) census.add(tensor);
+  return census;
+}
+
+/// Every format keeps embeddings, vectors and any vision tower wider, so only layers tell.
+Census census_of_layers(const std::vector<GgufTensor>& tensors, std::int64_t rows_divisible_by) {
+  Census census;
+  for (const GgufTensor& tensor : tensors) {
+    if (!tensor.name.starts_with("blk.") || tensor.weights == tensor.row_length) continue;
+    if (tensor.row_length % rows_divisible_by == 0) census.add(tensor);
+  }
+  return census;
+}
+
+double real_bits(const std::string& type) {
+  const auto* known = std::ranges::find(kTensorTypes, type, &TensorType::name);
+  return known == kTensorTypes.end() ? nominal_bits(type) : known->bits_per_weight;
+}
+
+/// `format` is in capitals. The margins admit the mixtures that llama.cpp and publishers make.
+bool tensors_bear_out(const std::vector<GgufTensor>& tensors, const std::string& format) {
+  const int bits = nominal_bits(format);
+  const Census layers = census_of_layers(tensors, 1);
+  if (layers.total == 0) return true;
+  const auto is_format = [&](const std::string& type) {
+    const GgufFormat* named = find_gguf_format(type);
+    return named != nullptr && named->name == format;
+  };
+  if (bits >= 16) return layers.mean(is_format) >= 0.9;
+  // A row that does not divide into blocks is stored in another type, and is no evidence.
+  const Census regular = census_of_layers(tensors, has_blocks_of_256(format) ? 256 : 32);
+  if (regular.total == 0) return layers.mean(real_bits) < 12;
+  const double width = regular.mean(real_bits);
+  if (width < bits - 0.6 || width > (1.25 * bits) + 1.8) return false;
+  if (!has_blocks_of_256(format)) return regular.mean(is_format) >= 0.5;
+  const auto of_family = [](const std::string& type) {
+    return has_blocks_of_256(type) || type == "IQ4_NL";
+  };
+  const auto of_width = [&](const std::string& type) { return nominal_bits(type) == bits; };
+  return regular.mean(of_family) >= 0.5 &&
+         (regular.total < 0.9 * layers.total || regular.mean(of_width) >= 0.1);
+}
+
+/// What a variant is built on; empty for any other name.
+std::string base_of_variant(std::string_view name) {
+  std::string base = in_capitals(name);
+  const bool dynamic = base.starts_with("UD-") || base.starts_with("UD_");
+  if (dynamic) base.erase(0, 3);
+  if (find_gguf_format(base) != nullptr) return dynamic ? base : "";
+  if (!base.ends_with("_XL") && !base.ends_with("_K_L")) return {};
+  base.erase(base.rfind('_'));
+  if (base == "Q8_K") return "Q8_0";
+  return find_gguf_format(base) != nullptr ? base : "";
+}
+
+}  // namespace
+
+std::span<const GgufFormat> gguf_formats() { return kGgufFormats; }
+
+const GgufFormat* find_gguf_format(std::string_view name) {
+  std::string wanted = in_capitals(name);
+  for (const auto& [alias, meaning] : kGgufAliases) {
+    if (wanted == alias) wanted = meaning;
+  }
+  const auto* found = std::ranges::find(kGgufFormats, wanted, &GgufFormat::name);
+  return found == kGgufFormats.end() ? nullptr : found;
+}
+
+bool is_gguf_variant(std::string_view name) { return !base_of_variant(name).empty(); }
+
+std::optional<std::string_view> tensor_type_name(std::uint32_t number) {
+  const auto* found = std::ranges::find(kTensorTypes, number, &TensorType::number);
+  return found == kTensorTypes.end() ? std::nullopt : std::optional(found->name);
+}
+
+void GgufWeights::declare(std::uint32_t file_type) {
+  const auto* format =
+      std::ranges::find(kGgufFormats, static_cast<int>(file_type), &GgufFormat::file_type);
+  declared = format == kGgufFormats.end() ? "" : format->name;
+}
+
+std::int64_t GgufWeights::count() const { return std::llround(census_of_all(tensors).total); }
+
+std::string GgufWeights::precision() const {
+  std::vector<std::string> candidates{declared};
+  for (const std::int64_t rows : {256, 1}) {
+    for (const auto& [type, weights] : census_of_layers(tensors, rows).commonest_first()) {
+      candidates.push_back(type);
+    }
+  }
+  for (const std::string& candidate : candidates) {
+    const GgufFormat* format = find_gguf_format(candidate);
+    if (format != nullptr && tensors_bear_out(tensors, std::string(format->name))) {
+      return std::string(format->name);
+    }
+  }
+  return "unknown";
+}
+
+bool GgufWeights::may_be_called(std::string_view name) const {
+  if (const GgufFormat* format = find_gguf_format(name)) return format->name == precision();
+  const std::string base = base_of_variant(name);
+  return !base.empty() && tensors_bear_out(tensors, base);
+}
+
+std::string GgufWeights::mixture() const {
+  const Census census = census_of_all(tensors);
+  std::string text;
+  for (const auto& [type, weights] : census.commonest_first()) {
+    const long percent = census.total > 0 ? std::lround(100 * weights / census.total) : 0;
+    if (percent == 0) continue;
+    std::string name = with_case(type, ::tolower);
+    if (name.ends_with("_k")) name.back() = 'K';
+    text += (text.empty() ? "" : ", ") + name + " " + std::to_string(percent) + "%";
+  }
+  return text;
+}
+
+bool GgufWeights::fell_back() const {
+  return has_blocks_of_256(precision()) && census_of_all(tensors).mean(has_blocks_of_256) < 0.5;
+}
+
+}  // namespace ecocompute

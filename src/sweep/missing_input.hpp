@@ -1,0 +1,14 @@
+// What a dry run can tell of a cell's files, without fetching or starting anything.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/plan.hpp"
+
+namespace ecocompute {
+
+/// The first file that the plan names and that is not there.
+std::optional<std::string> missing_input(const Plan& plan);
+
+}  // namespace ecocompute
