@@ -68,7 +68,9 @@ def figures(program):
         then, now = map(min, zip(*turns, strict=True))
         beside = {"ours, CPU s": now, "the release, CPU s": then}
         ratio = now / then
-        yield Figure(f"{name}, {ROWS:,} rows", ratio, "times the release", beside, ("at most", most))
+        yield Figure(
+            f"{name}, {ROWS:,} rows", ratio, "times the release", beside, ("at most", most)
+        )
 
     cost("ours", "import", few, home="few")
     release = cost("release", "list", "--json").megabytes

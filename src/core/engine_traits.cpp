@@ -6,7 +6,8 @@
 namespace ecocompute {
 
 std::span<const EngineTraits> known_engines() {
-  static constexpr std::array engines{kLlamaCpp, kTransformers, kServer, kCommand, kUsersWorker};
+  static constexpr std::array engines{kLlamaCpp, kTransformers, kServer,
+                                      kOllama,   kCommand,      kUsersWorker};
   return engines;
 }
 

@@ -22,6 +22,8 @@ struct EngineTraits {
   bool runs_on_torch = false;
   /// Takes the options kv_cache and flash_attention.
   bool sets_attention = false;
+  /// A server at OLLAMA_HOST whose models are found by their precision, and that takes threads.
+  bool is_ollama = false;
 
   bool loads_models() const { return arm_value == ArmValue::model; }
   bool is_server() const { return arm_value == ArmValue::url; }
@@ -33,6 +35,8 @@ inline constexpr EngineTraits kLlamaCpp{
 inline constexpr EngineTraits kTransformers{
     .name = "transformers", .default_precision = "NF4", .runs_on_torch = true};
 inline constexpr EngineTraits kServer{.name = "openai", .arm_value = ArmValue::url};
+inline constexpr EngineTraits kOllama{
+    .name = "ollama", .arm_value = ArmValue::url, .default_precision = "Q4_K_M", .is_ollama = true};
 inline constexpr EngineTraits kCommand{.name = "command", .arm_value = ArmValue::command};
 inline constexpr EngineTraits kUsersWorker{
     .name = "worker", .default_precision = "Q4_0", .is_users_worker = true};

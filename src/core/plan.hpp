@@ -38,7 +38,7 @@ inline constexpr int kMostRepeats = 10000;
 inline constexpr int kMostRuns = 50000;
 
 struct Plan {
-  /// "llama.cpp", "transformers", "openai", "command" or "worker".
+  /// "llama.cpp", "transformers", "openai", "ollama", "command" or "worker".
   std::string engine;
   /// Empty until the engine has chosen its default.
   std::string model;

@@ -38,6 +38,8 @@ struct Quality {
   double nll = 0;
   std::int64_t tokens = 0;
   int window = 0;
+  /// Whether each window opened with the model's BOS token.
+  bool bos = false;
 };
 
 struct Corpus {

@@ -25,7 +25,7 @@ std::vector<PlanSetting> settings_table() {
   using enum Bearing;
   // clang-format off
   return {
-      {{"model", "MODEL", "A hub id, a folder, a GGUF file or synthetic:SHAPE"}, preparation, &Plan::model},
+      {{"model", "MODEL", "A hub id, a folder, a GGUF file, an Ollama tag or synthetic:SHAPE"}, preparation, &Plan::model},
       {{"params-b", "N", "The model's size in billions, if not as the engine counts it"}, preparation, &Plan::params_b, 1e-6, 1e5},
       {{"precision", "P,...", "The arms to compare with the baseline (default Q4_0)", {}, true}, preparation},
       {{"baseline", "P", "The arm that the others are compared with (default FP16)"}, preparation},

@@ -6,8 +6,10 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "engine/claims.hpp"
 #include "engine/model_cache.hpp"
 #include "io/child_process.hpp"
+#include "io/gguf_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -16,12 +18,14 @@ constexpr const char* kTokensPlaceholder = "{tokens}";
 
 class CommandRunner : public Runner {
  public:
-  CommandRunner(const Plan& plan, std::string line, EnvironmentVariables environment)
-      : plan_(plan), line_(std::move(line)), environment_(std::move(environment)) {}
+  CommandRunner(const Plan& plan, std::string line, EnvironmentVariables environment,
+                LoadedModel model)
+      : plan_(plan),
+        line_(std::move(line)),
+        environment_(std::move(environment)),
+        model_(std::move(model)) {}
 
-  LoadedModel load() override {
-    return {.stack = {.engine = "command", .engine_version = "unknown"}};
-  }
+  LoadedModel load() override { return model_; }
 
   Generation generate(int tokens) override {
     Command command =
@@ -48,18 +52,36 @@ class CommandRunner : public Runner {
   const Plan& plan_;
   std::string line_;
   EnvironmentVariables environment_;
+  LoadedModel model_;
   std::string last_words_;
 };
 
 /// The GGUF file that a command names, if it plainly names exactly one.
 std::optional<fs::path> named_gguf(std::string line) {
   std::set<fs::path> files;
-  for (const char* quote : {"'", "\"", "="}) line = replace_all(line, quote, " ");
+  for (const char* mark : {"'", "\"", "=", ";", "&", "|", ")"}) line = replace_all(line, mark, " ");
   for (const std::string& word : split(line, ' ')) {
     std::error_code absent;
     if (lower(word).ends_with(".gguf") && fs::is_regular_file(word, absent)) files.insert(word);
   }
   return files.size() == 1 ? std::optional(*files.begin()) : std::nullopt;
+}
+
+LoadedModel model_of_command(const Arm& arm) {
+  LoadedModel model{.stack = {.engine = "command", .engine_version = "unknown"}};
+  const auto path = named_gguf(arm.value.value());
+  const auto file = path ? read_gguf_file(*path) : std::nullopt;
+  if (!file) {
+    record_unchecked(arm, {"precision", "size", "placement", "prompt length"}, model);
+    return model;
+  }
+  if (const auto held = contradiction(arm.precision, file->weights)) {
+    throw invalid_input(fmt::format("{} holds {}, not {}", path->string(), *held, arm.precision),
+                        "Check that each arm's command names its own file.");
+  }
+  record_weights(file->weights, model);
+  record_unchecked(arm, {"placement", "prompt length"}, model);
+  return model;
 }
 
 }  // namespace
@@ -73,6 +95,7 @@ PreparedArm CommandEngine::prepare(const Arm& arm) {
   progress().warn(
       "A command's tokens cannot be counted, so the figures hold only if it generates exactly "
       "{tokens} for each sequence. Make it ignore the end of text.");
+  model_of_command(arm);  // refuses the wrong file before any run
   if (const auto file = named_gguf(prepared.model)) {
     prepared.file_bytes = static_cast<std::int64_t>(fs::file_size(*file));
     prepared.sha256 = remembered_sha256(*file, progress());
@@ -80,8 +103,9 @@ PreparedArm CommandEngine::prepare(const Arm& arm) {
   return prepared;
 }
 
-std::unique_ptr<Runner> CommandEngine::start(const Arm& /*arm*/, const PreparedArm& prepared) {
-  return std::make_unique<CommandRunner>(plan(), prepared.model, environment());
+std::unique_ptr<Runner> CommandEngine::start(const Arm& arm, const PreparedArm& prepared) {
+  return std::make_unique<CommandRunner>(plan(), prepared.model, environment(),
+                                         model_of_command(arm));
 }
 
 }  // namespace ecocompute

@@ -30,6 +30,8 @@ std::string default_model_of(const std::string& shape, Progress& progress) {
   try {
     require_obtainable(hub_id, progress);
     return hub_id;
+  } catch (const HubIsBusy&) {
+    throw;
   } catch (const Error& error) {
     if (error.code() != ExitCode::unreadable_input) throw;
     progress.warn(fmt::format(

@@ -4,6 +4,7 @@
 #include "core/error.hpp"
 #include "engine/command_engine.hpp"
 #include "engine/llama/llama_engine.hpp"
+#include "engine/server/ollama_engine.hpp"
 #include "engine/server/server_engine.hpp"
 #include "engine/transformers/transformers_engine.hpp"
 #include "engine/user_worker.hpp"
@@ -12,6 +13,7 @@ namespace ecocompute {
 
 std::unique_ptr<Engine> make_engine(const Plan& plan, Progress& progress) {
   const EngineTraits engine = traits_of(plan);
+  if (engine.is_ollama) return std::make_unique<OllamaEngine>(plan, progress);
   if (engine.is_server()) return std::make_unique<ServerEngine>(plan, progress);
   if (engine.is_command()) return std::make_unique<CommandEngine>(plan, progress);
   if (engine.runs_on_torch) return std::make_unique<TransformersEngine>(plan, progress);

@@ -49,6 +49,8 @@ struct LoadedModel {
   std::vector<std::string> devices;
   std::map<std::string, std::string> settings;
   std::vector<std::string> warnings;
+  /// Why runs of this model cannot carry a recommendation.
+  std::optional<std::string> doubt;
 };
 
 struct Generation {

@@ -12,14 +12,24 @@
 
 namespace ecocompute {
 
+/// Copying a JSON value recurses, so absurd nesting is never parsed.
+inline bool nests_too_deeply(std::string_view text) {
+  constexpr int deepest = 200;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size() && depth <= deepest; ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') in_string = !in_string;
+    if (!in_string && (c == '{' || c == '[')) ++depth;
+    if (!in_string && (c == '}' || c == ']')) --depth;
+  }
+  return depth > deepest;
+}
+
 /// Null unless `text` is one JSON object.
 inline Json parse_foreign_object(std::string_view text) {
-  // Copying a JSON value recurses, so absurd nesting is never parsed.
-  constexpr long most_brackets = 1000;
-  if (!trim(text).starts_with('{') ||
-      std::ranges::count_if(text, [](char c) { return c == '{' || c == '['; }) > most_brackets) {
-    return nullptr;
-  }
+  if (!trim(text).starts_with('{') || nests_too_deeply(text)) return nullptr;
   Json value = Json::parse(text, nullptr, false);
   return value.is_object() ? std::move(value) : Json();
 }

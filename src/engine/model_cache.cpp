@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/error.hpp"
 #include "core/json.hpp"
@@ -43,6 +44,14 @@ void record_hash(const fs::path& record, const std::string& subject, const std::
       record, to_text({{"format", kHashRecordFormat}, {"subject", subject}, {"sha256", hash}}));
 }
 
+/// For what only saves time: a user may have no home, or one that cannot be written.
+void if_cache_allows(const auto& use) {
+  try {
+    use();
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
 /// Empty when made, and gone afterwards. What kill -9 leaves is cleared by the next try.
 class ScratchFolder {
  public:
@@ -66,9 +75,12 @@ class ScratchFolder {
 
 std::string remembered_sha256(const fs::path& path, Progress& progress) {
   const std::string identity = file_identity(path);
-  const fs::path record =
-      cache_folder() / "hashes" / (sha256(fs::canonical(path).string()) + ".json");
-  if (auto known = recorded_hash(record, identity)) return std::move(*known);
+  const auto record = [&] {
+    return cache_folder() / "hashes" / (sha256(fs::canonical(path).string()) + ".json");
+  };
+  std::optional<std::string> known;
+  if_cache_allows([&] { known = recorded_hash(record(), identity); });
+  if (known) return std::move(*known);
   progress.status("Hashing " + printable(path.filename().string()));
   Sha256 hasher;
   stream_file(path, [&](std::string_view bytes) {
@@ -76,7 +88,7 @@ std::string remembered_sha256(const fs::path& path, Progress& progress) {
     hasher.add(bytes);
   });
   std::string hash = hasher.finish();
-  record_hash(record, identity, hash);
+  if_cache_allows([&] { record_hash(record(), identity, hash); });
   return hash;
 }
 
@@ -85,10 +97,17 @@ fs::path cached_model_file(const std::string& name, const std::string& recipe, P
   const fs::path folder = cache_folder() / "models" / sha256(recipe).substr(0, 16);
   fs::path path = folder / name;
   const fs::path record = folder / "made.json";
+  const auto is_made = [&] {
+    std::optional<std::string> made;
+    if_cache_allows([&] { made = recorded_hash(record, recipe); });
+    return made && fs::exists(path) && remembered_sha256(path, progress) == *made;
+  };
+  if (is_made()) return path;
+  require_writable(folder, name, "ECOCOMPUTE_HOME");
   const auto lock = FileLock::acquire(
       folder / "lock", [&] { progress.note("Waiting for another process to make " + name); });
-  if (const auto made = recorded_hash(record, recipe); made && fs::exists(path)) {
-    if (remembered_sha256(path, progress) == *made) return path;
+  if (is_made()) return path;
+  if (fs::exists(path)) {
     progress.note("The cached " + name + " has changed since it was made; making it again");
   }
   const ScratchFolder scratch(folder / "scratch");
@@ -96,6 +115,16 @@ fs::path cached_model_file(const std::string& name, const std::string& recipe, P
   fs::rename(scratch.path() / name, path);
   record_hash(record, recipe, remembered_sha256(path, progress));
   return path;
+}
+
+void require_writable(const fs::path& folder, const std::string& purpose, const char* variable) {
+  std::error_code failure;
+  fs::create_directories(folder, failure);
+  if (!failure && ::access(folder.c_str(), W_OK) == 0) return;
+  throw unreadable_input(
+      fmt::format("{} has to be stored, but {} cannot be written: {}", purpose, folder.string(),
+                  failure ? failure.message() : system_message()),
+      fmt::format("Set {} to a writable folder.", variable));
 }
 
 void require_free_space(const fs::path& folder, std::int64_t bytes, const std::string& purpose) {

@@ -22,4 +22,8 @@ fs::path cached_model_file(const std::string& name, const std::string& recipe, P
 /// Throws, naming `purpose`, unless the disk that holds `folder` has room for `bytes` more.
 void require_free_space(const fs::path& folder, std::int64_t bytes, const std::string& purpose);
 
+/// Makes `folder`. Throws unreadable_input, naming the `variable` that moves it, if it is
+/// read-only.
+void require_writable(const fs::path& folder, const std::string& purpose, const char* variable);
+
 }  // namespace ecocompute

@@ -25,7 +25,8 @@ PreparedArm UserWorker::prepare(const Arm& arm) {
   if (!described_) return {.model = model};
   const std::string key = sha256(to_line({plan().worker_cmd, model, arm.precision})).substr(0, 16);
   const fs::path out = cache_folder() / "worker" / key;
-  fs::create_directories(out.parent_path());
+  std::error_code if_the_worker_needs_it;
+  fs::create_directories(out.parent_path(), if_the_worker_needs_it);
   const auto reply = ask_once(
       {{"op", "prepare"}, {"model", model}, {"precision", arm.precision}, {"out", out.string()}},
       plan().timeout);

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/foreign_json.hpp"
@@ -11,9 +14,31 @@ namespace {
 
 /// A reply is a JSON object with "ok". Anything else, structured log lines too, is log output.
 std::optional<Json> as_reply(std::string_view line) {
+  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   Json value = parse_foreign_object(line);
   if (!value.contains("ok")) return std::nullopt;
   return value;
+}
+
+/// After a line that may be a spoilt reply: how long a real one may still take.
+constexpr double kGraceS = 3;
+
+/// What is wrong with a line that is meant as a reply, but is not JSON.
+std::optional<std::string> fault_of_near_reply(const std::string& line) {
+  const std::string squeezed = replace_all(replace_all(lower(line), " ", ""), "'", "\"");
+  constexpr std::array marks{"\"ok\":true", "\"ok\":false", "{ok:true", "{ok:false"};
+  if (std::ranges::none_of(marks, [&](const char* mark) { return contains(squeezed, mark); })) {
+    return std::nullopt;
+  }
+  if (line.size() >= 1 << 20) return "it is longer than 1 MiB";
+  if (nests_too_deeply(line)) return "it is nested too deeply";
+  try {
+    if (Json::parse(line).is_object()) return std::nullopt;  // a structured log line
+    return "it is no object";
+  } catch (const Json::exception& error) {
+    const std::string what = error.what();
+    return what.substr(what.find("] ") + 2, 200);
+  }
 }
 
 }  // namespace
@@ -24,10 +49,19 @@ void WorkerClient::fail(const std::string& cause) const {
 
 Json WorkerClient::await_reply(const std::string& operation, double timeout_s) {
   const Stopwatch watch;
-  while (const auto line = process_.read_line(timeout_s - watch.seconds())) {
+  std::optional<std::string> fault;
+  double until_s = timeout_s;
+  while (const auto line = process_.read_line(until_s - watch.seconds())) {
     if (auto reply = as_reply(*line)) return std::move(*reply);
     process_.log(*line);
+    // A worker that goes on talking was only logging.
+    if (auto near = fault_of_near_reply(*line)) fault = std::move(near);
+    if (fault) until_s = std::min(timeout_s, watch.seconds() + kGraceS);
     if (watch.seconds() >= timeout_s) break;
+  }
+  if (fault) {
+    fail(fmt::format("the worker's reply to {} is not one line of JSON: {}", operation,
+                     one_line(*fault)));
   }
   if (process_.exit_code()) {
     fail(fmt::format("the worker {} during {}", process_.describe_exit(), operation));

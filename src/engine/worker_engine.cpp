@@ -93,7 +93,8 @@ class WorkerRunner : public Runner {
     if (nll < 0 || tokens == 0 || !std::isfinite(std::exp(nll / static_cast<double>(tokens)))) {
       worker_.fail("the worker's reply to perplexity has no usable nll and tokens");
     }
-    return Quality{nll, tokens, count_at<int>(*reply, "window").value_or(window)};
+    return Quality{nll, tokens, count_at<int>(*reply, "window").value_or(window),
+                   find(*reply, "bos") == true};
   }
 
   std::string last_words() const override { return worker_.last_words(); }

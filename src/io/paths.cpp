@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/error.hpp"
@@ -12,7 +13,7 @@ namespace ecocompute {
 namespace {
 
 fs::path xdg_folder(const char* variable, const char* below_home) {
-  if (const auto folder = environment_variable(variable)) return fs::path(*folder) / "ecocompute";
+  if (const auto folder = path_variable(variable)) return *folder / "ecocompute";
   if (const auto home = environment_variable("HOME")) {
     return fs::path(*home) / below_home / "ecocompute";
   }
@@ -30,8 +31,25 @@ std::optional<std::string> environment_variable(const char* name) {
   return value;
 }
 
+std::optional<fs::path> path_variable(const char* name) {
+  auto path = environment_variable(name);
+  if (!path) return std::nullopt;
+  if (*path == "~" || path->starts_with("~/")) path->replace(0, 1, "${HOME}");
+  for (auto at = path->find('$'); at != std::string::npos; at = path->find('$', at)) {
+    const bool braced = path->compare(at, 2, "${") == 0;
+    const std::size_t start = at + (braced ? 2 : 1);
+    const std::size_t end =
+        std::min(upper(*path).find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", start),
+                 path->size());
+    const auto value = environment_variable(path->substr(start, end - start).c_str());
+    if (value) path->replace(at, end + (braced ? 1 : 0) - at, *value);
+    at += value ? value->size() : 1;
+  }
+  return *path;
+}
+
 fs::path data_folder() {
-  if (const auto home = environment_variable("ECOCOMPUTE_HOME")) return fs::absolute(*home);
+  if (const auto home = path_variable("ECOCOMPUTE_HOME")) return fs::absolute(*home);
   return xdg_folder("XDG_DATA_HOME", ".local/share");
 }
 

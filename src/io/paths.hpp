@@ -24,6 +24,9 @@ struct HostEnvironment {
 /// Nothing where the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 
+/// The same for a path, with ~ and $NAME expanded: .env files and quotes leave them as typed.
+std::optional<fs::path> path_variable(const char* name);
+
 /// For what cannot be made again: ECOCOMPUTE_HOME, else the XDG data folder. Not created here.
 fs::path data_folder();
 /// For models and Python environments: ECOCOMPUTE_HOME/cache, else the XDG cache folder.

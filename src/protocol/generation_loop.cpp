@@ -47,10 +47,20 @@ class GenerationLoop {
           "tokens and count the whole batch{}",
           generation.tokens, asked, runner.last_words()));
     }
-    if (generation.prompt_tokens) run_.prompt_tokens = generation.prompt_tokens;
+    if (generation.prompt_tokens) record_prompt(*generation.prompt_tokens);
     for (const std::string& warning : generation.warnings) hooks_.on_finding({warning, warning});
     const TokenEvent& event = deployment_.events().back();
     hooks_.on_generation(generation_s_.emplace_back(event.arrived_s - event.asked_s));
+  }
+
+  void record_prompt(int tokens) {
+    run_.prompt_tokens = tokens;
+    if (std::abs(tokens - plan_.prompt_tokens) <= 8 + (plan_.prompt_tokens / 4)) return;
+    hooks_.on_finding(
+        {"prompt of " + run_.arm,
+         fmt::format("{} read a prompt of {} tokens where {} were asked for, as a "
+                     "template or a vocabulary can cause. The reports have the real length.",
+                     run_.arm, tokens, plan_.prompt_tokens)});
   }
 
   /// A process's first generation may do lazy set-up, so it is neither judged nor a measure.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/engine_traits.hpp"
@@ -64,7 +65,9 @@ class Conductor {
     const std::string title = title_of(run);
     const Stopwatch watch;
     RunTraces traces;
+    Loading& loading = loading_[arm.label];
     try {
+      if (loading.given_up) throw measurement_failed("not tried again: " + *loading.given_up);
       const Bench bench{plan_, experiment_.sensor, experiment_.engine, cooldown_,
                         experiment_.clock};
       traces =
@@ -75,6 +78,12 @@ class Conductor {
       experiment_.clock
           .throw_if_stopped();  // a scheduler's signal may have reached the engine first
       run.error = error.describe();
+      // One crash may be chance. A second is not, and no one wants to sit out two time-outs.
+      ++loading.failures;
+      if (!loading.succeeded && !loading.given_up &&
+          (loading.failures == 2 || watch.seconds() >= plan_.timeout + run.thermal.cooldown_s)) {
+        loading.given_up = run.error;
+      }
     }
     const std::string outcome = outcome_of(session_.runs.emplace_back(std::move(run)));
     experiment_.on_run(std::move(traces));
@@ -119,6 +128,7 @@ class Conductor {
   }
 
   void accept(const LoadedModel& loaded, const Arm& arm) {
+    loading_[arm.label].succeeded = true;
     ArmFacts& facts = session_.facts_of(arm.label);
     // Each server is a program of its own.
     const bool as_baseline =
@@ -193,11 +203,19 @@ class Conductor {
     }
   }
 
+  struct Loading {
+    bool succeeded = false;
+    int failures = 0;
+    /// The last error of an arm that never loads.
+    std::optional<std::string> given_up;
+  };
+
   Session& session_;
   const Plan& plan_;
   const Experiment& experiment_;
   Cooldown cooldown_;
   std::set<std::string> topics_;
+  std::map<std::string, Loading> loading_;
   /// The recorded stacks that an engine has shown since this began or resumed.
   std::set<const Stack*> confirmed_;
 };

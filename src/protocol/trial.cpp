@@ -77,7 +77,8 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
   Deployment deployment(bench.sensor, bench.plan.sample_rate,
                         lag_with_refresh_s(bench.sensor, before.refresh_s), bench.engine, arm,
                         prepared);
-  hooks.on_loaded(deployment.load());
+  const LoadedModel loaded = deployment.load();
+  hooks.on_loaded(loaded);
   workload(deployment);
   if (hooks.score) {
     hooks.on_status("scoring perplexity");
@@ -98,7 +99,7 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
       throw measurement_failed(error.describe() + deployment.runner().last_words());
     }
     for (const Finding& finding : judgement.findings) hooks.on_finding(finding);
-    own.doubt = judgement.doubt;
+    own.doubt = loaded.doubt ? loaded.doubt : judgement.doubt;
     windows.push_back({window.name, std::move(own), std::move(window.metered.traces)});
   }
   return windows;

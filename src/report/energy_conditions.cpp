@@ -152,6 +152,7 @@ Json quality_block(const Session& session, const Run& run) {
   block["mean_nll"] = rounded(quality.nll / static_cast<double>(quality.tokens), 6);
   block["tokens_evaluated"] = quality.tokens;
   block["seq_len"] = quality.window;
+  if (quality.bos) block["bos"] = true;
   if (const auto& corpus = session.corpus) {
     block["corpus"] = {
         {"name", corpus->name}, {"bytes", corpus->bytes}, {"sha256", corpus->sha256}};

@@ -105,6 +105,7 @@ void fields(Is<Quality> auto& quality, auto field) {
   field("nll", quality.nll);
   field("tokens", quality.tokens);
   field("window", quality.window);
+  field("bos", quality.bos);
 }
 
 void fields(Is<ArmFacts> auto& facts, auto field) {

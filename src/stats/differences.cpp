@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/engine_traits.hpp"
 #include "core/power_bounds.hpp"
 #include "core/settings.hpp"
 #include "core/text.hpp"
@@ -102,6 +103,27 @@ std::string differences_text(const Session& session, const std::string& arm) {
     parts.push_back(fmt::format("{} ({})", key == "power_limit" ? "power limit" : key, detail));
   }
   return parts.empty() ? "nothing that could be seen" : fmt::to_string(fmt::join(parts, " and "));
+}
+
+std::optional<std::string> unequal_prompts(const Session& session, const std::string& arm) {
+  const std::string& baseline = session.plan.baseline().label;
+  const auto longest = [&](const std::string& label) {
+    std::optional<int> tokens;
+    for (const Run& run : session.runs) {
+      if (run.ok() && run.arm == label) tokens = std::max(tokens, run.prompt_tokens);
+    }
+    return tokens;
+  };
+  const auto own = longest(arm);
+  const auto base = longest(baseline);
+  if (!own || !base) return std::nullopt;
+  // Servers of one model read one text, but for its serial number. Others only come near.
+  const bool same_text =
+      !session.has_own_model(arm) && std::ranges::all_of(session.plan.arms, [&](const Arm& each) {
+        return traits_of(session.plan, each).is_server();
+      });
+  if (std::abs(*own - *base) <= 4 + ((same_text ? 0.02 : 0.12) * *base)) return std::nullopt;
+  return fmt::format("{} read a prompt of {} tokens, and {} one of {}", arm, *own, baseline, *base);
 }
 
 void note_differences(const Session& session, ArmResult& result) {

@@ -24,4 +24,7 @@ std::string differences_text(const Session& session, const std::string& arm);
 /// alone.
 void note_differences(const Session& session, ArmResult& result);
 
+/// Says so if the arm and the baseline were seen to read prompts of different lengths.
+std::optional<std::string> unequal_prompts(const Session& session, const std::string& arm);
+
 }  // namespace ecocompute

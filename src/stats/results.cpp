@@ -91,7 +91,7 @@ std::optional<std::string> doubt_about(const Session& session, const std::string
   for (const Run& run : session.runs) {
     if (run.doubt && (run.arm == arm || run.arm == session.plan.baseline().label)) return run.doubt;
   }
-  return std::nullopt;
+  return unequal_prompts(session, arm);
 }
 
 /// The pilot's spread speaks for the later repeats only while they resemble it. Else the wider
@@ -293,7 +293,7 @@ std::optional<double> perplexity_delta_percent(const Session& session, const std
   const auto& own = session.facts_of(arm).quality;
   const auto& base = session.facts_of(session.plan.baseline().label).quality;
   // Another count means another tokenizer, and perplexities per token then do not compare.
-  if (!own || !base || own->tokens != base->tokens) return std::nullopt;
+  if (!own || !base || own->tokens != base->tokens || own->bos != base->bos) return std::nullopt;
   return percent_change(perplexity_of(*own) / perplexity_of(*base));
 }
 

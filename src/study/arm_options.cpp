@@ -67,7 +67,8 @@ void check_arm_options(const Plan& plan, const Arm& arm) {
   require("worker_cmd", engine.is_users_worker, "a worker");
   require("python", engine.runs_on_torch, "transformers");
   require("stack", engine.runs_on_torch, "transformers");
-  require("threads", engine.loads_models(), "an engine that loads the model itself");
+  require("threads", engine.loads_models() || engine.is_ollama,
+          "an engine that loads the model itself");
   require("kv_cache", engine.sets_attention, "llama.cpp");
   require("flash_attention", engine.sets_attention, "llama.cpp");
   if (arm.option("python") && arm.option("stack")) {

@@ -10,8 +10,11 @@
 
 #include "core/engine_traits.hpp"
 #include "core/error.hpp"
+#include "core/gguf_formats.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
+#include "engine/hub/hub.hpp"
+#include "engine/server/ollama_tags.hpp"
 #include "study/arm_options.hpp"
 
 namespace ecocompute {
@@ -44,6 +47,7 @@ Arm parse_arm(const std::string& typed) {
 }
 
 std::optional<std::string_view> engine_of(const std::string& precision) {
+  if (is_gguf_variant(precision)) return kLlamaCpp.name;
   const auto known = find_precision(precision);
   if (!known || known->family == PrecisionFamily::unquantized) return std::nullopt;
   return known->family == PrecisionFamily::gguf ? kLlamaCpp.name : kTransformers.name;
@@ -51,7 +55,9 @@ std::optional<std::string_view> engine_of(const std::string& precision) {
 
 /// A URL, or HOST:PORT with any path after it.
 bool is_server_address(const std::string& value) {
-  if (value.starts_with("http://") || value.starts_with("https://")) return true;
+  if (value.starts_with("http://") || value.starts_with("https://")) {
+    return !HubModelId::parse(value);
+  }
   const std::string authority = value.substr(0, value.find('/'));
   const std::size_t colon = authority.rfind(':');
   return colon != std::string::npos && !is_synthetic(value) &&
@@ -63,7 +69,8 @@ std::optional<std::string_view> engine_of(const Arm& arm) {
   const std::string value = lower(*arm.value);
   if (contains(value, "{tokens}")) return kCommand.name;
   if (is_server_address(value)) return kServer.name;
-  if (value.ends_with(".gguf")) return kLlamaCpp.name;
+  if (value.ends_with(".gguf") || is_gguf_variant(arm.precision)) return kLlamaCpp.name;
+  if (looks_like_ollama_tag(*arm.value)) return kOllama.name;
   // No hub id has a space: this is a command that lacks its {tokens}, and will be told so.
   if (std::error_code absent; contains(value, " ") && !std::filesystem::exists(*arm.value, absent))
     return kCommand.name;
@@ -88,6 +95,10 @@ std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
   }
   if (engines.contains(kCommand.name)) return kCommand.name;
   if (engines.contains(kServer.name)) return kServer.name;
+  if (engines.contains(kOllama.name) ||
+      (looks_like_ollama_tag(plan.model) && !engines.contains(kTransformers.name))) {
+    return kOllama.name;
+  }
   if (engines.size() > 1) {
     throw usage_error("these precisions belong to two engines, llama.cpp and transformers",
                       "Each pairs with its own baseline: measure them in two sessions. Or compare "
@@ -103,6 +114,7 @@ std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
 /// Known names in any case get their one spelling. Only to transformers does FP8 mean FP8_WO.
 std::string spelling(const std::string& typed, const EngineTraits& engine) {
   if (!engine.runs_on_torch && equals_ignoring_case(typed, "FP8")) return "FP8";
+  if (is_gguf_variant(typed)) return upper(typed);
   const auto known = find_precision(typed);
   return known ? std::string(known->name) : typed;
 }
@@ -189,6 +201,18 @@ void assign_to_servers(const Arguments& arguments, const std::string& flag, cons
   }
 }
 
+/// To Ollama an arm's value is a tag, unless it is an address.
+void point_at_ollama(Arm& arm) {
+  if (arm.value && is_server_address(*arm.value)) return;
+  if (arm.value) arm.served_model = arm.value;
+  if (!arm.served_model && !find_gguf_format(arm.precision) && !is_gguf_variant(arm.precision)) {
+    require_precision(arm.precision);
+    throw usage_error(arm.precision + " is not a precision of Ollama",
+                      "It has GGUF's, such as Q8_0 and Q4_K_M.");
+  }
+  arm.value = ollama_url();
+}
+
 void check_engine_fits(const EngineTraits& engine, const Arm& arm) {
   if (arm.value || engine.is_users_worker) return;
   if (!engine.loads_models()) {
@@ -198,7 +222,7 @@ void check_engine_fits(const EngineTraits& engine, const Arm& arm) {
                     arm.label == arm.precision ? "" : arm.label + ":", arm.precision,
                     engine.is_server() ? "http://127.0.0.1:8000" : "'COMMAND {tokens}'"));
   }
-  require_precision(arm.precision);
+  if (!is_gguf_variant(arm.precision)) require_precision(arm.precision);
   if (const auto needed = engine_of(arm.precision); needed && needed != engine.name) {
     throw usage_error(fmt::format("{} is not a precision of {}", arm.precision, engine.name),
                       fmt::format("Use --engine {}, or leave --engine out.", *needed));
@@ -209,7 +233,8 @@ std::vector<Arm> default_arms(const Plan& plan) {
   const char* precision = traits_of(plan).default_precision;
   if (precision == nullptr) return {};
   if (plan.preset) return {{.precision = "NF4"}, {.precision = "INT8"}};
-  return {{.precision = precision}};
+  const auto tag = HubModelId::parse(plan.model).value_or(HubModelId{}).precision;
+  return {{.precision = tag && engine_of(*tag) == kLlamaCpp.name ? *tag : precision}};
 }
 
 }  // namespace
@@ -242,7 +267,8 @@ void read_arms(const Arguments& arguments, Plan& plan) {
   for (Arm& arm : plan.arms) imply_engine(plan, arm);
   assign_to_servers(arguments, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
   assign_to_servers(arguments, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
-  for (const Arm& arm : plan.arms) {
+  for (Arm& arm : plan.arms) {
+    if (traits_of(plan, arm).is_ollama) point_at_ollama(arm);
     check_arm_options(plan, arm);
     check_engine_fits(traits_of(plan, arm), arm);
     check_label(arm.label);
@@ -251,7 +277,7 @@ void read_arms(const Arguments& arguments, Plan& plan) {
 
 void check_precisions(Plan& plan, const std::vector<std::string>& offered) {
   for (Arm& arm : plan.arms) {
-    if (arm.value) continue;
+    if (arm.value || (is_gguf_variant(arm.precision) && !traits_of(plan).is_users_worker)) continue;
     const auto match = std::ranges::find_if(offered, [&](const std::string& name) {
       return equals_ignoring_case(spelling(name, traits_of(plan)), arm.precision);
     });

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support.fake_server import free_port
+from support.gguf import talker, write_gguf
 from support.llama_cpp import ask_worker, prepare
 
 
@@ -38,3 +39,21 @@ def test_measures_llama_server(measure, tmp_path):
     assert "prompt cache" not in measured.warnings
     for file in files.values():
         file.unlink()
+
+
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="llama-server is not on PATH")
+def test_llama_server_is_held_to_its_file_and_its_slots(measure, tmp_path):
+    model, port = write_gguf(tmp_path / "talker.gguf", *talker()), free_port()
+    serve = f"llama-server --port {port} --threads 1 -c 512 -np 1 -m {shlex.quote(str(model))}"
+    measured = measure(
+        expect=4,
+        engine="openai",
+        worker_cmd=None,
+        precision=None,
+        arm=[f"{arm}=127.0.0.1:{port}" for arm in ("FP16", "Q8_0")],
+        arm_start=[f"{arm}={serve}" for arm in ("FP16", "Q8_0")],
+        tokens=100,
+        batch_size=4,
+    )
+    assert "in turns" in measured.run("FP16")["error"]
+    assert "holds FP16, not Q8_0" in measured.run("Q8_0")["error"]

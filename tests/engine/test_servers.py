@@ -1,5 +1,6 @@
 """`--engine openai` against servers that misbehave as real ones have."""
 
+import json
 import shlex
 import sys
 import threading
@@ -197,3 +198,66 @@ def test_the_report_of_an_overshoot_passes_our_validator(ecocompute, gpu, serve,
     assert "tokens_generated" not in ecocompute("validate", report).stdout
     report.write_text(report.read_text().replace('"extra_tokens": 2', '"extra_tokens": 0'))
     assert "tokens_generated is 34" in ecocompute("validate", report).stdout
+
+
+def test_no_penalty_is_left_to_the_checkpoint(serve, server):
+    measured = serve()
+    assert {request["repetition_penalty"] for request in server.requests} == {1.0}
+    assert measured.session["arms"][1]["settings"]["unchecked"] == "precision, size, placement"
+    assert "Of AWQ, these could not be checked" in measured.warnings
+
+
+def test_a_chat_only_server_is_asked_by_its_route(serve, server):
+    server.route = "/v1/chat/completions"
+    measured = serve()
+    assert measured.run("AWQ")["tokens"] == 32
+    assert ["messages" in request for request in server.requests] == [False, True, True, True]
+    assert "AWQ was asked by the chat route" in measured.warnings
+
+
+def test_a_proxys_errors_are_waited_out(serve, server, tmp_path):
+    server.errors = [502, 500, 504, 503]
+    serve()
+    assert server.errors == []
+    server.errors = [502] * 1000
+    measured = serve(timeout=2, expect=4, out=tmp_path / "never")
+    assert "not ready within 2 s: HTTP 502" in measured.run("AWQ")["error"]
+
+
+@pytest.mark.parametrize("count", [[], [usage(4)], [usage(0, prompt_tokens=0)]])
+def test_a_stream_that_breaks_off_is_named(serve, server, count):
+    events = "".join(f"data: {json.dumps(event)}\n\n" for event in [*chunks(2), *count])
+    server.answer = lambda _: (200, events + 'data: {"choi')
+    error = serve(expect=4).run("AWQ")["error"]
+    assert "broke off" in error
+    assert "--tokens" not in error
+
+
+def test_a_batch_that_is_served_in_turns_fails(serve, server):
+    one_slot = threading.Lock()
+
+    def in_turns(request):
+        with one_slot:
+            time.sleep(0.4)
+            return honest(request)
+
+    server.answer = in_turns
+    measured = serve(batch_size=3, expect=4)
+    assert "in turns" in measured.run("AWQ")["error"]
+
+
+@pytest.mark.parametrize(("read", "code"), [(479, 0), (440, 0), (256, 4)])
+def test_arms_must_read_the_same_prompt(serve, baseline, server, read, code):
+    baseline.answer = lambda _: [usage(16, prompt_tokens=479)]
+    server.answer = lambda _: [usage(16, prompt_tokens=read)]
+    measured = serve(prompt_tokens=512, expect=code)
+    said = {479: None, 440: "AWQ read a prompt of 440 tokens, and FP16 one of 479", 256: None}
+    assert measured.result("AWQ")["withheld"] == said[read]
+    assert ("cut the prompt to 256" in measured.stderr) == (code == 4)
+
+
+def test_a_size_that_the_precision_cannot_have_fails(serve, baseline, server):
+    baseline.meta = server.meta = {"n_params": 10**9, "size": 2 * 10**9}
+    measured = serve(expect=4)
+    assert measured.run("FP16")["status"] == "ok"
+    assert "holds 16.0 bits a weight, not AWQ" in measured.run("AWQ")["error"]

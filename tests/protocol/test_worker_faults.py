@@ -1,7 +1,10 @@
 """A worker that goes wrong fails its own run and no other, and leaves no process behind."""
 
+import json
+import shlex
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -134,3 +137,45 @@ def test_an_arm_whose_baseline_failed_has_a_report_but_no_delta(gpu, worker, mea
     assert (result["n"], result["confidence_interval"]) == (1, None)
     assert result["delta_percent"] == pytest.approx(100 * (arm["joules"] / baseline["joules"] - 1))
     assert "n = 1" in measured.stdout
+
+
+def worker_that_loads_with(line):
+    script = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    replies = {"load": sys.argv[1], "generate": '{"ok": true, "tokens": 1}'}
+    print(replies.get(request["op"], '{"ok": false, "error": "unsupported"}'), flush=True)
+"""
+    command = shlex.join([sys.executable, "-Sc", script, line])
+    return {"worker_cmd": command, "precision": "FP16", "tokens": 1}
+
+
+def test_a_large_reply_is_read(measure):
+    layers = [{"name": "[{" * 3, "shape": [1]} for _ in range(1500)]
+    measure(**worker_that_loads_with(json.dumps({"ok": True, "layers": layers})))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"ok": true, "params_b": NaN}',
+        "{'ok': True}",
+        '{\n  "ok": true\n}',
+        'loading 100%{"ok": true}',
+        '{"ok": true, "x": ' + "[" * 999 + "]" * 999 + "}",
+    ],
+    ids=["NaN", "Python", "indented", "after a progress bar", "deep"],
+)
+def test_a_reply_that_is_nearly_json_fails_without_the_timeout(measure, line):
+    measured = measure(expect=4, **worker_that_loads_with(line))
+    assert "reply to load is not one line of JSON" in measured.runs[0]["error"]
+
+
+@pytest.mark.parametrize(("fault", "tries"), [("crash", 2), ("hang", 1)])
+def test_an_arm_that_never_loads_is_given_up(worker, measure, fault, tries):
+    worker.fault(fault, precision="NF4", op="load")
+    measured = measure(tokens=1, repeats=4, timeout=5, expect=4)
+    errors = [measured.run("NF4", repeat)["error"] for repeat in (1, 2, 3, 4)]
+    assert sum(not error.startswith("not tried again") for error in errors) == tries
+    assert all(LAST_WORDS in error for error in errors)
+    assert sum(load["request"]["precision"] == "NF4" for load in worker.log("load")) == tries

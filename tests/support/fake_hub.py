@@ -3,7 +3,8 @@
 import hashlib
 import json
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -15,6 +16,7 @@ class Request:
     host: str
     token: str | None
     range: str | None
+    at: float = field(default_factory=time.monotonic)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -34,9 +36,13 @@ class Handler(BaseHTTPRequestHandler):
         path = unquote(urlsplit(self.path).path)
         token, wanted = self.headers["Authorization"], self.headers["Range"]
         hub.requests.append(Request(self.command, path, self.headers["Host"], token, wanted))
-        if path.startswith("/storage/"):
+        if limits := next((v for k, v in hub.limits.items() if path.startswith(k)), None):
+            self.answer(429, headers=limits.pop(0))
+        elif path.startswith("/storage/"):
             self.send_content(hub, hub.files[path.removeprefix("/storage/")], wanted)
-        elif hub.token and token != f"Bearer {hub.token}":
+        elif token == f"Bearer {hub.expired_token}" or (
+            hub.token and token != f"Bearer {hub.token}"
+        ):
             self.answer(401)
         elif path.startswith(f"/api/models/{hub.repository}"):
             listing = {"sha": hub.commit, "siblings": [{"rfilename": name} for name in hub.files]}
@@ -71,6 +77,8 @@ class FakeHub:
         self.commit = "c0ffee" * 6 + "c0de"
         self.files = {}
         self.token = None
+        self.expired_token = None
+        self.limits = {}  # by a path's start, the headers of the next answers, which are 429
         self.listing = None  # served in place of the real one
         self.cuts = []  # the bytes that each of the next downloads gets before it breaks off
         self.resumes = True

@@ -43,14 +43,19 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def do_GET(self):
-        models = [{"id": name, "owned_by": "vllm"} for name in self.server.models]
+        if self.server.errors:
+            return self.send(self.server.errors.pop(0), "<html>Bad Gateway</html>")
+        models = [
+            {"id": name, "owned_by": "vllm", "meta": self.server.meta}
+            for name in self.server.models
+        ]
         pages = {"/v1/models": {"data": models}, "/version": {"version": "0.11.0"}}
         self.send(200 if self.path in pages else 404, pages.get(self.path, {}))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"authorization": self.headers["Authorization"]})
-        if self.path != "/v1/completions":
+        if self.path != self.server.route:
             return self.send(404, {})
         answer = self.server.answer(request)
         if isinstance(answer, tuple):
@@ -68,6 +73,9 @@ class FakeServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.models = ["acme/tiny"]
+        self.meta = None  # as llama-server describes a model
+        self.route = "/v1/completions"
+        self.errors = []  # the statuses of the next answers to GET
         self.requests = []
         self.answer = honest
 

@@ -17,7 +17,7 @@ from support.waiting import wait_until
 
 
 class Ollama:
-    """Keywords are variables for the server, such as OLLAMA_NUM_PARALLEL="4". Close it after use."""
+    """Keywords are variables for the server, such as OLLAMA_NUM_PARALLEL="4"."""
 
     def __init__(self, folder, **variables):
         if not shutil.which("ollama"):
@@ -62,10 +62,14 @@ class Ollama:
         """
         file = file or write_gguf(self.folder / "talker.gguf", *talker())
         # One thread, because several wait on each other for ages on a busy machine.
-        lines = [f"PARAMETER {key} {value}" for key, value in ({"num_thread": 1} | parameters).items()]
+        lines = [
+            f"PARAMETER {key} {value}" for key, value in ({"num_thread": 1} | parameters).items()
+        ]
         (self.folder / "Modelfile").write_text("\n".join([f"FROM {file}", *lines, ""]))
         command = ["ollama", "create", tag, *(["--quantize", quantize] if quantize else [])]
-        done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=self.env, cwd=self.folder, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return tag
 

@@ -58,6 +58,7 @@ def reference_loss(model, window):
     """The library's own mean loss over each window, for comparing our perplexity with."""
     encoding = byte_tokenizer()(TEXT, add_special_tokens=False, split_special_tokens=True)
     ids = torch.tensor(encoding["input_ids"])
+    ids[::window] = START
     parts = [part[None] for part in ids.split(window)]
     nll = sum(model(part, labels=part).loss.item() * (part.numel() - 1) for part in parts)
     return {"text": TEXT, "window": window, "nll": nll, "tokens": len(ids) - len(parts)}
@@ -86,6 +87,9 @@ save("gpt2", transformers.GPT2LMHeadModel(gpt2))
 variant("eager_to_stop", lambda w: w | {"lm_head.weight": 0 * w["lm_head.weight"]})
 variant("overflowing", lambda w: w | {"lm_head.weight": 1e6 * w["lm_head.weight"]})
 variant("incomplete", lambda w: {k: v for k, v in w.items() if "up_proj" not in k})
+variant(
+    "partly_described", lambda w: w | {k.replace(".0.", ".1."): v.clone() for k, v in w.items()}
+)
 variant("faint_rows", with_faint_rows)
 variant("awq", config={"quantization_config": {"quant_method": "awq", "bits": 4}})
 variant("beams", generation={"num_beams": 3, "num_return_sequences": 3, "max_time": 1e-9})

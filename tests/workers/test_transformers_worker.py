@@ -39,6 +39,7 @@ REFUSALS = {
     ("gptq", "GPTQ"): "gptqmodel and optimum",
     ("gpt2", "FP8_WO"): "4 x FP16",  # torchao passes over GPT-2's layers without a word.
     ("incomplete", "FP16"): "has no model.layers.0.mlp.up_proj.weight",
+    ("partly_described", "FP16"): "covers only a part",
     ("overflowing", "FP16"): "--baseline BF16",
     ("own_code", "FP16"): "never run",
     ("no_tokenizer", "FP16"): "tokenizer",
@@ -103,7 +104,7 @@ def test_each_precision_is_what_it_says(replies, name):
 
 def test_perplexity_is_the_librarys_own_loss(replies):
     scored = replies[("plain", "FP32"), "perplexity"]
-    assert scored["tokens"] == replies["reference"]["tokens"]
+    assert (scored["tokens"], scored["bos"]) == (replies["reference"]["tokens"], True)
     assert scored["nll"] == pytest.approx(replies["reference"]["nll"], rel=1e-5)
 
 

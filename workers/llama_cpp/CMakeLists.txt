@@ -6,10 +6,10 @@ if(NOT TARGET llama_cpp)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(llama-cpp-worker ${sources})
+add_executable(llama-cpp-worker ${sources} ${PROJECT_SOURCE_DIR}/src/core/gguf_formats.cpp)
 ecocompute_compile_as_ours(llama-cpp-worker)
 ecocompute_embed(llama-cpp-worker model_shapes data/shapes.json)
-target_include_directories(llama-cpp-worker PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(llama-cpp-worker PRIVATE ${PROJECT_BINARY_DIR}/generated ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(llama-cpp-worker PRIVATE llama_cpp nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(llama-cpp-worker PRIVATE LLAMA_CPP_VERSION="${LLAMA_CPP_VERSION}")
 # The search for the likeliest token runs inside the metered window, and must be vectorized.

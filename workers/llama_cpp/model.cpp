@@ -58,7 +58,7 @@ Model::Model(const Json& load_request)
   const std::string path = text_field(load_request, "model");
   const std::string precision = canonical_precision(text_field(load_request, "precision"));
   file_ = inspect_weights(path);
-  if (file_.precision != precision) {
+  if (!file_.weights.may_be_called(precision)) {
     throw Refusal(path + " holds " + file_.precision + " weights, not " + precision);
   }
   model_ = load_weights(path);
@@ -67,11 +67,11 @@ Model::Model(const Json& load_request)
 
 std::vector<std::string> Model::warnings() const {
   auto warnings = backend_warnings();
-  if (file_.fell_back()) {
+  if (file_.weights.fell_back()) {
     warnings.push_back("This model's rows do not divide into " + file_.precision +
                        "'s blocks of 256, so llama.cpp stored most of it in other types (" +
-                       file_.mixture() + "). The result says little about " + file_.precision +
-                       " on other models.");
+                       file_.weights.mixture() + "). The result says little about " +
+                       file_.precision + " on other models.");
   }
   return warnings;
 }
@@ -89,7 +89,7 @@ Json Model::facts() const {
           {"devices", device_names()},
           {"settings",
            {{"bits_per_weight", bits},
-            {"tensor_types", file_.mixture()},
+            {"tensor_types", file_.weights.mixture()},
             {"kv_cache", attention_.kv_cache},
             {"flash_attention", attention_.flash_attention}}},
           {"warnings", warnings()}};
@@ -167,9 +167,16 @@ Json Model::perplexity(const Json& request) {
   if (file_.synthetic) throw Refusal(kUnsupported);
   const int window =
       std::min(count_field(request, "window"), llama_model_n_ctx_train(model_.get()));
-  const Tokens tokens = tokenize(text_field(request, "text"));
+  Tokens tokens = tokenize(text_field(request, "text"));
   if (window < 2 || tokens.size() < 2)
     throw Refusal("the text and the window need two tokens each");
+
+  // A model that was trained with BOS is lost without it. A window's first token is never scored.
+  const llama_vocab* vocabulary = llama_model_get_vocab(model_.get());
+  const bool bos = llama_vocab_get_add_bos(vocabulary);
+  for (std::size_t first = 0; bos && first < tokens.size(); first += window) {
+    tokens[first] = llama_vocab_bos(vocabulary);
+  }
 
   // A cache of its own makes the score independent of the workload's batch size and context.
   // The card may not have room for both.
@@ -186,7 +193,7 @@ Json Model::perplexity(const Json& request) {
   scorer.reset();
   decoder_.emplace(model_.get(), batch_size_, context_length_, threads_, attention_);
   if (!std::isfinite(nll)) throw Refusal(kOverflow);
-  return {{"nll", nll}, {"tokens", scored}, {"window", window}};
+  return {{"nll", nll}, {"tokens", scored}, {"window", window}, {"bos", bos}};
 }
 
 }  // namespace llama_worker

@@ -41,7 +41,9 @@ Json inspect(const Json& request) {
           {"unknown_model", why_unknown(path)},
           {"precision", file.precision},
           {"quantized", file.quantized()},
-          {"matches", file.precision == canonical_precision(text_field(request, "precision"))}};
+          {"tensor_types", file.weights.mixture()},
+          {"matches",
+           file.weights.may_be_called(canonical_precision(text_field(request, "precision")))}};
 }
 
 Json prepare(const Json& request) {
@@ -55,7 +57,7 @@ Json prepare(const Json& request) {
     source = random.path();
   }
   const WeightsFile file = inspect_weights(source);
-  if (file.precision == precision && source != random.path()) return {{"model", source}};
+  if (file.weights.may_be_called(precision) && source != random.path()) return {{"model", source}};
   if (file.quantized()) {
     throw Refusal(source + " is already quantized (" + file.precision + "), so " + precision +
                   " cannot be made from it");

@@ -54,7 +54,8 @@ TransferResult continue_download(const Download& download, const fs::path& parti
     progress.status(download_status(download, start + received,
                                     static_cast<double>(received) / watch.seconds()));
   };
-  TransferResult result = transfer({download.url, download.token, start, receive});
+  TransferResult result =
+      transfer_patiently({download.url, download.token, start, receive}, progress);
   file.close();
   check_file();
   if (result.ok() && start + received < download.bytes) result.network_error = "it ended early";
@@ -67,8 +68,7 @@ TransferResult finish_download(const Download& download, const fs::path& partial
   std::int64_t most = bytes_so_far(partial);
   for (int fruitless = 0;;) {
     TransferResult result = continue_download(download, partial, progress);
-    const bool may_pass =
-        !result.network_error.empty() || result.status == 429 || result.status >= 500;
+    const bool may_pass = !result.network_error.empty() || result.status >= 500;
     const std::int64_t have = bytes_so_far(partial);
     fruitless = have > most ? 0 : fruitless + 1;
     most = std::max(most, have);

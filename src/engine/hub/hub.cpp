@@ -7,6 +7,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "engine/hub/download.hpp"
+#include "engine/model_cache.hpp"
 #include "io/file_lock.hpp"
 #include "io/sha256.hpp"
 
@@ -71,6 +72,20 @@ void link_into_snapshot(const fs::path& blob, const fs::path& link) {
 
 std::optional<HubModelId> HubModelId::parse(std::string_view text) {
   HubModelId id;
+  std::string linked;
+  for (const std::string_view start :
+       {"https://hf.co/", "https://huggingface.co/", "hf.co/", "huggingface.co/", "hf://"}) {
+    if (!text.starts_with(start)) continue;
+    text.remove_prefix(start.size());
+    // OWNER/NAME/resolve/REVISION/FILE, as a browser has it.
+    const std::vector<std::string> parts = split(text.substr(0, text.find('?')), '/');
+    if (parts.size() >= 4 && (parts[2] == "resolve" || parts[2] == "blob" || parts[2] == "tree")) {
+      linked = parts[0] + "/" + parts[1];
+      for (std::size_t i = 4; i < parts.size(); ++i) linked += "/" + parts[i];
+      text = linked += "@" + parts[3];
+    }
+    if (text.ends_with('/')) text.remove_suffix(1);
+  }
   if (const auto at = text.find('@'); at != std::string_view::npos) {
     id.revision = text.substr(at + 1);
     text = text.substr(0, at);
@@ -101,13 +116,26 @@ HubRepository::HubRepository(HubModelId id, Progress& progress)
     list_online();
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
-    outage_ = error;
+    outage_ = std::current_exception();
     list_from_cache();
   }
 }
 
 fs::path HubRepository::saved_listing() const {
   return root_ / ".ecocompute" / (escape_url_part(id_.revision) + ".json");
+}
+
+TransferResult HubRepository::ask(TransferRequest request) {
+  request.token = settings_.token;
+  TransferResult result = transfer_patiently(request, progress_);
+  if (result.status != 401 || !request.token) return result;
+  // The hub refuses a token that has expired even for a model that needs none.
+  request.token.reset();
+  TransferResult anonymous = transfer_patiently(request, progress_);
+  if (!anonymous.ok()) return result;
+  settings_.token.reset();
+  progress_.note("The hub refused your token, which may have expired; going on without it.");
+  return anonymous;
 }
 
 void HubRepository::list_online() {
@@ -123,9 +151,10 @@ void HubRepository::list_online() {
     if (text.size() > kDefaultFileLimit)
       throw unreadable_input("the hub's list of files is too long");
   };
-  const auto result = transfer({.url = url, .token = settings_.token, .receive = receive});
-  if (!result.ok()) throw failure(result, id_.repository);
+  const auto result = ask({.url = url, .receive = receive});
+  if (!result.ok()) fail(result, id_.repository);
   adopt_listing(text);
+  require_writable(root_, id_.repository, "HF_HOME");
   write_atomically(saved_listing(), text);
   write_atomically(root_ / "refs" / id_.revision, commit_);
 }
@@ -155,7 +184,8 @@ void HubRepository::list_from_cache() {
   const fs::path reference = root_ / "refs" / id_.revision;
   commit_ =
       fs::exists(reference, not_there) ? std::string(trim(read_bytes(reference))) : id_.revision;
-  if (!is_hex_digest(commit_) || !fs::is_directory(folder(), not_there)) throw Error(*outage_);
+  if (!is_hex_digest(commit_) || !fs::is_directory(folder(), not_there))
+    std::rethrow_exception(outage_);
   for (const auto& entry : fs::recursive_directory_iterator(folder())) {
     if (entry.is_regular_file()) files_.push_back(entry.path().lexically_relative(folder()));
   }
@@ -164,12 +194,12 @@ void HubRepository::list_from_cache() {
 fs::path HubRepository::fetch(const std::string& file) {
   fs::path path = folder() / file;
   if (fs::exists(path)) return path;
-  if (outage_) throw Error(*outage_);
+  if (outage_) std::rethrow_exception(outage_);
   const std::string name = id_.repository + "/" + file;
   const std::string url = fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, id_.repository,
                                       commit_, escape_url_part(file, "-._~/"));
-  const auto head = transfer({.url = url, .token = settings_.token});
-  if (!head.ok()) throw failure(head, name);
+  const auto head = ask({.url = url});
+  if (!head.ok()) fail(head, name);
 
   const std::string tag = content_tag(head);
   const fs::path blob = root_ / "blobs" / (is_hex_digest(tag) ? tag : sha256(commit_ + file));
@@ -183,16 +213,16 @@ fs::path HubRepository::fetch(const std::string& file) {
     Download download{url, settings_.token, name, content_bytes(head)};
     if (is_hex_digest(tag) && tag.size() == 64) download.sha256 = tag;
     const auto result = download_file(download, blob, progress_);
-    if (!result.ok()) throw failure(result, name);
+    if (!result.ok()) fail(result, name);
   }
   link_into_snapshot(blob, path);
   return path;
 }
 
-Error HubRepository::failure(const TransferResult& result, const std::string& what) const {
+void HubRepository::fail(const TransferResult& result, const std::string& what) const {
   const std::string hub = without_credentials(settings_.endpoint);
   if (!result.network_error.empty()) {
-    return unreadable_input(
+    throw unreadable_input(
         fmt::format("cannot fetch {} from {}: {}", what, hub, printable(result.network_error)),
         "Check the network, HF_ENDPOINT and any proxy; a download resumes where it stopped. "
         "Offline, give --model a folder, a GGUF file or synthetic:SHAPE.");
@@ -201,16 +231,27 @@ Error HubRepository::failure(const TransferResult& result, const std::string& wh
     return unreadable_input(fmt::format("{} {} {} (HTTP {})", hub, verb, what, result.status),
                             std::move(remedy));
   };
+  if (result.status == 429) {
+    throw HubIsBusy(ExitCode::unreadable_input, refusal("still limits requests for", "").what(),
+                    settings_.token
+                        ? "Try again in a few minutes."
+                        : "Try again in a few minutes, or set HF_TOKEN for a higher limit.");
+  }
+  if (result.status == 401 && settings_.token) {
+    throw refusal("refused",
+                  "Your token may have expired: renew HF_TOKEN, or run `hf auth login`. "
+                  "If it is valid, check the spelling and that its account has access.");
+  }
   if (result.status == 401 || result.status == 403) {
-    return refusal("refused", fmt::format("Check the spelling. If the model is private or gated, "
-                                          "ask for access on its page and {}.",
-                                          settings_.token ? "check that HF_TOKEN is that account's"
-                                                          : "set HF_TOKEN"));
+    throw refusal("refused", fmt::format("Check the spelling. If the model is private or gated, "
+                                         "ask for access on its page and {}.",
+                                         settings_.token ? "check that HF_TOKEN is that account's"
+                                                         : "set HF_TOKEN"));
   }
   if (result.status == 404) {
-    return refusal("does not have", "Check the spelling; it is not a file or folder here either.");
+    throw refusal("does not have", "Check the spelling; it is not a file or folder here either.");
   }
-  return refusal("failed to serve", "Try again later.");
+  throw refusal("failed to serve", "Try again later.");
 }
 
 }  // namespace ecocompute

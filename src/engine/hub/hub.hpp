@@ -3,6 +3,7 @@
 // Failures throw unreadable_input with a remedy. What is already in the cache works offline.
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +15,8 @@
 
 namespace ecocompute {
 
-/// "OWNER/NAME", optionally followed by "/FILE.gguf" or ":PRECISION", then by "@REVISION".
+/// "OWNER/NAME", optionally followed by "/FILE.gguf" or ":PRECISION", then by "@REVISION". The
+/// hub's address may come first, as in "hf.co/OWNER/NAME" or a link to a file.
 struct HubModelId {
   std::string repository;
   std::string revision = "main";
@@ -23,6 +25,12 @@ struct HubModelId {
 
   /// Nothing if `text` does not have that form.
   static std::optional<HubModelId> parse(std::string_view text);
+};
+
+/// The hub is there, and would serve the model later.
+class HubIsBusy : public Error {
+ public:
+  using Error::Error;
 };
 
 class HubRepository {
@@ -45,7 +53,8 @@ class HubRepository {
   void list_from_cache();
   void adopt_listing(std::string_view text);
   fs::path saved_listing() const;
-  Error failure(const TransferResult& result, const std::string& what) const;
+  TransferResult ask(TransferRequest request);
+  [[noreturn]] void fail(const TransferResult& result, const std::string& what) const;
 
   HubModelId id_;
   Progress& progress_;
@@ -53,7 +62,7 @@ class HubRepository {
   fs::path root_;
   std::string commit_;
   std::vector<std::string> files_;
-  std::optional<Error> outage_;
+  std::exception_ptr outage_;
 };
 
 }  // namespace ecocompute

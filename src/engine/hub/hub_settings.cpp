@@ -11,15 +11,16 @@ namespace ecocompute {
 namespace {
 
 std::optional<fs::path> hub_home() {
-  if (const auto home = environment_variable("HF_HOME")) return *home;
-  if (const auto cache = environment_variable("XDG_CACHE_HOME"))
-    return fs::path(*cache) / "huggingface";
+  if (auto home = path_variable("HF_HOME")) return home;
+  if (const auto cache = path_variable("XDG_CACHE_HOME")) return *cache / "huggingface";
   if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/huggingface";
   return std::nullopt;
 }
 
 fs::path hub_cache() {
-  if (const auto cache = environment_variable("HF_HUB_CACHE")) return fs::absolute(*cache);
+  for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
+    if (const auto cache = path_variable(name)) return fs::absolute(*cache);
+  }
   const auto home = hub_home();
   const bool moved = environment_variable("ECOCOMPUTE_HOME") && !environment_variable("HF_HOME");
   return fs::absolute((home && !moved ? *home : cache_folder()) / "hub");
@@ -27,7 +28,7 @@ fs::path hub_cache() {
 
 std::optional<std::string> hub_token() {
   auto token = environment_variable("HF_TOKEN");
-  std::optional<fs::path> saved = environment_variable("HF_TOKEN_PATH");
+  std::optional<fs::path> saved = path_variable("HF_TOKEN_PATH");
   if (const auto home = hub_home(); home && !saved) saved = *home / "token";
   std::error_code not_there;
   if (!token && saved && fs::is_regular_file(*saved, not_there)) token = read_text(*saved);

@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -19,15 +20,36 @@ struct TransferState {
   TransferResult result;
   /// Exceptions cannot pass through libcurl.
   std::exception_ptr thrown;
+  bool has_all_facts = false;
 };
 
-std::size_t on_transfer_header(char* data, std::size_t /*one*/, std::size_t size, void* state) {
+/// The hub's redirect tells of a large file, and its storage may refuse a HEAD.
+bool tells_of_stored_file(const TransferResult& result) {
+  const auto location = result.headers.find("location");
+  return result.headers.contains("x-linked-etag") && location != result.headers.end() &&
+         (result.headers.contains("x-linked-size") || !location->second.starts_with('/'));
+}
+
+/// From `RateLimit: "api";r=0;t=55`, or from Retry-After.
+std::optional<double> seconds_to_wait(const TransferResult& result) {
+  if (const auto limit = result.headers.find("ratelimit"); limit != result.headers.end()) {
+    for (const std::string& item : split(replace_all(limit->second, ",", ";"), ';')) {
+      if (item.starts_with("t=")) return parse_number(item.substr(2));
+    }
+  }
+  const auto after = result.headers.find("retry-after");
+  return after == result.headers.end() ? std::nullopt : parse_number(after->second);
+}
+
+std::size_t on_transfer_header(char* data, std::size_t /*one*/, std::size_t size, void* untyped) {
+  auto& state = *static_cast<TransferState*>(untyped);
   const std::string_view line(data, size);
   if (const auto colon = line.find(':'); colon != std::string_view::npos) {
-    static_cast<TransferState*>(state)->result.headers[lower(line.substr(0, colon))] =
-        trim(line.substr(colon + 1));
+    state.result.headers[lower(line.substr(0, colon))] = trim(line.substr(colon + 1));
   }
-  return size;
+  state.has_all_facts =
+      trim(line).empty() && !state.request.receive && tells_of_stored_file(state.result);
+  return state.has_all_facts ? 0 : size;
 }
 
 std::size_t on_transfer_body(char* data, std::size_t /*one*/, std::size_t size, void* untyped) {
@@ -114,10 +136,29 @@ TransferResult transfer(const TransferRequest& request) {
   if (state.thrown) std::rethrow_exception(state.thrown);
   throw_if_interrupted();
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &state.result.status);
-  if (code != CURLE_OK) {
+  if (state.has_all_facts) {
+    state.result.status = 200;
+    state.result.headers.erase("content-length");  // that of the redirect's own body
+  } else if (code != CURLE_OK) {
     state.result.network_error = message[0] != '\0' ? message.data() : curl_easy_strerror(code);
   }
   return state.result;
+}
+
+TransferResult transfer_patiently(const TransferRequest& request, Progress& progress) {
+  // The hub counts requests in windows of five minutes.
+  constexpr double longest_wait_s = 330;
+  constexpr int most_waits = 3;
+  for (int waits = 0;; ++waits) {
+    TransferResult result = transfer(request);
+    const auto told_s = seconds_to_wait(result);
+    const bool limited = result.status == 429 || (result.status == 503 && told_s);
+    const double wait_s = std::max(1.0, told_s.value_or(1 << waits));
+    if (!limited || waits == most_waits || wait_s > longest_wait_s) return result;
+    progress.note(fmt::format("The hub limits requests (HTTP {}); waiting {}.", result.status,
+                              format_duration(wait_s)));
+    pause_for(wait_s + 0.2);
+  }
 }
 
 std::string escape_url_part(std::string_view text, std::string_view keep) {

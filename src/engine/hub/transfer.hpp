@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/progress.hpp"
+
 namespace ecocompute {
 
 struct TransferRequest {
@@ -36,6 +38,9 @@ std::optional<std::string> certificate_bundle();
 
 /// Throws only on Ctrl-C, and what `receive` throws.
 TransferResult transfer(const TransferRequest& request);
+
+/// The same, but waits out a rate limit as the answer says, a few times.
+TransferResult transfer_patiently(const TransferRequest& request, Progress& progress);
 
 /// Percent-encodes all but letters, digits and `keep`.
 std::string escape_url_part(std::string_view text, std::string_view keep = "-._~");

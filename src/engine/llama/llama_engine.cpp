@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/gguf_formats.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
 #include "engine/default_model.hpp"
@@ -113,10 +114,20 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
   if (find(file, "matches") == true) return origin;
   if (find(file, "quantized") == true) {
     const std::string held = find_string(file, "precision").value_or("unknown");
+    if (held == "unknown") {
+      throw invalid_input(fmt::format("{} is not {}, but a mixture of {}", path, arm.precision,
+                                      find_string(file, "tensor_types").value_or("other types")),
+                          "Give a file of one format, or the unquantized model.");
+    }
     throw invalid_input(
         fmt::format("{} is already quantized ({}), so {} cannot be made from it", path, held,
                     arm.precision),
         fmt::format("Give --model the unquantized model, and this file as --arm {}=FILE.", held));
+  }
+  if (is_gguf_variant(arm.precision)) {
+    throw invalid_input(
+        fmt::format("{} is not {}, which only comes ready-made", path, arm.precision),
+        fmt::format("Name such a file with --arm {}=FILE.", arm.precision));
   }
   const std::string name = fmt::format("{}-{}.gguf", origin.name, lower(arm.precision));
   const std::string recipe =

@@ -1,34 +1,20 @@
 #include "engine/llama/model_files.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
 
-#include "core/precision.hpp"
 #include "core/text.hpp"
-#include "io/files.hpp"
+#include "io/gguf_file.hpp"
 
 namespace ecocompute {
 namespace {
 
-struct GgufPart {
-  std::string stem;
-  int number = 1;
-  int count = 1;
-};
-
-std::optional<GgufPart> as_gguf_part(const std::string& file) {
-  constexpr std::size_t length = std::string_view("-00001-of-00002.gguf").size();
-  if (file.size() <= length) return std::nullopt;
-  const std::string tail = file.substr(file.size() - length);
-  const auto number = parse_number(tail.substr(1, 5));
-  const auto count = parse_number(tail.substr(10, 5));
-  if (!number || !count || *count < 1 ||
-      tail != fmt::format("-{:05.0f}-of-{:05.0f}.gguf", *number, *count)) {
-    return std::nullopt;
-  }
-  return GgufPart{file.substr(0, file.size() - length), static_cast<int>(*number),
-                  static_cast<int>(*count)};
+/// Draft heads, projectors and statistics, by the marks that llama.cpp passes over. Letter case
+/// matters: "MTP" is in the names of whole models.
+bool is_companion(const std::string& name) {
+  constexpr std::array marks{"mtp-", "eagle3-", "dflash-", "dspark-", "imatrix"};
+  return contains(lower(name), "mmproj") ||
+         std::ranges::any_of(marks, [&](const char* mark) { return contains(name, mark); });
 }
 
 template <typename Predicate>
@@ -62,31 +48,28 @@ std::vector<std::string> checkpoint_files(const std::vector<std::string>& files)
 
 std::vector<std::string> gguf_models(const std::vector<std::string>& files) {
   return files_where(files, [](const std::string& file) {
-    const std::string name = lower(fs::path(file).filename().string());
-    const auto part = as_gguf_part(file);
-    return name.ends_with(".gguf") && !name.starts_with('.') && !contains(name, "mmproj") &&
-           !name.ends_with("imatrix.gguf") && (!part || part->number == 1);
+    const std::string name = fs::path(file).filename();
+    return lower(name).ends_with(".gguf") && !name.starts_with('.') && !is_companion(name) &&
+           gguf_parts(file).front() == file;
   });
 }
 
 bool names_precision(const std::string& file, const std::string& precision) {
-  const auto wanted = find_precision(precision);
-  const auto words = split(replace_all(fs::path(file).filename().string(), ".", "-"), '-');
-  return std::ranges::any_of(words, [&](const std::string& word) {
-    const auto named = find_precision(word);
-    return equals_ignoring_case(word, precision) ||
-           (named && wanted && named->name == wanted->name);
-  });
+  const auto joined = [](const std::string& name) {
+    return replace_all(replace_all(lower(name), ".", "-"), "ud-", "ud_");
+  };
+  const GgufFormat* wanted = find_gguf_format(precision);
+  for (const std::string& word : split(joined(fs::path(file).filename()), '-')) {
+    // Also each ending after an underscore, as in "model_q4_0" and "UD-IQ2_M".
+    for (std::size_t at = 0; at != std::string::npos; at = word.find('_', at + 1)) {
+      const std::string ending = word.substr(at == 0 ? 0 : at + 1);
+      if (ending == joined(precision) || (wanted != nullptr && find_gguf_format(ending) == wanted))
+        return true;
+    }
+  }
+  return false;
 }
 
-std::vector<std::string> gguf_parts(const std::string& first) {
-  const auto part = as_gguf_part(first);
-  if (!part) return {first};
-  std::vector<std::string> parts;
-  for (int number = 1; number <= part->count; ++number) {
-    parts.push_back(fmt::format("{}-{:05}-of-{:05}.gguf", part->stem, number, part->count));
-  }
-  return parts;
-}
+std::vector<std::string> gguf_parts(const std::string& first) { return parts_of_split_gguf(first); }
 
 }  // namespace ecocompute

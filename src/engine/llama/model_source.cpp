@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/error.hpp"
+#include "core/gguf_formats.hpp"
 #include "core/text.hpp"
 #include "engine/hub/hub.hpp"
 #include "engine/llama/model_files.hpp"
@@ -56,6 +58,10 @@ std::optional<ModelSource> take_gguf(const ModelShelf& shelf,
   for (const auto& precision : precisions) {
     auto models = gguf_models(shelf.files);
     std::erase_if(models, [&](const auto& file) { return !names_precision(file, precision); });
+    const auto is_variant = [&](const auto& file) {
+      return names_precision(file, "UD-" + precision);
+    };
+    if (!std::ranges::all_of(models, is_variant)) std::erase_if(models, is_variant);
     if (models.size() > 1) throw no_single_gguf(shelf, precision, models);
     if (!models.empty()) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(models[0]));
   }
@@ -64,8 +70,13 @@ std::optional<ModelSource> take_gguf(const ModelShelf& shelf,
 
 ModelSource take_model(const ModelShelf& shelf, const std::string& precision, GgufChoice choice) {
   const bool unquantized = precision == "FP16" || precision == "BF16" || precision == "FP32";
-  if (choice == GgufChoice::ready_made || unquantized) {
+  if (choice == GgufChoice::ready_made || unquantized || is_gguf_variant(precision)) {
     if (auto source = take_gguf(shelf, {precision})) return std::move(*source);
+  }
+  if (is_gguf_variant(precision)) {
+    throw unreadable_input(fmt::format("{} has no file for {}, which only comes ready-made",
+                                       shelf.description, precision),
+                           fmt::format("Name one with --arm {}=FILE.", precision));
   }
   if (auto source = take_gguf(shelf, {"FP16", "BF16", "FP32"})) return std::move(*source);
   if (const auto files = checkpoint_files(shelf.files); !files.empty()) {
@@ -113,6 +124,12 @@ ModelSource hub_source(const HubModelId& id, const std::string& precision, GgufC
   const ModelShelf shelf = hub_shelf(id, repository);
   if (id.file) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(*id.file));
   if (!id.precision) return take_model(shelf, precision, choice);
+  // Nothing can be made from a quantized file, so other arms take the repository's own.
+  const auto is_tag = [&](const char* name) { return names_precision(*id.precision, name); };
+  if (choice == GgufChoice::common_origin && !is_tag(precision.c_str()) &&
+      std::ranges::none_of(std::array{"FP16", "BF16", "FP32"}, is_tag)) {
+    return take_model(shelf, precision, GgufChoice::ready_made);
+  }
   if (auto source = take_gguf(shelf, {*id.precision})) return std::move(*source);
   throw unreadable_input(fmt::format("{} has no GGUF file for {}", id.repository, *id.precision),
                          "Leave out the part after the colon, or name one of its files.");

@@ -1,9 +1,10 @@
-// One request to /v1/completions, and what its reply proves.
+// One request for a completion, and what its reply proves.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "core/json.hpp"
 
@@ -14,6 +15,9 @@ namespace ecocompute {
 Json completion_request(const std::string& model, int prompt_tokens, int tokens,
                         std::uint32_t serial);
 
+/// The same request for /v1/chat/completions.
+Json chat_request(Json completion);
+
 struct Completion {
   /// From the last usage object: chunks are not tokens, and running totals must not be summed.
   std::optional<std::int64_t> tokens;
@@ -21,9 +25,16 @@ struct Completion {
   bool reused_cache = false;
   bool truncated = false;
   std::optional<std::string> error;
+  /// Whether the server said that this was all.
+  bool finished = false;
+  /// Where in the body the first event with text or reasoning ends.
+  std::optional<std::size_t> first_piece_end;
 };
 
-/// `body` is a stream of server-sent events, or one JSON object.
+/// Whether an event of any route carries generated text or reasoning.
+bool carries_text(const Json& event);
+
+/// `body` is a stream of server-sent events, Ollama's lines of JSON, or one JSON object.
 Completion parse_completion(const std::string& body);
 
 }  // namespace ecocompute

@@ -2,9 +2,11 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "engine/hub/transfer.hpp"
+#include "io/clock.hpp"
 #include "io/interrupt.hpp"
 
 namespace ecocompute {
@@ -67,7 +69,20 @@ void collect_finished(CURLM* multi) {
   }
 }
 
+void note_arrivals(std::vector<ServerReply>& replies, double seconds) {
+  for (ServerReply& reply : replies) {
+    if (reply.body.size() > (reply.arrivals.empty() ? 0 : reply.arrivals.back().first)) {
+      reply.arrivals.emplace_back(reply.body.size(), seconds);
+    }
+  }
+}
+
 }  // namespace
+
+double ServerReply::arrival_s(std::size_t length) const {
+  const auto arrival = std::ranges::lower_bound(arrivals, std::pair(length, 0.0));
+  return arrival == arrivals.end() ? 0 : arrival->second;
+}
 
 ServerClient::ServerClient(ServerAddress address, std::optional<std::string> key,
                            std::function<void()> while_waiting)
@@ -107,7 +122,10 @@ std::vector<ServerReply> ServerClient::exchange(const std::string& path,
     }
     request.send();
   }
-  for (int running = 0; curl_multi_perform(multi, &running) == CURLM_OK && running > 0;) {
+  const Stopwatch watch;
+  for (int running = 0; curl_multi_perform(multi, &running) == CURLM_OK;) {
+    note_arrivals(replies, watch.seconds());
+    if (running == 0) break;
     throw_if_interrupted();
     while_waiting_();
     curl_multi_poll(multi, nullptr, 0, kPollMilliseconds, nullptr);

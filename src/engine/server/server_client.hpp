@@ -15,6 +15,11 @@ struct ServerReply {
   /// 0 if no whole answer came; `body` then says why.
   long status = 0;
   std::string body;
+  /// The body's length each time that it grew, and when: seconds since the requests were sent.
+  std::vector<std::pair<std::size_t, double>> arrivals;
+
+  /// When the first `length` bytes were there.
+  double arrival_s(std::size_t length) const;
 };
 
 class ServerClient {

@@ -12,6 +12,10 @@ class ServerEngine : public Engine {
   PreparedArm prepare(const Arm& arm) override;
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;
 
+ protected:
+  /// By label, where known beforehand: the servers' names for the arms' models.
+  std::map<std::string, std::string> models_;
+
  private:
   void warn_of_sharing(const Arm& arm) const;
 

@@ -7,7 +7,9 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "engine/claims.hpp"
 #include "engine/foreign_json.hpp"
+#include "io/gguf_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -78,6 +80,25 @@ LoadedModel identify_server(ServerClient& client, const std::optional<std::strin
   }
   loaded.stack = server_stack(client, owner, timeout_s);
   return loaded;
+}
+
+std::optional<std::string> check_served_weights(ServerClient& client, const Arm& arm,
+                                                double timeout_s, LoadedModel& loaded) {
+  if (!loaded.params_b || !loaded.weight_bytes) {
+    record_unchecked(arm, {"precision", "size", "placement"}, loaded);
+    return std::nullopt;
+  }
+  // The server may be in a container, where the same path is another file.
+  const auto file = read_gguf_file(
+      find_string(get_object(client, "/props", timeout_s), "model_path").value_or(""));
+  if (file && static_cast<double>(file->weights.count()) / 1e9 == *loaded.params_b) {
+    record_weights(file->weights, loaded);
+    record_unchecked(arm, {"placement"}, loaded);
+    return contradiction(arm.precision, file->weights);
+  }
+  record_unchecked(arm, {"precision beyond its width", "placement"}, loaded);
+  return contradiction(arm.precision,
+                       static_cast<double>(*loaded.weight_bytes) * 8e-9 / *loaded.params_b);
 }
 
 }  // namespace ecocompute

@@ -17,4 +17,9 @@ inline constexpr const char* kServedModelSetting = "served_model";
 LoadedModel identify_server(ServerClient& client, const std::optional<std::string>& named,
                             const std::string& fallback, double timeout_s);
 
+/// Returns what the server holds, if that is not the arm's precision. Adds to `loaded` what its
+/// weights show, and what could not be checked.
+std::optional<std::string> check_served_weights(ServerClient& client, const Arm& arm,
+                                                double timeout_s, LoadedModel& loaded);
+
 }  // namespace ecocompute

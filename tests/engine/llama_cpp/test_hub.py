@@ -87,3 +87,34 @@ def test_a_wrong_name_and_a_wrong_server_are_told_apart(llama, hub):
 def test_a_listed_name_cannot_lead_out_of_the_cache(llama, hub):
     hub.files = {"../../tiny-f16.gguf": hub.files["tiny-f16.gguf"]}
     assert "holds no model" in llama(expect=3, model=hub.repository).stderr
+
+
+@pytest.mark.parametrize("route", ["/api/", "/acme/", "/storage/"])
+def test_a_rate_limit_is_waited_out(llama, hub, route):
+    hub.limits = {route: [{"RateLimit": '"api";r=0;t=2', "RateLimit-Policy": '"api";q=500;w=300'}]}
+    assert "waiting 2 s" in llama(model=hub.repository).stderr
+    refused, served, *_ = [request.at for request in hub.requests if request.path.startswith(route)]
+    assert served - refused >= 2
+
+
+def test_a_lasting_rate_limit_does_not_bring_random_weights(llama, hub):
+    hub.limits = {"/api/": [{"Retry-After": "86400"}]}
+    refused = llama(expect=3)
+    assert "set HF_TOKEN" in refused.stderr
+    assert "synthetic" not in refused.stderr
+
+
+def test_an_expired_token_is_left_out(llama, hub):
+    hub.expired_token = "hf_made_up"
+    env = {"HF_TOKEN": hub.expired_token}
+    hub.token = "hf_another"
+    assert "may have expired" in llama(model=hub.repository, env=env, expect=3).stderr
+    hub.token = None
+    assert "going on without it" in llama(model=hub.repository, env=env).stderr
+
+
+@pytest.mark.parametrize("typed", ["~/x", "$HOME/x", "${HOME}/x"])
+def test_the_home_is_expanded_and_storage_gets_no_head(llama, hub, tmp_path, typed):
+    llama(model=hub.repository, env={"HOME": str(tmp_path / "me"), "HF_HOME": typed})
+    assert (tmp_path / "me/x/hub/models--acme--tiny").is_dir()
+    assert [r.method for r in hub.requests if r.path.startswith("/storage/")] == ["GET"]

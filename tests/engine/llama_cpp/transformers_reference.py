@@ -42,6 +42,8 @@ def score(folder, text, window):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     ids = torch.tensor(tokenizer(text, add_special_tokens=False).input_ids)
+    if tokenizer(text).input_ids[0] == tokenizer.bos_token_id:
+        ids[::window] = tokenizer.bos_token_id
     windows = [part[None] for part in ids.split(window) if len(part) > 1]
     counts = [part.shape[1] - 1 for part in windows]
     losses = [model(part, labels=part).loss.item() for part in windows]

@@ -2,7 +2,9 @@
 
 import importlib
 import logging
+import re
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -65,6 +67,7 @@ def load_weights(
     # the gap shows later, as an unquantized layer.
     if checkpoint.method is None and (missing := sorted(report["missing_keys"])):
         raise Refusal(f"{checkpoint.folder} is incomplete: it has no {missing[0]}")
+    require_all_layers(checkpoint, config, report["unexpected_keys"])
     if checkpoint.method == "bitsandbytes":
         cast_unquantized_weights(model, options[dtype_option])
     if not placed:
@@ -72,6 +75,22 @@ def load_weights(
     if checkpoint.method is None and precision.library == "torchao":
         quantize_to_fp8(model, precision)
     return model.eval()
+
+
+def require_all_layers(checkpoint: Checkpoint, config: Any, unused: Iterable[str]) -> None:
+    """A vision tower or a head that predicts several tokens may go unused; a layer may not."""
+    config = getattr(config, "text_config", None) or config
+    layers = getattr(config, "num_hidden_layers", None)
+    if layers is None:
+        return
+    layers += getattr(config, "num_nextn_predict_layers", None) or 0
+    for name in sorted(unused):
+        found = re.match(r"(?:model|transformer)\.(?:layers|h)\.(\d+)\.", name)
+        if found and int(found[1]) >= layers:
+            raise Refusal(
+                f"the config.json in {checkpoint.folder} covers only a part of its weights: it "
+                f"has no place for {name}"
+            )
 
 
 def loading_dtype(checkpoint: Checkpoint, name: str, compute: str) -> Any:

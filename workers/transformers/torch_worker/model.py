@@ -94,9 +94,11 @@ class Model:
             raise Refusal(UNSUPPORTED)
         window = min(window, self.skeleton.trained_positions() or window)
         ids = self.encode(text, False)
+        # A model trained with BOS is lost without it. A window's first token is never scored.
+        bos = self.start_tokens(text[:100])
         nll, scored = 0.0, 0
         for start in range(0, len(ids) - 1, window):
-            part = ids[start : start + window]
+            part = bos + ids[start + len(bos) : start + window]
             logits = self.logits(part)[:-1].float()
             targets = torch.tensor(part[1:], dtype=torch.long, device=logits.device)
             nll += torch.nn.functional.cross_entropy(logits, targets, reduction="sum").item()
@@ -105,7 +107,7 @@ class Model:
             raise Refusal("the text is too short to score")
         if not math.isfinite(nll):
             raise Refusal(OVERFLOW)
-        return {"nll": nll, "tokens": scored, "window": window}
+        return {"nll": nll, "tokens": scored, "window": window, "bos": bool(bos)}
 
     def logits(self, ids: list[int]) -> Any:
         # Not inference_mode, whose tensors torchao cannot transpose.
@@ -118,12 +120,16 @@ class Model:
         encoding = self.tokenizer(text, add_special_tokens=with_start_token, verbose=False)
         return list(encoding["input_ids"])
 
+    def start_tokens(self, text: str) -> list[int]:
+        """The BOS token, if the tokenizer puts one before a text."""
+        plain, marked = self.encode(text, False), self.encode(text, True)
+        return marked[:1] if marked[:1] != plain[:1] else []
+
     def prompt_batch(self, prompt: str, length: int) -> Any:
         """Each row starts one token later, since equal rows would all choose the same experts."""
-        plain, marked = self.encode(prompt, False), self.encode(prompt, True)
+        plain, start = self.encode(prompt, False), self.start_tokens(prompt)
         if not plain:
             raise Refusal("the tokenizer makes no tokens of the prompt")
-        start = marked[:1] if marked[0] != plain[0] else []
         rows = [
             (start + [plain[(row + i) % len(plain)] for i in range(length)])[:length]
             for row in range(self.batch_size)

@@ -1,0 +1,26 @@
+// An arm's precision is the user's word. Where another program loads the model, this holds that
+// word against whatever can be seen of the weights.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/gguf_formats.hpp"
+#include "engine/engine.hpp"
+
+namespace ecocompute {
+
+/// What the weights hold, if it is not `precision`. A name from outside GGUF, such as INT8, only
+/// has to be of the right width.
+std::optional<std::string> contradiction(const std::string& precision, const GgufWeights& weights);
+
+/// The same, where only the weights' size is known: that tells 4 bits from 16, and little more.
+std::optional<std::string> contradiction(const std::string& precision, double bits_per_weight);
+
+/// Records the weights' size and mixture.
+void record_weights(const GgufWeights& weights, LoadedModel& loaded);
+
+/// Records and warns that these things of the arm could not be checked.
+void record_unchecked(const Arm& arm, const std::vector<std::string>& things, LoadedModel& loaded);
+
+}  // namespace ecocompute

@@ -1,0 +1,202 @@
+#include "engine/server/ollama_tags.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "core/error.hpp"
+#include "core/gguf_formats.hpp"
+#include "core/plan.hpp"
+#include "core/text.hpp"
+#include "io/paths.hpp"
+
+namespace ecocompute {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// "qwen2.5:3b-instruct-q8_0" is the name qwen2.5, the words 3b and instruct, and Q8_0.
+struct OllamaTag {
+  std::string name;
+  Words words;
+  std::string precision;
+
+  explicit OllamaTag(const std::string& text) {
+    const std::size_t colon = text.find(':', text.rfind('/') + 1);
+    name = text.substr(0, colon);
+    if (colon == std::string::npos) return;
+    for (const std::string& word :
+         split(replace_all(lower(text.substr(colon + 1)), "ud-", "ud_"), '-')) {
+      if (find_gguf_format(word) != nullptr || is_gguf_variant(word)) {
+        precision = word;
+      } else if (word != "latest") {
+        words.push_back(word);
+      }
+    }
+  }
+};
+
+bool same_format(const std::string& one, const std::string& other) {
+  const GgufFormat* format = find_gguf_format(one);
+  return format != nullptr
+             ? format == find_gguf_format(other)
+             : replace_all(lower(one), "-", "_") == replace_all(lower(other), "-", "_");
+}
+
+struct InstalledTag {
+  std::string text;
+  OllamaTag tag;
+  std::string level, size, digest;
+
+  /// By the file's header where that can tell, since anyone may give a model any tag.
+  bool holds(const std::string& precision) const {
+    const bool by_header = find_gguf_format(level) != nullptr && !is_gguf_variant(precision);
+    return same_format(by_header ? level : tag.precision, precision);
+  }
+};
+
+std::vector<InstalledTag> tags_named(const Json& installed, const std::string& name) {
+  std::vector<InstalledTag> found;
+  for (const Json& entry : installed) {
+    const auto field = [&](const char* path) { return find_string(entry, path).value_or(""); };
+    const OllamaTag tag(field("name"));
+    if (!equals_ignoring_case(tag.name, name) || names_cloud_model(field("name"))) continue;
+    found.push_back({field("name"), tag, field("details/quantization_level"),
+                     field("details/parameter_size"), field("digest")});
+  }
+  return found;
+}
+
+/// 0 for the same words. The library's short tags stand for the chat tune, so that comes next.
+std::optional<int> tag_distance(const Words& wanted, Words words) {
+  for (const std::string& word : wanted) {
+    if (std::erase(words, word) == 0) return std::nullopt;
+  }
+  const auto any_of = [&](const Words& some) {
+    return std::ranges::find_first_of(words, some) != words.end();
+  };
+  if (any_of({"base", "text", "pt"})) return std::nullopt;
+  return words.empty() ? 0 : words.size() == 1 && any_of({"instruct", "it", "chat"}) ? 1 : 2;
+}
+
+/// Those that may be `model`, nearest first. A name alone means the size of its "latest".
+std::multimap<int, InstalledTag> relatives_of(const Json& installed, const std::string& model) {
+  const OllamaTag wanted(model);
+  const std::vector<InstalledTag> tags = tags_named(installed, wanted.name);
+  const auto itself = std::ranges::find_if(
+      tags, [&](const InstalledTag& each) { return same_ollama_tag(each.text, model); });
+  const auto billions = [](const std::string& size) {
+    return std::strtod(size.c_str(), nullptr) * (size.ends_with('B') ? 1 : 1e-3);
+  };
+  std::multimap<int, InstalledTag> relatives;
+  for (const InstalledTag& each : tags) {
+    const auto distance = tag_distance(wanted.words, each.tag.words);
+    if (!distance) continue;
+    if (wanted.words.empty() && !each.tag.words.empty()) {
+      const double size = billions((itself != tags.end() ? *itself : tags.front()).size);
+      const bool alike = std::abs(billions(each.size) - size) <= 0.15 * size;
+      if (!alike && itself != tags.end()) continue;
+      if (!alike) {
+        throw usage_error(
+            fmt::format("Ollama has {} in several sizes: {}", wanted.name,
+                        fmt::join(installed_tags_of(installed, model), ", ")),
+            fmt::format("Name one, as in --model {}:{}.", wanted.name, each.tag.words.front()));
+      }
+    }
+    relatives.emplace(*distance, each);
+  }
+  return relatives;
+}
+
+}  // namespace
+
+std::string ollama_url() {
+  std::string host(trim(replace_all(
+      replace_all(environment_variable("OLLAMA_HOST").value_or(""), "\"", ""), "'", "")));
+  if (contains(host, "://")) return host;
+  const std::size_t slash = std::min(host.find('/'), host.size());
+  const std::string path = host.substr(slash);
+  host.resize(slash);
+  if (std::ranges::count(host, ':') > 1 && !host.starts_with('[')) host = "[" + host + "]";
+  if (host.empty() || host.starts_with(':')) host.insert(0, "127.0.0.1");
+  if (!contains(host, ":") || host.ends_with(']')) host += ":11434";
+  return "http://" + host + path;
+}
+
+bool looks_like_ollama_tag(const std::string& model) {
+  std::error_code absent;
+  const OllamaTag tag(model);
+  return contains(model, ":") && !contains(model, "/") && !is_synthetic(model) &&
+         (tag.precision.empty() || !tag.words.empty()) && !fs::exists(model, absent);
+}
+
+bool names_cloud_model(const std::string& tag) {
+  const Words words = OllamaTag(tag).words;
+  return !words.empty() && words.back() == "cloud";
+}
+
+bool same_ollama_tag(const std::string& one, const std::string& other) {
+  return equals_ignoring_case(one, other) || equals_ignoring_case(one, other + ":latest") ||
+         equals_ignoring_case(one + ":latest", other);
+}
+
+std::optional<std::string> find_ollama_tag(const Json& installed, const std::string& model,
+                                           const std::string& precision) {
+  std::multimap<int, InstalledTag> candidates;
+  for (const auto& [distance, each] : relatives_of(installed, model)) {
+    if (!each.holds(precision)) continue;
+    if (same_ollama_tag(each.text, model)) return each.text;
+    candidates.emplace((2 * distance) + (same_format(each.tag.precision, precision) ? 0 : 1), each);
+  }
+  if (candidates.empty()) return std::nullopt;
+  const auto& [rank, best] = *candidates.begin();
+  for (const auto& [other_rank, other] : candidates) {
+    if (other_rank != rank || other.digest == best.digest) continue;
+    throw usage_error(
+        fmt::format("both {} and {} may be {} at {}", best.text, other.text, model, precision),
+        fmt::format("Name one with --arm {}=TAG.", precision));
+  }
+  return best.text;
+}
+
+std::string tag_to_pull(const Json& installed, const std::string& model,
+                        const std::string& precision) {
+  OllamaTag tag(model);
+  if (contains(lower(tag.name), "hf.co/") || contains(lower(tag.name), "huggingface.co/")) {
+    return tag.name + ":" + replace_all(precision, "FP", "F");
+  }
+  const auto relatives = relatives_of(installed, model);
+  const auto example = std::ranges::find_if(
+      relatives, [](const auto& each) { return !each.second.tag.precision.empty(); });
+  const auto of_family = [&](const Words& families) {
+    return std::ranges::any_of(
+        families, [&](const std::string& family) { return lower(tag.name).starts_with(family); });
+  };
+  if (example != relatives.end()) {
+    tag.words = example->second.tag.words;
+  } else if (tag.words.size() == 1 && tag.precision.empty()) {
+    if (of_family({"gemma3", "gemma4"})) {
+      tag.words.emplace_back("it");
+    } else if (of_family({"qwen2", "llama3", "gemma", "mistral", "mixtral", "smollm2"})) {
+      tag.words.emplace_back("instruct");
+    }
+  }
+  // The library writes fp16, q8_0 and q4_K_M.
+  const std::size_t rest = std::min(precision.find('_'), precision.size());
+  tag.words.push_back(lower(precision.substr(0, rest)) + precision.substr(rest));
+  return fmt::format("{}:{}", tag.name, fmt::join(tag.words, "-"));
+}
+
+std::vector<std::string> installed_tags_of(const Json& installed, const std::string& model) {
+  std::vector<std::string> lines;
+  for (const InstalledTag& each : tags_named(installed, OllamaTag(model).name)) {
+    lines.push_back(fmt::format("{} ({})", each.text, each.level));
+  }
+  return lines;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,40 @@
+// One run of a server's arm: waiting for it, checking what it serves, and judging its replies.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.hpp"
+
+namespace ecocompute {
+
+inline constexpr const char* kResidentWarning =
+    "A server stays resident while another arm is measured, and shares the card with it. "
+    "--arm-start runs one at a time.";
+
+struct ServerRun {
+  /// With the arm's options.
+  Plan plan;
+  Arm arm;
+  EnvironmentVariables environment;
+  bool meters_card = false;
+  /// Ollama's digest of the model, where it was seen before the session.
+  std::optional<std::string> digest;
+  /// Of all the session's arms. Ollama would keep them in memory side by side.
+  std::vector<std::string> models;
+};
+
+/// `serial` numbers the requests, and must outlive the runner.
+std::unique_ptr<Runner> start_server_run(ServerRun run, std::uint32_t& serial);
+
+std::optional<std::string> server_api_key();
+
+/// Servers quote a wrong key in their errors and logs, and those end up in session.json.
+std::string without_api_key(const std::string& text);
+
+/// Throws a usage error for the name of one of Ollama's cloud models.
+void require_local_model(const std::string& name);
+
+}  // namespace ecocompute
