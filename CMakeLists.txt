@@ -27,6 +27,7 @@ foreach(folder
     stats
     sensor
     engine
+    traffic
     protocol
     record
     report

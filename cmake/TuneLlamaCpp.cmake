@@ -19,5 +19,14 @@ function(ecocompute_tune_llama_cpp)
       target_compile_options(${target} PRIVATE -O0)
     endif()
   endforeach()
+  if(TARGET mtmd)
+    foreach(target llama-common mtmd server-context)
+      target_precompile_headers(${target} PRIVATE <algorithm> <filesystem> <fstream> <functional>
+        <map> <memory> <mutex> <regex> <set> <sstream> <string> <unordered_map> <vector>)
+    endforeach()
+    # But for this, which walks the whole vocabulary for each token that llama-server makes.
+    set_source_files_properties("${PROJECT_SOURCE_DIR}/common/sampling.cpp"
+      TARGET_DIRECTORY llama-common PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+  endif()
 endfunction()
 cmake_language(DEFER CALL ecocompute_tune_llama_cpp)

@@ -13,7 +13,7 @@ bool is_usable(const Observation& row) {
   return row.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
          !row.has_flag(kSuperseded) && is_16_bit(row.baseline) && !is_16_bit(row.precision) &&
          row.precision != "FP32" && record::in_precision_alone(row.differs_in) && !row.rate &&
-         !implausibility(row);
+         row.window != kLoadWindow && !implausibility(row);
 }
 
 /// Engines count 7.62 billion where the published tables go by the 7 in the name.

@@ -28,6 +28,8 @@ struct EngineTraits {
   bool loads_models() const { return arm_value == ArmValue::model; }
   bool is_server() const { return arm_value == ArmValue::url; }
   bool is_command() const { return arm_value == ArmValue::command; }
+  /// It is a server, or has one that we start.
+  bool takes_traffic() const { return is_server() || sets_attention; }
 };
 
 inline constexpr EngineTraits kLlamaCpp{

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/load.hpp"
+
 namespace ecocompute {
 
 struct Arm {
@@ -82,12 +84,40 @@ struct Plan {
   double timeout = 600;
   bool allow_remote = false;
 
+  /// The levels of load, ascending; at most one of the two has any.
+  std::vector<double> rates;
+  std::vector<int> concurrencies;
+  /// Of one level's window, in seconds.
+  double duration = 60;
+  /// "poisson", "constant", "gamma:K", or "trace" for the workload's own times.
+  std::string arrivals = "poisson";
+  /// The file that gives the requests.
+  std::optional<std::string> workload;
+  std::optional<double> max_ttft_ms;
+  std::optional<double> max_tpot_ms;
+  double percentile = 95;
+  /// How many requests a llama-server that we start serves at once.
+  std::optional<int> slots;
+  /// If not empty, every arm also runs at each of these, with its shortest output.
+  std::vector<int> prompt_lengths;
+
   const Arm& baseline() const { return arms.front(); }
   /// The model that a local engine loads for `arm`.
   const std::string& model_of(const Arm& arm) const { return arm.value ? *arm.value : model; }
   std::vector<int> output_lengths() const {
     return lengths.empty() ? std::vector{tokens} : lengths;
   }
+
+  bool under_load() const { return !rates.empty() || !concurrencies.empty() || workload; }
+  bool has_limits() const { return max_ttft_ms || max_tpot_ms; }
+  bool replays_trace() const { return arrivals == "trace"; }
+  std::vector<LoadLevel> load_levels() const;
+  /// How long requests arrive before a level's window opens.
+  double ramp_s() const;
+  /// Those of `prompt_lengths` that are not `prompt_tokens`.
+  std::vector<int> other_prompt_lengths() const;
+  /// In one repeat.
+  std::size_t runs_per_arm() const;
 };
 
 inline constexpr std::string_view kSyntheticPrefix = "synthetic:";

@@ -7,6 +7,11 @@
 
 namespace ecocompute {
 
+std::string run_variant(const Run& run) {
+  if (run.level) return " with " + level_text(*run.level);
+  return run.prompt_length ? " with a prompt of " + std::to_string(*run.prompt_length) : "";
+}
+
 const ArmFacts& Session::facts_of(const std::string& arm) const {
   const auto found = std::ranges::find(arms, arm, &ArmFacts::arm);
   if (found == arms.end()) throw invalid_input("the session has no arm '" + arm + "'");

@@ -101,9 +101,20 @@ struct Run {
   std::optional<double> power_limit_w;
   /// Inside the window.
   std::optional<HostLoad> host_load;
+  /// Under load, each level is a run, although the arm is started once for them all.
+  std::optional<LoadLevel> level;
+  /// Of a good run under load.
+  std::optional<Traffic> traffic;
+  /// Relative to the session's folder.
+  std::optional<std::string> requests_csv;
+  /// Only of a run at one of the plan's other prompt lengths, which serves the slope alone.
+  std::optional<int> prompt_length;
 
   bool ok() const { return figures.has_value(); }
 };
+
+/// " with 4 requests a second", " with a prompt of 1024", or nothing.
+std::string run_variant(const Run& run);
 
 /// What is known of an arm apart from its runs.
 struct ArmFacts {
@@ -151,6 +162,53 @@ struct ArmResult {
   /// What was seen to differ from the baseline: "precision", "model", "engine", "stack",
   /// "power_limit", or an option's key.
   std::vector<std::string> differs_in;
+  /// Slopes over --prompt-lengths.
+  std::optional<Joules> joules_per_prompt_token;
+  std::optional<double> prompt_tokens_per_s;
+  std::optional<double> prompt_delta_percent;
+  std::optional<Interval> prompt_confidence_interval;
+};
+
+/// An arm at one level of load. It recommends nothing, and never opens the gate.
+struct LoadResult : ArmResult {
+  std::optional<Joules> joules_per_request;
+  std::optional<double> requests_per_s;
+  std::optional<double> mean_output_tokens;
+  /// These are over the requests of all repeats.
+  std::optional<Percentiles> ttft_ms;
+  std::optional<Percentiles> tpot_ms;
+  /// At the plan's percentile.
+  std::optional<double> ttft_at_percentile_ms;
+  std::optional<double> tpot_at_percentile_ms;
+  std::int64_t requests = 0;
+  std::int64_t failed = 0;
+  std::int64_t too_long = 0;
+  std::int64_t unfinished = 0;
+  std::optional<double> attainment;
+  /// Absent with no limit.
+  std::optional<bool> meets_limits;
+  /// In half of its repeats or more.
+  bool saturated = false;
+  /// Why its own figures may not stand for this level. `withheld` speaks of the pair too.
+  std::optional<std::string> doubt;
+};
+
+struct LevelResults {
+  LoadLevel level;
+  /// In the order of the plan's arms.
+  std::vector<LoadResult> results;
+};
+
+struct Capacity {
+  std::string arm;
+  /// The highest that it served unsaturated and within any limits.
+  std::optional<LoadLevel> level;
+};
+
+/// Two levels with opposite verdicts, and none that is decided between them.
+struct SignChange {
+  std::string arm;
+  Interval between;
 };
 
 /// Only such a result is advice on quantizing.
@@ -189,6 +247,12 @@ struct Session {
   std::vector<std::string> warnings;
   /// Whether another measurement used a device of this machine meanwhile.
   bool side_by_side = false;
+  std::optional<WorkloadFacts> workload;
+  /// Under load the figures are here, by ascending level, and `results` has none.
+  std::vector<LevelResults> loads;
+  /// In the order of the plan's arms.
+  std::vector<Capacity> capacity;
+  std::vector<SignChange> sign_changes;
 
   const ArmFacts& facts_of(const std::string& arm) const;
   ArmFacts& facts_of(const std::string& arm);
@@ -203,8 +267,11 @@ struct Session {
   }
   /// Whether any arm runs on random weights.
   bool synthetic() const;
-  /// "generation", or "differenced" where energy is the slope over several lengths.
-  const char* window() const { return plan.lengths.empty() ? "generation" : "differenced"; }
+  /// "generation", "load", or "differenced" where energy is the slope over several lengths.
+  const char* window() const {
+    if (plan.under_load()) return kLoadWindow;
+    return plan.lengths.empty() ? "generation" : "differenced";
+  }
   /// Adds a warning unless it is there already; returns whether it was new.
   bool add_warning(const std::string& warning);
 };

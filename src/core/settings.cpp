@@ -47,6 +47,16 @@ std::vector<PlanSetting> settings_table() {
       {{"lengths", "N,...", "Take the energy per token from the slope over these lengths", {}, true}, workload, &Plan::lengths, 1, kMostTokens},
       {{"context-length", "N", "The context's capacity (default {})"}, workload, &Plan::context_length, 1, 2 * kMostTokens},
       {{"prompt-tokens", "N", "The prompt's length (default {})"}, workload, &Plan::prompt_tokens, 1, kMostTokens},
+      {{"prompt-lengths", "N,...", "Take the energy of a prompt token from the slope over these", {}, true}, workload, &Plan::prompt_lengths, 1, kMostTokens},
+      {{"rate", "PER_S,...", "Measure under load: requests arrive at each of these rates", {}, true}, preparation, &Plan::rates, 1e-3, 1e6},
+      {{"concurrency", "N,...", "Measure under load: keep each of these numbers of requests in flight", {}, true}, preparation, &Plan::concurrencies, 1, 65536},
+      {{"workload", "FILE", "Measure under load: an Azure, BurstGPT, Mooncake or ShareGPT file gives the requests"}, choice, &Plan::workload},
+      {{"duration", "SECONDS", "The window of one level of load (default {}; 8 on a CPU)"}, workload, &Plan::duration, 0.5, kWeekS},
+      {{"arrivals", "KIND", "poisson (the default), constant, gamma:K, or trace for the workload's times"}, workload, &Plan::arrivals},
+      {{"max-ttft-ms", "N", "Under load, the limit on the time to first token"}, workload, &Plan::max_ttft_ms, 1e-3, 1e9},
+      {{"max-tpot-ms", "N", "Under load, the limit on the time per output token"}, workload, &Plan::max_tpot_ms, 1e-3, 1e9},
+      {{"percentile", "P", "The percentage of requests that must meet the limits (default {})"}, workload, &Plan::percentile, 1, 100},
+      {{"slots", "N", "Requests at once in a llama-server that we start (default: what the load needs)"}, workload, &Plan::slots, 1, 256},
       {{"quick", "", "64 tokens, 2 iterations; the default on a CPU"}, workload},
       {{"repeats", "N", "Runs of each arm (default {})"}, workload, &Plan::repeats, 1, kMostRepeats},
       {{"until-ci", "POINTS", "Repeat until the interval reaches this far to each side"}, workload, &Plan::until_ci, 1e-6, 1e4},
@@ -90,6 +100,14 @@ struct Assign {
   }
   void read(int& value) const { value = arguments.integer(name, least(), most()).value(); }
   void read(std::vector<int>& values) const { values = arguments.integers(name, least(), most()); }
+  void read(std::vector<double>& values) const {
+    values.clear();
+    for (const std::string& typed : arguments.list(name)) {
+      Arguments one;
+      one.add(setting.flag, typed);
+      values.push_back(one.number(name, setting.least, setting.most).value());
+    }
+  }
   void read(std::uint32_t& value) const {
     double typed = 0;
     read(typed);

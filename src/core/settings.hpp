@@ -23,10 +23,11 @@ enum class Bearing {
 };
 
 /// Its type, and by Plan's initializers its default. None for a setting that sets several fields.
-using PlanField = std::variant<std::monostate, bool Plan::*, int Plan::*, std::uint32_t Plan::*,
-                               double Plan::*, std::string Plan::*, std::optional<int> Plan::*,
-                               std::optional<double> Plan::*, std::optional<std::string> Plan::*,
-                               std::vector<int> Plan::*, std::vector<std::string> Plan::*>;
+using PlanField =
+    std::variant<std::monostate, bool Plan::*, int Plan::*, std::uint32_t Plan::*, double Plan::*,
+                 std::string Plan::*, std::optional<int> Plan::*, std::optional<double> Plan::*,
+                 std::optional<std::string> Plan::*, std::vector<int> Plan::*,
+                 std::vector<std::string> Plan::*, std::vector<double> Plan::*>;
 
 struct PlanSetting {
   /// "{}" in its help stands for the default.

@@ -60,6 +60,8 @@ struct Generation {
   std::vector<std::string> warnings;
 };
 
+struct ServerEndpoint;
+
 /// One arm in a fresh process. Destroying it stops everything that it started.
 class Runner {
  public:
@@ -77,6 +79,8 @@ class Runner {
   }
   /// The end of the process's log, to append to an error; may be empty.
   virtual std::string last_words() const { return {}; }
+  /// After load(), where requests can be sent for as long as this lives; null unless it serves.
+  virtual std::shared_ptr<ServerEndpoint> endpoint() { return nullptr; }
 };
 
 using EnvironmentVariables = std::map<std::string, std::string>;

@@ -1,1 +1,1 @@
-ecocompute_module(protocol USES sensor engine stats)
+ecocompute_module(protocol USES sensor traffic)

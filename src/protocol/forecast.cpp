@@ -50,6 +50,9 @@ void Forecast::saw_run(const Slot& slot, double seconds) {
 
 double Forecast::generating_seconds(const Slot& slot) const {
   const Plan& plan = session_.plan;
+  // A drain seldom takes as long as a ramp.
+  if (plan.under_load())
+    return static_cast<double>(plan.runs_per_arm()) * (plan.duration + (1.5 * plan.ramp_s()));
   return seconds_per_token_[slot.arm] * slot.length * (plan.warmup + plan.iterations);
 }
 
@@ -67,7 +70,9 @@ double Forecast::seconds_left() const {
   double seconds = 0;
   for (const Slot& slot : schedule_repeat(plan, 1)) {
     const auto done = std::ranges::count_if(session_.runs, [&](const Run& run) {
-      return run.length == slot.length && run.arm == plan.arms[slot.arm].label;
+      return run.length == slot.length && run.prompt_length == slot.prompt_length &&
+             run.arm == plan.arms[slot.arm].label &&
+             (!run.level || run.level == plan.load_levels().front());
     });
     seconds += (overhead_s_ + generating_seconds(slot)) *
                static_cast<double>(std::max<long>(0, repeats - done));

@@ -55,12 +55,13 @@ class GenerationLoop {
 
   void record_prompt(int tokens) {
     run_.prompt_tokens = tokens;
-    if (std::abs(tokens - plan_.prompt_tokens) <= 8 + (plan_.prompt_tokens / 4)) return;
+    const int asked = run_.prompt_length.value_or(plan_.prompt_tokens);
+    if (std::abs(tokens - asked) <= 8 + (asked / 4)) return;
     hooks_.on_finding(
         {"prompt of " + run_.arm,
          fmt::format("{} read a prompt of {} tokens where {} were asked for, as a "
                      "template or a vocabulary can cause. The reports have the real length.",
-                     run_.arm, tokens, plan_.prompt_tokens)});
+                     run_.arm, tokens, asked)});
   }
 
   /// A process's first generation may do lazy set-up, so it is neither judged nor a measure.

@@ -106,14 +106,15 @@ bool reads_part_time(const Device& device) {
   return device.arch == "hopper" || contains(device.name, "A100") || contains(device.name, "A800");
 }
 
-void check_window_length(const SensorInfo& sensor, const MeteredWindow& window,
+void check_window_length(const Plan& plan, const SensorInfo& sensor, const MeteredWindow& window,
                          Judgement& judgement) {
   const RunFigures& figures = window.figures;
   const auto warn = [&](const char* topic, const std::string& evidence, double advised_s) {
     judgement.findings.push_back(
-        {topic, fmt::format("A {:.1f} s window is short for this sensor: {}. Raise --iterations "
+        {topic, fmt::format("A {:.1f} s window is short for this sensor: {}. Raise --{} "
                             "for {:.0f} s or more.",
-                            figures.seconds, evidence, advised_s)});
+                            figures.seconds, evidence,
+                            plan.under_load() ? "duration" : "iterations", advised_s)});
   };
   if (figures.swing_error_percent >= 4) {
     const auto [least, most] = std::ranges::minmax(window.traces.window, {}, &PowerSample::watts);
@@ -177,16 +178,22 @@ void check_conditions(const BeforeRun& before, const MeteredWindow& window, Judg
 
 }  // namespace
 
+Judgement judge_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
+                         const MeteredWindow& window) {
+  Judgement judgement;
+  if (sensor.meters_gpu()) check_activity(sensor, idle, window, judgement);
+  return judgement;
+}
+
 Judgement judge_window(const Plan& plan, const SensorInfo& sensor,
                        const std::vector<IdleDevice>& idle, const BeforeRun& before,
                        const MeteredWindow& window) {
-  Judgement judgement;
-  if (sensor.meters_gpu()) check_activity(sensor, idle, window, judgement);
+  Judgement judgement = plan.under_load() ? Judgement() : judge_activity(sensor, idle, window);
   check_limits(sensor, window, judgement);
   check_neighbours(sensor, idle, before, window, judgement);
   check_conditions(before, window, judgement);
   if (window.figures.achieved_rate_hz) check_sampling(plan, window, judgement);
-  check_window_length(sensor, window, judgement);
+  check_window_length(plan, sensor, window, judgement);
   return judgement;
 }
 

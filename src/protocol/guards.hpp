@@ -23,7 +23,11 @@ struct Judgement {
   std::vector<Finding> findings;
 };
 
-/// Throws measurement_failed if every metered card stayed idle.
+/// Only whether the cards worked. Throws measurement_failed if every one stayed idle.
+Judgement judge_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
+                         const MeteredWindow& window);
+
+/// All the checks; that one too, unless the plan is under load.
 Judgement judge_window(const Plan& plan, const SensorInfo& sensor,
                        const std::vector<IdleDevice>& idle, const BeforeRun& before,
                        const MeteredWindow& window);

@@ -11,9 +11,11 @@
 #include "core/error.hpp"
 #include "core/settings.hpp"
 #include "core/text.hpp"
+#include "protocol/load_levels.hpp"
 #include "protocol/schedule.hpp"
 #include "protocol/trial.hpp"
 #include "stats/disturbances.hpp"
+#include "stats/prompt_cost.hpp"
 #include "stats/results.hpp"
 
 namespace ecocompute {
@@ -23,7 +25,8 @@ std::string outcome_of(const Run& run) {
   if (!run.figures) return "failed: " + run.error.value_or("");
   const auto tokens = static_cast<double>(run.figures->tokens);
   std::string text = fmt::format("{:.1f} tokens/s", tokens / run.figures->seconds);
-  if (const auto& joules = run.figures->joules) {
+  if (run.traffic && run.traffic->saturated) text.insert(0, "saturated, ");
+  if (const auto& joules = run.figures->joules; joules && tokens > 0) {
     text += fmt::format(", {:.0f} W, {:.4g} J/token", joules->value() / run.figures->seconds,
                         joules->value() / tokens);
   }
@@ -44,7 +47,7 @@ class Conductor {
     for (int repeat = 1; repeat <= repeats_wanted(session_); ++repeat) {
       if (kept.contains(repeat)) continue;
       for (const Slot& slot : schedule_repeat(plan_, repeat)) run_one(repeat, slot);
-      if (!plan_.lengths.empty()) check_slopes(repeat);
+      if (!plan_.lengths.empty() || !plan_.prompt_lengths.empty()) check_slopes(repeat);
       experiment_.on_repeat(repeat);
     }
     for (const Disturbance& each : find_disturbances(session_)) {
@@ -61,17 +64,15 @@ class Conductor {
             .precision = arm.precision,
             .repeat = repeat,
             .length = slot.length,
-            .started_utc = utc_now()};
+            .started_utc = utc_now(),
+            .prompt_length = slot.prompt_length};
     const std::string title = title_of(run);
     const Stopwatch watch;
-    RunTraces traces;
+    std::vector<WindowOfRun> windows;
     Loading& loading = loading_[arm.label];
     try {
       if (loading.given_up) throw measurement_failed("not tried again: " + *loading.given_up);
-      const Bench bench{plan_, experiment_.sensor, experiment_.engine, cooldown_,
-                        experiment_.clock};
-      traces =
-          run_trial(bench, arm, experiment_.prepared[slot.arm], run, hooks_for(slot, title, watch));
+      windows = deploy(slot, run, hooks_for(slot, title, watch));
       experiment_.forecast.saw_run(slot, watch.seconds());
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed) throw;
@@ -84,22 +85,41 @@ class Conductor {
           (loading.failures == 2 || watch.seconds() >= plan_.timeout + run.thermal.cooldown_s)) {
         loading.given_up = run.error;
       }
+      for (const LoadLevel& level : plan_.load_levels()) {
+        windows.emplace_back(WindowOfRun{.run = run}).run.level = level;
+      }
+      if (windows.empty()) windows.push_back({.run = run});
     }
-    const std::string outcome = outcome_of(session_.runs.emplace_back(std::move(run)));
-    experiment_.on_run(std::move(traces));
+    for (WindowOfRun& window : windows) keep(std::move(window));
+  }
+
+  std::vector<WindowOfRun> deploy(const Slot& slot, Run& run, const TrialHooks& hooks) {
+    const Bench bench{plan_, experiment_.sensor, experiment_.engine, cooldown_, experiment_.clock};
+    const PreparedArm& prepared = experiment_.prepared[slot.arm];
+    Arm arm = plan_.arms[slot.arm];
+    if (slot.prompt_length) arm.options["prompt_tokens"] = std::to_string(*slot.prompt_length);
+    if (!plan_.under_load())
+      return run_workload(bench, arm, prepared, run, hooks, generation_loop(bench, run, hooks));
+    static const WorkloadFile none;
+    return run_levels(bench, arm, prepared, run, hooks,
+                      (experiment_.workload != nullptr ? *experiment_.workload : none).rows,
+                      experiment_.requests_folder);
+  }
+
+  void keep(WindowOfRun window) {
+    const std::string line = title_of(window.run) + ": " + outcome_of(window.run);
+    const bool ok = session_.runs.emplace_back(std::move(window.run)).ok();
+    experiment_.on_run(std::move(window.traces));
     const double left_s = experiment_.forecast.seconds_left();
-    experiment_.progress.note(fmt::format("{}: {}{}", title, outcome,
-                                          left_s > 0 && session_.runs.back().ok()
-                                              ? "; about " + format_duration(left_s) + " left"
-                                              : ""));
+    experiment_.progress.note(
+        line + (left_s > 0 && ok ? "; about " + format_duration(left_s) + " left" : ""));
   }
 
   std::string title_of(const Run& run) const {
-    const std::size_t total =
-        repeats_wanted(session_) * plan_.arms.size() * plan_.output_lengths().size();
-    return fmt::format("[{}/{}] {}{}, repeat {}", session_.runs.size() + 1, total, run.arm,
+    const std::size_t total = repeats_wanted(session_) * plan_.arms.size() * plan_.runs_per_arm();
+    return fmt::format("[{}/{}] {}{}{}, repeat {}", session_.runs.size() + 1, total, run.arm,
                        plan_.lengths.empty() ? "" : fmt::format(" at {} tokens", run.length),
-                       run.repeat);
+                       run_variant(run), run.repeat);
   }
 
   TrialHooks hooks_for(const Slot& slot, const std::string& title, const Stopwatch& watch) {
@@ -194,7 +214,14 @@ class Conductor {
       const bool all_ran = std::ranges::none_of(session_.runs, [&](const Run& run) {
         return run.repeat == repeat && run.arm == arm.label && !run.ok();
       });
-      if (!all_ran || token_cost(session_, arm.label, repeat)) continue;
+      if (!all_ran) continue;
+      if (!plan_.prompt_lengths.empty() && !prompt_token_cost(session_, arm.label, repeat)) {
+        experiment_.progress.warn(fmt::format(
+            "In repeat {}, a longer prompt cost {} nothing more, so it has no figure for a prompt "
+            "token. Check that it honours the length, lower --tokens or spread --prompt-lengths.",
+            repeat, arm.label));
+      }
+      if (token_cost(session_, arm.label, repeat)) continue;
       experiment_.progress.warn(fmt::format(
           "In repeat {}, {} used no more energy or time for more tokens: its slope is zero or "
           "less, "

@@ -1,6 +1,7 @@
 // The EcoCompute protocol: runs a session's missing repeats, in order.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ namespace ecocompute {
 /// Tokens in each of the disjoint windows that perplexity is scored on.
 inline constexpr int kQualityWindow = 512;
 
+struct WorkloadFile;
+
 struct Experiment {
   Sensor& sensor;
   Engine& engine;
@@ -32,6 +35,9 @@ struct Experiment {
   std::function<void(int repeat)> on_repeat;
   int quality_window = kQualityWindow;
   Clock& clock = real_clock();
+  /// Under load: the plan's workload if it has one, and where the runs write their requests.
+  const WorkloadFile* workload = nullptr;
+  std::filesystem::path requests_folder;
 };
 
 /// Runs every wanted repeat of which `session` has no run. A fault fails its run only. Throws on

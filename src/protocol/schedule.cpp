@@ -1,5 +1,6 @@
 #include "protocol/schedule.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <random>
 
@@ -40,9 +41,12 @@ std::vector<Slot> schedule_repeat(const Plan& plan, int repeat) {
   std::vector<Slot> slots;
   for (std::size_t position = 0; position < count; ++position) {
     const std::size_t arm = arms[(row + williams_offset(position, count)) % count];
-    for (const int length : shuffled(plan.output_lengths(), for_lengths)) {
-      slots.push_back({arm, length});
+    std::vector<Slot> own;
+    for (const int length : plan.output_lengths()) own.push_back({arm, length});
+    for (const int prompt_length : plan.other_prompt_lengths()) {
+      own.push_back({arm, std::ranges::min(plan.output_lengths()), prompt_length});
     }
+    for (const Slot& slot : shuffled(own, for_lengths)) slots.push_back(slot);
   }
   return slots;
 }

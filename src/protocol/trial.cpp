@@ -56,8 +56,8 @@ void record_figures(const Bench& bench, const BeforeRun& before, const NamedWind
   RunFigures& figures = run.figures.emplace(window.metered.figures);
   figures.idle_watts = bench.rest.idle_watts();
   figures.refresh_s = rounded(before.refresh_s, 2);
-  // A whole process in the window is uneven by nature.
-  if (!bench.engine.loads_inside_window()) {
+  // A whole process in the window is uneven by nature, and so is traffic.
+  if (!bench.engine.loads_inside_window() && !bench.plan.under_load()) {
     figures.swing_error_percent =
         rounded(swing_error_percent(window.metered.traces.window, window.events), 2);
   }
@@ -93,8 +93,10 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
     window.metered.figures = *own.figures;
     Judgement judgement;
     try {
-      judgement =
-          judge_window(bench.plan, bench.sensor.info(), bench.rest.idle(), before, window.metered);
+      const SensorInfo& sensor = bench.sensor.info();
+      judgement = window.name == kWarmUpWindow
+                      ? judge_activity(sensor, bench.rest.idle(), window.metered)
+                      : judge_window(bench.plan, sensor, bench.rest.idle(), before, window.metered);
     } catch (const Error& error) {
       throw measurement_failed(error.describe() + deployment.runner().last_words());
     }

@@ -16,6 +16,10 @@ using Workload = std::function<void(Deployment&)>;
 /// and the prompt's length in `run`. All must outlive it.
 Workload generation_loop(const Bench& bench, Run& run, const TrialHooks& hooks);
 
+/// Under load a card may well idle for most of a level. So whether the engine computes on it is
+/// judged in a window of this name, and nothing else is.
+inline constexpr const char* kWarmUpWindow = "warm-up";
+
 struct WindowOfRun {
   std::string name;
   /// The run, with this window's figures and doubt.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "render/load_text.hpp"
 #include "render/table.hpp"
 #include "render/verdict_text.hpp"
 #include "report/session_terms.hpp"
@@ -23,10 +24,8 @@ std::string session_heading(const Session& session) {
           ? fmt::format("{}{}, {}", count > 1 ? fmt::format("{} x ", count) : "",
                         device_names(session.sensor), energy_method(session.sensor))
           : "no energy sensor";
-  return fmt::format("{} on {}; {}\n{} x {} tokens, batch {}, {} window, {}-token prompt\n",
-                     one_line(plan.model), one_line(engine), one_line(meter), plan.iterations,
-                     fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window(),
-                     plan.prompt_tokens);
+  return fmt::format("{} on {}; {}\n{}\n", one_line(plan.model), one_line(engine), one_line(meter),
+                     one_line(workload_summary(session)));
 }
 
 std::string figure_or_blank(std::optional<double> value, int digits = 3) {
@@ -57,19 +56,23 @@ TableRow arm_row(const Session& session, const ArmResult& result) {
   if (compared && result.perplexity_delta_percent) {
     perplexity += fmt::format(" ({:+.1f}%)", *result.perplexity_delta_percent);
   }
-  return {result.arm,
-          result.n == 1 ? "1*" : std::to_string(result.n),
-          result.joules_per_token ? format_figure(result.joules_per_token->value()) : "",
-          figure_or_blank(result.watts),
-          figure_or_blank(result.tokens_per_s),
-          energy,
-          size_cell(session, session.facts_of(result.arm)),
-          perplexity};
+  return {
+      result.arm,
+      result.n == 1 ? "1*" : std::to_string(result.n),
+      result.joules_per_token ? format_figure(result.joules_per_token->value()) : "",
+      figure_or_blank(result.watts),
+      figure_or_blank(result.tokens_per_s),
+      energy,
+      result.joules_per_prompt_token ? format_figure(result.joules_per_prompt_token->value()) : "",
+      figure_or_blank(result.prompt_tokens_per_s),
+      size_cell(session, session.facts_of(result.arm)),
+      perplexity};
 }
 
-std::string session_footnotes(const Session& session) {
+std::string session_footnotes(const Session& session, const std::vector<TableRow>& rows) {
   std::string notes;
-  if (std::ranges::find(session.results, 1, &ArmResult::n) != session.results.end()) {
+  if (std::ranges::any_of(rows,
+                          [](const TableRow& row) { return std::ranges::count(row, "1*") > 0; })) {
     notes += "* n = 1: a single measurement, with no interval.\n";
   }
   if (session.synthetic()) notes += "The weights are synthetic: random, in a real model's shape.\n";
@@ -95,11 +98,14 @@ std::string session_footnotes(const Session& session) {
 }  // namespace
 
 std::string session_text(const Session& session) {
-  std::vector<TableRow> rows{
-      {"arm", "n", "J/token", "watts", "tokens/s", "energy (95% interval)", "size", "perplexity"}};
+  std::vector<TableRow> rows{{"arm", "n", "J/token", "watts", "tokens/s", "energy (95% interval)",
+                              "J/prompt token", "prompt tokens/s", "size", "perplexity"}};
   for (const ArmResult& result : session.results) rows.push_back(arm_row(session, result));
-  std::string text = fmt::format("{}\n{}{}\n", session_heading(session), format_table(rows),
-                                 session_footnotes(session));
+  const bool under_load = session.plan.under_load();
+  if (under_load) rows = load_table(session);
+  std::string text =
+      fmt::format("{}\n{}{}\n", session_heading(session), format_table(rows, under_load ? 2 : 1),
+                  session_footnotes(session, rows));
   for (const std::string& sentence : verdict_sentences(session)) text += sentence + "\n";
   return printable(text);
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "render/load_text.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute {
@@ -90,6 +91,19 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
       spread(percent, time_ratio < 1, result.n), 1 / time_ratio, baseline);
 }
 
+/// Empty without --prompt-lengths.
+std::string prompt_sentence(const ArmResult& result) {
+  if (!result.prompt_delta_percent) return "";
+  const double percent = *result.prompt_delta_percent;
+  const auto& interval = result.prompt_confidence_interval;
+  if (result.withheld || verdict_of(interval) == EnergyVerdict::uncertain)
+    return " On a prompt token, energy changes by " + signed_change(percent, interval, result.n) +
+           ".";
+  return fmt::format(" On a prompt token it {} {}%{} {}.", percent < 0 ? "saves" : "costs",
+                     points(std::abs(percent)), percent < 0 ? "" : " more",
+                     spread(interval, percent < 0, result.n));
+}
+
 std::string best_sentence(const Session& session) {
   if (session.best.size() == 1) return fmt::format("Best: {}.", session.best[0]);
   return fmt::format("A tie: this session cannot tell {} apart.", fmt::join(session.best, " and "));
@@ -114,14 +128,19 @@ std::string verdict_sentence(const Session& session, const ArmResult& result) {
                 signed_change(*result.delta_percent, result.confidence_interval, result.n)
           : (saves ? "saves " + size + "% energy " : "costs " + size + "% more energy ") +
                 spread(result.confidence_interval, saves, result.n);
-  return fmt::format("{} {}: {}, for {}.{}{}", result.arm, finding,
+  return fmt::format("{} {}: {}, for {}.{}{}{}", result.arm, finding,
                      change(*result.power_ratio, "more power", "less power"),
                      change(*result.time_ratio, "longer", "less time"), decision(session, result),
-                     difference_sentence(session, result));
+                     prompt_sentence(result), difference_sentence(session, result));
 }
 
 std::vector<std::string> verdict_sentences(const Session& session) {
   std::vector<std::string> sentences;
+  if (session.plan.under_load()) {
+    for (std::size_t arm = session.results.size() > 1 ? 1 : 0; arm < session.results.size(); ++arm)
+      sentences.push_back(load_sentence(session, arm) + load_caveats(session, arm));
+    return sentences;
+  }
   for (std::size_t i = 1; i < session.results.size(); ++i) {
     sentences.push_back(verdict_sentence(session, session.results[i]));
   }

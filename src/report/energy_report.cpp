@@ -24,14 +24,19 @@ Joules per_token(const RunFigures& figures) {
 }
 
 Json workload_block(const Session& session, const Run& run) {
-  return {{"model_name", model_name(session, run.arm)},
-          {"params_b", session.params_b_of(run.arm)},
-          {"precision", run.precision},
-          {"batch_size", session.plan.batch_size},
-          {"context_length", run.prompt_tokens.value_or(session.plan.prompt_tokens)},
-          {"context_capacity", session.plan.context_length},
-          {"decoding", "greedy"},
-          {"synthetic_weights", session.synthetic()}};
+  Json block{{"model_name", model_name(session, run.arm)},
+             {"params_b", session.params_b_of(run.arm)},
+             {"precision", run.precision},
+             {"batch_size", session.plan.batch_size},
+             {"context_length",
+              run.prompt_tokens.value_or(run.prompt_length.value_or(session.plan.prompt_tokens))},
+             {"context_capacity", session.plan.context_length},
+             {"decoding", "greedy"},
+             {"synthetic_weights", session.synthetic()}};
+  if (!run.level) return block;
+  block["batch_size"] = run.level->concurrency.value_or(1);
+  set_if_known(block, "rate", run.level->rate);
+  return block;
 }
 
 Json measurement_block(const Session& session, const Run& run) {
@@ -49,8 +54,14 @@ Json measurement_block(const Session& session, const Run& run) {
   block["warmup"] = run.thermal.warmup_runs;
   const std::int64_t asked =
       std::int64_t{run.length} * session.plan.iterations * session.plan.batch_size;
-  if (figures.tokens > asked) block["extra_tokens"] = figures.tokens - asked;
-  if (!session.plan.lengths.empty()) {
+  if (figures.tokens > asked && !run.traffic) block["extra_tokens"] = figures.tokens - asked;
+  if (run.traffic) {
+    block["tokens_per_run"] = std::max(1L, std::lround(run.traffic->mean_output_tokens));
+    block["iterations"] = std::max<std::int64_t>(1, run.traffic->requests);
+    block["window_note"] =
+        "Under load, iterations are requests and tokens_per_run is their mean length. The tokens "
+        "that count are those that arrived inside the window; requests.csv has each request.";
+  } else if (!session.plan.lengths.empty() && !run.prompt_length) {
     block["window_note"] =
         "The results are those of this length alone. The session's figure is the slope over all "
         "lengths, given under `differenced`.";
@@ -185,6 +196,8 @@ Json write_traces(const fs::path& folder, const Session& session, const TracedRu
 /// The session withholds an arm's result for a doubt about any run of it or of its baseline.
 std::optional<std::string> doubt_so_far(const Session& session, const Run& run) {
   if (run.doubt) return run.doubt;
+  // Failures, caches and lengths are judged over all repeats.
+  if (run.level) return "one window under load decides nothing; session.json has the verdict";
   for (const Run& other : session.runs) {
     if (other.doubt && (other.arm == run.arm || other.arm == session.plan.baseline().label))
       return other.doubt;
@@ -201,7 +214,9 @@ Json report_of(const Session& session, const TracedRun& own, const TracedRun* ba
       {"schema_version", std::string(kEnergySchema) + (extensions.empty() ? "" : kExtendedSuffix)},
       {"benchmark", "ecocompute-energy-methodology"},
       {"certified_benchmark_result", false},
-      {"scenario", session.plan.batch_size == 1 ? "SingleStream" : "Offline"},
+      {"scenario", run.level                      ? "Server"
+                   : session.plan.batch_size == 1 ? "SingleStream"
+                                                  : "Offline"},
       {"timestamp_utc", run.started_utc},
       {"system_under_test",
        {{"gpu", device_names(sensor)},
@@ -212,7 +227,11 @@ Json report_of(const Session& session, const TracedRun& own, const TracedRun* ba
       {"measurement", measurement_block(session, run)},
       {"measurement_source", sensor.is_nvml() ? "direct-nvml" : "direct-" + sensor.kind},
       {"results", results_block(own, baseline)}};
-  if (!session.plan.lengths.empty()) report["differenced"] = differenced_block(session, run);
+  if (run.prompt_length) {
+    report["measurement"]["window"] = "generation";
+  } else if (!session.plan.lengths.empty()) {
+    report["differenced"] = differenced_block(session, run);
+  }
   report["software"] = software_block(session, run);
   report["engine"] = engine_block(session, run);
   report["thermal"] = thermal_block(session, run);
@@ -239,6 +258,8 @@ Json report_of(const Session& session, const TracedRun& own, const TracedRun* ba
 
 std::string run_folder(const Plan& plan, const Run& run) {
   const std::string folder = fmt::format("{}/{}", run.arm, run.repeat);
+  if (run.level) return folder + "/" + level_slug(*run.level);
+  if (run.prompt_length) return fmt::format("{}/prompt-{}", folder, *run.prompt_length);
   return plan.lengths.empty() ? folder : fmt::format("{}/{}", folder, run.length);
 }
 

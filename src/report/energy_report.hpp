@@ -17,8 +17,8 @@ struct TracedRun {
   const RunTraces& traces;
 };
 
-/// Where a run's files go, relative to the session's folder: "NF4/1", or "NF4/1/320" under
-/// --lengths.
+/// Where a run's files go, relative to the session's folder: "NF4/1", "NF4/1/320" under
+/// --lengths, "NF4/1/prompt-1024" or "NF4/1/rate-4".
 std::string run_folder(const Plan& plan, const Run& run);
 
 /// Writes the report and its traces into the run's folder, and returns the report's path relative

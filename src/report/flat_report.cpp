@@ -114,6 +114,7 @@ FlatReport flat_report_of(const record::Measurement& measurement) {
   }
   if (!comparison.baseline.empty() && comparison.baseline != kFp16)
     report.extensions.push_back("the baseline is " + comparison.baseline + ", not FP16");
+  if (conditions.window == kLoadWindow) report.extensions.emplace_back(kUnderLoadExtension);
   if (!record::in_precision_alone(comparison.differs_in))
     report.extensions.push_back(
         fmt::format("it differs from its baseline in {}", fmt::join(comparison.differs_in, ", ")));
@@ -135,6 +136,20 @@ std::optional<FlatReport> flat_report_of(const Session& session, const ArmResult
   report.recommendation = result.recommendation;
   report.allow_quant = result.allow_quant;
   report.timestamp = session.finished_utc.value_or(session.started_utc);
+  report.extra["synthetic"] = session.synthetic();
+  if (!session.warnings.empty()) report.extra["warnings"] = session.warnings;
+  return report;
+}
+
+std::optional<FlatReport> flat_report_of(const Session& session, const LoadLevel& level,
+                                         const LoadResult& result) {
+  if (!result.joules_per_token || !result.delta_percent) return std::nullopt;
+  record::Measurement measurement = measurement_of(session, level, result);
+  measurement.comparison.baseline = session.plan.baseline().precision;
+  FlatReport report = flat_report_of(measurement);
+  report.measurement_method =
+      fmt::format("measured: {}; under load, {}; n = {} paired repeats",
+                  energy_method(session.sensor), level_text(level), result.n);
   report.extra["synthetic"] = session.synthetic();
   if (!session.warnings.empty()) report.extra["warnings"] = session.warnings;
   return report;

@@ -46,5 +46,7 @@ FlatReport flat_report_of(const record::Measurement& measurement);
 
 /// Nothing for an arm without an energy figure.
 std::optional<FlatReport> flat_report_of(const Session& session, const ArmResult& result);
+std::optional<FlatReport> flat_report_of(const Session& session, const LoadLevel& level,
+                                         const LoadResult& result);
 
 }  // namespace ecocompute

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/load.hpp"
 #include "core/text.hpp"
 #include "record/stack_id.hpp"
 
@@ -121,7 +122,8 @@ std::vector<std::string> with_shared_columns(std::vector<std::string> columns) {
 Recommendation recommendation_of(const record::Measurement& measurement) {
   const record::Comparison& comparison = measurement.comparison;
   if (measurement.has_flag(kWithheld) || measurement.conditions.precision == comparison.baseline ||
-      !record::in_precision_alone(comparison.differs_in))
+      !record::in_precision_alone(comparison.differs_in) ||
+      measurement.conditions.window == kLoadWindow)
     return Recommendation::uncertain;
   return recommend(comparison.confidence_interval);
 }

@@ -33,6 +33,7 @@ void read_energy_blocks(const Json& report, const ReportFacts& facts, record::Me
   if (facts.context_length > 0 && !only_nominal) conditions.prompt_tokens = facts.context_length;
   if (facts.tokens_per_run > 0 && facts.window != "differenced")
     conditions.tokens = facts.tokens_per_run;
+  if (const auto rate = find_number(report, "workload/rate"); rate > 0) conditions.rate = rate;
   conditions.thermal = facts.thermal_mode.value_or("");
   into.perplexity = find_number(report, "quality/value");
   into.comparison.differs_in =

@@ -7,42 +7,13 @@
 #include "core/error.hpp"
 #include "core/settings.hpp"
 #include "report/document.hpp"
+#include "report/json_fields.hpp"
+#include "report/load_json.hpp"
 #include "report/session_terms.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute {
 namespace {
-
-// Each record lists its keys once, in a `fields` function that both of these walk.
-
-struct FieldWriter {
-  Json& object;
-
-  template <typename T>
-  void operator()(const char* key, const T& value) const {
-    object[key] = value;
-  }
-};
-
-struct FieldReader {
-  const Json& object;
-
-  template <typename T>
-  void operator()(const char* key, T& value) const {
-    if (!object.is_object()) throw invalid_input("an object was expected");
-    const auto found = object.find(key);
-    if (found == object.end()) return;
-    try {
-      value = found->template get<T>();
-    } catch (const Json::exception&) {
-      throw invalid_input(fmt::format("'{}' cannot be {}", key, found->type_name()));
-    }
-  }
-};
-
-/// Matches T and const T.
-template <typename Record, typename T>
-concept Is = std::same_as<std::remove_const_t<Record>, T>;
 
 void fields(Is<Arm> auto& arm, auto field) {
   field("label", arm.label);
@@ -179,6 +150,14 @@ void condition_fields(Is<Run> auto& run, auto field) {
   field("energy_json", run.energy_json);
 }
 
+/// Written only where they apply.
+void further_fields(Is<Run> auto& run, auto field) {
+  field("level", run.level);
+  field("traffic", run.traffic);
+  field("requests_csv", run.requests_csv);
+  field("prompt_length", run.prompt_length);
+}
+
 void result_fields(Is<ArmResult> auto& result, auto field) {
   field("arm", result.arm);
   field("precision", result.precision);
@@ -199,6 +178,10 @@ void result_fields(Is<ArmResult> auto& result, auto field) {
   field("disturbed", result.disturbed);
   field("differs_in", result.differs_in);
   field("report", result.report);
+  field("joules_per_prompt_token", result.joules_per_prompt_token);
+  field("prompt_tokens_per_s", result.prompt_tokens_per_s);
+  field("prompt_delta_percent", result.prompt_delta_percent);
+  field("prompt_confidence_interval", result.prompt_confidence_interval);
 }
 
 void fields(Is<Session> auto& session, auto field) {
@@ -220,6 +203,13 @@ void fields(Is<Session> auto& session, auto field) {
   field("side_by_side", session.side_by_side);
 }
 
+void load_fields(Is<Session> auto& session, auto field) {
+  field("workload", session.workload);
+  field("loads", session.loads);
+  field("capacity", session.capacity);
+  field("sign_changes", session.sign_changes);
+}
+
 template <typename T>
 concept HasFields = requires(T& record, FieldReader reader) { fields(record, reader); };
 
@@ -231,17 +221,28 @@ void check_consistency(const Session& session) {
     if (run.repeat < 1 || run.repeat > kMostRepeats) {
       throw invalid_input(fmt::format("a run of {} has the repeat {}", run.arm, run.repeat));
     }
-    if (run.figures && (run.figures->tokens <= 0 || run.figures->seconds <= 0)) {
+    if (run.figures && (run.figures->tokens < (run.level ? 0 : 1) || run.figures->seconds <= 0)) {
       throw invalid_input(fmt::format("a run of {} is ok but has no tokens or time", run.arm));
     }
   }
   if (!std::ranges::equal(session.results, session.plan.arms, {}, &ArmResult::arm, &Arm::label)) {
     throw invalid_input("its results are not those of its plan's arms");
   }
+  const auto has_every_arm = [&](const auto& each) {
+    return std::ranges::equal(
+        each, session.plan.arms, {}, [](const auto& of) { return of.arm; }, &Arm::label);
+  };
+  if (!std::ranges::equal(session.loads, session.plan.load_levels(), {}, &LevelResults::level) ||
+      !std::ranges::all_of(session.loads, has_every_arm, &LevelResults::results) ||
+      (session.plan.under_load() && (session.loads.empty() || !has_every_arm(session.capacity)))) {
+    throw invalid_input("its loads are not those of its plan's levels and arms");
+  }
 }
 
-/// A reader of version 1 would take every arm to have the plan's settings and the session's stack.
+/// A reader of version 1 would take every arm to have the plan's settings and the session's stack,
+/// and every run to be one of a fixed batch at the plan's prompt.
 bool needs_version_2(const Session& session) {
+  if (session.plan.under_load() || !session.plan.prompt_lengths.empty()) return true;
   return std::ranges::any_of(session.plan.arms, [&](const Arm& arm) {
     const auto& own = session.facts_of(arm.label).stack;
     return !arm.options.empty() ||
@@ -292,11 +293,13 @@ static void to_json(Json& json, const Run& run) {
     }
   }
   condition_fields(run, FieldWriter{json});
+  further_fields(run, [&](const char* key, const auto& value) { set_if_known(json, key, value); });
 }
 
 static void from_json(const Json& json, Run& run) {
   identity_fields(run, FieldReader{json});
   condition_fields(run, FieldReader{json});
+  further_fields(run, FieldReader{json});
   if (find(json, "status") == "ok") {
     fields(run.figures.emplace(), FieldReader{json});
   } else {
@@ -320,6 +323,7 @@ Json plan_to_json(const Plan& plan) { return plan; }
 Json session_to_json(const Session& session) {
   Json json{{"format", needs_version_2(session) ? kSessionFormat2 : kSessionFormat}};
   fields(session, FieldWriter{json});
+  if (session.plan.under_load()) load_fields(session, FieldWriter{json});
   json["window"] = session.window();
   json["synthetic"] = session.synthetic();
   return json;
@@ -335,6 +339,7 @@ Session session_from_json(const Json& json, const std::string& origin) {
   }
   try {
     Session session = json.get<Session>();
+    load_fields(session, FieldReader{json});
     check_consistency(session);
     complete_older(json, session);
     return session;

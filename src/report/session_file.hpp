@@ -10,7 +10,7 @@
 namespace ecocompute {
 
 inline constexpr const char* kSessionFormat = "ecocompute-session/1";
-/// The same keys, for arms with options or stacks of their own.
+/// The same keys, for arms with options or stacks of their own, load, or several prompt lengths.
 inline constexpr const char* kSessionFormat2 = "ecocompute-session/2";
 inline constexpr const char* kSessionFileName = "session.json";
 

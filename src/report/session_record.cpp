@@ -6,6 +6,7 @@
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
 #include "report/session_terms.hpp"
+#include "stats/load_results.hpp"
 
 namespace ecocompute {
 namespace {
@@ -27,8 +28,9 @@ record::Conditions arm_conditions(const Session& session, const ArmResult& resul
   const Plan& plan = session.plan;
   const auto& stack = session.stack_of(result.arm);
   const bool own_model = plan.model.empty() || session.has_own_model(result.arm);
-  const auto run = std::ranges::find_if(
-      session.runs, [&](const Run& each) { return each.arm == result.arm && each.prompt_tokens; });
+  const auto run = std::ranges::find_if(session.runs, [&](const Run& each) {
+    return each.arm == result.arm && each.prompt_tokens && !each.prompt_length;
+  });
   record::Conditions conditions{
       .engine = engine_name(session, result.arm),
       .versions = stack ? format_versions(versions_of(*stack)) : "",
@@ -81,12 +83,33 @@ record::Measurement measurement_of(const Session& session, const ArmResult& resu
   return measurement;
 }
 
+record::Measurement measurement_of(const Session& session, const LoadLevel& level,
+                                   const LoadResult& result) {
+  Session one_level = at_level(session, level);
+  const auto load = std::ranges::find(session.loads, level, &LevelResults::level);
+  const LoadResult& baseline = load->results.at(0);
+  one_level.results = {baseline};
+  record::Measurement measurement = measurement_of(one_level, result);
+  record::Conditions& conditions = measurement.conditions;
+  conditions.rate = level.rate;
+  conditions.batch_size = level.concurrency.value_or(1);
+  if (session.workload) conditions.prompt_tokens = conditions.tokens = std::nullopt;
+  if (result.saturated) measurement.add_flag(kSaturatedFlag);
+  if (result.saturated || baseline.saturated) measurement.comparison = {};
+  return measurement;
+}
+
 std::vector<record::Measurement> measurements_of(const Session& session) {
   std::vector<record::Measurement> measurements;
   if (session.plan.arms.empty()) return measurements;
   for (const ArmResult& result : session.results) {
     if (result.n > 0 && (result.joules_per_token || result.tokens_per_s))
       measurements.push_back(measurement_of(session, result));
+  }
+  for (const auto& [level, results] : session.loads) {
+    for (const LoadResult& result : results) {
+      if (result.tokens_per_s) measurements.push_back(measurement_of(session, level, result));
+    }
   }
   return measurements;
 }

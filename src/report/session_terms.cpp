@@ -7,6 +7,7 @@
 
 #include "core/engine_traits.hpp"
 #include "core/precision.hpp"
+#include "core/text.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute {
@@ -96,7 +97,35 @@ std::string options_text(const Session& session, const std::string& arm) {
     if (key != "engine" && key != "worker_cmd" && key != "python" && key != "stack")
       items.push_back(key + "=" + value);
   }
+  if (!plan.rates.empty()) items.push_back("arrivals=" + plan.arrivals);
+  if (plan.slots) items.push_back(fmt::format("slots={}", *plan.slots));
+  if (const auto& workload = session.workload)
+    items.push_back(fmt::format("workload={}-{:.8}", workload->format, workload->sha256));
   return fmt::to_string(fmt::join(items, ","));
+}
+
+std::string workload_summary(const Session& session) {
+  const Plan& plan = session.plan;
+  if (!plan.under_load()) {
+    std::vector<int> prompts = plan.other_prompt_lengths();
+    prompts.insert(prompts.begin(), plan.prompt_tokens);
+    return fmt::format("{} x {} tokens, batch {}, {} window, {}-token prompt", plan.iterations,
+                       fmt::join(plan.output_lengths(), "/"), plan.batch_size, session.window(),
+                       fmt::join(prompts, "/"));
+  }
+  std::string text =
+      plan.rates.empty()
+          ? fmt::format("{} requests at once", fmt::join(plan.concurrencies, "/"))
+          : fmt::format("{} requests a second ({})", fmt::join(plan.rates, "/"), plan.arrivals);
+  text += fmt::format(" for {}{:g} s, ", plan.replays_trace() ? "up to " : "", plan.duration);
+  text += session.workload
+              ? "lengths from " + session.workload->name
+              : fmt::format("{} tokens in and {} out", plan.prompt_tokens, plan.tokens);
+  for (const auto& [limit, name] :
+       {std::pair{plan.max_ttft_ms, "TTFT"}, {plan.max_tpot_ms, "TPOT"}}) {
+    if (limit) text += fmt::format(", p{:g} {} within {:g} ms", plan.percentile, name, *limit);
+  }
+  return text;
 }
 
 const char* arm_order(const Plan& plan) {
@@ -126,6 +155,7 @@ std::vector<std::string> energy_extensions(const Session& session, const std::st
     reasons.push_back("the sensor is " + session.sensor.kind + ", not polled NVML power");
   }
   if (!session.plan.lengths.empty()) reasons.emplace_back("the schema has no differenced window");
+  if (session.plan.under_load()) reasons.emplace_back(kUnderLoadExtension);
   return reasons;
 }
 

@@ -23,6 +23,12 @@ std::string model_name(const Session& session, const std::string& arm);
 /// "KEY=VALUE,..." for what was set for the arm, and its engine and versions do not tell.
 std::string options_text(const Session& session, const std::string& arm);
 
+/// "10 x 256 tokens, batch 1, generation window, 32-token prompt", or the levels, their window, the
+/// requests and the limits.
+std::string workload_summary(const Session& session);
+
+inline constexpr const char* kUnderLoadExtension = "it was measured under load";
+
 /// "counterbalanced" only if every block of repeats is sure to be whole, else "randomized".
 const char* arm_order(const Plan& plan);
 

@@ -24,7 +24,8 @@ using RunSeries = std::vector<const Run*>;
 std::vector<RunSeries> series_of(const Session& session) {
   std::map<std::pair<std::string, int>, RunSeries> found;
   for (const Run& run : session.runs) {
-    if (run.ok()) found[{run.arm, run.length}].push_back(&run);
+    // Under load, the arrivals set a window's speed and power.
+    if (run.ok() && !run.level && !run.prompt_length) found[{run.arm, run.length}].push_back(&run);
   }
   std::vector<RunSeries> series;
   for (auto& [key, runs] : found) series.push_back(std::move(runs));

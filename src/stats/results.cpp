@@ -10,7 +10,9 @@
 
 #include "stats/differences.hpp"
 #include "stats/disturbances.hpp"
+#include "stats/load_results.hpp"
 #include "stats/paired.hpp"
+#include "stats/prompt_cost.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
@@ -30,7 +32,8 @@ struct Pairs {
 
 /// Of one arm's good runs in one repeat.
 std::optional<TokenCost> cost_of(const std::vector<const RunFigures*>& runs, const Plan& plan) {
-  if (runs.size() != plan.output_lengths().size()) return std::nullopt;
+  // Under load, a window may pass with no token.
+  if (runs.size() != plan.output_lengths().size() || runs[0]->tokens == 0) return std::nullopt;
   std::vector<double> tokens, seconds, joules;
   for (const RunFigures* figures : runs) {
     tokens.push_back(static_cast<double>(figures->tokens));
@@ -51,7 +54,8 @@ std::map<int, TokenCost> costs_of(const Session& session, const std::string& arm
                                   int last) {
   std::map<int, std::vector<const RunFigures*>> runs;
   for (const Run& run : session.runs) {
-    if (run.repeat >= first && run.repeat <= last && run.arm == arm && run.figures) {
+    if (run.repeat >= first && run.repeat <= last && run.arm == arm && run.figures &&
+        !run.prompt_length) {
       runs[run.repeat].push_back(&*run.figures);
     }
   }
@@ -111,7 +115,8 @@ RatioEstimate checked_estimate(const std::vector<double>& ratios, std::optional<
 double mean_swing_percent(const Session& session, const std::string& arm) {
   std::vector<double> errors;
   for (const Run& run : session.runs) {
-    if (run.arm == arm && run.ok()) errors.push_back(run.figures->swing_error_percent.value_or(0));
+    if (run.arm == arm && run.ok() && !run.prompt_length)
+      errors.push_back(run.figures->swing_error_percent.value_or(0));
   }
   return mean(errors);
 }
@@ -186,6 +191,7 @@ ArmResult result_of(const Session& session, const Arm& arm,
   }
   if (result.n == 0) return result;
 
+  add_prompt_cost(session, result);
   result.tokens_per_s = 1 / geometric_mean(pairs.seconds);
   if (!pairs.joules.empty()) {
     result.joules_per_token = Joules(geometric_mean(pairs.joules));
@@ -243,6 +249,23 @@ std::vector<std::string> best_arms(const Session& session) {
   return best;
 }
 
+int repeats_after_pilot(const Session& session) {
+  const Plan& plan = session.plan;
+  int wanted = kPilotRepeats;
+  for (const Arm& arm : plan.arms) {
+    const Pairs pilot = pair_up(session, arm.label, plan.baseline().label, kPilotRepeats);
+    // A saturated level has no interval to narrow.
+    const bool saturated = std::ranges::any_of(session.runs, [&](const Run& run) {
+      return run.repeat <= kPilotRepeats && run.traffic && run.traffic->saturated &&
+             (run.arm == arm.label || run.arm == plan.baseline().label);
+    });
+    if (saturated || pilot.deciding_ratios().size() < 2) continue;
+    wanted =
+        std::max(wanted, repeats_needed(pilot.deciding_ratios(), *plan.until_ci, plan.max_repeats));
+  }
+  return wanted;
+}
+
 }  // namespace
 
 std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat) {
@@ -251,20 +274,24 @@ std::optional<TokenCost> token_cost(const Session& session, const std::string& a
 }
 
 std::set<int> whole_repeats(const Session& session) {
-  std::map<int, std::size_t> arms_with_cost;
+  const Plan& plan = session.plan;
+  std::map<int, std::size_t> good_runs;
+  for (const Run& run : session.runs) good_runs[run.repeat] += run.ok() ? 1 : 0;
   std::set<int> whole;
-  for (const Arm& arm : session.plan.arms) {
-    for (const auto& [repeat, cost] : costs_of(session, arm.label, 1, kAllRepeats)) {
-      if (++arms_with_cost[repeat] == session.plan.arms.size()) whole.insert(repeat);
-    }
+  const std::size_t wanted = plan.arms.size() * plan.runs_per_arm();
+  for (const auto& [repeat, count] : good_runs) {
+    if (count == wanted) whole.insert(repeat);
+  }
+  if (plan.under_load()) return whole;
+  for (const Arm& arm : plan.arms) {
+    const auto costs = costs_of(session, arm.label, 1, kAllRepeats);
+    std::erase_if(whole, [&](int repeat) { return !costs.contains(repeat); });
   }
   return whole;
 }
 
 bool is_whole_repeat(const Session& session, int repeat) {
-  return std::ranges::all_of(session.plan.arms, [&](const Arm& arm) {
-    return token_cost(session, arm.label, repeat).has_value();
-  });
+  return whole_repeats(session).contains(repeat);
 }
 
 int repeats_wanted(const Session& session) {
@@ -273,14 +300,12 @@ int repeats_wanted(const Session& session) {
   int wanted = kPilotRepeats;
   const auto pilot_runs = std::ranges::count_if(
       session.runs, [](const Run& run) { return run.repeat <= kPilotRepeats; });
-  if (std::cmp_less(pilot_runs, kPilotRepeats * plan.arms.size() * plan.output_lengths().size())) {
+  if (std::cmp_less(pilot_runs, kPilotRepeats * plan.arms.size() * plan.runs_per_arm())) {
     return wanted;
   }
-  for (const Arm& arm : plan.arms) {
-    const Pairs pilot = pair_up(session, arm.label, plan.baseline().label, kPilotRepeats);
-    if (pilot.deciding_ratios().size() < 2) continue;
-    wanted =
-        std::max(wanted, repeats_needed(pilot.deciding_ratios(), *plan.until_ci, plan.max_repeats));
+  if (!plan.under_load()) return repeats_after_pilot(session);
+  for (const LoadLevel& level : plan.load_levels()) {
+    wanted = std::max(wanted, repeats_after_pilot(at_level(session, level)));
   }
   return wanted;
 }
@@ -297,13 +322,23 @@ std::optional<double> perplexity_delta_percent(const Session& session, const std
   return percent_change(perplexity_of(*own) / perplexity_of(*base));
 }
 
+ArmResult paired_result(const Session& session, const Arm& arm) {
+  ArmResult result = result_of(session, arm, find_disturbances(session));
+  note_differences(session, result);
+  return result;
+}
+
 void compute_results(Session& session) {
+  // `results` are those of a fixed batch, which no run under load may pass for.
+  const Session no_runs = at_level(session, {});
+  const Session& batched = session.plan.under_load() ? no_runs : session;
   session.results.clear();
-  const std::vector<Disturbance> disturbances = find_disturbances(session);
+  const std::vector<Disturbance> disturbances = find_disturbances(batched);
   for (const Arm& arm : session.plan.arms) {
-    note_differences(session, session.results.emplace_back(result_of(session, arm, disturbances)));
+    note_differences(session, session.results.emplace_back(result_of(batched, arm, disturbances)));
   }
   session.best = best_arms(session);
+  compute_load_results(session);
 }
 
 }  // namespace ecocompute

@@ -20,7 +20,7 @@ struct TokenCost {
 /// Nothing unless all the arm's runs in that repeat succeeded and the cost is above zero.
 std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat);
 
-/// Whether every arm has a cost in that repeat.
+/// Whether every run of that repeat succeeded and, at a fixed batch, every arm has a cost.
 bool is_whole_repeat(const Session& session, int repeat);
 /// Every such repeat.
 std::set<int> whole_repeats(const Session& session);
@@ -33,7 +33,10 @@ double perplexity_of(const Quality& quality);
 /// Against the baseline; nothing unless both were scored on the same tokens.
 std::optional<double> perplexity_delta_percent(const Session& session, const std::string& arm);
 
-/// Fills `results` and `best` from the runs so far.
+/// One arm against the baseline, from the runs so far. Under load, of a session of one level.
+ArmResult paired_result(const Session& session, const Arm& arm);
+
+/// Fills `results` and `best`, and all that follows from runs under load.
 void compute_results(Session& session);
 
 }  // namespace ecocompute

@@ -69,7 +69,9 @@ EngineDescription ArmEngines::describe() {
 PreparedArm ArmEngines::prepare(const Arm& arm) { return updated(group_of(arm)).prepare(arm); }
 
 std::unique_ptr<Runner> ArmEngines::start(const Arm& arm, const PreparedArm& prepared) {
-  return group_of(arm).engine->start(arm, prepared);
+  Group& group = group_of(arm);
+  group.plan.prompt_tokens = plan_for_arm(whole_, arm).prompt_tokens;
+  return group.engine->start(arm, prepared);
 }
 
 }  // namespace ecocompute

@@ -18,6 +18,8 @@ std::string level_line(const Session& session) {
   if (!session.sensor.present()) {
     return "Reports: without a sensor no energy report is written, so none reaches a level.";
   }
+  if (session.plan.under_load())
+    return "Reports under load are +ext: the protocol has only a fixed batch.";
   std::vector<std::string> levels;
   for (const Arm& arm : session.plan.arms) {
     const ReachableLevel reach = reachable_level(session, arm);
@@ -40,9 +42,11 @@ std::vector<std::string> briefing(const Session& session, double expected_second
   const std::string repeats =
       plan.until_ci ? fmt::format("{} to {} repeats", kPilotRepeats, plan.max_repeats)
                     : fmt::format("{} repeat{}", plan.repeats, plan.repeats == 1 ? "" : "s");
-  return {fmt::format("Measuring {} of {}: {} of {} x {} tokens, {} order, seed {}.",
-                      fmt::join(labels, ", "), plan.model, repeats, plan.iterations,
-                      fmt::join(plan.output_lengths(), "/"), arm_order(plan), plan.seed),
+  const std::string work = plan.under_load() ? workload_summary(session)
+                                             : fmt::format("{} x {} tokens", plan.iterations,
+                                                           fmt::join(plan.output_lengths(), "/"));
+  return {fmt::format("Measuring {} of {}: {} of {}, {} order, seed {}.", fmt::join(labels, ", "),
+                      plan.model, repeats, work, arm_order(plan), plan.seed),
           fmt::format("This will take about {}{}; the first run sharpens that guess.",
                       format_duration(expected_seconds), plan.until_ci ? " at least" : ""),
           level_line(session)};

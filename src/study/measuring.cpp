@@ -21,6 +21,7 @@
 #include "study/arm_engines.hpp"
 #include "study/briefing.hpp"
 #include "study/card_locks.hpp"
+#include "study/load_plan.hpp"
 #include "study/place_checks.hpp"
 #include "study/plan_flags.hpp"
 #include "study/resume.hpp"
@@ -87,6 +88,7 @@ class Study {
   void prepare() {
     read_quality_text();
     open_sensor();
+    workload_ = take_workload(session_, arguments_, progress_);
     if (plan_.model.empty()) plan_.model = model_when_unnamed();
     for (const Arm& arm : plan_.arms) prepare_arm(arm);
   }
@@ -112,10 +114,10 @@ class Study {
     };
     const auto engine = with_place_checks(engines_, plan_, session_.sensor, on_cpu_, progress_);
     try {
-      run_protocol(session_,
-                   {*sensor_, *engine, prepared_, quality_text_, forecast, progress_, add_run,
-                    [&](int /*repeat*/) { folder.end_repeat(); },
-                    options.quality_window.value_or(kQualityWindow), *options.host.clock});
+      run_protocol(session_, {*sensor_, *engine, prepared_, quality_text_, forecast, progress_,
+                              add_run, [&](int /*repeat*/) { folder.end_repeat(); },
+                              options.quality_window.value_or(kQualityWindow), *options.host.clock,
+                              workload_ ? &*workload_ : nullptr, folder.requests_folder()});
     } catch (const Error& error) {
       if (error.code() != ExitCode::interrupted) throw;
       return false;
@@ -192,16 +194,24 @@ class Study {
     if (is_synthetic(plan_.model_of(arm))) facts.quality_missing = "the weights are synthetic";
   }
 
+  void warn_if_wide(const ArmResult& result) {
+    const auto& interval = result.confidence_interval;
+    if (plan_.until_ci && interval && repeats_wanted(session_) == plan_.max_repeats &&
+        (interval->high - interval->low) / 2 > *plan_.until_ci) {
+      progress_.warn(fmt::format(
+          "After --max-repeats {}, the interval of {} is still wider than --until-ci {:g} asks.",
+          plan_.max_repeats, result.arm, *plan_.until_ci));
+    }
+  }
+
   void warn_of_results() {
     compute_results(session_);
+    warn_of_flaws(session_, progress_);
+    for (const LevelResults& load : session_.loads) {
+      for (const LoadResult& result : load.results) warn_if_wide(result);
+    }
     for (const ArmResult& result : session_.results) {
-      const auto& interval = result.confidence_interval;
-      if (plan_.until_ci && interval && repeats_wanted(session_) == plan_.max_repeats &&
-          (interval->high - interval->low) / 2 > *plan_.until_ci) {
-        progress_.warn(fmt::format(
-            "After --max-repeats {}, the interval of {} is still wider than --until-ci {:g} asks.",
-            plan_.max_repeats, result.arm, *plan_.until_ci));
-      }
+      warn_if_wide(result);
       if (result.perplexity && session_.results[0].perplexity && !result.perplexity_delta_percent) {
         progress_.warn(result.arm +
                        " splits the text into other tokens than the baseline, so their "
@@ -219,6 +229,7 @@ class Study {
   std::unique_ptr<Sensor> sensor_;
   std::vector<PreparedArm> prepared_;
   std::string quality_text_;
+  std::optional<WorkloadFile> workload_;
   bool on_cpu_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.hpp"
+#include "engine/server/server_endpoint.hpp"
 #include "sensor/choice.hpp"
 #include "study/card_watch.hpp"
 
@@ -26,6 +27,17 @@ class PlaceCheckedRunner : public Runner {
     Generation generation = runner_->generate(tokens);
     if (watch_) watch_->require_no_work();
     return generation;
+  }
+
+  std::shared_ptr<ServerEndpoint> endpoint() override {
+    auto endpoint = runner_->endpoint();
+    if (!endpoint || cards_.empty()) return endpoint;
+    watch_.emplace(cards_);
+    endpoint->watch = [this, watch_server = endpoint->watch] {
+      watch_server();
+      watch_->require_no_work();
+    };
+    return endpoint;
   }
 
   int allowed_overshoot() const override { return runner_->allowed_overshoot(); }

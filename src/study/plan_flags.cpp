@@ -11,6 +11,7 @@
 #include "core/settings.hpp"
 #include "stats/paired.hpp"
 #include "study/arms.hpp"
+#include "study/load_plan.hpp"
 
 namespace ecocompute {
 namespace {
@@ -32,7 +33,12 @@ void take_slopes(Plan& plan, const Arguments& arguments) {
 }
 
 void fit_context(Plan& plan, const Arguments& arguments) {
-  const int needed = plan.prompt_tokens + std::ranges::max(plan.output_lengths());
+  // A workload's requests that do not fit are counted as they come.
+  if (plan.workload) return;
+  int needed = plan.prompt_tokens + std::ranges::max(plan.output_lengths());
+  for (const int prompt_length : plan.prompt_lengths) {
+    needed = std::max(needed, prompt_length + std::ranges::min(plan.output_lengths()));
+  }
   if (plan.context_length < needed && arguments.has("context-length")) {
     throw usage_error(fmt::format("--context-length {} cannot hold the prompt and the output",
                                   plan.context_length),
@@ -52,7 +58,7 @@ void check_combinations(const Plan& plan) {
   refuse_if(plan.until_ci && plan.max_repeats < kPilotRepeats,
             fmt::format("--until-ci starts with {} repeats", kPilotRepeats),
             "Raise --max-repeats, or use --repeats.");
-  const auto runs = plan.arms.size() * plan.output_lengths().size() *
+  const auto runs = plan.arms.size() * plan.runs_per_arm() *
                     static_cast<std::size_t>(plan.until_ci ? plan.max_repeats : plan.repeats);
   refuse_if(runs > kMostRuns, fmt::format("a session holds {} runs, not {}", kMostRuns, runs),
             "Lower --repeats, or measure fewer arms or lengths at once.");
@@ -87,6 +93,7 @@ Plan plan_from(const Arguments& arguments, const std::optional<Plan>& earlier) {
   if (arguments.has("preset")) plan.prompt_tokens = kSubmissionPromptTokens;
   apply_settings(arguments, plan);
   read_arms(arguments, plan);
+  settle_load(plan, arguments);
   if (!earlier && traits_of(plan, plan.baseline()).is_command()) take_slopes(plan, arguments);
   if (arguments.has("quick")) shorten(plan, arguments);
   fit_context(plan, arguments);
@@ -96,6 +103,7 @@ Plan plan_from(const Arguments& arguments, const std::optional<Plan>& earlier) {
 
 void fit_defaults(Plan& plan, const Arguments& arguments, bool on_cpu, bool has_sensor) {
   if (on_cpu && !plan.preset) shorten(plan, arguments);
+  fit_load_defaults(plan, arguments, on_cpu || arguments.has("quick"));
   if (!has_sensor && !arguments.has("cooldown")) plan.cooldown = 0;
 }
 

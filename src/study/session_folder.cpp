@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "protocol/load_levels.hpp"
 #include "render/page/page.hpp"
 #include "report/energy_report.hpp"
 #include "report/flat_report.hpp"
@@ -14,6 +15,20 @@
 #include "stats/results.hpp"
 
 namespace ecocompute {
+namespace {
+
+/// Under load a window may pass with no token, and then has no energy per token to report.
+bool has_report(const Session& session, const Run& run) {
+  return session.sensor.present() && run.ok() && run.figures->tokens > 0;
+}
+
+bool pairs_with(const Run& run, const Run& baseline) {
+  const auto saturated = [](const Run& each) { return each.traffic && each.traffic->saturated; };
+  return run.length == baseline.length && run.prompt_length == baseline.prompt_length &&
+         run.level == baseline.level && !saturated(run) && !saturated(baseline);
+}
+
+}  // namespace
 
 fs::path first_free_number(const fs::path& folder) {
   int number = 1;
@@ -69,7 +84,7 @@ void SessionFolder::save_if_due() {
 }
 
 void SessionFolder::add_run(RunTraces traces) {
-  if (session_.runs.back().ok() && session_.sensor.present()) {
+  if (has_report(session_, session_.runs.back())) {
     unwritten_.emplace(session_.runs.size() - 1, std::move(traces));
   }
   save_if_due();
@@ -81,7 +96,7 @@ void SessionFolder::end_repeat() {
     std::optional<TracedRun> baseline;
     for (const auto& [other_index, other_traces] : unwritten_) {
       const Run& other = session_.runs[other_index];
-      if (other.arm == session_.plan.baseline().label && other.length == run.length) {
+      if (other.arm == session_.plan.baseline().label && pairs_with(run, other)) {
         baseline.emplace(other, other_traces);
       }
     }
@@ -89,7 +104,21 @@ void SessionFolder::end_repeat() {
         write_energy_report(path_, session_, {run, traces}, baseline ? &*baseline : nullptr);
   }
   unwritten_.clear();
+  file_requests();
   save_if_due();
+}
+
+void SessionFolder::file_requests() {
+  if (!fs::exists(requests_folder())) return;
+  for (Run& run : session_.runs) {
+    if (!run.level || run.requests_csv) continue;
+    const fs::path unfiled = unfiled_requests(requests_folder(), run);
+    if (!fs::exists(unfiled)) continue;
+    const std::string folder = run_folder(session_.plan, run);
+    fs::create_directories(path_ / folder);
+    fs::rename(unfiled, path_ / run.requests_csv.emplace(folder + "/requests.csv"));
+  }
+  fs::remove_all(requests_folder());
 }
 
 void SessionFolder::end_session(const WiderFactsOf& wider_facts_of) {
@@ -107,6 +136,14 @@ void SessionFolder::end_session(const WiderFactsOf& wider_facts_of) {
     result.report = result.arm + "/report.json";
     write_atomically(path_ / *result.report, to_text(flat_report_to_json(*report)));
   }
+  for (LevelResults& load : session_.loads) {
+    for (LoadResult& result : load.results) {
+      const auto report = flat_report_of(session_, load.level, result);
+      if (!report) continue;
+      result.report = fmt::format("{}/report-{}.json", result.arm, level_slug(load.level));
+      write_atomically(path_ / *result.report, to_text(flat_report_to_json(*report)));
+    }
+  }
   write_session(path_, session_);
 }
 
@@ -114,7 +151,8 @@ void SessionFolder::drop_broken_repeats() {
   const std::set<int> whole = whole_repeats(session_);
   std::set<int> broken;
   for (const Run& run : session_.runs) {
-    const bool unreported = session_.sensor.present() && !run.energy_json;
+    const bool unreported =
+        (has_report(session_, run) && !run.energy_json) || (run.level && !run.requests_csv);
     if (unreported || !whole.contains(run.repeat)) broken.insert(run.repeat);
   }
   std::erase_if(session_.runs, [&](const Run& run) { return broken.contains(run.repeat); });
@@ -124,7 +162,8 @@ void SessionFolder::drop_broken_repeats() {
 void SessionFolder::move_superseded_files() {
   std::set<fs::path> kept;
   for (const Run& run : session_.runs) {
-    if (run.energy_json) kept.insert(fs::path(run.arm) / std::to_string(run.repeat));
+    if (run.energy_json || run.requests_csv)
+      kept.insert(fs::path(run.arm) / std::to_string(run.repeat));
   }
   std::vector<fs::path> superseded;
   for (const Arm& arm : session_.plan.arms) {

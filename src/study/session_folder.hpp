@@ -27,12 +27,14 @@ class SessionFolder {
   SessionFolder(fs::path path, Session& session);
 
   const fs::path& path() const { return path_; }
+  /// Where runs under load write their requests, until end_repeat() files them.
+  fs::path requests_folder() const { return path_ / ".requests"; }
 
   /// Brings the results up to date, and rewrites session.json.
   void save();
   /// Saves the session's last run, and keeps its traces until its repeat ends.
   void add_run(RunTraces traces);
-  /// Writes the energy.json of every run added since the last call, and saves.
+  /// Writes the energy.json and requests.csv of every run added since the last call, and saves.
   void end_repeat();
   /// Writes each arm's flat report, and saves.
   void end_session(const WiderFactsOf& wider_facts_of);
@@ -45,6 +47,7 @@ class SessionFolder {
 
  private:
   void save_if_due();
+  void file_requests();
   void move_superseded_files();
 
   fs::path path_;

@@ -33,6 +33,14 @@ std::vector<Observation> add_rows(const CellStatus& status, PublishedFigures& pu
     rows.push_back({.status = &status});
     return {};
   }
+  const Session& session = *status.session;
+  for (const auto& [level, results] : session.loads) {
+    for (std::size_t arm = 0; arm < results.size(); ++arm) {
+      rows.push_back({&status, &results[arm], stack_id_of(session, session.results[arm]), nullptr,
+                      &results[arm], &level});
+    }
+  }
+  if (!session.loads.empty()) return {};
   std::vector<Observation> observations = observations_of(*status.session, Origin::measured);
   for (const ArmResult& result : status.session->results) {
     ResultRow& row =

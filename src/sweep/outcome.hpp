@@ -18,6 +18,9 @@ struct ResultRow {
   /// Empty until a model has loaded.
   std::string stack_id;
   const Observation* published = nullptr;
+  /// Under load there is a row for each level, and `result` is this.
+  const LoadResult* under_load = nullptr;
+  const LoadLevel* level = nullptr;
 };
 
 struct Outcome {

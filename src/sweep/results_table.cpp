@@ -52,11 +52,14 @@ const Interval* interval(const ResultRow& row) {
   return known ? &*row.result->confidence_interval : nullptr;
 }
 
-/// The baseline is compared with nothing, so it has no verdict.
+/// The baseline is compared with nothing, and a level of load recommends nothing.
 const ArmResult* compared(const ResultRow& row) {
-  return row.result != nullptr && row.result->arm != plan(row)->baseline().label ? row.result
-                                                                                 : nullptr;
+  const bool advises = row.result != nullptr && row.under_load == nullptr;
+  return advises && row.result->arm != plan(row)->baseline().label ? row.result : nullptr;
 }
+
+const LoadResult* under_load(const ResultRow& row) { return row.under_load; }
+const LoadLevel* load_level(const ResultRow& row) { return row.level; }
 
 std::string joined(const auto& values) { return fmt::to_string(fmt::join(values, " ")); }
 
@@ -70,6 +73,7 @@ std::string uuids(const Session& measured) {
 Json flags_of(const ResultRow& row) {
   std::vector<std::string> flags;
   if (session(row) != nullptr && session(row)->synthetic()) flags.emplace_back(kSyntheticFlag);
+  if (row.under_load != nullptr && row.under_load->saturated) flags.emplace_back(kSaturatedFlag);
   if (row.result != nullptr && row.result->withheld) flags.emplace_back(kWithheld);
   return fmt::to_string(fmt::join(flags, ";"));
 }
@@ -110,9 +114,14 @@ std::vector<Column> setup_columns() {
       {"stack_id", &ResultRow::stack_id},
       {"model", model_of},
       {"params_b", params_b_of},
-      column("batch_size", plan, &Plan::batch_size),
+      {"batch_size",
+       [](const ResultRow& row) -> Json {
+         return row.level != nullptr ? row.level->concurrency.value_or(1) : plan(row)->batch_size;
+       }},
       column("tokens", plan,
-             [](const Plan& of) { return of.lengths.empty() ? Json(of.tokens) : Json(); }),
+             [](const Plan& of) {
+               return of.lengths.empty() && !of.workload ? Json(of.tokens) : Json();
+             }),
       column("lengths", plan, [](const Plan& of) { return joined(of.lengths); }),
       column("baseline", plan, [](const Plan& of) { return of.baseline().label; }),
   };
@@ -157,6 +166,31 @@ std::vector<Column> result_columns() {
   };
 }
 
+/// Those that only some sweeps have.
+std::vector<Column> further_columns(const std::vector<ResultRow>& rows) {
+  std::vector<Column> columns;
+  if (std::ranges::any_of(rows, under_load)) {
+    columns = {column("rate", load_level, &LoadLevel::rate),
+               column("concurrency", load_level, &LoadLevel::concurrency),
+               column("joules_per_request", under_load, &LoadResult::joules_per_request),
+               column("requests_per_s", under_load, &LoadResult::requests_per_s),
+               column("ttft_at_percentile_ms", under_load, &LoadResult::ttft_at_percentile_ms),
+               column("tpot_at_percentile_ms", under_load, &LoadResult::tpot_at_percentile_ms),
+               column("attainment", under_load, &LoadResult::attainment),
+               column("meets_limits", under_load, &LoadResult::meets_limits),
+               column("saturated", under_load, &LoadResult::saturated),
+               column("verdict", under_load,
+                      [](const LoadResult& of) { return name_of(verdict_of(of)); })};
+  }
+  if (std::ranges::any_of(rows,
+                          [](const auto& row) { return !plan(row)->prompt_lengths.empty(); })) {
+    columns.push_back(
+        column("joules_per_prompt_token", result, &ArmResult::joules_per_prompt_token));
+    columns.push_back(column("prompt_delta_percent", result, &ArmResult::prompt_delta_percent));
+  }
+  return columns;
+}
+
 Column setting_column(const std::string& flag) {
   return column(key_of(flag), cell, [flag](const Cell& of) {
     const auto found = of.settings.find(flag);
@@ -165,10 +199,12 @@ Column setting_column(const std::string& flag) {
   });
 }
 
-std::vector<Column> columns_for(const std::vector<std::string>& varied) {
+std::vector<Column> columns_for(const std::vector<ResultRow>& rows,
+                                const std::vector<std::string>& varied) {
   std::vector<Column> columns = setup_columns();
   const auto end_of_setup = std::ssize(columns);
   std::ranges::move(result_columns(), std::back_inserter(columns));
+  std::ranges::move(further_columns(rows), std::back_inserter(columns));
   for (auto flag = varied.rbegin(); flag != varied.rend(); ++flag) {
     if (std::ranges::find(columns, key_of(*flag), &Column::name) != columns.end()) continue;
     columns.insert(columns.begin() + end_of_setup, setting_column(*flag));
@@ -180,7 +216,7 @@ std::vector<Column> columns_for(const std::vector<std::string>& varied) {
 
 std::string results_table(const std::vector<ResultRow>& rows,
                           const std::vector<std::string>& varied) {
-  const std::vector<Column> columns = columns_for(varied);
+  const std::vector<Column> columns = columns_for(rows, varied);
   std::vector<std::string> names(columns.size());
   std::ranges::transform(columns, names.begin(), &Column::name);
   // This table's `engine` and `baseline` are as planned: a kind of engine, and a label.
@@ -192,7 +228,9 @@ std::string results_table(const std::vector<ResultRow>& rows,
     for (const Column& each : columns) line.push_back(each.value(row));
     Json shared = Json::object();
     if (row.result != nullptr) {
-      shared = measurement_to_cells(measurement_of(*session(row), *row.result));
+      shared = measurement_to_cells(row.level != nullptr
+                                        ? measurement_of(*session(row), *row.level, *row.under_load)
+                                        : measurement_of(*session(row), *row.result));
       shared["observed_engine"] = Json(shared["engine"]);
       shared["baseline_precision"] = plan(row)->baseline().precision;
     }

@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "render/evidence_text.hpp"
+#include "render/load_text.hpp"
 #include "render/table.hpp"
 #include "sweep/sweep.hpp"
 
@@ -75,7 +76,7 @@ TableRow result_row(const ResultRow& row) {
   const auto& interval = result.confidence_interval;
   const Observation* published = row.published;
   return {row.status->cell->name,
-          result.arm,
+          row.level != nullptr ? result.arm + ", " + level_text(*row.level) : result.arm,
           std::to_string(result.n),
           result.joules_per_token ? figure(result.joules_per_token->value()) : "",
           figure(result.tokens_per_s),
@@ -128,6 +129,12 @@ std::string cell_line(const CellStatus& status) {
       if (result.arm == status.session->plan.baseline().label || !result.delta_percent) continue;
       details.push_back(
           fmt::format("{} {} (n = {})", result.arm, percent(result.delta_percent), result.n));
+    }
+  }
+  if (status.state == CellState::complete && status.session && !status.session->loads.empty()) {
+    for (std::size_t arm = 1; arm < status.session->results.size(); ++arm) {
+      details.push_back(load_sentence(*status.session, arm));
+      details.back().pop_back();
     }
   }
   if (!status.reason.empty()) details.push_back(status.reason);

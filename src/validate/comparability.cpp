@@ -67,6 +67,7 @@ std::optional<Placement> placement_of(const Json& report, bool conformant) {
   record::Conditions under = measurement.conditions;
   const int cards = under.num_gpus;
   if (under.window == "custom") under.window += " " + excerpt_of(find(report, "recut/window"));
+  if (under.rate) under.window += fmt::format(" at {}/s", *under.rate);
   const std::string window = under.window.empty() ? kUnknown : under.window;
   // The protocol also wants these equal. Even a differenced session has a report for each length.
   const std::string locks = locks_text(report);

@@ -48,6 +48,8 @@ void check_tokens(const Json& report, RuleFindings& findings) {
   const auto iterations = find_number(report, "measurement/iterations");
   const auto batch = find_number(report, "workload/batch_size");
   if (!tokens || !length || !iterations || !batch) return;
+  // Requests straddle the edges of such a window, which only the extended schema has.
+  if (find(report, "measurement/window") == "load") return;
   const double extra = *tokens - (*length * *iterations * *batch);
   const bool owned_up = extra == positive(report, "measurement/extra_tokens");
   if (extra == 0 || (owned_up && extra <= kMostExtraTokens * *iterations * *batch)) return;

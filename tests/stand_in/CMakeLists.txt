@@ -41,3 +41,8 @@ nvml_stand_in(minimal EXPORTS
   nvmlErrorString
   nvmlInit_v2
   nvmlShutdown)
+
+# For the benchmark `load`.
+add_executable(streams ${PROJECT_SOURCE_DIR}/bench/baselines/streams.cpp)
+target_compile_options(streams PRIVATE ${ECOCOMPUTE_WARNINGS} -O2)
+set_target_properties(streams PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -78,6 +78,7 @@ class Worker:
 
     def generate(self, request):
         seconds = self.arm["prefill_s"] + request["tokens"] / self.this_run("tokens_per_s")
+        seconds += request["prompt_tokens"] * self.arm["prompt_token_s"]
         if self.asked["generate"] == 1:
             seconds = self.arm["first_generation_s"] or seconds
         start, end = self.work(self.this_run("watts"), seconds)

@@ -30,6 +30,7 @@ DEFAULT_SCRIPT = {
         "watts": 200,  # This and the next may be lists, with a value for each of the arm's runs.
         "tokens_per_s": 100,
         "prefill_s": 0,
+        "prompt_token_s": 0,
         "first_generation_s": None,  # Shortens the warm-up before a long window.
         "load_s": 0,
         "load_watts": 60,

@@ -36,3 +36,16 @@ find_path(converter_folder convert_hf_to_gguf.py
   PATHS "${ECOCOMPUTE_LLAMA_CPP}" "${ECOCOMPUTE_LLAMA_SOURCE}" NO_DEFAULT_PATH NO_CACHE)
 ecocompute_libexec_link(converter "${converter_folder}")
 ecocompute_libexec_link(converter-python "${ECOCOMPUTE_CONVERTER_PYTHON}")
+
+# For load. The llama.cpp that ./run builds gets its server when that is first needed.
+set(server "${LLAMA_CPP_LIBRARY_FOLDER}/llama-server")
+set(server_builder "")
+if(ECOCOMPUTE_LLAMA_CPP STREQUAL "${PROJECT_SOURCE_DIR}/.env/llama.cpp")
+  set(server_builder "${PROJECT_SOURCE_DIR}/scripts/llama-server.sh")
+else()
+  find_program(found_server llama-server
+    PATHS "${LLAMA_CPP_LIBRARY_FOLDER}" "${LLAMA_CPP_LIBRARY_FOLDER}/../bin" NO_DEFAULT_PATH NO_CACHE)
+  set(server "${found_server}")
+endif()
+ecocompute_libexec_link(llama-server "${server}")
+ecocompute_libexec_link(build-llama-server "${server_builder}")

@@ -5,6 +5,7 @@
 #include "backend.hpp"
 #include "model.hpp"
 #include "prepare.hpp"
+#include "threads.hpp"
 
 namespace llama_worker {
 namespace {
@@ -16,6 +17,7 @@ Json handle(const Json& request, std::optional<Model>& model) {
     return {{"backend", backend_name()},
             {"devices", device_names()},
             {"precisions", precision_names()},
+            {"threads", default_thread_count()},
             {"engine", engine_facts()}};
   }
   if (operation == "inspect") return inspect(request);

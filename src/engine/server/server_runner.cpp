@@ -13,6 +13,7 @@
 #include "engine/server/ollama_run.hpp"
 #include "engine/server/ollama_tags.hpp"
 #include "engine/server/overlap.hpp"
+#include "engine/server/server_endpoint.hpp"
 #include "engine/server/server_identity.hpp"
 #include "io/child_process.hpp"
 #include "io/interrupt.hpp"
@@ -116,6 +117,26 @@ class ServerRunner : public Runner {
     return generation;
   }
 
+  std::shared_ptr<ServerEndpoint> endpoint() override {
+    if (path_ == kCompletionsPath && lacks_route(ask(1).front())) {
+      path_ = kChatPath;
+      if (lacks_route(ask(1).front())) path_ = kCompletionsPath;
+    }
+    const auto with_prompt = [this](std::string prompt, int tokens) {
+      Json asked = completion_request(model_, 0, tokens, 0);
+      asked["prompt"] = std::move(prompt);
+      asked["stream_options"]["continuous_usage_stats"] = true;
+      return for_route(std::move(asked));
+    };
+    return std::make_shared<ServerEndpoint>(ServerEndpoint{
+        .url = address_.root + path_,
+        .key = server_api_key(),
+        .request = with_prompt,
+        .watch = [this] { watch_process(); },
+        .context = context_ > 0 ? context_ : served_context(client_, model_, plan_.timeout),
+        .cuts_prompts = ollama_.has_value()});
+  }
+
   int allowed_overshoot() const override { return kServerOvershoot; }
 
   std::string last_words() const override {
@@ -144,7 +165,9 @@ class ServerRunner : public Runner {
   /// Also drains its log, which would otherwise fill the pipe and stall it.
   void watch_process() {
     if (process_ && process_->wait(0.001) && process_->exit_code() != 0) {
-      fail(process_->describe_exit(), "Try the --arm-start command by hand.");
+      fail(process_->describe_exit(), traits_of(plan_, arm_).is_server()
+                                          ? "Try the --arm-start command by hand."
+                                          : "If it ran out of memory, lower --slots.");
     }
   }
 
@@ -183,10 +206,13 @@ class ServerRunner : public Runner {
   }
 
   Json request(int tokens) {
-    const Json asked =
-        completion_request(model_, plan_.prompt_tokens, tokens, plan_.seed + serial_++);
+    return for_route(
+        completion_request(model_, plan_.prompt_tokens, tokens, plan_.seed + serial_++));
+  }
+
+  Json for_route(Json asked) const {
     if (path_ == kOllamaGeneratePath) return ollama_request(asked, plan_);
-    return path_ == kChatPath ? chat_request(asked) : asked;
+    return path_ == kChatPath ? chat_request(std::move(asked)) : asked;
   }
 
   std::vector<ServerReply> ask(int tokens) {

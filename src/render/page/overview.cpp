@@ -27,7 +27,7 @@ std::vector<std::string> traits_of(const Session& session) {
   return {model.empty() ? plan.model : model,
           meter_of(session),
           engine_names(session),
-          fmt::format("batch {}", plan.batch_size),
+          plan.under_load() ? workload_summary(session) : fmt::format("batch {}", plan.batch_size),
           fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/")),
           fmt::format("{}-token prompt", plan.prompt_tokens)};
 }
@@ -81,9 +81,25 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
   return caveats(found, warned == 0 ? "" : fmt::format("{} gave warnings.", warned));
 }
 
+/// Of every arm but the baseline, each with its level of load if it has one.
+std::vector<std::pair<std::string, ArmResult>> compared_results(const Session& session) {
+  std::vector<std::pair<std::string, ArmResult>> found;
+  for (std::size_t arm = 1; arm < session.results.size(); ++arm) {
+    if (session.loads.empty()) found.emplace_back("", session.results[arm]);
+    for (const LevelResults& load : session.loads) {
+      ArmResult& result = found.emplace_back(level_text(load.level), load.results[arm]).second;
+      if (result.tokens_per_s)
+        result.time_ratio = load.results[0].tokens_per_s.value_or(0) / *result.tokens_per_s;
+    }
+  }
+  return found;
+}
+
 std::string advice_in_words(const Session& session, const ArmResult& result) {
-  if (!result.delta_percent) return result.n == 0 ? "no result" : "energy not measured";
+  if (result.n == 0) return "no result";
+  if (!result.delta_percent) return result.watts ? "saturated" : "energy not measured";
   if (result.withheld) return "withheld";
+  if (session.plan.under_load()) return name_of(verdict_of(result));
   if (!differs_only_in_precision(result)) {
     return fmt::format("{}; differs in {}", name_of(verdict_of(result)),
                        differences_text(session, result.arm));
@@ -101,11 +117,16 @@ Overview::Overview(const std::vector<SavedSession>& sessions) : sessions_(sessio
   });
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     const Session& session = sessions[i].session;
-    for (Comparison& each : comparisons_of(session)) {
-      each.name = dotted({each.name, names_[i]});
-      each.group = dotted({each.group, one_meter ? "" : meter_of(session),
-                           fmt::format("batch {}", session.plan.batch_size)});
-      (quantity_of(session) == Quantity::energy ? energy_ : time_).push_back(std::move(each));
+    for (const auto& [level, result] : compared_results(session)) {
+      auto each = comparison_of(session, result);
+      // In an open loop, the time per token is the arrivals'.
+      if (!each || (!session.plan.rates.empty() && !session.sensor.present())) continue;
+      if (!level.empty()) each->time_ratio.reset();
+      each->name = dotted({each->name, level, names_[i]});
+      each->group =
+          dotted({each->group, one_meter ? "" : meter_of(session),
+                  level.empty() ? fmt::format("batch {}", session.plan.batch_size) : level});
+      (quantity_of(session) == Quantity::energy ? energy_ : time_).push_back(std::move(*each));
     }
   }
 }
@@ -137,10 +158,10 @@ Markup Overview::all_results() const {
   for (std::size_t i = 0; i < sessions_.size(); ++i) {
     const Session& session = sessions_[i].session;
     const std::string state = state_of(session);
-    for (const ArmResult& result : std::span(session.results).subspan(1)) {
+    for (const auto& [level, result] : compared_results(session)) {
       const auto& perplexity = result.perplexity_delta_percent;
       rows.push_back(
-          {dotted({names_[i], state == "complete" ? "" : state,
+          {dotted({names_[i], level, state == "complete" ? "" : state,
                    session.synthetic() ? "synthetic" : ""}),
            result.arm, std::to_string(result.n),
            result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",

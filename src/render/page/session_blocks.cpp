@@ -6,8 +6,10 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "render/load_text.hpp"
 #include "render/page/comparison.hpp"
 #include "render/page/layout.hpp"
+#include "render/page/load_blocks.hpp"
 #include "render/page/wording.hpp"
 #include "render/verdict_text.hpp"
 #include "report/session_terms.hpp"
@@ -85,6 +87,10 @@ std::vector<std::string> result_cells(const Session& session, const ArmResult& r
           figure_text(result.watts),
           figure_text(result.tokens_per_s),
           energy,
+          with_change(result.joules_per_prompt_token
+                          ? figure_text(result.joules_per_prompt_token->value())
+                          : "",
+                      compared ? result.prompt_delta_percent : std::nullopt),
           breaks_even ? figure_text(result.break_even_power_ratio) + "×" : "",
           bytes ? format_bytes(static_cast<double>(*bytes)) : "",
           with_change(figure_text(result.perplexity, 4),
@@ -96,9 +102,10 @@ std::vector<std::string> run_cells(const Run& run) {
       dotted({run.error ? "Failed: " + *run.error : "", run.doubt.value_or(""),
               run.throttled ? "throttled" : "", run.power_capped ? "at the power limit" : ""});
   const std::string repeat = std::to_string(run.repeat);
-  if (!run.figures) return {run.arm, repeat, "", "", "", "", "", "", remarks};
+  const std::string name = run.arm + run_variant(run);
+  if (!run.figures) return {name, repeat, "", "", "", "", "", "", remarks};
   const RunFigures& figures = *run.figures;
-  return {run.arm,
+  return {name,
           repeat,
           std::to_string(figures.tokens),
           figure_text(figures.seconds),
@@ -157,6 +164,8 @@ std::string quality_of(const Session& session) {
 }  // namespace
 
 std::string headline_of(const Session& session) {
+  if (session.plan.under_load())
+    return load_sentence(session, session.plan.arms.size() > 1 ? 1 : 0);
   const Comparisons comparisons = comparisons_of(session);
   if (comparisons.empty()) return "This session has nothing to compare.";
   if (!session.sensor.present()) return "Speed was measured, but energy was not.";
@@ -182,18 +191,24 @@ std::string meter_of(const Session& session) {
 }
 
 Markup verdicts_of(const Session& session) {
+  const Plan& plan = session.plan;
   Markup tiles;
   for (const ArmResult& result : std::span(session.results).subspan(1)) {
     tiles += arm_tile(session, result);
   }
-  const std::string subject = dotted({session.plan.model, meter_of(session), engine_names(session),
-                                      fmt::format("batch {}", session.plan.batch_size),
-                                      fmt::format("{}-token prompt", session.plan.prompt_tokens)});
+  std::string work = dotted({fmt::format("batch {}", plan.batch_size),
+                             fmt::format("{}-token prompt", plan.prompt_tokens)});
+  if (plan.under_load()) {
+    tiles = load_tiles(session);
+    work = workload_summary(session);
+  }
+  const std::string subject = dotted({plan.model, meter_of(session), engine_names(session), work});
   return html(R"({}<div class="tiles">{}</div>{})", paragraph(subject, "lead"), tiles,
               caveats_of(session));
 }
 
 Markup results_table(const Session& session) {
+  if (session.plan.under_load()) return load_results(session);
   std::vector<std::vector<std::string>> rows;
   for (const ArmResult& result : session.results) rows.push_back(result_cells(session, result));
   Markup whole = table({{"Arm", false},
@@ -202,6 +217,7 @@ Markup results_table(const Session& session) {
                         {"Watts"},
                         {"Tokens/s"},
                         {"Energy change"},
+                        {"J/prompt token"},
                         {"Break-even power"},
                         {"Size"},
                         {"Perplexity"}},
@@ -221,9 +237,7 @@ Markup environment_of(const Session& session) {
   const Markup conditions = facts(
       {{"Model", dotted({plan.model, params_b ? size_text(*params_b) + " parameters" : ""})},
        {"Arms", arms_in_detail(session)},
-       {"Workload", fmt::format("{} × {} tokens, batch {}, {} window, {}-token prompt",
-                                plan.iterations, fmt::join(plan.output_lengths(), "/"),
-                                plan.batch_size, session.window(), plan.prompt_tokens)},
+       {"Workload", replace_all(workload_summary(session), " x ", " × ")},
        {"Metered", devices_in_detail(sensor)},
        {"Sensor", dotted({energy_method(sensor), sensor.scope.value_or(""),
                           sensor.driver ? "driver " + *sensor.driver : ""})},

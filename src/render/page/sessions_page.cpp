@@ -90,9 +90,12 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store,
   std::set<std::string> ids;
   for (const auto& [folder, session] : sessions) {
     for (Observation& row : observations_of(session, Origin::measured)) {
-      ids.insert(rows.emplace_back(std::move(row)).session_id);
+      if (row.window != kLoadWindow) ids.insert(rows.emplace_back(std::move(row)).session_id);
     }
   }
+  // What is published is of fixed batches.
+  const auto under_load = [](const SavedSession& each) { return each.session.plan.under_load(); };
+  if (std::ranges::all_of(sessions, under_load)) return {};
   if (rows.empty()) return published_context(sessions);
   for (Observation& row : use_store ? stored_rows(store, progress) : std::vector<Observation>()) {
     if (!ids.contains(row.session_id)) rows.push_back(std::move(row));

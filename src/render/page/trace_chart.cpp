@@ -83,7 +83,7 @@ Markup trace_figure(const RunTrace& trace, const Axis& seconds, const Axis& watt
   const RunFigures& figures = run.figures.value();
   const double joules = figures.joules.value().value();
   const Caption caption{
-      fmt::format("{}, repeat {}", run.arm, run.repeat),
+      fmt::format("{}{}, repeat {}", run.arm, run_variant(run), run.repeat),
       fmt::format("{} J for {} tokens: {} W for {} s", figure_text(joules), figures.tokens,
                   figure_text(joules / figures.seconds), figure_text(figures.seconds))};
   return figure(caption, Span::half, [&](double width) {
@@ -99,14 +99,16 @@ Markup trace_figure(const RunTrace& trace, const Axis& seconds, const Axis& watt
   });
 }
 
-/// By repeat, then from the longest output down, then in the plan's order of arms.
+/// By repeat, then from the longest output or the highest load down, then in the plan's order of
+/// arms.
 std::vector<const Run*> reported_runs(const Session& session) {
   std::vector<const Run*> runs;
   for (const Run& run : session.runs) {
     if (run.energy_json) runs.push_back(&run);
   }
   std::ranges::stable_sort(runs, {}, [&](const Run* run) {
-    return std::tuple(run->repeat, -static_cast<long>(run->length), &session.facts_of(run->arm));
+    return std::tuple(run->repeat, run->prompt_length, -static_cast<long>(run->length),
+                      -run->level.value_or(LoadLevel()).amount(), &session.facts_of(run->arm));
   });
   return runs;
 }

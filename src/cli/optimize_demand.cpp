@@ -1,0 +1,51 @@
+#include "cli/optimize_demand.hpp"
+
+#include "cli/console.hpp"
+#include "render/demand_text.hpp"
+#include "report/session_file.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::vector<Flag> demand_flags() {
+  return {{"demand", "REQUESTS_PER_S", "With a session: the traffic to serve"},
+          {"pue", "N", "With a session: the building's power over its machines' (default 1)"},
+          {"price", "PER_KWH", "With a session: the price of electricity, in any currency"},
+          {"carbon", "G_PER_KWH", "With a session: the grid's grams of CO2 for each kWh"}};
+}
+
+ExitCode run_demand(const Arguments& arguments) {
+  if (!arguments.has("demand"))
+    throw usage_error("a session needs --demand", "Give the requests a second to serve.");
+  const Demand demand{arguments.number("demand", 1e-6, 1e9).value(),
+                      arguments.number("pue", 1, 10).value_or(1), arguments.number("price", 0, 1e9),
+                      arguments.number("carbon", 0, 1e4)};
+  const Session session = read_session(arguments.operands.at(0));
+  const Provision answer = provision(session, demand);
+  print(arguments.has("json") ? to_text(provision_to_json(session, answer))
+                              : provision_text(session, answer));
+  return answer.recommended() != nullptr ? ExitCode::done : ExitCode::answer_is_no;
+}
+
+}  // namespace
+
+Subcommand with_demand(Subcommand optimize) {
+  optimize.run = [by_model = optimize.run, others = optimize.flags](const Arguments& arguments) {
+    const bool by_session = !arguments.operands.empty();
+    for (const Flag& flag : by_session ? others : demand_flags()) {
+      if (!arguments.has(flag.name) || flag.name == json_flag().name) continue;
+      throw by_session
+          ? usage_error("--" + flag.name + " does not go with a session",
+                        "The session has its own card, model and limits.")
+          : usage_error("--" + flag.name + " needs a session that was measured under load",
+                        "For example: ecocompute optimize SESSION_DIR --demand 20");
+    }
+    return by_session ? run_demand(arguments) : by_model(arguments);
+  };
+  optimize.operands = {"SESSION_DIR", "What `measure --rate` wrote, to size a fleet from", 0, 1};
+  for (const Flag& flag : demand_flags()) optimize.flags.push_back(flag);
+  optimize.examples += "\n  ecocompute optimize under-load/ --demand 40 --price 0.25 --carbon 350";
+  return optimize;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,199 @@
+#include "protocol/load_levels.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/interrupt.hpp"
+#include "traffic/level_driver.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr int kWarmUpTokens = 16;
+constexpr double kWarmUpWindowS = 1;
+/// A server may refuse some requests and still be worth measuring.
+constexpr int kLoneAttempts = 5;
+constexpr double kWatchS = 0.02;
+
+/// One of the two is set.
+struct DrivenLevel {
+  std::optional<LevelOutcome> outcome;
+  std::optional<std::string> error;
+};
+
+class Levels {
+ public:
+  Levels(const Bench& bench, Run& run, const TrialHooks& hooks,
+         const std::vector<WorkloadRow>& rows, const fs::path& folder, Deployment& deployment)
+      : bench_(bench),
+        plan_(bench.plan),
+        run_(run),
+        hooks_(hooks),
+        rows_(rows),
+        folder_(folder),
+        deployment_(deployment),
+        endpoint_(deployment.runner().endpoint()),
+        peer_(endpoint_->url) {}
+
+  std::vector<DrivenLevel> drive() {
+    warm_up();
+    std::vector<DrivenLevel> driven;
+    try {
+      for (const LoadLevel& level : plan_.load_levels()) {
+        const LevelOutcome outcome = drive_level(level);
+        driven.push_back({outcome, why_unusable(outcome)});
+        await_idle(outcome.tokens_cancelled);
+      }
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::measurement_failed || driven.empty()) throw;
+      bench_.clock.throw_if_stopped();
+      driven.resize(plan_.load_levels().size(), {.error = error.describe()});
+    }
+    return driven;
+  }
+
+ private:
+  /// Returns why the last attempt failed, if all did.
+  std::optional<std::string> ask(int tokens) const {
+    const WorkloadRow request{.prompt_tokens = std::min(plan_.prompt_tokens, 32), .tokens = tokens};
+    std::optional<std::string> fault;
+    for (int attempt = 0; attempt < kLoneAttempts; ++attempt) {
+      fault = ask_alone({*endpoint_, peer_}, request, plan_.timeout);
+      if (!fault) break;
+    }
+    return fault;
+  }
+
+  void warm_once() {
+    hooks_.on_status("warming up");
+    ++run_.thermal.warmup_runs;
+    if (const auto fault = ask(std::min(plan_.tokens, kWarmUpTokens))) {
+      endpoint_->watch();
+      throw measurement_failed(
+          fmt::format("the server at {} failed {} requests in a row: {}{}", peer_.authority,
+                      kLoneAttempts, *fault, deployment_.runner().last_words()),
+          "Check the URL, --arm-model and OPENAI_API_KEY.");
+    }
+  }
+
+  void warm_for(double seconds) {
+    for (const Stopwatch watch; watch.seconds() < seconds;) warm_once();
+  }
+
+  void warm_up() {
+    for (int count = 0; count < std::max(1, plan_.warmup); ++count) warm_once();
+    if (bench_.sensor.info().meters_gpu()) {
+      warm_for(deployment_.lag_s());
+      deployment_.measure(kWarmUpWindow, [&] { warm_for(kWarmUpWindowS); });
+    }
+    deployment_.mark("warmup_end_s");
+  }
+
+  LevelOutcome drive_level(const LoadLevel& level) {
+    const RequestSource source(plan_, rows_, level, run_.repeat);
+    const LevelTimes& times = source.times();
+    Run named = run_;
+    named.level = level;
+    LevelDriver driver(plan_, {*endpoint_, peer_}, level, source, unfiled_requests(folder_, named),
+                       deployment_.now());
+    const auto look = [&](const char* phase) {
+      hooks_.on_status(fmt::format("{}, {}", level_text(level), phase));
+      bench_.clock.throw_if_stopped();
+      endpoint_->watch();
+    };
+    const auto wait_until = [&](double t_s, const char* phase) {
+      while (driver.seconds() < t_s) {
+        look(phase);
+        pause_for(std::clamp(t_s - driver.seconds(), 0.0, kWatchS));
+      }
+    };
+    wait_until(times.opens_s, "ramping up");
+    deployment_.measure(level_slug(level), [&] {
+      driver.enter(LevelDriver::Phase::window);
+      wait_until(times.closes_s, "measuring");
+      driver.enter(LevelDriver::Phase::after);
+    });
+    while (true) {
+      if (auto outcome = driver.outcome_within(kWatchS)) return std::move(*outcome);
+      look("draining");
+    }
+  }
+
+  static std::optional<std::string> why_unusable(const LevelOutcome& outcome) {
+    const Traffic& traffic = outcome.traffic;
+    if (traffic.requests == 0 || traffic.failed + traffic.too_long < traffic.requests)
+      return std::nullopt;
+    if (traffic.failed == 0) {
+      return fmt::format(
+          "none of its {} requests fits the context. Raise --context-length, or the server's limit",
+          traffic.requests);
+    }
+    return fmt::format("none of its {} requests succeeded: {}", traffic.requests,
+                       traffic.failures.begin()->first);
+  }
+
+  /// A server may go on with what was cancelled, and has no common way to say when it is done. But
+  /// it takes requests in order and steps them together, so one more that is as long ends last.
+  void await_idle(int tokens_cancelled) const {
+    if (tokens_cancelled == 0) return;
+    hooks_.on_status("waiting until the server is idle");
+    const auto fault = ask(tokens_cancelled);
+    if (!fault) return;
+    // It may be refusing because its queue is full.
+    for (const Stopwatch watch; ask(tokens_cancelled); pause_for(0.5)) {
+      endpoint_->watch();
+      if (watch.seconds() < std::min(plan_.timeout, 4 * plan_.duration)) continue;
+      throw measurement_failed("the server did not recover from the level before: " + *fault,
+                               "See its log.");
+    }
+  }
+
+  const Bench& bench_;
+  const Plan& plan_;
+  Run& run_;
+  const TrialHooks& hooks_;
+  const std::vector<WorkloadRow>& rows_;
+  const fs::path& folder_;
+  Deployment& deployment_;
+  std::shared_ptr<ServerEndpoint> endpoint_;
+  Peer peer_;
+};
+
+}  // namespace
+
+fs::path unfiled_requests(const fs::path& folder, const Run& run) {
+  return folder / fmt::format("{}-{}-{}.csv", run.arm, run.repeat, level_slug(run.level.value()));
+}
+
+std::vector<WindowOfRun> run_levels(const Bench& bench, const Arm& arm, const PreparedArm& prepared,
+                                    Run& run, const TrialHooks& hooks,
+                                    const std::vector<WorkloadRow>& rows, const fs::path& folder) {
+  std::vector<DrivenLevel> driven;
+  std::vector<WindowOfRun> windows =
+      run_workload(bench, arm, prepared, run, hooks, [&](Deployment& deployment) {
+        driven = Levels(bench, run, hooks, rows, folder, deployment).drive();
+      });
+  const auto window_named = [&](const std::string& name) {
+    return std::ranges::find(windows, name, &WindowOfRun::name);
+  };
+  const auto warm_up = window_named(kWarmUpWindow);
+  std::vector<WindowOfRun> runs;
+  for (const LoadLevel& level : bench.plan.load_levels()) {
+    auto& [outcome, error] = driven.at(runs.size());
+    Run& own =
+        runs.emplace_back(error ? WindowOfRun{.run = run} : *window_named(level_slug(level))).run;
+    own.level = level;
+    own.error = error;
+    if (error) continue;
+    own.figures->tokens = outcome->tokens;
+    own.prompt_tokens = outcome->prompt_tokens;
+    own.traffic = std::move(outcome->traffic);
+    if (!own.doubt && warm_up != windows.end()) own.doubt = warm_up->run.doubt;
+  }
+  return runs;
+}
+
+}  // namespace ecocompute

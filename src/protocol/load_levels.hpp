@@ -1,0 +1,24 @@
+// One arm under load: started once, warmed up, and then driven at each level in ascending order.
+//
+//   cool down | start, load | warm up | level | wait for idle | level | ... | score quality
+#pragma once
+
+#include <vector>
+
+#include "io/files.hpp"
+#include "protocol/workload.hpp"
+#include "traffic/workload_file.hpp"
+
+namespace ecocompute {
+
+/// Where the requests of a run under load wait in `folder` until its repeat ends.
+fs::path unfiled_requests(const fs::path& folder, const Run& run);
+
+/// Returns `run` once for each level, with figures or an error: a server that ends under one level
+/// costs that and the higher ones only. Throws if it fails before the first. `rows` are the
+/// workload's, or none.
+std::vector<WindowOfRun> run_levels(const Bench& bench, const Arm& arm, const PreparedArm& prepared,
+                                    Run& run, const TrialHooks& hooks,
+                                    const std::vector<WorkloadRow>& rows, const fs::path& folder);
+
+}  // namespace ecocompute

@@ -1,0 +1,14 @@
+// What serving a demand would take, as text and as JSON, each with its assumptions.
+#pragma once
+
+#include <string>
+
+#include "core/json.hpp"
+#include "stats/demand.hpp"
+
+namespace ecocompute {
+
+std::string provision_text(const Session& session, const Provision& provision);
+Json provision_to_json(const Session& session, const Provision& provision);
+
+}  // namespace ecocompute

@@ -1,0 +1,16 @@
+// A session under load on the page: its answer, its charts and its table.
+#pragma once
+
+#include "core/session.hpp"
+#include "render/page/markup.hpp"
+
+namespace ecocompute::page {
+
+/// One for each arm but the baseline.
+Markup load_tiles(const Session& session);
+
+/// Energy per request and its change against load, latency against load with the limits drawn, and
+/// energy against latency; then the figures of every level.
+Markup load_results(const Session& session);
+
+}  // namespace ecocompute::page

@@ -1,0 +1,42 @@
+#include "stats/backlog.hpp"
+
+#include <algorithm>
+
+namespace ecocompute {
+
+void Backlog::change(double t_s, int change) {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const double start_s = part_s_ * static_cast<double>(i);
+    const double seconds = std::min(t_s, start_s + part_s_) - std::max(last_s_, start_s);
+    if (seconds <= 0) continue;
+    parts_.at(i).request_seconds += in_flight_ * seconds;
+    emptied_late_ |= i > 0 && in_flight_ == 0;
+  }
+  last_s_ = std::max(last_s_, t_s);
+  in_flight_ += change;
+  if (change > 0 && t_s >= 0) arrivals_ += change;
+}
+
+void Backlog::add_tokens(double t_s, std::int64_t tokens) {
+  if (t_s < 0 || t_s >= 3 * part_s_) return;
+  const auto part = std::min<std::size_t>(2, static_cast<std::size_t>(t_s / part_s_));
+  parts_.at(part).tokens += static_cast<double>(tokens);
+}
+
+bool Backlog::grew() const {
+  Backlog whole = *this;
+  whole.change(3 * part_s_, 0);
+  const auto& [first, middle, last] = whole.parts_;
+  const bool rose = first.request_seconds < middle.request_seconds &&
+                    middle.request_seconds < last.request_seconds;
+  const double growth = (last.request_seconds - first.request_seconds) / part_s_;
+  const double least_growth = std::max(1.5, 0.02 * static_cast<double>(arrivals_));
+  // A burst, or requests longer than the ramp, fill a server that has room too. But only one that
+  // is full takes longer for each token, which by Little's law is request-seconds over tokens.
+  const Part& early = first.request_seconds > 0 ? first : middle;
+  const bool slowed = early.tokens == 0 || last.request_seconds * early.tokens >
+                                               1.2 * early.request_seconds * last.tokens;
+  return rose && growth >= least_growth && slowed && !whole.emptied_late_;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,36 @@
+// Whether a server fell behind for good, from its requests in flight over one window.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace ecocompute {
+
+class Backlog {
+ public:
+  /// Times are in seconds from the window's start; what lies outside it is ignored.
+  explicit Backlog(double window_s) : part_s_(window_s / 3) {}
+
+  /// `change` requests began, or ended if it is negative. Time never falls from call to call.
+  void change(double t_s, int change);
+  void add_tokens(double t_s, std::int64_t tokens);
+
+  /// Whether the queue grew throughout. Ask once the window has passed.
+  bool grew() const;
+
+ private:
+  /// A third of the window.
+  struct Part {
+    double request_seconds = 0;
+    double tokens = 0;
+  };
+
+  double part_s_;
+  std::array<Part, 3> parts_{};
+  double last_s_ = 0;
+  int in_flight_ = 0;
+  std::int64_t arrivals_ = 0;
+  bool emptied_late_ = false;
+};
+
+}  // namespace ecocompute

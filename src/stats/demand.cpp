@@ -1,0 +1,151 @@
+#include "stats/demand.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "core/error.hpp"
+#include "stats/paired.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// An arm at a level that it served.
+struct Served {
+  double rate = 0;
+  const LoadLevel* level = nullptr;
+  const LoadResult* result = nullptr;
+  const LoadResult* baseline = nullptr;
+};
+
+/// The two levels around a rate, and how far it lies towards the upper.
+struct Between {
+  Served lower;
+  Served upper;
+  double share = 0;
+};
+
+/// Up to the arm's capacity, by ascending rate. A closed loop's rate is the one that it reached.
+std::vector<Served> served_levels(const Session& session, std::size_t arm, Fleet& fleet) {
+  std::vector<Served> served;
+  const double most = session.capacity[arm].level.value_or(LoadLevel()).amount();
+  for (const auto& [level, results] : session.loads) {
+    const LoadResult& result = results[arm];
+    if (result.doubt && !result.saturated)
+      fleet.passed_over = fmt::format("with {}, {}", level_text(level), *result.doubt);
+    if (level.amount() > most || result.saturated || result.doubt || !result.requests_per_s)
+      continue;
+    served.push_back(
+        {level.rate.value_or(*result.requests_per_s), &level, &result, results.data()});
+  }
+  std::ranges::stable_sort(served, {}, &Served::rate);
+  return served;
+}
+
+Between around(const std::vector<Served>& served, double rate) {
+  auto upper = std::ranges::lower_bound(served, rate * (1 - 1e-9), {}, &Served::rate);
+  if (upper == served.end()) --upper;
+  if (upper == served.begin() || rate >= upper->rate * (1 - 1e-9)) return {*upper, *upper};
+  const Served& lower = *std::prev(upper);
+  return {lower, *upper, (rate - lower.rate) / (upper->rate - lower.rate)};
+}
+
+/// The whole fleet's power by each repeat alone.
+std::map<int, double> watts_by_repeat(const Session& session, const Fleet& fleet,
+                                      const Between& levels) {
+  std::map<int, double> lower, upper, whole;
+  for (const Run& run : session.runs) {
+    if (run.arm != fleet.arm || !run.ok() || !run.figures->joules) continue;
+    const double watts = run.figures->joules->value() / run.figures->seconds;
+    if (run.level == *levels.lower.level) lower[run.repeat] = watts;
+    if (run.level == *levels.upper.level) upper[run.repeat] = watts;
+  }
+  for (const auto& [repeat, watts] : lower) {
+    if (upper.contains(repeat))
+      whole[repeat] = *fleet.replicas * std::lerp(watts, upper[repeat], levels.share);
+  }
+  return whole;
+}
+
+/// Also gives the power by repeat.
+Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
+               std::map<int, double>& by_repeat) {
+  const Plan& plan = session.plan;
+  Fleet fleet{.arm = plan.arms[arm].label};
+  const std::vector<Served> served = served_levels(session, arm, fleet);
+  if (served.empty()) {
+    fleet.ruled_out = plan.has_limits() ? "it held the limits at no level" : "it served no level";
+    if (fleet.passed_over) fleet.ruled_out = std::exchange(fleet.passed_over, std::nullopt);
+    return fleet;
+  }
+  fleet.capacity = served.back().rate;
+  // 2.1 over 0.7 is a hair above 3.
+  fleet.replicas = std::ceil(demand.requests_per_s / *fleet.capacity * (1 - 1e-12));
+  const double rate = fleet.rate_per_replica.emplace(demand.requests_per_s / *fleet.replicas);
+  fleet.below_measured = rate < served.front().rate * (1 - 1e-9);
+  const Between levels = around(served, rate);
+  const LoadResult& lower = *levels.lower.result;
+  const LoadResult& upper = *levels.upper.result;
+  fleet.n = std::min(lower.n, upper.n);
+  if (lower.watts && upper.watts) {
+    fleet.watts = std::lerp(*lower.watts, *upper.watts, levels.share);
+    const double kwh = *fleet.replicas * *fleet.watts * demand.pue * kHoursInYear / 1e3;
+    fleet.per_year.kwh = kwh;
+    if (demand.price_per_kwh) fleet.per_year.money = kwh * *demand.price_per_kwh;
+    if (demand.grams_co2_per_kwh) fleet.per_year.kg_co2 = kwh * *demand.grams_co2_per_kwh / 1e3;
+    by_repeat = watts_by_repeat(session, fleet, levels);
+  }
+  for (const Served& used : {levels.lower, levels.upper}) {
+    // Its requests were unlike the baseline's, such as shorter.
+    if (const auto& doubt = used.result->withheld; doubt && !used.baseline->doubt)
+      fleet.ruled_out = fmt::format("with {}, {}", level_text(*used.level), *doubt);
+  }
+  if (arm > 0 && !within_quality_limit(session.results[arm].perplexity_delta_percent,
+                                       plan.max_perplexity_increase)) {
+    fleet.ruled_out = "it is not known to be within --max-perplexity-increase";
+  }
+  return fleet;
+}
+
+bool clearly_less(const std::map<int, double>& watts, const std::map<int, double>& other) {
+  std::vector<double> ratios;
+  for (const auto& [repeat, own] : watts) {
+    if (other.contains(repeat)) ratios.push_back(own / other.at(repeat));
+  }
+  const auto interval = ratios.empty() ? std::nullopt : estimate_ratio(ratios).interval;
+  return interval && interval->high < 1;
+}
+
+}  // namespace
+
+Provision provision(const Session& session, const Demand& demand) {
+  if (session.loads.empty()) {
+    throw invalid_input("this session had a fixed batch, which tells nothing of a demand",
+                        "Measure under load: ecocompute measure --rate 1,2,4");
+  }
+  Provision answer{.demand = demand};
+  std::map<std::string, std::map<int, double>> watts;
+  for (std::size_t arm = 0; arm < session.plan.arms.size(); ++arm) {
+    answer.fleets.push_back(fleet_of(session, arm, demand, watts[session.plan.arms[arm].label]));
+  }
+  std::ranges::stable_sort(answer.fleets, {}, [](const Fleet& fleet) {
+    return std::tuple(fleet.ruled_out.has_value(), fleet.per_year.kwh.value_or(HUGE_VAL),
+                      fleet.replicas.value_or(HUGE_VAL));
+  });
+  const Fleet& first = answer.fleets.front();
+  for (const Fleet& other : answer.fleets) {
+    if (&other == &first || other.ruled_out) continue;
+    // An upper bound may hide a lower figure.
+    const bool beaten =
+        first.watts ? clearly_less(watts[first.arm], watts[other.arm]) && !other.below_measured
+                    : first.replicas < other.replicas;
+    if (!beaten) answer.tied_with.push_back(other.arm);
+  }
+  return answer;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,227 @@
+#include "stats/load_results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "stats/differences.hpp"
+#include "stats/latency.hpp"
+#include "stats/results.hpp"
+#include "stats/summary.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// A flaw of this share of the work, or mean lengths this far apart, make it another load.
+constexpr double kGrossShare = 0.05;
+
+/// The good runs of one arm.
+class TrafficOfArm {
+ public:
+  TrafficOfArm(const Session& one_level, const std::string& arm) {
+    for (const Run& run : one_level.runs) {
+      if (run.arm == arm && run.ok() && run.traffic) runs.push_back(&*run.traffic);
+    }
+  }
+
+  template <typename T>
+  std::vector<T> each(T Traffic::* field) const {
+    std::vector<T> values;
+    for (const Traffic* run : runs) values.push_back(run->*field);
+    return values;
+  }
+
+  std::int64_t sum(std::int64_t Traffic::* field) const {
+    std::int64_t total = 0;
+    for (const Traffic* run : runs) total += run->*field;
+    return total;
+  }
+
+  double share(std::int64_t Traffic::* field) const {
+    return static_cast<double>(sum(field)) /
+           static_cast<double>(std::max<std::int64_t>(1, sum(&Traffic::requests)));
+  }
+
+  std::ptrdiff_t saturated() const { return std::ranges::count(runs, true, &Traffic::saturated); }
+
+  std::vector<const Traffic*> runs;
+};
+
+std::string commonest_failure(const TrafficOfArm& traffic) {
+  std::map<std::string, std::int64_t> counts;
+  for (const Traffic* run : traffic.runs) {
+    for (const auto& [cause, count] : run->failures) counts[cause] += count;
+  }
+  const auto most =
+      std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
+  return most == counts.end() ? "no cause was recorded" : most->first;
+}
+
+std::optional<std::string> flaw_from(const std::vector<Flaw>& flaws, double least_share) {
+  const auto worst = std::ranges::max_element(flaws, {}, &Flaw::share);
+  if (worst == flaws.end() || worst->share < least_share) return std::nullopt;
+  return worst->cause;
+}
+
+bool reaches(double share, double percentile) { return 100 * share >= percentile - 1e-9; }
+
+/// Why the arm's own figures do not stand for this level.
+std::optional<std::string> own_doubt(const Session& one_level, const LoadResult& result,
+                                     const TrafficOfArm& traffic) {
+  for (const Run& run : one_level.runs) {
+    if (run.arm == result.arm && run.doubt) return run.doubt;
+  }
+  if (auto flaw = flaw_from(flaws_of(one_level, result.arm), kGrossShare)) return flaw;
+  if (result.requests == 0) return "no request of " + result.arm + " began inside the window";
+  if (!result.saturated && traffic.saturated() > 0) {
+    return fmt::format("the queue of {} grew in {} of {} repeats", result.arm, traffic.saturated(),
+                       traffic.runs.size());
+  }
+  if (result.meets_limits == false &&
+      reaches(*result.attainment + traffic.share(&Traffic::missed_by_lag),
+              one_level.plan.percentile)) {
+    return result.arm + " missed the limits only because the client fell behind its schedule";
+  }
+  return std::nullopt;
+}
+
+LoadResult result_under_load(const Session& one_level, const Arm& arm) {
+  const Plan& plan = one_level.plan;
+  LoadResult result{paired_result(one_level, arm)};
+  result.recommendation = Recommendation::uncertain;
+  result.allow_quant = false;
+  const TrafficOfArm traffic(one_level, arm.label);
+  if (traffic.runs.empty()) return result;
+
+  result.requests = traffic.sum(&Traffic::requests);
+  result.failed = traffic.sum(&Traffic::failed);
+  result.too_long = traffic.sum(&Traffic::too_long);
+  result.unfinished = traffic.sum(&Traffic::unfinished);
+  result.saturated = 2 * traffic.saturated() >= std::ssize(traffic.runs);
+  if (result.saturated) result.delta_percent.reset();
+  result.ttft_ms = percentiles_of(traffic.each(&Traffic::ttft));
+  result.tpot_ms = percentiles_of(traffic.each(&Traffic::tpot));
+  result.ttft_at_percentile_ms = percentile_of(traffic.each(&Traffic::ttft), plan.percentile);
+  result.tpot_at_percentile_ms = percentile_of(traffic.each(&Traffic::tpot), plan.percentile);
+  if (result.requests > 0) {
+    result.attainment = traffic.share(&Traffic::met);
+    if (plan.has_limits()) result.meets_limits = reaches(*result.attainment, plan.percentile);
+  }
+  std::vector<double> lengths = traffic.each(&Traffic::mean_output_tokens);
+  std::erase(lengths, 0.0);
+  if (!lengths.empty()) {
+    const double length = result.mean_output_tokens.emplace(mean(lengths));
+    if (result.tokens_per_s) result.requests_per_s = *result.tokens_per_s / length;
+    if (result.joules_per_token)
+      result.joules_per_request = Joules(result.joules_per_token->value() * length);
+  }
+  result.doubt = own_doubt(one_level, result, traffic);
+  result.withheld = result.doubt;
+  return result;
+}
+
+void judge_pair(const Session& one_level, const LoadResult& baseline, LoadResult& result) {
+  if (result.saturated || baseline.saturated) {
+    result.delta_percent = result.power_ratio = std::nullopt;
+    result.confidence_interval.reset();
+    return;
+  }
+  if (!result.withheld) result.withheld = baseline.doubt;
+  // A workload's mean prompt also depends on which requests an arm finished.
+  if (!result.withheld && !one_level.workload)
+    result.withheld = unequal_prompts(one_level, result.arm);
+  const auto& own = result.mean_output_tokens;
+  const auto& base = baseline.mean_output_tokens;
+  if (!result.withheld && own && base && std::abs((*own / *base) - 1) > kGrossShare) {
+    result.withheld = fmt::format("{} wrote {:.1f} tokens a request and {} {:.1f}, over 5% apart",
+                                  result.arm, *own, baseline.arm, *base);
+  }
+  if (verdict_of(result) == EnergyVerdict::uncertain) return;
+  // A smaller flaw still matters if the interval ends as near to zero.
+  const Interval& interval = *result.confidence_interval;
+  const double margin = std::min(std::abs(interval.low), std::abs(interval.high)) / 100;
+  for (const std::string& arm : {result.arm, baseline.arm}) {
+    if (!result.withheld) result.withheld = flaw_from(flaws_of(one_level, arm), margin);
+  }
+}
+
+void follow_arm(Session& session, std::size_t arm) {
+  Capacity& capacity = session.capacity.emplace_back(Capacity{session.plan.arms[arm].label});
+  const LevelResults* last_decided = nullptr;
+  for (const LevelResults& load : session.loads) {
+    const LoadResult& result = load.results[arm];
+    if (!result.saturated && reaches(result.attainment.value_or(0), session.plan.percentile))
+      capacity.level = load.level;
+    if (verdict_of(result) == EnergyVerdict::uncertain) continue;
+    if (last_decided != nullptr && verdict_of(last_decided->results[arm]) != verdict_of(result)) {
+      session.sign_changes.push_back(
+          {result.arm, {last_decided->level.amount(), load.level.amount()}});
+    }
+    last_decided = &load;
+  }
+}
+
+}  // namespace
+
+Session at_level(const Session& session, const LoadLevel& level) {
+  Session one{.id = session.id,
+              .started_utc = session.started_utc,
+              .finished_utc = session.finished_utc,
+              .plan = session.plan,
+              .sensor = session.sensor,
+              .stack = session.stack,
+              .arms = session.arms,
+              .workload = session.workload};
+  std::erase_if(one.plan.rates, [&](double rate) { return rate != level.rate; });
+  std::erase_if(one.plan.concurrencies, [&](int count) { return count != level.concurrency; });
+  std::ranges::copy_if(session.runs, std::back_inserter(one.runs),
+                       [&](const Run& run) { return run.level == level; });
+  return one;
+}
+
+std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm) {
+  const TrafficOfArm traffic(one_level, arm);
+  if (traffic.runs.empty()) return {};
+  const auto of_all = [&](std::int64_t Traffic::* field) {
+    return fmt::format("{} of the {} requests to {}", traffic.sum(field),
+                       traffic.sum(&Traffic::requests), arm);
+  };
+  const double cached = mean(traffic.each(&Traffic::cached_share));
+  const double stalled = mean(traffic.each(&Traffic::stalled_share));
+  std::vector<Flaw> flaws{
+      {traffic.share(&Traffic::failed),
+       fmt::format("{} failed ({})", of_all(&Traffic::failed), commonest_failure(traffic)),
+       "requests.csv names each; see the server's log."},
+      {traffic.share(&Traffic::too_long), of_all(&Traffic::too_long) + " cannot fit the context",
+       "requests.csv names each, with its place in the workload. Raise --context-length, or the "
+       "server's own limit."},
+      {cached,
+       fmt::format("the server of {} took {:.3g}% of the prompts from its cache", arm,
+                   100 * cached),
+       "Start it with prefix caching off."},
+      {stalled,
+       fmt::format("the client fell behind its schedule for {:.3g}% of the window of {}",
+                   100 * stalled, arm),
+       "That wait is in the latencies. Leave it a free core."}};
+  std::erase_if(flaws, [](const Flaw& flaw) { return flaw.share <= 0; });
+  return flaws;
+}
+
+void compute_load_results(Session& session) {
+  session.loads.clear();
+  session.capacity.clear();
+  session.sign_changes.clear();
+  if (!session.plan.under_load()) return;
+  for (const LoadLevel& level : session.plan.load_levels()) {
+    const Session one_level = at_level(session, level);
+    std::vector<LoadResult>& results = session.loads.emplace_back(LevelResults{level}).results;
+    for (const Arm& arm : session.plan.arms) {
+      results.push_back(result_under_load(one_level, arm));
+      if (results.size() > 1) judge_pair(one_level, results.front(), results.back());
+    }
+  }
+  for (std::size_t arm = 0; arm < session.plan.arms.size(); ++arm) follow_arm(session, arm);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,55 @@
+#include "stats/prompt_cost.hpp"
+
+#include <algorithm>
+
+#include "stats/paired.hpp"
+#include "stats/summary.hpp"
+
+namespace ecocompute {
+
+std::optional<TokenCost> prompt_token_cost(const Session& session, const std::string& arm,
+                                           int repeat) {
+  const Plan& plan = session.plan;
+  const int length = std::ranges::min(plan.output_lengths());
+  std::vector<double> tokens, seconds, joules;
+  for (const Run& run : session.runs) {
+    if (run.arm != arm || run.repeat != repeat || run.length != length || !run.ok()) continue;
+    const double each = run.prompt_tokens.value_or(run.prompt_length.value_or(plan.prompt_tokens));
+    tokens.push_back(each * plan.batch_size * plan.iterations);
+    seconds.push_back(run.figures->seconds);
+    if (run.figures->joules) joules.push_back(run.figures->joules->value());
+  }
+  if (tokens.size() != 1 + plan.other_prompt_lengths().size()) return std::nullopt;
+  TokenCost cost{.seconds = slope(tokens, seconds).value_or(0)};
+  if (joules.size() == tokens.size()) cost.joules = Joules(slope(tokens, joules).value_or(0));
+  if (!(cost.joules ? cost.joules->value() > 0 : cost.seconds > 0)) return std::nullopt;
+  return cost;
+}
+
+void add_prompt_cost(const Session& session, ArmResult& result) {
+  if (session.plan.prompt_lengths.empty()) return;
+  const std::string& baseline = session.plan.baseline().label;
+  std::vector<double> seconds, joules, ratios;
+  for (const int repeat : whole_repeats(session)) {
+    const auto own = prompt_token_cost(session, result.arm, repeat);
+    if (!own) return;
+    seconds.push_back(own->seconds);
+    if (!own->joules) continue;
+    joules.push_back(own->joules->value());
+    if (const auto base = prompt_token_cost(session, baseline, repeat); base && base->joules)
+      ratios.push_back(*own->joules / *base->joules);
+  }
+  if (!seconds.empty() && std::ranges::min(seconds) > 0)
+    result.prompt_tokens_per_s = 1 / geometric_mean(seconds);
+  if (joules.empty()) return;
+  result.joules_per_prompt_token = Joules(geometric_mean(joules));
+  if (ratios.size() != joules.size()) return;
+  const RatioEstimate estimate = estimate_ratio(ratios);
+  result.prompt_delta_percent = percent_change(estimate.ratio);
+  if (estimate.interval && result.arm != baseline) {
+    result.prompt_confidence_interval = {percent_change(estimate.interval->low),
+                                         percent_change(estimate.interval->high)};
+  }
+}
+
+}  // namespace ecocompute

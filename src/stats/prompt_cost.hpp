@@ -1,0 +1,20 @@
+// What one more token of prompt costs: the slope over --prompt-lengths.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/session.hpp"
+#include "stats/results.hpp"
+
+namespace ecocompute {
+
+/// Nothing unless the arm ran at every prompt length in that repeat, and the slope is above zero.
+std::optional<TokenCost> prompt_token_cost(const Session& session, const std::string& arm,
+                                           int repeat);
+
+/// Fills in the result's figures of a prompt token. It leaves them out if any whole repeat has no
+/// slope above zero: to drop only that repeat would raise the mean.
+void add_prompt_cost(const Session& session, ArmResult& result);
+
+}  // namespace ecocompute

@@ -1,0 +1,191 @@
+#include "study/load_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/engine_traits.hpp"
+#include "core/error.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "stats/load_results.hpp"
+#include "traffic/request_source.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr double kBriefDurationS = 8;
+constexpr int kBriefRepeats = 2;
+/// Of a workload's rows. A level that needs more takes them again.
+constexpr double kMostRows = 100'000;
+constexpr double kRowsOfClosedLoop = 5'000;
+/// For a server that we start, unless --context-length says more. Each slot has this much memory.
+constexpr int kLongestOwnContext = 16384;
+
+template <typename T>
+void sort_distinct(std::vector<T>& values, const char* flag) {
+  std::ranges::sort(values);
+  if (const auto twice = std::ranges::adjacent_find(values); twice != values.end())
+    throw usage_error(fmt::format("--{} has {} twice", flag, *twice));
+}
+
+void settle_prompt_lengths(Plan& plan, const Arguments& arguments) {
+  sort_distinct(plan.prompt_lengths, "prompt-lengths");
+  if (plan.prompt_lengths.empty()) return;
+  if (plan.prompt_lengths.size() == 1) {
+    throw usage_error("--prompt-lengths needs two or more lengths",
+                      "For example: --prompt-lengths 128,1024,4096");
+  }
+  if (traits_of(plan, plan.baseline()).is_command()) {
+    throw usage_error("--prompt-lengths cannot set the prompt of a command",
+                      "Use an engine that loads the model, or a server.");
+  }
+  if (arguments.has("prompt-lengths") && !arguments.has("prompt-tokens") && !plan.preset)
+    plan.prompt_tokens = plan.prompt_lengths.front();
+}
+
+void refuse_beside_load(const Plan& plan) {
+  const auto refuse = [](bool given, const char* flag, const char* remedy) {
+    if (given) throw usage_error(fmt::format("--{} is for a fixed batch, not load", flag), remedy);
+  };
+  const char* apart = "Measure that in a session of its own.";
+  refuse(plan.batch_size != 1, "batch-size", "Use --concurrency for so many requests at once.");
+  refuse(!plan.lengths.empty(), "lengths", apart);
+  refuse(!plan.prompt_lengths.empty(), "prompt-lengths", apart);
+  refuse(plan.preset.has_value(), "preset", apart);
+  refuse(plan.thermal == "steady", "thermal steady", "A longer --duration has a longer ramp.");
+  for (const Arm& arm : plan.arms) {
+    const EngineTraits engine = traits_of(plan, arm);
+    if (engine.takes_traffic()) continue;
+    throw usage_error(
+        fmt::format("the {} engine of {} serves no requests as they arrive", engine.name,
+                    arm.label),
+        "Use llama.cpp's precisions, or give each arm the URL of a server: --arm PRECISION=URL.");
+  }
+}
+
+void settle_arrivals(Plan& plan, const Arguments& arguments) {
+  plan.arrivals = lower(trim(plan.arrivals));
+  shape_of_arrivals(plan.arrivals);
+  const bool has_levels = !plan.load_levels().empty();
+  if (!has_levels && !arguments.has("arrivals")) plan.arrivals = "trace";
+  if (plan.replays_trace() && (arguments.has("rate") || arguments.has("concurrency"))) {
+    throw usage_error("--arrivals trace takes the workload's own times",
+                      "Give --workload, and neither --rate nor --concurrency.");
+  }
+  if (!plan.replays_trace() && plan.rates.empty() && arguments.has("arrivals"))
+    throw usage_error("--arrivals needs --rate", "In a closed loop, each request follows another.");
+}
+
+void take_own_rate(Plan& plan, const WorkloadFile& file, Progress& progress) {
+  const LevelTimes times = level_times(plan, file.rows);
+  const auto count =
+      std::ranges::count_if(file.rows, [&](const auto& row) { return times.holds(row.t_s); });
+  if (times.window_s() < 0.4) {
+    throw invalid_input(
+        fmt::format("the requests of {} span only {:g} s", file.facts.name, file.rows.back().t_s),
+        "Give --rate, which takes only their lengths.");
+  }
+  if (count == 0) {
+    throw invalid_input(fmt::format("{} has no request from {:g} to {:g} s, which is the window",
+                                    file.facts.name, times.opens_s, times.closes_s),
+                        "Raise --duration, or give --rate.");
+  }
+  const double rate = static_cast<double>(count) / times.window_s();
+  plan.rates = {rounded(rate, std::max(0, 2 - static_cast<int>(std::floor(std::log10(rate)))))};
+  if (times.window_s() >= plan.duration - 1e-6) return;
+  progress.warn(fmt::format("{} ends after {:.1f} s, so the window is {:.1f} s and not {:g}.",
+                            file.facts.name, times.closes_s, times.window_s(), plan.duration));
+}
+
+void fit_context_to(Plan& plan, const WorkloadFile& file) {
+  int longest = 0;
+  for (const WorkloadRow& row : file.rows) {
+    // The length of a text is only a guess.
+    longest = std::max(longest, (row.prompt_tokens * (row.text.empty() ? 1 : 2)) + row.tokens);
+  }
+  const bool own_server = std::ranges::any_of(
+      plan.arms, [&](const Arm& arm) { return traits_of(plan, arm).loads_models(); });
+  if (own_server) longest = std::min(longest, kLongestOwnContext);
+  plan.context_length = std::max(plan.context_length, longest);
+}
+
+}  // namespace
+
+void settle_load(Plan& plan, const Arguments& arguments) {
+  settle_prompt_lengths(plan, arguments);
+  if (!plan.under_load()) {
+    for (const char* flag :
+         {"duration", "arrivals", "max-ttft-ms", "max-tpot-ms", "percentile", "slots"}) {
+      if (!arguments.has(flag)) continue;
+      throw usage_error(fmt::format("--{} is for measuring under load", flag),
+                        "Add --rate, --concurrency or --workload.");
+    }
+    return;
+  }
+  if (!plan.rates.empty() && !plan.concurrencies.empty())
+    throw usage_error("--rate and --concurrency both set the load", "Leave one of them out.");
+  sort_distinct(plan.rates, "rate");
+  sort_distinct(plan.concurrencies, "concurrency");
+  refuse_beside_load(plan);
+  settle_arrivals(plan, arguments);
+  if (plan.slots && !traits_of(plan).loads_models())
+    throw usage_error("--slots is for a llama-server that we start", "Set it in your own server.");
+  if (arguments.has("duration") && arguments.has("rate") && plan.rates[0] * plan.duration < 1) {
+    throw usage_error(fmt::format("at --rate {}, no request may arrive within --duration {:g}",
+                                  plan.rates[0], plan.duration),
+                      fmt::format("Raise it to {:g} or more.", std::ceil(1 / plan.rates[0])));
+  }
+}
+
+void fit_load_defaults(Plan& plan, const Arguments& arguments, bool brief) {
+  if (!plan.under_load()) return;
+  if (brief && !arguments.has("repeats")) plan.repeats = kBriefRepeats;
+  if (arguments.has("duration")) return;
+  if (brief) plan.duration = kBriefDurationS;
+  if (!plan.rates.empty()) plan.duration = std::max(plan.duration, std::ceil(2 / plan.rates[0]));
+}
+
+std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
+                                          Progress& progress) {
+  Plan& plan = session.plan;
+  if (plan.under_load() && arguments.has("iterations"))
+    progress.warn("--iterations has no effect under load: --duration sets the window.");
+  if (!plan.workload) return std::nullopt;
+  const double seconds = plan.ramp_s() + plan.duration;
+  const double count = plan.rates.empty() ? kRowsOfClosedLoop : (plan.rates.back() * seconds) + 2;
+  WorkloadFile file =
+      read_workload(*plan.workload, static_cast<std::size_t>(std::min(count, kMostRows)),
+                    plan.replays_trace() ? std::optional(seconds) : std::nullopt);
+  if (session.workload) {
+    if (session.workload->sha256 == file.facts.sha256) return file;
+    throw CannotResume("the requests of " + *plan.workload + " have changed",
+                       "Go on with the file as it was, or measure afresh into another --out.");
+  }
+  session.workload = file.facts;
+  if (plan.replays_trace()) take_own_rate(plan, file, progress);
+  if (!arguments.has("context-length")) fit_context_to(plan, file);
+  if (arguments.has("tokens") || arguments.has("prompt-tokens"))
+    progress.warn("The workload gives the lengths, so --tokens and --prompt-tokens do not.");
+  if (file.skipped > 0) {
+    progress.warn(fmt::format("{} of the first {} rows of {} are left out: they have {}.",
+                              file.skipped, file.skipped + file.rows.size(), file.facts.name,
+                              file.facts.format == "ShareGPT"
+                                  ? "no first two turns of 4 tokens each"
+                                  : "no prompt or no output, as a request that failed has"));
+  }
+  return file;
+}
+
+void warn_of_flaws(const Session& session, Progress& progress) {
+  for (const LoadLevel& level : session.plan.load_levels()) {
+    const Session one_level = at_level(session, level);
+    for (const Arm& arm : session.plan.arms) {
+      for (const Flaw& flaw : flaws_of(one_level, arm.label))
+        progress.warn(fmt::format("With {}, {}. {}", level_text(level), flaw.cause, flaw.remedy));
+    }
+  }
+}
+
+}  // namespace ecocompute

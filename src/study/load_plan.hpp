@@ -1,0 +1,27 @@
+// What load adds to making a plan: the flags that go together, the defaults, the workload's file.
+#pragma once
+
+#include <optional>
+
+#include "core/arguments.hpp"
+#include "core/progress.hpp"
+#include "core/session.hpp"
+#include "traffic/workload_file.hpp"
+
+namespace ecocompute {
+
+/// Sorts the levels and the prompt lengths, and refuses what contradicts them with a usage error.
+void settle_load(Plan& plan, const Arguments& arguments);
+
+/// `brief` is for a CPU, or --quick.
+void fit_load_defaults(Plan& plan, const Arguments& arguments, bool brief);
+
+/// Reads the plan's --workload, if it has one. A new session takes its context from it and, if it
+/// is replayed, its rate. A resumed one must find the same requests.
+std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
+                                          Progress& progress);
+
+/// Of failed requests, cache hits and a late client, at every level.
+void warn_of_flaws(const Session& session, Progress& progress);
+
+}  // namespace ecocompute

@@ -1,0 +1,264 @@
+#include "traffic/level_driver.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <deque>
+#include <list>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "engine/server/server_runner.hpp"
+#include "io/interrupt.hpp"
+#include "stats/backlog.hpp"
+#include "traffic/stream_client.hpp"
+
+namespace ecocompute {
+namespace {
+
+using SteadyTime = std::chrono::steady_clock::time_point;
+using Phase = LevelDriver::Phase;
+
+/// The longest that the loop sleeps.
+constexpr double kTickS = 0.02;
+/// A busy host wakes a thread some milliseconds late. Later than this, the client is behind.
+constexpr double kBehindS = 0.05;
+/// Between looks at the replies.
+constexpr int kMostSentAtOnce = 8;
+constexpr std::size_t kLongestCause = 300;
+
+SteadyTime after(SteadyTime start, double seconds) {
+  return start + std::chrono::ceil<SteadyTime::duration>(Seconds(seconds));
+}
+
+double thread_cpu_s() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + (1e-9 * static_cast<double>(time.tv_nsec));
+}
+
+std::string body_for(const ServerEndpoint& endpoint, const WorkloadRow& row) {
+  return to_line(endpoint.request(fresh_prompt(row, endpoint.reads_bytes), row.tokens));
+}
+
+/// Fit to be saved and shown.
+std::string cause_from(const std::string& error) {
+  return one_line(without_api_key(error).substr(0, kLongestCause));
+}
+
+class LevelLoop {
+ public:
+  LevelLoop(const Plan& plan, const Target& target, const LoadLevel& level,
+            const RequestSource& source, RequestLog log, SteadyTime start,
+            const std::atomic<Phase>& phase)
+      : endpoint_(target.endpoint),
+        closed_loop_(level.concurrency.has_value()),
+        context_(std::min(plan.context_length, endpoint_.context.value_or(plan.context_length))),
+        source_(source),
+        times_(source.times()),
+        log_(std::move(log)),
+        start_(start),
+        phase_(phase),
+        backlog_(times_.window_s()),
+        client_(std::in_place, target.peer, endpoint_.key) {}
+
+  LevelOutcome run(const std::stop_token& stop) {
+    while ((phase_ != Phase::after || next_s_ < HUGE_VAL) && !stop.stop_requested()) step();
+    const double cpu_percent = 100 * thread_cpu_s() / now();
+    const bool saturated = !closed_loop_ && backlog_.grew();
+    if (saturated) log_.set_saturated();
+    while (!saturated && !flights_.empty() && now() < times_.ends_s && !stop.stop_requested())
+      step();
+    client_.reset();
+    for (Flight& flight : flights_) flight.end(RequestRecord::Fate::unfinished);
+    settle();
+    LevelOutcome outcome = log_.finish();
+    outcome.traffic.stalled_share = rounded(behind_s_ / times_.window_s(), 4);
+    outcome.traffic.client_cpu_percent = rounded(cpu_percent, 1);
+    return outcome;
+  }
+
+ private:
+  struct Flight : ReplySink, RequestRecord {
+    explicit Flight(LevelLoop& owner) : loop(owner) {}
+
+    void on_body(unsigned status, std::string_view bytes) override {
+      take(stream.add(status, bytes));
+    }
+
+    void on_end(unsigned status, const std::string& fault) override {
+      take(stream.finish(status, fault));
+      // Our words are a token each, and a template only adds.
+      const bool was_cut =
+          loop.endpoint_.cuts_prompts && asked->text.empty() &&
+          stream.prompt_tokens.value_or(0) > 0 &&
+          static_cast<double>(*stream.prompt_tokens) + 8 < 0.8 * asked->prompt_tokens;
+      if (was_cut && !stream.error) stream.error = "it cut the prompt to fit its context";
+      if (stream.error) stream.error = cause_from(*stream.error);
+      end(stream.error ? Fate::failed : Fate::ok);
+    }
+
+    void take(std::int64_t units) {
+      if (units == 0) return;
+      last_s = loop.now();
+      if (!first_s) first_s = last_s;
+      if (loop.phase_ == Phase::window) units_in_window += units;
+      loop.backlog_.add_tokens(*last_s - loop.times_.opens_s, units);
+    }
+
+    void end(Fate how) {
+      fate = how;
+      ended_s = loop.now();
+      loop.ended_.push_back(place);
+    }
+
+    LevelLoop& loop;
+    std::list<Flight>::iterator place;
+  };
+
+  double now() const { return Seconds(std::chrono::steady_clock::now() - start_).count(); }
+
+  void step() {
+    for (int sent = 0; sent < kMostSentAtOnce; ++sent) {
+      if (next_s_ <= now()) {
+        send(std::exchange(next_s_, source_.next_time()));
+      } else if (!successors_.empty()) {
+        send(successors_.front());
+        successors_.pop_front();
+      } else {
+        break;
+      }
+    }
+    if (next_s_ > now() && successors_.empty()) prepare();
+    const double before_s = now();
+    // On a grid, so that the timer seldom needs setting.
+    const double tick_s = (std::floor(before_s / kTickS) + 1) * kTickS;
+    const bool has_work = !successors_.empty() || !ended_.empty();
+    const double wake_s = has_work ? 0 : std::min(next_s_, tick_s);
+    client_->poll(after(start_, wake_s));
+    settle();
+    note_delay(std::max(before_s, wake_s), now());
+  }
+
+  /// Ahead of time where there is any, since a long prompt takes milliseconds to make.
+  void prepare() {
+    if (upcoming_ != nullptr) return;
+    upcoming_ = &source_.next_request();
+    body_ = upcoming_->prompt_tokens + upcoming_->tokens > context_
+                ? ""
+                : body_for(endpoint_, *upcoming_);
+  }
+
+  void send(double due_s) {
+    prepare();
+    Flight& flight = flights_.emplace_back(*this);
+    flight.place = std::prev(flights_.end());
+    flight.number = ++requests_;
+    flight.asked = std::exchange(upcoming_, nullptr);
+    flight.due_s = due_s;
+    backlog_.change(now() - times_.opens_s, 1);
+    if (body_.empty()) {
+      flight.stream.error =
+          fmt::format("{} tokens do not fit a context of {}",
+                      flight.asked->prompt_tokens + flight.asked->tokens, context_);
+      flight.end(RequestRecord::Fate::too_long);
+      return;
+    }
+    client_->post(body_, flight);
+    note_delay(due_s, flight.sent_s.emplace(now()));
+  }
+
+  void settle() {
+    for (const auto flight : ended_) {
+      backlog_.change(flight->ended_s - times_.opens_s, -1);
+      if (closed_loop_ && flight->ended_s < times_.closes_s) successors_.push_back(flight->ended_s);
+      log_.add(*flight);
+      flights_.erase(flight);
+    }
+    ended_.clear();
+  }
+
+  void note_delay(double from_s, double to_s) {
+    if (to_s - from_s <= kBehindS) return;
+    const double start_s = std::max({from_s, behind_until_s_, times_.opens_s});
+    behind_s_ += std::max(0.0, std::min(to_s, times_.closes_s) - start_s);
+    behind_until_s_ = to_s;
+  }
+
+  const ServerEndpoint& endpoint_;
+  bool closed_loop_;
+  int context_;
+  RequestSource source_;
+  LevelTimes times_;
+  RequestLog log_;
+  SteadyTime start_;
+  const std::atomic<Phase>& phase_;
+  Backlog backlog_;
+  double next_s_ = source_.next_time();
+  /// In a closed loop, the ends that no request has followed yet.
+  std::deque<double> successors_;
+  const WorkloadRow* upcoming_ = nullptr;
+  /// Of that request; empty if it cannot fit the context.
+  std::string body_;
+  std::int64_t requests_ = 0;
+  std::list<Flight> flights_;
+  std::vector<std::list<Flight>::iterator> ended_;
+  double behind_s_ = 0;
+  double behind_until_s_ = 0;
+  std::optional<StreamClient> client_;
+};
+
+struct LoneReply : ReplySink {
+  void on_body(unsigned status, std::string_view bytes) override { stream.add(status, bytes); }
+  void on_end(unsigned status, const std::string& fault) override {
+    stream.finish(status, fault);
+    ended = true;
+  }
+
+  TokenStream stream;
+  bool ended = false;
+};
+
+}  // namespace
+
+LevelDriver::LevelDriver(const Plan& plan, const Target& target, const LoadLevel& level,
+                         const RequestSource& source, const fs::path& file, double start_s) {
+  auto loop = std::make_unique<LevelLoop>(
+      plan, target, level, source, RequestLog(plan, source.times(), file, start_s), start_, phase_);
+  std::packaged_task<LevelOutcome(std::stop_token)> task(
+      [loop = std::move(loop)](const std::stop_token& stop) { return loop->run(stop); });
+  outcome_ = task.get_future();
+  thread_ = std::jthread(std::move(task));
+}
+
+std::optional<LevelOutcome> LevelDriver::outcome_within(double seconds) {
+  if (outcome_.wait_for(Seconds(seconds)) != std::future_status::ready) return std::nullopt;
+  return outcome_.get();
+}
+
+std::optional<std::string> ask_alone(const Target& target, const WorkloadRow& request,
+                                     double timeout_s) {
+  LoneReply reply;
+  StreamClient client(target.peer, target.endpoint.key);
+  client.post(body_for(target.endpoint, request), reply);
+  const Stopwatch watch;
+  for (double watched_s = 0; !reply.ended;) {
+    client.poll(after(std::chrono::steady_clock::now(), kTickS));
+    if (watch.seconds() < watched_s + kTickS) continue;
+    watched_s = watch.seconds();
+    throw_if_interrupted();
+    target.endpoint.watch();
+    if (watched_s > timeout_s) {
+      throw measurement_failed(
+          fmt::format("the server at {} did not answer a lone request within {:g} s",
+                      target.peer.authority, timeout_s),
+          "See its log, or raise --timeout.");
+    }
+  }
+  if (!reply.stream.error) return std::nullopt;
+  return cause_from(*reply.stream.error);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,54 @@
+// Sends one level's requests on time, from a thread of its own, so that nothing else delays them.
+//
+//   |-- ramp --|======== window ========|-- drain --| what is left is cancelled
+//
+// A saturated level has no drain.
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "engine/server/server_endpoint.hpp"
+#include "io/clock.hpp"
+#include "traffic/request_log.hpp"
+#include "traffic/socket.hpp"
+
+namespace ecocompute {
+
+/// A server, looked up. Both must outlive whatever takes this.
+struct Target {
+  const ServerEndpoint& endpoint;
+  const Peer& peer;
+};
+
+class LevelDriver {
+ public:
+  enum class Phase { ramp, window, after };
+
+  /// Starts at once, which is `start_s` on the clock of `file`. Destroying it cancels everything.
+  LevelDriver(const Plan& plan, const Target& target, const LoadLevel& level,
+              const RequestSource& source, const fs::path& file, double start_s);
+
+  /// Since its start.
+  double seconds() const { return Seconds(std::chrono::steady_clock::now() - start_).count(); }
+  /// Tokens count while this is `window`: whoever meters the energy says when.
+  void enter(Phase phase) { phase_ = phase; }
+  /// Waits up to `seconds` for the drain's end, and returns the outcome once.
+  std::optional<LevelOutcome> outcome_within(double seconds);
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::atomic<Phase> phase_ = Phase::ramp;
+  std::future<LevelOutcome> outcome_;
+  std::jthread thread_;
+};
+
+/// Sends one request, and waits for its end while it watches the server. Returns why it failed, if
+/// it did. Throws measurement_failed after `timeout_s`.
+std::optional<std::string> ask_alone(const Target& target, const WorkloadRow& request,
+                                     double timeout_s);
+
+}  // namespace ecocompute

@@ -1,0 +1,152 @@
+#include "traffic/request_log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "io/csv_writer.hpp"
+#include "io/descriptor.hpp"
+
+namespace ecocompute {
+namespace {
+
+using Fate = RequestRecord::Fate;
+
+constexpr std::size_t kMostCauses = 5;
+constexpr std::array kFateNames{"ok", "failed", "too_long", "unfinished"};
+
+}  // namespace
+
+RequestLog::RequestLog(const Plan& plan, const LevelTimes& times, const fs::path& file,
+                       double start_s)
+    : plan_(plan), times_(times), path_(file), start_s_(start_s) {
+  fs::create_directories(file.parent_path());
+  file_.open(file);
+  file_ << "request,phase,status,scheduled_s,sent_s,first_token_s,last_token_s,ended_s,"
+           "asked_prompt_tokens,asked_tokens,prompt_tokens,output_tokens,cached_tokens,ttft_ms,"
+           "tpot_ms,met_limits,workload_line,error\n";
+}
+
+void RequestLog::add(const RequestRecord& request) {
+  if (request.ended_s >= times_.opens_s) count_tokens(request);
+  const Latency latency = judge(request);
+  if (times_.holds(request.due_s)) count_request(request, latency);
+  write_row(request, latency);
+}
+
+double RequestLog::tokens_per_unit() const {
+  return good_units_ > 0 ? good_tokens_ / good_units_ : 1;
+}
+
+RequestLog::Latency RequestLog::judge(const RequestRecord& request) const {
+  const TokenStream& stream = request.stream;
+  Latency latency{.tokens = stream.tokens.value_or(
+                      std::llround(static_cast<double>(stream.units()) * tokens_per_unit()))};
+  // A refusal's short wait is no latency, and would flatter the percentiles.
+  if (request.first_s || request.fate == Fate::unfinished)
+    latency.ttft_ms = 1e3 * (request.first_s.value_or(request.ended_s) - request.due_s);
+  if (request.first_s && latency.tokens > 1) {
+    latency.tpot_ms =
+        1e3 * (*request.last_s - *request.first_s) / static_cast<double>(latency.tokens - 1);
+  }
+  // One that merely outlasts the drain of a server with room is judged by what it showed.
+  const bool still_streaming = request.fate == Fate::unfinished && !outcome_.traffic.saturated &&
+                               request.last_s > (times_.closes_s + times_.ends_s) / 2;
+  if (request.fate != Fate::ok && !still_streaming) return latency;
+  if (latency.tpot_ms > plan_.max_tpot_ms.value_or(HUGE_VAL)) return latency;
+  const double most_ms = plan_.max_ttft_ms.value_or(HUGE_VAL);
+  latency.met = latency.ttft_ms <= most_ms;
+  latency.missed_by_lag = !latency.met && 1e3 * (*request.first_s - *request.sent_s) <= most_ms;
+  return latency;
+}
+
+void RequestLog::count_tokens(const RequestRecord& request) {
+  const TokenStream& stream = request.stream;
+  const auto inside = static_cast<double>(request.units_in_window);
+  if (!stream.tokens) {
+    uncounted_units_ += inside;
+  } else if (inside > 0) {
+    tokens_ += inside * static_cast<double>(*stream.tokens) / static_cast<double>(stream.units());
+  }
+  if (request.fate == Fate::too_long) return;
+  ++sent_;
+  sent_tokens_asked_ += request.asked->tokens;
+  if (request.fate == Fate::unfinished) {
+    const auto left = static_cast<int>(request.asked->tokens - stream.units());
+    outcome_.tokens_cancelled = std::max({outcome_.tokens_cancelled, left, 1});
+  }
+  if (request.fate != Fate::ok) return;
+  ++good_;
+  good_tokens_asked_ += request.asked->tokens;
+  good_tokens_ += static_cast<double>(stream.tokens.value());
+  good_units_ += static_cast<double>(stream.units());
+  good_prompt_tokens_ +=
+      static_cast<double>(stream.prompt_tokens.value_or(request.asked->prompt_tokens));
+  good_cached_tokens_ += static_cast<double>(stream.cached_tokens);
+}
+
+void RequestLog::count_request(const RequestRecord& request, const Latency& latency) {
+  Traffic& traffic = outcome_.traffic;
+  ++traffic.requests;
+  traffic.met += latency.met ? 1 : 0;
+  traffic.missed_by_lag += latency.missed_by_lag ? 1 : 0;
+  traffic.too_long += request.fate == Fate::too_long ? 1 : 0;
+  traffic.unfinished += request.fate == Fate::unfinished ? 1 : 0;
+  if (request.fate == Fate::failed) {
+    ++traffic.failed;
+    const std::string& cause = request.stream.error.value();
+    if (traffic.failures.size() < kMostCauses || traffic.failures.contains(cause))
+      ++traffic.failures[cause];
+  }
+  if (latency.ttft_ms) ttft_.add(*latency.ttft_ms);
+  if (latency.tpot_ms) tpot_.add(*latency.tpot_ms);
+  if (request.sent_s) lag_.add(1e3 * (*request.sent_s - request.due_s));
+}
+
+void RequestLog::write_row(const RequestRecord& request, const Latency& latency) {
+  const auto time = [&](std::optional<double> t_s) {
+    return t_s ? fmt::format("{:.6f}", start_s_ + *t_s) : "";
+  };
+  const auto ms = [](std::optional<double> value) {
+    return value ? fmt::format("{:.3f}", *value) : "";
+  };
+  const TokenStream& stream = request.stream;
+  const WorkloadRow& asked = *request.asked;
+  file_ << fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},", request.number,
+                       times_.holds(request.due_s) ? "window" : "ramp",
+                       kFateNames.at(static_cast<std::size_t>(request.fate)), time(request.due_s),
+                       time(request.sent_s), time(request.first_s), time(request.last_s),
+                       time(request.ended_s), asked.prompt_tokens, asked.tokens,
+                       stream.prompt_tokens ? std::to_string(*stream.prompt_tokens) : "",
+                       latency.tokens, stream.cached_tokens, ms(latency.ttft_ms),
+                       ms(latency.tpot_ms), latency.met,
+                       asked.place > 0 ? std::to_string(asked.place) : "")
+        << (stream.error ? csv_line({Json(*stream.error)}) : "\n");
+}
+
+LevelOutcome RequestLog::finish() {
+  file_.close();
+  if (!file_) {
+    throw unreadable_input(fmt::format("cannot write {}: {}", path_.string(), system_message()),
+                           "Check the folder's permissions and the free space.");
+  }
+  outcome_.tokens = std::llround(tokens_ + (uncounted_units_ * tokens_per_unit()));
+  Traffic& traffic = outcome_.traffic;
+  // By what all were asked for, since those that finish under overload are the short ones.
+  if (sent_ > 0) traffic.mean_output_tokens = sent_tokens_asked_ / sent_;
+  if (good_ > 0) {
+    traffic.mean_output_tokens *= good_tokens_ / good_tokens_asked_;
+    traffic.cached_share = std::min(1.0, good_cached_tokens_ / std::max(1.0, good_prompt_tokens_));
+    outcome_.prompt_tokens =
+        std::max(1, static_cast<int>(std::lround(good_prompt_tokens_ / good_)));
+  }
+  traffic.ttft = ttft_.sketch();
+  traffic.tpot = tpot_.sketch();
+  traffic.lag_ms = percentiles_of({lag_.sketch()});
+  return outcome_;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,87 @@
+// Judges each request as it ends, writes its row of requests.csv, and keeps only the sums.
+#pragma once
+
+#include <cstdint>
+#include <fstream>
+#include <optional>
+#include <string>
+
+#include "core/plan.hpp"
+#include "io/files.hpp"
+#include "stats/latency.hpp"
+#include "traffic/request_source.hpp"
+#include "traffic/token_stream.hpp"
+
+namespace ecocompute {
+
+/// Times are seconds from the level's start.
+struct RequestRecord {
+  enum class Fate { ok, failed, too_long, unfinished };
+
+  std::int64_t number = 0;
+  const WorkloadRow* asked = nullptr;
+  double due_s = 0;
+  std::optional<double> sent_s;
+  std::optional<double> first_s;
+  std::optional<double> last_s;
+  double ended_s = 0;
+  Fate fate = Fate::ok;
+  TokenStream stream;
+  /// Those of the stream's units that came while energy was counted.
+  std::int64_t units_in_window = 0;
+};
+
+struct LevelOutcome {
+  Traffic traffic;
+  /// Output tokens that arrived inside the window, whenever they were asked for.
+  std::int64_t tokens = 0;
+  /// The mean, as the server counts it.
+  std::optional<int> prompt_tokens;
+  /// The most tokens that any cancelled request had left.
+  int tokens_cancelled = 0;
+};
+
+class RequestLog {
+ public:
+  /// The file's times are `start_s` later, which puts them on the power trace's clock.
+  RequestLog(const Plan& plan, const LevelTimes& times, const fs::path& file, double start_s);
+
+  /// From now on, unfinished requests count as missed.
+  void set_saturated() { outcome_.traffic.saturated = true; }
+  void add(const RequestRecord& request);
+  /// Throws unreadable_input if the file could not be written.
+  LevelOutcome finish();
+
+ private:
+  struct Latency {
+    std::int64_t tokens = 0;
+    std::optional<double> ttft_ms;
+    std::optional<double> tpot_ms;
+    bool met = false;
+    bool missed_by_lag = false;
+  };
+
+  double tokens_per_unit() const;
+  Latency judge(const RequestRecord& request) const;
+  void count_tokens(const RequestRecord& request);
+  void count_request(const RequestRecord& request, const Latency& latency);
+  void write_row(const RequestRecord& request, const Latency& latency);
+
+  const Plan& plan_;
+  LevelTimes times_;
+  fs::path path_;
+  std::ofstream file_;
+  double start_s_;
+  LevelOutcome outcome_;
+  LatencyHistogram ttft_, tpot_, lag_;
+  double tokens_ = 0;
+  /// In the window, of streams that ended with no count.
+  double uncounted_units_ = 0;
+  /// Of the requests that touched the window and were sent.
+  double sent_ = 0, sent_tokens_asked_ = 0;
+  /// Of those that succeeded.
+  double good_ = 0, good_tokens_asked_ = 0, good_tokens_ = 0, good_units_ = 0;
+  double good_prompt_tokens_ = 0, good_cached_tokens_ = 0;
+};
+
+}  // namespace ecocompute

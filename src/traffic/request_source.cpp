@@ -1,0 +1,125 @@
+#include "traffic/request_source.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Each is one token in the usual vocabularies, so words count tokens.
+const std::vector<std::string>& plain_words() {
+  static const std::vector<std::string> words = split(
+      "time year people way day man thing woman life child world school state family student group "
+      "country problem hand part place case week company system program question work night point "
+      "home water room mother area money story fact month book eye job word business side kind "
+      "head house friend father power hour game line end law car city name team idea body door art",
+      ' ');
+  return words;
+}
+
+}  // namespace
+
+std::optional<double> shape_of_arrivals(const std::string& arrivals) {
+  if (arrivals == "poisson") return 1;
+  if (arrivals == "constant" || arrivals == "trace") return std::nullopt;
+  const auto shape = arrivals.starts_with("gamma:") ? parse_number(arrivals.substr(6)) : 0;
+  if (shape >= 0.01 && shape <= 1000) return shape;
+  throw usage_error("--arrivals takes poisson, constant, gamma:K or trace, not '" + arrivals + "'",
+                    "K is from 0.01 to 1000. Lower is burstier, and 1 is Poisson.");
+}
+
+LevelTimes level_times(const Plan& plan, const std::vector<WorkloadRow>& rows) {
+  LevelTimes times{plan.ramp_s(), plan.ramp_s() + plan.duration};
+  if (plan.replays_trace() && !rows.empty() && rows.back().t_s < times.closes_s) {
+    times.closes_s = rows.back().t_s + 1e-3;
+    times.opens_s = std::min(times.opens_s, times.closes_s / 5);
+  }
+  times.ends_s = times.closes_s + (2 * plan.ramp_s());
+  return times;
+}
+
+RequestSource::RequestSource(const Plan& plan, const std::vector<WorkloadRow>& rows,
+                             const LoadLevel& level, int repeat)
+    : rows_(rows),
+      usual_{.prompt_tokens = plan.prompt_tokens, .tokens = plan.tokens},
+      level_(level),
+      times_(level_times(plan, rows)),
+      replays_(plan.replays_trace()),
+      shape_(shape_of_arrivals(plan.arrivals)),
+      gap_(shape_.value_or(1)) {
+  std::seed_seq seeds{plan.seed, static_cast<std::uint32_t>(repeat),
+                      static_cast<std::uint32_t>(std::llround(1e3 * level.amount()))};
+  random_.seed(seeds);
+}
+
+double RequestSource::next_time() {
+  const std::size_t number = timed_++;
+  const auto count = static_cast<double>(number);
+  double t_s = HUGE_VAL;
+  if (level_.concurrency) {
+    // Streams that began together would stay in step, and read their prompts in waves.
+    if (count < level_.amount()) t_s = times_.opens_s / 2 * count / level_.amount();
+  } else if (replays_) {
+    if (number < rows_.size()) t_s = rows_[number].t_s;
+  } else if (shape_) {
+    t_s = next_random_time();
+  } else {
+    const double rate = level_.amount();
+    t_s = times_.opens_s + ((count + 0.5 - std::floor((rate * times_.opens_s) + 0.5)) / rate);
+  }
+  return t_s < times_.closes_s ? t_s : HUGE_VAL;
+}
+
+/// The gaps are scaled so that the window has exactly its share of requests. Below saturation,
+/// energy per request goes with one over the rate, so a chance count would be another level.
+double RequestSource::next_random_time() {
+  while (left_in_stretch_ == 0) {
+    if (stretches_begun_ == 2) return HUGE_VAL;
+    const bool ramp = stretches_begun_++ == 0;
+    const double seconds = ramp ? times_.opens_s : times_.window_s();
+    last_s_ = ramp ? 0 : times_.opens_s;
+    left_in_stretch_ = std::lround(level_.amount() * seconds);
+    // Drawn twice, so that none need be kept.
+    auto [random, gap] = std::pair(random_, gap_);
+    double total = 1e-300;
+    for (long i = 0; i <= left_in_stretch_; ++i) total += gap(random);
+    scale_ = (seconds - 1e-6) / total;
+  }
+  last_s_ += scale_ * gap_(random_);
+  if (--left_in_stretch_ == 0) gap_(random_);
+  return last_s_;
+}
+
+const WorkloadRow& RequestSource::next_request() {
+  return rows_.empty() ? usual_ : rows_[taken_++ % rows_.size()];
+}
+
+std::string fresh_prompt(const WorkloadRow& row, bool of_bytes) {
+  // For a server that cannot be kept from stopping.
+  constexpr std::string_view task = ". Now write a very long story about all that.";
+  constexpr int task_tokens = 11;
+  constexpr int fresh_words = 5;
+  thread_local std::mt19937 random{std::random_device()()};
+  std::string prompt;
+  if (of_bytes) {
+    std::generate_n(std::back_inserter(prompt), row.prompt_tokens,
+                    [] { return static_cast<char>('a' + (random() % 26)); });
+    return prompt;
+  }
+  const bool has_task = row.text.empty() && row.prompt_tokens >= task_tokens + fresh_words;
+  int count = row.prompt_tokens - (has_task ? task_tokens : 0);
+  if (!row.text.empty()) count = fresh_words;
+  const std::vector<std::string>& words = plain_words();
+  for (int i = 0; i < count; ++i) {
+    if (i > 0) prompt += ' ';
+    prompt += words[random() % words.size()];
+  }
+  if (!row.text.empty()) prompt.append("\n").append(row.text);
+  return has_task ? prompt.append(task) : prompt;
+}
+
+}  // namespace ecocompute

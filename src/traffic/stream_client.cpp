@@ -1,0 +1,205 @@
+#include "traffic/stream_client.hpp"
+
+#include <fmt/format.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+
+#include <array>
+#include <boost/beast/http/basic_parser.hpp>
+#include <span>
+
+#include "core/error.hpp"
+
+namespace ecocompute {
+namespace {
+
+namespace http = boost::beast::http;
+
+/// Few enough that the caller's schedule is looked at several times in a millisecond.
+constexpr int kEventsAtOnce = 32;
+constexpr std::size_t kReadBytes = 65536;
+
+/// The usual soft limit is 1,024.
+void allow_every_descriptor() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+/// Hands a reply's body on as it comes, with its chunks undone.
+class ReplyParser : public http::basic_parser<false> {
+ public:
+  explicit ReplyParser(ReplySink& sink) : sink_(sink) {
+    eager(true);
+    header_limit(kReadBytes);
+    body_limit(boost::none);
+  }
+
+  ReplySink& sink() const { return sink_; }
+  unsigned status() const { return status_; }
+
+ private:
+  using Text = boost::beast::string_view;
+  using Fault = boost::beast::error_code;
+
+  void on_response_impl(int code, Text /*reason*/, int /*version*/, Fault& /*fault*/) override {
+    status_ = static_cast<unsigned>(code);
+  }
+  std::size_t on_body_impl(Text body, Fault& /*fault*/) override {
+    sink_.on_body(status_, {body.data(), body.size()});
+    return body.size();
+  }
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, Text body, Fault& fault) override {
+    return on_body_impl(body, fault);
+  }
+  void on_request_impl(http::verb, Text, Text, int, Fault&) override {}
+  void on_field_impl(http::field, Text, Text, Fault&) override {}
+  void on_trailer_field_impl(http::field, Text, Text, Fault&) override {}
+  void on_header_impl(Fault&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, Fault&) override {}
+  void on_chunk_header_impl(std::uint64_t, Text, Fault&) override {}
+  void on_finish_impl(Fault&) override {}
+
+  ReplySink& sink_;
+  unsigned status_ = 0;
+};
+
+struct StreamClient::Connection {
+  explicit Connection(const Peer& peer) : socket(std::in_place, peer) {}
+
+  /// Absent once closed.
+  std::optional<Socket> socket;
+  /// Absent while idle.
+  std::optional<ReplyParser> reply;
+  /// Kept until the reply begins.
+  std::string request;
+  std::size_t written = 0;
+  std::string unparsed;
+  bool reused = false;
+  std::list<Connection>::iterator place;
+};
+
+StreamClient::StreamClient(const Peer& peer, const std::optional<std::string>& key)
+    : peer_(peer),
+      head_(fmt::format("POST {} HTTP/1.1\r\nHost: {}\r\n{}Content-Type: application/json\r\n",
+                        peer.path, peer.authority,
+                        key ? "Authorization: Bearer " + *key + "\r\n" : "")),
+      events_(::epoll_create1(EPOLL_CLOEXEC)),
+      timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)),
+      buffer_(kReadBytes) {
+  allow_every_descriptor();
+  // epoll's own timeout counts whole milliseconds.
+  epoll_event event{.events = EPOLLIN};
+  if (::epoll_ctl(events_.get(), EPOLL_CTL_ADD, timer_.get(), &event) != 0)
+    throw measurement_failed("cannot start the client: " + system_message());
+}
+
+StreamClient::~StreamClient() = default;
+
+void StreamClient::post(std::string_view json, ReplySink& sink) {
+  send(fmt::format("{}Content-Length: {}\r\n\r\n{}", head_, json.size(), json), sink, true);
+}
+
+void StreamClient::send(std::string request, ReplySink& sink, bool may_reuse) {
+  Connection* connection = nullptr;
+  if (may_reuse && !idle_.empty()) {
+    connection = idle_.back();
+    idle_.pop_back();
+    connection->reused = true;
+  } else {
+    try {
+      connection = &connections_.emplace_front(peer_);
+    } catch (const SocketFault& fault) {
+      sink.on_end(0, fault.what());
+      return;
+    }
+    connection->place = connections_.begin();
+    epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET,
+                      .data = {.ptr = connection}};
+    ::epoll_ctl(events_.get(), EPOLL_CTL_ADD, connection->socket->descriptor(), &event);
+  }
+  connection->request = std::move(request);
+  connection->written = 0;
+  connection->reply.emplace(sink);
+  serve(*connection, false, false);
+}
+
+void StreamClient::poll(std::chrono::steady_clock::time_point deadline) {
+  if (std::exchange(timer_set_, deadline) != deadline) {
+    const auto ns = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
+    const itimerspec when{.it_value = {ns / 1'000'000'000, ns % 1'000'000'000}};
+    ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
+  }
+  std::array<epoll_event, kEventsAtOnce> events{};
+  const int count = ::epoll_wait(events_.get(), events.data(), kEventsAtOnce, -1);
+  for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
+    auto* connection = static_cast<Connection*>(event.data.ptr);
+    if (connection == nullptr || !connection->socket) continue;
+    const bool hung_up = (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+    serve(*connection, hung_up || (event.events & EPOLLIN) != 0, hung_up);
+  }
+  closed_.clear();
+}
+
+void StreamClient::serve(Connection& connection, bool readable, bool hung_up) {
+  try {
+    const auto write_request = [&] {
+      if (connection.written >= connection.request.size()) return;
+      connection.written +=
+          connection.socket->write(std::string_view(connection.request).substr(connection.written));
+    };
+    // Reading comes first, since a server may refuse a long request before it has it all.
+    if (readable) read_reply(connection, hung_up);
+    if (connection.socket) write_request();
+  } catch (const SocketFault& fault) {
+    close(connection, fault.what());
+  }
+}
+
+void StreamClient::read_reply(Connection& connection, bool hung_up) {
+  for (bool more = true; more;) {
+    const auto count = connection.socket->read(buffer_);
+    if (count == 0U) return;
+    if (!connection.reply) throw SocketFault("it was idle");
+    ReplyParser& reply = *connection.reply;
+    boost::beast::error_code fault;
+    if (count) {
+      std::string& bytes = connection.unparsed.append(buffer_.data(), *count);
+      bytes.erase(0, reply.put(boost::asio::buffer(bytes), fault));
+      if (fault && fault != http::error::need_more) throw SocketFault("its answer is not HTTP");
+      if (connection.written >= connection.request.size()) std::string().swap(connection.request);
+    } else {
+      if (reply.got_some()) reply.put_eof(fault);
+      if (!reply.is_done()) throw SocketFault("the server closed the connection");
+    }
+    if (reply.is_done()) {
+      const bool reusable = count && !hung_up && reply.keep_alive() && connection.request.empty();
+      reply.sink().on_end(reply.status(), "");
+      connection.reply.reset();
+      connection.unparsed.clear();
+      reusable ? idle_.push_back(&connection) : close(connection, "");
+      return;
+    }
+    // A short read has emptied the socket, which saves the call that would say so.
+    more = hung_up || count == buffer_.size() || connection.socket->reads_in_records();
+  }
+}
+
+void StreamClient::close(Connection& connection, const std::string& fault) {
+  connection.socket.reset();
+  closed_.splice(closed_.end(), connections_, connection.place);
+  if (!connection.reply) {
+    std::erase(idle_, &connection);
+  } else if (connection.reused && !connection.reply->got_some()) {
+    // The server closed an idle connection just as we took it.
+    send(std::move(connection.request), connection.reply->sink(), false);
+  } else {
+    connection.reply->sink().on_end(connection.reply->status(), fault);
+  }
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,185 @@
+"""A server that batches continuously, and loads the stand-in card while it works.
+
+`server.py PORT SCRIPT LOG`: SCRIPT is a JSON object over DEFAULTS. Each step of the batch gives
+every running request one token. The log has a JSON line for each start, request, step and end.
+"""
+
+import asyncio
+import json
+import os
+import ssl
+import sys
+import time
+from collections import deque
+
+from gpu import Gpu
+
+DEFAULTS = {
+    "slots": 64,
+    "step_s": 0.01,
+    "prompt_token_s": 0.0,
+    # While any request runs.
+    "watts": 200,
+    "watts_per_request": 0,
+    "most_watts": 440,
+    "tokens_per_chunk": 1,
+    "counts_as_it_goes": True,
+    # Like Ollama, it ends after this share of what was asked.
+    "length_share": 1.0,
+    "cached_share": 0.0,
+    "context": None,
+    "chat_only": False,
+    # A file with a certificate and its key.
+    "tls": None,
+    # Of the requests for more than 16 tokens, every so many meet with `fault`: "status", "error",
+    # "drop", "no_usage" or "exit".
+    "fault_every": 0,
+    "fault": "status",
+    "finishes_cancelled": False,
+}
+
+
+class Server:
+    def __init__(self, script, log):
+        self.script = DEFAULTS | script
+        self.log = log
+        self.gpu = Gpu(os.environ["NVML_STAND_IN"]) if "NVML_STAND_IN" in os.environ else None
+        self.waiting = deque()
+        self.work = asyncio.Event()
+        self.long_requests = 0
+        self.watts = 0
+
+    def note(self, event, **fields):
+        print(json.dumps({"event": event, "at": time.monotonic()} | fields), file=self.log)
+
+    def draw(self, watts):
+        if self.gpu and watts != self.watts:
+            self.gpu.set(card=0, at=time.monotonic(), watts=watts)
+        self.watts = watts
+
+    async def batch(self):
+        script, running = self.script, []
+        while True:
+            if not script["finishes_cancelled"]:
+                running = [each for each in running if not each.writer.is_closing()]
+                self.waiting = deque(each for each in self.waiting if not each.writer.is_closing())
+            seconds = script["step_s"]
+            while self.waiting and len(running) < script["slots"]:
+                running.append(self.waiting.popleft())
+                seconds += running[-1].prompt_tokens * script["prompt_token_s"]
+            if not running:
+                self.draw(0)
+                self.work.clear()
+                await self.work.wait()
+                continue
+            watts = script["watts"] + script["watts_per_request"] * len(running)
+            self.draw(min(watts, script["most_watts"]))
+            await asyncio.sleep(seconds)
+            self.note("step", tokens=len(running))
+            running = [each for each in running if each.step()]
+
+    async def serve(self, reader, writer):
+        try:
+            while True:
+                head = (await reader.readuntil(b"\r\n\r\n")).decode().split("\r\n")
+                fields = dict(line.lower().split(": ", 1) for line in head[1:] if line)
+                body = await reader.readexactly(int(fields.get("content-length", 0)))
+                if whole := self.answer(head[0].split()[1], fields, body, writer):
+                    status, text = whole[0], json.dumps(whole[1]).encode()
+                    writer.write(
+                        b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n%s" % (status, len(text), text)
+                    )
+        except (asyncio.IncompleteReadError, OSError):
+            writer.close()
+
+    def answer(self, path, fields, body, writer):
+        """A status and an object, or nothing if the reply is a stream."""
+        script = self.script
+        key = os.environ.get("OPENAI_API_KEY")
+        if key and fields.get("authorization") != f"bearer {key.lower()}":
+            return 401, {}
+        if path == "/v1/models":
+            return 200, {"data": [{"id": "tiny", "max_model_len": script["context"]}]}
+        chat = path == "/v1/chat/completions"
+        if not chat and (path != "/v1/completions" or script["chat_only"]):
+            return 404, {}
+        asked = json.loads(body)
+        prompt = asked["messages"][0]["content"] if chat else asked["prompt"]
+        self.note("request", prompt=prompt, tokens=asked["max_tokens"], path=path)
+        fault = None
+        if asked["max_tokens"] > 16 and script["fault_every"]:
+            self.long_requests += 1
+            fault = None if self.long_requests % script["fault_every"] else script["fault"]
+        if fault == "exit":
+            self.draw(0)
+            os._exit(3)
+        if fault == "status":
+            return 500, {"error": {"message": f"=out of <b>memory</b>, {key}"}}
+        self.waiting.append(Request(self, writer, prompt, asked["max_tokens"], chat, fault))
+        self.work.set()
+        return None
+
+
+class Request:
+    def __init__(self, server, writer, prompt, tokens, chat, fault):
+        self.server, self.writer, self.chat, self.fault = server, writer, chat, fault
+        self.script = server.script
+        self.prompt_tokens = len(prompt.split())
+        self.length = max(1, round(tokens * self.script["length_share"]))
+        self.made = 0
+        writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        self.send(": ping")
+        if chat:
+            self.event(choices=[{"delta": {"role": "assistant", "content": ""}}])
+
+    def send(self, line):
+        if not self.writer.is_closing():
+            self.writer.write(b"%x\r\n%s\n\n\r\n" % (len(line) + 2, line.encode()))
+
+    def event(self, **fields):
+        self.send("data: " + json.dumps(fields))
+
+    def usage(self):
+        cached = round(self.prompt_tokens * self.script["cached_share"])
+        counts = {"prompt_tokens": self.prompt_tokens, "completion_tokens": self.made}
+        return counts | {"prompt_tokens_details": {"cached_tokens": cached}}
+
+    def step(self):
+        """Whether it goes on."""
+        self.made += 1
+        done = self.made == self.length or (self.fault in ("error", "drop") and self.made == 3)
+        counts = self.fault != "no_usage"
+        if done or self.made % self.script["tokens_per_chunk"] == 0:
+            text = ' "completion_tokens": 999'
+            choice = {"delta": {"reasoning": text}} if self.chat else {"text": text}
+            running = counts and self.script["counts_as_it_goes"]
+            self.event(choices=[choice], usage=self.usage() if running else None)
+        if not done:
+            return True
+        self.server.note("end")
+        if self.fault == "drop":
+            self.writer.close()
+        elif self.fault == "error":
+            self.event(error={"message": "the engine died"})
+        elif counts:
+            self.event(choices=[], usage=self.usage())
+        self.send("data: [DONE]")
+        if not self.writer.is_closing():
+            self.writer.write(b"0\r\n\r\n")
+        return False
+
+
+async def main(port, script, log):
+    with open(log, "a", buffering=1) as file:
+        server = Server(json.loads(script), file)
+        tls = None
+        if server.script["tls"]:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(server.script["tls"])
+        await asyncio.start_server(server.serve, "127.0.0.1", int(port), backlog=1024, ssl=tls)
+        server.note("start")
+        await server.batch()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
