@@ -31,6 +31,7 @@ foreach(folder
     protocol
     record
     report
+    compare
     validate
     derive
     evidence

@@ -11,6 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from describe_commands import functions_for
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 WHEEL = "Wheel-Version: 1.0\nGenerator: ecocompute\nRoot-Is-Purelib: false\nTag: py3-none-{}\n"
@@ -60,6 +62,9 @@ def stage(build: Path, tree: Path, environment: Path) -> None:
     shutil.copytree(
         HERE / "ecocompute", tree / "ecocompute", ignore=shutil.ignore_patterns("*.pyc")
     )
+    commands = json.loads(run(build / "bin/ecocompute", "commands", "--json"))
+    with open(tree / "ecocompute/__init__.py", "a", encoding="utf-8") as package:
+        package.write(functions_for(commands))
     stage_programs(build, tree / NATIVE, environment)
 
     share = tree / f"ecocompute-{version}.data/data/share"

@@ -1,11 +1,15 @@
 #include "evidence/import.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "evidence/questions.hpp"
 #include "evidence/result_store.hpp"
 
 namespace ecocompute {
@@ -17,6 +21,7 @@ Json to_json(const ImportOutcome& outcome) {
           {"already_stored", outcome.already_stored},
           {"passed_over", outcome.passed_over},
           {"notes", outcome.notes},
+          {"questions", outcome.questions},
           {"error", outcome.error ? Json(outcome.error->describe()) : Json()}};
 }
 
@@ -24,9 +29,15 @@ ExitCode run_import(const Arguments& arguments) {
   ExitCode code = ExitCode::done;
   Json outcomes = Json::array();
   ConsoleProgress progress;
-  const auto import_input = arguments.has("as-published") ? import_as_published : import_into;
+  const ImportOptions options{.as_published = arguments.has("as-published"),
+                              .gpu = arguments.text("gpu").value_or(""),
+                              .cards = arguments.integer("cards", 1, 4096),
+                              .model = arguments.text("model").value_or(""),
+                              .precision = arguments.text("precision").value_or(""),
+                              .engine = arguments.text("engine").value_or("")};
+  std::vector<std::string> questions;
   for (const std::string& input : arguments.operands) {
-    for (const ImportOutcome& outcome : import_input(default_store_path(), input)) {
+    for (const ImportOutcome& outcome : import_with(default_store_path(), input, options)) {
       outcomes.push_back(to_json(outcome));
       const std::string file = outcome.file.string();
       for (const std::string& reason : outcome.passed_over)
@@ -37,12 +48,20 @@ ExitCode run_import(const Arguments& arguments) {
         print_error(*outcome.error);
         code = std::max(code, outcome.error->code());
       } else if (!arguments.has("json") && outcome.added + outcome.already_stored > 0) {
-        print(printable(fmt::format("{}: {} added, {} already there\n", one_line(file),
-                                    outcome.added, outcome.already_stored)));
+        print(printable(fmt::format("{}: {} added, {} already there{}\n", one_line(file), outcome.added,
+                                    outcome.already_stored,
+                                    outcome.speed_only ? "; speed only, no energy" : "")));
+        for (const std::string& question : outcome.questions) {
+          if (outcome.added > 0 && questions.size() < kMostQuestions &&
+              std::ranges::count(questions, question) == 0)
+            questions.push_back(question);
+        }
       }
     }
   }
   if (arguments.has("json")) print(to_text(outcomes));
+  if (!questions.empty())
+    print(printable(fmt::format("Now you can ask:\n  {}\n", fmt::join(questions, "\n  "))));
   return code;
 }
 
@@ -50,14 +69,22 @@ ExitCode run_import(const Arguments& arguments) {
 
 Subcommand import_command() {
   return {.name = "import",
-          .summary = "Add sessions, reports and tables of runs to your own evidence",
-          .operands = {"FILE|FOLDER", "Sessions, reports of either format, CSV tables", 1,
+          .summary = "Add sessions, reports, tables and other tools' results to your own evidence",
+          .operands = {"FILE|FOLDER",
+                       "Sessions, reports, CSV tables; results of llama-bench, vLLM and SGLang", 1,
                        Operands::kAny},
           .flags =
               {{"as-published", "",
                 "They are someone else's: keep their credit, and never take them for your machine"},
+               {"gpu", "NAME", "The card, where another tool's results do not say"},
+               {"cards", "N", "How many of them served (default 1)"},
+               {"model", "ID", "The model, likewise"},
+               {"precision", "P", "The weights' format, likewise"},
+               {"engine", "NAME", "The server, if not that of the tool"},
                json_flag()},
-          .examples = "Example:\n  ecocompute import cluster-results/ runs.csv",
+          .examples =
+              "Examples:\n  ecocompute import cluster-results/ runs.csv\n"
+              "  ecocompute import vllm-result.json --gpu L4 --precision FP8",
           .run = run_import};
 }
 

@@ -1,12 +1,17 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
 #include "evidence/evidence.hpp"
 #include "render/page/page.hpp"
+#include "render/page/saved_sessions_page.hpp"
+#include "render/paper/results_tables.hpp"
+#include "render/paper/standalone_charts.hpp"
 #include "report/session_file.hpp"
 
 namespace ecocompute {
@@ -32,26 +37,78 @@ std::vector<fs::path> sessions_at(const fs::path& path) {
   return found;
 }
 
-fs::path page_file(const Arguments& arguments) {
-  fs::path out = arguments.text("out").value_or("");
+/// So that `--out paper.tex` cannot cost anyone their paper.
+bool is_ours(const fs::path& file) {
+  const std::string bytes = read_bytes(file);
+  return contains(std::string_view(bytes).substr(0, bytes.find('\n')), kMadeByUs);
+}
+
+/// By --format, else by what --chart and the name of the file call for.
+std::string report_format(const Arguments& arguments) {
+  static const std::map<std::string, std::string> by_extension{
+      {".html", "html"},   {".htm", "html"},          {".svg", "svg"},
+      {".md", "markdown"}, {".markdown", "markdown"}, {".tex", "latex"}};
+  const fs::path out = arguments.text("out").value_or("");
+  const std::string extension = lower(out.extension().string());
+  const auto named = by_extension.find(extension);
+  const bool is_named = named != by_extension.end();
+  std::string format = is_named ? named->second : "html";
+  if (arguments.has("chart")) format = "svg";
+  format = arguments.text("format").value_or(format);
+  if (arguments.has("chart") && format != "svg")
+    throw usage_error("--chart writes SVG, not " + format, "Leave --format out.");
+  const bool is_foreign =
+      std::ranges::count(split(".pdf .png .jpg .jpeg .eps", ' '), extension) > 0;
+  if (is_named ? named->second != format : is_foreign) {
+    throw usage_error(fmt::format("--out {} would not hold what its name says", out.string()),
+                      "A page ends in .html, a chart in .svg, and a table in .md or .tex.");
+  }
+  if (out != "-" && fs::is_regular_file(out) && !(is_named && (format == "html" || is_ours(out)))) {
+    throw usage_error(
+        fmt::format("--out {} would replace a file that is not a page, chart or table of ours",
+                    out.string()),
+        "Choose a new name.");
+  }
+  return format;
+}
+
+fs::path report_file(const Arguments& arguments, bool is_table) {
+  fs::path out = arguments.text("out").value_or(is_table ? "-" : "");
   if (!out.has_filename() || fs::is_directory(out)) {
     throw usage_error("--out must name the file to write", "For example: --out report.html");
   }
   if (out == "-" && arguments.has("json")) {
     throw usage_error("--out - and --json both need stdout", "Name a file with --out.");
   }
-  const std::string extension = lower(out.extension().string());
-  if (out != "-" && fs::exists(out) && extension != ".html" && extension != ".htm") {
-    throw usage_error(fmt::format("--out {} would replace a file that is not a page", out.string()),
-                      "Choose a name that ends in .html.");
-  }
   return out;
 }
 
-ExitCode run_report(const Arguments& arguments) {
-  const fs::path out = page_file(arguments);
+std::string page_of(const Arguments& arguments, const std::vector<fs::path>& sessions) {
+  ConsoleProgress progress;
   const std::optional<fs::path> tables = arguments.text("evidence");
-  if (tables && !arguments.operands.empty()) {
+  return sessions.empty() ? evidence_page(Advisor(load_evidence(tables)))
+                          : sessions_page(sessions, progress);
+}
+
+std::vector<std::string> chart_names(const std::vector<StandaloneChart>& charts) {
+  std::vector<std::string> names(charts.size());
+  std::ranges::transform(charts, names.begin(), &StandaloneChart::name);
+  return names;
+}
+
+/// Without a name, the first.
+std::string chart_named(const std::optional<std::string>& name, const std::string& page) {
+  const std::vector<StandaloneChart> charts = standalone_charts(page);
+  for (const StandaloneChart& chart : charts) {
+    if (!name || equals_ignoring_case(*name, chart.name)) return chart.svg;
+  }
+  if (charts.empty()) throw invalid_input("there is no chart, as no run has a result");
+  throw usage_error(fmt::format("there is no chart '{}'", *name),
+                    fmt::format("Choose one of: {}.", fmt::join(chart_names(charts), ", ")));
+}
+
+ExitCode run_report(const Arguments& arguments) {
+  if (arguments.has("evidence") && !arguments.operands.empty()) {
     throw usage_error("--evidence is for the page of the evidence",
                       "Leave it or the sessions out.");
   }
@@ -59,16 +116,32 @@ ExitCode run_report(const Arguments& arguments) {
   for (const std::string& operand : arguments.operands) {
     std::ranges::move(sessions_at(operand), std::back_inserter(sessions));
   }
-  ConsoleProgress progress;
-  const std::string page = sessions.empty() ? evidence_page(Advisor(load_evidence(tables)))
-                                            : sessions_page(sessions, progress);
-  if (out == "-") {
-    print(page);
+  if (arguments.has("list-charts")) {
+    const auto charts = standalone_charts(page_of(arguments, sessions));
+    std::vector<TableRow> rows{{"Chart", "Shows"}};
+    for (const StandaloneChart& chart : charts) rows.push_back({chart.name, chart.detail});
+    print(arguments.has("json") ? to_text(chart_names(charts)) : format_table(rows, 2));
     return ExitCode::done;
   }
-  write_atomically(out, page);
-  progress.note("Wrote " + shell_quote(out.string()));
-  if (arguments.has("json")) print(to_text({{"page", out.string()}, {"bytes", page.size()}}));
+  const std::string format = report_format(arguments);
+  const bool is_table = format == "markdown" || format == "latex";
+  const fs::path out = report_file(arguments, is_table);
+  if (is_table && sessions.empty())
+    throw usage_error("a table needs a session", "`ecocompute list` has the evidence as a table.");
+  std::string text = is_table
+                         ? results_tables(page::read_sessions(sessions),
+                                          format == "latex" ? Notation::latex : Notation::markdown)
+                         : page_of(arguments, sessions);
+  if (format == "svg") text = chart_named(arguments.text("chart"), text);
+  if (out == "-") {
+    print(text);
+    return ExitCode::done;
+  }
+  if (format == "latex") text.insert(0, fmt::format("% {}\n", kMadeByUs));
+  if (format == "markdown") text.insert(0, fmt::format("<!-- {} -->\n\n", kMadeByUs));
+  write_atomically(out, text);
+  ConsoleProgress().note("Wrote " + shell_quote(out.string()));
+  if (arguments.has("json")) print(to_text({{"page", out.string()}, {"bytes", text.size()}}));
   return ExitCode::done;
 }
 
@@ -76,16 +149,24 @@ ExitCode run_report(const Arguments& arguments) {
 
 Subcommand report_command() {
   return {.name = "report",
-          .summary = "Write a page of charts, from sessions or from the evidence",
+          .summary = "Write a page, a chart or a table, from sessions or from the evidence",
           .operands = {"SESSION_DIR", "Sessions, or folders of them; with none, the evidence", 0,
                        Operands::kAny},
-          .flags = {{"out", "FILE.html", "The page to write, or - for stdout"},
+          .flags = {{"out", "FILE", "What to write, or - for stdout, where tables go by default"},
+                    {"format",
+                     "FORMAT",
+                     "By default, as --out ends: .html, .svg, .md or .tex",
+                     {"html", "svg", "markdown", "latex"}},
+                    {"chart", "NAME", "The page's chart to write as SVG (default: the first)"},
+                    {"list-charts", "", "Print the names of the page's charts"},
                     {"evidence", "DIR", "Show only DIR/sessions.csv and DIR/observations.csv"},
                     json_flag()},
           .examples =
               "Examples:\n"
               "  ecocompute report --out evidence.html\n"
-              "  ecocompute report qwen-1.5b qwen-7b --out sizes.html",
+              "  ecocompute report qwen-1.5b qwen-7b --out sizes.html\n"
+              "  ecocompute report qwen-7b --chart power-against-time --out why.svg\n"
+              "  ecocompute report qwen-7b --format latex",
           .run = run_report};
 }
 

@@ -5,6 +5,7 @@ namespace ecocompute {
 
 // Each is defined in the file of its name.
 Subcommand measure_command();
+Subcommand compare_command();
 Subcommand advise_command();
 Subcommand gate_command();
 Subcommand crossover_command();
@@ -24,12 +25,14 @@ Subcommand validate_command();
 Subcommand convert_command();
 Subcommand recut_command();
 Subcommand schema_command();
+Subcommand commands_command();
 Subcommand completions_command();
 
 std::vector<Subcommand> subcommands() {
   std::vector<Subcommand> all;
   all.push_back(measure_command());
   all.push_back(sweep_command());
+  all.push_back(compare_command());
   all.push_back(advise_command());
   all.push_back(gate_command());
   all.push_back(crossover_command());
@@ -48,6 +51,7 @@ std::vector<Subcommand> subcommands() {
   all.push_back(convert_command());
   all.push_back(recut_command());
   all.push_back(schema_command());
+  all.push_back(commands_command());
   all.push_back(completions_command());
   return all;
 }

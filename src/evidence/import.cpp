@@ -7,6 +7,8 @@
 
 #include "core/text.hpp"
 #include "evidence/copies.hpp"
+#include "evidence/other_tools/other_tools.hpp"
+#include "evidence/questions.hpp"
 #include "evidence/result_store.hpp"
 #include "evidence/run_columns.hpp"
 #include "evidence/run_table.hpp"
@@ -50,8 +52,17 @@ Intake intake_of_file(const fs::path& file, bool named, const IntakeOptions& opt
   const std::string bytes = read_bytes(
       file,
       std::max(kLargestTable, document_limits::kJsonBytes * document_limits::scale_for(origin)));
+  const std::string text = decode_text(bytes, origin);
+  if (is_tools_result(text)) return intake_of_tool(text, origin, options);
+  if (const ImportOptions& stated = options.stated;
+      named &&
+      (stated.cards || !(stated.gpu + stated.model + stated.precision + stated.engine).empty())) {
+    throw usage_error(
+        "--gpu, --cards, --model, --precision and --engine are for other tools' results, unlike " +
+            origin,
+        "A table says these in its columns.");
+  }
   if (syntax_of(file) == Syntax::detect) {
-    const std::string text = decode_text(bytes, origin);
     if (is_run_table(text) || (named && has_table_extension(file)))
       return intake_of_table(text, origin, options);
     if (!named) return {.passed_over = {"it is not a table of runs"}};
@@ -80,6 +91,10 @@ ImportOutcome import_file(const fs::path& store, const fs::path& file, bool name
           "The store takes only what was measured.");
     }
     const std::size_t found = rows.size();
+    outcome.questions = questions_on(rows);
+    outcome.speed_only = found > 0 && std::ranges::none_of(rows, [](const auto& row) {
+                           return row.joules_per_token.has_value();
+                         });
     NameCache names;
     std::erase_if(rows, [&](const record::Measurement& row) {
       return !row.own() && row.compares_energy() && repeats_bundled(observation_of(row), names);
@@ -98,7 +113,8 @@ ImportOutcome import_file(const fs::path& store, const fs::path& file, bool name
     }
     outcome.added = store_measurements(store, std::move(rows));
     outcome.already_stored = found - outcome.added;
-    if (named && has_table_extension(file) && count_stored_from(store, source) > found) {
+    if (named && (has_table_extension(file) || outcome.speed_only) &&
+        count_stored_from(store, source) > found) {
       notes.emplace_back(
           "rows that it had before are still stored, and count as further runs. If you corrected "
           "it, `ecocompute forget` it and import it again");
@@ -116,6 +132,17 @@ bool holds_a_cell(const fs::directory_entry& entry) {
   return fs::exists(entry.path() / "cell.json", not_a_cell);
 }
 
+/// Notes and logs lie in the same folders, and are passed over without a word.
+bool may_be_tools_result(const fs::path& file) {
+  const std::string extension = lower(file.extension().string());
+  if (std::ranges::count(split(".jsonl .md .txt .log", ' '), extension) == 0) return false;
+  try {
+    return is_tools_result(read_text(file, kLargestTable));
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void collect_files(const fs::path& folder, std::vector<fs::path>& files) {
   // A session holds all that its reports do.
   if (fs::exists(folder / kSessionFileName)) {
@@ -131,28 +158,11 @@ void collect_files(const fs::path& folder, std::vector<fs::path>& files) {
     if (entry.is_directory() && !entry.is_symlink()) {
       collect_files(path, files);
     } else if (entry.is_regular_file() &&
-               (has_table_extension(path) || syntax_of(path) != Syntax::detect)) {
+               (has_table_extension(path) || syntax_of(path) != Syntax::detect ||
+                may_be_tools_result(path))) {
       files.push_back(path);
     }
   }
-}
-
-std::vector<ImportOutcome> import_with(const fs::path& store, const fs::path& input,
-                                       const IntakeOptions& options) {
-  SessionDoubts doubts;
-  if (!fs::is_directory(input)) return {import_file(store, input, true, options, doubts)};
-  std::vector<fs::path> files;
-  collect_files(input, files);
-  if (files.empty()) {
-    return {{.file = input,
-             .error = unreadable_input(input.string() + " holds no session, report or table")}};
-  }
-  std::ranges::sort(files);
-  std::vector<ImportOutcome> outcomes;
-  outcomes.reserve(files.size());
-  for (const fs::path& file : files)
-    outcomes.push_back(import_file(store, file, false, options, doubts));
-  return outcomes;
 }
 
 std::vector<record::Measurement> content_of(const fs::path& input) {
@@ -178,8 +188,22 @@ std::vector<ImportOutcome> import_into(const fs::path& store, const fs::path& in
   return import_with(store, input, {});
 }
 
-std::vector<ImportOutcome> import_as_published(const fs::path& store, const fs::path& input) {
-  return import_with(store, input, {.as_published = true});
+std::vector<ImportOutcome> import_with(const fs::path& store, const fs::path& input,
+                                       const ImportOptions& options) {
+  SessionDoubts doubts;
+  if (!fs::is_directory(input)) return {import_file(store, input, true, {options}, doubts)};
+  std::vector<fs::path> files;
+  collect_files(input, files);
+  if (files.empty()) {
+    return {{.file = input,
+             .error = unreadable_input(input.string() + " holds no session, report or table")}};
+  }
+  std::ranges::sort(files);
+  std::vector<ImportOutcome> outcomes;
+  outcomes.reserve(files.size());
+  for (const fs::path& file : files)
+    outcomes.push_back(import_file(store, file, false, {options}, doubts));
+  return outcomes;
 }
 
 std::size_t forget(const fs::path& store, const std::string& input) {

@@ -139,7 +139,7 @@ void complete(record::Measurement& row, NameCache& names) {
 }
 
 void admit(record::Measurement& row, const IntakeOptions& options, NameCache& names) {
-  if (options.as_published) row.source.origin = Origin::published;
+  if (options.stated.as_published) row.source.origin = Origin::published;
   if (options.refuse_impossible) record::for_each_field(LengthCheck(), row);
   complete(row, names);
   if (row.source.coverage == record::Coverage::separate && !row.arm.empty() &&

@@ -8,6 +8,7 @@
 
 #include "core/json.hpp"
 #include "core/session.hpp"
+#include "evidence/import.hpp"
 #include "evidence/name_cache.hpp"
 #include "record/measurement.hpp"
 
@@ -19,8 +20,7 @@ inline constexpr std::size_t kLongestText = 2000;
 inline constexpr const char* kUndated = "undated";
 
 struct IntakeOptions {
-  /// The rows are someone else's.
-  bool as_published = false;
+  ImportOptions stated;
   /// Off only to find the rows of a file that an earlier release let in.
   bool refuse_impossible = true;
 };

@@ -269,7 +269,7 @@ class RunTable {
     if (says_yes(line, "doubtful") && record::doubts_among(row.flags).empty())
       row.add_flag(kWithheld);
     if (!row.has_flag(kWithheld)) row.withheld.clear();
-    if (options_.as_published && row.source.credit.empty() && !is_our_table(table_))
+    if (options_.stated.as_published && row.source.credit.empty() && !is_our_table(table_))
       row.source.credit = cell(line, "source");
 
     row.joules_per_token = energy_in(line, "energy_j_per_1k_tok", "joules_per_token");

@@ -14,6 +14,14 @@ namespace {
 
 constexpr std::size_t kLongestQuote = 400;
 
+constexpr const char* kHowToSubmit =
+    "\nNothing was uploaded. To submit a run, open an issue for it with the data-submission form "
+    "at\n"
+    "  https://github.com/hongping-zh/ecocompute-mlcube/issues/new?template=data_submission.yml\n"
+    "Paste the output of that project's own validator (`python tools/validate.py "
+    "NNN/energy.json`),\n"
+    "and attach that energy.json and the traces beside it. It takes no +ext or flat report.\n";
+
 std::string heading(Profile profile) {
   return fmt::format("== EcoCompute validation ({}) ==\n", name_of(profile));
 }
@@ -149,7 +157,8 @@ std::string bundle_text(const Bundle& bundle, const fs::path& out) {
   if (bundle.reports == 0) return printable(text + "Nothing was packed.\n");
   text += fmt::format("Packed {} into {}.\n", counted(bundle.reports, "report"), out.string());
   return printable(text + lacks_text("Level C", bundle.for_level_c) +
-                   lacks_text("Beyond level C, the main pool", bundle.for_main_pool));
+                   lacks_text("Beyond level C, the main pool", bundle.for_main_pool) +
+                   kHowToSubmit);
 }
 
 }  // namespace ecocompute

@@ -55,6 +55,10 @@ record::Conditions arm_conditions(const Session& session, const ArmResult& resul
 
 }  // namespace
 
+record::Conditions conditions_of(const Session& session, const Arm& arm) {
+  return arm_conditions(session, {.arm = arm.label, .precision = arm.precision});
+}
+
 record::Measurement measurement_of(const Session& session, const ArmResult& result) {
   using enum record::Coverage;
   record::Measurement measurement{

@@ -11,7 +11,9 @@ namespace ecocompute {
 /// The server fell behind the rate, so its figures are those of a lower one.
 inline constexpr const char* kSaturatedFlag = "saturated";
 
-/// Under that arm's own stack, engine, options and power limit.
+/// With that arm's own stack, engine, options and power limit.
+record::Conditions conditions_of(const Session& session, const Arm& arm);
+
 record::Measurement measurement_of(const Session& session, const ArmResult& result);
 
 /// With the level among its conditions. A workload has no one length, and is named in the options.

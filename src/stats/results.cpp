@@ -273,6 +273,10 @@ std::optional<TokenCost> token_cost(const Session& session, const std::string& a
   return costs.empty() ? std::nullopt : std::optional(costs.at(repeat));
 }
 
+std::map<int, TokenCost> token_costs(const Session& session, const std::string& arm) {
+  return costs_of(session, arm, 1, kAllRepeats);
+}
+
 std::set<int> whole_repeats(const Session& session) {
   const Plan& plan = session.plan;
   std::map<int, std::size_t> good_runs;

@@ -1,6 +1,7 @@
 // From a session's runs to its results: pairing, intervals, verdicts and the best arm.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ struct TokenCost {
 
 /// Nothing unless all the arm's runs in that repeat succeeded and the cost is above zero.
 std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat);
+/// By repeat, for all that have one.
+std::map<int, TokenCost> token_costs(const Session& session, const std::string& arm);
 
 /// Whether every run of that repeat succeeded and, at a fixed batch, every arm has a cost.
 bool is_whole_repeat(const Session& session, int repeat);

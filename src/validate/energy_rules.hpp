@@ -31,6 +31,10 @@ void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& f
 /// Why the protocol's main pool would file the report as exploratory.
 std::vector<std::string> main_pool_obstacles(const Json& report);
 
+/// Notes where the reference's own validator would give another verdict than `findings` come to,
+/// and what keeps a report that is otherwise sound out of the main pool.
+void note_upstream_view(const Json& report, RuleFindings& findings);
+
 /// Every file that the report names beside itself, as it names them.
 std::vector<std::string> trace_names(const Json& report);
 

@@ -74,6 +74,9 @@ class TraceRules {
     } catch (const Error& error) {
       if (error.code() != ExitCode::invalid_input) throw;
       violate("4.7.5", error.what(), error.remedy());
+      if (is_inner_path(name_) && item_.contains("sha256")) {
+        note("the reference validator accepts a missing trace only where no sha256 is given");
+      }
       return std::nullopt;
     }
   }
@@ -203,6 +206,7 @@ class TraceRules {
     } else if (size != declared) {
       violate("4.7.5", fmt::format("bytes is {}, but the file has {}", declared, size),
               "give the file's size");
+      findings_.violations.back().place += "/bytes";
     }
     if (!scan.plain_utf8) {
       note("the reference validator refuses a trace with a byte-order mark (BOM) or in UTF-16");

@@ -114,6 +114,7 @@ Validation validate(const Document& document, const ValidationOptions& options,
 
   if (result.kind == DocumentKind::energy) {
     result.verdict = judge_energy(document, options.profile, folder, findings);
+    note_upstream_view(value, findings);
   } else if (result.kind == DocumentKind::session) {
     result.verdict = judge_session(value, findings);
   } else {

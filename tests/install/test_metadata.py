@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 
 import yaml
 
@@ -31,10 +30,3 @@ def test_the_recipe_asks_for_what_the_environments_do():
             if not wanted.startswith(("gtest", "rapidcheck")):
                 pattern = "[ >=.*]+".join(map(re.escape, re.split("[>=]+", wanted)))
                 assert re.search('"' + pattern, recipe), wanted
-
-
-def test_the_pipelines_gate_opens_and_can_lock(ecocompute):
-    step = load("examples/gate/github-actions.yml")["jobs"]["gate"]["steps"][-1]
-    arguments = shlex.split(step["run"])[1:]
-    ecocompute(*arguments).expect(0)
-    ecocompute(*arguments[:-1], "0.1").expect(1)

@@ -5,7 +5,6 @@ import re
 import signal
 import ssl
 import subprocess
-import sys
 
 import pytest
 
@@ -13,23 +12,10 @@ from support import program
 from support.fake_server import FakeServer
 from support.llama_cpp import ask_worker, prepare
 from support.paths import BINARY, ROOT
-from support.sharing import make_once
 from support.waiting import wait_until
-from support.wheels import run, wheel_for_tests
+from support.wheels import run
 
 BRIEFLY = "--tokens 4 --iterations 1 --warmup 1 --repeats 1 --threads 1 --cooldown 0 --json"
-
-
-@pytest.fixture(scope="session")
-def environment(tmp_path_factory):
-    wheel = wheel_for_tests(tmp_path_factory)
-
-    def install(folder):
-        run(sys.executable, "-m", "venv", folder / "my env")
-        run(folder / "my env/bin/python", "-m", "pip", "install", "--no-index", wheel)
-        return folder / "my env"
-
-    return make_once(tmp_path_factory, "installed-wheel", install)
 
 
 @pytest.fixture(autouse=True)

@@ -172,6 +172,9 @@ def test_honest_rounding_never_fails(ecocompute, tmp_path):
     assert len(results) == 60
 
 
+LEVEL_OF_PROFILE = {"v1.1-core": "protocol-conformant", "dataset-eligible": "dataset-eligible"}
+
+
 @pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared")
 def test_the_shared_cases(ecocompute):
     folder = SHARED / "validator-cases"
@@ -191,6 +194,9 @@ def test_the_shared_cases(ecocompute):
             assert set(row["reference_clauses"].split()) <= set(clauses(outcome.json)), row
         if outcome.code == 0 and row["reference_verdict"] != row["verdict"]:
             assert "reference" in " ".join(outcome.json["notes"]), row
+        reference_accepts = row["reference_verdict"] == LEVEL_OF_PROFILE[row["profile"]]
+        may_accept = "may accept the report" in " ".join(outcome.json["notes"])
+        assert may_accept == (outcome.code == 1 and reference_accepts), row
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared")

@@ -7,6 +7,7 @@
 #include "evidence/evidence.hpp"
 #include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
+#include "render/page/change_blocks.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
@@ -27,24 +28,6 @@ namespace {
 constexpr std::size_t kMostSessionsInFull = 12;
 constexpr std::size_t kMostTraces = 24;
 constexpr std::size_t kMostPublishedLines = 8;
-
-/// A session that is named twice, or beside its copy, counts once.
-std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
-  std::vector<SavedSession> sessions;
-  std::set<std::string> seen;
-  for (const fs::path& path : paths) {
-    Session session = read_session(path);
-    std::string identity = dotted({session.id, session.plan.model});
-    for (const ArmResult& result : session.results) {
-      identity +=
-          fmt::format(" {} {}", result.time_ratio.value_or(0), result.delta_percent.value_or(0));
-    }
-    if (!seen.insert(identity).second) continue;
-    const fs::path folder = fs::is_directory(path) ? path : fs::absolute(path).parent_path();
-    sessions.push_back({fs::canonical(folder), std::move(session)});
-  }
-  return sessions;
-}
 
 std::vector<Observation> stored_rows(const std::optional<fs::path>& store, Progress& progress) {
   try {
@@ -147,7 +130,9 @@ Markup each_in_full(const std::vector<SavedSession>& sessions, const Overview& o
 Markup several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
                         Progress& progress) {
   const Overview overview(sessions);
-  Markup body = overview.answer();
+  // A tally of savings would crown an arm that has only got worse.
+  const auto change = plan_change_of(sessions);
+  Markup body = change ? change_blocks(*change) : overview.answer();
   body += overview.changes();
   body += context.charts;
   body += tradeoffs_of(overview.energy(), "the baseline");
@@ -159,6 +144,24 @@ Markup several_sessions(const std::vector<SavedSession>& sessions, const Context
 }
 
 }  // namespace
+
+std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
+  std::vector<SavedSession> sessions;
+  std::set<std::string> seen;
+  for (const fs::path& path : paths) {
+    Session session = read_session(path);
+    std::string identity = dotted({session.id, session.plan.model});
+    for (const ArmResult& result : session.results) {
+      identity += fmt::format(" {} {} {}", result.tokens_per_s.value_or(0),
+                              result.watts.value_or(0), result.delta_percent.value_or(0));
+    }
+    if (!seen.insert(identity).second) continue;
+    const fs::path folder = fs::is_directory(path) ? path : fs::absolute(path).parent_path();
+    sessions.push_back({fs::canonical(folder), std::move(session)});
+  }
+  return sessions;
+}
+
 }  // namespace ecocompute::page
 
 std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, Progress& progress,

@@ -1,0 +1,62 @@
+name: ecocompute
+description: Measures energy per token on the runner's card, and fails if it is worse than a baseline's.
+
+inputs:
+  measure:
+    description: The flags of `ecocompute measure`. Quotes group words; nothing is expanded.
+    required: true
+  baseline:
+    description: The folder of an earlier session with the same flags. If empty, it only measures.
+    default: ""
+  out:
+    description: A new folder for this session.
+    default: energy
+  max-regression:
+    description: The rise, in percent, beyond which an arm that is clearly worse fails the step.
+    default: "5"
+  drift:
+    description: How much sessions vary from day to day, as a deviation in percent.
+    default: "3"
+  command:
+    description: An installed ecocompute. By default, this checkout is built and used.
+    default: ""
+
+outputs:
+  comment:
+    description: A Markdown file for the pull request, written also when the step fails.
+    value: ${{ steps.compare.outputs.comment }}
+
+runs:
+  using: composite
+  steps:
+    - name: Measure
+      shell: bash
+      env:
+        COMMAND: ${{ inputs.command }}
+        FLAGS: ${{ inputs.measure }}
+        OUT: ${{ inputs.out }}
+      run: |
+        xargs --no-run-if-empty printf '%s\0' <<<"$FLAGS" >"$RUNNER_TEMP/ecocompute-flags"
+        mapfile -d '' flags <"$RUNNER_TEMP/ecocompute-flags"
+        ecocompute=${COMMAND:-$GITHUB_ACTION_PATH/run}
+        "$ecocompute" measure "${flags[@]}" --out="$OUT"
+        "$ecocompute" report --format markdown -- "$OUT" >>"$GITHUB_STEP_SUMMARY"
+
+    - name: Compare
+      id: compare
+      if: inputs.baseline != ''
+      shell: bash
+      env:
+        COMMAND: ${{ inputs.command }}
+        BASELINE: ${{ inputs.baseline }}
+        OUT: ${{ inputs.out }}
+        LIMIT: ${{ inputs.max-regression }}
+        DRIFT: ${{ inputs.drift }}
+      run: |
+        comment=$RUNNER_TEMP/ecocompute-comment.md
+        status=0
+        "${COMMAND:-$GITHUB_ACTION_PATH/run}" compare --format markdown --max-regression "$LIMIT" \
+          --drift "$DRIFT" -- "$BASELINE" "$OUT" >"$comment" || status=$?
+        tee --append "$GITHUB_STEP_SUMMARY" <"$comment"
+        if [[ -s $comment ]]; then echo "comment=$comment" >>"$GITHUB_OUTPUT"; fi
+        exit "$status"

@@ -1,0 +1,82 @@
+"""Makes a script a worker, from two functions. See docs/workers.md for the protocol."""
+
+import inspect
+import json
+import operator
+import os
+import platform
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+# Their versions move the energy, so they are recorded wherever the script imported them.
+STACK = ("torch", "transformers", "bitsandbytes", "accelerate", "torchao", "vllm", "jax")
+
+
+def with_named(function: Callable[..., Any], offered: Mapping[str, Any], *first: Any) -> Any:
+    """Passes those of `offered` that the function has a parameter for."""
+    parameters = list(inspect.signature(function).parameters.values())[len(first) :]
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    names = {each.name for each in parameters}
+    return function(*first, **{k: v for k, v in offered.items() if takes_all or k in names})
+
+
+def software() -> dict[str, Any]:
+    versions = {name: getattr(sys.modules.get(name), "__version__", None) for name in STACK}
+    return {
+        "python": platform.python_version(),
+        "torch_cuda": sys.modules["torch"].version.cuda if "torch" in sys.modules else None,
+        "packages": {name: str(version) for name, version in versions.items() if version},
+    }
+
+
+def wait_for_cards() -> None:
+    """The reply closes the window, and torch returns before the card has finished."""
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        for index in range(torch.cuda.device_count()):
+            # On an unused card it would open a context, which draws power.
+            if torch.cuda.memory_reserved(index):
+                torch.cuda.synchronize(index)
+
+
+def worker(
+    load: Callable[..., Any],
+    generate: Callable[..., int],
+    *,
+    name: str = "python",
+    version: str = "unknown",
+) -> None:
+    """Serves `measure --engine worker` until it is done with this process.
+
+    `load` names any of `model`, `precision`, `batch_size`, `context_length` and `threads` as
+    parameters, and returns the loaded model. `generate` takes that first, then any of those and of
+    `prompt`, `prompt_tokens` and `tokens`, and returns how many tokens it made over the batch.
+    """
+    # What the user's code and its libraries print goes to the log.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    settings: dict[str, Any] = {"threads": None}
+    loaded = None
+    for line in sys.stdin:
+        request = json.loads(line)
+        operation = request.pop("op")
+        reply: dict[str, Any] = {"ok": True}
+        try:
+            if operation == "load":
+                settings |= request
+                loaded = with_named(load, settings)
+                reply |= {"engine": {"name": name, "version": version}, "software": software()}
+            elif operation == "generate":
+                made = with_named(generate, settings | request, loaded)
+                if not hasattr(made, "__index__"):
+                    raise TypeError(f"generate returned {type(made).__name__}, not a count")
+                reply["tokens"] = operator.index(made)
+            else:
+                reply = {"ok": False, "error": "unsupported"}
+            wait_for_cards()
+        except Exception as fault:
+            traceback.print_exc()
+            reply = {"ok": False, "error": f"{type(fault).__name__}: {fault}"}
+        print(json.dumps(reply), file=replies, flush=True)

@@ -1,0 +1,46 @@
+#include "cli/console.hpp"
+#include "cli/subcommand.hpp"
+#include "render/change_text.hpp"
+#include "report/session_file.hpp"
+
+namespace ecocompute {
+namespace {
+
+ExitCode run_compare(const Arguments& arguments) {
+  if (arguments.operands.size() != 2)
+    throw usage_error("compare takes two sessions", "Name the earlier one first.");
+  const std::string format =
+      arguments.text("format").value_or(arguments.has("json") ? "json" : "text");
+  if (arguments.has("json") && format != "json")
+    throw usage_error("--json and --format " + format + " exclude each other");
+  const double drift = arguments.number("drift", 0, 100).value_or(kUsualDriftPercent);
+  const auto limit = arguments.number("max-regression", 0, 1e6);
+  const Session before = read_session(arguments.operands[0]);
+  const SessionChange change =
+      compare_sessions(before, read_session(arguments.operands[1]), drift, limit);
+  if (format == "json") {
+    print(to_text(change_to_json(change)));
+  } else {
+    print(format == "markdown" ? change_as_markdown(change) : change_as_text(change));
+  }
+  return change.exit_code();
+}
+
+}  // namespace
+
+Subcommand compare_command() {
+  return {
+      .name = "compare",
+      .summary = "Set two sessions side by side, and fail on a regression",
+      .operands = {"SESSION_DIR", "The session before, then the one after", 2, 2},
+      .flags = {{"max-regression", "PERCENT", "Exit 1 if an arm is clearly worse, by more"},
+                {"drift", "PERCENT", "How much sessions vary from day to day (default 3)"},
+                {"format", "FORMAT", "markdown suits a pull request", {"text", "json", "markdown"}},
+                json_flag()},
+      .examples =
+          "Example:\n  ecocompute compare main/ branch/ --max-regression 5\n\n"
+          "Exit: 1 a regression, 2 the workloads differ, 4 with a limit but no sound figures.",
+      .run = run_compare};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,1 @@
+ecocompute_module(compare USES report)

@@ -1,0 +1,21 @@
+// What sets one session apart from another.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/session.hpp"
+#include "stats/differences.hpp"
+
+namespace ecocompute {
+
+/// "2 x NVIDIA L40S"; empty without a sensor.
+std::string cards_of(const SensorInfo& sensor);
+
+/// Why a token of one is not a token of the other: "batch_size 1 -> 4".
+std::vector<std::string> why_incomparable(const Session& before, const Session& after);
+
+/// What may have moved the figures of the arms that both have, once for each key.
+std::vector<Difference> differences_between(const Session& before, const Session& after);
+
+}  // namespace ecocompute

@@ -1,0 +1,227 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "core/precision.hpp"
+#include "core/text.hpp"
+#include "evidence/cards.hpp"
+#include "evidence/models.hpp"
+#include "evidence/other_tools/tool_result.hpp"
+#include "record/names.hpp"
+#include "record/stack_id.hpp"
+#include "report/excerpt.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// A file may have this share of its type's bits for each weight, or so many more: the embeddings,
+/// which stay wider, are most of a small model.
+constexpr double kLeastShareOfBits = 0.8;
+constexpr double kMostExtraBits = 3.2;
+/// What people pass for "all".
+constexpr double kAllLayers = 99;
+constexpr std::size_t kLongestName = 300;
+
+std::string text_in(const Json& fields, std::string_view key) {
+  return find_string(fields, key).value_or("");
+}
+
+struct NamedType {
+  /// What stands before the type.
+  std::string model;
+  std::string type;
+};
+
+/// From "Qwen3-8B-UD-Q4_K_XL-00001-of-00002.gguf" or the label "qwen3 8B Q4_K - Medium".
+NamedType type_named_in(std::string name) {
+  for (const auto& [label, spelt] : {std::pair{" - Small", "_S"},
+                                     {"Q2_K - Medium", "Q2_K"},
+                                     {" - Medium", "_M"},
+                                     {" - Large", "_L"},
+                                     {"IQ3_S mix", "IQ3_M"},
+                                     {" all F32", " F32"},
+                                     {" (guessed)", ""},
+                                     {" mostly", ""},
+                                     {"MXFP4 MoE", "MXFP4"}})
+    name = replace_all(std::move(name), label, spelt);
+  name = name.substr(0, kLongestName);
+  static const std::regex type(
+      R"((?:^|[-._ ])((?:UD-)?(?:[IT]?Q\d(?:_[0-9A-Z]{1,3})+|B?FP?16|FP?32|[MN][XV]FP4))(?![0-9A-Z]))",
+      std::regex::icase);
+  std::smatch found;
+  if (!std::regex_search(name, found, type)) return {name, ""};
+  const std::string spelt = canonical_precision(found.str(1), "llama.cpp");
+  return {found.prefix(), spelt == "MXFP4" ? "MXFP4_MOE" : spelt};
+}
+
+bool fits_type(const std::string& type, std::optional<double> bits) {
+  std::optional<double> nominal;
+  if (const std::size_t q = type.find('Q'); q != std::string::npos) {
+    if (const auto width = parse_number(type.substr(q + 1, 1))) nominal = *width + 0.5;
+  }
+  if (const auto known = find_precision(type)) nominal = known->bits_per_weight;
+  return !bits || !nominal ||
+         (*bits >= kLeastShareOfBits * *nominal && *bits <= *nominal + kMostExtraBits);
+}
+
+void read_model(const Json& fields, const ImportOptions& stated, ToolResult& result) {
+  record::Conditions& of = result.row.conditions;
+  std::string file = text_in(fields, "model_filename");
+  file.erase(0, file.find_last_of("/\\") + 1);
+  if (lower(file).ends_with(".gguf")) file.resize(file.size() - 5);
+  const NamedType by_file = type_named_in(file);
+  const NamedType by_label = type_named_in(text_in(fields, "model_type"));
+  // Ollama's blobs and "ggml-model" tell nothing.
+  const bool file_names_it = facts_from_name(by_file.model).params_b.has_value();
+  of.model = file_names_it ? by_file.model : replace_all(by_label.model, " ", "-");
+  const std::string label = lower(by_label.model);
+  if (contains(label, "moe") || contains(label, ".a") || contains(label, "8x") ||
+      facts_from_name(of.model).mixture_of_experts) {
+    result.row.add_flag(kMixtureOfExperts);
+  }
+
+  std::optional<double> bits;
+  if (const auto parameters = figure_in(fields, "model_n_params"); parameters > 0) {
+    of.params_b = rounded(*parameters / 1e9, *parameters < 1e9 ? 4 : 2);
+    if (const auto bytes = figure_in(fields, "model_size")) bits = 8 * *bytes / *parameters;
+  }
+  // Whatever gpt-oss's files are called, its experts stay in MXFP4.
+  const std::string native = label.starts_with("gpt-oss") ? "MXFP4_MOE" : "";
+  const std::string asked = canonical_precision(stated.precision, "llama.cpp");
+  for (const std::string& type : {native, by_file.type, by_label.type, asked}) {
+    if (type.empty()) continue;
+    if (fits_type(type, bits)) {
+      of.precision = type;
+      return;
+    }
+    const std::string doubt = fmt::format(
+        "its file has {:.1f} bits for each weight, so it is not {}", *bits, excerpt(type));
+    if (asked.empty() ? type == by_label.type : type == asked)
+      throw invalid_input(doubt, "Give the real format with --precision.");
+    result.notes.push_back(doubt);
+  }
+}
+
+/// Those of `gpu_info` that held the model.
+std::vector<std::string> cards_in_use(const Json& fields) {
+  const std::string listed = text_in(fields, "gpu_info");
+  const std::vector<std::string> all = split(listed, contains(listed, ",") ? ',' : '/');
+  std::vector<std::string> chosen;
+  for (const std::string& device : split(text_in(fields, "devices"), '/')) {
+    const auto index = parse_number(device.substr(device.find_last_not_of("0123456789") + 1));
+    if (index < static_cast<double>(all.size()) && index)
+      chosen.push_back(all[static_cast<std::size_t>(*index)]);
+  }
+  if (chosen.empty()) chosen = all;
+  const std::vector<std::string> shares = split(text_in(fields, "tensor_split"), '/');
+  const bool has_shares = std::ranges::any_of(shares, [](auto& s) { return parse_number(s) > 0; });
+  std::vector<std::string> used;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const bool holds = text_in(fields, "split_mode") == "none"
+                           ? static_cast<double>(i) == figure_in(fields, "main_gpu").value_or(0)
+                           : !has_shares || (i < shares.size() && parse_number(shares[i]) > 0);
+    // Vulkan adds its driver's name in brackets.
+    if (holds) used.emplace_back(trim(chosen[i].substr(0, chosen[i].rfind(" ("))));
+  }
+  return used;
+}
+
+bool ran_on_cpu(const Json& fields) {
+  const std::string backends =
+      replace_all(replace_all(text_in(fields, "backends"), "RPC", ""), ",", "");
+  return figure_in(fields, "n_gpu_layers") == 0 || figure_in(fields, "gpu_blas") == 0 ||
+         text_in(fields, "devices") == "none" || backends == "CPU" || backends == "BLAS" ||
+         backends == "OpenBLAS" || backends == "ZenDNN";
+}
+
+bool is_split_with_cpu(const Json& fields, const record::Conditions& of) {
+  // The output layer counts as one more.
+  const std::optional<int> known = facts_from_name(of.model).layers;
+  const double needed =
+      known ? *known + 1 : std::min(kAllLayers, 1.25 * typical_layers(of.params_b.value_or(8)));
+  const auto layers = figure_in(fields, "n_gpu_layers");
+  return (layers > 0 && layers < needed) || figure_in(fields, "n_cpu_moe") > 0 ||
+         figure_in(fields, "no_kv_offload") == 1 ||
+         contains(text_in(fields, "tensor_buft_overrides"), "CPU");
+}
+
+void read_placement(const Json& fields, const ImportOptions& stated, ToolResult& result) {
+  record::Conditions& of = result.row.conditions;
+  if (ran_on_cpu(fields)) {
+    // A CPU's name may hold that of its graphics, and must not pass for them.
+    const std::string cpu = text_in(fields, "cpu_info");
+    of.gpu_model = trim(cpu.substr(0, std::min(cpu.find(" w/ "), cpu.find(" with "))));
+    if (of.gpu_model.empty() || find_card(of.gpu_model)) of.gpu_model = "CPU";
+    result.notes.emplace_back("it ran on the CPU, so it speaks for no card");
+    return;
+  }
+  // It lists integrated graphics too, and a card once for each backend, so the user may choose.
+  std::vector<std::string> cards = cards_in_use(fields);
+  const auto is_other = [&](const std::string& card) {
+    return card_named(card, "").id != card_named(stated.gpu, "").id;
+  };
+  if (!std::ranges::all_of(cards, is_other)) std::erase_if(cards, is_other);
+  const auto listed = static_cast<int>(cards.size());
+  of.num_gpus =
+      listed == 0 ? stated.cards.value_or(1) : std::min(listed, stated.cards.value_or(listed));
+  std::ranges::sort(cards);
+  cards.erase(std::unique(cards.begin(), cards.end()), cards.end());
+  of.gpu_model = fmt::to_string(fmt::join(cards, " + "));
+  if (cards.size() > 1) result.notes.emplace_back("it lists unlike cards; --gpu chooses one");
+  if (!stated.gpu.empty() && cards.size() == 1 && !find_card(of.gpu_model)) of.gpu_model.clear();
+
+  // Newer builds move what does not fit to the CPU by themselves. Integrated graphics share memory.
+  const auto card = find_card(of.gpu_model.empty() ? stated.gpu : of.gpu_model);
+  const bool overflows =
+      card && card->memory_gb && card->memory_kind != "lpddr" &&
+      figure_in(fields, "model_size") > *card->memory_gb * of.num_gpus * (1 << 30);
+  if (overflows || is_split_with_cpu(fields, of))
+    result.passed_over = "part of the model may have run on the CPU, so it is not the card's speed";
+}
+
+std::string llama_options(const Json& fields) {
+  std::vector<std::string> options;
+  if (figure_in(fields, "flash_attn") == 0 ||
+      equals_ignoring_case(text_in(fields, "flash_attn"), "false"))
+    options.emplace_back("flash_attention=off");
+  const std::string keys = find_string(fields, "type_k").value_or("f16");
+  const std::string values = find_string(fields, "type_v").value_or("f16");
+  if (keys != "f16" || values != "f16")
+    options.push_back("kv_cache=" + (keys == values ? keys : keys + "/" + values));
+  return fmt::to_string(fmt::join(options, ","));
+}
+
+}  // namespace
+
+ToolResult llama_bench_result(const Json& fields, const ImportOptions& stated) {
+  const auto speed = figure_in(fields, "avg_ts");
+  const auto prompt = count_in(fields, "n_prompt");
+  const auto tokens = count_in(fields, "n_gen");
+  const auto depth = count_in(fields, "n_depth");
+  if (!speed || (!prompt && !tokens)) throw invalid_input("it has no test and speed");
+  if (!tokens) return {.passed_over = "it times reading a prompt, not writing"};
+  if (prompt && depth)
+    return {.passed_over = "it times a prompt and its answer as one, at a depth"};
+
+  // llama-bench always runs one sequence, and its samples are not separate runs.
+  ToolResult result;
+  record::Measurement& row = result.row;
+  row.conditions = {.engine = "llama.cpp",
+                    .options = llama_options(fields),
+                    .prompt_tokens = prompt ? prompt : depth,
+                    .tokens = tokens,
+                    .window = prompt ? "generation" : "decode"};
+  // With a prompt, its figure counts those tokens too.
+  row.tokens_per_s = *speed * *tokens / (*tokens + prompt.value_or(0));
+  row.timestamp = canonical_timestamp(text_in(fields, "test_time"));
+  // A shallow clone counts itself as build 1.
+  if (const auto build = count_in(fields, "build_number"); build > 1)
+    row.conditions.versions = fmt::format("llama.cpp=b{}", *build);
+  read_model(fields, stated, result);
+  read_placement(fields, stated, result);
+  return result;
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,134 @@
+#include "evidence/other_tools/other_tools.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/precision.hpp"
+#include "core/text.hpp"
+#include "evidence/other_tools/tool_result.hpp"
+#include "evidence/typed_card.hpp"
+#include "record/names.hpp"
+#include "report/excerpt.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Names round their sizes, and some leave the embeddings out.
+constexpr double kSizesAgreeWithin = 1.4;
+
+bool has_json_key(std::string_view text, std::string_view key) {
+  const std::size_t at = text.find(fmt::format("\"{}\"", key));
+  return at != std::string_view::npos && trim(text.substr(at + key.size() + 2)).starts_with(':');
+}
+
+bool is_tools_json(std::string_view text) {
+  return has_json_key(text, "avg_ts") || has_json_key(text, "output_throughput");
+}
+
+void supply_card(const ImportOptions& stated, NameCache& names, ToolResult& result) {
+  record::Conditions& of = result.row.conditions;
+  const TypedCard typed = read_typed_card(stated.gpu);
+  if (of.gpu_model.empty()) {
+    of.gpu_model = typed.name;
+    if (typed.count && !stated.cards) of.num_gpus = *typed.count;
+  } else if (!stated.gpu.empty() && names.card(typed.name).id != names.card(of.gpu_model).id) {
+    result.notes.push_back(
+        fmt::format("it names '{}', so --gpu is not used", excerpt(of.gpu_model)));
+  }
+  if (stated.cards && *stated.cards != of.num_gpus)
+    result.notes.push_back(fmt::format("it counts {}, so --cards is not used", of.num_gpus));
+}
+
+/// A server's name for its model may be any word, so the user's stands if the sizes agree.
+void supply_model(const std::string& model, NameCache& names, record::Conditions& of) {
+  const auto own = of.params_b ? of.params_b : names.model(of.model).params_b;
+  const auto asked = names.model(model).params_b;
+  if (own && asked && std::max(*own / *asked, *asked / *own) > kSizesAgreeWithin) {
+    throw invalid_input(
+        fmt::format("its model has {:g}B parameters, unlike --model {}", *own, excerpt(model)),
+        "Import files of different models apart.");
+  }
+  if (!model.empty()) of.model = model;
+  if (!own && !asked) of.model.clear();
+}
+
+/// Whether the weights alone are too much for one card.
+bool needs_several_cards(const record::Conditions& of, NameCache& names) {
+  const auto known = find_precision(of.precision);
+  const double bits = known ? known->bits_per_weight : contains(of.precision, "8") ? 8 : 4;
+  const auto memory_gb = names.card(of.gpu_model).memory_gb;
+  const double params_b = names.model(of.model).params_b.value_or(0);
+  return memory_gb && params_b * 1e9 * bits / 8 > 0.9 * *memory_gb * (1 << 30);
+}
+
+/// Throws, naming every flag that is still needed.
+void supply_the_rest(const ImportOptions& stated, NameCache& names, ToolResult& result) {
+  record::Conditions& of = result.row.conditions;
+  supply_card(stated, names, result);
+  supply_model(stated.model, names, of);
+  const std::string asked = canonical_precision(stated.precision, of.engine);
+  of.precision = canonical_precision(of.precision, of.engine);
+  if (!asked.empty() && asked != of.precision)
+    result.notes.push_back(fmt::format("it is {}, so --precision is not used", of.precision));
+  if (!stated.engine.empty() && canonical_engine(stated.engine) != of.engine)
+    result.notes.push_back(fmt::format("it is from {}, so --engine is not used", of.engine));
+
+  std::vector<const char*> needed;
+  if (of.gpu_model.empty()) needed.push_back("--gpu NAME");
+  if (of.model.empty()) needed.push_back("--model ID (one that tells its size)");
+  if (of.precision.empty()) needed.push_back("--precision P");
+  if (of.num_gpus == 0 && (!needed.empty() || needs_several_cards(of, names)))
+    needed.push_back(needed.empty() ? "--cards N (the model does not fit on one)"
+                                    : "--cards N if there were several");
+  if (!needed.empty()) {
+    throw invalid_input("it does not say all that it ran on",
+                        fmt::format("Give {}.", fmt::join(needed, ", ")));
+  }
+  if (of.num_gpus == 0) result.notes.emplace_back("one card is assumed; else give --cards");
+  of.num_gpus = std::max(of.num_gpus, 1);
+}
+
+}  // namespace
+
+bool is_tools_result(std::string_view text) {
+  return is_tools_json(text) || is_llama_bench_table(text);
+}
+
+Intake intake_of_tool(std::string_view text, const std::string& origin,
+                      const IntakeOptions& options) {
+  const std::vector<Json> results =
+      is_tools_json(text) ? json_objects_in(text, origin) : llama_bench_rows(text, origin);
+  Intake intake;
+  NameCache names;
+  std::set<std::string> notes;
+  std::map<std::string, int> passed_over;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    try {
+      const auto read = results[i].contains("avg_ts") ? llama_bench_result : serving_result;
+      ToolResult result = read(results[i], options.stated);
+      if (!result.passed_over.empty()) {
+        ++passed_over[result.passed_over];
+        continue;
+      }
+      supply_the_rest(options.stated, names, result);
+      admit(result.row, options, names);
+      if (auto note = note_on_card(result.row.conditions.gpu_model, names)) notes.insert(*note);
+      notes.insert(result.notes.begin(), result.notes.end());
+      intake.rows.push_back(std::move(result.row));
+    } catch (const Error& error) {
+      const std::string place = results.size() > 1 ? fmt::format(", result {}", i + 1) : "";
+      throw invalid_input(fmt::format("{}{}: {}", origin, place, error.what()), error.remedy());
+    }
+  }
+  for (const auto& [reason, count] : passed_over)
+    intake.passed_over.push_back(
+        fmt::format("{} of {} results: {}", count, results.size(), reason));
+  if (results.empty()) intake.passed_over.emplace_back("it has no results");
+  intake.notes.assign(notes.begin(), notes.end());
+  return intake;
+}
+
+}  // namespace ecocompute
