@@ -2,6 +2,8 @@
 # includes. Once released, they are held like the ones in ReleasedHeaders.cmake.
 set(ECOCOMPUTE_ADDED_HEADERS
   core/load.hpp
+  evidence/model_layout.hpp
+  evidence/quality_loss.hpp
   evidence/result_store.hpp
   protocol/cooldown.hpp
   record/conditions.hpp

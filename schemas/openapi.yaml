@@ -169,10 +169,18 @@ components:
             model: *text_or_null
             prompt_tokens: *count
             tokens: *count
-        delta_pct: {type: number, description: Percent against FP16; below zero is a saving}
-        ci:
+            baseline: *text
+            cards: *count
+            rate: &number_or_null {type: number, nullable: true}
+            power_limit_w: *number_or_null
+        delta_pct:
+          description: Percent against the baseline; below zero is a saving. Null at 16 bits
+          type: number
+          nullable: true
+        ci: &interval
           description: Where your own measurement should land 95 times in 100
           type: array
+          nullable: true
           items: *number
           minItems: 2
           maxItems: 2
@@ -181,7 +189,7 @@ components:
         recommendation: {type: string, enum: [quantize, do_not_quantize, depends]}
         verdict: *text
         notes: *texts
-        crossover_b: &number_or_null {type: number, nullable: true}
+        crossover_b: *number_or_null
         anchors:
           type: array
           items:
@@ -206,6 +214,27 @@ components:
         n: {type: integer, nullable: true}
         stack_id: *text_or_null
         joules_per_token: *number_or_null
+        joules_per_token_interval: *interval
+        tokens_per_s: *number_or_null
+        tokens_per_s_interval: *interval
+        limited_by: {type: string, nullable: true, enum: [memory, compute, host, null]}
+        reason: *text_or_null
+        cannot_run: *text_or_null
+        saturated: {type: boolean}
+        typical_quality_loss:
+          type: object
+          nullable: true
+          required: [metric, low, high, models]
+          properties: {metric: *text, low: *number, high: *number, models: *count}
+        ruins_quality: {type: boolean}
+        measurements:
+          description: The nearest rows that have no baseline
+          type: array
+          items: {type: object, required: [gpu_model, precision, origin, credit]}
+        ranking:
+          description: With precision=all, a line for each format, with the figures' keys above
+          type: array
+          items: {type: object, required: [precision, engine, basis, verdict, joules_per_token]}
         perplexity_delta_pct: *number_or_null
         fits: {type: boolean, nullable: true}
         eco_gate: {type: string, enum: [allow_quant, lock_fp16]}
@@ -257,6 +286,9 @@ components:
             model: *text_or_null
             prompt_tokens: *count
             tokens: *count
+            baseline: *text
+            cards: *count
+            rate: *number_or_null
             objective: {type: string, enum: [min_energy, min_latency, max_throughput, min_vram]}
             constraints:
               type: object
@@ -289,7 +321,7 @@ components:
           type: array
           maxItems: 3
           items: {$ref: "#/components/schemas/Candidate"}
-        pareto_energy_latency:
+        pareto_energy_latency: &figures
           type: array
           items:
             type: object
@@ -304,6 +336,7 @@ components:
               latency_ms_per_token: *number
               throughput_tok_s: *number
               vram_gb: *number
+        tied_with: *figures
     Candidate:
       description: Null only as `recommended`
       type: object

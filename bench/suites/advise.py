@@ -14,6 +14,7 @@ QUESTION = ["--gpu", "4090", "--params-b", "2", "--json"]
 COMMANDS = {
     "advise": ["advise", *QUESTION, "--precision", "NF4"],
     "advise, all precisions": ["advise", *QUESTION],
+    "advise, a server's formats": ["advise", "--gpu=H100", "--model=8B", "--engine=vllm", "--json"],
     "gate": ["gate", *QUESTION, "--precision", "INT8"],
 }
 

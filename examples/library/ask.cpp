@@ -5,7 +5,7 @@
 #include "evidence/evidence.hpp"
 
 int main() {
-  const ecocompute::Advisor advisor(ecocompute::load_evidence());
+  const auto advisor = ecocompute::Advisor::from(ecocompute::gather_evidence());
   const ecocompute::Advice advice = advisor.advise(
       {.card = ecocompute::card_named("RTX 4090", "ada"), .params_b = 7, .precision = "NF4"});
   if (!advice.delta_percent) {

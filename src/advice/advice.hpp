@@ -10,6 +10,7 @@
 #include "advice/roofline.hpp"
 #include "core/verdict.hpp"
 #include "evidence/observation.hpp"
+#include "evidence/quality_loss.hpp"
 
 namespace ecocompute {
 
@@ -21,7 +22,8 @@ constexpr const char* name_of(Basis basis) {
   return basis == Basis::predicted ? "predicted" : "none";
 }
 
-/// With the basis `none`, only the memory and the perplexity may be known.
+/// With the basis `none`, only the memory and the quality may be known. At 16 bits there is no
+/// delta.
 struct Advice {
   /// With its engine and precision settled.
   Question question;
@@ -34,7 +36,7 @@ struct Advice {
   std::optional<Interval> confidence_interval;
   /// The runs behind a measured delta.
   std::optional<int> n;
-  /// Measured if the basis is and the rows have them, else rough.
+  /// Measured if the basis is and the rows have them, else modelled.
   Figures quantized;
   Figures baseline;
   /// With several stacks, the size above which all of them saved.
@@ -55,6 +57,24 @@ struct Advice {
   /// How many more there are than a reader could use.
   std::size_t evidence_left_out = 0;
   std::vector<std::string> notes;
+
+  /// For `quantized`, and like the confidence interval.
+  std::optional<Interval> joules_per_token_interval;
+  std::optional<Interval> tokens_per_s_interval;
+  /// "memory", "compute" or "host"; empty if unknown.
+  std::string limited_by;
+  /// Why the energy changes as it does, as a clause.
+  std::string reason;
+  std::optional<QualityLoss> typical_quality_loss;
+  /// Why the card or the engine cannot run this format, as a clause.
+  std::optional<std::string> cannot_run;
+  /// The nearest rows without a comparison, the user's own first. They belong to the Advisor.
+  std::vector<const record::Measurement*> measurements;
+  /// Modelled: the sequences that run at once, and the wait between two tokens of one.
+  std::optional<double> concurrency;
+  std::optional<double> ms_per_token;
+  /// Whether requests arrive faster than it can serve them.
+  bool saturated = false;
 
   bool allow_quant() const { return !lock; }
 };

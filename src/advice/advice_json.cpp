@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "advice/footprint.hpp"
+#include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
 #include "io/clock.hpp"
 
@@ -14,10 +15,10 @@ namespace {
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 /// Outwards, so that rounding never makes an interval narrower or moves it off zero.
-std::optional<Interval> rounded_out(const std::optional<Interval>& interval) {
+std::optional<Interval> rounded_out(const std::optional<Interval>& interval, double steps = 100) {
   if (!interval) return std::nullopt;
-  return Interval{std::floor((interval->low * 100) + 1e-9) / 100,
-                  std::ceil((interval->high * 100) - 1e-9) / 100};
+  return Interval{std::floor((interval->low * steps) + 1e-9) / steps,
+                  std::ceil((interval->high * steps) - 1e-9) / steps};
 }
 
 std::optional<double> joules_of(const Figures& figures) {
@@ -27,6 +28,13 @@ std::optional<double> joules_of(const Figures& figures) {
 
 Json evidence_to_json(const Advice& advice) {
   Json rows = Json::array();
+  const auto add_measurements = [&](bool own) {
+    for (const record::Measurement* row : advice.measurements) {
+      if (row->own() == own) rows.push_back(shown_measurement(*row));
+    }
+  };
+  const bool own_first = !advice.evidence.empty() && advice.evidence[0]->own();
+  if (!own_first) add_measurements(true);
   for (const Observation* row : advice.evidence) {
     rows.push_back({{"session_id", row->session_id},
                     {"stack_id", row->stack_id},
@@ -47,6 +55,8 @@ Json evidence_to_json(const Advice& advice) {
                     {"flags", row->flags},
                     {"credit", text_or_null(row->credit)}});
   }
+  if (own_first) add_measurements(true);
+  add_measurements(false);
   return rows;
 }
 
@@ -70,6 +80,51 @@ Json footprint_to_json(const Advice& advice, const Usage& usage) {
 
 }  // namespace
 
+Json shown_measurement(const record::Measurement& row) {
+  const record::Conditions& of = row.conditions;
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(22);
+  json["session_id"] = row.session_id;
+  json["stack_id"] = of.stack_id;
+  json["doi"] = text_or_null(row.source.doi);
+  json["n"] = row.n;
+  json["delta_percent"] = nullptr;
+  json["origin"] = name_of(row.source.origin);
+  json["gpu_model"] = of.gpu_model;
+  json["model"] = text_or_null(of.model);
+  json["params_b"] = of.params_b;
+  json["precision"] = of.precision;
+  json["batch_size"] = of.batch_size;
+  json["prompt_tokens"] = of.prompt_tokens;
+  json["tokens"] = of.tokens;
+  json["num_gpus"] = of.num_gpus;
+  json["power_limit_w"] = of.power_limit_w;
+  json["doubtful"] = record::weight_under(row.flags) < 1;
+  json["flags"] = row.flags;
+  json["credit"] = text_or_null(row.source.credit);
+  json["rate"] = of.rate;
+  json["joules_per_token"] = row.joules_per_token;
+  json["tokens_per_s"] = row.tokens_per_s;
+  return json;
+}
+
+void add_details_to_json(Json& answer, const Advice& advice) {
+  answer["joules_per_token_interval"] = rounded_out(advice.joules_per_token_interval, 1e6);
+  answer["tokens_per_s_interval"] = rounded_out(advice.tokens_per_s_interval);
+  answer["limited_by"] = text_or_null(advice.limited_by);
+  answer["reason"] = text_or_null(advice.reason);
+  answer["cannot_run"] = advice.cannot_run;
+  answer["saturated"] = advice.saturated;
+  Json& quality = answer["typical_quality_loss"];
+  if (const auto& loss = advice.typical_quality_loss) {
+    quality = {{"metric", loss->metric},
+               {"low", rounded(loss->low, 2)},
+               {"high", rounded(loss->high, 2)},
+               {"models", loss->models}};
+  }
+  answer["ruins_quality"] = physics::ruins_a_model(advice.question.precision);
+}
+
 Json advice_to_json(const Advice& advice) {
   const Question& question = advice.question;
   Json json{{"format", kAdviceFormat},
@@ -83,6 +138,10 @@ Json advice_to_json(const Advice& advice) {
             {"batch_size", question.batch_size},
             {"prompt_tokens", question.prompt_tokens},
             {"tokens", question.tokens},
+            {"baseline", question.baseline},
+            {"cards", question.cards},
+            {"rate", question.rate},
+            {"power_limit_w", question.power_limit_w},
             {"stack_id", text_or_null(advice.stack_id)},
             {"basis", name_of(advice.basis)},
             {"delta_percent", rounded(advice.delta_percent, 2)},
@@ -106,6 +165,8 @@ Json advice_to_json(const Advice& advice) {
             {"lock_reason", advice.lock},
             {"measure_command", settling_command(advice)},
             {"notes", advice.notes}};
+  json["cache_gb"] = rounded(advice.memory.cache_gb, 2);
+  add_details_to_json(json, advice);
   if (question.usage) json["per_day"] = footprint_to_json(advice, *question.usage);
   json["evidence"] = evidence_to_json(advice);
   json["evidence_left_out"] = advice.evidence_left_out;
@@ -133,7 +194,9 @@ Json crossover_to_json(const Crossover& crossover) {
 }
 
 std::optional<FlatReport> flat_report_of(const Advice& advice) {
-  if (!advice.quantized.joules_per_token || !advice.delta_percent) return std::nullopt;
+  if (!advice.quantized.joules_per_token || !advice.delta_percent ||
+      !is_16_bit(advice.question.baseline))
+    return std::nullopt;
   const Question& question = advice.question;
   const Card& card = question.card;
   return FlatReport{
@@ -159,6 +222,8 @@ std::optional<FlatReport> flat_report_of(const Advice& advice) {
                 {"engine", question.engine},
                 {"prompt_tokens", question.prompt_tokens},
                 {"tokens", question.tokens},
+                {"cards", question.cards},
+                {"rate", question.rate},
                 {"evidence", evidence_to_json(advice)}}};
 }
 

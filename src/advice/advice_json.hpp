@@ -13,9 +13,14 @@ namespace ecocompute {
 inline constexpr const char* kAdviceFormat = "ecocompute-advice/1";
 
 Json advice_to_json(const Advice& advice);
+/// Adds the figures' intervals, the reason and the typical loss of quality to an object.
+void add_details_to_json(Json& answer, const Advice& advice);
+/// A row without a comparison, with the keys of those that have one.
+Json shown_measurement(const record::Measurement& row);
 Json crossover_to_json(const Crossover& crossover);
 
-/// Its basis is in `basis` and opens `measurement_method`. Nothing without an energy figure.
+/// Its basis is in `basis` and opens `measurement_method`. Nothing without an energy figure
+/// against 16 bits.
 std::optional<FlatReport> flat_report_of(const Advice& advice);
 
 }  // namespace ecocompute

@@ -1,12 +1,18 @@
 #include "advice/advisor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <functional>
 #include <mutex>
+#include <ranges>
 #include <set>
+#include <utility>
 
 #include "advice/estimate.hpp"
 #include "advice/firm_evidence.hpp"
 #include "advice/gate.hpp"
+#include "advice/modelled.hpp"
 #include "advice/scope.hpp"
 #include "record/stack_id.hpp"
 
@@ -14,16 +20,6 @@ namespace ecocompute {
 namespace {
 
 constexpr std::size_t kMostEvidenceShown = 40;
-
-void add_memory(Advice& advice) {
-  const Question& question = advice.question;
-  const ModelFacts& facts = question.facts;
-  const double params_b = facts.params_b == question.params_b
-                              ? facts.counted_params_b.value_or(question.params_b)
-                              : question.params_b;
-  advice.memory = memory_for(params_b, question.precision, question.card);
-  advice.baseline_memory = memory_for(params_b, kFp16, question.card);
-}
 
 bool is_wanted(const Question& question, const Series& series) {
   return is_asked_card(question.card, *series.card) &&
@@ -39,24 +35,140 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
   return precisions;
 }
 
-Advice advice_from(const EvidenceIndex& index, const Question& question) {
+/// With the engine, the names and the kind of model settled, and all that needs no energy.
+Advice outline_of(const EvidenceIndex& index, const Question& question) {
   Advice advice{.question = question};
-  settle_engine(advice.question, index);
+  Question& settled = advice.question;
+  settle_engine(settled, index);
+  if (physics::asked_layout(settled).mixture()) settled.facts.mixture_of_experts = true;
+  advice.memory = memory_for(settled, settled.precision);
+  advice.baseline_memory = memory_for(settled, settled.baseline);
+  advice.typical_quality_loss = typical_quality_loss(settled.precision);
+  return advice;
+}
+
+void add_evidence(Advice& advice, const Scope& scope) {
+  if (advice.cannot_run || !advice.evidence.empty()) return;
+  Rows rows = rows_to_show(advice.question, scope);
+  if (!advice.measurements.empty() && advice.question.engine != "transformers") {
+    // Physics answered, and learnt nothing from such a row.
+    std::erase_if(rows, [&](const Row* row) {
+      return row->setting.card->id != advice.question.card.id &&
+             (row->weight < 0.1 || !row->seen->curated() || row->setting.band.cards > 1);
+    });
+  }
+  const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
+  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(rows[i]->seen);
+  advice.evidence_left_out = rows.size() - shown;
+}
+
+/// Says why the user's newest such result, if it is not among the answer's rows, was left out.
+void note_unused_result(Advice& advice, const EvidenceIndex& index) {
+  const Question& question = advice.question;
+  const std::string* other_card = nullptr;
+  for (const Observation& row : index.observations() | std::views::reverse) {
+    if (!row.own() || row.precision != question.precision ||
+        (other_card != nullptr && row.gpu_model == *other_card))
+      continue;
+    const bool withheld = !row.flags.empty() && row.has_flag(kWithheld);
+    if (!withheld && band_of(row) == band_of(question) &&
+        row.rate.has_value() == question.rate.has_value())
+      continue;
+    if (card_named(row.gpu_model, row.gpu_arch).id != question.card.id) {
+      other_card = &row.gpu_model;
+      continue;
+    }
+    if (std::ranges::find(advice.evidence, &row) != advice.evidence.end()) return;
+    const std::string workload = record::conditions_text({.num_gpus = row.num_gpus,
+                                                          .rate = row.rate,
+                                                          .prompt_tokens = row.prompt_tokens,
+                                                          .tokens = row.tokens});
+    advice.notes.push_back(
+        withheld
+            ? "A result of yours was withheld for its doubts, and is left out."
+            : fmt::format("The energy of your result with {} does not speak for this question.",
+                          workload.empty() ? "one card and short requests" : workload));
+    return;
+  }
+}
+
+Advice advice_from(const EvidenceIndex& index, const Question& question) {
+  Advice advice = outline_of(index, question);
   const Scope scope = scope_of(advice.question, index);
   advice.question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
   advice.stack_id = scope.stack_id;
   advice.notes = scope.notes;
-  add_memory(advice);
   add_perplexity(advice, scope, index);
-  if (scope.regime != nullptr) add_energy(advice, scope, index);
-  advice.recommendation = recommend(advice.confidence_interval);
+  add_energy(advice, scope, index);
+  add_warnings(advice);
+  advice.recommendation =
+      advice.cannot_run ? Recommendation::do_not_quantize : recommend(advice.confidence_interval);
   advice.lock = reason_to_lock(advice, !question.engine.empty(), index);
-
-  const Rows rows = rows_to_show(advice.question, scope);
-  const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
-  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(rows[i]->seen);
-  advice.evidence_left_out = rows.size() - shown;
+  add_evidence(advice, scope);
+  note_unused_result(advice, index);
   return advice;
+}
+
+/// The figures at 16 bits: those of a comparison's baseline if one was measured, else physics'.
+Advice unquantized_advice(const EvidenceIndex& index, const Question& question) {
+  Advice advice = outline_of(index, question);
+  Question& settled = advice.question;
+  settled.baseline = settled.precision;
+  advice.baseline_memory = advice.memory;
+  std::set<std::string_view> compared;
+  for (const Row& row : index.rows()) {
+    if (row.setting.batch_size == settled.batch_size && row.setting.card->id == settled.card.id &&
+        row.seen->engine == settled.engine)
+      compared.insert(row.setting.precision);
+  }
+  Advice best;
+  Question one = settled;
+  for (const std::string_view precision : compared) {
+    one.precision = precision;
+    Advice other = advice_from(index, one);
+    if (other.basis < std::min(best.basis, Basis::predicted)) best = std::move(other);
+  }
+  advice.basis = best.basis;
+  advice.n = best.n;
+  advice.stack_id = best.stack_id;
+  advice.quantized = best.baseline;
+  advice.evidence = best.evidence;
+  Modelled(settled, best.stack_id.empty() ? settled.stack : best.stack_id, index.predictor())
+      .answer_alone(advice);
+  if (advice.basis == Basis::predicted)
+    advice.measurements = index.predictor().nearest(settled, false);
+  add_warnings(advice);
+  advice.lock = reason_to_lock(advice, true, index);
+  return advice;
+}
+
+/// Engines, each with a precision.
+std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& question,
+                                                           const EvidenceIndex& index) {
+  std::string only = question.engine;
+  if (only.empty() && !is_16_bit(question.baseline)) {
+    Question baseline = question;
+    baseline.precision = question.baseline;
+    settle_engine(baseline, index);
+    only = baseline.engine;
+  }
+  std::set<std::pair<std::string_view, std::string_view>> measured;
+  for (const Row& row : index.rows()) {
+    if (only.empty() || only == row.seen->engine)
+      measured.emplace(row.seen->engine, row.seen->precision);
+  }
+  std::set<std::pair<std::string, std::string>> arms(measured.begin(), measured.end());
+  if (index.predictor().compares()) {
+    const bool mixture = physics::asked_layout(question).mixture();
+    for (const std::string& engine :
+         only.empty() ? std::vector<std::string>{"llama.cpp", "vllm"} : std::vector{only}) {
+      for (const std::string& format : physics::usual_formats(engine)) {
+        if (mixture || format != "MXFP4") arms.emplace(engine, format);
+      }
+    }
+  }
+  arms.erase({only, canonical_precision(question.baseline, only)});
+  return arms;
 }
 
 }  // namespace
@@ -67,19 +179,35 @@ struct Advisor::FirmIndex {
   std::optional<EvidenceIndex> index;
 };
 
-Advisor::Advisor(std::vector<Observation> observations)
-    : index_(std::make_shared<const EvidenceIndex>(std::move(observations))),
+Advisor::Advisor(std::vector<Observation> observations) : Advisor(std::move(observations), {}) {}
+
+Advisor::Advisor(std::vector<Observation> observations, Evidence rest)
+    : index_(std::make_shared<const EvidenceIndex>(std::move(observations), std::move(rest))),
       firm_(std::make_shared<FirmIndex>()) {}
+
+Advisor Advisor::from(Evidence evidence) {
+  std::vector<Observation> comparisons = std::exchange(evidence.comparisons, {});
+  return {std::move(comparisons), std::move(evidence)};
+}
+
+const Evidence& Advisor::other_evidence() const { return index_->predictor().evidence(); }
 
 const std::vector<Observation>& Advisor::observations() const { return index_->observations(); }
 
 std::optional<Card> Advisor::find_card(const std::string& name) const {
   if (auto card = ecocompute::find_card(name)) return card;
-  const Card* card = index_->find_card(card_named(name, "").id);
-  return card == nullptr ? std::nullopt : std::optional(*card);
+  const std::string id = card_named(name, "").id;
+  if (const Card* card = index_->find_card(id)) return *card;
+  NameCache names;
+  for (const record::Measurement& row : other_evidence().measurements) {
+    const record::Conditions& of = row.conditions;
+    if (names.card(of.gpu_model).id == id) return card_named(of.gpu_model, of.gpu_arch);
+  }
+  return std::nullopt;
 }
 
 Advice Advisor::advise(const Question& question) const {
+  if (is_16_bit(question.precision)) return unquantized_advice(*index_, question);
   Advice advice = advice_from(*index_, question);
   if (advice.recommendation == Recommendation::quantize) hold_to_firm_evidence(question, advice);
   return advice;
@@ -88,48 +216,50 @@ Advice Advisor::advise(const Question& question) const {
 /// Weak rows move the figures and can lock the gate, but a yes must stand without them.
 void Advisor::hold_to_firm_evidence(const Question& question, Advice& advice) const {
   std::call_once(firm_->made, [&] {
-    if (auto rows = firm_evidence(*index_)) firm_->index.emplace(std::move(*rows));
+    const auto is_stored = [&](const record::Measurement& row) {
+      return row.own() || other_evidence().bundled;
+    };
+    auto rows = firm_evidence(*index_);
+    if (!rows && std::ranges::none_of(other_evidence().measurements, is_stored)) return;
+    // Nor does a row without a comparison decide, such as a speed alone.
+    Evidence rest{.bundled = other_evidence().bundled, .constants = other_evidence().constants};
+    std::ranges::copy_if(other_evidence().measurements, std::back_inserter(rest.measurements),
+                         std::not_fn(is_stored));
+    if (!rows) rows = observations();
+    firm_->index.emplace(std::move(*rows), std::move(rest));
   });
   if (!firm_->index) return;
   const Advice firm = advice_from(*firm_->index, question);
   if (firm.lock && !advice.lock)
-    advice.lock = "it rests on a single pair, or on doubted or undecided runs";
+    advice.lock = "it rests on a single pair, on speeds alone, or on doubted or undecided runs";
   if (firm.recommendation == Recommendation::quantize) return;
   advice.recommendation = Recommendation::uncertain;
   advice.notes.emplace_back(
-      "The saving rests on a single pair, or on doubted or undecided runs, which decide nothing. "
+      "The saving rests on a single pair, on speeds alone, or on doubted or undecided runs, which "
+      "decide nothing. "
       "Repeat the measurement; in a table, the column n says how many runs a row is the mean of.");
 }
 
 std::vector<Advice> Advisor::rank(const Question& question) const {
-  std::set<std::pair<std::string_view, std::string_view>> arms;
-  for (const Row& row : index_->rows()) {
-    if (question.engine.empty() || question.engine == row.seen->engine)
-      arms.emplace(row.seen->engine, row.seen->precision);
-  }
   std::vector<Advice> ranking;
   Question one = question;
-  for (const auto& [engine, precision] : arms) {
+  for (const auto& [engine, precision] : arms_to_rank(question, *index_)) {
     one.engine = engine;
     one.precision = precision;
     ranking.push_back(advise(one));
   }
   std::ranges::stable_sort(ranking, {}, [](const Advice& advice) {
-    return std::pair(std::string_view(advice.question.engine),
-                     advice.delta_percent.value_or(HUGE_VAL));
+    return std::tuple(advice.memory.fits == false || advice.cannot_run,
+                      std::string_view(advice.question.engine),
+                      advice.delta_percent.value_or(HUGE_VAL));
   });
   return ranking;
 }
 
 Figures Advisor::baseline(const Question& question) const {
-  const Setting setting{
-      .card = &question.card,
-      .stack_id = question.stack,
-      .model = shape_of(question.facts, question.params_b, question.facts.mixture_of_experts),
-      .batch_size = question.batch_size,
-      .band = band_of(question)};
-  return index_->baseline_figures(question.engine.empty() ? "transformers" : question.engine,
-                                  setting);
+  Question one = question;
+  one.precision = kFp16;
+  return advise(one).quantized;
 }
 
 std::vector<Crossover> Advisor::crossovers(const Question& question) const {

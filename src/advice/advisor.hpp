@@ -9,26 +9,32 @@
 #include "advice/advice.hpp"
 #include "advice/crossover.hpp"
 #include "advice/question.hpp"
+#include "evidence/evidence.hpp"
 
 namespace ecocompute {
 
 class EvidenceIndex;
 
-/// Make one, usually from load_evidence(), and ask it often: it is safe to share between threads,
+/// Make one, usually from gather_evidence(), and ask it often: it is safe to share between threads,
 /// and fits each model once. Copies share everything.
 class Advisor {
  public:
+  /// With the bundled measurements, and without the stored rows that have no comparison.
   explicit Advisor(std::vector<Observation> observations);
+  static Advisor from(Evidence evidence);
 
   const std::vector<Observation>& observations() const;
+  /// All but the comparisons.
+  const Evidence& other_evidence() const;
   /// A card of the table, or one that only the evidence knows.
   std::optional<Card> find_card(const std::string& name) const;
 
-  /// `question` names a quantized precision.
+  /// `question` names a precision.
   Advice advise(const Question& question) const;
-  /// Every precision that has evidence, by engine and then from the largest saving down.
+  /// The usual formats and those with evidence, by engine and then from the largest saving down.
+  /// Those that do not fit or cannot run come last.
   std::vector<Advice> rank(const Question& question) const;
-  /// Rough energy and speed at 16 bits; the engine is transformers if the question leaves it open.
+  /// Energy and speed at 16 bits; the engine is transformers if the question leaves it open.
   Figures baseline(const Question& question) const;
 
   /// One for each card, stack and precision with dense models at the question's batch, and for each
@@ -41,6 +47,7 @@ class Advisor {
  private:
   struct FirmIndex;
 
+  Advisor(std::vector<Observation> observations, Evidence rest);
   void hold_to_firm_evidence(const Question& question, Advice& advice) const;
 
   std::shared_ptr<const EvidenceIndex> index_;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "advice/long_context.hpp"
+#include "advice/modelled.hpp"
 #include "core/json.hpp"
 
 namespace ecocompute {
@@ -30,22 +31,6 @@ Figures scaled_figures(const Advice& advice, const Figures& baseline) {
   return figures;
 }
 
-double loaded_params_b(const Question& question) {
-  const ModelFacts& facts = question.facts;
-  return facts.params_b == question.params_b ? facts.counted_params_b.value_or(question.params_b)
-                                             : question.params_b;
-}
-
-bool waits_for_memory(const Question& question, double weights_gb, int context, double step_s) {
-  const Card* card =
-      question.card.bandwidth_gb_s ? &question.card : typical_card(question.card.arch);
-  if (card == nullptr || !card->bandwidth_gb_s) return false;
-  const double read_share = read_weights_gb(question) / (2 * question.params_b);
-  const double read_gb =
-      (weights_gb * read_share) + cache_gb(question, std::max(context - kShortContext, 0));
-  return read_gb / *card->bandwidth_gb_s >= step_s / 2;
-}
-
 void add_delta(Candidate& candidate, const Advice& advice, const Figures& baseline) {
   const Advice longer = at_context(advice, candidate.context);
   candidate.delta_percent = longer.delta_percent.value_or(0);
@@ -63,29 +48,40 @@ void add_delta(Candidate& candidate, const Advice& advice, const Figures& baseli
 std::optional<Candidate> make_candidate(const Advice& advice, const Figures& baseline,
                                         Basis baseline_basis, int context) {
   const Question& question = advice.question;
-  const bool is_baseline = is_16_bit(question.precision);
-  const Figures figures = at_context(is_baseline ? baseline : scaled_figures(advice, baseline),
-                                     baseline, question, context);
-  const auto weights_gb =
-      memory_for(loaded_params_b(question), question.precision, question.card).weights_gb;
-  if (!figures.joules_per_token || !(figures.tokens_per_s > 0) || !weights_gb) return std::nullopt;
+  const bool is_baseline = question.precision == question.baseline ||
+                           (is_16_bit(question.precision) && is_16_bit(question.baseline));
+  Figures figures = at_context(is_baseline ? baseline : scaled_figures(advice, baseline), baseline,
+                               question, context);
+  if (advice.basis != Basis::measured) hold_to_power_limit(figures, question);
+  const auto weights_gb = memory_for(question, question.precision).weights_gb;
+  if (!figures.joules_per_token || !(figures.tokens_per_s > 0) || !weights_gb || advice.saturated)
+    return std::nullopt;
 
-  const double step_s = question.batch_size / *figures.tokens_per_s;
+  Question running = question;
+  double step_s = question.batch_size / *figures.tokens_per_s;
+  if (question.rate) {
+    running.batch_size = static_cast<int>(std::lround(advice.concurrency.value_or(1)));
+    step_s = advice.ms_per_token.value_or(1000 * step_s) / 1000;
+    figures.tokens_per_s = *question.rate * question.tokens;
+  }
+  const int held = std::max(context, question.prompt_tokens + question.tokens);
   Candidate candidate{
       .precision = question.precision,
-      .batch_size = question.batch_size,
+      .batch_size = running.batch_size,
       .context = context,
       .joules_per_token = Joules(to_digits(figures.joules_per_token->value(), 4)),
       .energy_basis = context <= kShortContext ? baseline_basis : Basis::predicted,
       .latency_ms = to_digits(1000 * step_s, 4),
       .tokens_per_s = to_digits(*figures.tokens_per_s, 4),
-      .memory_bound = waits_for_memory(question, *weights_gb, context, step_s),
-      .vram_gb = rounded(*weights_gb + cache_gb(question, context) + kWorkingGb, 2)};
+      .memory_bound = advice.limited_by == "memory",
+      .vram_gb = rounded(*weights_gb + cache_gb(running, held) + (kWorkingGb * question.cards), 2),
+      .asked_batch = question.batch_size};
   if (!is_baseline) {
     add_delta(candidate, advice, baseline);
   } else if (candidate.energy_basis != Basis::predicted) {
     candidate.confidence = Confidence::medium;
   }
+  candidate.context = held;
   return candidate;
 }
 

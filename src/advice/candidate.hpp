@@ -17,7 +17,7 @@ struct Candidate {
 
   Joules joules_per_token;
   Basis energy_basis = Basis::predicted;
-  /// Against FP16 at the same batch and context.
+  /// Against the baseline at the same batch and context.
   double delta_percent = 0;
   /// These three are absent for the baseline.
   std::optional<Basis> delta_basis;
@@ -33,10 +33,12 @@ struct Candidate {
   bool memory_bound = false;
   /// In 10^9 bytes.
   double vram_gb = 0;
+  /// Under arrivals, the cap that was asked for; `batch_size` is then how many run at once.
+  int asked_batch = 1;
 };
 
-/// `baseline` holds the 16-bit figures that every precision at this batch is scaled from, and
-/// `advice` is about this one; for FP16 itself only its question counts. Nothing if the energy,
+/// `baseline` holds the figures that every precision at this batch is scaled from, and
+/// `advice` is about this one; for the baseline itself it has no delta. Nothing if the energy,
 /// the speed or the size of the weights is unknown.
 std::optional<Candidate> make_candidate(const Advice& advice, const Figures& baseline,
                                         Basis baseline_basis, int context);

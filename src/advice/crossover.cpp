@@ -24,6 +24,28 @@ std::vector<CurvePoint> points_of(const Rows& curve) {
   return points;
 }
 
+/// Of a curve's rows, those under the conditions of the user's newest, or else of anybody's; but
+/// rather those of an older one than a single size.
+Rows joinable_rows(const Rows& curve) {
+  Rows left = curve;
+  Rows first;
+  constexpr int most_tries = 8;
+  for (int tries = 0; tries < most_tries && !left.empty(); ++tries) {
+    const Row& newest = *std::ranges::max(left, [](const Row* a, const Row* b) {
+      return a->setting.own == b->setting.own ? is_older(a, b) : b->setting.own;
+    });
+    Rows alike;
+    std::erase_if(left, [&](const Row* row) {
+      if (row != &newest && !may_join(*row, newest)) return false;
+      alike.push_back(row);
+      return true;
+    });
+    if (!has_size(*alike.front(), alike.back()->setting.model.params_b)) return alike;
+    if (first.empty()) first = std::move(alike);
+  }
+  return first;
+}
+
 bool saves(const CurvePoint& point) { return point.delta_percent < 0; }
 
 double zero_between(const CurvePoint& cost, const CurvePoint& saving) {
@@ -52,15 +74,20 @@ const char* name_of(CurveShape shape) {
 
 std::optional<Crossover> find_crossover(const Series& series, const std::string& precision,
                                         int batch_size) {
+  const Rows curve = curve_of(series, precision, batch_size);
+  const Rows joined = joinable_rows(curve);
   Crossover found{.gpu_model = series.card->name,
                   .stack_id = std::string(series.stack_id),
                   .precision = precision,
                   .batch_size = batch_size,
-                  .points = points_of(curve_of(series, precision, batch_size))};
+                  .points = points_of(joined)};
   const std::vector<CurvePoint>& points = found.points;
   if (points.empty()) return std::nullopt;
-  if (const Row& row = series.rows[0]; row.setting.band != Band())
+  if (joined.size() < curve.size()) {
+    found.conditions = conditions_text(conditions_of(*joined.back()->seen));
+  } else if (const Row& row = series.rows[0]; row.setting.band != Band()) {
     found.conditions = workload_text(*row.seen);
+  }
   for (std::size_t i = 1; i < points.size(); ++i) {
     if (saves(points[i - 1]) == saves(points[i])) continue;
     ++found.sign_changes;

@@ -47,6 +47,18 @@ bool may_pool(const Row& a, const Row& b) {
   return &a == &b || may_pool(conditions_of(*a.seen), conditions_of(*b.seen), {card, model});
 }
 
+bool may_join(const Row& a, const Row& b) {
+  using enum record::Aspect;
+  const auto load = [](const Observation& of) {
+    return std::tie(of.power_limit_w, of.sensor, of.prompt_tokens, of.tokens, of.window,
+                    of.thermal);
+  };
+  // Within a series most rows agree to the letter, which is far quicker to tell.
+  return a.seen->options == b.seen->options &&
+         (load(*a.seen) == load(*b.seen) ||
+          !contradict(conditions_of(*a.seen), conditions_of(*b.seen), {card, stack, model}));
+}
+
 std::string workload_text(const Observation& row) {
   return record::conditions_text(
       {.num_gpus = row.num_gpus, .prompt_tokens = row.prompt_tokens, .tokens = row.tokens});

@@ -24,6 +24,9 @@ Rows comparable_rows(Rows at_size, std::string_view key = {},
 /// Of two rows of one series and precision. Models of one size stand for each other.
 bool may_pool(const Row& a, const Row& b);
 
+/// Whether a line may be drawn between them: nothing that both record differs, nor their options.
+bool may_join(const Row& a, const Row& b);
+
 /// "8 cards, prompt 2000, output 256", as far as the row tells.
 std::string workload_text(const Observation& row);
 

@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "advice/crossover.hpp"
+#include "advice/modelled.hpp"
+#include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
@@ -65,25 +67,7 @@ void take_measured(Advice& advice, const Rows& rows) {
   advice.baseline = {joules / std::exp(mean_log_ratio(rows)),
                      mean([](const Observation& row) { return row.baseline_tokens_per_s; })};
   advice.n = count_runs(rows);
-}
-
-void hold_to_rated_power(Figures& figures, const Card& card) {
-  if (figures.joules_per_token && card.rated_watts && figures.watts() > card.rated_watts) {
-    figures.tokens_per_s = *card.rated_watts / figures.joules_per_token->value();
-  }
-}
-
-void take_rough(Advice& advice, const Setting& setting, double log_ratio,
-                const EvidenceIndex& index) {
-  const std::string& engine = advice.question.engine;
-  advice.baseline = index.baseline_figures(engine, setting);
-  advice.quantized.tokens_per_s = index.quantized_speed(engine, setting);
-  if (const auto& joules = advice.baseline.joules_per_token) {
-    advice.quantized.joules_per_token = Joules(joules->value() * std::exp(log_ratio));
-  }
-  if (advice.baseline_memory.fits == false) return;
-  hold_to_rated_power(advice.baseline, *setting.card);
-  hold_to_rated_power(advice.quantized, *setting.card);
+  if (rows[0]->seen->baseline == "BF16") advice.question.baseline = "BF16";
 }
 
 std::optional<double> crossover_of(const Question& question, const Scope& scope) {
@@ -145,14 +129,6 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
         "This is torchao's FP8 in transformers. A server's FP8 is another thing: name it with "
         "--engine.");
   }
-  if (advice.basis == Basis::measured) return;
-  if (is_too_large(advice, scope)) {
-    advice.notes.emplace_back(
-        "The model needs several such cards, which the evidence does not cover.");
-  } else if (advice.baseline_memory.fits == false && advice.memory.fits == true) {
-    advice.notes.emplace_back(
-        "FP16 does not fit this card, so there quantizing is what lets the model run at all.");
-  }
 }
 
 bool bears_on_quality(const Row& row, const Question& question, const Scope& scope,
@@ -169,27 +145,42 @@ bool bears_on_quality(const Row& row, const Question& question, const Scope& sco
   return !settled || row.setting.model.key == scope.model.key;
 }
 
-}  // namespace
+/// How the lengths or the cards that were asked for move the log ratio of the usual ones.
+double workload_shift(const Question& question, const Scope& scope, const Modelled& modelled,
+                      const physics::Predictor& predictor) {
+  if (!scope.other_workload || scope.regime->series()[0].rows[0].setting.band != Band()) return 0;
+  Question usual = question;
+  usual.prompt_tokens = record::kUsualPromptTokens;
+  usual.tokens = record::kUsualTokens;
+  usual.cards = 1;
+  return modelled.log_ratio() - Modelled(usual, scope.stack_id, predictor).log_ratio();
+}
 
-void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) {
+/// From the comparisons of the scope's regime. Physics gives what they lack.
+void add_paired(Advice& advice, const Scope& scope, const StackView* answering,
+                const Modelled& modelled, const physics::Predictor& predictor) {
   const Question& question = advice.question;
-  const StackView* answering = answering_stack(question, scope);
   const bool at_size = answering != nullptr && !answering->direct.empty();
   const double doubt = is_too_large(advice, scope) ? kDoubtIfTooLarge : 0;
+  const bool any_stack = scope.stack_id.empty();
 
-  Setting setting = setting_on(scope.stack_id, question, scope);
-  LogEstimate estimate = scope.regime->estimate(setting, doubt);
+  LogEstimate estimate;
+  if (modelled.prefers_physics() && any_stack) {
+    estimate = {modelled.log_ratio(), modelled.ratio_half_width()};
+  } else {
+    estimate = scope.regime->estimate(setting_on(scope.stack_id, question, scope), doubt);
+  }
   Interval interval{estimate.mean - estimate.half_width, estimate.mean + estimate.half_width};
-  if (answering != nullptr && scope.stack_id.empty()) {
-    setting = setting_on(answering->series->stack_id, question, scope);
-    estimate = scope.regime->estimate(setting, doubt);
+  if (answering != nullptr && any_stack && !modelled.prefers_physics()) {
+    estimate =
+        scope.regime->estimate(setting_on(answering->series->stack_id, question, scope), doubt);
   }
   if (at_size) estimate.mean = mean_log_ratio(answering->direct);
+  estimate.mean += workload_shift(question, scope, modelled, predictor);
   widen(interval, estimate.mean, estimate.half_width);
   for (const StackView& view : scope.stacks) {
     // The asker's stack may be any of them.
-    if (scope.stack_id.empty() && !view.direct.empty())
-      widen(interval, mean_log_ratio(view.direct), 0);
+    if (any_stack && !view.direct.empty()) widen(interval, mean_log_ratio(view.direct), 0);
   }
   if (at_size) {
     // So may their power limit or thermal mode; their lengths are known.
@@ -208,10 +199,110 @@ void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) 
   if (at_size && !scope.other_workload) {
     advice.basis = Basis::measured;
     take_measured(advice, answering->direct);
-  } else {
-    take_rough(advice, setting, estimate.mean, index);
   }
+  const bool other_stack = answering != nullptr && any_stack;
+  modelled.complete(
+      advice, other_stack ? Modelled(question, answering->series->stack_id, predictor) : modelled);
   explain(advice, scope, answering);
+}
+
+/// Whether rows on the asked card and stack say more than physics can.
+bool was_measured_here(const Question& question, const Scope& scope, const StackView* answering) {
+  if (answering == nullptr || scope.other_workload) return false;
+  if (answering->direct.empty()) return answering->nearest[0]->setting.own;
+  const Observation& row = *answering->direct[0]->seen;
+  const auto limit = row.power_limit_w ? row.power_limit_w : question.card.rated_watts;
+  if (question.power_limit_w && limit && size_distance(*question.power_limit_w, *limit) > 0.1)
+    return row.own() && !row.power_limit_w;
+  // Published figures of a kernel that nobody runs any more answer only for their stack.
+  return row.own() || !scope.stack_id.empty() || weight_of(row) > 0.1;
+}
+
+bool has_own_comparison(const Scope& scope) {
+  return std::ranges::any_of(scope.stacks, [](const StackView& view) {
+    return !view.nearest.empty() && view.nearest[0]->setting.own;
+  });
+}
+
+/// The newest that answers a question under arrivals or against a narrow baseline; the user's own
+/// before others', and of the asked model before others of its size.
+const Observation* comparison_as_asked(const Question& question, const EvidenceIndex& index) {
+  const Observation* best = nullptr;
+  std::tuple<bool, bool, std::string_view> best_rank;
+  for (const Observation& row : index.observations()) {
+    if (row.precision != question.precision || row.engine != question.engine ||
+        (is_16_bit(row.baseline) ? !is_16_bit(question.baseline)
+                                 : row.baseline != question.baseline) ||
+        band_of(row) != band_of(question) || row.rate.has_value() != question.rate.has_value() ||
+        (row.rate ? size_distance(*row.rate, question.rate.value_or(0)) > 0.05
+                  : row.batch_size != question.batch_size) ||
+        !speaks_of_quantizing(row) ||
+        size_distance(row.params_b.value_or(0), question.params_b) > 0.1 ||
+        (!question.stack.empty() && !names_stack(question.stack, row.stack_id, row.versions)) ||
+        card_named(row.gpu_model, row.gpu_arch).id != question.card.id) {
+      continue;
+    }
+    const std::tuple<bool, bool, std::string_view> rank{
+        row.own(), facts_from_name(row.model).key == question.facts.key, row.timestamp};
+    if (best == nullptr || rank >= best_rank) std::tie(best, best_rank) = std::pair(&row, rank);
+  }
+  return best;
+}
+
+void add_as_asked(Advice& advice, const Observation& row, const Modelled& modelled) {
+  const double log_ratio = std::log(row.ratio());
+  Interval interval{log_ratio, log_ratio};
+  widen(interval, log_ratio, modelled.ratio_half_width());
+  const Interval stated = row.confidence_interval.value_or(Interval{HUGE_VAL, -HUGE_VAL});
+  advice.basis = Basis::measured;
+  advice.delta_percent = row.delta_percent;
+  advice.confidence_interval = {std::min(to_percent(interval.low), stated.low),
+                                std::max(to_percent(interval.high), stated.high)};
+  advice.n = row.n;
+  advice.stack_id = row.stack_id;
+  advice.quantized = {row.joules_per_token, row.tokens_per_s};
+  advice.baseline = {row.baseline_joules_per_token(), row.baseline_tokens_per_s};
+  advice.evidence = {&row};
+  modelled.complete(advice, modelled);
+}
+
+}  // namespace
+
+void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) {
+  const Question& question = advice.question;
+  const physics::Predictor& predictor = index.predictor();
+  const Modelled modelled(question, scope.regime != nullptr ? scope.stack_id : question.stack,
+                          predictor);
+  const bool pairs_apply = scope.regime != nullptr && question.is_batch_against_16_bits();
+  const StackView* answering = pairs_apply ? answering_stack(question, scope) : nullptr;
+  const bool measured_here = was_measured_here(question, scope, answering);
+  const Observation* as_asked =
+      question.is_batch_against_16_bits() ? nullptr : comparison_as_asked(question, index);
+  // In transformers the libraries' versions decide, and only comparisons have those.
+  const bool by_physics =
+      modelled.prefers_physics() ||
+      (modelled.compares() && ((scope.regime != nullptr && !pairs_apply) ||
+                               (!has_own_comparison(scope) && predictor.has_own_speed(question))));
+
+  if (as_asked != nullptr) {
+    advice.notes.clear();
+    add_as_asked(advice, *as_asked, modelled);
+  } else if (const auto refusal = modelled.refusal(); refusal && !measured_here) {
+    advice.cannot_run = refusal;
+    advice.notes.clear();
+    return;
+  } else if (by_physics && !measured_here) {
+    advice.notes.clear();
+    modelled.answer(advice);
+    advice.measurements = predictor.nearest(question, false);
+    return;
+  } else if (pairs_apply) {
+    add_paired(advice, scope, answering, modelled, predictor);
+  } else {
+    modelled.answer_speed(advice);
+  }
+  if (advice.basis == Basis::predicted || advice.basis == Basis::interpolated)
+    advice.measurements = predictor.nearest(question, true);
 }
 
 void add_perplexity(Advice& advice, const Scope& scope, const EvidenceIndex& index) {

@@ -7,7 +7,7 @@
 namespace ecocompute {
 
 /// Sets the basis, the delta with its interval, the absolute figures and the crossover.
-/// The scope has a regime, and `advice` its question and memory.
+/// `advice` has its question and memory. The basis stays `none` where nothing can answer.
 void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index);
 
 /// The worst that was measured for the asked model on any card, or by the user if they did.

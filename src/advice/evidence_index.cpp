@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "advice/predictor.hpp"
+
 namespace ecocompute {
 namespace {
 
@@ -10,10 +12,8 @@ constexpr double kNameAgreesWithin = 0.25;
 constexpr double kTypicalActiveShare = 0.12;
 
 bool is_usable(const Observation& row) {
-  return row.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
-         !row.has_flag(kSuperseded) && is_16_bit(row.baseline) && !is_16_bit(row.precision) &&
-         row.precision != "FP32" && record::in_precision_alone(row.differs_in) && !row.rate &&
-         row.window != kLoadWindow && !implausibility(row);
+  return speaks_of_quantizing(row) && is_16_bit(row.baseline) && !is_16_bit(row.precision) &&
+         row.precision != "FP32" && !row.rate && row.window != kLoadWindow;
 }
 
 /// Engines count 7.62 billion where the published tables go by the 7 in the name.
@@ -24,6 +24,12 @@ double nominal_size(const ModelFacts& facts, double params_b) {
 }
 
 }  // namespace
+
+bool speaks_of_quantizing(const Observation& row) {
+  return row.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
+         !row.has_flag(kSuperseded) && record::in_precision_alone(row.differs_in) &&
+         !implausibility(row);
+}
 
 ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts) {
   ModelShape shape{.params_b = params_b,
@@ -37,13 +43,16 @@ ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_ex
 }
 
 EvidenceIndex::EvidenceIndex(std::vector<Observation> observations)
-    : observations_(std::move(observations)) {
+    : EvidenceIndex(std::move(observations), {}) {}
+
+EvidenceIndex::EvidenceIndex(std::vector<Observation> observations, Evidence rest)
+    : observations_(std::move(observations)),
+      predictor_(std::make_shared<const physics::Predictor>(observations_, std::move(rest))) {
   std::map<RegimeKey, std::vector<Row>> sorted;
   // Working out a regime's key costs more than finding it again.
   std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>,
            std::vector<Row>*>
       places;
-  // Calibrations point into `rows_`, so it must never move.
   rows_.reserve(observations_.size());
   for (const Observation& seen : observations_) {
     const Card& card = card_of(seen);
@@ -61,7 +70,6 @@ EvidenceIndex::EvidenceIndex(std::vector<Observation> observations)
     // Half of a run's noise is shared by the whole session.
     const double weight = weight_of(seen) / (0.5 + (0.5 / seen.n));
     rows_.push_back({&seen, setting, base_name, std::log(seen.ratio()), weight});
-    calibrate(rows_.back());
     std::vector<Row>*& place = places[{&card, mixture, setting.band, seen.precision, seen.engine}];
     if (place == nullptr)
       place = &sorted[regime_key(seen.engine, seen.precision, card, mixture, setting.band)];
@@ -86,20 +94,6 @@ const EvidenceIndex::Model& EvidenceIndex::model_of(const Observation& observati
   return place->second;
 }
 
-void EvidenceIndex::calibrate(const Row& row) {
-  using enum Calibration::Quantity;
-  const Observation& seen = *row.seen;
-
-  EngineScales& scales = scales_
-                             .try_emplace(seen.engine, Calibration(seen.engine, joules_per_token),
-                                          Calibration(seen.engine, tokens_per_s))
-                             .first->second;
-  scales.baseline_energy.add(row, seen.baseline_joules_per_token().value());
-  scales.baseline_speed.add(row, seen.baseline_tokens_per_s);
-  scales.speed_by_precision.try_emplace(seen.precision, seen.engine, tokens_per_s)
-      .first->second.add(row, seen.tokens_per_s);
-}
-
 const Regime* EvidenceIndex::find_regime(const RegimeKey& key) const {
   const auto found = regimes_.find(key);
   return found == regimes_.end() ? nullptr : &found->second;
@@ -108,25 +102,6 @@ const Regime* EvidenceIndex::find_regime(const RegimeKey& key) const {
 const Card* EvidenceIndex::find_card(const std::string& id) const {
   const auto found = cards_by_id_.find(id);
   return found == cards_by_id_.end() ? nullptr : &found->second;
-}
-
-Figures EvidenceIndex::baseline_figures(const std::string& engine, const Setting& setting) const {
-  const auto found = scales_.find(engine);
-  if (found == scales_.end()) return {};
-  Figures figures{.tokens_per_s = found->second.baseline_speed.estimate(setting)};
-  if (const auto joules = found->second.baseline_energy.estimate(setting)) {
-    figures.joules_per_token = Joules(*joules);
-  }
-  return figures;
-}
-
-std::optional<double> EvidenceIndex::quantized_speed(const std::string& engine,
-                                                     const Setting& setting) const {
-  const auto scales = scales_.find(engine);
-  if (scales == scales_.end()) return std::nullopt;
-  const auto found = scales->second.speed_by_precision.find(setting.precision);
-  if (found == scales->second.speed_by_precision.end()) return std::nullopt;
-  return found->second.estimate(setting);
 }
 
 }  // namespace ecocompute

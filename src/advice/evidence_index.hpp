@@ -2,15 +2,24 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "advice/regime.hpp"
 #include "advice/roofline.hpp"
+#include "evidence/evidence.hpp"
 #include "evidence/models.hpp"
 
 namespace ecocompute {
+
+namespace physics {
+class Predictor;
+}
+
+/// Whether it is a believable comparison of real weights that differ in precision alone.
+bool speaks_of_quantizing(const Observation& row);
 
 /// The facts where they agree with `params_b`, and what is typical elsewhere.
 ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts);
@@ -21,6 +30,8 @@ ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_ex
 class EvidenceIndex {
  public:
   explicit EvidenceIndex(std::vector<Observation> observations);
+  /// The comparisons in `rest` are ignored.
+  EvidenceIndex(std::vector<Observation> observations, Evidence rest);
   EvidenceIndex(const EvidenceIndex&) = delete;
   EvidenceIndex& operator=(const EvidenceIndex&) = delete;
 
@@ -32,6 +43,9 @@ class EvidenceIndex {
   /// Null if no row is on the card with this id.
   const Card* find_card(const std::string& id) const;
 
+  const physics::Predictor& predictor() const { return *predictor_; }
+
+  /// By release 0.1.0's rough model.
   Figures baseline_figures(const std::string& engine, const Setting& setting) const;
   std::optional<double> quantized_speed(const std::string& engine, const Setting& setting) const;
 
@@ -40,15 +54,9 @@ class EvidenceIndex {
     ModelFacts facts;
     std::string base_name;
   };
-  struct EngineScales {
-    Calibration baseline_energy;
-    Calibration baseline_speed;
-    std::map<std::string_view, Calibration> speed_by_precision;
-  };
 
   const Card& card_of(const Observation& observation);
   const Model& model_of(const Observation& observation);
-  void calibrate(const Row& row);
 
   std::vector<Observation> observations_;
   std::map<std::string, Card> cards_by_id_;
@@ -56,7 +64,7 @@ class EvidenceIndex {
   std::unordered_map<std::string_view, Model> models_;
   std::vector<Row> rows_;
   std::map<RegimeKey, Regime> regimes_;
-  std::map<std::string_view, EngineScales> scales_;
+  std::shared_ptr<const physics::Predictor> predictor_;
 };
 
 }  // namespace ecocompute

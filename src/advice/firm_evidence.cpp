@@ -84,7 +84,14 @@ std::optional<std::vector<Observation>> firm_evidence(const EvidenceIndex& index
       if (decide_together(rows)) firm.insert(firm.end(), rows.begin(), rows.end());
     }
   }
-  if (firm.size() == index.rows().size()) return std::nullopt;
+  bool all_firm = firm.size() == index.rows().size();
+  for (const Observation& row : index.observations()) {
+    if ((!row.rate && is_16_bit(row.baseline)) || !speaks_of_quantizing(row)) continue;
+    const bool stands = weight_of(row) >= 1 && decides_alone(row);
+    if (stands) firm.push_back(&row);
+    all_firm = all_firm && stands;
+  }
+  if (all_firm) return std::nullopt;
   // Back into the store's order, which tells the newest of undated rows.
   std::ranges::sort(firm);
   std::vector<Observation> rows;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advice/kernels.hpp"
 #include "advice/scope.hpp"
 #include "record/stack_id.hpp"
 
@@ -45,15 +46,24 @@ const Observation* measured_cost(const Question& question, bool engine_named,
 std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_named,
                                           const EvidenceIndex& index) {
   const Question& question = advice.question;
+  if (advice.cannot_run) return advice.cannot_run;
   if (advice.basis == Basis::none) return "there is no evidence";
+  if (!advice.delta_percent)
+    return is_16_bit(question.precision) ? "it is not quantized" : "nothing is known of its energy";
   if (advice.recommendation == Recommendation::do_not_quantize) return "it costs energy";
   if (advice.recommendation == Recommendation::uncertain) return "it may cost energy";
-  if (const Observation* cost = measured_cost(question, engine_named, index)) {
+  if (const Observation* cost = question.is_batch_against_16_bits()
+                                    ? measured_cost(question, engine_named, index)
+                                    : nullptr) {
     return fmt::format("it was measured to cost {:+.1f}% on the stack {}{}", cost->delta_percent,
                        cost->stack_id, question.stack.empty() ? "; name yours with --stack" : "");
   }
   if (advice.memory.fits == false && advice.basis != Basis::measured)
-    return "the weights do not fit the card";
+    return question.cards == 1 ? "the weights do not fit the card"
+                               : "the weights do not fit the cards";
+  if (physics::ruins_a_model(question.precision) && !question.max_perplexity_increase)
+    return "it ruins most models";
+  if (advice.saturated) return "it cannot keep up with that rate";
   if (within_quality_limit(advice.perplexity_delta_percent, question.max_perplexity_increase))
     return std::nullopt;
   if (!advice.perplexity_delta_percent)

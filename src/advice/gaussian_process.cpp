@@ -1,6 +1,8 @@
 #include "advice/gaussian_process.hpp"
 
 #include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
 
 namespace ecocompute {
 namespace {
@@ -43,6 +45,35 @@ GaussianProcess::GaussianProcess(const std::vector<Term>& terms, std::span<const
       variance = ((kPriorStrength * prior) + squares) / (kPriorStrength + freedom);
     }
   }
+}
+
+void GaussianProcess::learn_through(std::span<const double> among, std::span<const double> between,
+                                    std::span<const double> own_variances,
+                                    std::span<const double> values) {
+  const auto n = std::ssize(values);
+  const auto m = std::ssize(between) / n;
+  const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(m, m);
+  // Two of the points may be the same.
+  const Eigen::MatrixXd whitening = Eigen::MatrixXd(Matrix(among.data(), m, m) + (1e-6 * identity))
+                                        .llt()
+                                        .matrixL()
+                                        .solve(identity);
+  Eigen::MatrixXd rows = whitening * Matrix(between.data(), m, n);
+  Eigen::VectorXd pull = Eigen::VectorXd::Zero(m);
+  for (Eigen::Index i = 0; i < n; ++i) {
+    const auto at = static_cast<std::size_t>(i);
+    const double sd = std::sqrt(std::max(own_variances[at] - rows.col(i).squaredNorm(), 1e-6));
+    rows.col(i) /= sd;
+    pull += rows.col(i) * (values[at] / sd);
+  }
+  const Eigen::MatrixXd left =
+      Eigen::MatrixXd(identity + (rows * rows.transpose())).llt().solve(identity);
+  const Eigen::MatrixXd back = whitening.transpose();
+  const Eigen::MatrixXd precision =
+      back * Eigen::MatrixXd(Eigen::MatrixXd(identity - left) * whitening);
+  const Eigen::VectorXd weights = back * Eigen::VectorXd(left * pull);
+  precision_.assign(precision.data(), precision.data() + precision.size());
+  weights_.assign(weights.data(), weights.data() + m);
 }
 
 GaussianProcess::Conditional GaussianProcess::condition(std::span<const double> covariances) const {

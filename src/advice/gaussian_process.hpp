@@ -27,6 +27,13 @@ class GaussianProcess {
   GaussianProcess(const std::vector<Term>& terms, std::span<const double> values,
                   std::span<const double> known_variances);
 
+  /// Keeps the variances, and answers from these values in place of its own data. Their
+  /// covariance is taken through m chosen points (Snelson and Ghahramani's FITC, 2006), so the
+  /// work is linear in their number, n. `among` is m by m, `between` has m for each value, and
+  /// `own_variances` includes their noise. `condition` then takes covariances with the m.
+  void learn_through(std::span<const double> among, std::span<const double> between,
+                     std::span<const double> own_variances, std::span<const double> values);
+
   /// In the order of the terms.
   const std::vector<double>& variances() const { return variances_; }
   /// For a new point, from its covariance with each of the data.

@@ -5,61 +5,78 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advice/evidence_index.hpp"
+#include "advice/cases.hpp"
+#include "advice/modelled.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// A key and a value of 2 bytes, for 8 heads of 128: the usual grouped-query attention.
-constexpr double kCacheBytesPerLayerAndToken = 2 * 2 * 8 * 128;
-
-auto asked_shape(const Question& question) {
-  return shape_of(question.facts, question.params_b, question.facts.mixture_of_experts);
+/// What the context adds to a step of the baseline, as multiples of its time and its energy.
+std::pair<double, double> added_shares(const Question& question, int context) {
+  auto setup = physics::setup_of(question, question.baseline);
+  if (!setup) return {};
+  // The cache is taken to fit: whether it does is said apart.
+  setup->memory_gb = 1e12;
+  setup->counts_prompt = false;
+  setup->output = 1;
+  setup->rate.reset();
+  const auto step_at = [&](int tokens) {
+    setup->prompt = tokens;
+    return physics::cost_of(*setup, physics::Constants::bundled());
+  };
+  const int counted = std::max(kShortContext, question.prompt_tokens + question.tokens);
+  const physics::Cost usual = step_at(counted);
+  const physics::Cost longer = step_at(std::max(context, counted));
+  return {(longer.seconds / usual.seconds) - 1, (longer.joules / usual.joules) - 1};
 }
 
-/// What the context adds to a 16-bit step, as a multiple of that step.
-double added_share(const Question& question, int context) {
-  return cache_gb(question, std::max(context - kShortContext, 0)) / read_weights_gb(question);
+void scale(std::optional<Interval>& interval, double factor) {
+  if (interval) interval = {interval->low * factor, interval->high * factor};
 }
 
 }  // namespace
 
 double cache_gb(const Question& question, int context) {
-  return kCacheBytesPerLayerAndToken * asked_shape(question).layers * context *
-         question.batch_size / 1e9;
+  return question.batch_size * physics::cache_gb(physics::asked_layout(question), context);
 }
 
 double read_weights_gb(const Question& question) {
-  const auto model = asked_shape(question);
-  // A larger batch reaches more of a mixture's experts.
-  return 2 * model.params_b *
-         (1 - std::pow(1 - (model.active_b / model.params_b), question.batch_size));
+  return physics::read_gb(physics::asked_layout(question), {}, question.batch_size,
+                          physics::Constants::bundled());
 }
 
 Figures at_context(const Figures& arm, const Figures& baseline, const Question& question,
                    int context) {
   if (context <= kShortContext) return arm;
-  const double share = added_share(question, context);
+  const auto [of_time, of_energy] = added_shares(question, context);
   Figures longer;
   if (arm.joules_per_token && baseline.joules_per_token) {
     longer.joules_per_token =
-        *arm.joules_per_token + Joules(share * baseline.joules_per_token->value());
+        *arm.joules_per_token + Joules(of_energy * baseline.joules_per_token->value());
   }
   if (arm.tokens_per_s && baseline.tokens_per_s) {
-    longer.tokens_per_s = 1 / ((1 / *arm.tokens_per_s) + (share / *baseline.tokens_per_s));
+    longer.tokens_per_s = 1 / ((1 / *arm.tokens_per_s) + (of_time / *baseline.tokens_per_s));
   }
+  hold_to_power_limit(longer, question);
   return longer;
 }
 
 Advice at_context(Advice advice, int context) {
   if (context <= kShortContext || !advice.delta_percent || !advice.confidence_interval)
     return advice;
-  const double kept = 1 / (1 + added_share(advice.question, context));
+  const double kept = 1 / (1 + added_shares(advice.question, context).second);
   const auto [low, high] = *advice.confidence_interval;
   advice.delta_percent = *advice.delta_percent * kept;
   // The truth lies somewhere between no effect of the context and all of it.
   advice.confidence_interval = {std::min(low, low * kept), std::max(high, high * kept)};
-  advice.quantized = at_context(advice.quantized, advice.baseline, advice.question, context);
+  const Figures longer = at_context(advice.quantized, advice.baseline, advice.question, context);
+  if (longer.joules_per_token && longer.tokens_per_s) {
+    scale(advice.joules_per_token_interval,
+          *longer.joules_per_token / advice.quantized.joules_per_token.value());
+    scale(advice.tokens_per_s_interval,
+          *longer.tokens_per_s / advice.quantized.tokens_per_s.value());
+  }
+  advice.quantized = longer;
   advice.baseline = at_context(advice.baseline, advice.baseline, advice.question, context);
   advice.basis = Basis::predicted;
   advice.n.reset();

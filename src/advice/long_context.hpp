@@ -1,4 +1,4 @@
-// What a long context adds to a generation. Nothing here was measured: see docs/optimize.md.
+// What a long context, already in the cache, adds to each step. See docs/optimize.md.
 #pragma once
 
 #include "advice/advice.hpp"

@@ -1,9 +1,13 @@
 #include "advice/next_step.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
+#include "advice/kernels.hpp"
 #include "advice/setting.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
@@ -20,27 +24,110 @@ std::optional<std::string> loadable_model(const Question& question) {
   return question.facts.mixture_of_experts ? std::nullopt : example_model(question.params_b);
 }
 
+double bits_of(const std::string& precision) {
+  return physics::format_of(precision).value_or(physics::Format{}).bits;
+}
+
+/// Changes the baseline, or failing that the model, until both arms fit. Returns what it changed.
+std::string make_fit(Question& question) {
+  const auto fits = [&](const std::string& precision) {
+    return memory_for(question, precision).fits != false;
+  };
+  if (fits(question.precision) && fits(question.baseline)) return {};
+  for (const std::string& format : physics::usual_formats(question.engine)) {
+    const auto kernel = physics::kernel_for(format, question.engine, question.card);
+    if (bits_of(format) < bits_of(question.precision) + 1 || !fits(format) ||
+        !kernel.value().refusal.empty())
+      continue;
+    return fmt::format("against {}, since {} does not fit", format,
+                       std::exchange(question.baseline, format));
+  }
+  const double asked_b = question.params_b;
+  const bool mixture = question.facts.mixture_of_experts;
+  question.layout.reset();
+  for (const char* key : {"qwen3-30b", "olmoe"}) {
+    if (!mixture) break;
+    question.model = key;
+    question.facts = facts_from_name(key);
+    question.params_b = question.facts.params_b.value_or(asked_b);
+    if (fits(question.precision) && fits(question.baseline))
+      return "on a smaller mixture, which fits";
+  }
+  question.params_b = asked_b;
+  question.model.clear();
+  question.facts = {};
+  for (const double size : {32.0, 14.0, 7.0, 3.0, 1.5, 0.5, 0.135}) {
+    if (size >= asked_b) continue;
+    // A model is up to a tenth larger than its name says.
+    question.params_b = 1.1 * size;
+    if (fits(question.precision) && fits(question.baseline)) break;
+  }
+  if (question.params_b != asked_b) question.params_b /= 1.1;
+  return mixture ? "on a small dense model, which fits but says little of a mixture"
+                 : "on a smaller model, which fits";
+}
+
+/// Servers take turns on the card, since two rarely fit it.
+std::string server_arms(const Question& question) {
+  std::string flags;
+  for (const std::string& label : {question.baseline, question.precision}) {
+    if (question.engine == "ollama") {
+      flags += fmt::format(" --arm {} --arm-model {}", shell_quote(label + "=localhost:11434"),
+                           shell_quote(label + "=TAG"));
+    } else {
+      flags += fmt::format(" --arm {} --arm-start {}", shell_quote(label + "=localhost:8000"),
+                           shell_quote(label + "=COMMAND THAT SERVES IT"));
+    }
+  }
+  return " --engine openai" + flags;
+}
+
 }  // namespace
 
-std::optional<std::string> settling_command(const Advice& advice) {
-  if (advice.recommendation != Recommendation::uncertain) return std::nullopt;
-  const Question& question = advice.question;
+std::optional<NextStep> next_step(const Advice& advice) {
+  if (advice.recommendation != Recommendation::uncertain || is_16_bit(advice.question.precision))
+    return std::nullopt;
+  Question question = advice.question;
+  std::vector<std::string> changes;
+  if ((question.card.arch == "cdna" || question.card.arch == "rdna") &&
+      question.engine == "transformers") {
+    question.engine = "llama.cpp";
+    question.precision = bits_of(question.precision) < 8 ? "Q4_0" : "Q8_0";
+    question.baseline = kFp16;
+    changes.emplace_back("with a Vulkan or ROCm build of llama.cpp, which an AMD card can run");
+  }
+  if (std::string change = make_fit(question); !change.empty())
+    changes.push_back(std::move(change));
+
+  if (const auto& limit = question.power_limit_w)
+    changes.push_back(fmt::format("with the card's limit at {:g} W", *limit));
+
   std::string command =
       "ecocompute measure --model " + shell_quote(loadable_model(question).value_or("MODEL"));
-  if (find_precision(question.precision) &&
+  if (find_precision(question.precision) && !question.rate &&
       engine_of_precision(question.precision) == question.engine) {
     command += " --precision " + question.precision;
+    if (!is_16_bit(question.baseline)) command += " --baseline " + shell_quote(question.baseline);
   } else {
-    // Any engine can be measured as two servers.
-    command += " --engine openai --arm FP16=http://localhost:8000 --arm " +
-               shell_quote(question.precision + "=http://localhost:8001");
+    command += server_arms(question);
   }
-  if (question.batch_size != 1) command += fmt::format(" --batch-size {}", question.batch_size);
+  if (question.rate) {
+    command += fmt::format(" --rate {:g}", *question.rate);
+  } else if (question.batch_size != 1) {
+    command += fmt::format(" --batch-size {}", question.batch_size);
+  }
+  if (question.cards > 1)
+    command += fmt::format(" --device {}", fmt::join(std::views::iota(0, question.cards), ","));
   if (question.prompt_tokens != record::kUsualPromptTokens)
     command += fmt::format(" --prompt-tokens {}", question.prompt_tokens);
   if (question.tokens != record::kUsualTokens)
     command += fmt::format(" --tokens {}", question.tokens);
-  return command;
+  return NextStep{command, fmt::to_string(fmt::join(changes, " and "))};
+}
+
+std::optional<std::string> settling_command(const Advice& advice) {
+  const auto step = next_step(advice);
+  return step ? std::optional(step->command) : std::nullopt;
 }
 
 std::string advise_command(const Observation& row) {

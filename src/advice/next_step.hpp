@@ -8,7 +8,15 @@
 
 namespace ecocompute {
 
-/// The `measure` that would settle uncertain advice; nothing if it is certain.
+/// A `measure` that the asked cards can run.
+struct NextStep {
+  std::string command;
+  /// How it differs from the question, such as "against Q8_0, since FP16 does not fit".
+  std::string change;
+};
+
+/// What would settle uncertain advice; nothing if it is certain.
+std::optional<NextStep> next_step(const Advice& advice);
 std::optional<std::string> settling_command(const Advice& advice);
 
 std::string advise_command(const Observation& row);

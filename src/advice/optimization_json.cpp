@@ -57,6 +57,9 @@ Json search_to_json(const Search& search, std::size_t candidates) {
           {"model", unless_empty(question.model)},
           {"prompt_tokens", question.prompt_tokens},
           {"tokens", question.tokens},
+          {"baseline", question.baseline},
+          {"cards", question.cards},
+          {"rate", question.rate},
           {"objective", objective_names().at(static_cast<std::size_t>(search.objective))},
           {"constraints",
            {{"max_latency_ms", search.limits.max_latency_ms},
@@ -73,26 +76,28 @@ Json search_to_json(const Search& search, std::size_t candidates) {
 
 Json optimization_to_json(const Optimization& optimization) {
   const Candidate& best = optimization.candidates.front();
-  Json json{
-      {"input", search_to_json(optimization.search, optimization.candidates.size())},
-      {"basis",
-       {{"energy",
-         "Measured where a candidate says so; otherwise modelled, and scaled to the nearest "
-         "measurements."},
-        {"latency",
-         "Modelled: a roofline of memory and host time, scaled to the nearest measured speeds."},
-        {"vram",
-         "Computed: the weights, a cache of 8 key-value heads of 128 at 16 bits, and 1 GB to work "
-         "in."}}},
-      {"verdict", optimization_verdict(optimization)},
-      {"feasible_count", optimization.feasible_count},
-      {"notes", optimization.notes},
-      {"recommended", nullptr}};
+  Json json{{"input", search_to_json(optimization.search, optimization.candidates.size())},
+            {"basis",
+             {{"energy",
+               "Measured where a candidate says so; otherwise from physics and the nearest "
+               "measurements."},
+              {"latency",
+               "Modelled from memory, arithmetic and the host, and corrected by measured speeds."},
+              {"vram",
+               "Computed: the weights, the model's cache at 16 bits, and 1 GB on each card to work "
+               "in."}}},
+            {"verdict", optimization_verdict(optimization)},
+            {"feasible_count", optimization.feasible_count},
+            {"notes", optimization.notes},
+            {"recommended", nullptr},
+            {"tied_with", Json::array()}};
   if (optimization.feasible_count == 0) {
     json["closest_infeasible"] = candidate_to_json(best, "closest_infeasible");
     return json;
   }
   json["recommended"] = candidate_to_json(best, "recommended");
+  for (const Candidate& other : optimization.tied)
+    json["tied_with"].push_back(candidate_figures(other));
   json["alternatives"] = Json::array();
   for (const Candidate& other : optimization.alternatives)
     json["alternatives"].push_back(alternative_to_json(other, best));

@@ -4,8 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+#include <utility>
 
+#include "advice/kernels.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -19,28 +22,40 @@ std::string engine_for(const Search& search, const Advisor& advisor) {
   if (!search.question.engine.empty()) return search.question.engine;
   std::set<std::string> engines;
   Question one = search.question;
-  for (const std::string& precision : search.precisions) {
+  one.baseline = kFp16;
+  std::vector<std::string> named = search.precisions;
+  named.push_back(search.question.baseline);
+  for (const std::string& precision : named) {
     if (is_16_bit(precision)) continue;
     one.precision = precision;
     const Advice advice = advisor.advise(one);
-    if (!advice.evidence.empty()) engines.insert(advice.question.engine);
+    if (advice.basis != Basis::none) engines.insert(advice.question.engine);
   }
+  // Bare FP8 means torchao's, unless it stands beside a format that only servers have.
+  if (engines == std::set<std::string>{"transformers", "vllm"} &&
+      std::ranges::none_of(named, [](const std::string& name) {
+        return upper(name) != "FP8" && engine_of_precision(name);
+      }))
+    return "vllm";
   if (engines.size() > 1) {
     throw usage_error(
         fmt::format("these precisions belong to different engines: {}", fmt::join(engines, ", ")),
         "Ask for each apart, or name one with --engine.");
   }
-  return engines.empty() ? "transformers" : *engines.begin();
+  if (!engines.empty()) return *engines.begin();
+  return search.question.rate ? "vllm" : "transformers";
 }
 
 std::vector<std::string> precisions_for(const Search& search, const Advisor& advisor) {
   const std::string& engine = search.question.engine;
   std::vector<std::string> named = search.precisions;
-  if (named.empty() && engine == "transformers") return {kFp16, "NF4", "INT8"};
+  if (named.empty() && engine == "transformers") named = {search.question.baseline, "NF4", "INT8"};
   if (named.empty()) {
-    named.emplace_back(kFp16);
-    for (const Advice& advice : advisor.rank(search.question))
-      named.push_back(advice.question.precision);
+    named.push_back(search.question.baseline);
+    for (const Advice& advice : advisor.rank(search.question)) {
+      if (!physics::ruins_a_model(advice.question.precision))
+        named.push_back(advice.question.precision);
+    }
   }
   std::vector<std::string> distinct;
   for (const std::string& name : named) {
@@ -66,33 +81,30 @@ void limit_memory(Optimization& result) {
         fmt::format("The {} ({:g} GB) stands for {}; name your own card with --gpu.", card->name,
                     *card->memory_gb, asked.arch));
   }
-  if (limit > card->memory_gb) {
+  const int cards = result.search.question.cards;
+  const double memory_gb = cards * *card->memory_gb;
+  if (limit > memory_gb) {
     result.notes.push_back(fmt::format(
-        "The memory limit is above the {:g} GB of one {}; the figures are for one card.",
-        *card->memory_gb, card->name));
+        "The memory limit is above the {:g} GB of {} x {}; --cards gives the figures for more.",
+        memory_gb, cards, card->name));
   }
-  if (!limit) limit = card->memory_gb;
+  if (!limit) limit = memory_gb;
 }
 
-/// The best founded 16-bit figures at this batch, whichever precisions are being tried.
-std::pair<Figures, Basis> common_baseline(const Question& question, const Advisor& advisor) {
-  Figures figures = advisor.baseline(question);
-  Basis basis = Basis::none;
-  Question one = question;
-  for (const std::string& precision : precisions_for({.question = question}, advisor)) {
-    if (is_16_bit(precision)) continue;
-    one.precision = precision;
-    const Advice advice = advisor.advise(one);
-    if (advice.basis >= basis || !advice.baseline.joules_per_token) continue;
-    figures.joules_per_token = advice.baseline.joules_per_token;
-    if (advice.baseline.tokens_per_s) figures.tokens_per_s = advice.baseline.tokens_per_s;
-    basis = advice.basis;
-  }
-  return {figures, std::min(basis, Basis::predicted)};
+/// The baseline by itself, whichever precisions are being tried.
+Advice common_baseline(Question question, const Advisor& advisor) {
+  const std::string baseline = std::exchange(question.baseline, kFp16);
+  question.precision = baseline;
+  Advice advice = advisor.advise(question);
+  advice.question.baseline = advice.question.precision;
+  return advice;
 }
 
 std::string why_unscored(const Advice& advice) {
+  if (advice.cannot_run) return "It cannot run: " + *advice.cannot_run + ".";
+  if (advice.saturated) return "It cannot keep up with that rate.";
   if (advice.basis == Basis::none && !advice.notes.empty()) return advice.notes.front();
+  if (!advice.delta_percent && advice.basis != Basis::none) return "It is wider than the baseline.";
   return fmt::format("The evidence lacks the energy or the speed of it in {} on such a card.",
                      advice.question.engine);
 }
@@ -102,15 +114,20 @@ void add_candidates(Optimization& result, int batch_size, std::optional<double> 
                     const Advisor& advisor) {
   Question question = result.search.question;
   question.batch_size = batch_size;
-  auto [baseline, basis] = common_baseline(question, advisor);
+  const Advice common = common_baseline(question, advisor);
+  Figures baseline = common.quantized;
+  const Basis basis = std::min(common.basis, Basis::predicted);
   // Batches are scaled to different measurements, but a larger one never makes a step quicker.
   if (single_speed && baseline.tokens_per_s > *single_speed * batch_size) {
     baseline.tokens_per_s = *single_speed * batch_size;
   }
   for (const std::string& precision : result.search.precisions) {
     question.precision = precision;
-    const Advice advice =
-        is_16_bit(precision) ? Advice{.question = question} : advisor.advise(question);
+    const bool is_baseline = precision == common.question.precision ||
+                             (is_16_bit(precision) && is_16_bit(question.baseline));
+    Advice advice = is_baseline ? common : advisor.advise(question);
+    if (is_baseline) advice.question.precision = precision;
+    if (!is_baseline && is_16_bit(precision)) advice.question.baseline = question.baseline;
     for (const int context : result.search.contexts) {
       if (auto candidate = make_candidate(advice, baseline, basis, context)) {
         result.candidates.push_back(std::move(*candidate));
@@ -172,23 +189,65 @@ std::vector<Candidate> pareto_front(std::vector<Candidate> feasible) {
   return front;
 }
 
+/// How far off the log of the ratio of two formats' energies may be, 95 times in 100.
+double doubt_between(const Candidate& other, const Candidate& best, const Search& search,
+                     const Advisor& advisor) {
+  Question question = search.question;
+  question.batch_size = best.asked_batch;
+  const bool swapped = is_16_bit(other.precision);
+  question.precision = swapped ? best.precision : other.precision;
+  question.baseline = swapped ? other.precision : best.precision;
+  const auto percent = advisor.advise(question).confidence_interval;
+  return percent ? std::log((100 + percent->high) / (100 + percent->low)) / 2 : HUGE_VAL;
+}
+
+/// The best configuration of each other format, and other batches of the best format, where the
+/// difference is within the doubt. Memory is computed, and ties only with its equal.
+std::vector<Candidate> ties_among(std::span<const Candidate> feasible, const Search& search,
+                                  const Advisor& advisor) {
+  constexpr double doubt_for_each_doubling = 0.05;
+  std::vector<Candidate> tied;
+  std::set<std::pair<std::string_view, int>> seen;
+  for (const Candidate& other : feasible) {
+    const Candidate& best = feasible.front();
+    const bool same_format = other.precision == best.precision;
+    if (!seen.emplace(other.precision, same_format ? other.batch_size : 0).second ||
+        &other == &best)
+      continue;
+    double doubt = 0.005;
+    if (search.objective != Objective::min_vram) {
+      doubt =
+          doubt_for_each_doubling * std::abs(std::log2(1.0 * other.asked_batch / best.asked_batch));
+      if (!same_format) doubt = std::hypot(doubt, doubt_between(other, best, search, advisor));
+    }
+    if (std::abs(std::log(cost_of(other, search.objective) / cost_of(best, search.objective))) <=
+        doubt)
+      tied.push_back(other);
+  }
+  return tied;
+}
+
 void note_doubts(Optimization& result) {
   const Candidate& best = result.candidates.front();
+  const Question& question = result.search.question;
   if (best.recommendation == Recommendation::uncertain) {
     result.notes.push_back(
-        fmt::format("Whether {} saves energy over FP16 here is open ({:+.0f}% to {:+.0f}%); "
+        fmt::format("Whether {} saves energy over {} here is open ({:+.0f}% to {:+.0f}%); "
                     "measure it before you rely on it.",
-                    best.precision, best.confidence_interval->low, best.confidence_interval->high));
+                    best.precision, question.baseline, best.confidence_interval->low,
+                    best.confidence_interval->high));
   }
-  if (const Question& question = result.search.question;
-      band_of(question.prompt_tokens, question.tokens) != Band() &&
-      best.energy_basis != Basis::measured) {
+  if (const auto loss = typical_quality_loss(best.precision)) {
+    result.notes.push_back(fmt::format("Quality is not weighed. On other models {} gave {}.",
+                                       best.precision, quality_loss_text(*loss)));
+  }
+  if (question.rate) {
     result.notes.emplace_back(
-        "These lengths were not measured here, so the figures may be those of short requests.");
-  }
-  if (best.batch_size > 1)
+        "The rate is modelled, not measured; the batch is how many run at once.");
+  } else if (best.batch_size > 1) {
     result.notes.emplace_back(
         "The figures hold only while there are enough requests to fill the batch.");
+  }
   if (result.search.contexts.size() > 1) {
     result.notes.emplace_back(
         "A shorter context always costs less, so name the one that you need.");
@@ -205,11 +264,12 @@ const std::vector<std::string>& objective_names() {
 
 Optimization optimize(Search search, const Advisor& advisor) {
   search.question.engine = engine_for(search, advisor);
+  search.question.baseline = canonical_precision(search.question.baseline, search.question.engine);
   search.precisions = precisions_for(search, advisor);
   Optimization result{.search = std::move(search)};
   limit_memory(result);
   result.search.question.batch_size = 1;
-  const auto single_speed = common_baseline(result.search.question, advisor).first.tokens_per_s;
+  const auto single_speed = common_baseline(result.search.question, advisor).quantized.tokens_per_s;
   for (const int batch_size : result.search.batches) {
     add_candidates(result, batch_size, single_speed, advisor);
   }
@@ -226,11 +286,19 @@ Optimization optimize(Search search, const Advisor& advisor) {
   result.feasible_count = feasible.size();
   result.alternatives = alternatives_among(feasible);
   result.pareto = pareto_front(feasible);
+  result.tied = ties_among(feasible, result.search, advisor);
   if (!feasible.empty()) note_doubts(result);
   return result;
 }
 
 std::string optimization_verdict(const Optimization& optimization) {
+  if (!optimization.tied.empty()) {
+    std::vector<std::string> names;
+    for (const Candidate& other : optimization.tied)
+      names.push_back(fmt::format("{} at batch {}", other.precision, other.batch_size));
+    return fmt::format("Too close to call. The best estimate is {}. It cannot be told from {}.",
+                       candidate_summary(optimization.candidates.front()), fmt::join(names, ", "));
+  }
   return fmt::format(
       "{} {}.",
       optimization.feasible_count > 0 ? "Use" : "Nothing meets the limits. The nearest is",

@@ -28,7 +28,7 @@ struct Search {
   Question question;
   Objective objective = Objective::min_energy;
   Limits limits;
-  /// Empty for FP16, NF4 and INT8 or, with another engine, all that were measured in it.
+  /// Empty for the baseline and the engine's usual formats, without those that ruin a model.
   std::vector<std::string> precisions;
   std::vector<int> batches{1, 2, 4, 8, 16, 32};
   std::vector<int> contexts{kShortContext};
@@ -48,6 +48,8 @@ struct Optimization {
   /// Why a precision was left out.
   std::map<std::string, std::string> unscored;
   std::vector<std::string> notes;
+  /// Within the limits, those that the evidence cannot tell from the best.
+  std::vector<Candidate> tied;
 };
 
 /// Throws a usage error if the precisions belong to different engines.

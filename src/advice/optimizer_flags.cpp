@@ -13,10 +13,11 @@ namespace {
 /// Bounds the work of one request.
 constexpr std::size_t kMostInList = 16;
 
-/// Those of question_flags() that name the card, the model, the software and the lengths.
+/// Those of question_flags() that name the card, the model, the software and the workload.
 std::vector<Flag> subject_flags() {
-  const std::set<std::string> wanted{"gpu",    "arch",  "model",         "params-b",
-                                     "engine", "stack", "prompt-tokens", "tokens"};
+  const std::set<std::string> wanted{"gpu",      "arch",  "model",         "params-b",
+                                     "engine",   "stack", "prompt-tokens", "tokens",
+                                     "baseline", "cards", "rate",          "power-limit"};
   std::vector<Flag> flags = question_flags();
   std::erase_if(flags, [&](const Flag& flag) { return !wanted.contains(flag.name); });
   return flags;
@@ -51,7 +52,7 @@ std::vector<Flag> search_flags() {
        {"max-latency-ms", "MS", "The longest wait for each token of a sequence"},
        {"min-throughput", "TOKENS_PER_S", "The fewest tokens a second, over the whole batch"},
        {"max-vram-gb", "GB", "The most memory to use (default: the card's)"},
-       {"precision", "P,...", "The precisions to try (default FP16,NF4,INT8)", {}, true},
+       {"precision", "P,...", "The precisions to try (default: the engine's usual ones)", {}, true},
        {"batch-size", "N,...", "The batches to try (default 1,2,4,8,16,32)", {}, true},
        {"context-length", "N,...", "Tokens of context in each sequence (default 2048)", {}, true}});
   return flags;
@@ -72,6 +73,8 @@ Search search_from(const Arguments& arguments, const Advisor& advisor, const Loc
     search.objective = static_cast<Objective>(std::ranges::find(objective_names(), *name) -
                                               objective_names().begin());
   }
+  // Arrivals decide the batch; a batch that is named caps it.
+  if (search.question.rate) search.batches = {1};
   read_sizes(arguments, "batch-size", 65536, search.batches);
   read_sizes(arguments, "context-length", kLongestContext, search.contexts);
   return search;

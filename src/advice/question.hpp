@@ -5,8 +5,10 @@
 #include <string>
 
 #include "evidence/cards.hpp"
+#include "evidence/model_layout.hpp"
 #include "evidence/models.hpp"
 #include "record/conditions.hpp"
+#include "record/names.hpp"
 
 namespace ecocompute {
 
@@ -36,6 +38,18 @@ struct Question {
   std::optional<Usage> usage;
   int prompt_tokens = record::kUsualPromptTokens;
   int tokens = record::kUsualTokens;
+  /// The precision to compare with.
+  std::string baseline = "FP16";
+  int cards = 1;
+  /// Requests a second. `batch_size` is then the most at once, or 1 for the engine's default.
+  std::optional<double> rate;
+  /// Of one card, where it is not the rated power.
+  std::optional<double> power_limit_w;
+  /// Where the model's own configuration was read; else it follows from `facts`.
+  std::optional<ModelLayout> layout;
+
+  /// The only kind of question that most comparisons can answer.
+  bool is_batch_against_16_bits() const { return !rate && is_16_bit(baseline); }
 };
 
 }  // namespace ecocompute

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
+#include "evidence/typed_card.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
@@ -26,7 +28,12 @@ std::string given(const Arguments& arguments, const std::string& name) {
 
 bool in_evidence(const Advisor& advisor, std::string Observation::* field,
                  const std::string& value) {
-  return std::ranges::find(advisor.observations(), value, field) != advisor.observations().end();
+  const auto condition = field == &Observation::engine      ? &record::Conditions::engine
+                         : field == &Observation::precision ? &record::Conditions::precision
+                                                            : &record::Conditions::gpu_arch;
+  return std::ranges::find(advisor.observations(), value, field) != advisor.observations().end() ||
+         std::ranges::any_of(advisor.other_evidence().measurements,
+                             [&](const auto& row) { return row.conditions.*condition == value; });
 }
 
 std::string architecture_from(const std::string& typed, const Advisor& advisor) {
@@ -44,7 +51,7 @@ std::string architecture_from(const std::string& typed, const Advisor& advisor) 
 }
 
 Card card_from(const Arguments& arguments, const Advisor& advisor) {
-  const std::string name = given(arguments, "gpu");
+  const std::string name = read_typed_card(given(arguments, "gpu")).name;
   const std::string arch = architecture_from(given(arguments, "arch"), advisor);
   if (const auto card = name.empty() ? std::nullopt : advisor.find_card(name)) {
     if (arch.empty() || arch == card->arch || !card->memory_gb) return *card;
@@ -60,7 +67,7 @@ Card card_from(const Arguments& arguments, const Advisor& advisor) {
                   fmt::join(known_architectures(), ", ")));
 }
 
-Card local_card(const Advisor& advisor, const LocalMachine& local) {
+void take_local_card(Question& question, const Advisor& advisor, const LocalMachine& local) {
   const std::optional<Device> device = local.card ? local.card() : std::nullopt;
   if (!device) {
     throw usage_error(
@@ -71,13 +78,20 @@ Card local_card(const Advisor& advisor, const LocalMachine& local) {
   // Variants of one name differ in memory, and the driver knows which this is.
   if (device->memory_bytes)
     card.memory_gb = std::ceil(static_cast<double>(*device->memory_bytes) / (1U << 30U));
-  return card;
+  // A laptop's maker sets its power, anywhere in a wide range.
+  if (device->power_limit_floats && device->max_power_limit_w) {
+    card.rated_watts = device->max_power_limit_w;
+  } else if (device->power_limit_w > 0 && device->power_limit_w != card.rated_watts) {
+    question.power_limit_w = device->power_limit_w;
+  }
+  question.card = std::move(card);
 }
 
 std::string engine_from(const std::string& typed, const Advisor& advisor) {
   static const std::vector<std::string> known = split(
       "transformers llama.cpp vllm sglang tensorrt-llm ollama tgi openai command worker", ' ');
   std::string engine = canonical_engine(typed);
+  if (engine.starts_with("tensorrt") || engine.starts_with("trt")) return "tensorrt-llm";
   if (engine.empty() || std::ranges::find(known, engine) != known.end() ||
       in_evidence(advisor, &Observation::engine, engine)) {
     return engine;
@@ -91,13 +105,19 @@ std::string engine_from(const std::string& typed, const Advisor& advisor) {
 std::string precision_from(const std::string& typed, const std::string& engine,
                            const Advisor& advisor) {
   std::string precision = canonical_precision(typed, engine);
-  if (is_16_bit(precision) || precision == "FP32") {
-    throw usage_error(precision + " is not quantized; it is what the others are compared with",
-                      "Name a precision such as NF4, INT8 or Q4_0.");
+  if (precision == "FP32") {
+    throw usage_error("FP32 is not quantized, and advice knows nothing wider than 16 bits",
+                      "Name a precision such as FP16, NF4, FP8 or Q4_0.");
   }
   // Servers have precisions of their own.
-  const bool closed = engine.empty() || engine == "transformers" || engine == "llama.cpp";
+  const bool closed =
+      engine.empty() || engine == "transformers" || engine == "llama.cpp" || engine == "ollama";
+  const auto runs_in = [&](const char* name) {
+    const auto kernel = physics::kernel_for(precision, name, {});
+    return kernel && kernel->comparable;
+  };
   const bool known = engine_of_precision(precision) || precision.ends_with("_INT4") ||
+                     runs_in("llama.cpp") || (runs_in("vllm") && precision != "INT4") ||
                      in_evidence(advisor, &Observation::precision, precision);
   if (closed && !known && !precision.empty()) require_precision(typed);
   return precision;
@@ -134,6 +154,9 @@ void add_model(Question& question, const Arguments& arguments, const Advisor& ad
   for (const Observation& row : advisor.observations()) {
     if (!size && !model.empty() && row.model == model) size = row.params_b;
   }
+  for (const record::Measurement& row : advisor.other_evidence().measurements) {
+    if (!size && !model.empty() && row.conditions.model == model) size = row.conditions.params_b;
+  }
   if (!size || *size < kLeastParamsB || *size > kMostParamsB) {
     throw usage_error(
         model.empty() ? "no model is named" : fmt::format("cannot tell the size of '{}'", model),
@@ -142,6 +165,8 @@ void add_model(Question& question, const Arguments& arguments, const Advisor& ad
             local.read_folders ? " or a folder" : ""));
   }
   question.params_b = *size;
+  if (std::error_code ignored; local.read_folders && fs::is_directory(model, ignored))
+    question.layout = layout_from_folder(model, question.facts, *size);
 }
 
 std::optional<Usage> usage_from(const Arguments& arguments) {
@@ -159,8 +184,8 @@ std::vector<Flag> setup_flags() {
   return {
       {"gpu", "NAME", "The card: 4090, \"NVIDIA A100-SXM4-80GB\", ..."},
       {"arch", "ARCH", "Its architecture: alone, any such card; with it, --gpu may be any name"},
-      {"precision", "P", "NF4, INT8, FP8, Q4_0, ..."},
-      {"engine", "NAME", "transformers, llama.cpp, vllm, ..."},
+      {"precision", "P", "NF4, FP8, AWQ, NVFP4, Q4_K_M, ..."},
+      {"engine", "NAME", "transformers, llama.cpp, ollama, vllm, sglang, tensorrt-llm"},
       {"stack", "STACK", "A stack's id, or PACKAGE=VERSION,..."},
       {"batch-size", "N", "Sequences generated at once"}};
 }
@@ -173,6 +198,10 @@ std::vector<Flag> question_flags() {
        {"params-b", "N", "Billions of parameters, whatever --model implies"},
        {"prompt-tokens", "N", "The prompt's length (default 32)"},
        {"tokens", "N", "New tokens in each sequence (default 256)"},
+       {"baseline", "P", "The precision to compare with (default FP16)"},
+       {"cards", "N", "How many such cards share the model (default 1)"},
+       {"rate", "REQUESTS_PER_S", "Requests arrive at this rate, in place of a full batch"},
+       {"power-limit", "WATTS", "Of each card (default: its rated power)"},
        {"max-perplexity-increase", "PERCENT", "Lock the gate above this, or if unmeasured"},
        {"tokens-per-day", "N", "Scale the answer to kWh, for the GPU alone"},
        {"price", "PER_KWH", "And to money, in any currency"},
@@ -194,13 +223,44 @@ Question question_from(const Arguments& arguments, const Advisor& advisor,
                        const LocalMachine& local) {
   Question question = setup_from(arguments, advisor);
   if (question.card.id.empty() && question.card.arch.empty())
-    question.card = local_card(advisor, local);
+    take_local_card(question, advisor, local);
   add_model(question, arguments, advisor, local);
   question.max_perplexity_increase = arguments.number("max-perplexity-increase", -100, 1e6);
   question.prompt_tokens =
       arguments.integer("prompt-tokens", 1, kLongestContext).value_or(question.prompt_tokens);
   question.tokens = arguments.integer("tokens", 1, kLongestContext).value_or(question.tokens);
   question.usage = usage_from(arguments);
+  const auto counted = read_typed_card(given(arguments, "gpu")).count;
+  question.cards = arguments.integer("cards", 1, 1024).value_or(counted.value_or(1));
+  if (counted && counted != question.cards)
+    throw usage_error(
+        fmt::format("--gpu names {} cards, and --cards {}", *counted, question.cards));
+  question.rate = arguments.number("rate", 1e-4, 1e6);
+  if (arguments.has("power-limit")) {
+    // No driver takes a limit far from the card's rating.
+    const auto& rated = question.card.rated_watts;
+    question.power_limit_w = arguments.number("power-limit", rated ? std::ceil(*rated / 5) : 5,
+                                              rated ? std::floor(*rated * 1.5) : 5000);
+  }
+  if (arguments.has("baseline")) {
+    question.baseline = precision_from(given(arguments, "baseline"), question.engine, advisor);
+    if (question.baseline == question.precision && !is_16_bit(question.baseline))
+      throw usage_error("--precision and --baseline are both " + question.baseline);
+    if (is_16_bit(question.precision) && !is_16_bit(question.baseline)) {
+      throw usage_error(question.precision + " is compared with nothing",
+                        "Swap --precision and --baseline, or leave --baseline out.");
+    }
+    const auto kernel = physics::kernel_for(question.baseline, question.engine, question.card);
+    if (kernel && !kernel->refusal.empty() && !is_16_bit(question.baseline))
+      throw usage_error("the baseline cannot run: " + kernel->refusal, "Name another --baseline.");
+    const auto ours = engine_of_precision(question.precision);
+    const auto theirs = engine_of_precision(question.baseline);
+    if (ours && theirs && ours != theirs) {
+      throw usage_error(fmt::format("{} and {} belong to different engines", question.precision,
+                                    question.baseline),
+                        "Ask for each apart, and compare their joules per token.");
+    }
+  }
   return question;
 }
 

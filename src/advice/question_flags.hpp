@@ -13,7 +13,7 @@ namespace ecocompute {
 
 /// gpu, arch, precision, engine, stack and batch-size.
 std::vector<Flag> setup_flags();
-/// Those, and the model, the lengths, the quality limit and the usage.
+/// Those, and the model, the workload, the baseline, the quality limit and the usage.
 std::vector<Flag> question_flags();
 
 /// What a question may learn from this machine. A server leaves it empty.

@@ -22,6 +22,8 @@ constexpr double kBalancedLayer = 0.09;
 /// Over this distance in log size a curve may bend.
 constexpr double kBendLength = 1.5;
 constexpr double kNoiseSd = 0.015;
+/// Beyond this many, rows are learnt through a third of the points, to keep an answer quick.
+constexpr std::size_t kManyRows = 1000;
 
 std::size_t label(std::string_view text, std::size_t within = 1) {
   if (text.empty() || within == 0) return 0;
@@ -190,6 +192,31 @@ GaussianProcess fit(const std::vector<Row>& rows, const std::vector<Point>& poin
 
 RatioModel::RatioModel(const std::vector<Row>& rows, Spread spread)
     : points_(points_of(rows)), process_(fit(rows, points_, spread)) {}
+
+RatioModel::RatioModel(const std::vector<Row>& chosen, Spread spread, const std::vector<Row>& all)
+    : RatioModel(chosen, spread) {
+  if (all.size() <= chosen.size()) return;
+  if (all.size() > kManyRows) {
+    for (std::size_t i = 0; 3 * i < points_.size(); ++i) points_[i] = points_[3 * i];
+    points_.resize((points_.size() + 2) / 3);
+  }
+  std::vector<double> among;
+  for (const Point& a : points_) {
+    for (const Point& b : points_) among.push_back(covariance(a, b));
+  }
+  const std::vector<Point> points = points_of(all);
+  std::vector<double> between;
+  between.reserve(all.size() * points_.size());
+  std::vector<double> own;
+  std::vector<double> values;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (const Point& point : points_) between.push_back(covariance(points[i], point));
+    own.push_back(covariance(points[i], points[i]) + stated_variance(*all[i].seen) +
+                  (process_.variances().back() / all[i].weight));
+    values.push_back(all[i].log_ratio);
+  }
+  process_.learn_through(among, between, own, values);
+}
 
 double RatioModel::covariance(const Point& a, const Point& b) const {
   const Terms shared = shared_terms(a, b);

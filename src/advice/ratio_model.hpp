@@ -35,6 +35,8 @@ class RatioModel {
  public:
   /// Fitting takes the cube of the number of rows, of which there is at least one.
   RatioModel(const std::vector<Row>& rows, Spread spread);
+  /// Takes the variances from `chosen`, and then learns from `all` in time that is linear in them.
+  RatioModel(const std::vector<Row>& chosen, Spread spread, const std::vector<Row>& all);
 
   Prediction predict(const Setting& setting) const;
 

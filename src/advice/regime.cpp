@@ -109,7 +109,7 @@ Regime::Regime(const RegimeKey& key, const std::vector<Row>& rows)
 }
 
 const RatioModel& Regime::model_for(const Setting& setting, const Series* measured) const {
-  // One model serves every question unless some rows must be left out.
+  // One model serves every question unless the rows are many, or some speak for one card alone.
   std::pair<const Card*, const Series*> focus;
   if (row_count_ > kMostFittedRows || has_wild_rows_) {
     const auto on_card = std::ranges::find_if(
@@ -120,8 +120,15 @@ const RatioModel& Regime::model_for(const Setting& setting, const Series* measur
   const std::scoped_lock lock(mutex_);
   auto found = models_.find(focus);
   if (found == models_.end()) {
+    std::vector<Row> all;
+    for (const Series& series : series_) {
+      std::ranges::copy_if(series.rows, std::back_inserter(all), [&](const Row& row) {
+        return !row.wild || row.setting.card == focus.first;
+      });
+    }
     found =
-        models_.try_emplace(focus, rows_to_fit(series_, focus.first, focus.second), spread_).first;
+        models_.try_emplace(focus, rows_to_fit(series_, focus.first, focus.second), spread_, all)
+            .first;
   }
   return found->second;
 }

@@ -1,5 +1,4 @@
-// Absolute energy and speed: energy is power times time, and a step takes as long as the slower of
-// the host and the memory. The nearest measurements then set the scale.
+// Absolute energy and speed.
 #pragma once
 
 #include <optional>
@@ -21,7 +20,7 @@ struct Figures {
   }
 };
 
-/// One figure of one engine, as a multiple of what physics gives for the 16-bit baseline.
+/// Release 0.1.0's rough model, which advice no longer uses; its source is in src/compat.
 class Calibration {
  public:
   enum class Quantity { joules_per_token, tokens_per_s };

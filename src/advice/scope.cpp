@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advice/kernels.hpp"
 #include "core/text.hpp"
 #include "record/stack_id.hpp"
 
@@ -37,30 +38,23 @@ const Regime* nearest_regime(const Question& question, const EvidenceIndex& inde
       return is_asked_card(question.card, *series.card);
     });
     const std::tuple rank{regime.covers_batch(question.batch_size), key.band == asked && on_card,
-                          key.band == Band(), key.band == asked, !key.band.several_cards};
+                          key.band == Band(), key.band == asked, key.band.cards == asked.cards};
     if (nearest == nullptr || rank > best) std::tie(nearest, best) = std::pair(&regime, rank);
   }
   return nearest;
 }
 
-void note_other_workloads(const Question& question, const EvidenceIndex& index, Scope& scope) {
+void note_other_workloads(const Question& question, Scope& scope) {
   const Row& any = scope.regime->series()[0].rows[0];
   const Band asked = band_of(question);
   scope.other_workload = any.setting.band != asked;
   if (scope.other_workload) {
     scope.notes.push_back(fmt::format(
-        "Nobody has measured this on one such card with a prompt of {} and {} new tokens. The "
-        "figures are those of {}, and that can flip the sign.",
+        "Nobody has measured this on {} with a prompt of {} and {} new tokens. The "
+        "figures rest on {}, and that can flip the sign.",
+        question.cards == 1 ? "one such card" : fmt::format("{} such cards", question.cards),
         question.prompt_tokens, question.tokens,
         any.setting.band == Band() ? "short requests" : workload_text(*any.seen)));
-  }
-  const auto elsewhere = std::ranges::find_if(index.rows(), [&](const Row& row) {
-    return row.setting.own && row.setting.band != asked && row.setting.band != any.setting.band &&
-           row.setting.card->id == question.card.id && row.setting.precision == question.precision;
-  });
-  if (elsewhere != index.rows().end()) {
-    scope.notes.push_back(fmt::format("Your result with {} does not speak for this question.",
-                                      workload_text(*elsewhere->seen)));
   }
 }
 
@@ -160,7 +154,7 @@ StackView view_of(const Series& series, const Rows& curve, const ModelShape& mod
   view.direct = comparable_rows(view.nearest, model.key, question.prompt_tokens, question.tokens);
   const auto above = std::ranges::lower_bound(
       curve, model.params_b, {}, [](const Row* row) { return row->setting.model.params_b; });
-  view.spans_size = !view.direct.empty() || (above != curve.begin() && above != curve.end());
+  view.spans_size = !view.direct.empty();
   if (view.direct.empty()) {
     if (above != curve.begin())
       view.nearest = rows_at(curve, (*std::prev(above))->setting.model.params_b);
@@ -168,6 +162,12 @@ StackView view_of(const Series& series, const Rows& curve, const ModelShape& mod
       std::ranges::copy(rows_at(curve, (*above)->setting.model.params_b),
                         std::back_inserter(view.nearest));
     }
+    const auto below = [&](const Row* row) { return row->setting.model.params_b < model.params_b; };
+    view.spans_size = std::ranges::any_of(view.nearest, [&](const Row* small) {
+      return below(small) && std::ranges::any_of(view.nearest, [&](const Row* large) {
+               return !below(large) && may_join(*small, *large);
+             });
+    });
   }
   // The user's own rows bear on every size.
   if (std::ranges::none_of(view.nearest, [](const Row* row) { return row->setting.own; })) {
@@ -207,7 +207,20 @@ bool is_asked_card(const Card& asked, const Card& card) {
 
 void settle_engine(Question& question, const EvidenceIndex& index) {
   if (question.engine.empty()) {
-    const auto usual = engine_of_precision(question.precision);
+    // 16 bits belong to every engine.
+    if (is_16_bit(question.precision)) {
+      question.engine = question.rate ? "vllm" : "transformers";
+      question.precision = canonical_precision(question.precision, "");
+      return;
+    }
+    auto usual = engine_of_precision(question.precision);
+    const auto format = physics::format_of(canonical_precision(question.precision, ""));
+    if (format && format->family == physics::Format::Family::gguf) usual = "llama.cpp";
+    // FP8 in transformers is known only for a dense model on one card at batch 1.
+    if (format && format->family == physics::Format::Family::fp8 &&
+        (question.rate || question.cards > 1 || question.batch_size > 1 ||
+         question.facts.mixture_of_experts))
+      usual = "vllm";
     const std::string name = canonical_precision(question.precision, "");
     // The user's own rows decide; then the card's; then custom; then anybody's.
     int best = usual ? 2 : 0;
@@ -221,7 +234,11 @@ void settle_engine(Question& question, const EvidenceIndex& index) {
       best = std::max(best, rank);
     }
   }
-  question.precision = canonical_precision(question.precision, question.engine);
+  for (std::string* name : {&question.precision, &question.baseline}) {
+    *name = canonical_precision(*name, question.engine);
+    const auto runtime = physics::runtime_of(question.engine);
+    if (runtime == physics::Runtime::llama_cpp && *name == "MXFP4") *name = "MXFP4_MOE";
+  }
 }
 
 Scope scope_of(const Question& question, const EvidenceIndex& index) {
@@ -229,7 +246,7 @@ Scope scope_of(const Question& question, const EvidenceIndex& index) {
   choose_regime(question, index, scope);
   if (scope.regime == nullptr) return scope;
   const Regime& regime = *scope.regime;
-  note_other_workloads(question, index, scope);
+  note_other_workloads(question, scope);
 
   std::vector<const Series*> on_card;
   for (const Series& series : regime.series()) {

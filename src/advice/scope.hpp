@@ -37,7 +37,7 @@ struct Scope {
 };
 
 inline Band band_of(const Question& question) {
-  return band_of(question.prompt_tokens, question.tokens);
+  return band_of(question.prompt_tokens, question.tokens, question.cards);
 }
 
 /// Without a name `asked` means any card of its architecture, and without that any card.

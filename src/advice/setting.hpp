@@ -26,7 +26,7 @@ struct Band {
   /// Steps of a factor of 1.4 beyond the lengths up to which a token costs much the same.
   int prompt = 0;
   int output = 0;
-  bool several_cards = false;
+  int cards = 1;
 
   auto operator<=>(const Band&) const = default;
 };
@@ -36,7 +36,7 @@ inline Band band_of(int prompt_tokens, int tokens, int cards = 1) {
     if (length <= short_length) return 0;
     return static_cast<int>(std::lround(2 * std::log2(length / short_length)));
   };
-  return {steps(prompt_tokens, 64), steps(tokens, record::kUsualTokens), cards > 1};
+  return {steps(prompt_tokens, 64), steps(tokens, record::kUsualTokens), cards};
 }
 
 inline Band band_of(const Observation& row) {

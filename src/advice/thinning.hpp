@@ -1,4 +1,4 @@
-// Which rows a model is fitted to, when a store holds more than can be fitted quickly.
+// Which rows a model takes its variances from, when a store holds many. It learns from them all.
 #pragma once
 
 #include <cstddef>

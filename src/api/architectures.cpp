@@ -55,7 +55,7 @@ Vocabulary vocabulary_of(const Advisor& advisor) {
   std::vector<std::string> architectures = known_architectures();
   std::erase_if(architectures,
                 [](const std::string& arch) { return !is_nvidia_architecture(arch); });
-  std::set<std::string> precisions{"NF4", "INT8"};
+  std::set<std::string> precisions{"NF4", "INT8", "NVFP4", "MXFP4"};
   for (const Observation& row : advisor.observations()) {
     if (!is_16_bit(row.precision)) precisions.insert(row.precision);
     if (!row.gpu_arch.empty() &&

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "advice/advice_json.hpp"
 #include "advice/estimator_terms.hpp"
 #include "advice/long_context.hpp"
 #include "advice/next_step.hpp"
@@ -49,7 +50,7 @@ Json anchors_to_json(const Advice& advice) {
 }
 
 Json question_to_json(const Question& question, int context) {
-  Json input = object_with_room(11);
+  Json input = object_with_room(15);
   input["params_b"] = question.params_b;
   input["arch"] = question.card.arch;
   input["precision"] = question.precision;
@@ -61,35 +62,60 @@ Json question_to_json(const Question& question, int context) {
   input["model"] = known_text(question.model);
   input["prompt_tokens"] = question.prompt_tokens;
   input["tokens"] = question.tokens;
+  input["baseline"] = question.baseline;
+  input["cards"] = question.cards;
+  input["rate"] = question.rate;
+  input["power_limit_w"] = question.power_limit_w;
   return input;
+}
+
+void add_figures(Json& answer, const Advice& advice) {
+  const auto& joules = advice.quantized.joules_per_token;
+  const auto& interval = advice.confidence_interval;
+  answer["delta_pct"] = rounded(advice.delta_percent, 1);
+  answer["ci"] = interval ? Json(estimator_interval(*interval)) : Json();
+  answer["basis"] = estimator_basis(advice.basis);
+  answer["recommendation"] = estimator_recommendation(advice.recommendation);
+  answer["verdict"] = advice_sentence(advice);
+  answer["joules_per_token"] = joules ? Json(rounded(joules->value(), 6)) : Json();
+  answer["tokens_per_s"] = rounded(advice.quantized.tokens_per_s, 2);
+  answer["fits"] = advice.memory.fits;
+  add_details_to_json(answer, advice);
 }
 
 }  // namespace
 
+Json ranking_to_json(const std::vector<Advice>& ranking) {
+  Json lines = Json::array();
+  for (const Advice& advice : ranking) {
+    Json& line = lines.emplace_back(object_with_room(18));
+    line["precision"] = advice.question.precision;
+    line["engine"] = advice.question.engine;
+    add_figures(line, advice);
+  }
+  return lines;
+}
+
 Json estimate_to_json(const Advice& advice, int context) {
   const Question& question = advice.question;
-  const auto& joules = advice.quantized.joules_per_token;
-  Json answer = object_with_room(24);
+  Json answer = object_with_room(36);
   answer["input"] = question_to_json(question, context);
-  answer["delta_pct"] = rounded(advice.delta_percent, 1);
-  answer["ci"] = estimator_interval(advice.confidence_interval.value());
-  answer["basis"] = estimator_basis(advice.basis);
+  add_figures(answer, advice);
   answer["confidence"] = name_of(confidence_of(advice));
-  answer["recommendation"] = estimator_recommendation(advice.recommendation);
-  answer["verdict"] = advice_sentence(advice);
   answer["notes"] = advice.notes;
   answer["crossover_b"] = rounded(advice.crossover_threshold_b, 2);
   answer["anchors"] = anchors_to_json(advice);
+  Json& measurements = answer["measurements"] = Json::array();
+  for (const record::Measurement* row : advice.measurements)
+    measurements.push_back(shown_measurement(*row));
   answer["arch_used"] = nearest_architecture(advice).value_or(question.card.arch);
-  answer["modelled"] =
-      context > kShortContext || (question.batch_size != 1 && advice.basis == Basis::predicted);
+  answer["modelled"] = context > kShortContext || ((question.batch_size != 1 || question.rate) &&
+                                                   advice.basis == Basis::predicted);
   answer["weight_gb"] = nominal_weight_gb(question.params_b, question.precision);
   answer["weight_gb_fp16"] = nominal_weight_gb(question.params_b, kFp16);
   answer["n"] = advice.n;
   answer["stack_id"] = known_text(advice.stack_id);
-  answer["joules_per_token"] = joules ? Json(rounded(joules->value(), 6)) : Json();
   answer["perplexity_delta_pct"] = rounded(advice.perplexity_delta_percent, 2);
-  answer["fits"] = advice.memory.fits;
   answer["eco_gate"] = eco_gate_name(advice.allow_quant());
   answer["lock_reason"] = advice.lock;
   answer["measure_command"] = settling_command(advice);

@@ -9,4 +9,7 @@ namespace ecocompute {
 /// `advice` has a delta, and has been moved to `context` tokens by at_context.
 Json estimate_to_json(const Advice& advice, int context);
 
+/// A line for each answer, with its figures and its verdict.
+Json ranking_to_json(const std::vector<Advice>& ranking);
+
 }  // namespace ecocompute

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "advice/first_choice.hpp"
 #include "advice/long_context.hpp"
 #include "advice/optimization_json.hpp"
 #include "advice/optimizer_flags.hpp"
@@ -11,6 +12,7 @@
 #include "api/estimate_json.hpp"
 #include "api/free_text.hpp"
 #include "core/text.hpp"
+#include "render/advice_text.hpp"
 
 namespace ecocompute {
 namespace {
@@ -20,6 +22,15 @@ Json effective_values(const Json& values, const ParameterTable& table) {
   if (!values.contains("q")) return values;
   const auto words = read_parameters(values, table).arguments.text("q");
   return words ? parameters_in(*words) : values;
+}
+
+/// What most people run in that engine.
+std::string usual_precision(const Question& question) {
+  if (question.engine == "llama.cpp") return "Q4_0";
+  if (question.engine == "ollama") return "Q4_K_M";
+  if (physics::runtime_of(question.engine) != physics::Runtime::server && !question.rate)
+    return "NF4";
+  return physics::kernel_for("FP8", "vllm", question.card)->arithmetic > 1 ? "FP8" : "AWQ_INT4";
 }
 
 void finish_notes(Json& answer, const std::vector<std::string>& more, const ParameterTable& table) {
@@ -78,19 +89,38 @@ const Json& Estimator::architectures() const {
 }
 
 Json Estimator::answer_estimate(const Json& values) const {
-  const auto [arguments, notes] = read_parameters(values, estimate_table_);
+  const Json& precision = find(values, "precision");
+  const bool ranked =
+      precision.is_string() && equals_ignoring_case(precision.get_ref<const std::string&>(), "all");
+  Json others;
+  if (ranked) (others = values).erase("precision");
+  auto [arguments, notes] = read_parameters(ranked ? others : values, estimate_table_);
   Question question = question_from(arguments, advisor_);
-  if (question.precision.empty())
-    question.precision = question.engine == "llama.cpp" ? "Q4_0" : "NF4";
+  if (question.precision.empty() && !ranked) {
+    question.precision = usual_precision(question);
+    if (question.precision != "NF4")
+      notes.push_back(fmt::format("No precision was named, so this is {}; `all` ranks them.",
+                                  question.precision));
+  }
   const int context =
       arguments.integer("context-length", 1, kLongestContext).value_or(kShortContext);
-  const Advice advice = at_context(advisor_.advise(question), context);
+  std::vector<Advice> answers;
+  if (ranked) {
+    answers = advisor_.rank(question);
+  } else {
+    answers.push_back(advisor_.advise(question));
+  }
+  if (answers.empty()) throw usage_error("there is no evidence for this engine");
+  for (Advice& each : answers) each = at_context(std::move(each), context);
+  const Advice& advice = first_choice(answers);
+  if (advice.cannot_run) throw usage_error(advice_sentence(advice));
   if (advice.basis == Basis::none) {
     throw usage_error("there is no evidence to estimate this from",
                       fmt::to_string(fmt::join(advice.notes, " ")));
   }
   Json answer = estimate_to_json(advice, context);
   if (advice.lock) answer["lock_reason"] = with_parameter_names(*advice.lock, estimate_table_);
+  if (ranked) answer["ranking"] = ranking_to_json(answers);
   finish_notes(answer, notes, estimate_table_);
   return answer;
 }

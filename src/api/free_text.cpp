@@ -4,6 +4,7 @@
 #include <cctype>
 #include <initializer_list>
 
+#include "advice/kernels.hpp"
 #include "core/text.hpp"
 #include "evidence/cards.hpp"
 #include "evidence/models.hpp"
@@ -136,6 +137,8 @@ Json architecture_in(const Words& words) {
 
 Json engine_in(const Words& words) {
   for (const std::string& word : words) {
+    if (word.starts_with("tensorrt") || is_among(word, {"trt", "trtllm", "trt-llm"}))
+      return "tensorrt-llm";
     std::string engine = canonical_engine(word);
     if (is_among(engine, {"transformers", "llama.cpp", "vllm", "sglang", "tensorrt-llm", "ollama"}))
       return engine;
@@ -143,30 +146,100 @@ Json engine_in(const Words& words) {
   return std::ranges::find(words, "gguf") != words.end() ? Json("llama.cpp") : Json();
 }
 
-std::optional<std::string> precision_named(const std::string& word, bool gguf) {
+std::optional<std::string> precision_named(const std::string& word, const std::string& engine) {
+  const auto runtime = physics::runtime_of(engine);
+  const bool gguf = runtime == physics::Runtime::llama_cpp;
+  const bool served = runtime == physics::Runtime::server;
   if (word == "q8") return "Q8_0";
-  if (is_among(word, {"8bit", "8bits"})) return gguf ? "Q8_0" : "INT8";
-  if (is_among(word, {"4bit", "4bits", "q4"})) return gguf ? "Q4_0" : "NF4";
+  if (is_among(word, {"8bit", "8bits"})) {
+    if (served) return "FP8";
+    return gguf ? "Q8_0" : "INT8";
+  }
+  if (is_among(word, {"4bit", "4bits", "q4"})) {
+    if (served || engine == "ollama") return served ? "AWQ_INT4" : "Q4_K_M";
+    return gguf ? "Q4_0" : "NF4";
+  }
   const std::string stem = word.substr(0, word.find_first_of("0123456789"));
   const bool numbered =
       stem != word && is_among(stem, {"int", "fp", "nf", "q", "iq", "mxfp", "nvfp"});
   const bool bits = stem.empty() && (word.ends_with("bit") || word.ends_with("bits"));
   if (is_among(word, {"fp16", "fp32", "16bit", "32bit"}))
     return std::nullopt;  // what it is compared with
-  if (numbered || bits || is_among(word, {"awq", "gptq"})) return canonical_precision(word, "");
+  if (numbered || bits || is_among(word, {"awq", "gptq", "w4a16", "w4a8", "w8a8"}))
+    return canonical_precision(word, "");
   return std::nullopt;
 }
 
-Json precision_in(const Words& words, bool gguf) {
+Json precision_in(const Words& words, const std::string& engine) {
   std::string text;
   for (const std::string& word : words)
     text += " " + replace_all(replace_all(word, "-", " "), "/", " ");
   Json found;
   for (const std::string& word : split(replace_all(text, " bit", "bit"), ' ')) {
-    const auto precision = precision_named(word, gguf);
-    if (precision && (found.is_null() || precision == "INT8")) found = *precision;
+    const auto precision = precision_named(word, engine);
+    // "4-bit AWQ" is AWQ.
+    if (precision && (found.is_null() || precision == "INT8" || is_among(word, {"awq", "gptq"})))
+      found = *precision;
   }
   return found;
+}
+
+/// "Q4_K_M against Q8_0". 16 bits are the baseline anyway, on either side.
+Json take_baseline(Words& words, const std::string& engine) {
+  for (std::size_t i = 1; i + 1 < words.size(); ++i) {
+    if (!is_among(words[i], {"vs", "versus", "against"})) continue;
+    const Words before(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(i));
+    Json baseline = precision_in({words[i + 1]}, engine);
+    if (baseline.is_null() || precision_in(before, engine).is_null()) continue;
+    words[i + 1].clear();
+    return baseline;
+  }
+  return nullptr;
+}
+
+/// "4 req/s", "4 requests per second", "32 concurrent".
+Json take_number_before(Words& words, Choices units) {
+  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+    const bool spelt_out =
+        i + 3 < words.size() && words[i + 1] == "requests" && words[i + 3] == "second";
+    if (parse_number(words[i]) && is_among(spelt_out ? "requests/s" : words[i + 1], units))
+      return std::exchange(words[i], "");
+  }
+  return nullptr;
+}
+
+/// "2x3090", "4 x H100", "two L40S", "8 GPUs"; but "8x7b" is a model.
+Json take_cards(Words& words) {
+  const auto is_card = [](std::string_view word) {
+    return is_among(word, {"gpus", "cards", "rtx"}) || find_card(word).has_value();
+  };
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string& word = words[i];
+    const std::size_t times = word.find('x');
+    if (times <= 2 && parse_number(word.substr(0, times)) && is_card(word.substr(times + 1))) {
+      const std::string count = word.substr(0, times);
+      word.erase(0, times + 1);
+      return count;
+    }
+    const std::size_t next = i + 1 < words.size() && words[i + 1] == "x" ? i + 2 : i + 1;
+    if (next >= words.size()) continue;
+    // "two 3090s"
+    const bool plural = !is_card(words[next]) && words[next].ends_with('s') &&
+                        is_card(words[next].substr(0, words[next].size() - 1));
+    if (!plural && !is_card(words[next])) continue;
+    std::string count = word.ends_with('x') ? word.substr(0, word.size() - 1) : word;
+    const bool marked =
+        word.ends_with('x') || next == i + 2 || plural || is_among(words[next], {"gpus", "cards"});
+    if (is_among(word, {"two", "dual", "four", "eight"})) {
+      count = word == "four" ? "4" : (word == "eight" ? "8" : "2");
+    } else if (!parse_number(count) || !(marked || (i > 0 && words[i - 1] == "on"))) {
+      continue;
+    }
+    if (plural) words[next].pop_back();
+    word.clear();
+    return count;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -179,9 +252,19 @@ Json parameters_in(std::string_view question) {
   };
   const Json engine = engine_in(words);
   keep("engine", engine);
-  keep("precision", precision_in(words, engine == "llama.cpp"));
-  keep("batch", take_count(words, {"batch", "batchsize", "bs"}));
+  const std::string engine_name = engine.is_null() ? "" : engine.get<std::string>();
+  keep("baseline", take_baseline(words, engine_name));
+  keep("precision", precision_in(words, engine_name));
+  if (std::ranges::any_of(
+          words, [](const auto& word) { return is_among(word, {"rank", "best", "which"}); }))
+    keep("precision", "all");
+  keep("rate", take_number_before(words, {"rps", "qps", "req/s", "requests/s", "requests/sec"}));
+  keep("prompt_tokens", take_count(words, {"prompt", "input", "isl"}));
+  keep("tokens", take_count(words, {"output", "osl"}));
+  keep("batch", take_number_before(words, {"concurrent", "users", "streams"}));
+  keep("batch", take_count(words, {"batch", "batchsize", "bs", "concurrency"}));
   keep("ctx", take_count(words, {"ctx", "context", "contextlength", "seq", "seqlen", "sequence"}));
+  keep("cards", take_cards(words));
   keep("model", take_model(words));
   keep("gpu", take_card(words));
   if (!found.contains("gpu")) keep("arch", architecture_in(words));

@@ -7,6 +7,7 @@
 #include "api/free_text.hpp"
 #include "core/text.hpp"
 #include "render/citation_text.hpp"
+#include "report/excerpt.hpp"
 #include "validate/schema_check.hpp"
 
 namespace ecocompute {
@@ -14,13 +15,16 @@ namespace {
 
 constexpr int kLongestToolText = 1000;
 
-/// `names` are separated by spaces.
-Json input_schema_of(const ParameterTable& table, std::string_view names) {
+/// All of the table's parameters but `q`.
+Json input_schema_of(const ParameterTable& table) {
   Json properties = Json::object();
-  for (const std::string& name : split(names, ' ')) {
-    Json schema = parameter_schema(*std::ranges::find(table, name, &Parameter::name));
-    if (schema["type"] != "string") schema["exclusiveMinimum"] = 0;
-    properties[name] = std::move(schema);
+  for (const Parameter& parameter : table) {
+    if (parameter.name == "q") continue;
+    Json schema = parameter_schema(parameter);
+    if (schema["type"] != "string" && schema["type"] != "array" &&
+        parameter.name != "max_perplexity_increase")
+      schema["exclusiveMinimum"] = 0;
+    properties[parameter.name] = std::move(schema);
   }
   return {{"type", "object"}, {"properties", std::move(properties)}};
 }
@@ -45,18 +49,17 @@ Json with_query_applied(Json arguments) {
 }
 
 Tool should_i_quantize(const Estimator& estimator) {
-  Json schema = input_schema_of(estimator.estimate_table(),
-                                "params_b arch precision batch ctx gpu model engine stack");
+  Json schema = input_schema_of(estimator.estimate_table());
   schema["properties"]["query"] = text_schema(
       "The question in words, such as 'NF4 for a 7B model on an RTX 4090'; overrides what it "
       "names");
   return {
       "should_i_quantize", "Should I quantize?",
-      "Tells whether quantizing a language model saves or costs GPU energy against FP16, with a "
-      "95% "
-      "interval and the measurements behind it. Needs a size (params_b or model) and a card (gpu "
-      "or "
-      "arch), as arguments or in query. Pass on `basis` and `ci` with the figure: `estimated` was "
+      "Tells whether quantizing a language model saves or costs GPU energy, with joules and tokens "
+      "a "
+      "second, 95% intervals and the measurements behind them. With precision `all` it ranks the "
+      "formats. Needs a size (params_b or model) and a card (gpu or arch), as arguments or in "
+      "query. Pass on `basis` and `ci` with the figure: `estimated` was "
       "never measured.",
       std::move(schema), [&estimator](const Json& arguments) {
         const Json answer = estimator.estimate(with_query_applied(arguments));
@@ -69,15 +72,13 @@ Tool list_architectures(const Estimator& estimator) {
       "list_architectures", "List architectures",
       "Lists the GPU architectures, and for each the precisions, model sizes, cards and software "
       "stacks that were measured, with the size above which quantizing saved energy.",
-      input_schema_of({}, ""), [&estimator](const Json& /*arguments*/) {
+      input_schema_of({}), [&estimator](const Json& /*arguments*/) {
         return ToolAnswer{to_text(estimator.architectures()), estimator.architectures()};
       }};
 }
 
 Tool recommend_config(const Estimator& estimator) {
-  Json schema = input_schema_of(estimator.optimize_table(),
-                                "params_b arch objective max_latency_ms max_vram_gb min_throughput "
-                                "batch context gpu model engine stack");
+  Json schema = input_schema_of(estimator.optimize_table());
   schema["required"] = {"params_b", "arch"};
   return {
       "recommend_config", "Recommend a configuration",
@@ -112,7 +113,7 @@ Tool cite() {
       text_schema("Such as 'fp8', 'method' or 'int8 ada'; all artifacts without one");
   return {"cite",
           "Cite",
-          "Gives the published EcoCompute artifacts to cite for a topic, with their DOIs.",
+          "Gives the EcoCompute artifacts, or other authors' repositories, to cite for a topic.",
           {{"type", "object"}, {"properties", {{"topic", topic}, {"format", format}}}},
           citations_for};
 }
@@ -145,6 +146,16 @@ Json call_tool(const Tool& tool, const Json& arguments) {
     std::string faults;
     for (const Violation& violation : SchemaCheck(tool.input_schema, tool.name).check(arguments)) {
       faults += "\n" + describe(violation);
+    }
+    // An argument that was passed over would give a sure answer to another question.
+    const Json& known = find(tool.input_schema, "properties");
+    for (const auto& [name, value] : arguments.items()) {
+      if (known.empty() || known.contains(name) || name == "q") continue;
+      std::vector<std::string> names;
+      for (const auto& [other, schema] : known.items()) names.push_back(other);
+      const auto likely = closest_match(excerpt(name), names);
+      faults += fmt::format("\nthere is no argument '{}'{}", excerpt(name),
+                            likely ? "; did you mean " + *likely + "?" : "");
     }
     if (!faults.empty()) return tool_failure("Invalid arguments for " + tool.name + ":" + faults);
     const ToolAnswer answer = tool.call(arguments);

@@ -1,6 +1,7 @@
 #include "api/parameters.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -27,10 +28,18 @@ ParameterTable subject_parameters(const Vocabulary& vocabulary) {
       {"arch", "arch", Kind::text, "The card's architecture", vocabulary.architectures},
       {"gpu", "gpu", Kind::text, "The card, such as RTX 4090; more exact than arch"},
       {"engine", "engine", Kind::text,
-       "transformers, llama.cpp, vllm, ...; by default the precision's own"},
+       "transformers, llama.cpp, ollama, vllm, sglang or tensorrt-llm; by default the precision's "
+       "own"},
       {"stack", "stack", Kind::text, "A stack's id, or PACKAGE=VERSION,...; narrows the interval"},
       {"prompt_tokens", "prompt-tokens", Kind::count, "The prompt's length (default 32)"},
-      {"tokens", "tokens", Kind::count, "New tokens in each sequence (default 256)"}};
+      {"tokens", "tokens", Kind::count, "New tokens in each sequence (default 256)"},
+      {"output_tokens", "tokens", Kind::count, "Another name for tokens"},
+      {"baseline", "baseline", Kind::text, "The precision to compare with (default FP16)"},
+      {"cards", "cards", Kind::count, "How many such cards share the model (default 1)"},
+      {"num_gpus", "cards", Kind::count, "Another name for cards"},
+      {"rate", "rate", Kind::number,
+       "Requests a second, in place of a full batch; always modelled"},
+      {"power_limit_w", "power-limit", Kind::number, "Of each card (default: its rated power)"}};
 }
 
 bool is_list(Kind kind) { return kind == Kind::texts || kind == Kind::counts; }
@@ -89,10 +98,14 @@ ParameterTable estimate_parameters(const Vocabulary& vocabulary) {
   ParameterTable table = subject_parameters(vocabulary);
   table.insert(
       table.end(),
-      {{"precision", "precision", Kind::text, "What to compare with FP16 (default NF4)",
-        vocabulary.precisions},
+      {{"precision", "precision", Kind::text,
+        fmt::format("Such as {}, or any GGUF type; `all` ranks them. Default: NF4, or the engine's "
+                    "usual one",
+                    fmt::join(vocabulary.precisions, ", "))},
        {"batch", "batch-size", Kind::count, "Sequences generated at once (default 1)"},
+       {"batch_size", "batch-size", Kind::count, "Another name for batch"},
        {"ctx", "context-length", Kind::count, "Tokens of context (default 2048)"},
+       {"context", "context-length", Kind::count, "Another name for ctx"},
        {"max_perplexity_increase", "max-perplexity-increase", Kind::number,
         "In percent; eco_gate locks above it, or if perplexity was not measured"},
        {"q", "q", Kind::text, "The question in words; every other parameter is then ignored"}});
@@ -110,10 +123,12 @@ ParameterTable optimize_parameters(const Vocabulary& vocabulary) {
        {"max_vram_gb", "max-vram-gb", Kind::number, "The most memory to use (default: the card's)"},
        {"min_throughput", "min-throughput", Kind::number,
         "The fewest tokens a second, over the whole batch"},
-       {"precisions", "precision", Kind::texts, "The precisions to try (default FP16, NF4, INT8)"},
+       {"precisions", "precision", Kind::texts,
+        "The precisions to try (default: the engine's usual ones)"},
        {"precision", "precision", Kind::text, "The one precision to try"},
        {"batches", "batch-size", Kind::counts, "The batches to try (default 1, 2, 4, 8, 16, 32)"},
        {"batch", "batch-size", Kind::count, "The one batch to try"},
+       {"batch_size", "batch-size", Kind::count, "Another name for batch"},
        {"contexts", "context-length", Kind::counts,
         "The contexts to try (default 512, 1024, 2048, 4096, 8192)"},
        {"context", "context-length", Kind::count, "The one context to try, in tokens"},

@@ -23,7 +23,7 @@ void print_ranking(const std::vector<Advice>& ranking, const std::string& format
 Json report_of(const Advice& advice) {
   if (const auto report = flat_report_of(advice)) return flat_report_to_json(*report);
   throw Error(ExitCode::answer_is_no,
-              "a flat report needs an energy figure, and the evidence gives none",
+              "a flat report needs an energy figure against 16 bits, and this answer has none",
               "Measure it: " + settling_command(advice).value_or("ecocompute measure"));
 }
 
@@ -60,6 +60,7 @@ Subcommand advise_command() {
           "Without --gpu it takes this machine's card; without --precision it ranks them all.\n\n"
           "Examples:\n"
           "  ecocompute advise --gpu 4090 --model 7B\n"
+          "  ecocompute advise --gpu H100 --model Llama-3.1-70B --cards 2 --engine vllm --rate 4\n"
           "  ecocompute advise --gpu 5090 --model Qwen/Qwen2.5-3B --precision NF4 \\\n"
           "    --stack bitsandbytes=0.50.2 --tokens-per-day 5e7 --price 0.25 --carbon 380",
       .run = run_advise};

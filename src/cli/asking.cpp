@@ -16,11 +16,11 @@ std::optional<Device> first_local_card() {
 }  // namespace
 
 Flag evidence_flag() {
-  return {"evidence", "DIR", "Use only DIR/sessions.csv and DIR/observations.csv"};
+  return {"evidence", "DIR", "Use only the tables in DIR, in place of the bundled ones and yours"};
 }
 
 Advisor advisor_from(const Arguments& arguments) {
-  return Advisor(load_evidence(arguments.text("evidence")));
+  return Advisor::from(gather_evidence(arguments.text("evidence")));
 }
 
 LocalMachine local_machine() { return {.card = first_local_card, .read_folders = true}; }

@@ -50,16 +50,18 @@ ExitCode run_cite(const Arguments& arguments) {
 }  // namespace
 
 Subcommand cite_command() {
-  return {.name = "cite",
-          .summary = "What to cite for a topic, a session or saved advice",
-          .operands = {"TOPIC|FILE", "Such as fp8, method or int8 ada; all six without one", 0,
-                       Operands::kAny},
-          .flags =
-              {{"format", "FORMAT", "csl is CSL-JSON (default: bibtex)", {"bibtex", "csl", "text"}},
-               json_flag()},
-          .examples =
-              "Examples:\n  ecocompute cite int8 ada\n  ecocompute cite advice.json --format csl",
-          .run = run_cite};
+  return {
+      .name = "cite",
+      .summary = "What to cite for a topic, a session or saved advice",
+      .operands = {"TOPIC|FILE",
+                   "Such as fp8, method, vllm h100 or measurements; EcoCompute's six without one",
+                   0, Operands::kAny},
+      .flags =
+          {{"format", "FORMAT", "csl is CSL-JSON (default: bibtex)", {"bibtex", "csl", "text"}},
+           json_flag()},
+      .examples =
+          "Examples:\n  ecocompute cite int8 ada\n  ecocompute cite advice.json --format csl",
+      .run = run_cite};
 }
 
 }  // namespace ecocompute

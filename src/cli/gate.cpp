@@ -13,7 +13,13 @@ ExitCode run_gate(const Arguments& arguments) {
     throw usage_error("gate needs a --precision", "`ecocompute advise` ranks them all.");
   }
   const Advisor advisor = advisor_from(arguments);
-  const Advice advice = advisor.advise(local_question(arguments, advisor));
+  const Question question = local_question(arguments, advisor);
+  if (is_16_bit(question.precision)) {
+    throw usage_error(
+        question.precision + " is not quantized; it is what the others are compared with",
+        "Name a precision such as NF4, FP8 or Q4_0.");
+  }
+  const Advice advice = advisor.advise(question);
   print(arguments.has("json") ? to_text(advice_to_json(advice)) : gate_text(advice));
   return advice.allow_quant() ? ExitCode::done : ExitCode::answer_is_no;
 }

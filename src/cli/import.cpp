@@ -48,8 +48,8 @@ ExitCode run_import(const Arguments& arguments) {
         print_error(*outcome.error);
         code = std::max(code, outcome.error->code());
       } else if (!arguments.has("json") && outcome.added + outcome.already_stored > 0) {
-        print(printable(fmt::format("{}: {} added, {} already there{}\n", one_line(file), outcome.added,
-                                    outcome.already_stored,
+        print(printable(fmt::format("{}: {} added, {} already there{}\n", one_line(file),
+                                    outcome.added, outcome.already_stored,
                                     outcome.speed_only ? "; speed only, no energy" : "")));
         for (const std::string& question : outcome.questions) {
           if (outcome.added > 0 && questions.size() < kMostQuestions &&

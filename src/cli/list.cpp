@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "advice/question_flags.hpp"
@@ -10,6 +11,7 @@
 #include "core/text.hpp"
 #include "evidence/evidence.hpp"
 #include "evidence/listing.hpp"
+#include "evidence/measurement_table.hpp"
 #include "evidence/name_cache.hpp"
 #include "evidence/result_store.hpp"
 #include "record/stack_id.hpp"
@@ -23,8 +25,9 @@ using record::Measurement;
 using Taker = std::function<void(const Measurement&)>;
 
 /// A filter may name any card, engine or precision that a row has.
-Question filter_from(const Arguments& arguments, std::vector<Observation> known, bool with_store) {
-  // Advice refuses a baseline's precision, which here is one like any other.
+Question filter_from(const Arguments& arguments, std::vector<Observation> known,
+                     const std::vector<Measurement>& unpaired, bool with_store) {
+  // Advice refuses FP32, which here is one like any other.
   Arguments setup;
   bool filtered = false;
   const std::string precision = canonical_precision(arguments.text("precision").value_or(""), "");
@@ -35,15 +38,15 @@ Question filter_from(const Arguments& arguments, std::vector<Observation> known,
     filtered = filtered || value;
   }
   if (!filtered) return {};
-  if (with_store) {
-    for (const Measurement& row : stored_setups(default_store_path())) {
-      const record::Conditions& of = row.conditions;
-      known.push_back({.gpu_model = of.gpu_model,
-                       .gpu_arch = of.gpu_arch,
-                       .engine = of.engine,
-                       .precision = of.precision});
-    }
-  }
+  const auto know = [&](const Measurement& row) {
+    const record::Conditions& of = row.conditions;
+    known.push_back({.gpu_model = of.gpu_model,
+                     .gpu_arch = of.gpu_arch,
+                     .engine = of.engine,
+                     .precision = of.precision});
+  };
+  std::ranges::for_each(unpaired, know);
+  if (with_store) std::ranges::for_each(stored_setups(default_store_path()), know);
   Question filter = setup_from(setup, Advisor(std::move(known)));
   if (unquantized) filter.precision = precision;
   return filter;
@@ -53,7 +56,10 @@ Question filter_from(const Arguments& arguments, std::vector<Observation> known,
 void for_each_chosen(const Arguments& arguments, const Taker& take) {
   const auto tables = arguments.text("evidence");
   const std::vector<Observation> published = tables ? load_evidence(*tables) : with_bundled({});
-  const Question filter = filter_from(arguments, published, !tables);
+  std::vector<Measurement> unpaired;
+  if (arguments.has("all") && !arguments.has("mine"))
+    unpaired = tables ? gather_evidence(*tables).measurements : bundled_measurements();
+  const Question filter = filter_from(arguments, published, unpaired, !tables);
   const std::string model = model_base_name(arguments.text("model").value_or(""));
   NameCache names;
   const auto take_if_chosen = [&](const Measurement& row) {
@@ -73,6 +79,7 @@ void for_each_chosen(const Arguments& arguments, const Taker& take) {
   const auto begin = [&] {
     if (std::exchange(begun, true)) return;
     for (const Observation& row : published) take_if_chosen(measurement_of(row));
+    for (const Measurement& row : unpaired) take_if_chosen(row);
   };
   if (!tables) {
     for_each_stored(default_store_path(), [&](const Measurement& row) {
@@ -164,16 +171,17 @@ ExitCode run_list(const Arguments& arguments) {
 
 Subcommand list_command() {
   std::vector<Flag> flags = setup_flags();
-  flags.insert(flags.end(), {{"model", "TEXT", "Part of the model's name"},
-                             {"mine", "", "Only what you measured or imported"},
-                             {"all", "", "Also baselines, and rows with no baseline or no energy"},
-                             evidence_flag(),
-                             {"format",
-                              "FORMAT",
-                              "flat (or report) is an array of flat reports",
-                              {"text", "json", "csv", "flat", "report"}},
-                             {"out", "DIR", "With --format flat: one file for each report"},
-                             json_flag()});
+  flags.insert(flags.end(),
+               {{"model", "TEXT", "Part of the model's name"},
+                {"mine", "", "Only what you measured or imported"},
+                {"all", "", "Also rows with no baseline or no energy, 4,000 of them bundled"},
+                evidence_flag(),
+                {"format",
+                 "FORMAT",
+                 "flat (or report) is an array of flat reports",
+                 {"text", "json", "csv", "flat", "report"}},
+                {"out", "DIR", "With --format flat: one file for each report"},
+                json_flag()});
   return {.name = "list",
           .summary = "Show, filter and export the evidence",
           .flags = std::move(flags),

@@ -86,7 +86,7 @@ fs::path report_file(const Arguments& arguments, bool is_table) {
 std::string page_of(const Arguments& arguments, const std::vector<fs::path>& sessions) {
   ConsoleProgress progress;
   const std::optional<fs::path> tables = arguments.text("evidence");
-  return sessions.empty() ? evidence_page(Advisor(load_evidence(tables)))
+  return sessions.empty() ? evidence_page(Advisor::from(gather_evidence(tables)))
                           : sessions_page(sessions, progress);
 }
 

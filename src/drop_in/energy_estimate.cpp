@@ -70,7 +70,7 @@ void warn_of_other_card(const DropInSettings& settings, const Device& device, Pr
 Json make_report(const DropInSettings& settings, Progress& progress) {
   const auto [device, sensor] = find_local_card(settings.dry_run);
   const auto estimate = [&, local = device] {
-    return estimated_report(settings, local, Advisor(load_evidence()));
+    return estimated_report(settings, local, Advisor::from(gather_evidence()));
   };
   if (settings.dry_run || !device) {
     if (!settings.dry_run)

@@ -9,3 +9,7 @@ ecocompute_embed(ecocompute_evidence published_observations data/evidence/observ
 ecocompute_embed(ecocompute_evidence card_table data/cards.csv)
 ecocompute_embed(ecocompute_evidence model_table data/models.csv)
 ecocompute_embed(ecocompute_evidence citation_table data/citations.json)
+ecocompute_embed(ecocompute_evidence published_measurements data/evidence/measurements.csv)
+ecocompute_embed(ecocompute_evidence source_table data/evidence/sources.csv)
+ecocompute_embed(ecocompute_evidence quality_table data/evidence/quality.csv)
+ecocompute_embed(ecocompute_evidence shape_table data/model_shapes.csv)

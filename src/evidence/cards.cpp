@@ -23,7 +23,8 @@ struct CardName {
 
 bool is_filler(std::string_view word) {
   static const std::vector<std::string> fillers = split(
-      "nvidia geforce tesla rtx gtx gpu generation edition workstation blackwell with design amd "
+      "nvidia geforce tesla rtx gtx rx gpu generation edition workstation blackwell with design "
+      "amd "
       "radeon instinct tensor core lhr oam graphics card",
       ' ');
   return word.starts_with("hbm") || std::ranges::find(fillers, word) != fillers.end();
@@ -44,6 +45,7 @@ CardName parse_name(std::string_view name) {
   for (std::string_view word : words_of(name)) {
     if (is_filler(word)) continue;
     if (word.starts_with("rtx") || word.starts_with("gtx")) word.remove_prefix(3);
+    if (word.starts_with("rx")) word.remove_prefix(2);
     const auto memory =
         word.ends_with("gb") ? parse_number(word.substr(0, word.size() - 2)) : std::nullopt;
     if (memory) {
@@ -75,6 +77,8 @@ Table read_table() {
                       {"power_w", number},
                       {"memory_kind"},
                       {"chip"},
+                      {"tflops", number},
+                      {"integer_tops", number},
                       {"aliases"}});
   Table table;
   for (const CsvTable::Row& row : csv.rows()) {
@@ -91,7 +95,9 @@ Table read_table() {
                            .memory_kind = row.text("memory_kind").value_or(""),
                            .memory_gb = row.number("memory_gb"),
                            .bandwidth_gb_s = row.number("bandwidth_gb_s"),
-                           .rated_watts = row.number("power_w")});
+                           .rated_watts = row.number("power_w"),
+                           .tflops = row.number("tflops"),
+                           .integer_tops = row.number("integer_tops")});
   }
   return table;
 }
@@ -137,10 +143,13 @@ bool is_nvidia_architecture(std::string_view arch) {
 
 std::optional<Card> find_card(std::string_view name) {
   const CardName typed = parse_name(name);
+  const Card* first = nullptr;
   for (const auto& [known, index] : table().names) {
-    if (means(typed, known)) return table().cards[index];
+    if (!means(typed, known)) continue;
+    if (typed.form.empty() || typed.form == known.form) return table().cards[index];
+    if (first == nullptr) first = &table().cards[index];
   }
-  return std::nullopt;
+  return first == nullptr ? std::nullopt : std::optional(*first);
 }
 
 Card card_named(std::string_view name, std::string_view arch) {
@@ -158,8 +167,9 @@ Card card_named(std::string_view name, std::string_view arch) {
 
 const Card* typical_card(std::string_view arch) {
   static const std::map<std::string_view, std::string_view> typical{
-      {"pascal", "P40"},   {"volta", "V100S"},     {"turing", "T4"},         {"ampere", "A800"},
-      {"ada", "RTX 4090"}, {"hopper", "H100 SXM"}, {"blackwell", "RTX 5090"}};
+      {"pascal", "P40"},         {"volta", "V100S"},  {"turing", "T4"},
+      {"ampere", "A800"},        {"ada", "RTX 4090"}, {"hopper", "H100 SXM"},
+      {"blackwell", "RTX 5090"}, {"cdna", "MI300X"},  {"rdna", "RX 7900 XTX"}};
   const auto found = typical.find(arch);
   if (found == typical.end()) return nullptr;
   return &*std::ranges::find(known_cards(), found->second, &Card::name);

@@ -23,6 +23,9 @@ struct Card {
   std::optional<double> memory_gb;
   std::optional<double> bandwidth_gb_s;
   std::optional<double> rated_watts;
+  /// Dense 16-bit matrix arithmetic that sums in 32 bits, and 32-bit integer arithmetic.
+  std::optional<double> tflops;
+  std::optional<double> integer_tops;
 };
 
 std::span<const Card> known_cards();

@@ -10,7 +10,10 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "embedded/citation_table.hpp"
+#include "evidence/measurement_table.hpp"
+#include "evidence/name_cache.hpp"
 #include "io/text_file.hpp"
+#include "record/names.hpp"
 #include "report/document.hpp"
 #include "report/report_facts.hpp"
 #include "report/session_file.hpp"
@@ -62,21 +65,66 @@ Words vocabulary() {
   return {words.begin(), words.end()};
 }
 
-Words topic_words(std::string_view topic) {
+bool is_filler_word(std::string_view word) {
   static const Words fillers = split("rtx nvidia geforce tesla on the and for of in", ' ');
+  return has(fillers, word);
+}
+
+std::vector<Artifact> repositories_where(const auto& wanted) {
+  std::vector<Artifact> found;
+  std::ranges::copy_if(repository_artifacts(), std::back_inserter(found), wanted);
+  return found;
+}
+
+/// Those that the topic names, or that have a row with its every card, engine and format.
+std::vector<Artifact> repositories_for(std::string_view topic) {
+  Words words = split(replace_all(lower(topic), ",", " "), ' ');
+  std::erase_if(words, is_filler_word);
+  if (words == Words{"measurements"}) return repository_artifacts();
+  std::vector<Artifact> named = repositories_where([&](const Artifact& each) {
+    return words.size() == 1 && words[0].size() > 3 && contains(lower(each.title), words[0]);
+  });
+  if (!named.empty()) return named;
+  NameCache names;
+  std::set<std::string> credits;
+  for (const record::Measurement& row : bundled_measurements()) {
+    const record::Conditions& of = row.conditions;
+    const auto describes = [&](const std::string& word) {
+      return word == of.engine || word == of.gpu_arch ||
+             canonical_precision(word, "") == of.precision ||
+             names.card(word).chip == names.card(of.gpu_model).chip;
+    };
+    if (std::ranges::all_of(words, describes)) credits.insert(row.source.credit);
+  }
+  return repositories_where(
+      [&](const Artifact& each) { return credits.contains("github.com/" + each.title); });
+}
+
+/// Whether the text names this repository, and not one whose name begins the same.
+bool names_repository(std::string_view text, const Artifact& repository) {
+  const std::string& name = repository.title;
+  for (std::size_t at = 0; (at = text.find(name, at)) != std::string_view::npos;
+       at += name.size()) {
+    if (!text.substr(at + name.size()).starts_with('-')) return true;
+  }
+  return false;
+}
+
+Words topic_words(std::string_view topic) {
   const Words known = vocabulary();
   const std::string text = replace_all(replace_all(lower(topic), ",", " "), "4090 d ", "4090d ");
   Words words;
   for (std::string word :
        split(replace_all(replace_all(text, "llama-cpp", "llama.cpp"), "-", " "), ' ')) {
-    if (has(fillers, word)) continue;
+    if (is_filler_word(word)) continue;
     if (word.starts_with("rtx")) word.erase(0, 3);
     word = citation_json().at("synonyms").value(word, word);
     if (!has(known, word)) {
       const auto likely = closest_match(word, known);
-      throw usage_error(fmt::format("'{}' is neither a file nor a known topic", word),
-                        fmt::format("{}Topics: {}.", likely ? "Did you mean " + *likely + "? " : "",
-                                    fmt::join(known, ", ")));
+      throw usage_error(
+          fmt::format("'{}' is neither a file nor a known topic", word),
+          fmt::format("{}Topics: {}, measurements; or an engine, card or format of `list --all`.",
+                      likely ? "Did you mean " + *likely + "? " : "", fmt::join(known, ", ")));
     }
     words.push_back(word);
   }
@@ -112,8 +160,14 @@ Sources sources_of_advice(const Json& answers) {
       }
     }
   }
-  return {artifacts_where([&](const Artifact& artifact) { return has(dois, artifact.doi); }),
-          {credits.begin(), credits.end()}};
+  std::vector<Artifact> cited =
+      artifacts_where([&](const Artifact& artifact) { return has(dois, artifact.doi); });
+  for (const Artifact& repository : repository_artifacts()) {
+    if (std::ranges::any_of(credits,
+                            [&](const auto& each) { return names_repository(each, repository); }))
+      cited.push_back(repository);
+  }
+  return {std::move(cited), {credits.begin(), credits.end()}};
 }
 
 }  // namespace
@@ -127,8 +181,32 @@ const std::vector<Artifact>& known_artifacts() {
   return artifacts;
 }
 
+const std::vector<Artifact>& repository_artifacts() {
+  static const std::vector<Artifact> artifacts = [] {
+    std::vector<Artifact> made;
+    for (const DataSource& source : data_sources()) {
+      made.push_back({.key = replace_all(replace_all(lower(source.name), "/", "_"), "-", "_"),
+                      .entry = "misc",
+                      .title = source.name,
+                      .version = source.commit,
+                      .note = "Licence: " + source.licence,
+                      .url = "https://" + source.credit(),
+                      .purpose = source.about,
+                      .author = source.name.substr(0, source.name.find('/'))});
+    }
+    return made;
+  }();
+  return artifacts;
+}
+
 std::vector<Artifact> artifacts_for_topic(std::string_view topic) {
-  const Words words = topic_words(topic);
+  Words words;
+  try {
+    words = topic_words(topic);
+  } catch (const Error&) {
+    if (std::vector<Artifact> found = repositories_for(topic); !found.empty()) return found;
+    throw;
+  }
   Words about_results = words;
   for (const Artifact& artifact : known_artifacts()) {
     std::erase_if(about_results,
@@ -148,8 +226,11 @@ Sources sources_of_file(const fs::path& path) {
   const std::string text = read_text(file);
   if (syntax_of(file) == Syntax::detect && contains(text, "It rests on")) {
     // Advice saved as it was printed.
-    return {artifacts_where([&](const Artifact& artifact) { return contains(text, artifact.doi); }),
-            {}};
+    std::vector<Artifact> cited =
+        artifacts_where([&](const Artifact& artifact) { return contains(text, artifact.doi); });
+    std::ranges::copy_if(repository_artifacts(), std::back_inserter(cited),
+                         [&](const Artifact& each) { return names_repository(text, each); });
+    return {std::move(cited), {}};
   }
   const Json document = parse_document(text, file.string(), syntax_of(file)).value;
   const Json answers = document.is_array() ? document : Json::array({document});

@@ -22,7 +22,7 @@ struct Artifact {
   };
 
   std::string key;
-  /// BibTeX's "article", "techreport" or "dataset".
+  /// BibTeX's "article", "techreport", "dataset" or "misc".
   std::string entry;
   std::string title;
   int year = 0;
@@ -36,12 +36,17 @@ struct Artifact {
   /// Words that call for it whatever else the topic says.
   std::vector<std::string> ideas;
   std::vector<Results> results;
+  /// Of a repository of measurements, which has no year and no DOI. Empty for EcoCompute's author.
+  std::string author;
 };
 
 const std::vector<Artifact>& known_artifacts();
 
-/// "fp8", "method", "int8 ada". Empty if none has such results. Throws a usage error for an unknown
-/// word.
+/// The repositories whose figures are bundled.
+const std::vector<Artifact>& repository_artifacts();
+
+/// "fp8", "method", "int8 ada". Empty if none has such results. A word that EcoCompute's artifacts
+/// lack, as in "vllm h100", turns to the repositories. Throws a usage error for an unknown word.
 std::vector<Artifact> artifacts_for_topic(std::string_view topic);
 
 struct Sources {

@@ -4,6 +4,7 @@
 
 #include "evidence/copies.hpp"
 #include "evidence/intake.hpp"
+#include "evidence/measurement_table.hpp"
 #include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
 
@@ -43,15 +44,31 @@ std::vector<Observation> with_bundled(std::vector<Observation> own) {
 }
 
 std::vector<Observation> load_evidence(const std::optional<fs::path>& tables) {
-  std::vector<Observation> rows =
-      without_superseded(tables ? read_published(*tables) : bundled_observations());
+  return gather_evidence(tables).comparisons;
+}
+
+Evidence gather_evidence(const std::optional<fs::path>& tables) {
+  Evidence evidence{
+      .comparisons = without_superseded(tables ? read_published(*tables) : bundled_observations()),
+      .bundled = !tables};
   if (tables) {
     // Nobody has checked these tables' doubtful rows, as the bundled ones were.
-    for (Observation& row : rows) row.stored = weight_of(row) < 1;
-    return rows;
+    for (Observation& row : evidence.comparisons) row.stored = weight_of(row) < 1;
+    if (fs::exists(*tables / "measurements.csv"))
+      evidence.measurements = read_measurement_table(*tables / "measurements.csv");
+    if (fs::exists(*tables / "physics.csv")) evidence.constants = *tables / "physics.csv";
+    return evidence;
   }
-  const auto bundled = std::ssize(rows);
-  return without_copies(read_store(default_store_path(), std::move(rows)), bundled);
+  const auto bundled = std::ssize(evidence.comparisons);
+  for_each_stored(default_store_path(), [&](record::Measurement&& row) {
+    if (row.compares_energy()) {
+      evidence.comparisons.emplace_back(observation_of(std::move(row))).stored = true;
+    } else if (row.own() || !is_bundled_source(row.source.credit)) {
+      evidence.measurements.push_back(std::move(row));
+    }
+  });
+  evidence.comparisons = without_copies(std::move(evidence.comparisons), bundled);
+  return evidence;
 }
 
 }  // namespace ecocompute

@@ -19,4 +19,17 @@ std::vector<Observation> with_bundled(std::vector<Observation> own);
 /// The bundled rows and the store; or, with `tables`, only those of that folder.
 std::vector<Observation> load_evidence(const std::optional<fs::path>& tables = {});
 
+/// The comparisons, and all that has no baseline or no energy.
+struct Evidence {
+  std::vector<Observation> comparisons;
+  std::vector<record::Measurement> measurements;
+  /// Whether the bundled measurements count too. They are read as they are needed.
+  bool bundled = true;
+  /// A table to take the place of data/physics.csv.
+  std::optional<fs::path> constants;
+};
+
+/// As load_evidence, with a folder's measurements.csv and physics.csv where it has them.
+Evidence gather_evidence(const std::optional<fs::path>& tables = {});
+
 }  // namespace ecocompute

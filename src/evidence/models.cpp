@@ -306,7 +306,7 @@ std::optional<std::string> example_model(double params_b) {
   std::optional<std::string> nearest;
   double least = std::log(1.2);
   for (const auto& [facts, hub_id] : known_models()) {
-    if (!hub_id) continue;
+    if (!hub_id || facts.mixture_of_experts) continue;
     const double distance =
         std::abs(std::log(read_words(facts.key).params_b.value_or(0) / params_b));
     if (distance < least) {

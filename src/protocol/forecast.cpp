@@ -8,7 +8,7 @@
 namespace ecocompute {
 namespace {
 
-/// Decoding reads every weight once for each token, so memory sets the pace until the host does.
+/// For a processor, or an engine or a card that the physical model does not know.
 double guess_seconds_per_token(const ArmFacts& facts, bool on_cpu) {
   const double bytes_per_s = on_cpu ? 15e9 : 500e9;
   const double host_s = on_cpu ? 0.005 : 0.015;
@@ -26,6 +26,13 @@ Forecast::Forecast(const Session& session, bool on_cpu)
   for (const ArmFacts& facts : session.arms) {
     seconds_per_token_.push_back(guess_seconds_per_token(facts, on_cpu));
   }
+}
+
+Forecast::Forecast(const Session& session, bool on_cpu,
+                   const std::vector<std::optional<double>>& steps)
+    : Forecast(session, on_cpu) {
+  for (std::size_t arm = 0; !on_cpu && arm < std::min(steps.size(), seen_.size()); ++arm)
+    seconds_per_token_[arm] = steps[arm].value_or(seconds_per_token_[arm]);
 }
 
 void Forecast::saw_generation(const Slot& slot, double seconds) {

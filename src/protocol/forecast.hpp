@@ -18,6 +18,8 @@ class Forecast {
  public:
   /// `session` must outlive this.
   Forecast(const Session& session, bool on_cpu);
+  /// `steps` has, for each arm where the card and the model are known, the seconds for one token.
+  Forecast(const Session& session, bool on_cpu, const std::vector<std::optional<double>>& steps);
 
   void saw_generation(const Slot& slot, double seconds);
   void saw_scoring(double seconds);

@@ -7,11 +7,14 @@
 #include <cmath>
 #include <set>
 
+#include "advice/first_choice.hpp"
 #include "advice/footprint.hpp"
+#include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
 #include "core/text.hpp"
 #include "render/evidence_text.hpp"
 #include "render/table.hpp"
+#include "report/excerpt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -30,11 +33,34 @@ std::string subject(const Question& question) {
       "{:g}B{}", question.params_b, question.facts.mixture_of_experts ? " mixture of experts" : "");
   const Card& card = question.card;
   return fmt::format(
-      "{} on {}, prompt {}, output {}",
+      "{} on {}{}, prompt {}, output {}",
       question.model.empty() ? size : fmt::format("{} ({})", one_line(question.model), size),
+      question.cards > 1 ? fmt::format("{} x ", question.cards) : "",
       card.name.empty() ? "any " + card.arch + " card"
                         : fmt::format("{} ({})", one_line(card.name), card.arch),
       question.prompt_tokens, question.tokens);
+}
+
+std::string load_text(const Question& question) {
+  return question.rate ? fmt::format("a modelled {:g} requests/s", *question.rate)
+                       : fmt::format("batch {}", question.batch_size);
+}
+
+/// "2.1 J (1.5 to 2.9)".
+std::string figure_text(double value, const char* unit, const std::optional<Interval>& interval,
+                        int digits) {
+  const std::string text = format_figure(value, digits) + unit;
+  if (!interval) return text;
+  return fmt::format("{} ({} to {})", text, format_figure(interval->low, digits),
+                     format_figure(interval->high, digits));
+}
+
+std::string joules_text(const Figures& figures) {
+  return figures.joules_per_token ? format_figure(figures.joules_per_token->value(), 2) : "";
+}
+
+std::string speed_text(const Figures& figures) {
+  return figures.tokens_per_s ? format_figure(*figures.tokens_per_s, 2) : "";
 }
 
 std::string memory_text(const Memory& memory) {
@@ -44,64 +70,111 @@ std::string memory_text(const Memory& memory) {
   return size + (*memory.fits ? ", fits" : ", does not fit");
 }
 
-std::string perplexity_text(const Advice& advice, const char* if_unknown) {
-  if (!advice.perplexity_delta_percent) return if_unknown;
-  return fmt::format("{:+.1f}% on {}", *advice.perplexity_delta_percent, advice.perplexity_model);
+std::string quality_text(const Advice& advice) {
+  if (advice.perplexity_delta_percent) {
+    return fmt::format("{:+.1f}% perplexity on {}", *advice.perplexity_delta_percent,
+                       advice.perplexity_model);
+  }
+  const auto& loss = advice.typical_quality_loss;
+  return loss ? "typically " + quality_loss_text(*loss) : "";
 }
 
-std::string daily_text(const DailyAmount& amount, const char* unit) {
+std::string daily_text(const DailyAmount& amount, const char* unit, const std::string& baseline) {
   const auto figure = [](double value) { return (value > 0 ? "+" : "") + format_figure(value); };
-  return fmt::format("{}{} against {} at FP16: {} ({} to {})", format_figure(amount.quantized),
-                     unit, format_figure(amount.baseline), figure(amount.change()),
+  return fmt::format("{}{} against {} at {}: {} ({} to {})", format_figure(amount.quantized), unit,
+                     format_figure(amount.baseline), baseline, figure(amount.change()),
                      figure(amount.change_interval.low), figure(amount.change_interval.high));
 }
 
 std::string figure_lines(const Advice& advice) {
+  const std::string& baseline = advice.question.baseline;
   std::string text;
   const auto line = [&](const char* name, const std::string& value) {
     text += fmt::format("  {:<12}{}\n", name, value);
   };
   if (advice.delta_percent && advice.confidence_interval) {
     line("Energy",
-         fmt::format("{}% against FP16 (95% interval {}; {})", signed_points(*advice.delta_percent),
-                     interval_text(*advice.confidence_interval), basis_text(advice)));
+         fmt::format("{}% against {} (95% interval {}; {})", signed_points(*advice.delta_percent),
+                     baseline, interval_text(*advice.confidence_interval), basis_text(advice)));
     line("Stack", advice.stack_id.empty() ? "any" : advice.stack_id);
   }
-  if (advice.quantized.joules_per_token && advice.baseline.joules_per_token) {
-    const bool measured = advice.basis == Basis::measured;
+  const int digits = advice.basis == Basis::measured ? 3 : 2;
+  const auto against = [&](std::optional<double> figure, const char* unit) {
+    return figure && advice.delta_percent ? ", against " + format_figure(*figure, digits) + unit
+                                          : "";
+  };
+  if (const auto& joules = advice.quantized.joules_per_token) {
     line("Per token",
-         fmt::format("{}{} J, against {} J", measured ? "" : "roughly ",
-                     format_figure(advice.quantized.joules_per_token->value(), measured ? 3 : 2),
-                     format_figure(advice.baseline.joules_per_token->value(), measured ? 3 : 2)));
+         figure_text(joules->value(), " J", advice.joules_per_token_interval, digits) +
+             against(advice.baseline.joules_per_token.value_or(Joules()).value(), " J"));
   }
-  line("Perplexity", perplexity_text(advice, "not measured"));
+  if (const auto& speed = advice.quantized.tokens_per_s) {
+    line("Speed", figure_text(*speed, " tokens/s", advice.tokens_per_s_interval, digits) +
+                      against(advice.baseline.tokens_per_s, "") +
+                      (advice.limited_by.empty() ? "" : "; limited by " + advice.limited_by));
+  }
+  if (!is_16_bit(advice.question.precision)) {
+    line("Perplexity", advice.perplexity_delta_percent
+                           ? fmt::format("{:+.1f}% on {}", *advice.perplexity_delta_percent,
+                                         advice.perplexity_model)
+                           : "not measured");
+  }
+  if (const auto& loss = advice.typical_quality_loss) {
+    line("Typically", fmt::format("{} against 16 bits, on {} {}", quality_loss_text(*loss),
+                                  loss->models, loss->models == 1 ? "model" : "models"));
+  }
   if (advice.memory.weights_gb) {
-    line("Weights", fmt::format("{}; at FP16 {}", memory_text(advice.memory),
-                                memory_text(advice.baseline_memory)));
+    line("Weights",
+         memory_text(advice.memory) +
+             (baseline == advice.question.precision
+                  ? ""
+                  : fmt::format("; at {} {}", baseline, memory_text(advice.baseline_memory))));
   }
   if (advice.crossover_threshold_b)
     line("Crossover", fmt::format("it saves above about {:.1f}B", *advice.crossover_threshold_b));
   if (const auto footprint = footprint_of(advice)) {
-    line("Each day", daily_text(footprint->kwh, " kWh") + ", for the GPU alone");
-    if (footprint->money) line("Money", daily_text(*footprint->money, ""));
-    if (footprint->kg_co2) line("CO2", daily_text(*footprint->kg_co2, " kg"));
+    line("Each day", daily_text(footprint->kwh, " kWh", baseline) + ", for the GPU alone");
+    if (footprint->money) line("Money", daily_text(*footprint->money, "", baseline));
+    if (footprint->kg_co2) line("CO2", daily_text(*footprint->kg_co2, " kg", baseline));
   }
   return text;
 }
 
 std::string decision(const Advice& advice) {
-  if (advice.recommendation == Recommendation::do_not_quantize) return "Keep FP16.";
+  if (advice.recommendation == Recommendation::do_not_quantize)
+    return "Keep " + advice.question.baseline + ".";
   if (advice.recommendation == Recommendation::uncertain) return "Uncertain.";
   return advice.lock ? "But " + *advice.lock + "." : "Quantize.";
 }
 
 std::string settling_line(const Advice& advice) {
-  const auto command = settling_command(advice);
-  if (!command) return "";
-  const bool too_small = advice.baseline_memory.fits == false;
-  return fmt::format("To settle it{}: {}\n",
-                     too_small ? ", on a card that holds the FP16 weights" : "",
-                     one_line(*command));
+  const auto step = next_step(advice);
+  if (!step) return "";
+  return fmt::format("{}: {}\n",
+                     step->change.empty() ? "To settle it" : "To measure it " + step->change,
+                     one_line(step->command));
+}
+
+std::string measurement_lines(const std::vector<const record::Measurement*>& rows) {
+  std::vector<TableRow> cells{TableRow(7)};
+  for (const record::Measurement* row : rows) {
+    const record::Conditions& of = row->conditions;
+    cells.push_back(
+        {of.gpu_model, of.model,
+         of.rate ? of.precision : fmt::format("{} batch {}", of.precision, of.batch_size),
+         record::conditions_text({.num_gpus = of.num_gpus,
+                                  .power_limit_w = of.power_limit_w,
+                                  .rate = of.rate,
+                                  .prompt_tokens = of.prompt_tokens,
+                                  .tokens = of.tokens}),
+         row->tokens_per_s ? format_figure(*row->tokens_per_s) + " tokens/s" : "",
+         row->joules_per_token ? format_figure(row->joules_per_token->value()) + " J" : "",
+         row->own() ? "your own" : row->source.credit});
+    for (std::string& cell : cells.back()) cell = excerpt(cell, 120);
+  }
+  std::string text;
+  for (const std::string& line : split(format_table(cells, 7), '\n')) text += "  " + line + "\n";
+  return text;
 }
 
 TableRow ranking_row(const Advice& advice) {
@@ -109,13 +182,19 @@ TableRow ranking_row(const Advice& advice) {
   const auto change = [](const std::optional<DailyAmount>& amount) {
     return amount ? format_figure(amount->change()) : "";
   };
+  std::string verdict = replace_all(name_of(advice.recommendation), "_", " ");
+  if (physics::ruins_a_model(advice.question.precision)) verdict = "ruins the model";
+  if (advice.memory.fits == false) verdict = "does not fit";
+  if (advice.cannot_run) verdict = "cannot run";
   return {advice.question.precision,
-          replace_all(name_of(advice.recommendation), "_", " "),
+          verdict,
           basis_text(advice),
+          quality_text(advice),
+          joules_text(advice.quantized),
+          speed_text(advice.quantized),
           advice.delta_percent ? signed_points(*advice.delta_percent) + "%" : "",
           advice.confidence_interval ? interval_text(*advice.confidence_interval) : "",
-          perplexity_text(advice, ""),
-          memory_text(advice.memory),
+          advice.memory.weights_gb ? format_figure(*advice.memory.weights_gb, 2) : "",
           footprint ? change(footprint->kwh) : "",
           footprint ? change(footprint->money) : "",
           footprint ? change(footprint->kg_co2) : ""};
@@ -123,14 +202,21 @@ TableRow ranking_row(const Advice& advice) {
 
 std::string engine_ranking(std::span<const Advice> answers) {
   const Question& question = answers[0].question;
-  const std::string heading = fmt::format("{}, batch {}", question.engine, question.batch_size);
-  if (answers[0].basis == Basis::none) return heading + ": no evidence.\n";
-  std::vector<TableRow> rows{{"precision", "advice", "basis", "energy", "95% interval",
-                              "perplexity", "weights", "GPU kWh/day", "money/day", "kg CO2/day"}};
+  const std::string heading = fmt::format("{}, {}", question.engine, load_text(question));
+  const auto says_nothing = [](const Advice& each) {
+    return each.basis == Basis::none && !each.cannot_run;
+  };
+  if (std::ranges::all_of(answers, says_nothing)) return heading + ": no evidence.\n";
+  std::vector<TableRow> rows{{"precision", "advice", "basis", "quality", "J/token", "tokens/s",
+                              "energy", "95% interval", "GB", "GPU kWh/day", "money/day",
+                              "kg CO2/day"}};
   for (const Advice& advice : answers) rows.push_back(ranking_row(advice));
-  const auto allowed = std::ranges::find_if(answers, &Advice::allow_quant);
-  const Advice& best = allowed == answers.end() ? answers[0] : *allowed;
-  return fmt::format("{}\n{}{}\n{}", heading, format_table(rows, 3), advice_sentence(best),
+  const Advice& best = first_choice(answers);
+  const Memory& wide = best.baseline_memory;
+  rows.push_back({question.baseline, wide.fits == false ? "baseline; does not fit" : "baseline", "",
+                  "", joules_text(best.baseline), speed_text(best.baseline), "", "",
+                  wide.weights_gb ? format_figure(*wide.weights_gb, 2) : "", "", "", ""});
+  return fmt::format("{}\n{}{}\n{}", heading, format_table(rows, 4), advice_sentence(best),
                      settling_line(best));
 }
 
@@ -138,10 +224,22 @@ std::string engine_ranking(std::span<const Advice> answers) {
 
 std::string advice_sentence(const Advice& advice) {
   const Question& question = advice.question;
-  std::string setup = fmt::format("with {} at batch {}", question.engine, question.batch_size);
+  if (advice.cannot_run)
+    return fmt::format("{} cannot run here: {}.", question.precision, *advice.cannot_run);
+  std::string setup = fmt::format("with {} at {}", question.engine, load_text(question));
+  if (question.cards > 1) setup += fmt::format(" on {} cards", question.cards);
   if (question.prompt_tokens != record::kUsualPromptTokens ||
       question.tokens != record::kUsualTokens)
     setup += fmt::format(", prompt {}, output {}", question.prompt_tokens, question.tokens);
+  if (const auto& joules = advice.quantized.joules_per_token; joules && !advice.delta_percent) {
+    return fmt::format("{} takes {} a token, {}, {}.", question.precision,
+                       figure_text(joules->value(), " J", advice.joules_per_token_interval, 2),
+                       basis_text(advice), setup);
+  }
+  if (const auto& speed = advice.quantized.tokens_per_s; speed && !advice.delta_percent) {
+    return fmt::format("{} should give {} {}. Its energy is unknown.", question.precision,
+                       figure_text(*speed, " tokens/s", advice.tokens_per_s_interval, 2), setup);
+  }
   if (!advice.delta_percent || !advice.confidence_interval) {
     return fmt::format("There is no evidence for {} {}. Uncertain.", question.precision, setup);
   }
@@ -152,9 +250,10 @@ std::string advice_sentence(const Advice& advice) {
   if (advice.recommendation == Recommendation::quantize) claim = "saves " + size + "% energy";
   if (advice.recommendation == Recommendation::do_not_quantize)
     claim = "costs " + size + "% more energy";
-  return fmt::format("{} {} ({}; {}) {}. {}", question.precision, claim,
+  if (!is_16_bit(question.baseline)) claim += " against " + question.baseline;
+  return fmt::format("{} {} ({}; {}) {}{}. {}", question.precision, claim,
                      interval_text(*advice.confidence_interval), basis_text(advice), setup,
-                     decision(advice));
+                     advice.reason.empty() ? "" : ": " + advice.reason, decision(advice));
 }
 
 std::string advice_text(const Advice& advice) {
@@ -163,7 +262,11 @@ std::string advice_text(const Advice& advice) {
   if (!advice.evidence.empty()) text += "It rests on:\n" + evidence_by_stack(advice.evidence);
   if (advice.evidence_left_out > 0)
     text += fmt::format("  and {} more; see `ecocompute list`.\n", advice.evidence_left_out);
-  if (!advice.evidence.empty()) text += "\n";
+  if (!advice.measurements.empty()) {
+    text += "It rests on physics, fitted to many measurements. The nearest:\n" +
+            measurement_lines(advice.measurements);
+  }
+  if (!advice.evidence.empty() || !advice.measurements.empty()) text += "\n";
   for (const std::string& note : advice.notes) text += one_line(note) + "\n";
   return printable(text + advice_sentence(advice) + "\n" + settling_line(advice));
 }
@@ -174,7 +277,13 @@ std::string gate_text(const Advice& advice) {
                                advice.lock ? ": " + *advice.lock : "", settling_line(advice)));
 }
 
-std::string ranking_text(const std::vector<Advice>& ranking) {
+std::string ranking_text(const std::vector<Advice>& answers) {
+  std::vector<Advice> ranking = answers;
+  std::ranges::stable_sort(ranking, {}, [](const Advice& each) {
+    return std::tuple(std::string_view(each.question.engine),
+                      each.memory.fits == false || each.cannot_run,
+                      physics::ruins_a_model(each.question.precision));
+  });
   std::string text = subject(ranking.at(0).question) + "\n";
   std::set<std::string> sources;
   for (auto first = ranking.begin(); first != ranking.end();) {
@@ -184,11 +293,14 @@ std::string ranking_text(const std::vector<Advice>& ranking) {
     text += "\n" + engine_ranking({first, last});
     for (; first != last; ++first) {
       for (const Observation* row : first->evidence) sources.insert(source_of(*row));
+      for (const record::Measurement* row : first->measurements)
+        sources.insert(row->own() ? "your own measurement" : row->source.credit);
     }
   }
   text +=
-      "\nEach engine is compared with its own 16-bit baseline. --precision shows the rows behind a "
-      "line.\n";
+      "\nEach engine has its own baseline. Quality is against 16 bits, and \"typically\" is of "
+      "other "
+      "models.\n--precision shows the rows behind a line.\n";
   if (!sources.empty()) text += fmt::format("It rests on:\n  {}\n", fmt::join(sources, "\n  "));
   return printable(text);
 }

@@ -8,7 +8,8 @@
 
 namespace ecocompute {
 
-/// "NF4 saves 7.7% energy (-12 to -3.3; measured, n = 2) with transformers at batch 1. Quantize."
+/// "NF4 saves 7.7% energy (-12 to -3.3; measured, n = 2) with transformers at batch 1: WHY.
+/// Quantize."
 std::string advice_sentence(const Advice& advice);
 
 /// The figures, the rows that they rest on, and the verdict last.
@@ -18,6 +19,6 @@ std::string advice_text(const Advice& advice);
 std::string gate_text(const Advice& advice);
 
 /// A table and a verdict for each engine. There is at least one answer.
-std::string ranking_text(const std::vector<Advice>& ranking);
+std::string ranking_text(const std::vector<Advice>& answers);
 
 }  // namespace ecocompute

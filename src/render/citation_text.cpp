@@ -22,8 +22,9 @@ std::string citations_as_bibtex(const std::vector<Artifact>& artifacts) {
     text += fmt::format("{}@{}{{{}", text.empty() ? "" : "\n", artifact.entry, artifact.key);
     // The second braces keep a style from lowering the capitals.
     field("title", "{" + as_tex(artifact.title) + "}");
-    field("author", fmt::format("{}, {}", kAuthorFamily, kAuthorGiven));
-    field("year", std::to_string(artifact.year));
+    field("author", artifact.author.empty() ? fmt::format("{}, {}", kAuthorFamily, kAuthorGiven)
+                                            : "{" + artifact.author + "}");
+    field("year", artifact.year == 0 ? "" : std::to_string(artifact.year));
     field("month", artifact.month ? std::to_string(*artifact.month) : "");
     field(artifact.entry == "techreport" ? "institution" : "publisher", artifact.publisher);
     field("version", artifact.version);
@@ -47,6 +48,12 @@ Json citations_as_csl(const std::vector<Artifact>& artifacts) {
               {"issued", {{"date-parts", Json::array({date})}}},
               {"DOI", artifact.doi},
               {"URL", artifact.url}};
+    if (!artifact.author.empty()) {
+      item["type"] = "dataset";
+      item["author"] = Json::array({{{"literal", artifact.author}}});
+      item.erase("issued");
+      item.erase("DOI");
+    }
     for (const auto& [key, text] : {std::pair{"publisher", artifact.publisher},
                                     {"version", artifact.version},
                                     {"note", artifact.note}}) {
@@ -60,6 +67,13 @@ Json citations_as_csl(const std::vector<Artifact>& artifacts) {
 std::string citations_as_text(const std::vector<Artifact>& artifacts) {
   std::string text;
   for (const Artifact& artifact : artifacts) {
+    if (!artifact.author.empty()) {
+      text += fmt::format("{}{}{}. {}. {}\n  Cite it for {}.\n", text.empty() ? "" : "\n",
+                          artifact.title,
+                          artifact.version.empty() ? "" : " (commit " + artifact.version + ")",
+                          artifact.note, artifact.url, artifact.purpose);
+      continue;
+    }
     text += fmt::format("{}{}, {} ({}). {}{}. {}. https://doi.org/{}\n  Cite it for {}.\n",
                         text.empty() ? "" : "\n", kAuthorFamily, kAuthorGiven, artifact.year,
                         artifact.title,

@@ -22,7 +22,8 @@ std::string search_heading(const Optimization& optimization) {
   return fmt::format(
       "{} on {} with {}, prompt {}, output {}\nLimits: {}. {} of {} configurations meet them.\n\n",
       question.model.empty() ? fmt::format("{:g}B", question.params_b) : one_line(question.model),
-      question.card.name.empty() ? question.card.arch : one_line(question.card.name),
+      (question.cards > 1 ? fmt::format("{} x ", question.cards) : "") +
+          (question.card.name.empty() ? question.card.arch : one_line(question.card.name)),
       question.engine, question.prompt_tokens, question.tokens, fmt::join(bounds, ", "),
       optimization.feasible_count, optimization.candidates.size());
 }
@@ -45,9 +46,10 @@ TableRow candidate_row(const Candidate& candidate) {
 }  // namespace
 
 std::string optimization_text(const Optimization& optimization) {
-  std::vector<TableRow> rows{{"precision", "energy is", "batch", "context", "J/token", "vs FP16",
-                              "ms/token*", "tokens/s*", "GB*"},
-                             candidate_row(optimization.candidates.front())};
+  std::vector<TableRow> rows{
+      {"precision", "energy is", "batch", "context", "J/token",
+       "vs " + optimization.search.question.baseline, "ms/token*", "tokens/s*", "GB*"},
+      candidate_row(optimization.candidates.front())};
   for (const Candidate& other : optimization.alternatives) rows.push_back(candidate_row(other));
   std::string text =
       search_heading(optimization) + format_table(rows, 2) + "* modelled, not measured\n\n";

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <random>
 
+#include "advice/pace.hpp"
 #include "core/engine_traits.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -97,7 +98,7 @@ class Study {
   bool measure(SessionFolder& folder, const StudyOptions& options) {
     const std::vector<FileLock> locks =
         lock_devices(session_.sensor.devices, progress_, options.host.locks);
-    Forecast forecast(session_, on_cpu_);
+    Forecast forecast(session_, on_cpu_, modelled_steps(session_, session_.sensor.devices));
     for (const std::string& warning : sensor_->warnings()) progress_.warn(warning);
     for (const std::string& warning : plan_warnings(session_)) progress_.warn(warning);
     for (const std::string& line : briefing(session_, forecast.seconds_left()))

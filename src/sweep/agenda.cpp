@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "advice/pace.hpp"
 #include "protocol/forecast.hpp"
 #include "study/plan_flags.hpp"
 #include "sweep/sizing.hpp"
@@ -10,7 +11,10 @@ namespace ecocompute {
 namespace {
 
 double forecast_seconds(const CellStatus& status, const Allocation& allocation) {
-  if (status.session) return Forecast(*status.session, allocation.on_cpu).seconds_left();
+  const auto left_of = [&](const Session& of) {
+    return Forecast(of, allocation.on_cpu, modelled_steps(of, allocation.cards)).seconds_left();
+  };
+  if (status.session) return left_of(*status.session);
   Session session{.plan = status.cell->plan};
   fit_defaults(session.plan, arguments_of(status.cell->settings), allocation.on_cpu,
                allocation.has_sensor);
@@ -18,7 +22,7 @@ double forecast_seconds(const CellStatus& status, const Allocation& allocation) 
     session.arms.push_back({.arm = arm.label, .file_bytes = weight_bytes(session.plan, arm)});
     if (!session.plan.quality) session.arms.back().quality_missing = "it was not asked for";
   }
-  return Forecast(session, allocation.on_cpu).seconds_left();
+  return left_of(session);
 }
 
 /// A session that has begun can only go on where it began, so it keeps that allocation if it may.

@@ -55,8 +55,8 @@ def test_a_stack_may_be_named_by_its_versions(ecocompute, stack):
         ({"params_b": 3, "stack": NEW_STACK, "batch_size": 8}, "predicted"),
         ({"params_b": 3, "engine": "vllm"}, "none"),
         ({"model": "8x7B"}, "none"),
-        ({"params_b": 8, "precision": "Q4_0", "batch_size": 32}, "none"),
-        ({"params_b": 8, "precision": "FP8", "engine": "vllm", "batch_size": 8}, "none"),
+        ({"params_b": 8, "precision": "Q4_0", "batch_size": 32}, "predicted"),
+        ({"params_b": 8, "precision": "FP8", "engine": "vllm", "batch_size": 8}, "predicted"),
     ],
 )
 def test_the_basis(ecocompute, flags, basis):
@@ -72,7 +72,7 @@ def test_the_basis(ecocompute, flags, basis):
     [
         {"gpu": "L4", "params_b": 7},
         {"gpu": "H100", "params_b": 14},
-        {"gpu": "H100", "params_b": 3, "precision": "AWQ", "engine": "vllm"},
+        {"gpu": "H100", "params_b": 3, "precision": "AWQ", "engine": "vllm", "batch_size": 256},
         {"gpu": "L40S", "params_b": 7, "precision": "FP8"},
         {"gpu": "H100", "model": "Qwen/Qwen3-30B-A3B", "precision": "FP8", "batch_size": 8},
         {"gpu": "MI300X", "params_b": 1, "precision": "INT8"},
@@ -208,8 +208,10 @@ def test_a_report_names_its_basis_and_is_never_stored(ecocompute, tmp_path, size
         ("--gpu 4090 --model acme/mystery", "--params-b"),
         ("--gpu 4090 --params-b nan", "--params-b"),
         ("--gpu 4090 --model 7B --precision NF5", "Did you mean NF4?"),
-        ("--gpu 4090 --model 7B --precision fp16", "not quantized"),
+        ("--gpu 4090 --model 7B --precision fp32", "not quantized"),
         ("--gpu 4090 --model 7B --engine vlm", "Did you mean vllm?"),
+        ("--gpu 4090 --model 7B --precision NF4 --baseline Q8_0", "different engines"),
+        ("--gpu 2x4090 --model 7B --cards 4", "names 2 cards"),
         ("--gpu 4090 --model 7B --price 1", "--tokens-per-day"),
         ("--gpu 4090 --model 7B --stack torch=", "PACKAGE=VERSION"),
         ("--gpu 4090 --model 7B --stack ''", "empty"),
@@ -226,7 +228,7 @@ def test_wrong_usage(ecocompute, flags, hint):
 def test_the_settling_command_names_a_model_that_loads(ecocompute, model, loadable):
     ask = ("advise", "--gpu", "3060", "--model", model, "--precision", "NF4")
     text = ecocompute(*ask).expect(0).stdout
-    assert f"holds the FP16 weights: ecocompute measure --model {loadable} " in text
+    assert f"FP16 does not fit: ecocompute measure --model {loadable} " in text
 
 
 @pytest.mark.parametrize(

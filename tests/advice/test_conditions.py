@@ -64,11 +64,11 @@ def test_another_workload_does_not_speak_for_the_usual_one(ecocompute, other):
 
 
 def test_several_cards_alone_open_no_gate_for_one(ecocompute):
-    served = {"precision": "NVFP4", "engine": "vllm"}
+    served = {"precision": "NVFP4", "engine": "vllm", "batch_size": 64, "prompt_tokens": 2000}
     import_rows(ecocompute, SAVING | served | {"num_gpus": 2})
     answer = gate(ecocompute, **LOCKED | served)
     assert (answer["basis"], answer["eco_gate"]) == ("predicted", "lock_fp16")
-    assert "2 cards" in answer["notes"][0]
+    assert opens(ecocompute, cards=2, **served)
 
 
 @pytest.mark.parametrize(
@@ -151,3 +151,12 @@ def test_versions_that_fit_ones_own_stack_mean_that_one(ecocompute, stack):
     answer = advise(ecocompute, stack="bitsandbytes=0.50.2", **question)
     assert (answer["basis"], answer["delta_percent"]) == ("measured", -30)
     assert answer["stack_id"] != NEW_STACK
+
+
+def test_the_answer_names_its_baseline_and_the_results_that_it_leaves_out(ecocompute):
+    import_rows(ecocompute, SAVING | {"num_gpus": 2, "baseline": "BF16"})
+    assert "result with 2 cards does not speak" in advise(ecocompute, **LOCKED)["notes"][-1]
+    both = advise(ecocompute, **LOCKED | {"gpu": "2x L40S"})
+    assert (both["cards"], both["basis"], both["baseline"]) == (2, "measured", "BF16")
+    import_rows(ecocompute, SAVING | {"withheld": "a neighbour"}, name="doubted.csv")
+    assert "withheld" in advise(ecocompute, **LOCKED)["notes"][-1]

@@ -19,6 +19,7 @@ from support.paths import ROOT
         ("NVIDIA A100-PCIE-40GB", "A100 40GB PCIe", 40),
         ("a100 40 GB", "A100 SXM4 40GB", 40),
         ("NVIDIA A800-SXM4-80GB", "A800", 80),
+        ("NVIDIA A800 80GB PCIe", "A800 80GB PCIe", 80),
         ("NVIDIA H100 80GB HBM3", "H100 SXM", 80),
         ("NVIDIA H100 NVL", "H100 NVL", 94),
         ("NVIDIA GH200 480GB", "GH200", 96),

@@ -113,18 +113,16 @@ def test_the_figures_of_one_answer_agree(optimize):
         assert candidate["throughput_tok_s"] * step_s == pytest.approx(4, rel=2e-3)
 
 
-def test_another_engine_brings_its_precisions_and_says_what_it_lacks(optimize):
-    answer = optimize(engine="llama.cpp").json
-    assert {"FP16", "Q4_0", "Q8_0"} < set(answer["input"]["grid"]["precisions"])
-    assert any(note.startswith("Q4_0 is left out at some batches") for note in answer["notes"])
+def test_another_engine_brings_its_precisions_but_none_that_ruins_a_model(optimize):
+    tried = set(optimize(engine="llama.cpp").json["input"]["grid"]["precisions"])
+    assert {"FP16", "Q4_0", "Q8_0"} < tried and not {"Q2_K", "IQ1_M"} & tried
 
 
 def test_each_precision_that_is_left_out_has_its_own_reason(optimize):
-    flags = {"gpu": "H100", "model": "Qwen3-30B-A3B", "params_b": None, "engine": "vllm"}
-    notes = {note.split()[0]: note for note in optimize(**flags).json["notes"]}
-    assert "at some batches" in notes["FP8"]
-    assert "only above batch 1" in notes["FP8"]
-    assert "only on dense models" in notes["AWQ_INT4"]
+    served = optimize(gpu="A100", engine="tensorrt-llm").json["notes"]
+    notes = {note.split()[0]: note for note in served + optimize(precision="FP8").json["notes"]}
+    assert "Blackwell" in notes["NVFP4"] and "Ada" in notes["FP8"]
+    assert "at some batches" in notes["FP8_WO"] and "only at batch 1" in notes["FP8_WO"]
 
 
 def test_the_text_marks_what_is_modelled_and_ends_on_the_choice(optimize):

@@ -92,9 +92,10 @@ def test_a_unit_is_read_and_never_cut_off(server):
         ({"arch": ""}, "arch"),
         ({"arch": "amper"}, "ampere"),
         ({"gpu": "T4"}, "turing"),
-        ({"precision": "FP16"}, "FP16"),
+        ({"precision": "FP32"}, "FP32"),
         ({"precision": "NF5"}, "NF4"),
-        ({"precision": "Q4_0", "batch": 8}, "batch 1"),
+        ({"precision": "FP8_WO", "batch": 8}, "batch 1"),
+        ({"precision": "NVFP4", "engine": "tensorrt-llm"}, "cannot run"),
         ({"batch": "many"}, "batch"),
         ({"ctx": -1}, "ctx"),
         ({"stack": "x" * 1001}, "stack"),
@@ -139,6 +140,11 @@ def test_a_model_is_never_read_from_the_servers_disk(ecocompute):
         ("7B 8-bit gguf on 4090", {"precision": "Q8_0"}),
         ("7B q8 on 4090", {"precision": "Q8_0"}),
         ("is mistral 7b nf4 good on a 5090", {"model": "mistral-7b"}),
+        ("8B on 3090 with ollama", {"precision": "Q4_K_M", "engine": "ollama"}),
+        ("70B 4-bit awq on 2x3090", {"precision": "AWQ_INT4", "cards": 2, "gpu": "RTX 3090"}),
+        ("8x7B in vllm on two H100s at 4 req/s", {"precision": "FP8", "cards": 2, "rate": 4}),
+        ("q4_k_m vs q8_0, 14b on a 4090", {"precision": "Q4_K_M", "baseline": "Q8_0"}),
+        ("8b fp8 trt-llm h100, 32 users, prompt 1024", {"batch": 32, "prompt_tokens": 1024}),
         ("llama 3.1 8b on a 4090", {"model": "llama-3.1-8b", "params_b": 8}),
     ],
 )
@@ -180,8 +186,18 @@ def test_free_text_does_not_take_a_mixture_for_a_dense_model(server, words):
     assert "dense models" in reply.text
 
 
-def test_a_saving_is_not_carried_to_a_long_prompt(server):
+def test_a_long_prompt_is_predicted_and_shrinks_the_saving(server):
     question = {"gpu": "4090", "params_b": 8, "precision": "Q4_0"}
-    long = estimate(server, prompt_tokens=4000, **question)
-    assert estimate(server, **question)["eco_gate"] == "allow_quant"
-    assert (long["input"]["prompt_tokens"], long["eco_gate"]) == (4000, "lock_fp16")
+    short, long = estimate(server, **question), estimate(server, prompt_tokens=16000, **question)
+    assert (short["basis"], long["basis"]) == ("measured", "estimated")
+    assert long["delta_pct"] > short["delta_pct"] + 15
+
+
+def test_all_precisions_are_ranked_as_advise_ranks_them(server, ecocompute):
+    answer = estimate(server, gpu="H100", params_b=8, engine="vllm", precision="all", rate=2)
+    flags = ["--gpu=H100", "--params-b=8", "--engine=vllm", "--rate=2", "--json"]
+    keys = ("precision", "joules_per_token", "tokens_per_s_interval", "typical_quality_loss")
+    assert [[line[key] for key in keys] for line in answer["ranking"]] == [
+        [line[key] for key in keys] for line in ecocompute("advise", *flags).json
+    ]
+    assert answer["modelled"] and answer["measurements"][0]["credit"]

@@ -134,3 +134,16 @@ def test_notifications_and_blank_lines_get_no_reply(ecocompute):
 def test_the_handshake_agrees_on_a_version(ecocompute, asked, agreed):
     (reply,) = replies_to(ecocompute, message("initialize", protocolVersion=asked))
     assert reply["result"]["protocolVersion"] == agreed
+
+
+def test_an_argument_is_understood_or_refused_by_name(call):
+    served = {"params_b": 8, "gpu": "H100", "precision": "AWQ", "batch_size": 32, "cards": 2}
+    understood, ranked, misspelt = call(
+        ("should_i_quantize", served),
+        ("should_i_quantize", {"query": "which format for 8B on 3090 with ollama"}),
+        ("recommend_config", SEVEN_ON_ADA | {"max_latency": 50}),
+    )
+    asked = understood.structured_content["input"]
+    assert (asked["precision"], asked["batch"], asked["cards"]) == ("AWQ_INT4", 32, 2)
+    assert "Q4_K_M" in [line["precision"] for line in ranked.structured_content["ranking"]]
+    assert misspelt.is_error and "'max_latency'" in misspelt.content[0].text

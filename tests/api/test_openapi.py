@@ -14,6 +14,7 @@ SETTINGS = [
     {"params_b": 1e-6, "ctx": 10_000_000, "batch": 65536, "precision": "INT8"},
     {"params_b": 1e4, "precision": "FP8", "engine": "transformers"},
     {"model": "Qwen/Qwen2.5-3B", "precision": "Q4_0", "stack": "llama.cpp=1"},
+    {"params_b": 8, "engine": "vllm", "precision": "AWQ", "cards": 2, "rate": 0.5},
 ]
 
 

@@ -3,12 +3,12 @@
 import math
 
 import pytest
-from support.traffic import crossing_session
 
 from support.markdown import texts_in
 from support.pages import HOSTILE, edited_copy, make_hostile, read_page
 from support.paths import ROOT
 from support.program import read_json
+from support.traffic import crossing_session
 
 RELEASED = ROOT / "tests/released/written"
 BEFORE = RELEASED / "whole"

@@ -1,5 +1,6 @@
 """The page in a real browser. One browser visits every page once; the tests judge what it saw."""
 
+import csv
 from contextlib import closing
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -72,14 +73,35 @@ def colours_in_modes(page, file):
     return colours
 
 
-def ask(page, **fields):
+def explore(page, file):
+    page.emulate_media(media="screen")
+    page.goto(file.as_uri())
+    everything = page.inner_text("#count")
+    page.select_option("#only-gpu_model", "RTX 4090")
+    page.select_option("#only-engine", "vllm")
+    page.fill("#only-model", "7b")
+    page.select_option("#order", "Fastest")
+    with page.expect_download() as download:
+        page.click("#download")
+    return SimpleNamespace(
+        everything=everything,
+        speeds=page.locator("#explorer td:nth-child(5)").all_inner_texts(),
+        marks=page.evaluate(
+            "[...document.querySelectorAll('#explorer figure:first-child .dots')]"
+            ".map((dots) => dots.getAttribute('d').split('M').length - 1)"
+        ),
+        saved=list(csv.DictReader(download.value.path().read_text().splitlines())),
+    )
+
+
+def ask(page, button="form button", **fields):
     for name, value in fields.items():
         page.fill(f"[name={name}]", value)
     page.evaluate("document.getElementById('advice').replaceChildren()")
-    page.click("form button")
+    page.click(button)
     shown = page.wait_for_selector("#advice > *")
     border = shown.evaluate("(shown) => getComputedStyle(shown).borderStyle")
-    return SimpleNamespace(text=shown.inner_text(), border=border)
+    return SimpleNamespace(text=shown.inner_text(), border=border, top=shown.bounding_box()["y"])
 
 
 def use_form(tab, server):
@@ -91,6 +113,7 @@ def use_form(tab, server):
         measured=ask(page, **MEASURED),
         predicted=ask(page, gpu="L40S", stack=""),
         layout=browser.layout_at(page, 320),
+        ranked=ask(page, "#rank", params_b="Qwen3-8B"),
         errors=list(tab.errors),
         refused=ask(page, gpu="<img src=x>"),
         requests=list(tab.requests),
@@ -114,6 +137,7 @@ def seen(tmp_path_factory, protocol_session, sensorless_session):
                 pdf=tab.page.pdf(format="A4"),
                 saved=save_chart(tab.page, folder / "evidence.html", "size"),
                 saved_hostile=save_chart(tab.page, folder / "hostile.html", "size"),
+                explored=explore(tab.page, folder / "evidence.html"),
                 form=use_form(browser.open_tab(chromium, offline=False), Server(program)),
             )
 
@@ -189,3 +213,18 @@ def test_the_form_shows_the_servers_advice(seen):
 def test_the_form_explains_failures_as_text(seen):
     assert "unknown card '<img src=x>'" in seen.form.refused.text
     assert "did not answer" in seen.form.unanswered.text
+
+
+def test_the_form_ranks_and_brings_its_answer_onto_a_phones_screen(seen):
+    ranked = seen.form.ranked
+    assert "AWQ_INT4 in vllm" in ranked.text and "ruins most models" in ranked.text
+    assert -1 <= ranked.top < 400
+
+
+def test_the_evidence_can_be_filtered_sorted_and_saved(seen):
+    explored = seen.explored
+    assert int(explored.everything.split()[0]) > 4200
+    assert seen.pages["evidence"].file.stat().st_size < 2_000_000
+    assert explored.marks == [3, 0, 8]
+    assert explored.speeds == sorted(explored.speeds, key=float, reverse=True)
+    assert [row["credit"] for row in explored.saved] == ["github.com/Lexieli666/wattbench"] * 11

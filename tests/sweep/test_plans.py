@@ -165,6 +165,24 @@ def test_cells_that_cannot_fit_are_dropped_with_the_reason(gpu, sweep):
     assert sweep.cells("--cards", "all")[1]["status"] == "pending"
 
 
+def test_a_server_must_fit_the_cards_that_are_metered(sweep):
+    def status(arms, *flags):
+        urls = ", ".join(f'"{arm}=localhost:8000"' for arm in arms)
+        plan = f"model: meta-llama/Llama-3.1-70B\ndevice: [0, 1]\narm: [{urls}]\n"
+        sweep.path.write_text(f"{plan}baseline: {arms[0]}\n")
+        return sweep.cells("--gpu", "L40S", *flags)[0]
+
+    too_large = status(["FP16", "FP8"])
+    assert too_large["status"] == "dropped" and "2 x L40S" in too_large["reason"]
+    assert status(["FP8", "AWQ"])["status"] == "pending"
+
+
+def test_the_time_forecast_knows_the_card(sweep):
+    sweep.path.write_text("model: Qwen/Qwen2.5-3B\nprecision: Q4_0\n")
+    slow, fast = (sweep.cells("--gpu", gpu)[0]["estimated_seconds"] for gpu in ("L4", "RTX 5090"))
+    assert slow > fast + 200
+
+
 def published_arms(doi):
     def table(name):
         with open(ROOT / "data" / "evidence" / name, newline="", encoding="utf-8") as file:

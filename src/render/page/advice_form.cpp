@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "advice/kernels.hpp"
 #include "evidence/cards.hpp"
 #include "render/page/layout.hpp"
 
@@ -31,18 +32,30 @@ Markup advice_form(const std::vector<Observation>& rows) {
     engines.insert(row.engine);
     stacks.insert(row.stack_id);
   }
+  for (const char* engine : {"llama.cpp", "ollama", "vllm", "sglang", "tensorrt-llm"}) {
+    engines.insert(engine);
+    for (std::string& format : physics::usual_formats(engine)) precisions.insert(std::move(format));
+  }
+  precisions.insert(kFp16);
   const Markup form = html(R"(<form action="v1/estimate">
-<label>Card <input name="gpu" list="cards" placeholder="such as RTX 4090" required></label>
-<label>Billions of parameters <input name="params_b" inputmode="decimal" placeholder="such as 7" required></label>
-<label>Precision <select name="precision">{}</select></label>
+<label>Card <input name="gpu" list="cards" placeholder="RTX 4090" required></label>
+<label>Size or model <input name="params_b" placeholder="7, or Qwen3-8B" required></label>
 <label>Engine <select name="engine"><option value="">the usual one</option>{}</select></label>
-<label>Stack <input name="stack" list="stacks" placeholder="any"></label>
+<label>Precision <select name="precision">{}</select></label>
 <label>Batch size <input name="batch" type="number" min="1" value="1"></label>
-<button>Advise</button>
+<label>Stack <input name="stack" list="stacks" placeholder="any"></label>
+<details><summary>Baseline, cards, lengths and rate</summary><div>
+<label>Baseline <select name="baseline">{}</select></label>
+<label>Cards <input name="cards" type="number" min="1" placeholder="1"></label>
+<label>Prompt tokens <input name="prompt_tokens" type="number" min="1" placeholder="32"></label>
+<label>New tokens <input name="tokens" type="number" min="1" placeholder="256"></label>
+<label>Requests a second <input name="rate" inputmode="decimal" placeholder="a full batch"></label>
+</div></details>
+<button>Advise</button><button type="button" id="rank">Rank all formats</button>
 <datalist id="cards">{}</datalist><datalist id="stacks">{}</datalist>
 </form><div id="advice" aria-live="polite"></div>)",
-                           options_of(precisions, "NF4"), options_of(engines), options_of(cards),
-                           options_of(stacks));
+                           options_of(engines), options_of(precisions, "NF4"),
+                           options_of(precisions, kFp16), options_of(cards), options_of(stacks));
   return section("ask", "Should you quantize?", {}, form);
 }
 

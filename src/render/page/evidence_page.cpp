@@ -9,6 +9,7 @@
 #include "render/evidence_text.hpp"
 #include "render/page/advice_form.hpp"
 #include "render/page/change_chart.hpp"
+#include "render/page/explorer.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/page.hpp"
 #include "render/page/size_chart.hpp"
@@ -44,7 +45,8 @@ Markup engine_tile(const std::string& engine, const Observations& rows) {
                           count_text(count_distinct(rows, &Observation::gpu_model), "card")));
 }
 
-Markup evidence_answer(const Observations& rows) {
+/// With the form, the tiles would push it off a phone's first screen.
+Markup evidence_answer(const Observations& rows, AdviceForm form) {
   if (rows.empty()) return answer_block("evidence", "There are no measurements to show.", {});
   std::map<std::string, Observations> by_engine;
   for (const Observation* row : rows) by_engine[row->engine].push_back(row);
@@ -57,8 +59,8 @@ Markup evidence_answer(const Observations& rows) {
                   count_text(rows.size(), "measurement")),
       html(R"(<p class="lead">The engine, the card, the model's size and the software's versions )"
            R"(all move the answer. <code>ecocompute measure</code> finds yours.</p>)"
-           R"(<div class="tiles">{}</div>)",
-           tiles));
+           R"(<div class="tiles{}">{}</div>)",
+           form == AdviceForm::with ? " optional" : "", tiles));
 }
 
 Markup evidence_table(Observations rows) {
@@ -110,7 +112,8 @@ Markup evidence_limits(const Observations& rows, const Observations& all) {
                       folded("Every measurement, with its card and stack", evidence_table(all))));
 }
 
-Markup evidence_body(const EvidenceIndex& index, AdviceForm form) {
+Markup evidence_body(const Advisor& advisor, AdviceForm form) {
+  const EvidenceIndex index(advisor.observations());
   Observations all;
   for (const Observation& row : index.observations()) all.push_back(&row);
   Observations rows;
@@ -121,10 +124,11 @@ Markup evidence_body(const EvidenceIndex& index, AdviceForm form) {
     comparisons.push_back(comparison_of(*row.seen));
     if (row.seen->own()) own.push_back(comparisons.back());
   }
-  Markup body = evidence_answer(rows);
+  Markup body = evidence_answer(rows, form);
   if (form == AdviceForm::with) body += advice_form(index.observations());
   body += section("yours", "Your measurements", {},
                   interval_chart(own, Quantity::energy, kSixteenBits));
+  body += explorer(advisor);
   body += section("change", "By engine and precision", {},
                   spread_chart(comparisons, Quantity::energy, kSixteenBits));
   body += sizes_of_all(index).markup;
@@ -137,7 +141,6 @@ Markup evidence_body(const EvidenceIndex& index, AdviceForm form) {
 }  // namespace ecocompute::page
 
 std::string ecocompute::evidence_page(const Advisor& advisor, AdviceForm form) {
-  const EvidenceIndex index(advisor.observations());
   return page::whole_page("Does quantizing save energy? · ecocompute",
-                          page::evidence_body(index, form), form == AdviceForm::with);
+                          page::evidence_body(advisor, form), form == AdviceForm::with);
 }

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "embedded/explorer_script.hpp"
 #include "embedded/page_script.hpp"
 #include "embedded/page_style.hpp"
 #include "io/sha256.hpp"
@@ -53,7 +54,8 @@ const char* class_of(Span span) {
 }  // namespace
 
 std::string whole_page(const std::string& title, const Markup& body, bool has_form) {
-  const Markup script = Markup::embedded(embedded::page_script);
+  Markup script = Markup::embedded(embedded::page_script);
+  script += Markup::embedded(embedded::explorer_script);
   const std::string policy = fmt::format(
       "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
       "script-src 'sha256-{}'{}",

@@ -13,9 +13,8 @@ namespace ecocompute {
 
 inline constexpr const char* kPageFileName = "report.html";
 
-/// The form asks `GET v1/estimate`, relative to the page, with gpu, params_b, precision, engine,
-/// stack and batch. It shows the answer's delta_pct, ci, basis, recommendation, verdict, notes and
-/// measure_command, or its error.
+/// The form asks `GET v1/estimate`, relative to the page, and shows the answer, its ranking or its
+/// error.
 enum class AdviceForm { without, with };
 
 std::string evidence_page(const Advisor& advisor, AdviceForm form = AdviceForm::without);

@@ -86,49 +86,97 @@ function standaloneSvg(figure) {
   return new XMLSerializer().serializeToString(svg);
 }
 
+function download(name, type, content) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([content], { type }));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+}
+
 function offerSaving(figure) {
   const title = figure.querySelector("b").textContent;
   const button = element("button", "save", "SVG");
   button.title = "Save as SVG";
   button.setAttribute("aria-label", `Save as SVG: ${title}`);
   button.addEventListener("click", () => {
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([standaloneSvg(figure)], { type: "image/svg+xml" }));
-    link.download = `${title.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 80)}.svg`;
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+    const name = title.toLowerCase().replace(/[^a-z0-9]+/g, "-").slice(0, 80);
+    download(`${name}.svg`, "image/svg+xml", standaloneSvg(figure));
   });
   figure.append(button);
 }
 
+const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(1);
+const figureText = (value, digits = 3) => (value === null ? "" : String(Number(value.toPrecision(digits))));
+
+// As layout.cpp makes them: the first `texts` columns hold text, and the rest numbers.
+function tableOf(headings, texts, rows) {
+  const line = (tag, cells) =>
+    element("tr", "", ...cells.map((cell, at) => element(tag, at < texts ? "" : "n", ...(cell ? [cell] : []))));
+  const body = element("tbody", "", ...rows.map((cells) => line("td", cells)));
+  const table = element("table", "", element("thead", "", line("th", headings)), body);
+  headings.forEach((heading, at) => table.style.setProperty(`--c${at + 1}`, `"${heading}"`));
+  return table;
+}
+
+function qualityText({ typical_quality_loss: loss, ruins_quality: ruins }) {
+  if (!loss) return ruins ? "Ruins most models" : "";
+  const [sign, unit] = loss.metric === "mmlu_points" ? [-1, " MMLU points"] : [1, "% perplexity"];
+  const ends = new Set([loss.low, loss.high].map((end) => signed(sign * end)));
+  return `${[...ends].join(" to ")}${unit}${ruins ? ": ruins most models" : ""}`;
+}
+
+function rankingTable(ranking) {
+  const obstacle = (line) => (line.cannot_run ? ": cannot run" : line.fits === false ? ": does not fit" : "");
+  const rows = ranking
+    .filter((line) => line.basis !== "none" || line.cannot_run)
+    .map((line) => [
+      `${line.precision} in ${line.engine}${obstacle(line)}`,
+      qualityText(line),
+      figureText(line.joules_per_token, 2),
+      figureText(line.tokens_per_s, 2),
+      line.ci ? `${signed(line.delta_pct)}% (${line.ci.map(signed).join(" to ")})` : "",
+    ]);
+  return tableOf(["Format", "On other models", "J/token", "Tokens/s", "Energy"], 2, rows);
+}
+
 function adviceTile(advice) {
-  const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(1);
   const tone = { quantize: "saves", do_not_quantize: "costs" }[advice.recommendation] ?? "plain";
   const bases = {
     measured: "Measured",
     interpolated: "Interpolated between measured sizes",
     estimated: "Predicted, not measured",
   };
-  const known = typeof advice.delta_pct === "number";
-  const kind = known && advice.basis === "measured" ? "measured" : "modelled";
-  const tile = element("div", `tile ${tone} ${kind}`);
-  tile.append(element("b", "", known ? (bases[advice.basis] ?? bases.estimated) : "No evidence"));
-  if (known) {
-    const interval = advice.ci ? ` (${advice.ci.map(signed).join(" to ")})` : "";
+  const tile = element("div", `tile ${tone} ${advice.basis === "measured" ? "measured" : "modelled"}`);
+  tile.append(element("b", "", `${advice.input.precision}: ${bases[advice.basis]}`));
+  if (advice.ci) {
     const figure = element("strong", "", `${signed(advice.delta_pct)}%`);
-    tile.append(element("p", "figure", figure, ` energy per token${interval}`));
+    tile.append(element("p", "figure", figure, ` energy per token (${advice.ci.map(signed).join(" to ")})`));
   }
-  tile.append(element("p", "", advice.verdict ?? ""));
-  const notes = (advice.notes ?? []).map((note) => element("li", "", note));
+  const figures = [
+    ["joules_per_token", "J a token"],
+    ["tokens_per_s", "tokens a second"],
+  ].flatMap(([key, unit]) => {
+    const span = advice[`${key}_interval`]?.map((end) => figureText(end, 2)).join(" to ");
+    return span ? [`${figureText(advice[key], 2)} ${unit} (${span})`] : [];
+  });
+  tile.append(element("p", "figure", figures.join(", ")), element("p", "", advice.verdict));
+  const notes = advice.notes.map((note) => element("li", "", note));
   if (notes.length > 0) tile.append(element("ul", "bullets", ...notes));
   if (advice.measure_command) tile.append(element("pre", "", advice.measure_command));
+  if (advice.ranking) tile.append(rankingTable(advice.ranking));
   return tile;
 }
 
-async function adviceFor(form) {
-  const filled = [...new FormData(form)].filter(([, value]) => value.trim() !== "");
+async function adviceFor(form, ranked) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim() !== ""));
+  if (ranked) query.set("precision", "all");
+  if (!/^\s*[\d.,]+\s*$/.test(query.get("params_b") ?? "0")) {
+    query.set("model", query.get("params_b"));
+    query.delete("params_b");
+  }
   try {
-    const reply = await fetch(`${form.action}?${new URLSearchParams(filled)}`);
+    const reply = await fetch(`${form.action}?${query}`);
     const answer = await reply.json();
     return reply.ok ? adviceTile(answer) : element("p", "caveat", answer.error);
   } catch {
@@ -138,14 +186,20 @@ async function adviceFor(form) {
 
 function answerQuestions(form) {
   let latest;
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const pending = adviceFor(form);
+  const ask = async (ranked) => {
+    const pending = adviceFor(form, ranked);
     latest = pending;
     const shown = await pending;
     // A slow answer must not replace that of a later question.
-    if (pending === latest) document.getElementById("advice").replaceChildren(shown);
+    if (pending !== latest) return;
+    document.getElementById("advice").replaceChildren(shown);
+    shown.scrollIntoView({ block: "nearest" });
+  };
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    ask(false);
   });
+  form.querySelector("#rank").addEventListener("click", () => form.reportValidity() && ask(true));
 }
 
 document.querySelectorAll("figure").forEach(offerSaving);

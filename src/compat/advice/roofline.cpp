@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "advice/evidence_index.hpp"
+
 namespace ecocompute {
 namespace {
 
@@ -82,6 +84,29 @@ std::optional<double> Calibration::estimate(const Setting& setting) const {
            anchor.row->seen->curated() || anchor.row->setting.card->id == setting.card->id;
   });
   return *expected * std::exp(log_factor.value_or(0));
+}
+
+Figures EvidenceIndex::baseline_figures(const std::string& engine, const Setting& setting) const {
+  Calibration energy(engine, Calibration::Quantity::joules_per_token);
+  Calibration speed(engine, Calibration::Quantity::tokens_per_s);
+  for (const Row& row : rows_) {
+    if (row.seen->engine != engine) continue;
+    energy.add(row, row.seen->baseline_joules_per_token().value());
+    speed.add(row, row.seen->baseline_tokens_per_s);
+  }
+  Figures figures{.tokens_per_s = speed.estimate(setting)};
+  if (const auto joules = energy.estimate(setting)) figures.joules_per_token = Joules(*joules);
+  return figures;
+}
+
+std::optional<double> EvidenceIndex::quantized_speed(const std::string& engine,
+                                                     const Setting& setting) const {
+  Calibration speed(engine, Calibration::Quantity::tokens_per_s);
+  for (const Row& row : rows_) {
+    if (row.seen->engine == engine && row.seen->precision == setting.precision)
+      speed.add(row, row.seen->tokens_per_s);
+  }
+  return speed.estimate(setting);
 }
 
 }  // namespace ecocompute

@@ -1,0 +1,235 @@
+#include "advice/modelled.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace ecocompute {
+namespace {
+
+using physics::Estimate;
+
+/// Between two sessions, where the model has nothing to say.
+constexpr double kLeastRatioHalfWidth = 0.1;
+
+Figures figures_of(const Estimate& estimate) {
+  return {Joules(estimate.joules), 1 / estimate.seconds};
+}
+
+const char* limit_of(const physics::Cost& cost) {
+  if (cost.memory >= std::max(cost.compute, cost.host)) return "memory";
+  return cost.compute >= cost.host ? "compute" : "host";
+}
+
+bool splits_evenly(const ModelLayout& model, int cards) {
+  const double heads = model.known ? model.query_width / (model.query_width > 3000 ? 128 : 64) : 64;
+  return std::fmod(heads, cards) == 0 && std::fmod(std::max<double>(model.kv_heads, cards),
+                                                   std::min<double>(model.kv_heads, cards)) == 0;
+}
+
+/// What sets the baseline's pace, and what the format does to that.
+std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate& baseline) {
+  const std::string& name = advice.question.precision;
+  const std::string_view before = limit_of(baseline.of.cost);
+  const std::string_view after = limit_of(arm.of.cost);
+  const double narrower =
+      advice.baseline_memory.weights_gb.value_or(1) / advice.memory.weights_gb.value_or(1);
+  if (after == "host") {
+    const bool adds =
+        arm.of.cost.host * arm.step_seconds > 1.1 * baseline.of.cost.host * baseline.step_seconds;
+    return fmt::format(
+        "launching each layer's kernels sets the pace, and {} {}", name,
+        adds ? "adds to that while it reads fewer bytes" : "shortens only the reading");
+  }
+  if (after == "compute" && before == "compute") {
+    return fmt::format(
+        "arithmetic sets the pace, and {} {}", name,
+        arm.kernel.arithmetic > baseline.kernel.arithmetic && arm.kernel.name.starts_with('w')
+            ? "has faster arithmetic on this card"
+            : "does not shorten it");
+  }
+  if (after == "compute")
+    return fmt::format("{} reads fewer bytes, until arithmetic and unpacking set the pace", name);
+  if (arm.of.cost.memory * arm.step_seconds > baseline.of.cost.memory * baseline.step_seconds &&
+      narrower > 1)
+    return fmt::format("{}'s kernel moves more bytes than it saves", name);
+  return fmt::format("each step waits for memory, and {}'s weights are {:.1f} times {}", name,
+                     std::max(narrower, 1 / narrower), narrower >= 1 ? "smaller" : "larger");
+}
+
+}  // namespace
+
+Modelled::Modelled(const Question& question, std::string_view stack_id,
+                   const physics::Predictor& predictor)
+    : arm_(predictor.estimate(question, question.precision, stack_id)),
+      baseline_(predictor.estimate(question, question.baseline, stack_id)),
+      compares_(predictor.compares() && physics::rated_card(question.card) != nullptr && arm_ &&
+                baseline_ && arm_->kernel.comparable && baseline_->kernel.comparable) {}
+
+std::optional<std::string> Modelled::refusal() const {
+  if (arm_ && !arm_->kernel.refusal.empty()) return arm_->kernel.refusal;
+  if (baseline_ && !baseline_->kernel.refusal.empty())
+    return "its baseline does not, as " + baseline_->kernel.refusal;
+  return std::nullopt;
+}
+
+double Modelled::log_ratio() const {
+  return arm_ && baseline_ ? std::log(arm_->joules / baseline_->joules) : 0;
+}
+
+double Modelled::ratio_half_width() const {
+  return arm_ && baseline_ ? physics::ratio_half_width(*arm_, *baseline_) : kLeastRatioHalfWidth;
+}
+
+void Modelled::answer(Advice& advice) const {
+  const double half_width = ratio_half_width();
+  advice.basis = Basis::predicted;
+  advice.delta_percent = percent_change(std::exp(log_ratio()));
+  advice.confidence_interval = {percent_change(std::exp(log_ratio() - half_width)),
+                                percent_change(std::exp(log_ratio() + half_width))};
+  advice.quantized = figures_of(*arm_);
+  advice.baseline = figures_of(*baseline_);
+  add_details(advice);
+  advice.joules_per_token_interval = arm_->joules_interval;
+}
+
+void Modelled::answer_alone(Advice& advice) const {
+  if (advice.basis == Basis::none) {
+    advice.cannot_run = refusal();
+    if (advice.cannot_run) return;
+    if (!arm_ || !arm_->knows_energy || !(arm_->kernel.comparable || arm_->of.own))
+      return answer_speed(advice);
+    advice.basis = Basis::predicted;
+    advice.quantized = figures_of(*arm_);
+  }
+  if (arm_) add_details(advice);
+  advice.baseline = advice.quantized;
+  advice.reason.clear();
+}
+
+void Modelled::answer_speed(Advice& advice) const {
+  if (!arm_ || !baseline_ || arm_->own_speeds == 0) return;
+  advice.basis = Basis::predicted;
+  advice.quantized.tokens_per_s = 1 / arm_->seconds;
+  advice.baseline.tokens_per_s = 1 / baseline_->seconds;
+  advice.notes = {"Nothing is known of this device's energy with this engine and format."};
+  add_details(advice);
+  advice.reason.clear();
+}
+
+void Modelled::complete(Advice& advice, const Modelled& centre) const {
+  const Question& question = advice.question;
+  const auto fill = [&](Figures& figures, const std::optional<Estimate>& estimate) {
+    if (figures.tokens_per_s || !estimate) return;
+    figures.tokens_per_s = 1 / estimate->seconds;
+    hold_to_power_limit(figures, question);
+  };
+  if (!advice.baseline.joules_per_token && centre.baseline_ && centre.baseline_->knows_energy) {
+    const double joules = centre.baseline_->joules;
+    advice.baseline.joules_per_token = Joules(joules);
+    advice.quantized.joules_per_token = Joules(joules * (1 + (advice.delta_percent.value() / 100)));
+  }
+  fill(advice.baseline, centre.baseline_);
+  fill(advice.quantized, centre.arm_);
+  if (arm_ && baseline_) add_details(advice);
+}
+
+void Modelled::add_details(Advice& advice) const {
+  const Question& question = advice.question;
+  const Estimate& arm = *arm_;
+  if (const auto& joules = advice.quantized.joules_per_token) {
+    double half_width = arm.energy_half_width;
+    if (const auto& percent = advice.confidence_interval; percent && arm.of.eager) {
+      const double of_ratio = std::log((100 + percent->high) / (100 + percent->low)) / 2;
+      half_width = std::max(half_width, std::hypot(baseline_->energy_half_width, of_ratio / 2));
+    }
+    advice.joules_per_token_interval = {joules->value() * std::exp(-half_width),
+                                        joules->value() * std::exp(half_width)};
+  }
+  if (const auto& speed = advice.quantized.tokens_per_s) {
+    const double moved = *speed * arm.seconds;
+    advice.tokens_per_s_interval = {moved / arm.seconds_interval.high,
+                                    moved / arm.seconds_interval.low};
+    advice.ms_per_token = 1000 * arm.step_seconds / moved;
+  }
+  advice.limited_by = limit_of(arm.of.cost);
+  advice.reason = reason_for(advice, arm, *baseline_);
+  advice.concurrency = arm.of.cost.batch;
+  if (advice.basis == Basis::measured) return;
+
+  advice.saturated = arm.saturated;
+  if (arm.own_speeds > 0) {
+    advice.notes.push_back(fmt::format(
+        "Your own speeds on this card were used ({} {}). Their energy was not measured.",
+        arm.own_speeds, arm.own_speeds == 1 ? "row" : "rows"));
+  }
+  if (!arm.kernel.remark.empty()) advice.notes.push_back(arm.kernel.remark);
+  if (question.rate) {
+    advice.notes.push_back(
+        fmt::format("The rate of {:g} requests a second is modelled, not measured: Poisson "
+                    "arrivals, with about "
+                    "{:.0f} running at once. Idle time counts.",
+                    *question.rate, arm.of.cost.batch));
+  }
+  const auto note_limits = [&](const std::string& name, const Estimate& estimate) {
+    if (estimate.saturated) {
+      advice.notes.push_back(
+          fmt::format("{} cannot keep up: it serves about {:.2g} requests a second, and its "
+                      "figures are for that.",
+                      name, 1 / estimate.seconds / question.tokens));
+    } else if (!question.rate && estimate.of.cost.batch < question.batch_size) {
+      advice.notes.push_back(
+          fmt::format("At {} the cache holds about {:.0f} such sequences, and the rest wait.", name,
+                      estimate.of.cost.batch));
+    }
+  };
+  note_limits(question.precision, arm);
+  if (question.baseline != question.precision) note_limits(question.baseline, *baseline_);
+  if (question.card.arch == "cdna" || question.card.arch == "rdna")
+    advice.notes.emplace_back("No energy was measured on an AMD card, so the intervals are wider.");
+}
+
+void hold_to_power_limit(Figures& figures, const Question& question) {
+  const Card* card = physics::rated_card(question.card);
+  if (card == nullptr || !figures.joules_per_token) return;
+  const double limit_w =
+      question.cards * question.power_limit_w.value_or(card->rated_watts.value());
+  if (figures.watts() > limit_w) figures.tokens_per_s = limit_w / figures.joules_per_token->value();
+}
+
+void add_warnings(Advice& advice) {
+  const Question& question = advice.question;
+  if (physics::ruins_a_model(question.precision)) {
+    advice.notes.push_back(fmt::format(
+        "Warning: {} ruins most models{}.", question.precision,
+        advice.typical_quality_loss ? ": " + quality_loss_text(*advice.typical_quality_loss) : ""));
+  }
+  if (advice.basis == Basis::measured || advice.basis == Basis::none) return;
+  const bool served = physics::runtime_of(question.engine) == physics::Runtime::server;
+  if (served && question.cards > 1 &&
+      !splits_evenly(physics::asked_layout(question), question.cards)) {
+    advice.notes.push_back(
+        fmt::format("The figures are for tensor parallelism, but this model's heads seem not to "
+                    "divide among {} cards. A pipeline is about as fast as one card.",
+                    question.cards));
+  }
+  if (question.engine == "ollama" && question.batch_size > 1)
+    advice.notes.emplace_back("Ollama runs a batch only if OLLAMA_NUM_PARALLEL is that large.");
+  const char* cards = question.cards == 1 ? "this card" : "these cards";
+  if (advice.memory.fits == false) {
+    const double needed = advice.memory.weights_gb.value_or(0) + advice.memory.cache_gb;
+    advice.notes.push_back(fmt::format(
+        "It does not fit {}, and the figures are as if it did. It needs at least {:.0f} such cards "
+        "(--cards).",
+        cards,
+        std::ceil(needed / std::max(0.1, physics::usable_gb(question.card.memory_gb.value(), 1)))));
+  } else if (advice.baseline_memory.fits == false) {
+    advice.notes.push_back(fmt::format(
+        "{} does not fit {}, so there quantizing is what lets the model run at all. --baseline "
+        "compares with a format that does.",
+        question.baseline, cards));
+  }
+}
+
+}  // namespace ecocompute

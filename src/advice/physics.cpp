@@ -1,0 +1,262 @@
+#include "advice/physics.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "core/units.hpp"
+
+namespace ecocompute::physics {
+namespace {
+
+/// How sharply the power limit sets in.
+constexpr double kKnee = 12;
+/// An idle card with a model loaded, against one that waits for the host.
+constexpr double kIdleOfAwake = 0.7;
+/// Of the memory, what a server leaves to weights and cache.
+constexpr double kServedShare = 0.93;
+
+double norm(double a, double b, double order) {
+  return std::pow(std::pow(a, order) + std::pow(b, order), 1 / order);
+}
+
+/// A model's weights by how they are read, in billions and in bytes for each.
+struct Parts {
+  double experts, dense, expert_bytes, dense_bytes, embedding_bytes;
+
+  Parts(const ModelLayout& model, const Format& format)
+      : experts(model.mixture() ? (model.params_b - model.active_b) / (1 - model.expert_share) : 0),
+        dense(std::max(model.params_b - experts - (model.embedding_b * (model.tied ? 1 : 2)),
+                       0.1 * (model.params_b - experts))),
+        expert_bytes(format.bits / 8),
+        dense_bytes(format.experts_only && model.mixture() ? 2 : expert_bytes),
+        // Only GGUF narrows the embeddings too, and less than the rest.
+        embedding_bytes(std::max(format.bits, format.family == Format::Family::gguf ? 5.5 : 16) /
+                        8) {}
+};
+
+/// A larger batch reaches more of a mixture's experts.
+double experts_reached(const ModelLayout& model, double batch, const Constants& constants) {
+  return 1 - std::pow(1 - model.expert_share, 1 + ((batch - 1) * constants.expert_spread));
+}
+
+double cached_tokens(const ModelLayout& model, double context) {
+  return std::lerp(std::min(context, model.window), context, model.full_attention);
+}
+
+Runtime runtime_in(const Setup& setup) {
+  const bool gguf = setup.kernel.format.family == Format::Family::gguf;
+  return runtime_of(setup.engine).value_or(gguf ? Runtime::llama_cpp : Runtime::server);
+}
+
+double awake_watts(const Setup& setup, const Constants& c) {
+  return setup.cards * (c.awake_w + (c.awake_share * setup.card->rated_watts.value_or(0)));
+}
+
+struct Phase {
+  double seconds = 0;
+  double joules = 0;
+
+  /// A card that wants more than its limit lowers its clock and voltage, but not its floor.
+  Phase within(double limit_w, double awake_w, const Constants& c) const {
+    if (seconds <= 0) return *this;
+    const double floor_w = std::min(awake_w, 0.8 * limit_w);
+    const double work_j = joules - (floor_w * seconds);
+    const double excess = norm(1, work_j / seconds / (limit_w - floor_w), kKnee);
+    const double slowing = std::pow(excess, c.throttling);
+    return {seconds * slowing, slowing * ((floor_w * seconds) + (work_j / excess))};
+  }
+};
+
+Cost batch_cost(const Setup& s, const Constants& c, double batch) {
+  const Card& card = *s.card;
+  const ModelLayout& model = s.model;
+  const Runtime runtime = runtime_in(s);
+  const RuntimeConstants& engine = c.runtimes.at(static_cast<std::size_t>(runtime));
+  const KernelConstants& kernel = c.kernel(s.kernel.name);
+  const double rated_gb_s = card.bandwidth_gb_s.value_or(0);
+  const double rated_w = card.rated_watts.value_or(0);
+  const bool hbm = card.memory_kind == "hbm";
+  const MemoryConstants& memory = hbm ? c.hbm : (card.memory_kind == "lpddr" ? c.lpddr : c.gddr);
+  const LinkConstants& link = hbm && rated_w >= 400 ? c.nvlink : c.pcie;
+  // Servers split each layer over the cards; the others give each card some layers, in turn.
+  const double ways = runtime == Runtime::server ? s.cards : 1;
+  const double cache_ways = std::min(ways, model.kv_heads);
+  const double vendor =
+      std::pow(c.amd_reach, card.arch == "cdna" ? 1 : (card.arch == "rdna" ? 0.5 : 0));
+  const double overhead = c.overhead(s.engine);
+  const double gb_s = rated_gb_s * vendor;
+
+  const Parts parts(model, s.kernel.format);
+  const double read_b = parts.dense + (parts.experts * experts_reached(model, batch, c));
+  const double weights = read_gb(model, s.kernel.format, batch, c) +
+                         (read_b * (kernel.bytes + (batch > 1 ? kernel.batched_bytes : 0)));
+  const double context = s.prompt + (s.output / 2);
+  const double cache = batch * cache_gb(model, context) * s.kernel.cache_bytes / 2;
+
+  // In seconds of one card's rated arithmetic.
+  const double peak = 1e3 * card.tflops.value_or(0);
+  const double body = 2 * (parts.dense + (parts.experts * model.expert_share)) /
+                      (peak * s.kernel.arithmetic * kernel.arithmetic);
+  const double attention = 4e-9 * model.query_width * model.layers / peak;
+  const double step_math =
+      batch * (body + (2 * model.embedding_b / peak) + (attention * cached_tokens(model, context)));
+  const double prompt_math =
+      batch * s.prompt * (body + (attention * cached_tokens(model, s.prompt / 2)));
+  const double math_reach =
+      ways * vendor * c.arithmetic_reach * (model.mixture() ? c.mixture_reach : 1);
+  const double unpacking = read_b * kernel.unpack / (1e3 * card.integer_tops.value_or(0));
+
+  const double reach = memory.reach * kernel.reach * (hbm && unpacking > 0 ? c.hbm_unpacked : 1);
+  const double reading = weights / (ways * gb_s * reach);
+  const double matrices = norm(reading, (step_math / math_reach) + (unpacking / ways), c.overlap);
+  const double attending = cache / (cache_ways * gb_s * engine.cache_reach);
+  const double recurrent = model.window == 0 ? 1 - model.full_attention : 0;
+  const double layer_us =
+      (((engine.layer_us * overhead / vendor) + (recurrent * c.recurrent_us) +
+        (model.mixture() ? engine.mixture_us + (kernel.layer_us * c.mixture_kernels)
+                         : kernel.layer_us)) *
+       std::pow(1000 / rated_gb_s, c.layer_exponent)) +
+      (std::log2(ways) * link.sync_us * (model.mixture() ? c.mixture_sync : 1));
+  const double activations_gb = c.activation_bytes * model.query_width * model.layers / 1e9;
+  const double passing = (8e-9 * model.query_width * model.layers * (1 - (1 / ways)) / link.gb_s) +
+                         (activations_gb / gb_s);
+  const double busy = matrices + attending + (model.layers * layer_us / 1e6) + (batch * passing);
+  const double python =
+      runtime == Runtime::transformers ? model.layers * c.python_layer_us * kernel.python / 1e6 : 0;
+  const double host = (engine.step_ms / 1e3 * std::pow(c.old_step, s.age)) +
+                      ((batch - 1) * engine.sequence_us / 1e6 * std::pow(c.old_sequence, s.age));
+  const double launched = norm(busy, python, 4);
+  const double step_s = launched + (host * overhead);
+  const double prompt_s = (prompt_math / math_reach) + (batch * s.prompt * passing);
+
+  const double per_gb =
+      memory.joules_per_gb * std::pow(rated_w / rated_gb_s / 0.35, c.joules_exponent);
+  const double awake_w = awake_watts(s, c);
+  const double busy_w = ways * c.busy_share * rated_w;
+  const double math_w = c.arithmetic_share * rated_w * ways / math_reach;
+  const double token_j = ways * per_gb * activations_gb;
+  const double step_j = (awake_w * step_s) + (busy_w * busy) +
+                        (per_gb * (weights + (cache * ways / cache_ways))) + (batch * token_j) +
+                        (math_w * step_math) + (c.unpack_share * rated_w * unpacking);
+  const double prompt_j =
+      ((awake_w + busy_w) * prompt_s) + (math_w * prompt_math) + (batch * s.prompt * token_j);
+  const Phase step = Phase{step_s, step_j}.within(s.limit_w(), awake_w, c);
+  const Phase prompts =
+      s.counts_prompt ? Phase{prompt_s, prompt_j}.within(s.limit_w(), awake_w, c) : Phase{};
+
+  const double steps = std::max(s.output, 1.0);
+  const double tokens = batch * (s.output > 0 ? s.output : std::max(s.prompt, 1.0));
+  const double seconds = (steps * step.seconds) + prompts.seconds;
+  const double joules = (steps * step.joules) + prompts.joules;
+  // What a second more of the card's own work adds to the whole, as a share of it.
+  const double felt = std::pow(busy / launched, 3) * steps * step.seconds / step_s / seconds;
+  const double waiting = matrices * std::pow(reading / matrices, c.overlap);
+  Cost cost{
+      .seconds = seconds / tokens,
+      .joules = joules / tokens,
+      .least_seconds =
+          steps * (read_gb(model, s.kernel.format, 1, c) + cache) / (ways * rated_gb_s) / tokens,
+      .memory = felt * (waiting + attending),
+      .compute = (felt * (matrices - waiting + (batch * passing))) + (prompts.seconds / seconds),
+      .floor = std::min(1.0, awake_w * seconds / joules),
+      .batch = batch};
+  cost.host = 1 - cost.memory - cost.compute;
+  return cost;
+}
+
+/// Finds the mean number of requests in flight at which as many leave as arrive. With Poisson
+/// arrivals, none is in flight for exp(-that) of the time.
+Cost cost_at_rate(const Setup& setup, const Constants& constants, double tokens_per_s) {
+  const double most = full_batch(setup);
+  Cost cost = batch_cost(setup, constants, most);
+  cost.saturated = tokens_per_s * cost.seconds >= 1;
+  if (cost.saturated) return cost;
+  Interval log_in_flight{std::log(1e-6), std::log(most + 20)};
+  for (int halving = 0; halving < 16; ++halving) {
+    const double middle = (log_in_flight.low + log_in_flight.high) / 2;
+    const double busy = -std::expm1(-std::exp(middle));
+    cost = batch_cost(setup, constants, std::clamp(std::exp(middle) / busy, 1.0, most));
+    (busy / cost.seconds > tokens_per_s ? log_in_flight.high : log_in_flight.low) = middle;
+  }
+  const double idle_s = std::max(0.0, (1 / tokens_per_s) - cost.seconds);
+  cost.joules += idle_s * std::min(kIdleOfAwake * awake_watts(setup, constants), setup.limit_w());
+  cost.seconds = 1 / tokens_per_s;
+  return cost;
+}
+
+}  // namespace
+
+const Card* rated_card(const Card& card) {
+  return card.bandwidth_gb_s && card.rated_watts && card.tflops && card.integer_tops
+             ? &card
+             : typical_card(card.arch);
+}
+
+const Card& any_card() {
+  static const Card card = card_named("GB10", "");
+  return card;
+}
+
+double engine_age(std::string_view engine, std::string_view stack) {
+  const std::size_t named = stack.find(engine);
+  if (named == std::string_view::npos || (engine != "vllm" && engine != "sglang")) return 0;
+  stack.remove_prefix(named + engine.size());
+  if (stack.starts_with('=')) stack.remove_prefix(1);
+  if (!stack.starts_with("0.")) return 0;
+  const auto minor = parse_number(stack.substr(2, stack.find_first_not_of("0123456789", 2) - 2));
+  // vLLM cut its host's work in 0.6 and again in 0.8; SGLang hid its own in 0.4.
+  if (!minor || *minor >= (engine == "vllm" ? 8 : 4)) return 0;
+  return engine == "vllm" && *minor < 6 ? 1 : 0.4;
+}
+
+double weights_gb(const ModelLayout& model, const Format& format) {
+  const Parts parts(model, format);
+  return (parts.experts * parts.expert_bytes) + (parts.dense * parts.dense_bytes) +
+         (model.embedding_b * (model.tied ? 1 : 2) * parts.embedding_bytes);
+}
+
+double read_gb(const ModelLayout& model, const Format& format, double batch,
+               const Constants& constants) {
+  const Parts parts(model, format);
+  return (parts.experts * experts_reached(model, batch, constants) * parts.expert_bytes) +
+         (parts.dense * parts.dense_bytes) + (model.embedding_b * parts.embedding_bytes);
+}
+
+double cache_gb(const ModelLayout& model, double context) {
+  return 4e-9 * model.kv_width * model.layers * cached_tokens(model, context);
+}
+
+double usable_gb(double sold_gb, int cards) {
+  // 2^30 bytes to the gigabyte as sold, less what the driver keeps, and then the runtime.
+  return cards * ((1.03 * sold_gb) - 0.6);
+}
+
+std::optional<double> sequences_held(const Setup& setup) {
+  const double sold_gb = setup.memory_gb.value_or(setup.card->memory_gb.value_or(0));
+  const double weights = weights_gb(setup.model, setup.kernel.format);
+  const double all_room = usable_gb(sold_gb, setup.cards) - weights;
+  if (runtime_in(setup) != Runtime::server || all_room <= 0) return std::nullopt;
+  // Where memory is tight, people let the server take more of it.
+  const double room =
+      std::max(usable_gb(sold_gb * kServedShare, setup.cards) - weights, all_room / 2);
+  const double copies = setup.cards / std::min<double>(setup.cards, setup.model.kv_heads);
+  const double each = cache_gb(setup.model, setup.prompt + (setup.output / 2)) * copies *
+                      setup.kernel.cache_bytes / 2;
+  return std::max(room / each, 1.0);
+}
+
+double full_batch(const Setup& setup) {
+  double batch = setup.batch;
+  if (setup.rate && batch == 1 && runtime_in(setup) == Runtime::server) batch = 256;
+  // llama-server has four slots unless told otherwise, and Ollama one.
+  if (setup.rate && batch == 1 && setup.engine == "llama.cpp") batch = 4;
+  return std::min(batch, sequences_held(setup).value_or(setup.held_if_unfit));
+}
+
+Cost cost_of(const Setup& setup, const Constants& constants) {
+  if (setup.rate) return cost_at_rate(setup, constants, *setup.rate * std::max(setup.output, 1.0));
+  return batch_cost(setup, constants, full_batch(setup));
+}
+
+}  // namespace ecocompute::physics

@@ -1,0 +1,287 @@
+#include "advice/predictor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "advice/evidence_index.hpp"
+#include "evidence/measurement_table.hpp"
+#include "io/text_file.hpp"
+#include "record/stack_id.hpp"
+
+namespace ecocompute::physics {
+namespace {
+
+using record::Measurement;
+
+/// Errors have heavier tails than a normal variable's.
+constexpr double kSdsIn95 = 2.1;
+constexpr std::size_t kMostShown = 6;
+
+std::string engine_family(std::string_view engine) {
+  return std::string(engine == "ollama" ? "llama.cpp" : engine);
+}
+
+bool teaches(const Measurement& row) {
+  return !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) && !row.has_flag(kSuperseded);
+}
+
+Interval around(double middle, double half_width) {
+  return {middle * std::exp(-half_width), middle * std::exp(half_width)};
+}
+
+std::pair<Band, bool> workload_of(const record::Conditions& of) {
+  const int tokens = of.window == "differenced" ? 0 : of.tokens.value_or(0);
+  return {band_of(of.prompt_tokens.value_or(0), tokens, of.num_gpus), of.rate.has_value()};
+}
+
+/// Smaller for a row that is more like the question.
+double remoteness(const Question& question, const Measurement& row) {
+  const record::Conditions& of = row.conditions;
+  const bool same_format = of.precision == question.precision ||
+                           (is_16_bit(of.precision) && is_16_bit(question.precision));
+  const double ratio = (of.params_b.value_or(question.params_b) / question.params_b);
+  const auto apart = [](double a) { return std::max(a, 1 / a); };
+  return apart(ratio) * apart(ratio) * apart(1.0 * of.batch_size / question.batch_size) *
+         apart(1.0 * of.num_gpus / question.cards) * (same_format ? 1 : 30) *
+         (row.joules_per_token ? 1 : 2) *
+         (of.rate.has_value() == question.rate.has_value() ? 1 : 3) * (row.own() ? 1e-9 : 1);
+}
+
+}  // namespace
+
+/// What bears on one card and engine.
+struct Predictor::Group {
+  std::vector<Measurement> bundled;
+  /// Those and the others without a comparison.
+  std::vector<const Measurement*> rows;
+  std::vector<const Measurement*> own_rows;
+  /// Of the user's newest row; absent without one.
+  std::optional<record::Conditions> own;
+  int own_speeds = 0;
+  bool has_own_energy = false;
+  std::optional<Residuals> residuals;
+};
+
+double ratio_half_width(const Estimate& arm, const Estimate& baseline) {
+  return kSdsIn95 * std::sqrt(arm.learnt->energy_ratio(arm.of, baseline.of).variance);
+}
+
+Predictor::Predictor(const std::vector<Observation>& comparisons, Evidence evidence)
+    : comparisons_(comparisons), evidence_(std::move(evidence)) {
+  if (const auto& file = evidence_.constants)
+    constants_ = std::make_unique<const Constants>(read_text(*file), file->string());
+}
+
+void Predictor::sort_by_chip() const {
+  NameCache names;
+  const auto known_for = [&](const std::string& engine, const Card& card) -> Known& {
+    return by_chip_[{engine_family(engine), card.chip}];
+  };
+  for (const Observation& row : comparisons_) {
+    // The table of measurements has these too, with more of their conditions.
+    const bool repeated = compares() && row.curated() && is_bundled_source(row.credit);
+    if (repeated || !speaks_of_quantizing(row)) continue;
+    const Card& card = names.card(row.gpu_model);
+    Known& known = known_for(row.engine, card);
+    known.comparisons.push_back(&row);
+    if (!row.curated()) known.stored[card.id].insert({band_of(row), row.rate.has_value()});
+  }
+  for (const Measurement& row : evidence_.measurements) {
+    if (!teaches(row)) continue;
+    const Card& card = names.card(row.conditions.gpu_model);
+    Known& known = known_for(row.conditions.engine, card);
+    known.measurements.push_back(&row);
+    if (evidence_.bundled || row.own()) known.stored[card.id].insert(workload_of(row.conditions));
+  }
+}
+
+std::shared_ptr<const Predictor::Group> Predictor::learn(
+    const ChipKey& chip, const std::string& card_id,
+    const std::optional<Workload>& workload) const {
+  auto group = std::make_shared<Group>();
+  std::vector<Residual> residuals;
+  const auto add = [&](const record::Conditions& of, Seen seen, bool stored) {
+    if (stored && workload_of(of) != workload) seen.joules_per_token.reset();
+    auto residual = residual_of(of, seen, names_, constants());
+    if (!residual) return false;
+    residuals.push_back(*residual);
+    if (seen.labels.own && !group->own) group->own = of;
+    if (seen.labels.own && residual->energy) group->has_own_energy = true;
+    return true;
+  };
+  // What one card's stored rows say, right or wrong, moves no other card.
+  const auto counts = [&](const std::string& card, bool stored) {
+    return !stored || (!card_id.empty() && names_.card(card).id == card_id);
+  };
+  const auto add_measurement = [&](const Measurement& row, bool stored) {
+    const record::Conditions& of = row.conditions;
+    if (!counts(of.gpu_model, stored)) return;
+    const Labels labels{row.own(), row.source.credit, of.stack_id, {}, of.precision};
+    if (!add(of, {labels, row.flags, row.tokens_per_s, row.joules_per_token, !stored}, stored))
+      return;
+    (row.own() ? group->own_rows : group->rows).push_back(&row);
+    if (row.own() && !row.joules_per_token) ++group->own_speeds;
+  };
+  if (const auto known = by_chip_.find(chip); known != by_chip_.end()) {
+    for (const Measurement* row : known->second.measurements | std::views::reverse)
+      add_measurement(*row, evidence_.bundled || row->own());
+    for (const Observation* row : known->second.comparisons | std::views::reverse) {
+      if (!counts(row->gpu_model, !row->curated())) continue;
+      const record::Conditions of = conditions_of(*row);
+      Labels labels{row->own(), row->stack_id, row->stack_id, {}, row->precision};
+      add(of, {labels, row->flags, row->tokens_per_s, row->joules_per_token}, !row->curated());
+      labels.precision = row->baseline;
+      add(of, {labels, row->flags, row->baseline_tokens_per_s, row->baseline_joules_per_token()},
+          !row->curated());
+    }
+  }
+  if (evidence_.bundled) {
+    std::string last_card;
+    bool on_chip = false;
+    group->bundled = bundled_measurements([&](auto engine, auto card, auto /*precision*/) {
+      if (engine != chip.first) return false;
+      if (card != last_card) on_chip = names_.card(last_card = card).chip == chip.second;
+      return on_chip;
+    });
+  }
+  for (const Measurement& row : group->bundled) add_measurement(row, false);
+  std::ranges::stable_partition(residuals, [](const Residual& row) { return row.of.own; });
+  group->residuals.emplace(residuals, constants());
+  return group;
+}
+
+const Predictor::Group& Predictor::group_for(const Question& question) const {
+  std::call_once(sorted_, [&] { sort_by_chip(); });
+  ChipKey chip{engine_family(question.engine), question.card.chip};
+  std::string card_id;
+  std::optional<Workload> workload;
+  if (const auto known = by_chip_.find(chip); known != by_chip_.end()) {
+    const auto stored = known->second.stored.find(question.card.id);
+    const Workload asked{band_of(question.prompt_tokens, question.tokens, question.cards),
+                         question.rate.has_value()};
+    if (stored != known->second.stored.end()) card_id = question.card.id;
+    if (!card_id.empty() && stored->second.contains(asked)) workload = asked;
+  } else if (!question.card.bandwidth_gb_s || !runtime_of(question.engine)) {
+    // Names that nobody knows share one empty group, so that a server does not keep one for each.
+    chip = {};
+  }
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const Group>& group = groups_[{chip, card_id, workload}];
+  if (!group) group = learn(chip, card_id, workload);
+  return *group;
+}
+
+std::optional<Estimate> Predictor::estimate(const Question& question, std::string_view precision,
+                                            std::string_view stack_id) const {
+  auto setup = setup_of(question, precision);
+  if (!setup) return std::nullopt;
+  const Group& group = group_for(question);
+  const bool of_known_kind = rated_card(question.card) != nullptr;
+  if (!of_known_kind && !group.own) return std::nullopt;
+  Labels labels{group.own.has_value(), stack_id, stack_id, question.facts.key, precision};
+  if (const auto& own = group.own) {
+    if (stack_id.empty() || names_stack(stack_id, own->stack_id, own->versions))
+      labels.stack = own->stack_id;
+    if (!setup->power_limit_w) setup->power_limit_w = own->power_limit_w;
+  }
+  if (setup->age == 0) setup->age = engine_age(question.engine, labels.stack);
+
+  if (runtime_of(question.engine) == Runtime::server) {
+    // An arm that cannot load must not win by running more at once than the one that can.
+    const auto other = setup_of(
+        question, precision == question.precision ? question.baseline : question.precision);
+    if (other) setup->held_if_unfit = sequences_held(*other).value_or(HUGE_VAL);
+  }
+
+  const Residuals& learnt = *group.residuals;
+  Estimate made{.kernel = setup->kernel,
+                .of = case_of(*setup, question.card, labels, constants()),
+                .knows_energy = of_known_kind || group.has_own_energy,
+                .own_speeds = group.own_speeds,
+                .learnt = &learnt};
+  // Under arrivals, the time that matters is that of a full batch: it says what can be served.
+  Case timed = made.of;
+  if (setup->rate) {
+    Setup full = *setup;
+    full.batch = full_batch(full);
+    full.rate.reset();
+    timed = case_of(full, question.card, labels, constants());
+  }
+  const Normal time = learnt.time(timed);
+  const Normal energy = learnt.energy(made.of);
+  const bool rated = setup->card == &question.card;
+  const double arriving = setup->rate ? 1 / (*setup->rate * setup->output) : 0;
+  const double least = std::max(arriving, rated ? timed.cost.least_seconds : 0);
+  const double seconds = timed.cost.seconds * std::exp(time.mean);
+  made.time_half_width = kSdsIn95 * std::sqrt(time.variance);
+  made.energy_half_width = kSdsIn95 * std::sqrt(energy.variance);
+  made.seconds = std::max(seconds, least);
+  made.saturated = setup->rate && seconds > arriving;
+  const Interval span = around(setup->rate ? seconds : made.seconds, made.time_half_width);
+  made.seconds_interval = {std::max(span.low, least), std::max(span.high, least)};
+
+  const double limit_w = rated || setup->power_limit_w ? setup->limit_w() : HUGE_VAL;
+  made.joules = std::min(made.of.cost.joules * std::exp(energy.mean), limit_w * made.seconds);
+  made.joules_interval = around(made.joules, made.energy_half_width);
+  made.joules_interval.high =
+      std::min(made.joules_interval.high, limit_w * made.seconds_interval.high);
+
+  Setup running = *setup;
+  running.batch = made.of.cost.batch;
+  running.rate.reset();
+  made.step_seconds =
+      running.batch *
+      (setup->rate ? cost_of(running, constants()).seconds * std::exp(time.mean) : made.seconds);
+  return made;
+}
+
+const std::vector<Measurement>& Predictor::published_like(const Question& question) const {
+  static const std::vector<Measurement> none;
+  const std::vector<std::string> usual = usual_formats(question.engine);
+  if (!evidence_.bundled || std::ranges::find(usual, question.precision) == usual.end())
+    return none;
+  const std::string family = engine_family(question.engine);
+  const std::scoped_lock lock(mutex_);
+  const auto [place, is_new] = by_format_.try_emplace({family, question.precision});
+  if (is_new) {
+    // Neighbours in the table differ in little but the batch.
+    std::size_t seen = 0;
+    place->second = bundled_measurements([&](auto engine, auto /*card*/, auto precision) {
+      return engine == family && precision == question.precision && (++seen < 40 || seen % 7 == 0);
+    });
+  }
+  return place->second;
+}
+
+std::vector<const Measurement*> Predictor::nearest(const Question& question, bool own_only) const {
+  const Group& group = group_for(question);
+  std::vector<std::pair<double, const Measurement*>> ranked;
+  for (const Measurement* row : group.own_rows)
+    ranked.emplace_back(remoteness(question, *row), row);
+  if (!own_only) {
+    bool has_format = is_16_bit(question.precision);
+    for (const Measurement* row : group.rows) {
+      ranked.emplace_back(remoteness(question, *row), row);
+      has_format = has_format || row->conditions.precision == question.precision;
+    }
+    if (!has_format) {
+      for (const Measurement& row : published_like(question))
+        ranked.emplace_back(3 * remoteness(question, row), &row);
+    }
+  }
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(ranked.size(), kMostShown));
+  std::ranges::partial_sort(ranked, ranked.begin() + shown, {},
+                            [](const auto& each) { return each.first; });
+  std::vector<const Measurement*> rows;
+  for (const auto& [distance, row] : ranked | std::views::take(shown)) rows.push_back(row);
+  return rows;
+}
+
+bool Predictor::has_own_speed(const Question& question) const {
+  return std::ranges::any_of(group_for(question).own_rows, [&](const Measurement* row) {
+    return !row->joules_per_token && row->conditions.precision == question.precision;
+  });
+}
+
+}  // namespace ecocompute::physics

@@ -1,0 +1,239 @@
+#include "advice/residuals.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include "core/text.hpp"
+
+namespace ecocompute::physics {
+namespace {
+
+/// Bounds the work of solving, and of each answer.
+constexpr std::size_t kMostWeights = 200;
+/// How far a published row lies from what its machine's other rows suggest.
+constexpr double kPublishedNoise = 0.1;
+/// A residual beyond this is no ordinary error.
+constexpr double kUsualResidual = 0.3;
+/// Work that takes longer also draws somewhat less.
+constexpr double kEnergyFollowsWork = 0.8;
+
+/// Each has its standard deviation in data/physics.csv, under "spread." and its name here.
+constexpr std::string_view kSpreadNames =
+    "common.host common.memory common.compute common.power common.kernel common.mixture "
+    "common.model level host memory compute batch cards mixture power power_load kernel "
+    "kernel_load kernel_power kernel_mixture mixture_power precision stack stack_kernel workload "
+    "arm arm_power "
+    "run";
+
+enum class Part : std::uint8_t {
+  common_host,
+  common_memory,
+  common_compute,
+  common_power,
+  common_kernel,
+  common_mixture,
+  common_model,
+  level,
+  host,
+  memory,
+  compute,
+  batch,
+  cards,
+  mixture,
+  power,
+  power_load,
+  kernel,
+  kernel_load,
+  kernel_power,
+  kernel_mixture,
+  mixture_power,
+  precision,
+  stack,
+  stack_kernel,
+  workload,
+  arm,
+  arm_power,
+  run
+};
+
+std::size_t mix(std::size_t a, std::size_t b) {
+  return ((a ^ (a >> 29U)) * 0x9E3779B97F4A7C15U) + b;
+}
+
+double beyond_usual(double residual) { return std::max(0.0, std::abs(residual) - kUsualResidual); }
+
+struct Mean {
+  double sum = 0;
+  double weight = 0;
+
+  void add(double value, double its_weight) {
+    sum += value * its_weight;
+    weight += its_weight;
+  }
+  double value() const { return weight > 0 ? sum / weight : 0; }
+};
+
+}  // namespace
+
+Residuals::Residuals(const std::vector<Residual>& rows, const Constants& constants) {
+  for (const std::string& name : ecocompute::split(kSpreadNames, ' '))
+    spreads_.push_back(constants.value("spread." + name));
+  measure_surprise(rows);
+  std::vector<Errors> errors;
+  errors.reserve(rows.size());
+  for (const Residual& row : rows) errors.push_back(errors_of(row.of));
+  for (const Reach reach : {wide, narrow}) {
+    for (std::size_t i = 0; i < errors.size() && places_.size() < kMostWeights; ++i) {
+      for (const Error& error : errors[i]) {
+        if (error.reach == reach && places_.size() < kMostWeights)
+          places_.try_emplace(error.id, places_.size());
+      }
+    }
+  }
+  model_ = LinearModel(places_.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Residual& row = rows[i];
+    const auto observe = [&](double value, double of_time, double of_energy) {
+      auto [known, noise] = split(errors[i], of_time, of_energy);
+      if (!row.of.own) noise += std::pow(kPublishedNoise, 2) + std::pow(beyond_usual(value), 2);
+      model_.observe(known, value, (noise + 1e-4) / row.weight);
+    };
+    if (row.time) observe(*row.time, 1, 0);
+    // With the time known, what the energy adds is the power.
+    if (row.energy) observe(*row.energy - row.time.value_or(0), row.time ? -1 : 0, 1);
+  }
+  model_.solve();
+}
+
+/// A machine that offloads, or a kernel gone wrong, is further off than the spreads allow.
+void Residuals::measure_surprise(const std::vector<Residual>& rows) {
+  Mean time;
+  Mean power;
+  std::unordered_map<std::size_t, Mean> by_kernel;
+  for (const Residual& row : rows) {
+    if (!row.of.own) continue;
+    const double residual = row.time.value_or(row.energy.value_or(0));
+    time.add(residual, row.weight);
+    by_kernel[row.of.kernel].add(residual, row.weight);
+    if (row.energy) power.add(*row.energy - row.time.value_or(0), row.weight);
+  }
+  surprise_ = beyond_usual(time.value());
+  power_surprise_ = beyond_usual(power.value());
+  for (const auto& [kernel, mean] : by_kernel)
+    kernel_surprise_[kernel] = beyond_usual(2 * (mean.value() - time.value()));
+}
+
+Residuals::Errors Residuals::errors_of(const Case& of) const {
+  const Cost& cost = of.cost;
+  Errors errors;
+  errors.reserve(spreads_.size());
+  const auto spread = [&](Part part) { return spreads_[static_cast<std::size_t>(part)]; };
+  const auto add = [&](Part part, std::size_t label, Reach reach, double time, double energy) {
+    if (time != 0 || energy != 0)
+      errors.push_back({mix(label, static_cast<std::size_t>(part)), reach, time, energy});
+  };
+  // A card that keeps up with its arrivals takes no longer, but is busy for more of the time.
+  const double pace = of.paced ? 0 : 1;
+  const auto slower = [&](Part part, std::size_t label, double share, Reach reach = wide,
+                          double doubt = 0) {
+    const double sd = std::hypot(spread(part), doubt) * share;
+    double waiting = cost.host;
+    if (part == Part::host || part == Part::common_host) waiting = 1;
+    if (part == Part::memory || part == Part::common_memory || part == Part::compute ||
+        part == Part::common_compute)
+      waiting = 0;
+    // A card that waits draws little more than its floor.
+    const double energy = std::lerp(kEnergyFollowsWork, std::lerp(cost.floor, 1, 0.3), waiting);
+    add(part, label, reach, sd * pace, sd * energy * (of.paced ? 0.6 : 1));
+  };
+  const auto hungrier = [&](Part part, std::size_t label, double share, Reach reach = wide,
+                            double doubt = 0) {
+    add(part, label, reach, 0, std::hypot(spread(part), doubt) * share);
+  };
+  const double mixed = of.mixture ? 1 : 0;
+  // The plain kernel of 16 bits varies less than the others.
+  const double special = of.quantized ? 1 : 0.5;
+  const std::size_t machine = of.machine;
+  const std::size_t its_kernel = mix(machine, of.kernel);
+  const std::size_t its_workload = mix(mix(mix(machine, of.stack), of.model), of.workload);
+  const auto surprising = kernel_surprise_.find(of.kernel);
+  const double kernel_doubt =
+      of.kernel_doubt + (of.own && surprising != kernel_surprise_.end() ? surprising->second : 0);
+  const Reach detail = of.own ? narrow : single;
+
+  using enum Part;
+  slower(common_host, 0, cost.host);
+  slower(common_memory, 0, cost.memory);
+  slower(common_compute, 0, cost.compute);
+  hungrier(common_power, 0, 1);
+  slower(common_kernel, of.kernel, special);
+  slower(common_mixture, 0, mixed);
+  slower(common_model, of.model, 1 + mixed, narrow);
+  slower(level, machine, 1, wide, of.doubt + (of.own ? surprise_ : 0));
+  // Python's pace differs more between hosts than that of compiled code.
+  slower(host, machine, cost.host * (of.eager ? 1.4 : 1));
+  slower(memory, machine, cost.memory);
+  slower(compute, machine, cost.compute);
+  slower(batch, machine, std::log2(cost.batch) / 6);
+  slower(cards, machine, std::sqrt(std::log2(of.cards) / 2));
+  slower(mixture, machine, mixed);
+  hungrier(power, machine, 1, wide,
+           (of.doubt / 2) + of.power_doubt + (of.own ? power_surprise_ : 0));
+  hungrier(power_load, machine, cost.host);
+  slower(kernel, its_kernel, special * (of.eager ? 2.5 : 1), wide, kernel_doubt);
+  slower(kernel_load, its_kernel, special * (1 - cost.memory));
+  hungrier(kernel_power, its_kernel, special * (of.eager ? 3 : 1), wide, of.power_doubt / 3);
+  // Spread over cards, a mixture's kernels have reversed a format's sign.
+  const double routed = special * mixed * (of.cards > 1 ? 2 : 1);
+  slower(kernel_mixture, its_kernel, routed);
+  hungrier(mixture_power, its_kernel, routed);
+  slower(precision, mix(machine, of.precision), 1, detail);
+  slower(stack, mix(machine, of.stack), 1, detail);
+  slower(stack_kernel, mix(its_kernel, of.stack), 1, detail);
+  slower(workload, its_workload, 1, detail);
+  slower(arm, mix(its_workload, of.precision), 1, detail);
+  hungrier(arm_power, mix(its_workload, of.precision), 1, detail);
+  slower(run, of.precision, 1, single);
+  return errors;
+}
+
+std::pair<LinearModel::Sparse, double> Residuals::split(const Errors& errors, double of_time,
+                                                        double of_energy) const {
+  LinearModel::Sparse known;
+  known.reserve(errors.size());
+  double rest = 0;
+  for (const Error& error : errors) {
+    const double value = (of_time * error.time) + (of_energy * error.energy);
+    if (value == 0) continue;
+    if (const auto place = places_.find(error.id); place != places_.end()) {
+      known.emplace_back(place->second, value);
+    } else {
+      rest += value * value;
+    }
+  }
+  return {std::move(known), rest};
+}
+
+Normal Residuals::predict(const Errors& errors, double of_time, double of_energy) const {
+  const auto [known, rest] = split(errors, of_time, of_energy);
+  return {model_.mean(known), model_.variance(known) + rest};
+}
+
+Normal Residuals::time(const Case& asked) const { return predict(errors_of(asked), 1, 0); }
+
+Normal Residuals::energy(const Case& asked) const { return predict(errors_of(asked), 0, 1); }
+
+Normal Residuals::energy_ratio(const Case& arm, const Case& baseline) const {
+  Errors errors = errors_of(arm);
+  for (const Error& other : errors_of(baseline)) {
+    const auto shared = std::ranges::find(errors, other.id, &Error::id);
+    Error& error =
+        shared != errors.end() ? *shared : errors.emplace_back(Error{other.id, single, 0, 0});
+    error.energy -= other.energy;
+  }
+  return predict(errors, 0, 1);
+}
+
+}  // namespace ecocompute::physics
