@@ -35,6 +35,8 @@ std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate
   const std::string_view after = limit_of(arm.of.cost);
   const double narrower =
       advice.baseline_memory.weights_gb.value_or(1) / advice.memory.weights_gb.value_or(1);
+  if (after == "host" && advice.delta_percent < 0 && narrower > 1)
+    return name + " reads fewer bytes, until launching each layer's kernels sets the pace";
   if (after == "host") {
     const bool adds =
         arm.of.cost.host * arm.step_seconds > 1.1 * baseline.of.cost.host * baseline.step_seconds;

@@ -16,6 +16,9 @@ using record::Measurement;
 
 /// Errors have heavier tails than a normal variable's.
 constexpr double kSdsIn95 = 2.1;
+/// A run at a rate has a chance number of arrivals, and its drain may count as time.
+constexpr double kFastestRunAtARate = 1.05;
+constexpr double kSlowestRunAtARate = 1.2;
 constexpr std::size_t kMostShown = 6;
 
 std::string engine_family(std::string_view engine) {
@@ -220,6 +223,9 @@ std::optional<Estimate> Predictor::estimate(const Question& question, std::strin
   made.saturated = setup->rate && seconds > arriving;
   const Interval span = around(setup->rate ? seconds : made.seconds, made.time_half_width);
   made.seconds_interval = {std::max(span.low, least), std::max(span.high, least)};
+  made.seconds_interval.high = std::max(made.seconds_interval.high, arriving * kSlowestRunAtARate);
+  if (arriving > 0 && made.seconds_interval.low == arriving)
+    made.seconds_interval.low /= kFastestRunAtARate;
 
   const double limit_w = rated || setup->power_limit_w ? setup->limit_w() : HUGE_VAL;
   made.joules = std::min(made.of.cost.joules * std::exp(energy.mean), limit_w * made.seconds);

@@ -32,7 +32,8 @@ Subcommand compare_command() {
   return {
       .name = "compare",
       .summary = "Set two sessions side by side, and fail on a regression",
-      .operands = {"SESSION_DIR", "The session before, then the one after", 2, 2},
+      .operands = {"SESSION_DIR", "Two sessions: the one before, then the one after", 1,
+                   Operands::kAny},
       .flags = {{"max-regression", "PERCENT", "Exit 1 if an arm is clearly worse, by more"},
                 {"drift", "PERCENT", "How much sessions vary from day to day (default 3)"},
                 {"format", "FORMAT", "markdown suits a pull request", {"text", "json", "markdown"}},

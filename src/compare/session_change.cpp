@@ -18,6 +18,7 @@ namespace ecocompute {
 namespace {
 
 constexpr double kDriftsInAClearRise = 4;
+constexpr double kBusyHostPercent = 25;
 
 /// One session's side of an ArmChange.
 struct Side {
@@ -132,6 +133,12 @@ void note_weaknesses(const Session& session, const char* when, const std::vector
     notes.push_back(fmt::format("The session {} did not complete.", when));
   if (std::ranges::any_of(session.results, &ArmResult::disturbed))
     notes.push_back(fmt::format("The session {} was disturbed, as its warnings say.", when));
+  if (std::ranges::any_of(session.runs, [](const Run& run) {
+        return run.host_load && run.host_load->others_percent > kBusyHostPercent;
+      })) {
+    notes.push_back(
+        fmt::format("Other programs kept the host busy {}, which slows a model.", when));
+  }
   if (session.synthetic()) notes.push_back(fmt::format("The weights {} are synthetic.", when));
 }
 
@@ -196,6 +203,8 @@ SessionChange compare_sessions(const Session& before, const Session& after, doub
     change.notes.emplace_back("Times are the median time per output token of a request.");
   note_weaknesses(before, "before", earlier, later, change.notes);
   note_weaknesses(after, "after", later, earlier, change.notes);
+  if (before.plan.worker_cmd != after.plan.worker_cmd)
+    change.notes.emplace_back("Their workers were started by different commands.");
   if (!before.id.empty() && before.id == after.id)
     change.notes.emplace_back("Both are the same session.");
   return change;

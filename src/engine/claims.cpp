@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "core/text.hpp"
@@ -10,14 +12,18 @@
 namespace ecocompute {
 namespace {
 
-/// By the name's first number: 4 for Q4_K_M, NF4 and W4A16.
+/// 4 for Q4_K_M, NF4, W4A16, "4-bit" and AWQ. Nothing for a label such as "v2".
 std::optional<long> named_width(const std::string& precision) {
-  const std::size_t digit = precision.find_first_of("0123456789");
-  if (digit != std::string::npos) {
-    const long bits = std::strtol(precision.c_str() + digit, nullptr, 10);
-    return bits <= 32 ? std::optional(bits) : std::nullopt;
+  const std::string name = replace_all(replace_all(upper(precision), "-", "_"), "_BIT", "BIT");
+  for (const std::string& word : split(name, '_')) {
+    const std::size_t digit = word.find_first_of("0123456789");
+    if (digit == std::string::npos) continue;
+    constexpr std::array kinds{"Q", "IQ", "TQ", "INT", "F", "FP", "BF", "NF", "MXFP", "NVFP", "W"};
+    if (std::ranges::count(kinds, word.substr(0, digit)) > 0 ||
+        (digit == 0 && word.ends_with("BIT"))) {
+      return std::strtol(word.c_str() + digit, nullptr, 10);
+    }
   }
-  const std::string name = upper(precision);
   return name == "AWQ" || name == "GPTQ" ? std::optional(4L) : std::nullopt;
 }
 
@@ -37,9 +43,10 @@ std::optional<std::string> contradiction(const std::string& precision, const Ggu
 std::optional<std::string> contradiction(const std::string& precision, double bits_per_weight) {
   const auto width = named_width(precision);
   if (!width) return std::nullopt;
-  // A small model's embeddings, kept at 8 bits, can be a third of it.
+  // A small model's embeddings, kept at 8 bits, can be most of it.
   const auto bits = static_cast<double>(*width);
-  if (bits_per_weight > 0.9 * bits && bits_per_weight < bits + 4.2) return std::nullopt;
+  if (bits_per_weight > 0.9 * bits && bits_per_weight < std::max(bits, 4.0) + 4.2)
+    return std::nullopt;
   return fmt::format("{:.1f} bits a weight", bits_per_weight);
 }
 

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/claims.hpp"
+#include "engine/llama/model_files.hpp"
 #include "engine/model_cache.hpp"
 #include "io/child_process.hpp"
 #include "io/gguf_file.hpp"
@@ -56,13 +57,20 @@ class CommandRunner : public Runner {
   std::string last_words_;
 };
 
-/// The GGUF file that a command names, if it plainly names exactly one.
+/// The GGUF file that a command names, if it plainly names exactly one as its model.
 std::optional<fs::path> named_gguf(std::string line) {
   std::set<fs::path> files;
   for (const char* mark : {"'", "\"", "=", ";", "&", "|", ")"}) line = replace_all(line, mark, " ");
+  bool is_companion = false;
   for (const std::string& word : split(line, ' ')) {
     std::error_code absent;
-    if (lower(word).ends_with(".gguf") && fs::is_regular_file(word, absent)) files.insert(word);
+    if (!is_companion && !gguf_models({word}).empty() && fs::is_regular_file(word, absent)) {
+      files.insert(word);
+    }
+    is_companion =
+        word == "-md" || word == "-mm" ||
+        (word.starts_with("--") && (contains(word, "lora") || contains(word, "draft") ||
+                                    contains(word, "mmproj") || contains(word, "vector")));
   }
   return files.size() == 1 ? std::optional(*files.begin()) : std::nullopt;
 }

@@ -58,6 +58,8 @@ struct Generation {
   std::int64_t tokens = 0;
   std::optional<int> prompt_tokens;
   std::vector<std::string> warnings;
+  /// Why this run cannot carry a recommendation.
+  std::optional<std::string> doubt;
 };
 
 struct ServerEndpoint;

@@ -30,6 +30,13 @@ std::optional<std::string> fault_of_near_reply(const std::string& line) {
   if (std::ranges::none_of(marks, [&](const char* mark) { return contains(squeezed, mark); })) {
     return std::nullopt;
   }
+  // A log line may quote such an object. A progress bar runs into it without a space.
+  const std::size_t glued = line.find("{\"ok\"");
+  if (!squeezed.starts_with('{') && !squeezed.starts_with("\"ok\"") &&
+      (glued == std::string::npos ||
+       std::string_view(" =:").find(line[glued - 1]) != std::string::npos)) {
+    return std::nullopt;
+  }
   if (line.size() >= 1 << 20) return "it is longer than 1 MiB";
   if (nests_too_deeply(line)) return "it is nested too deeply";
   try {

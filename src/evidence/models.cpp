@@ -76,7 +76,7 @@ std::string with_dashes(std::string name) {
     if (name[i] == '_' || name[i] == ' ' || name[i] == ':' || name[i] == '@')
       name[i] = decimal ? '.' : '-';
   }
-  name = replace_all(std::move(name), "b.", "b-");
+  name = replace_all(replace_all(std::move(name), "b.", "b-"), "m.", "m-");
   return name.starts_with("meta-") ? name.substr(5) : name;
 }
 
@@ -144,6 +144,12 @@ ModelFacts read_words(const std::string& name) {
   return facts;
 }
 
+/// In what follows a known model's name.
+bool names_a_derivative(const std::string& rest) {
+  constexpr std::array marks{"-distill", "-draft", "-qwen", "-llama"};
+  return std::ranges::any_of(marks, [&](const char* mark) { return contains(rest, mark); });
+}
+
 /// The longest entry that `name` starts with. A size in the name must be the entry's, so that
 /// DeepSeek-R1-Distill-Qwen-7B is not taken for DeepSeek-R1.
 const ModelFacts* find_known(const std::string& name, const ModelFacts& read) {
@@ -152,8 +158,8 @@ const ModelFacts* find_known(const std::string& name, const ModelFacts& read) {
     const std::string& key = facts.key;
     if (!name.starts_with(key) || (name.size() > key.size() && name[key.size()] != '-')) continue;
     const double ratio = read.params_b.value_or(0) / facts.params_b.value_or(1);
-    const bool agrees = read.params_b ? ratio > 0.75 && ratio < 1.25
-                                      : !contains(name, "-distill") && !contains(name, "-draft");
+    const bool agrees =
+        read.params_b ? ratio > 0.75 && ratio < 1.25 : !names_a_derivative(name.substr(key.size()));
     const bool names_active_size =
         read.params_b && facts.active_b && !contains(name, "-distill") &&
         (read.params_b == facts.active_b ||
@@ -250,8 +256,11 @@ ModelFacts facts_from_name(std::string_view name) {
       read = {.key = read.key, .mixture_of_experts = true};
     known = find_known(respelt, read);
   }
-  // Ollama's "latest" is whichever size its publisher chose: for deepseek-r1, a distilled 8B.
-  if (base.ends_with("-latest") && !read.params_b) return read;
+  // A tag without a size is whichever its publisher chose: for deepseek-r1, a distilled 8B.
+  if (known != nullptr && !read.params_b && contains(name, ":") && !contains(name, "/") &&
+      known->key.size() <= name.find(':') + 1) {
+    return read;
+  }
   if (known == nullptr) {
     if (leaves_size_open(base)) read.params_b.reset();
     return read;

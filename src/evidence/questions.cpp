@@ -36,7 +36,8 @@ bool informs_advice(const record::Measurement& row, NameCache& names) {
   return !is_paired_baseline && row.conditions.params_b && !row.has_flag(kSyntheticFlag) &&
          record::doubts_among(row.flags).empty() &&
          record::in_precision_alone(row.comparison.differs_in) &&
-         !names.card(row.conditions.gpu_model).arch.empty();
+         ((row.own() && !row.joules_per_token && row.conditions.gpu_model != "unknown") ||
+          !names.card(row.conditions.gpu_model).arch.empty());
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ class GenerationLoop {
           "tokens and count the whole batch{}",
           generation.tokens, asked, runner.last_words()));
     }
+    if (generation.doubt) run_.doubt = generation.doubt;
     if (generation.prompt_tokens) record_prompt(*generation.prompt_tokens);
     for (const std::string& warning : generation.warnings) hooks_.on_finding({warning, warning});
     const TokenEvent& event = deployment_.events().back();

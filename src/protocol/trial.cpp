@@ -101,7 +101,7 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
       throw measurement_failed(error.describe() + deployment.runner().last_words());
     }
     for (const Finding& finding : judgement.findings) hooks.on_finding(finding);
-    own.doubt = loaded.doubt ? loaded.doubt : judgement.doubt;
+    if (!own.doubt) own.doubt = loaded.doubt ? loaded.doubt : judgement.doubt;
     windows.push_back({window.name, std::move(own), std::move(window.metered.traces)});
   }
   return windows;

@@ -82,7 +82,7 @@ std::vector<std::string> change_remarks(const SessionChange& change) {
                                   key == "power_limit" ? "power limit" : key,
                                   replace_all(detail, " -> ", " to ")));
   }
-  if (remarks.empty()) remarks.emplace_back("Nothing that they record differs.");
+  if (remarks.empty()) remarks.emplace_back("No version, card or setting differs.");
   for (const ArmChange& arm : change.arms) {
     if (arm.withheld)
       remarks.push_back(fmt::format("{} is not judged: {}.", arm.name(), *arm.withheld));

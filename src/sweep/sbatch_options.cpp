@@ -92,13 +92,16 @@ std::vector<std::string> resources_for(std::span<const Task> tasks,
   // The engine keeps one CPU busy even on a card, and the meter must not wait for it.
   int cpus = 2;
   constexpr double runtime_gb = 8;
-  constexpr std::int64_t unknown_bytes = 16'000'000'000;
+  // Memory is a hard cap, so a guess could kill a job that the default would let run.
+  bool sizes_known = true;
   std::int64_t bytes = 0;
   for (const Task& task : tasks) {
     const Plan& plan = task.cell().plan;
     for (const Arm& arm : plan.arms) {
       cpus = std::max(cpus, plan_for_arm(plan, arm).threads.value_or(0));
-      bytes = std::max(bytes, weight_bytes(plan, arm).value_or(unknown_bytes));
+      const auto weights = weight_bytes(plan, arm);
+      sizes_known = sizes_known && weights;
+      bytes = std::max(bytes, weights.value_or(0));
     }
   }
   std::vector<std::string> options;
@@ -106,8 +109,9 @@ std::vector<std::string> resources_for(std::span<const Task> tasks,
       !lists_resource(option_value(lines, "--tres-per-task").value_or(""), {"cpu"})) {
     options.push_back(fmt::format("--cpus-per-task={}", cpus));
   }
-  if (!option_value(lines, "--mem") && !environment_variable("SBATCH_MEM_PER_NODE") &&
-      !option_value(lines, "--mem-per-cpu") && !option_value(lines, "--mem-per-gpu")) {
+  if (sizes_known && !option_value(lines, "--mem") &&
+      !environment_variable("SBATCH_MEM_PER_NODE") && !option_value(lines, "--mem-per-cpu") &&
+      !option_value(lines, "--mem-per-gpu")) {
     options.push_back(
         fmt::format("--mem={:.0f}G", std::ceil(runtime_gb + (static_cast<double>(bytes) / 1e9))));
   }

@@ -121,6 +121,8 @@ def test_says_what_to_pull_or_start_or_name(native, ollama):
     assert "needs a model" in says(64, model=None)
     assert "holds FP16, not Q8_0" in says(2, arm="Q8_0=talker:1m-instruct-fp16")
 
+    ollama.create("talker:1m-python-q4_K_M", "q4_K_M")
+    assert "pull talker:1m-instruct-q4_K_M`" in says(3, precision="Q4_K_M")
     larger = write_gguf(ollama.folder / "larger.gguf", *talker(layers=4))
     ollama.create("talker:3m-instruct-fp16", file=larger)
     assert "several sizes" in says(64, model="talker")
@@ -142,7 +144,9 @@ def test_an_answer_that_ends_early_is_continued(native, ollama, tmp_path):
         ollama.folder / "brief.gguf", keys | {"tokenizer.ggml.eos_token_id": 400}, tensors
     )
     options = {"model": ollama.create("brief:1m", file=brief), "precision": "FP16", "iterations": 1}
-    measured = native(tokens=150, **options)
+    with altered(ollama, lambda *_: None, lambda _: threading.Event().wait(0.2)) as slowly:
+        measured = native(slowly, tokens=150, **options)
+    assert "the rest of short answers" in measured.result("FP16")["withheld"]
     assert measured.run("FP16")["tokens"] == 150
     assert "ended an answer early" in measured.warnings
     failed = native(tokens=600, out=tmp_path / "long", expect=4, **options)

@@ -29,6 +29,9 @@ def facts(ecocompute, model):
         ("allenai/OLMoE-1B-7B-0924", 6.92, True),
         ("deepseek-r1:14b", 14, False),
         ("llama3.1:8b-instruct-q8_0", 8, False),
+        ("gemma4:26b", 26, True),
+        ("phi3:mini", 3.82, False),
+        ("SmolLM2-135M.Q8_0.gguf", 0.135, False),
         ("phi4-mini", 3.84, False),
         ("Qwen/Qwen2-7B@main", 7, False),
     ],
@@ -39,7 +42,15 @@ def test_names(ecocompute, model, params_b, mixture):
 
 @pytest.mark.parametrize(
     "model",
-    ["deepseek-r1:latest", "acme/Herd-17B-64E", "acme/Pruned-8B-to-4B", "llama4:17b", "llama3.1"],
+    [
+        "deepseek-r1:latest",
+        "deepseek-r1:q4_K_M",
+        "deepseek-r1-0528-qwen3",
+        "acme/Herd-17B-64E",
+        "acme/Pruned-8B-to-4B",
+        "llama4:17b",
+        "llama3.1",
+    ],
 )
 def test_a_size_that_the_name_leaves_open_is_asked_for(ecocompute, model):
     assert "--params-b" in ecocompute("advise", "--gpu", "4090", "--model", model).expect(64).stderr

@@ -150,6 +150,12 @@ for request in map(json.loads, sys.stdin):
     return {"worker_cmd": command, "precision": "FP16", "tokens": 1}
 
 
+def test_a_log_line_that_quotes_a_reply_is_waited_past(worker, measure):
+    worker.fault("chatter", op="load", text="health: {'ok': True}\nsent {\"ok\": true}")
+    worker.fault("stall", op="load", seconds=3.5)
+    measure(precision="FP16", tokens=1)
+
+
 def test_a_large_reply_is_read(measure):
     layers = [{"name": "[{" * 3, "shape": [1]} for _ in range(1500)]
     measure(**worker_that_loads_with(json.dumps({"ok": True, "layers": layers})))

@@ -107,6 +107,7 @@ def test_a_job_asks_for_the_cpus_and_memory_that_it_needs(site, sweep):
     assert resources(model="acme/a-1b")[0] == ["--cpus-per-task=2", "--mem=10G"]
     assert resources(model="acme/a-30b", threads=8)[0] == ["--cpus-per-task=8", "--mem=68G"]
     assert resources("--sbatch=-c 1 --mem-per-gpu=9G", seed=2)[0] == ["-c 1 --mem-per-gpu=9G"]
+    assert resources(model="acme/unsized")[0] == ["--cpus-per-task=2"]
     site.set(forbids="--mem")
     asked, said = resources(seed=3)
     assert asked == []

@@ -59,7 +59,8 @@ std::optional<ModelSource> take_gguf(const ModelShelf& shelf,
     auto models = gguf_models(shelf.files);
     std::erase_if(models, [&](const auto& file) { return !names_precision(file, precision); });
     const auto is_variant = [&](const auto& file) {
-      return names_precision(file, "UD-" + precision);
+      return names_precision(file, "UD-" + precision) ||
+             contains(lower(file), "_" + lower(precision));
     };
     if (!std::ranges::all_of(models, is_variant)) std::erase_if(models, is_variant);
     if (models.size() > 1) throw no_single_gguf(shelf, precision, models);

@@ -73,6 +73,9 @@ std::vector<InstalledTag> tags_named(const Json& installed, const std::string& n
 
 /// 0 for the same words. The library's short tags stand for the chat tune, so that comes next.
 std::optional<int> tag_distance(const Words& wanted, Words words) {
+  if (wanted.empty() && !words.empty() && parse_number(words[0].substr(0, 1))) {
+    words.erase(words.begin());  // the size, which is checked apart
+  }
   for (const std::string& word : wanted) {
     if (std::erase(words, word) == 0) return std::nullopt;
   }
@@ -109,6 +112,11 @@ std::multimap<int, InstalledTag> relatives_of(const Json& installed, const std::
     }
     relatives.emplace(*distance, each);
   }
+  // Another tune, such as "python" or "thinking", serves only if no arm could get a different one.
+  const auto differs = [&](const auto& each) {
+    return each.second.tag.words != relatives.begin()->second.tag.words;
+  };
+  if (std::ranges::any_of(relatives, differs)) relatives.erase(2);
   return relatives;
 }
 

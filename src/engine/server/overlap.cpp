@@ -1,11 +1,24 @@
 #include "engine/server/overlap.hpp"
 
 #include <algorithm>
+#include <vector>
 
 namespace ecocompute {
 
+int most_at_once(std::span<const StreamTimes> streams) {
+  std::vector<std::pair<double, int>> changes;
+  for (const StreamTimes& stream : streams) {
+    changes.insert(changes.end(), {{stream.first_token_s, 1}, {stream.end_s, -1}});
+  }
+  std::ranges::sort(changes);
+  int now = 0;
+  int most = 1;
+  for (const auto& [time, change] : changes) most = std::max(most, now += change);
+  return most;
+}
+
 Overlap overlap_of(std::span<const StreamTimes> streams, double jitter_s) {
-  // A server with fewer slots than requests needs two waves, so at most half are served at once.
+  // Streams that take turns can seem to touch, when their bytes are read late.
   constexpr double least_share = 0.6;
   constexpr double shortest_stream_s = 0.005;
   const auto [first, last] = std::ranges::minmax(streams, {}, &StreamTimes::end_s);
@@ -15,7 +28,9 @@ Overlap overlap_of(std::span<const StreamTimes> streams, double jitter_s) {
   }
   if (mean_s > std::max(shortest_stream_s, 0.1 * first.end_s)) {
     const double start_s = std::ranges::min(streams, {}, &StreamTimes::first_token_s).first_token_s;
-    return mean_s > least_share * (last.end_s - start_s) ? Overlap::together : Overlap::in_turns;
+    const bool none_waited = most_at_once(streams) == std::ssize(streams);
+    return none_waited && mean_s > least_share * (last.end_s - start_s) ? Overlap::together
+                                                                        : Overlap::in_turns;
   }
   // The replies came whole, so only their ends tell.
   const bool staggered =

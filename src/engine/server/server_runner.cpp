@@ -26,6 +26,8 @@ namespace {
 constexpr int kServerOvershoot = 4;
 /// Shorter ones are placeholders such as "EMPTY", and hiding those would garble messages.
 constexpr std::size_t kShortestSecret = 8;
+/// Of a window: more would be work that one arm does and another does not.
+constexpr double kMostExtraShare = 0.02;
 constexpr const char* kCompletionsPath = "/v1/completions";
 constexpr const char* kChatPath = "/v1/chat/completions";
 constexpr const char* kCheckTheArm = "Check that each arm has its own model.";
@@ -76,6 +78,7 @@ class ServerRunner : public Runner {
   }
 
   Generation generate(int tokens) override {
+    const Stopwatch watch;
     std::vector<ServerReply> replies = ask(tokens);
     if (generations_++ == 0 && path_ == kCompletionsPath && lacks_route(replies.front())) {
       path_ = kChatPath;
@@ -100,6 +103,12 @@ class ServerRunner : public Runner {
       reused_cache |= completion.reused_cache;
       streams.push_back({reply.arrival_s(completion.first_piece_end.value_or(reply.body.size())),
                          reply.arrival_s(reply.body.size())});
+    }
+    const int measured = std::max(plan_.iterations, generations_ - plan_.warmup);
+    if (extra_waits_s_ > kMostExtraShare * measured * watch.seconds()) {
+      generation.doubt =
+          fmt::format("asking {} for the rest of short answers took over {:g}% of its time",
+                      arm_.label, 100 * kMostExtraShare);
     }
     const auto warn = [&](bool applies, const char* what) {
       if (applies) generation.warnings.push_back("The server of " + arm_.label + " " + what);
@@ -234,8 +243,11 @@ class ServerRunner : public Runner {
       const auto rest = static_cast<int>(asked - made);
       more["prompt"] = more["prompt"].get<std::string>() + nudge;
       more["options"]["num_predict"] = rest;
-      made += checked(client_.post_all(path_, {to_line(more)}, plan_.timeout).front(), rest)
-                  .tokens.value();
+      const ServerReply reply = client_.post_all(path_, {to_line(more)}, plan_.timeout).front();
+      const Completion completion = checked(reply, rest);
+      made += completion.tokens.value();
+      if (generations_ <= plan_.warmup) continue;
+      extra_waits_s_ += reply.arrival_s(completion.first_piece_end.value_or(reply.body.size()));
     }
     return made;
   }
@@ -294,11 +306,13 @@ class ServerRunner : public Runner {
     if (overlap != Overlap::in_turns) return overlap;
     ++in_turns_;
     if (in_turns_ >= std::min(2, plan_.warmup + plan_.iterations) && 2 * in_turns_ > generations_) {
-      fail(fmt::format("served the {} requests of a batch in turns: their streams did not overlap",
-                       streams.size()),
-           ollama_ ? fmt::format("Start it with OLLAMA_NUM_PARALLEL={}, or lower --batch-size.",
-                                 streams.size())
-                   : "Give it as many slots (--parallel, --max-num-seqs), or lower --batch-size.");
+      fail(fmt::format("served the {} requests of a batch in turns, at most {} at once",
+                       streams.size(), most_at_once(streams)),
+           ollama_
+               ? fmt::format("Start it with OLLAMA_NUM_PARALLEL={}, or lower --batch-size.",
+                             streams.size())
+               : "Give it as many slots (--parallel, --max-num-seqs), or lower --batch-size. If it "
+                 "has them, the first ended while it read the others' prompts: raise --tokens.");
     }
     return overlap;
   }
@@ -319,6 +333,8 @@ class ServerRunner : public Runner {
   int context_ = 0;
   int generations_ = 0;
   int in_turns_ = 0;
+  /// For the first tokens of requests for the rest, since the warm-up.
+  double extra_waits_s_ = 0;
 };
 
 }  // namespace

@@ -84,7 +84,7 @@ void supply_the_rest(const ImportOptions& stated, NameCache& names, ToolResult& 
     needed.push_back(needed.empty() ? "--cards N (the model does not fit on one)"
                                     : "--cards N if there were several");
   if (!needed.empty()) {
-    throw invalid_input("it does not say all that it ran on",
+    throw invalid_input("it does not say what it was measured on",
                         fmt::format("Give {}.", fmt::join(needed, ", ")));
   }
   if (of.num_gpus == 0) result.notes.emplace_back("one card is assumed; else give --cards");

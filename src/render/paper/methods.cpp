@@ -92,7 +92,8 @@ std::string energy_sentence(const Session& session) {
 
 std::string statistics_sentence(const Plan& plan) {
   return fmt::format(
-      "Arms ran in {} order, {}. Changes are geometric means of n ratios to {} in the same repeat, "
+      "Arms ran in {} order, {}. Changes are geometric means of the ratios to {} in each of n "
+      "repeats, "
       "with 95% Student's t intervals on their logarithms{}.",
       arm_order(plan), plan.cooldown > 0 ? "each after a cooldown" : "with no cooldown",
       plan.baseline().label, plan.until_ci ? ", and n set by Stein's two-stage rule" : "");

@@ -157,7 +157,7 @@ std::vector<StandaloneChart> standalone_charts(std::string_view page) {
     std::string name = slug_of(title);
     if (const int use = ++uses[name]; use > 1) name += fmt::format("-{}", use);
     charts.push_back(
-        {name, replace_all(std::string(detail), "&#39;", "'"),
+        {name, replace_all(replace_all(std::string(detail), "&#39;", "'"), "\n", "; "),
          sheet_of(title, detail, figure, take_between(below, R"(<ul class="key">)", "</ul>"))});
   }
   return charts;

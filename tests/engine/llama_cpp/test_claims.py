@@ -63,6 +63,9 @@ def test_a_command_is_held_to_its_file(llama, tiny):
     measured = llama(arm=arms(tiny["FP16"], tiny["Q8_0"]), lengths="1,60", warmup=0, threads=None)
     assert measured.session["arms"][1]["params_b"] == 1312000 / 1e9
     assert "taken on your word: placement, prompt length" in measured.warnings
+    wait = "; sleep {tokens}e-2"
+    free = [f"FP16=true --lora {tiny['Q8_0']}{wait}", f"v2=true {tiny['Q4_0']}{wait}"]
+    llama(arm=free, lengths="1,60", warmup=0, threads=None)
 
 
 def test_all_parts_of_a_split_file_count(ecocompute, tmp_path):
@@ -110,7 +113,7 @@ def test_the_hubs_names(llama, hub, q4_k_m, options, arm):
     hub.files |= dict.fromkeys([q4_k_m.name, "tiny-Q4_K_M.gguf"], q4_k_m.read_bytes())
     companions = ["mtp-", "eagle3-", "dflash-", "dspark-", "imatrix-", "mmproj-"]
     hub.files |= {f"{start}tiny-{p}.gguf": b"unused" for start in companions for p in ("F16", arm)}
-    hub.files["tiny-UD-Q4_K_M.gguf"] = b"unused"
+    hub.files["tiny-UD-Q4_K_M.gguf"] = hub.files["tiny-q8_0_q4_k_m.gguf"] = b"unused"
     assert [result["arm"] for result in llama(**options).session["results"]] == ["FP16", arm]
     fetched = [request.path for request in hub.downloads()]
     assert fetched == ["/storage/tiny-f16.gguf", f"/storage/tiny-{arm}.gguf"]
