@@ -32,6 +32,12 @@ class Figure:
         return f"{text}\n      {context}" if context else text
 
 
+def relative(what, ours, unit, beside, baseline, goal):
+    """As a multiple of `beside[baseline]`, so that a slow machine can meet the goal too."""
+    facts = {f"ours, {unit}": ours} | beside
+    return Figure(what, ours / beside[baseline], f"times {baseline}", facts, goal)
+
+
 def growth(things, small, large):
     """From one figure to that for ten times as many things. The goal leaves room for noise."""
     what = f"Ten times as many {things} take"

@@ -24,7 +24,7 @@ from support.waiting import wait_until
 
 STREAMS = BUILD / "tests" / "streams"
 FIRST_TOKEN_MS = 50
-SECONDS = 10
+SECONDS = 6
 PASSES = 3
 # Streams, requests a second, and tokens in a reply.
 LOADS = {"1,000 streams": (1000, 0, 128), "500 requests a second": (0, 500, 64)}

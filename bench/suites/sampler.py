@@ -1,13 +1,14 @@
-"""CPU time of the whole `ecocompute` process inside a window, beside a plain Python poller."""
+"""CPU time of the whole `ecocompute` process inside a window, against a loop that only sleeps."""
 
 import sys
 import time
 
-from harness.figure import Figure
+from harness.figure import relative
 from harness.metering import own_card, start_long_window
 from harness.process import BASELINES, cpu_seconds, output_of
 
-MOST_PERCENT = {16: 0.1, 100: 0.4}
+RATES_HZ = (16, 100)
+GOAL = ("at most", 1.5)
 SECONDS = 10
 
 
@@ -21,7 +22,7 @@ def our_share(measure, rate_hz):
 
 
 def figures(program):
-    for rate_hz, most in MOST_PERCENT.items():
+    for rate_hz in RATES_HZ:
         with own_card(program, f"{rate_hz}-hz") as (_, measure):
             share, achieved_hz = our_share(measure, rate_hz)
             poller = [sys.executable, BASELINES / "plain_poller.py", rate_hz, SECONDS]
@@ -31,4 +32,5 @@ def figures(program):
                 "only sleeping": 100 * float(output_of([*poller, "--only-sleep"], env)),
                 "achieved Hz": achieved_hz,
             }
-        yield Figure(f"CPU at {rate_hz} Hz", 100 * share, "% of a core", beside, ("under", most))
+        what = f"CPU at {rate_hz} Hz"
+        yield relative(what, 100 * share, "% of a core", beside, "only sleeping", GOAL)

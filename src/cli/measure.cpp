@@ -59,7 +59,8 @@ ExitCode run_measure(const Arguments& arguments) {
   } else if (code != ExitCode::interrupted) {
     print(session_text(session));
   }
-  if (code == ExitCode::done && !session.sensor.present() && session.plan.arms.size() > 1) {
+  if (code == ExitCode::done && !session.sensor.present() && session.plan.arms.size() > 1 &&
+      !session.plan.under_load()) {
     const std::string example = "\n" + published_example_text(session);
     arguments.has("json") ? progress.note(example) : print(example);
   }

@@ -27,7 +27,7 @@ std::vector<PlanSetting> settings_table() {
   return {
       {{"model", "MODEL", "A hub id, a folder, a GGUF file, an Ollama tag or synthetic:SHAPE"}, preparation, &Plan::model},
       {{"params-b", "N", "The model's size in billions, if not as the engine counts it"}, preparation, &Plan::params_b, 1e-6, 1e5},
-      {{"precision", "P,...", "The arms to compare with the baseline (default Q4_0)", {}, true}, preparation},
+      {{"precision", "P,...", "The arms to compare with the baseline (default Q4_0; NF4 in transformers, Q4_K_M in Ollama)", {}, true}, preparation},
       {{"baseline", "P", "The arm that the others are compared with (default FP16)"}, preparation},
       {{"arm", "[LABEL:]P[=VALUE]", "An arm with its own label, or model, URL or command", {}, true}, preparation},
       {{"arm-option", "LABEL:KEY=VALUE", "An arm's own engine, worker_cmd, python, stack, threads, kv_cache or flash_attention", {}, true}, preparation},

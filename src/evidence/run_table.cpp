@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "evidence/observation.hpp"
+#include "evidence/run_cells.hpp"
 #include "evidence/run_columns.hpp"
 #include "evidence/table_figures.hpp"
 #include "evidence/table_pairing.hpp"
@@ -28,61 +29,6 @@ constexpr std::size_t kMostNamedInANote = 40;
 
 std::string cell(const Line& line, std::string_view column) {
   return line.text(column).value_or("");
-}
-
-bool says_yes(const Line& line, const char* column) {
-  const std::string word = lower(cell(line, column));
-  return !word.empty() && word != "false" && word != "no" && word != "0";
-}
-
-std::optional<Joules> energy_in(const Line& line, const char* per_thousand, const char* per_token) {
-  if (const auto joules = line.positive(per_thousand)) return Joules(*joules / 1000);
-  if (const auto joules = line.positive(per_token)) return Joules(*joules);
-  return std::nullopt;
-}
-
-std::optional<Joules> baseline_energy_in(const Line& line) {
-  return energy_in(line, "fp16_energy_j_per_1k_tok", "baseline_joules_per_token");
-}
-
-/// The engine, where the versions name it and nothing of transformers.
-std::string engine_among(const std::string& versions) {
-  const auto names = [&](const char* package) { return contains(versions, package); };
-  if (names("transformers=") || names("bitsandbytes=") || names("torchao=")) return "";
-  if (names("vllm=") == names("llama.cpp=")) return "";
-  return names("vllm=") ? "vllm" : "llama.cpp";
-}
-
-/// The word also stands for CUDA and the like.
-std::string engine_as_backend(const Line& line) {
-  static const auto engines = split("transformers llama.cpp ollama vllm sglang tensorrt-llm", ' ');
-  const std::string engine = canonical_engine(cell(line, "backend"));
-  return std::ranges::count(engines, engine) > 0 ? engine : "";
-}
-
-std::string options_on(const Line& line) {
-  std::string options = cell(line, "options");
-  for (const std::string key : {"flash_attention", "kv_cache", "threads"}) {
-    if (const auto value = line.text(key); value && !contains(options, key + "="))
-      options += fmt::format("{}{}={}", options.empty() ? "" : ",", key, lower(*value));
-  }
-  return options;
-}
-
-/// From two columns, or from one that holds "[-60, 20]" or "-60 to 20".
-std::optional<Interval> interval_in(const Line& line) {
-  auto low = line.number("interval_low");
-  auto high = line.number("interval_high");
-  if (auto typed = line.text("confidence_interval"); typed && !(low && high)) {
-    std::erase_if(*typed, [](char c) { return contains("[]()%", {&c, 1}); });
-    const auto ends = split(replace_all(replace_all(*typed, " to ", ","), ";", ","), ',');
-    if (ends.size() == 2)
-      std::tie(low, high) = std::pair(parse_number(ends[0]), parse_number(ends[1]));
-    if (!low || !high)
-      throw line.error("confidence_interval is not two numbers", "Write it as [-12.5, -4.1].");
-  }
-  if (!low || !high) return std::nullopt;
-  return Interval{std::min(*low, *high), std::max(*low, *high)};
 }
 
 /// Reads each field from its column, which is empty where the table lacks it.
@@ -210,17 +156,6 @@ class RunTable {
     conditions.num_gpus = card.count.value_or(conditions.num_gpus);
   }
 
-  static std::string versions_on(const Line& line) {
-    Versions versions;
-    try {
-      versions = parse_versions(cell(line, "versions"));
-    } catch (const Error& error) {
-      throw line.error(std::string("in versions, ") + error.what());
-    }
-    for (const auto& [package, version] : table_versions(line)) versions[package] = version;
-    return format_versions(versions);
-  }
-
   std::string ignored_columns_sentence() const {
     const auto headings = unread_headings(table_);
     return headings.empty() ? "" : "These columns are not understood: " + listed(headings) + ".";
@@ -257,8 +192,7 @@ class RunTable {
     read_card(line, conditions);
     conditions.engine = canonical_engine(conditions.engine);
     conditions.versions = versions_on(line);
-    if (conditions.engine.empty()) conditions.engine = engine_among(conditions.versions);
-    if (conditions.engine.empty()) conditions.engine = engine_as_backend(line);
+    if (conditions.engine.empty()) conditions.engine = engine_implied(line, conditions.versions);
     conditions.options = options_on(line);
     conditions.precision = canonical_precision(conditions.precision, conditions.engine);
     for (std::string* word : {&conditions.window, &conditions.thermal, &conditions.sensor})
@@ -272,7 +206,7 @@ class RunTable {
     if (options_.stated.as_published && row.source.credit.empty() && !is_our_table(table_))
       row.source.credit = cell(line, "source");
 
-    row.joules_per_token = energy_in(line, "energy_j_per_1k_tok", "joules_per_token");
+    row.joules_per_token = own_energy_in(line);
     if (!row.joules_per_token && row.watts && row.tokens_per_s)
       row.joules_per_token = Joules(*row.watts / *row.tokens_per_s);
     if (!row.joules_per_token && !row.tokens_per_s) {

@@ -24,6 +24,24 @@ struct DrivenLevel {
   std::optional<std::string> error;
 };
 
+/// The figures are true of this server, but may not be what was meant.
+void note_surprises(const Plan& plan, const LevelOutcome& outcome, const std::string& arm,
+                    const TrialHooks& hooks) {
+  if (outcome.in_turns) {
+    hooks.on_finding(
+        {"in turns " + arm, "The server of " + arm +
+                                " served its requests one at a time. If it should "
+                                "batch them, raise OLLAMA_NUM_PARALLEL or its slots."});
+  }
+  const int read = outcome.prompt_tokens.value_or(plan.prompt_tokens);
+  if (!plan.workload && std::abs(read - plan.prompt_tokens) > 8 + (plan.prompt_tokens / 4)) {
+    hooks.on_finding({"prompt of " + arm,
+                      fmt::format("{} read prompts of {} tokens where {} were asked for, as a "
+                                  "template or a vocabulary can cause.",
+                                  arm, read, plan.prompt_tokens)});
+  }
+}
+
 class Levels {
  public:
   Levels(const Bench& bench, Run& run, const TrialHooks& hooks,
@@ -191,6 +209,10 @@ std::vector<WindowOfRun> run_levels(const Bench& bench, const Arm& arm, const Pr
     own.figures->tokens = outcome->tokens;
     own.prompt_tokens = outcome->prompt_tokens;
     own.traffic = std::move(outcome->traffic);
+    note_surprises(bench.plan, *outcome, own.arm, hooks);
+    if (!own.doubt && outcome->counted_chunks)
+      own.doubt =
+          "no request of " + own.arm + " ended, so its tokens are uncounted; raise --duration";
     if (!own.doubt && warm_up != windows.end()) own.doubt = warm_up->run.doubt;
   }
   return runs;

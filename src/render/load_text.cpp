@@ -11,11 +11,12 @@
 namespace ecocompute {
 namespace {
 
-enum class AtLevel { saves, costs, too_close, withheld, no_pair };
+enum class AtLevel { saves, costs, too_close, one_pair, withheld, no_pair };
 
 AtLevel standing_of(const LoadResult& result) {
   if (!result.delta_percent) return AtLevel::no_pair;
   if (result.withheld) return AtLevel::withheld;
+  if (!result.confidence_interval) return AtLevel::one_pair;
   if (verdict_of(result) == EnergyVerdict::uncertain) return AtLevel::too_close;
   return verdict_of(result) == EnergyVerdict::saves ? AtLevel::saves : AtLevel::costs;
 }
@@ -62,7 +63,12 @@ std::vector<std::string> energy_clauses(const Session& session, std::size_t arm,
                                  ? "costs " + sizes_text(percents) + " more"
                              : standing == AtLevel::withheld ? "has no verdict"
                                                              : "is too close to call";
-    clauses.push_back(what + " " + where);
+    std::vector<double> changes;
+    for (std::size_t i = first; i < end; ++i)
+      changes.push_back(*loads[i].results[arm].delta_percent);
+    clauses.push_back(standing == AtLevel::one_pair ? fmt::format("changes energy by {:+.0f}% {}",
+                                                                  fmt::join(changes, "%, "), where)
+                                                    : what + " " + where);
   }
   return clauses;
 }
@@ -81,6 +87,11 @@ std::string capacity_clause(const Session& session, std::size_t arm, bool needed
                                  : "keeps up with no level";
   const std::string& baseline = session.plan.baseline().label;
   if (own == base && own == highest) clause += ", the highest measured";
+  const auto is_doubted = [&](const LevelResults& load) {
+    return (load.level == own && load.results[arm].doubt) ||
+           (load.level == base && load.results[0].doubt);
+  };
+  if (std::ranges::any_of(session.loads, is_doubted)) clause += " (on figures in doubt)";
   if (arm == 0) return clause;
   if (own == base) return fmt::format("{}, as {} does", clause, baseline);
   return fmt::format("{} where {} {} {}", clause, baseline, verb, base ? name(*base) : "none");

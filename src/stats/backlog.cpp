@@ -1,6 +1,7 @@
 #include "stats/backlog.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace ecocompute {
 
@@ -14,7 +15,7 @@ void Backlog::change(double t_s, int change) {
   }
   last_s_ = std::max(last_s_, t_s);
   in_flight_ += change;
-  if (change > 0 && t_s >= 0) arrivals_ += change;
+  if (t_s >= 0 && t_s < 3 * part_s_) (change > 0 ? arrivals_ : departures_) += std::abs(change);
 }
 
 void Backlog::add_tokens(double t_s, std::int64_t tokens) {
@@ -36,7 +37,9 @@ bool Backlog::grew() const {
   const Part& early = first.request_seconds > 0 ? first : middle;
   const bool slowed = early.tokens == 0 || last.request_seconds * early.tokens >
                                                1.2 * early.request_seconds * last.tokens;
-  return rose && growth >= least_growth && slowed && !whole.emptied_late_;
+  // Whatever the cause, one that finishes this few has not shown that it keeps up.
+  const bool swamped = 5 * departures_ < 2 * arrivals_;
+  return rose && growth >= least_growth && (slowed || swamped) && !whole.emptied_late_;
 }
 
 }  // namespace ecocompute

@@ -30,6 +30,7 @@ class Backlog {
   double last_s_ = 0;
   int in_flight_ = 0;
   std::int64_t arrivals_ = 0;
+  std::int64_t departures_ = 0;
   bool emptied_late_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "stats/load_results.hpp"
 #include "stats/paired.hpp"
 
 namespace ecocompute {
@@ -39,6 +40,7 @@ std::vector<Served> served_levels(const Session& session, std::size_t arm, Fleet
       fleet.passed_over = fmt::format("with {}, {}", level_text(level), *result.doubt);
     if (level.amount() > most || result.saturated || result.doubt || !result.requests_per_s)
       continue;
+    if (result.meets_limits == false) continue;
     served.push_back(
         {level.rate.value_or(*result.requests_per_s), &level, &result, results.data()});
   }
@@ -99,10 +101,9 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
     if (demand.grams_co2_per_kwh) fleet.per_year.kg_co2 = kwh * *demand.grams_co2_per_kwh / 1e3;
     by_repeat = watts_by_repeat(session, fleet, levels);
   }
-  for (const Served& used : {levels.lower, levels.upper}) {
-    // Its requests were unlike the baseline's, such as shorter.
-    if (const auto& doubt = used.result->withheld; doubt && !used.baseline->doubt)
-      fleet.ruled_out = fmt::format("with {}, {}", level_text(*used.level), *doubt);
+  for (const Served& used : {levels.lower, levels.upper, served.back()}) {
+    if (const auto unequal = unequal_lengths(*used.result, *used.baseline))
+      fleet.ruled_out = fmt::format("with {}, {}", level_text(*used.level), *unequal);
   }
   if (arm > 0 && !within_quality_limit(session.results[arm].perplexity_delta_percent,
                                        plan.max_perplexity_increase)) {

@@ -66,6 +66,28 @@ std::optional<std::string> flaw_from(const std::vector<Flaw>& flaws, double leas
 
 bool reaches(double share, double percentile) { return 100 * share >= percentile - 1e-9; }
 
+/// The share of an open loop's tokens that came, where more are missing than its edges explain. The
+/// server was then still filling, as it is while requests outlast the ramp.
+std::optional<double> short_of_rate(const Session& one_level, const std::string& arm) {
+  double asked = 0;
+  double served = 0;
+  double edges = 0;
+  for (const Run& run : one_level.runs) {
+    if (run.arm != arm || !run.ok() || !run.traffic || !run.level->rate) continue;
+    asked += static_cast<double>(run.traffic->requests) * run.traffic->mean_output_tokens;
+    served += static_cast<double>(run.figures->tokens);
+    edges += 1.5 * run.traffic->mean_output_tokens;
+  }
+  if (asked - served <= std::max(0.2 * asked, edges)) return std::nullopt;
+  return served / asked;
+}
+
+bool wrote_in_window(const Session& one_level, const std::string& arm) {
+  return std::ranges::any_of(one_level.runs, [&](const Run& run) {
+    return run.arm == arm && run.ok() && run.figures->tokens > 0;
+  });
+}
+
 /// Why the arm's own figures do not stand for this level.
 std::optional<std::string> own_doubt(const Session& one_level, const LoadResult& result,
                                      const TrafficOfArm& traffic) {
@@ -74,9 +96,16 @@ std::optional<std::string> own_doubt(const Session& one_level, const LoadResult&
   }
   if (auto flaw = flaw_from(flaws_of(one_level, result.arm), kGrossShare)) return flaw;
   if (result.requests == 0) return "no request of " + result.arm + " began inside the window";
+  if (!result.saturated && !wrote_in_window(one_level, result.arm))
+    return "no token of " + result.arm + " came inside the window; raise --duration";
   if (!result.saturated && traffic.saturated() > 0) {
     return fmt::format("the queue of {} grew in {} of {} repeats", result.arm, traffic.saturated(),
                        traffic.runs.size());
+  }
+  if (const auto share = short_of_rate(one_level, result.arm); share && !result.saturated) {
+    return fmt::format(
+        "{} wrote only {:.0f}% of the tokens that the window asked for; raise --duration",
+        result.arm, 100 * *share);
   }
   if (result.meets_limits == false &&
       reaches(*result.attainment + traffic.share(&Traffic::missed_by_lag),
@@ -121,7 +150,29 @@ LoadResult result_under_load(const Session& one_level, const Arm& arm) {
   return result;
 }
 
+/// Both arms were asked for the same tokens in an open loop's window. If they wrote other numbers
+/// there, its edges moved the change by as much, and not by chance where requests outlast the ramp.
+std::optional<std::string> uneven_window(const Plan& plan, const LoadResult& baseline,
+                                         const LoadResult& result, double margin) {
+  if (plan.rates.empty() || !result.requests_per_s || !baseline.requests_per_s) return std::nullopt;
+  const auto seconds = [](const LoadResult& of) {
+    return (of.ttft_ms.value_or(Percentiles()).p50 +
+            (of.tpot_ms.value_or(Percentiles()).p50 * *of.mean_output_tokens)) /
+           1e3;
+  };
+  const double longest_s = std::max(seconds(result), seconds(baseline));
+  const double gap = std::abs((*result.requests_per_s / *baseline.requests_per_s) - 1);
+  if (gap < (longest_s > plan.ramp_s() ? std::min(margin, kGrossShare) : margin))
+    return std::nullopt;
+  return fmt::format(
+      "{} served {:.3g} requests a second inside the window and {} {:.3g}, as a request takes "
+      "{:.2g} s and the ramp {:g}; raise --duration",
+      result.arm, *result.requests_per_s, baseline.arm, *baseline.requests_per_s, longest_s,
+      plan.ramp_s());
+}
+
 void judge_pair(const Session& one_level, const LoadResult& baseline, LoadResult& result) {
+  if (!result.withheld) result.withheld = unequal_lengths(result, baseline);
   if (result.saturated || baseline.saturated) {
     result.delta_percent = result.power_ratio = std::nullopt;
     result.confidence_interval.reset();
@@ -131,12 +182,6 @@ void judge_pair(const Session& one_level, const LoadResult& baseline, LoadResult
   // A workload's mean prompt also depends on which requests an arm finished.
   if (!result.withheld && !one_level.workload)
     result.withheld = unequal_prompts(one_level, result.arm);
-  const auto& own = result.mean_output_tokens;
-  const auto& base = baseline.mean_output_tokens;
-  if (!result.withheld && own && base && std::abs((*own / *base) - 1) > kGrossShare) {
-    result.withheld = fmt::format("{} wrote {:.1f} tokens a request and {} {:.1f}, over 5% apart",
-                                  result.arm, *own, baseline.arm, *base);
-  }
   if (verdict_of(result) == EnergyVerdict::uncertain) return;
   // A smaller flaw still matters if the interval ends as near to zero.
   const Interval& interval = *result.confidence_interval;
@@ -144,6 +189,7 @@ void judge_pair(const Session& one_level, const LoadResult& baseline, LoadResult
   for (const std::string& arm : {result.arm, baseline.arm}) {
     if (!result.withheld) result.withheld = flaw_from(flaws_of(one_level, arm), margin);
   }
+  if (!result.withheld) result.withheld = uneven_window(one_level.plan, baseline, result, margin);
 }
 
 void follow_arm(Session& session, std::size_t arm) {
@@ -178,6 +224,14 @@ Session at_level(const Session& session, const LoadLevel& level) {
   std::ranges::copy_if(session.runs, std::back_inserter(one.runs),
                        [&](const Run& run) { return run.level == level; });
   return one;
+}
+
+std::optional<std::string> unequal_lengths(const LoadResult& result, const LoadResult& baseline) {
+  const auto& own = result.mean_output_tokens;
+  const auto& base = baseline.mean_output_tokens;
+  if (!own || !base || std::abs((*own / *base) - 1) <= kGrossShare) return std::nullopt;
+  return fmt::format("{} wrote {:.1f} tokens a request and {} {:.1f}, over 5% apart", result.arm,
+                     *own, baseline.arm, *base);
 }
 
 std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm) {

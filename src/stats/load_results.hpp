@@ -1,6 +1,7 @@
 // From runs under load to each level's results, each arm's capacity, and where a saving ends.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct Flaw {
 
 /// Over all the runs of an arm in a session of one level.
 std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm);
+
+/// Says so if their mean output lengths are over 5% apart.
+std::optional<std::string> unequal_lengths(const LoadResult& result, const LoadResult& baseline);
 
 /// Fills `loads`, `capacity` and `sign_changes` from the runs so far.
 void compute_load_results(Session& session);

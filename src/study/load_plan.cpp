@@ -19,7 +19,8 @@ constexpr double kBriefDurationS = 8;
 constexpr int kBriefRepeats = 2;
 /// Of a workload's rows. A level that needs more takes them again.
 constexpr double kMostRows = 100'000;
-constexpr double kRowsOfClosedLoop = 5'000;
+/// So that most sessions read the same rows of a file, and are stored under one condition.
+constexpr double kLeastRows = 5'000;
 /// For a server that we start, unless --context-length says more. Each slot has this much memory.
 constexpr int kLongestOwnContext = 16384;
 
@@ -59,8 +60,7 @@ void refuse_beside_load(const Plan& plan) {
     const EngineTraits engine = traits_of(plan, arm);
     if (engine.takes_traffic()) continue;
     throw usage_error(
-        fmt::format("the {} engine of {} serves no requests as they arrive", engine.name,
-                    arm.label),
+        fmt::format("the {} engine serves no requests as they arrive", engine.name),
         "Use llama.cpp's precisions, or give each arm the URL of a server: --arm PRECISION=URL.");
   }
 }
@@ -154,7 +154,9 @@ std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arg
     progress.warn("--iterations has no effect under load: --duration sets the window.");
   if (!plan.workload) return std::nullopt;
   const double seconds = plan.ramp_s() + plan.duration;
-  const double count = plan.rates.empty() ? kRowsOfClosedLoop : (plan.rates.back() * seconds) + 2;
+  const int repeats = plan.until_ci ? plan.max_repeats : plan.repeats;
+  const double count =
+      std::max(kLeastRows, plan.rates.empty() ? 0 : ((plan.rates.back() * seconds) + 2) * repeats);
   WorkloadFile file =
       read_workload(*plan.workload, static_cast<std::size_t>(std::min(count, kMostRows)),
                     plan.replays_trace() ? std::optional(seconds) : std::nullopt);
@@ -179,6 +181,16 @@ std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arg
 }
 
 void warn_of_flaws(const Session& session, Progress& progress) {
+  std::vector<double> lengths;
+  for (const LevelResults& load : session.loads) {
+    if (const auto& length = load.results[0].mean_output_tokens) lengths.push_back(*length);
+  }
+  if (!lengths.empty() && std::ranges::max(lengths) > 1.2 * std::ranges::min(lengths)) {
+    progress.warn(fmt::format(
+        "The levels' requests averaged {:.0f} to {:.0f} tokens, so they differ in more than load. "
+        "A longer --duration takes more of the workload.",
+        std::ranges::min(lengths), std::ranges::max(lengths)));
+  }
   for (const LoadLevel& level : session.plan.load_levels()) {
     const Session one_level = at_level(session, level);
     for (const Arm& arm : session.plan.arms) {

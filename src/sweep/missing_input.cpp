@@ -35,6 +35,7 @@ void require_inputs(const Plan& plan, const Arm& arm) {
 std::optional<std::string> missing_input(const Plan& plan) {
   try {
     if (plan.quality_text) require_file(*plan.quality_text, "quality text");
+    if (plan.workload) require_file(*plan.workload, "workload");
     for (const Arm& arm : plan.arms) require_inputs(plan_for_arm(plan, arm), arm);
     return std::nullopt;
   } catch (const Error& error) {

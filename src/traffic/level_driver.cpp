@@ -25,6 +25,8 @@ using Phase = LevelDriver::Phase;
 constexpr double kTickS = 0.02;
 /// A busy host wakes a thread some milliseconds late. Later than this, the client is behind.
 constexpr double kBehindS = 0.05;
+/// A closed loop would spin on a server that refuses at once.
+constexpr double kPauseS = 0.05;
 /// Between looks at the replies.
 constexpr int kMostSentAtOnce = 8;
 constexpr std::size_t kLongestCause = 300;
@@ -55,6 +57,7 @@ class LevelLoop {
             const std::atomic<Phase>& phase)
       : endpoint_(target.endpoint),
         closed_loop_(level.concurrency.has_value()),
+        most_ttft_s_(plan.max_ttft_ms.value_or(0) / 1e3),
         context_(std::min(plan.context_length, endpoint_.context.value_or(plan.context_length))),
         source_(source),
         times_(source.times()),
@@ -69,8 +72,7 @@ class LevelLoop {
     const double cpu_percent = 100 * thread_cpu_s() / now();
     const bool saturated = !closed_loop_ && backlog_.grew();
     if (saturated) log_.set_saturated();
-    while (!saturated && !flights_.empty() && now() < times_.ends_s && !stop.stop_requested())
-      step();
+    while (!saturated && is_draining() && !stop.stop_requested()) step();
     client_.reset();
     for (Flight& flight : flights_) flight.end(RequestRecord::Fate::unfinished);
     settle();
@@ -120,7 +122,18 @@ class LevelLoop {
 
   double now() const { return Seconds(std::chrono::steady_clock::now() - start_).count(); }
 
+  /// Past the drain's end, only for a request that may yet meet the limit on its first token.
+  bool is_draining() const {
+    const double now_s = now();
+    return std::ranges::any_of(flights_, [&](const Flight& flight) {
+      return now_s < times_.ends_s || (!flight.first_s && now_s < flight.due_s + most_ttft_s_);
+    });
+  }
+
   void step() {
+    for (; !paused_.empty() && paused_.front() <= now(); paused_.pop_front()) {
+      if (now() < times_.closes_s) successors_.push_back(now());
+    }
     for (int sent = 0; sent < kMostSentAtOnce; ++sent) {
       if (next_s_ <= now()) {
         send(std::exchange(next_s_, source_.next_time()));
@@ -173,7 +186,10 @@ class LevelLoop {
   void settle() {
     for (const auto flight : ended_) {
       backlog_.change(flight->ended_s - times_.opens_s, -1);
-      if (closed_loop_ && flight->ended_s < times_.closes_s) successors_.push_back(flight->ended_s);
+      if (closed_loop_ && flight->ended_s < times_.closes_s) {
+        const bool ok = flight->fate == RequestRecord::Fate::ok;
+        (ok ? successors_ : paused_).push_back(flight->ended_s + (ok ? 0 : kPauseS));
+      }
       log_.add(*flight);
       flights_.erase(flight);
     }
@@ -189,6 +205,7 @@ class LevelLoop {
 
   const ServerEndpoint& endpoint_;
   bool closed_loop_;
+  double most_ttft_s_;
   int context_;
   RequestSource source_;
   LevelTimes times_;
@@ -199,6 +216,8 @@ class LevelLoop {
   double next_s_ = source_.next_time();
   /// In a closed loop, the ends that no request has followed yet.
   std::deque<double> successors_;
+  /// The same after a failure, as the times until which they wait.
+  std::deque<double> paused_;
   const WorkloadRow* upcoming_ = nullptr;
   /// Of that request; empty if it cannot fit the context.
   std::string body_;

@@ -16,6 +16,8 @@ namespace {
 using Fate = RequestRecord::Fate;
 
 constexpr std::size_t kMostCauses = 5;
+constexpr int kWaitsThatShowTurns = 5;
+constexpr double kQuickRefusalS = 0.5;
 constexpr std::array kFateNames{"ok", "failed", "too_long", "unfinished"};
 
 }  // namespace
@@ -31,7 +33,7 @@ RequestLog::RequestLog(const Plan& plan, const LevelTimes& times, const fs::path
 }
 
 void RequestLog::add(const RequestRecord& request) {
-  if (request.ended_s >= times_.opens_s) count_tokens(request);
+  count_tokens(request);
   const Latency latency = judge(request);
   if (times_.holds(request.due_s)) count_request(request, latency);
   write_row(request, latency);
@@ -45,8 +47,9 @@ RequestLog::Latency RequestLog::judge(const RequestRecord& request) const {
   const TokenStream& stream = request.stream;
   Latency latency{.tokens = stream.tokens.value_or(
                       std::llround(static_cast<double>(stream.units()) * tokens_per_unit()))};
-  // A refusal's short wait is no latency, and would flatter the percentiles.
-  if (request.first_s || request.fate == Fate::unfinished)
+  // A quick refusal's wait is no latency, and would flatter the percentiles.
+  if (request.first_s || request.fate == Fate::unfinished ||
+      request.ended_s - request.due_s >= kQuickRefusalS)
     latency.ttft_ms = 1e3 * (request.first_s.value_or(request.ended_s) - request.due_s);
   if (request.first_s && latency.tokens > 1) {
     latency.tpot_ms =
@@ -72,13 +75,19 @@ void RequestLog::count_tokens(const RequestRecord& request) {
     tokens_ += inside * static_cast<double>(*stream.tokens) / static_cast<double>(stream.units());
   }
   if (request.fate == Fate::too_long) return;
-  ++sent_;
-  sent_tokens_asked_ += request.asked->tokens;
+  Asked& asked = times_.holds(request.due_s) ? in_window_ : in_ramp_;
+  ++asked.requests;
+  asked.tokens += request.asked->tokens;
   if (request.fate == Fate::unfinished) {
     const auto left = static_cast<int>(request.asked->tokens - stream.units());
     outcome_.tokens_cancelled = std::max({outcome_.tokens_cancelled, left, 1});
   }
   if (request.fate != Fate::ok) return;
+  if (request.first_s) {
+    waited_ += request.sent_s < last_token_s_ ? 1 : 0;
+    overlapped_ += request.first_s < last_token_s_ ? 1 : 0;
+    last_token_s_ = *request.last_s;
+  }
   ++good_;
   good_tokens_asked_ += request.asked->tokens;
   good_tokens_ += static_cast<double>(stream.tokens.value());
@@ -136,7 +145,10 @@ LevelOutcome RequestLog::finish() {
   outcome_.tokens = std::llround(tokens_ + (uncounted_units_ * tokens_per_unit()));
   Traffic& traffic = outcome_.traffic;
   // By what all were asked for, since those that finish under overload are the short ones.
-  if (sent_ > 0) traffic.mean_output_tokens = sent_tokens_asked_ / sent_;
+  const Asked& asked = in_window_.requests > 0 ? in_window_ : in_ramp_;
+  if (asked.requests > 0) traffic.mean_output_tokens = asked.tokens / asked.requests;
+  outcome_.counted_chunks = uncounted_units_ > 0 && good_ == 0;
+  outcome_.in_turns = waited_ >= kWaitsThatShowTurns && overlapped_ == 0;
   if (good_ > 0) {
     traffic.mean_output_tokens *= good_tokens_ / good_tokens_asked_;
     traffic.cached_share = std::min(1.0, good_cached_tokens_ / std::max(1.0, good_prompt_tokens_));

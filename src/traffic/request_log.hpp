@@ -39,6 +39,10 @@ struct LevelOutcome {
   std::optional<int> prompt_tokens;
   /// The most tokens that any cancelled request had left.
   int tokens_cancelled = 0;
+  /// Whether `tokens` are only chunks, since no request ended to show how many one holds.
+  bool counted_chunks = false;
+  /// Whether requests kept waiting for each other, and no two ever streamed at once.
+  bool in_turns = false;
 };
 
 class RequestLog {
@@ -74,11 +78,18 @@ class RequestLog {
   double start_s_;
   LevelOutcome outcome_;
   LatencyHistogram ttft_, tpot_, lag_;
+  /// Of the good request that ended last.
+  double last_token_s_ = 0;
+  int waited_ = 0;
+  int overlapped_ = 0;
   double tokens_ = 0;
   /// In the window, of streams that ended with no count.
   double uncounted_units_ = 0;
-  /// Of the requests that touched the window and were sent.
-  double sent_ = 0, sent_tokens_asked_ = 0;
+  /// Of the requests that were sent, by when they were due.
+  struct Asked {
+    double requests = 0;
+    double tokens = 0;
+  } in_ramp_, in_window_;
   /// Of those that succeeded.
   double good_ = 0, good_tokens_asked_ = 0, good_tokens_ = 0, good_units_ = 0;
   double good_prompt_tokens_ = 0, good_cached_tokens_ = 0;

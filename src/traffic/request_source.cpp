@@ -54,6 +54,16 @@ RequestSource::RequestSource(const Plan& plan, const std::vector<WorkloadRow>& r
   std::seed_seq seeds{plan.seed, static_cast<std::uint32_t>(repeat),
                       static_cast<std::uint32_t>(std::llround(1e3 * level.amount()))};
   random_.seed(seeds);
+  if (replays_) return;
+  if (level.rate) {
+    // Long enough for a whole number of requests, or the rate would be another.
+    const double more_s =
+        (std::ceil((*level.rate * plan.duration) - 1e-9) / *level.rate) - plan.duration;
+    times_.closes_s += more_s;
+    times_.ends_s += more_s;
+  }
+  // Repeats go on through the workload, so that the interval includes the choice of rows.
+  taken_ = static_cast<std::size_t>((repeat - 1) * std::llround(level.amount() * times_.closes_s));
 }
 
 double RequestSource::next_time() {

@@ -74,6 +74,49 @@ def test_a_client_that_falls_behind_says_so_and_counts_the_wait(ecocompute):
     assert "the client fell behind its schedule" in measured.at(20, "FP16")["withheld"]
 
 
+def test_requests_that_outlast_the_ramp_leave_the_level_in_doubt(ecocompute):
+    servers = Servers(ecocompute, FP16={"step_s": 0.1})
+    result = servers.measure(rate=10, arrivals="constant", tokens=22).at(10, "FP16")
+    assert result["saturated"] or "of the tokens that the window asked for" in result["withheld"]
+
+
+def test_an_arm_that_is_still_filling_gets_no_verdict(ecocompute, gpu):
+    # Both are always busy at one power, so neither costs more.
+    servers = Servers(ecocompute, FP16={"step_s": 0.02}, AWQ={"step_s": 0.1})
+    measured = servers.measure(rate=8, arrivals="constant", duration=2, repeats=2)
+    assert measured.at(8, "AWQ")["verdict"] == "uncertain"
+
+
+def test_an_arm_that_writes_less_sizes_no_fleet(ecocompute):
+    servers = Servers(ecocompute, FP16={"slots": 2}, AWQ={"length_share": 0.5})
+    measured = servers.measure(rate=40)
+    assert measured.at(40, "FP16")["saturated"]
+    assert "over 5% apart" in measured.at(40, "AWQ")["withheld"]
+    assert "over 5% apart" in ecocompute("optimize", measured.out, "--demand", 40).expect(1).stdout
+
+
+def test_chunks_that_no_count_explains_are_in_doubt(ecocompute):
+    servers = Servers(ecocompute, FP16={"tokens_per_chunk": 4, "counts_as_it_goes": False})
+    measured = servers.measure(concurrency=1, tokens=450, duration=0.5)
+    assert "its tokens are uncounted" in measured.at(1, "FP16")["withheld"]
+
+
+def test_a_window_holds_whole_requests_and_waits_out_the_limit(ecocompute):
+    servers = Servers(ecocompute, FP16={"prompt_token_s": 0.01})
+    flags = {"prompt_tokens": 320, "duration": 1.5, "arrivals": "constant", "max_ttft_ms": 60_000}
+    measured = servers.measure(rate=0.7, **flags)
+    assert measured.run_at(0.7, "FP16")["seconds"] > 2.5
+    assert measured.at(0.7, "FP16")["requests"] == 2
+    if not measured.at(0.7, "FP16")["saturated"]:
+        assert all(row["first_token_s"] for row in measured.requests(0.7, "FP16"))
+
+
+def test_a_closed_loop_does_not_spin_on_refusals(ecocompute):
+    measured = Servers(ecocompute, FP16={"fault_every": 1}).measure(concurrency=2, expect=4)
+    assert "requests succeeded: HTTP 500" in measured.runs[0]["error"]
+    assert len(measured.requests(2, "FP16")) <= 2 * 2.5 / 0.05 + 2
+
+
 def test_chunks_are_not_tokens(ecocompute, gpu):
     servers = Servers(ecocompute, FP16={"tokens_per_chunk": 4, "counts_as_it_goes": False})
     measured = servers.measure(concurrency=8, tokens=40)
@@ -215,3 +258,9 @@ def test_a_sweep_has_a_row_for_each_level(ecocompute, gpu, worker):
 )
 def test_refuses(ecocompute, flags, words):
     assert words in ecocompute("measure", *flags.split()).expect(64).stderr
+
+
+@pytest.mark.parametrize("slots", [1, 3])
+def test_a_server_that_takes_requests_in_turns_is_named(ecocompute, slots):
+    measured = Servers(ecocompute, FP16={"slots": slots}).measure(concurrency=3, duration=3)
+    assert ("one at a time" in measured.warnings) == (slots == 1)

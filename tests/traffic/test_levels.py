@@ -49,6 +49,12 @@ def test_joules_per_request_are_the_true_ones(crossing, level, within, arm):
     assert result["watts"] == pytest.approx(result["joules_per_request"] * result["requests_per_s"])
 
 
+def test_a_card_that_is_always_busy_costs_its_power_over_the_rate(crossing):
+    assert crossing.measured.at(24, "FP16")["joules_per_request"] == pytest.approx(
+        200 / 24, rel=0.02
+    )
+
+
 def test_the_interval_is_that_of_the_paired_repeats(crossing):
     def log_cost(arm, repeat):
         run = crossing.measured.run_at(24, arm, repeat)

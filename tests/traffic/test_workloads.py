@@ -71,6 +71,10 @@ def test_every_arm_gets_the_same_requests_and_every_repeat_other_times(ecocomput
         return [float(row["scheduled_s"]) - float(rows[0]["scheduled_s"]) for row in rows]
 
     assert [row[1:] for row in replayed(measured, "AWQ")] == 3 * [row[1:] for row in ROWS]
+    assert (
+        measured.at(10, "AWQ")["mean_output_tokens"]
+        == measured.at(10, "FP16")["mean_output_tokens"]
+    )
     assert schedule("AWQ", 1) == pytest.approx(schedule("FP16", 1), abs=1e-5)
     assert schedule("AWQ", 2) == pytest.approx(schedule("FP16", 2), abs=1e-5)
     assert schedule("AWQ", 1) != pytest.approx(schedule("AWQ", 2), abs=1e-3)
