@@ -84,7 +84,7 @@ std::string chunk(const std::string& data) {
 
 long number_after(const std::string& text, std::string_view key) {
   const std::size_t at = text.find(key);
-  return at == std::string::npos ? 0 : std::atol(text.c_str() + at + key.size());
+  return at == std::string::npos ? 0 : std::strtol(text.c_str() + at + key.size(), nullptr, 10);
 }
 
 class Mock {

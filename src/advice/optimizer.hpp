@@ -1,4 +1,4 @@
-// Picks a precision and a batch under limits. See docs/optimize.md.
+// Picks a precision and a batch under limits. See docs/advice.md.
 #pragma once
 
 #include <map>

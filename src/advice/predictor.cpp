@@ -254,7 +254,9 @@ const std::vector<Measurement>& Predictor::published_like(const Question& questi
     // Neighbours in the table differ in little but the batch.
     std::size_t seen = 0;
     place->second = bundled_measurements([&](auto engine, auto /*card*/, auto precision) {
-      return engine == family && precision == question.precision && (++seen < 40 || seen % 7 == 0);
+      if (engine != family || precision != question.precision) return false;
+      ++seen;
+      return seen < 40 || seen % 7 == 0;
     });
   }
   return place->second;

@@ -217,7 +217,7 @@ Json take_cards(Words& words) {
     std::string& word = words[i];
     const std::size_t times = word.find('x');
     if (times <= 2 && parse_number(word.substr(0, times)) && is_card(word.substr(times + 1))) {
-      const std::string count = word.substr(0, times);
+      std::string count = word.substr(0, times);
       word.erase(0, times + 1);
       return count;
     }

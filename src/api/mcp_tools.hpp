@@ -1,4 +1,4 @@
-// The tools that the MCP server offers. See docs/mcp.md.
+// The tools that the MCP server offers. See docs/api.md.
 #pragma once
 
 #include <functional>

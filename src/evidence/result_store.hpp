@@ -1,4 +1,4 @@
-// The user's results, in one SQLite file that many processes may write. See docs/store.md.
+// The user's results, in one SQLite file that many processes may write. See docs/evidence.md.
 // Every function throws unreadable_input if the store is damaged or from a newer version, and only
 // store_measurements makes a file where there is none.
 #pragma once

@@ -1,4 +1,4 @@
-// The headings of a table of runs, as we write them and as people do. See docs/store.md.
+// The headings of a table of runs, as we write them and as people do. See docs/evidence.md.
 #pragma once
 
 #include <string>

@@ -49,7 +49,7 @@ std::string load_text(const Question& question) {
 /// "2.1 J (1.5 to 2.9)".
 std::string figure_text(double value, const char* unit, const std::optional<Interval>& interval,
                         int digits) {
-  const std::string text = format_figure(value, digits) + unit;
+  std::string text = format_figure(value, digits) + unit;
   if (!interval) return text;
   return fmt::format("{} ({} to {})", text, format_figure(interval->low, digits),
                      format_figure(interval->high, digits));

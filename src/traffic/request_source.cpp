@@ -42,6 +42,7 @@ LevelTimes level_times(const Plan& plan, const std::vector<WorkloadRow>& rows) {
   return times;
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): its body seeds it from the plan
 RequestSource::RequestSource(const Plan& plan, const std::vector<WorkloadRow>& rows,
                              const LoadLevel& level, int repeat)
     : rows_(rows),

@@ -1,4 +1,4 @@
-# The parameters of `ecocompute energy_estimate`. docs/mlcube.md lists every key.
+# The parameters of `ecocompute energy_estimate`. docs/flags.md lists every key.
 model_name: TinyLlama/TinyLlama-1.1B-Chat-v1.0
 params_b: 1.1
 precision: NF4

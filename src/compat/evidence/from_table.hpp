@@ -1,4 +1,4 @@
-// Observations from a CSV table with one row for each run. See docs/store.md for its columns.
+// Observations from a CSV table with one row for each run. See docs/evidence.md for its columns.
 // Superseded by `import_into`.
 #pragma once
 

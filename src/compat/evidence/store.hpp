@@ -1,4 +1,4 @@
-// The user's own results, in one SQLite file that many processes may write. See docs/store.md.
+// The user's own results, in one SQLite file that many processes may write. See docs/evidence.md.
 // Superseded by evidence/result_store.hpp.
 #pragma once
 
