@@ -11,6 +11,8 @@
 namespace ecocompute {
 namespace {
 
+constexpr std::size_t kLeastBytesOfARow = 150;
+
 std::vector<Observation> without_superseded(std::vector<Observation> rows) {
   std::erase_if(rows, [](const Observation& row) { return row.has_flag(kSuperseded); });
   return rows;
@@ -60,6 +62,9 @@ Evidence gather_evidence(const std::optional<fs::path>& tables) {
     return evidence;
   }
   const auto bundled = std::ssize(evidence.comparisons);
+  // Room that stays unused costs nothing, while moving the rows again and again does.
+  if (std::error_code absent; fs::is_regular_file(default_store_path(), absent))
+    evidence.comparisons.reserve(fs::file_size(default_store_path()) / kLeastBytesOfARow);
   for_each_stored(default_store_path(), [&](record::Measurement&& row) {
     if (row.compares_energy()) {
       evidence.comparisons.emplace_back(observation_of(std::move(row))).stored = true;

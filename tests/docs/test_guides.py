@@ -87,7 +87,7 @@ def test_shortlisting_what_to_serve(ecocompute):
 
 @needs_llama_cpp
 def test_loading_llama_server(ecocompute):
-    own = LIBEXEC / "llama-server"
+    own = LIBEXEC.parent / "checkout/llama-server"
     server = own if own.exists() else shutil.which("llama-server")
     if not server:
         pytest.skip("there is no llama-server")

@@ -81,7 +81,12 @@ def test_rows_are_flat_and_carry_their_conditions_and_doubts(value_of):
 @pytest.mark.parametrize("whole_group", [True, False], ids=["terminal", "notebook"])
 def test_ctrl_c_stops_the_workers_and_keeps_the_session(start, worker, tmp_path, whole_group):
     plan = SHORT_PLAN | {"engine": "worker", "worker_cmd": worker.command, "repeats": 50}
-    running = start(f"ecocompute.measure(**{plan}, out='run')")
+    # A shell's background job, as a test run may be, ignores the signal.
+    running = start(f"""
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        ecocompute.measure(**{plan}, out='run')
+    """)
     wait_until(lambda: len(worker.log("load")) > 2, "a repeat is done")
     (running.signal if whole_group else running.process.send_signal)(signal.SIGINT)
     assert "KeyboardInterrupt" in running.wait().stderr

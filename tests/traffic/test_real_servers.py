@@ -18,7 +18,7 @@ def measure(ecocompute, expect=0, env=None, **options):
 
 
 def test_starts_llama_server_for_each_arm(ecocompute):
-    own = LIBEXEC / "llama-server"
+    own = LIBEXEC.parent / "checkout/llama-server"
     server = own if own.exists() else shutil.which("llama-server")
     if not (server and WORKER.exists()):
         pytest.skip("there is no llama-server")

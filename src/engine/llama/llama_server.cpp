@@ -28,8 +28,9 @@ fs::path find_llama_server(Progress& progress) {
     throw usage_error("ECOCOMPUTE_LLAMA_SERVER is '" + *named + "', which is not a file",
                       "Name the program llama-server, or unset it.");
   }
-  fs::path own = libexec_folder() / kLlamaServer;
-  const fs::path builder = libexec_folder() / "build-llama-server";
+  const fs::path of_checkout = libexec_folder() / "../checkout";
+  fs::path own = of_checkout / kLlamaServer;
+  const fs::path builder = of_checkout / "build-llama-server";
   if (!fs::exists(own) && fs::exists(builder)) {
     progress.note("Building llama-server; this happens once, and takes a few minutes.");
     const Command command{{fs::canonical(builder).string()}, {}};
