@@ -105,7 +105,6 @@ Advice advice_from(const EvidenceIndex& index, const Question& question) {
       advice.cannot_run ? Recommendation::do_not_quantize : recommend(advice.confidence_interval);
   advice.lock = reason_to_lock(advice, !question.engine.empty(), index);
   add_evidence(advice, scope);
-  note_unused_result(advice, index);
   return advice;
 }
 
@@ -209,6 +208,7 @@ std::optional<Card> Advisor::find_card(const std::string& name) const {
 Advice Advisor::advise(const Question& question) const {
   if (is_16_bit(question.precision)) return unquantized_advice(*index_, question);
   Advice advice = advice_from(*index_, question);
+  note_unused_result(advice, *index_);
   if (advice.recommendation == Recommendation::quantize) hold_to_firm_evidence(question, advice);
   return advice;
 }

@@ -71,7 +71,7 @@ Case case_of(const Setup& setup, const Card& card, const Labels& labels,
   const auto runtime = runtime_of(setup.engine);
   double variance = std::pow(kDoubtOfOldEngine * setup.age, 2);
   const auto doubt_if = [&](bool holds, double sd) { variance += holds ? sd * sd : 0; };
-  doubt_if(card.arch == "cdna" || card.arch == "rdna", kDoubtOfAmd);
+  doubt_if(is_amd_architecture(card.arch), kDoubtOfAmd);
   doubt_if(card.arch == "pascal" || card.arch == "volta" || card.arch == "turing", kDoubtOfOldCard);
   doubt_if(setup.card != &card, kDoubtOfUnknownCard);
   doubt_if(!runtime, kDoubtOfUnknownEngine);

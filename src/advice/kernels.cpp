@@ -24,8 +24,6 @@ Generation generation_of(std::string_view arch) {
   return static_cast<Generation>(std::ranges::find(names, arch) - names.begin());
 }
 
-bool is_amd(const Card& card) { return card.arch == "cdna" || card.arch == "rdna"; }
-
 /// Also the mixes that publishers name, such as UD_Q4_K_XL: a little wider than their main type.
 std::optional<double> gguf_bits(std::string_view name) {
   if (name.starts_with("UD_")) name.remove_prefix(3);
@@ -79,7 +77,7 @@ void choose_served(Kernel& kernel, std::string_view precision, std::string_view 
                    const Card& card, std::string_view options) {
   const Family family = kernel.format.family;
   const bool tensorrt = engine == "tensorrt-llm";
-  const bool amd = is_amd(card);
+  const bool amd = is_amd_architecture(card.arch);
   const Generation generation = amd ? ampere : generation_of(card.arch);
   const auto [oldest, oldest_name] = oldest_for(kernel.format, precision, tensorrt);
   if (amd && (tensorrt || precision == "NVFP4")) {
@@ -164,7 +162,7 @@ std::optional<Kernel> kernel_for(std::string_view precision, std::string_view en
     kernel.comparable = runtime == Runtime::llama_cpp;
   } else if (family == Family::bitsandbytes || family == Family::torchao) {
     kernel.name = eager_kernel(precision);
-    kernel.comparable = runtime == Runtime::transformers && !is_amd(card);
+    kernel.comparable = runtime == Runtime::transformers && !is_amd_architecture(card.arch);
     if (precision == "FP8_DYN" && generation_of(card.arch) < ada)
       kernel.refusal = "FP8_DYN needs FP8 arithmetic, which came with Ada";
   } else if (runtime.value_or(Runtime::server) == Runtime::server) {

@@ -188,7 +188,7 @@ void Modelled::add_details(Advice& advice) const {
   };
   note_limits(question.precision, arm);
   if (question.baseline != question.precision) note_limits(question.baseline, *baseline_);
-  if (question.card.arch == "cdna" || question.card.arch == "rdna")
+  if (is_amd_architecture(question.card.arch))
     advice.notes.emplace_back("No energy was measured on an AMD card, so the intervals are wider.");
 }
 

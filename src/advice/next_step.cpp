@@ -89,8 +89,7 @@ std::optional<NextStep> next_step(const Advice& advice) {
     return std::nullopt;
   Question question = advice.question;
   std::vector<std::string> changes;
-  if ((question.card.arch == "cdna" || question.card.arch == "rdna") &&
-      question.engine == "transformers") {
+  if (is_amd_architecture(question.card.arch) && question.engine == "transformers") {
     question.engine = "llama.cpp";
     question.precision = bits_of(question.precision) < 8 ? "Q4_0" : "Q8_0";
     question.baseline = kFp16;

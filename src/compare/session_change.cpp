@@ -8,6 +8,7 @@
 
 #include "compare/session_differences.hpp"
 #include "report/excerpt.hpp"
+#include "report/session_terms.hpp"
 #include "stats/latency.hpp"
 #include "stats/load_results.hpp"
 #include "stats/results.hpp"

@@ -111,11 +111,6 @@ void compare_arm(const Session& before, const Arm& was, const Session& after, co
 
 }  // namespace
 
-std::string cards_of(const SensorInfo& sensor) {
-  const std::size_t count = sensor.devices.size();
-  return (count > 1 ? fmt::format("{} x ", count) : "") + device_names(sensor);
-}
-
 std::vector<std::string> why_incomparable(const Session& before, const Session& after) {
   const Json was = plan_to_json(before.plan);
   const Json is = plan_to_json(after.plan);

@@ -9,9 +9,6 @@
 
 namespace ecocompute {
 
-/// "2 x NVIDIA L40S"; empty without a sensor.
-std::string cards_of(const SensorInfo& sensor);
-
 /// Why a token of one is not a token of the other: "batch_size 1 -> 4".
 std::vector<std::string> why_incomparable(const Session& before, const Session& after);
 

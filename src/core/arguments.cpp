@@ -12,6 +12,16 @@
 namespace ecocompute {
 namespace {
 
+double number_between(const std::string& name, const std::string& typed, double least,
+                      double most) {
+  const auto value = parse_number(typed);
+  if (!value || *value < least || *value > most) {
+    throw usage_error(
+        fmt::format("--{} takes a number from {} to {}, not '{}'", name, least, most, typed));
+  }
+  return *value;
+}
+
 int whole_number(const std::string& name, const std::string& typed, int least, int most) {
   const auto value = parse_number(typed);
   if (!value || *value != std::floor(*value) || *value < least || *value > most) {
@@ -59,12 +69,13 @@ std::vector<std::string> Arguments::list(const std::string& name) const {
 std::optional<double> Arguments::number(const std::string& name, double least, double most) const {
   const auto typed = text(name);
   if (!typed) return std::nullopt;
-  const auto value = parse_number(*typed);
-  if (!value || *value < least || *value > most) {
-    throw usage_error(
-        fmt::format("--{} takes a number from {} to {}, not '{}'", name, least, most, *typed));
-  }
-  return value;
+  return number_between(name, *typed, least, most);
+}
+
+std::vector<double> Arguments::numbers(const std::string& name, double least, double most) const {
+  std::vector<double> values;
+  for (const auto& typed : list(name)) values.push_back(number_between(name, typed, least, most));
+  return values;
 }
 
 std::optional<int> Arguments::integer(const std::string& name, int least, int most) const {

@@ -33,6 +33,7 @@ class Arguments {
   /// Every value, split at commas.
   std::vector<std::string> list(const std::string& name) const;
   std::optional<double> number(const std::string& name, double least, double most) const;
+  std::vector<double> numbers(const std::string& name, double least, double most) const;
   std::optional<int> integer(const std::string& name, int least, int most) const;
   std::vector<int> integers(const std::string& name, int least, int most) const;
 

@@ -101,12 +101,7 @@ struct Assign {
   void read(int& value) const { value = arguments.integer(name, least(), most()).value(); }
   void read(std::vector<int>& values) const { values = arguments.integers(name, least(), most()); }
   void read(std::vector<double>& values) const {
-    values.clear();
-    for (const std::string& typed : arguments.list(name)) {
-      Arguments one;
-      one.add(setting.flag, typed);
-      values.push_back(one.number(name, setting.least, setting.most).value());
-    }
+    values = arguments.numbers(name, setting.least, setting.most);
   }
   void read(std::uint32_t& value) const {
     double typed = 0;

@@ -8,13 +8,14 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/foreign_json.hpp"
+#include "io/encoding.hpp"
 
 namespace ecocompute {
 namespace {
 
 /// A reply is a JSON object with "ok". Anything else, structured log lines too, is log output.
 std::optional<Json> as_reply(std::string_view line) {
-  if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   Json value = parse_foreign_object(line);
   if (!value.contains("ok")) return std::nullopt;
   return value;

@@ -136,8 +136,10 @@ std::vector<std::string> known_architectures() {
   return names;
 }
 
+bool is_amd_architecture(std::string_view arch) { return arch == "cdna" || arch == "rdna"; }
+
 bool is_nvidia_architecture(std::string_view arch) {
-  return arch != "cdna" && arch != "rdna" &&
+  return !is_amd_architecture(arch) &&
          std::ranges::find(known_cards(), arch, &Card::arch) != known_cards().end();
 }
 

@@ -32,6 +32,7 @@ std::span<const Card> known_cards();
 /// Newest first.
 std::vector<std::string> known_architectures();
 bool is_nvidia_architecture(std::string_view arch);
+bool is_amd_architecture(std::string_view arch);
 
 /// "4090", "NVIDIA A100-SXM4-80GB". A name that leaves the variant open means the first in the
 /// table.

@@ -221,11 +221,10 @@ void for_each_stored(const fs::path& path, const std::function<void(Measurement&
   });
 }
 
-std::vector<Observation> read_store(const fs::path& path) { return read_store(path, {}); }
-
-std::vector<Observation> read_store(const fs::path& path, std::vector<Observation> rows) {
+std::vector<Observation> read_store(const fs::path& path) {
+  std::vector<Observation> rows;
   read_rows(path, [&](SQLite::Database& database) {
-    rows.reserve(rows.size() + database.execAndGet("SELECT count(*) FROM observations").getUInt());
+    rows.reserve(database.execAndGet("SELECT count(*) FROM observations").getUInt());
     SQLite::Statement query = select_rows(database, "ORDER BY id");
     while (auto row = next_row(query)) {
       if (row->measurement.compares_energy())

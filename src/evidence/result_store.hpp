@@ -25,8 +25,6 @@ void for_each_stored(const fs::path& path, const std::function<void(record::Meas
 
 /// Those that compare energy.
 std::vector<Observation> read_store(const fs::path& path);
-/// The same, added to `rows`.
-std::vector<Observation> read_store(const fs::path& path, std::vector<Observation> rows);
 
 /// One row for each card, engine and precision in the store.
 std::vector<record::Measurement> stored_setups(const fs::path& path);

@@ -137,9 +137,9 @@ void pair_rows(const std::vector<Measurement>& rows, NameCache& names,
     for (const auto& arm : setup.arms) {
       const Repeats* baseline = baseline_for(arm, setup.baselines);
       if (baseline == nullptr) continue;
-      if (!means.contains(baseline)) means[baseline] = mean_of(*baseline, rows);
       const std::vector<std::size_t>& indices = arm.second.rows;
       const bool in_order = indices.size() == baseline->rows.size();
+      if (!in_order && !means.contains(baseline)) means[baseline] = mean_of(*baseline, rows);
       for (std::size_t i = 0; i < indices.size(); ++i)
         pair(indices[i], in_order ? rows[baseline->rows[i]] : means[baseline]);
     }

@@ -57,7 +57,7 @@ class GenerationLoop {
   void record_prompt(int tokens) {
     run_.prompt_tokens = tokens;
     const int asked = run_.prompt_length.value_or(plan_.prompt_tokens);
-    if (std::abs(tokens - asked) <= 8 + (asked / 4)) return;
+    if (!prompt_is_off(tokens, asked)) return;
     hooks_.on_finding(
         {"prompt of " + run_.arm,
          fmt::format("{} read a prompt of {} tokens where {} were asked for, as a "

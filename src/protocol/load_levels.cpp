@@ -34,7 +34,7 @@ void note_surprises(const Plan& plan, const LevelOutcome& outcome, const std::st
                                 "batch them, raise OLLAMA_NUM_PARALLEL or its slots."});
   }
   const int read = outcome.prompt_tokens.value_or(plan.prompt_tokens);
-  if (!plan.workload && std::abs(read - plan.prompt_tokens) > 8 + (plan.prompt_tokens / 4)) {
+  if (!plan.workload && prompt_is_off(read, plan.prompt_tokens)) {
     hooks.on_finding({"prompt of " + arm,
                       fmt::format("{} read prompts of {} tokens where {} were asked for, as a "
                                   "template or a vocabulary can cause.",

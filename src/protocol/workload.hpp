@@ -1,6 +1,7 @@
 // What drives a deployment in one run, and what comes of it.
 #pragma once
 
+#include <cstdlib>
 #include <functional>
 #include <vector>
 
@@ -15,6 +16,9 @@ using Workload = std::function<void(Deployment&)>;
 /// The protocol's: a warm-up, then the iterations back to back in one window. It notes the warm-up
 /// and the prompt's length in `run`. All must outlive it.
 Workload generation_loop(const Bench& bench, Run& run, const TrialHooks& hooks);
+
+/// Whether an engine read a prompt far enough from the length asked for to tell the user.
+inline bool prompt_is_off(int read, int asked) { return std::abs(read - asked) > 8 + (asked / 4); }
 
 /// Under load a card may well idle for most of a level. So whether the engine computes on it is
 /// judged in a window of this name, and nothing else is.

@@ -84,9 +84,6 @@ std::string provision_sentence(const Provision& provision) {
 }  // namespace
 
 std::string provision_text(const Session& session, const Provision& provision) {
-  const auto figure = [](std::optional<double> value) {
-    return value ? format_figure(*value) : "";
-  };
   std::vector<TableRow> rows{{"arm", "n", "capacity", "replicas", "requests/s each", "watts each",
                               "kWh a year", "money", "kg CO2"}};
   std::string reasons;
@@ -94,10 +91,10 @@ std::string provision_text(const Session& session, const Provision& provision) {
     if (fleet.ruled_out)
       reasons += fmt::format("{} is ruled out: {}.\n", fleet.arm, *fleet.ruled_out);
     if (!fleet.replicas) continue;
-    rows.push_back({fleet.arm, std::to_string(fleet.n), figure(fleet.capacity),
-                    fmt::format("{:.0f}", *fleet.replicas), figure(fleet.rate_per_replica),
-                    figure(fleet.watts), figure(fleet.per_year.kwh), figure(fleet.per_year.money),
-                    figure(fleet.per_year.kg_co2)});
+    rows.push_back({fleet.arm, std::to_string(fleet.n), figure_or_blank(fleet.capacity),
+                    fmt::format("{:.0f}", *fleet.replicas), figure_or_blank(fleet.rate_per_replica),
+                    figure_or_blank(fleet.watts), figure_or_blank(fleet.per_year.kwh),
+                    figure_or_blank(fleet.per_year.money), figure_or_blank(fleet.per_year.kg_co2)});
   }
   return printable(fmt::format("{}\n\n{}{}\nAssumptions:\n- {}\n", provision_sentence(provision),
                                rows.size() > 1 ? format_table(rows) : "", reasons,

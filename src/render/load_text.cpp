@@ -156,9 +156,6 @@ std::string load_remarks(const LoadResult& result) {
 
 std::vector<TableRow> load_table(const Session& session) {
   const Plan& plan = session.plan;
-  const auto figure = [](std::optional<double> value) {
-    return value ? format_figure(*value) : "";
-  };
   std::vector<TableRow> rows{{plan.rates.empty() ? "at once" : "rate", "arm", "n", "J/request",
                               "watts", "requests/s", fmt::format("TTFT p{:g} ms", plan.percentile),
                               fmt::format("TPOT p{:g} ms", plan.percentile), "met",
@@ -176,8 +173,9 @@ std::vector<TableRow> load_table(const Session& session) {
           {fmt::to_string(level.amount()), result.arm,
            result.n == 1 ? "1*" : std::to_string(result.n),
            result.joules_per_request ? format_figure(result.joules_per_request->value()) : "",
-           figure(result.watts), figure(result.requests_per_s),
-           figure(result.ttft_at_percentile_ms), figure(result.tpot_at_percentile_ms),
+           figure_or_blank(result.watts), figure_or_blank(result.requests_per_s),
+           figure_or_blank(result.ttft_at_percentile_ms),
+           figure_or_blank(result.tpot_at_percentile_ms),
            // Rounded down, so that one miss never reads as 100%.
            result.attainment
                ? fmt::format("{:g}%", std::floor((1e3 * *result.attainment) + 1e-6) / 10)

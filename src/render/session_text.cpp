@@ -18,18 +18,11 @@ std::string session_heading(const Session& session) {
   const Plan& plan = session.plan;
   std::string engine = engine_names(session);
   if (session.stack && session.stack->backend) engine += " (" + *session.stack->backend + ")";
-  const std::size_t count = session.sensor.devices.size();
-  const std::string meter =
-      session.sensor.present()
-          ? fmt::format("{}{}, {}", count > 1 ? fmt::format("{} x ", count) : "",
-                        device_names(session.sensor), energy_method(session.sensor))
-          : "no energy sensor";
+  const std::string meter = session.sensor.present()
+                                ? cards_of(session.sensor) + ", " + energy_method(session.sensor)
+                                : "no energy sensor";
   return fmt::format("{} on {}; {}\n{}\n", one_line(plan.model), one_line(engine), one_line(meter),
                      one_line(workload_summary(session)));
-}
-
-std::string figure_or_blank(std::optional<double> value, int digits = 3) {
-  return value ? format_figure(*value, digits) : "";
 }
 
 std::string size_cell(const Session& session, const ArmFacts& facts) {

@@ -49,4 +49,8 @@ std::string format_figure(double value, int digits) {
   return fmt::format("{:.{}f}", value, std::clamp(digits - 1 - magnitude, 0, 9));
 }
 
+std::string figure_or_blank(std::optional<double> value, int digits) {
+  return value ? format_figure(*value, digits) : "";
+}
+
 }  // namespace ecocompute

@@ -1,6 +1,7 @@
 // Rows of text in aligned columns.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,5 +15,6 @@ std::string format_table(const std::vector<TableRow>& rows, std::size_t text_col
 
 /// With `digits` significant digits and no exponent: 1.88, 62.1, 1170.
 std::string format_figure(double value, int digits = 3);
+std::string figure_or_blank(std::optional<double> value, int digits = 3);
 
 }  // namespace ecocompute

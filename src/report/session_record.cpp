@@ -24,20 +24,21 @@ std::optional<double> limit_in_windows(const Session& session, const std::string
   return limit ? limit : device.power_limit_w;
 }
 
-record::Conditions arm_conditions(const Session& session, const ArmResult& result) {
+record::Conditions arm_conditions(const Session& session, const std::string& arm,
+                                  const std::string& precision) {
   const Plan& plan = session.plan;
-  const auto& stack = session.stack_of(result.arm);
-  const bool own_model = plan.model.empty() || session.has_own_model(result.arm);
+  const auto& stack = session.stack_of(arm);
+  const bool own_model = plan.model.empty() || session.has_own_model(arm);
   const auto run = std::ranges::find_if(session.runs, [&](const Run& each) {
-    return each.arm == result.arm && each.prompt_tokens && !each.prompt_length;
+    return each.arm == arm && each.prompt_tokens && !each.prompt_length;
   });
   record::Conditions conditions{
-      .engine = engine_name(session, result.arm),
+      .engine = engine_name(session, arm),
       .versions = stack ? format_versions(versions_of(*stack)) : "",
-      .options = options_text(session, result.arm),
-      .model = own_model ? model_name(session, result.arm) : plan.model,
-      .params_b = session.params_b_of(result.arm),
-      .precision = result.precision,
+      .options = options_text(session, arm),
+      .model = own_model ? model_name(session, arm) : plan.model,
+      .params_b = session.params_b_of(arm),
+      .precision = precision,
       .batch_size = plan.batch_size,
       .prompt_tokens = run == session.runs.end() ? plan.prompt_tokens : run->prompt_tokens,
       .tokens = plan.lengths.empty() ? std::optional(plan.tokens) : std::nullopt,
@@ -47,7 +48,7 @@ record::Conditions arm_conditions(const Session& session, const ArmResult& resul
     conditions.gpu_model = device_names(session.sensor);
     conditions.gpu_arch = devices[0].arch;
     conditions.num_gpus = static_cast<int>(devices.size());
-    conditions.power_limit_w = limit_in_windows(session, result.arm);
+    conditions.power_limit_w = limit_in_windows(session, arm);
     conditions.sensor = session.sensor.kind;
   }
   return conditions;
@@ -56,13 +57,13 @@ record::Conditions arm_conditions(const Session& session, const ArmResult& resul
 }  // namespace
 
 record::Conditions conditions_of(const Session& session, const Arm& arm) {
-  return arm_conditions(session, {.arm = arm.label, .precision = arm.precision});
+  return arm_conditions(session, arm.label, arm.precision);
 }
 
 record::Measurement measurement_of(const Session& session, const ArmResult& result) {
   using enum record::Coverage;
   record::Measurement measurement{
-      .conditions = arm_conditions(session, result),
+      .conditions = arm_conditions(session, result.arm, result.precision),
       .session_id = session.id,
       .arm = result.arm,
       .timestamp = canonical_timestamp(session.finished_utc.value_or(session.started_utc)),

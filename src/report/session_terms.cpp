@@ -47,6 +47,11 @@ std::string device_names(const SensorInfo& sensor) {
   return fmt::to_string(fmt::join(names, " + "));
 }
 
+std::string cards_of(const SensorInfo& sensor, std::string_view times) {
+  const std::size_t count = sensor.devices.size();
+  return (count > 1 ? fmt::format("{} {} ", count, times) : "") + device_names(sensor);
+}
+
 std::string engine_name(const Session& session) {
   return session.stack ? session.stack->engine : session.plan.engine;
 }

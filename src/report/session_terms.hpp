@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/session.hpp"
@@ -12,6 +13,8 @@ namespace ecocompute {
 std::string energy_method(const SensorInfo& sensor);
 /// "NVIDIA L40S" however many there are, or different names joined by " + ".
 std::string device_names(const SensorInfo& sensor);
+/// "2 x NVIDIA L40S"; empty without a sensor.
+std::string cards_of(const SensorInfo& sensor, std::string_view times = "x");
 /// As the engine names itself, once it has. Without `arm`, the baseline's.
 std::string engine_name(const Session& session);
 std::string engine_name(const Session& session, const std::string& arm);

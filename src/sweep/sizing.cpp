@@ -31,12 +31,14 @@ Memory memory_of(const Plan& plan, const Arm& arm, std::optional<double> sold_gb
   const EngineTraits engine = traits_of(plan, arm);
   // A command, or a server that may be elsewhere, can keep its weights anywhere.
   if (!engine.loads_models() && (!engine.is_server() || plan.allow_remote)) return {};
-  const ModelFacts facts = facts_of(engine.loads_models() ? plan.model_of(arm) : plan.model);
+  const ModelFacts facts = plan.params_b
+                               ? ModelFacts{}
+                               : facts_of(engine.loads_models() ? plan.model_of(arm) : plan.model);
   const auto params_b = plan.params_b ? plan.params_b : facts.params_b;
   if (!params_b) return {};
   // Only the weights are certain to be there.
   return memory_for({.card = {.memory_gb = sold_gb},
-                     .facts = plan.params_b ? ModelFacts{} : facts,
+                     .facts = facts,
                      .params_b = *params_b,
                      .prompt_tokens = 0,
                      .tokens = 0,

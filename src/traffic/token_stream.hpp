@@ -17,7 +17,6 @@ class TokenStream {
   std::int64_t finish(unsigned status, const std::string& fault);
 
   std::int64_t units() const { return units_; }
-  bool units_are_tokens() const { return counts_as_it_goes_; }
 
   /// From the last usage.
   std::optional<std::int64_t> tokens;

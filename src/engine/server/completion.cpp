@@ -17,7 +17,7 @@ namespace {
 std::string prompt_of_about(int tokens, std::uint32_t serial) {
   constexpr double words_per_token = 0.88;
   constexpr int tokens_of_serial = 5;
-  const std::vector<std::string> words = split(kPrompt, ' ');
+  static const std::vector<std::string> words = split(kPrompt, ' ');
   // Least significant digit first, so that neighbouring requests differ from the first token on.
   std::string prompt = fmt::format("{:04}", serial % 10000);
   std::reverse(prompt.begin(), prompt.end());
@@ -58,6 +58,16 @@ void read_event(const Json& event, Completion& completion) {
   }
 }
 
+/// Whether an event of any route carries generated text or reasoning.
+bool carries_text(const Json& event) {
+  constexpr std::array paths{
+      "text",     "delta/content", "delta/reasoning", "delta/reasoning_content",
+      "response", "thinking"};
+  return std::ranges::any_of(paths, [&](const char* path) {
+    return !find_string(*first_choice(event), path).value_or("").empty();
+  });
+}
+
 }  // namespace
 
 Json completion_request(const std::string& model, int prompt_tokens, int tokens,
@@ -84,15 +94,6 @@ Json chat_request(Json completion) {
   completion.erase("prompt");
   completion["messages"] = Json::array({message});
   return completion;
-}
-
-bool carries_text(const Json& event) {
-  constexpr std::array paths{
-      "text",     "delta/content", "delta/reasoning", "delta/reasoning_content",
-      "response", "thinking"};
-  return std::ranges::any_of(paths, [&](const char* path) {
-    return !find_string(*first_choice(event), path).value_or("").empty();
-  });
 }
 
 Completion parse_completion(const std::string& body) {

@@ -31,9 +31,6 @@ struct Completion {
   std::optional<std::size_t> first_piece_end;
 };
 
-/// Whether an event of any route carries generated text or reasoning.
-bool carries_text(const Json& event);
-
 /// `body` is a stream of server-sent events, Ollama's lines of JSON, or one JSON object.
 Completion parse_completion(const std::string& body);
 

@@ -235,7 +235,7 @@ class ServerRunner : public Runner {
   /// start is still cached, so asking for the rest costs little. In a batch the rest would run
   /// alone.
   std::int64_t ask_for_the_rest(std::int64_t made, int asked) {
-    if (path_ != kOllamaGeneratePath || plan_.batch_size > 1) return made;
+    if (made >= asked || path_ != kOllamaGeneratePath || plan_.batch_size > 1) return made;
     Json more = Json::parse(last_request_);
     for (const char* nudge :
          {" Go into every detail.", " Write at least ten pages.", " Begin now."}) {

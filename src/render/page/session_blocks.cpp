@@ -185,9 +185,7 @@ std::string state_of(const Session& session) {
 }
 
 std::string meter_of(const Session& session) {
-  if (!session.sensor.present()) return "no energy sensor";
-  const std::size_t count = session.sensor.devices.size();
-  return (count > 1 ? fmt::format("{} × ", count) : "") + device_names(session.sensor);
+  return session.sensor.present() ? cards_of(session.sensor, "×") : "no energy sensor";
 }
 
 Markup verdicts_of(const Session& session) {
