@@ -9,8 +9,6 @@
 
 namespace ecocompute {
 
-using Rows = std::vector<const Row*>;
-
 /// The series' rows at this precision and batch, by size.
 Rows curve_of(const Series& series, std::string_view precision, int batch_size);
 

@@ -48,11 +48,9 @@ EvidenceIndex::EvidenceIndex(std::vector<Observation> observations)
 EvidenceIndex::EvidenceIndex(std::vector<Observation> observations, Evidence rest)
     : observations_(std::move(observations)),
       predictor_(std::make_shared<const physics::Predictor>(observations_, std::move(rest))) {
-  std::map<RegimeKey, std::vector<Row>> sorted;
+  std::map<RegimeKey, Rows> sorted;
   // Working out a regime's key costs more than finding it again.
-  std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>,
-           std::vector<Row>*>
-      places;
+  std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>, Rows*> places;
   rows_.reserve(observations_.size());
   for (const Observation& seen : observations_) {
     const Card& card = card_of(seen);
@@ -70,10 +68,10 @@ EvidenceIndex::EvidenceIndex(std::vector<Observation> observations, Evidence res
     // Half of a run's noise is shared by the whole session.
     const double weight = weight_of(seen) / (0.5 + (0.5 / seen.n));
     rows_.push_back({&seen, setting, base_name, std::log(seen.ratio()), weight});
-    std::vector<Row>*& place = places[{&card, mixture, setting.band, seen.precision, seen.engine}];
+    Rows*& place = places[{&card, mixture, setting.band, seen.precision, seen.engine}];
     if (place == nullptr)
       place = &sorted[regime_key(seen.engine, seen.precision, card, mixture, setting.band)];
-    place->push_back(rows_.back());
+    place->push_back(&rows_.back());
   }
   for (const auto& [key, rows] : sorted) regimes_.try_emplace(key, key, rows);
 }

@@ -60,7 +60,7 @@ class EvidenceIndex {
 
   std::vector<Observation> observations_;
   std::map<std::string, Card> cards_by_id_;
-  std::map<std::string_view, const Card*> cards_by_name_;
+  std::unordered_map<std::string_view, const Card*> cards_by_name_;
   std::unordered_map<std::string_view, Model> models_;
   std::vector<Row> rows_;
   std::map<RegimeKey, Regime> regimes_;

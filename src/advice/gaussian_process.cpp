@@ -11,6 +11,8 @@ namespace {
 constexpr double kPriorStrength = 2;
 /// More rounds no longer move the figures of `./run bench holdout`.
 constexpr int kRounds = 5;
+/// As many as stay in a processor's cache.
+constexpr std::size_t kDataAtOnce = 256;
 
 using Matrix = Eigen::Map<const Eigen::MatrixXd>;
 using Vector = Eigen::Map<const Eigen::VectorXd>;
@@ -47,27 +49,34 @@ GaussianProcess::GaussianProcess(const std::vector<Term>& terms, std::span<const
   }
 }
 
-void GaussianProcess::learn_through(std::span<const double> among, std::span<const double> between,
-                                    std::span<const double> own_variances,
-                                    std::span<const double> values) {
-  const auto n = std::ssize(values);
-  const auto m = std::ssize(between) / n;
+void GaussianProcess::learn_through(std::span<const double> among, std::size_t count,
+                                    const Data& data) {
+  const Eigen::Index m = std::lround(std::sqrt(among.size()));
   const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(m, m);
   // Two of the points may be the same.
   const Eigen::MatrixXd whitening = Eigen::MatrixXd(Matrix(among.data(), m, m) + (1e-6 * identity))
                                         .llt()
                                         .matrixL()
                                         .solve(identity);
-  Eigen::MatrixXd rows = whitening * Matrix(between.data(), m, n);
+  Eigen::MatrixXd gained = identity;
   Eigen::VectorXd pull = Eigen::VectorXd::Zero(m);
-  for (Eigen::Index i = 0; i < n; ++i) {
-    const auto at = static_cast<std::size_t>(i);
-    const double sd = std::sqrt(std::max(own_variances[at] - rows.col(i).squaredNorm(), 1e-6));
-    rows.col(i) /= sd;
-    pull += rows.col(i) * (values[at] / sd);
+  for (std::size_t first = 0; first < count; first += kDataAtOnce) {
+    std::vector<Datum> some(std::min(kDataAtOnce, count - first));
+    Eigen::MatrixXd between(m, std::ssize(some));
+    for (std::size_t i = 0; Datum& datum : some) {
+      datum = data(first + i, std::span(between.col(static_cast<Eigen::Index>(i)).data(), m));
+      ++i;
+    }
+    Eigen::MatrixXd rows = whitening.triangularView<Eigen::Lower>() * between;
+    for (Eigen::Index i = 0; const auto& [value, variance] : some) {
+      auto row = rows.col(i++);
+      const double scale = 1 / std::sqrt(std::max(variance - row.squaredNorm(), 1e-6));
+      row *= scale;
+      pull += row * (value * scale);
+    }
+    gained.selfadjointView<Eigen::Lower>().rankUpdate(rows);
   }
-  const Eigen::MatrixXd left =
-      Eigen::MatrixXd(identity + (rows * rows.transpose())).llt().solve(identity);
+  const Eigen::MatrixXd left = gained.llt().solve(identity);
   const Eigen::MatrixXd back = whitening.transpose();
   const Eigen::MatrixXd precision =
       back * Eigen::MatrixXd(Eigen::MatrixXd(identity - left) * whitening);

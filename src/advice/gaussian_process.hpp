@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -27,12 +28,18 @@ class GaussianProcess {
   GaussianProcess(const std::vector<Term>& terms, std::span<const double> values,
                   std::span<const double> known_variances);
 
-  /// Keeps the variances, and answers from these values in place of its own data. Their
-  /// covariance is taken through m chosen points (Snelson and Ghahramani's FITC, 2006), so the
-  /// work is linear in their number, n. `among` is m by m, `between` has m for each value, and
-  /// `own_variances` includes their noise. `condition` then takes covariances with the m.
-  void learn_through(std::span<const double> among, std::span<const double> between,
-                     std::span<const double> own_variances, std::span<const double> values);
+  struct Datum {
+    double value = 0;
+    /// Its own, with its noise.
+    double variance = 0;
+  };
+  /// Gives one datum by its number, and fills in its covariances with the chosen points.
+  using Data = std::function<Datum(std::size_t, std::span<double> covariances)>;
+
+  /// Keeps the variances, and answers from `count` data in place of its own. Their covariance is
+  /// taken through m chosen points (Snelson and Ghahramani's FITC, 2006), so the work is linear in
+  /// `count`. `among` is m by m. `condition` then takes covariances with the m.
+  void learn_through(std::span<const double> among, std::size_t count, const Data& data);
 
   /// In the order of the terms.
   const std::vector<double>& variances() const { return variances_; }

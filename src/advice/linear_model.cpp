@@ -1,6 +1,7 @@
 #include "advice/linear_model.hpp"
 
 #include <Eigen/Cholesky>
+#include <span>
 
 namespace ecocompute {
 
@@ -9,10 +10,11 @@ LinearModel::LinearModel(std::size_t weights) : matrix_(weights * weights), weig
 }
 
 void LinearModel::observe(const Sparse& row, double value, double noise_variance) {
-  for (const auto& [i, a] : row) {
-    const double scaled = a / noise_variance;
-    weights_[i] += scaled * value;
-    for (const auto& [j, b] : row) matrix_[(i * weights_.size()) + j] += scaled * b;
+  for (auto one = row.begin(); one != row.end(); ++one) {
+    const double scaled = one->second / noise_variance;
+    weights_[one->first] += scaled * value;
+    double* line = &matrix_[one->first * weights_.size()];
+    for (const auto& [j, other] : std::span(one, row.end())) line[j] += scaled * other;
   }
 }
 
@@ -21,6 +23,8 @@ void LinearModel::solve() {
   if (n == 0) return;
   Eigen::Map<Eigen::MatrixXd> matrix(matrix_.data(), n, n);
   Eigen::Map<Eigen::VectorXd> weights(weights_.data(), n);
+  // Each product of two weights was added on one side of the diagonal or the other.
+  matrix.triangularView<Eigen::StrictlyLower>() += Eigen::MatrixXd(matrix.transpose());
   const Eigen::LLT<Eigen::MatrixXd> factor(matrix);
   weights = factor.solve(Eigen::VectorXd(weights));
   matrix = factor.matrixLLT();

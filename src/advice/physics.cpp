@@ -17,7 +17,7 @@ constexpr double kIdleOfAwake = 0.7;
 constexpr double kServedShare = 0.93;
 
 double norm(double a, double b, double order) {
-  return std::pow(std::pow(a, order) + std::pow(b, order), 1 / order);
+  return b == 0 ? a : a * std::pow(1 + std::pow(b / a, order), 1 / order);
 }
 
 /// A model's weights by how they are read, in billions and in bytes for each.

@@ -21,8 +21,8 @@ constexpr double kFastestRunAtARate = 1.05;
 constexpr double kSlowestRunAtARate = 1.2;
 constexpr std::size_t kMostShown = 6;
 
-std::string engine_family(std::string_view engine) {
-  return std::string(engine == "ollama" ? "llama.cpp" : engine);
+std::string_view engine_family(std::string_view engine) {
+  return engine == "ollama" ? "llama.cpp" : engine;
 }
 
 bool teaches(const Measurement& row) {
@@ -76,39 +76,42 @@ Predictor::Predictor(const std::vector<Observation>& comparisons, Evidence evide
     constants_ = std::make_unique<const Constants>(read_text(*file), file->string());
 }
 
-void Predictor::sort_by_chip() const {
-  NameCache names;
-  const auto known_for = [&](const std::string& engine, const Card& card) -> Known& {
-    return by_chip_[{engine_family(engine), card.chip}];
+Predictor::Known Predictor::known_of(const ChipKey& chip) const {
+  Known known;
+  const auto card_on_chip = [&](const std::string& engine, const std::string& name) -> const Card* {
+    if (engine_family(engine) != chip.first) return nullptr;
+    const Card& card = names_.card(name);
+    return card.chip == chip.second ? &card : nullptr;
   };
   for (const Observation& row : comparisons_) {
+    const Card* card = card_on_chip(row.engine, row.gpu_model);
+    if (card == nullptr || !speaks_of_quantizing(row)) continue;
     // The table of measurements has these too, with more of their conditions.
-    const bool repeated = compares() && row.curated() && is_bundled_source(row.credit);
-    if (repeated || !speaks_of_quantizing(row)) continue;
-    const Card& card = names.card(row.gpu_model);
-    Known& known = known_for(row.engine, card);
+    if (compares() && row.curated() && is_bundled_source(row.credit)) continue;
     known.comparisons.push_back(&row);
-    if (!row.curated()) known.stored[card.id].insert({band_of(row), row.rate.has_value()});
+    if (!row.curated()) known.stored[card->id].insert({band_of(row), row.rate.has_value()});
   }
   for (const Measurement& row : evidence_.measurements) {
-    if (!teaches(row)) continue;
-    const Card& card = names.card(row.conditions.gpu_model);
-    Known& known = known_for(row.conditions.engine, card);
+    const Card* card = card_on_chip(row.conditions.engine, row.conditions.gpu_model);
+    if (card == nullptr || !teaches(row)) continue;
     known.measurements.push_back(&row);
-    if (evidence_.bundled || row.own()) known.stored[card.id].insert(workload_of(row.conditions));
+    if (evidence_.bundled || row.own()) known.stored[card->id].insert(workload_of(row.conditions));
   }
+  return known;
 }
 
 std::shared_ptr<const Predictor::Group> Predictor::learn(
     const ChipKey& chip, const std::string& card_id,
     const std::optional<Workload>& workload) const {
   auto group = std::make_shared<Group>();
+  // The user's own first, and then the others.
   std::vector<Residual> residuals;
+  std::vector<Residual> others;
   const auto add = [&](const record::Conditions& of, Seen seen, bool stored) {
     if (stored && workload_of(of) != workload) seen.joules_per_token.reset();
     auto residual = residual_of(of, seen, names_, constants());
     if (!residual) return false;
-    residuals.push_back(*residual);
+    (seen.labels.own ? residuals : others).push_back(*residual);
     if (seen.labels.own && !group->own) group->own = of;
     if (seen.labels.own && residual->energy) group->has_own_energy = true;
     return true;
@@ -126,18 +129,18 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
     (row.own() ? group->own_rows : group->rows).push_back(&row);
     if (row.own() && !row.joules_per_token) ++group->own_speeds;
   };
-  if (const auto known = by_chip_.find(chip); known != by_chip_.end()) {
-    for (const Measurement* row : known->second.measurements | std::views::reverse)
-      add_measurement(*row, evidence_.bundled || row->own());
-    for (const Observation* row : known->second.comparisons | std::views::reverse) {
-      if (!counts(row->gpu_model, !row->curated())) continue;
-      const record::Conditions of = conditions_of(*row);
-      Labels labels{row->own(), row->stack_id, row->stack_id, {}, row->precision};
-      add(of, {labels, row->flags, row->tokens_per_s, row->joules_per_token}, !row->curated());
-      labels.precision = row->baseline;
-      add(of, {labels, row->flags, row->baseline_tokens_per_s, row->baseline_joules_per_token()},
-          !row->curated());
-    }
+  const Known& known = by_chip_[chip];
+  residuals.reserve(known.measurements.size() + (2 * known.comparisons.size()));
+  for (const Measurement* row : known.measurements | std::views::reverse)
+    add_measurement(*row, evidence_.bundled || row->own());
+  for (const Observation* row : known.comparisons | std::views::reverse) {
+    if (!counts(row->gpu_model, !row->curated())) continue;
+    const record::Conditions of = conditions_of(*row);
+    Labels labels{row->own(), row->stack_id, row->stack_id, {}, row->precision};
+    add(of, {labels, row->flags, row->tokens_per_s, row->joules_per_token}, !row->curated());
+    labels.precision = row->baseline;
+    add(of, {labels, row->flags, row->baseline_tokens_per_s, row->baseline_joules_per_token()},
+        !row->curated());
   }
   if (evidence_.bundled) {
     std::string last_card;
@@ -149,27 +152,31 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
     });
   }
   for (const Measurement& row : group->bundled) add_measurement(row, false);
-  std::ranges::stable_partition(residuals, [](const Residual& row) { return row.of.own; });
+  std::ranges::move(others, std::back_inserter(residuals));
   group->residuals.emplace(residuals, constants());
   return group;
 }
 
 const Predictor::Group& Predictor::group_for(const Question& question) const {
-  std::call_once(sorted_, [&] { sort_by_chip(); });
+  const std::scoped_lock lock(mutex_);
   ChipKey chip{engine_family(question.engine), question.card.chip};
+  if (!by_chip_.contains(chip)) {
+    Known found = known_of(chip);
+    // Names that nobody knows share one empty group, so that a server does not keep one for each.
+    if (found.comparisons.empty() && found.measurements.empty() &&
+        !(question.card.bandwidth_gb_s && runtime_of(question.engine)))
+      chip = {};
+    by_chip_.try_emplace(chip, std::move(found));
+  }
+  const Known& known = by_chip_[chip];
   std::string card_id;
   std::optional<Workload> workload;
-  if (const auto known = by_chip_.find(chip); known != by_chip_.end()) {
-    const auto stored = known->second.stored.find(question.card.id);
+  if (const auto stored = known.stored.find(question.card.id); stored != known.stored.end()) {
     const Workload asked{band_of(question.prompt_tokens, question.tokens, question.cards),
                          question.rate.has_value()};
-    if (stored != known->second.stored.end()) card_id = question.card.id;
+    card_id = question.card.id;
     if (!card_id.empty() && stored->second.contains(asked)) workload = asked;
-  } else if (!question.card.bandwidth_gb_s || !runtime_of(question.engine)) {
-    // Names that nobody knows share one empty group, so that a server does not keep one for each.
-    chip = {};
   }
-  const std::scoped_lock lock(mutex_);
   std::shared_ptr<const Group>& group = groups_[{chip, card_id, workload}];
   if (!group) group = learn(chip, card_id, workload);
   return *group;
@@ -247,7 +254,7 @@ const std::vector<Measurement>& Predictor::published_like(const Question& questi
   const std::vector<std::string> usual = usual_formats(question.engine);
   if (!evidence_.bundled || std::ranges::find(usual, question.precision) == usual.end())
     return none;
-  const std::string family = engine_family(question.engine);
+  const std::string family(engine_family(question.engine));
   const std::scoped_lock lock(mutex_);
   const auto [place, is_new] = by_format_.try_emplace({family, question.precision});
   if (is_new) {

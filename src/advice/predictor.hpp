@@ -75,7 +75,7 @@ class Predictor {
   };
   using ChipKey = std::pair<std::string, std::string>;
 
-  void sort_by_chip() const;
+  Known known_of(const ChipKey& chip) const;
   const Group& group_for(const Question& question) const;
   std::shared_ptr<const Group> learn(const ChipKey& chip, const std::string& card_id,
                                      const std::optional<Workload>& workload) const;
@@ -85,11 +85,10 @@ class Predictor {
   Evidence evidence_;
   std::unique_ptr<const Constants> constants_;
 
-  mutable std::once_flag sorted_;
-  mutable std::map<ChipKey, Known> by_chip_;
   /// Guards the rest.
   mutable std::mutex mutex_;
   mutable NameCache names_;
+  mutable std::map<ChipKey, Known> by_chip_;
   mutable std::map<std::tuple<ChipKey, std::string, std::optional<Workload>>,
                    std::shared_ptr<const Group>>
       groups_;

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <numbers>
-#include <numeric>
 
 #include "stats/student_t.hpp"
 
@@ -19,8 +19,8 @@ using Point = RatioModel::Point;
 /// the host to launch that layer's kernels. On the RTX 4090, Qwen2-1.5B and -7B have 28 layers
 /// each, run at the same speed, and their energies put it there.
 constexpr double kBalancedLayer = 0.09;
-/// Over this distance in log size a curve may bend.
-constexpr double kBendLength = 1.5;
+/// Over a distance of 1.5 in log size a curve may bend.
+constexpr double kBendRate = std::numbers::sqrt3 / 1.5;
 constexpr double kNoiseSd = 0.015;
 /// Beyond this many, rows are learnt through a third of the points, to keep an answer quick.
 constexpr std::size_t kManyRows = 1000;
@@ -44,6 +44,7 @@ Point point_of(const Setting& setting) {
               .stack = label(setting.stack_id),
               .series = label(setting.stack_id, label(card.id)),
               .own = setting.own};
+  point.bend = std::exp(point.log_size * kBendRate);
   // What is unknown of a row is still the same in the rows that are like it.
   if (setting.stack_id.starts_with("unresolved-")) point.stack = point.series;
   if (point.model == 0) point.model = std::hash<double>{}(setting.model.params_b) | 1U;
@@ -114,48 +115,57 @@ Terms prior_sds(const Spread& spread) {
   return sd;
 }
 
-/// What two points have in common, term by term. A point has everything in common with itself.
-Terms shared_terms(const Point& a, const Point& b) {
+/// Calls `share(term, how much)` for what two points have in common. A point has everything in
+/// common with itself.
+void for_each_shared(const Point& a, const Point& b, auto&& share) {
   const auto same = [&](std::size_t Point::* field) {
-    return &a == &b || (a.*field != 0 && a.*field == b.*field) ? 1.0 : 0.0;
+    return &a == &b || (a.*field != 0 && a.*field == b.*field);
   };
   const double memory = a.memory_share * b.memory_share;
   const double host = (1 - a.memory_share) * (1 - b.memory_share);
-  const double distance = std::abs(a.log_size - b.log_size) * std::numbers::sqrt3 / kBendLength;
-  Terms shared{};
-  shared[level] = a.squeeze * b.squeeze * (1 + memory + host);
-  shared[trend] = a.log_size * b.log_size;
-  shared[bend] = (1 + distance) * std::exp(-distance);  // Matern 3/2
-  shared[of_precision] = same(&Point::precision);
-  shared[of_model] = same(&Point::model);
+  const double distance = std::abs(a.log_size - b.log_size) * kBendRate;
+  // Matern 3/2
+  const double bent = (1 + distance) * std::min(a.bend, b.bend) / std::max(a.bend, b.bend);
   // A random walk from batch 1, and a step there, where engines change kernels.
-  shared[batch_walk] = std::min(a.doublings_of_batch, b.doublings_of_batch);
-  shared[batch_step] = shared[batch_walk] > 0 ? 1 : 0;
-  shared[of_memory_kind] = same(&Point::memory_kind) * memory;
-  shared[of_arch] = same(&Point::arch) * (memory + host);
-  shared[of_chip] = same(&Point::chip) * (memory + host);
-  shared[of_stack] = same(&Point::stack) * host;
-  if (same(&Point::series) == 0) return shared;
+  const double walk = std::min(a.doublings_of_batch, b.doublings_of_batch);
+  const double step = walk > 0 ? 1 : 0;
+  share(level, a.squeeze * b.squeeze * (1 + memory + host));
+  share(trend, a.log_size * b.log_size);
+  share(bend, bent);
+  share(batch_walk, walk);
+  share(batch_step, step);
+  if (same(&Point::precision)) share(of_precision, 1);
+  if (same(&Point::model)) share(of_model, 1);
+  if (same(&Point::memory_kind)) share(of_memory_kind, memory);
+  if (same(&Point::arch)) share(of_arch, memory + host);
+  if (same(&Point::chip)) share(of_chip, memory + host);
+  if (same(&Point::stack)) share(of_stack, host);
+  if (!same(&Point::series)) return;
 
-  shared[series_level] = 1;
-  shared[series_host] = host;
-  shared[series_memory] = memory;
-  shared[series_trend] = shared[trend];
-  shared[own_machine] = a.own && b.own ? 1 : 0;
-  shared[curve_level] = shared[of_precision];
-  shared[curve_bend] = shared[curve_level] * shared[bend];
-  shared[curve_model] = shared[curve_level] * shared[of_model];
-  shared[curve_batch] = shared[curve_level] * (shared[batch_step] + (shared[batch_walk] / 4));
-  shared[of_session] = same(&Point::session);
-  return shared;
+  share(series_level, 1);
+  share(series_host, host);
+  share(series_memory, memory);
+  share(series_trend, a.log_size * b.log_size);
+  if (a.own && b.own) share(own_machine, 1);
+  if (same(&Point::session)) share(of_session, 1);
+  if (!same(&Point::precision)) return;
+
+  share(curve_level, 1);
+  share(curve_bend, bent);
+  share(curve_batch, step + (walk / 4));
+  if (same(&Point::model)) share(curve_model, 1);
+}
+
+Point point_of(const Row& row) {
+  Point point = point_of(row.setting);
+  point.session = label(row.seen->session_id, point.series);
+  return point;
 }
 
 std::vector<Point> points_of(const std::vector<Row>& rows) {
   std::vector<Point> points;
-  for (const Row& row : rows) {
-    Point& point = points.emplace_back(point_of(row.setting));
-    point.session = label(row.seen->session_id, point.series);
-  }
+  points.reserve(rows.size());
+  for (const Row& row : rows) points.push_back(point_of(row));
   return points;
 }
 
@@ -164,7 +174,11 @@ double stated_variance(const Observation& row) {
   const auto& interval = row.confidence_interval;
   if (!interval || row.n < 2 || interval->low <= -100) return 0;
   const double half_width = std::log((100 + interval->high) / (100 + interval->low)) / 2;
-  return std::pow(half_width / t_95(row.n - 1), 2);
+  // Working a quantile out costs more than all else in a row.
+  thread_local std::map<int, double> quantiles;
+  const auto [quantile, is_new] = quantiles.try_emplace(row.n);
+  if (is_new) quantile->second = t_95(row.n - 1);
+  return std::pow(half_width / quantile->second, 2);
 }
 
 GaussianProcess fit(const std::vector<Row>& rows, const std::vector<Point>& points, Spread spread) {
@@ -176,10 +190,9 @@ GaussianProcess fit(const std::vector<Row>& rows, const std::vector<Point>& poin
   std::vector<double> stated;
   for (std::size_t i = 0; i < n; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
-      const Terms shared = shared_terms(points[i], points[j]);
-      for (std::size_t t = 0; t < kTerms; ++t) {
-        if (shared[t] != 0) terms[t].shape[(i * n) + j] = terms[t].shape[(j * n) + i] = shared[t];
-      }
+      for_each_shared(points[i], points[j], [&](Term term, double share) {
+        terms[term].shape[(i * n) + j] = terms[term].shape[(j * n) + i] = share;
+      });
     }
     terms.back().shape[(i * n) + i] = 1 / rows[i].weight;
     values.push_back(rows[i].log_ratio);
@@ -204,23 +217,21 @@ RatioModel::RatioModel(const std::vector<Row>& chosen, Spread spread, const std:
   for (const Point& a : points_) {
     for (const Point& b : points_) among.push_back(covariance(a, b));
   }
-  const std::vector<Point> points = points_of(all);
-  std::vector<double> between;
-  between.reserve(all.size() * points_.size());
-  std::vector<double> own;
-  std::vector<double> values;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    for (const Point& point : points_) between.push_back(covariance(points[i], point));
-    own.push_back(covariance(points[i], points[i]) + stated_variance(*all[i].seen) +
-                  (process_.variances().back() / all[i].weight));
-    values.push_back(all[i].log_ratio);
-  }
-  process_.learn_through(among, between, own, values);
+  process_.learn_through(among, all.size(), [&](std::size_t number, std::span<double> between) {
+    const Row& row = all[number];
+    const Point point = point_of(row);
+    std::ranges::transform(points_, between.begin(),
+                           [&](const Point& other) { return covariance(point, other); });
+    const double noise = stated_variance(*row.seen) + (process_.variances().back() / row.weight);
+    return GaussianProcess::Datum{row.log_ratio, covariance(point, point) + noise};
+  });
 }
 
 double RatioModel::covariance(const Point& a, const Point& b) const {
-  const Terms shared = shared_terms(a, b);
-  return std::inner_product(shared.begin(), shared.end(), process_.variances().begin(), 0.0);
+  const std::vector<double>& variances = process_.variances();
+  double sum = 0;
+  for_each_shared(a, b, [&](Term term, double share) { sum += variances[term] * share; });
+  return sum;
 }
 
 Prediction RatioModel::predict(const Setting& setting) const {

@@ -52,6 +52,8 @@ class RatioModel {
     std::size_t precision = 0, model = 0, memory_kind = 0, arch = 0, chip = 0;
     std::size_t stack = 0, series = 0, session = 0;
     bool own = false;
+    /// An exponential of `log_size`, which every covariance would else work out.
+    double bend = 1;
   };
 
  private:

@@ -40,13 +40,13 @@ std::string_view lineage_of(std::string_view key) {
 
 /// The log ratios that are no surprise: those of the published rows with a margin, or without any,
 /// those within a factor of two of the median.
-Interval expected_range(const std::vector<Row>& rows) {
+Interval expected_range(const Rows& rows) {
   std::vector<double> all;
   Interval published{HUGE_VAL, -HUGE_VAL};
-  for (const Row& row : rows) {
-    all.push_back(row.log_ratio);
-    if (row.seen->curated())
-      published = {std::min(published.low, row.log_ratio), std::max(published.high, row.log_ratio)};
+  for (const Row* row : rows) {
+    const double ratio = all.emplace_back(row->log_ratio);
+    if (row->seen->curated())
+      published = {std::min(published.low, ratio), std::max(published.high, ratio)};
   }
   if (published.low <= published.high)
     return {published.low - std::log(1.25), published.high + std::log(1.25)};
@@ -71,40 +71,46 @@ RegimeKey regime_key(const std::string& engine, const std::string& precision, co
           mixture_of_experts, band};
 }
 
-Regime::Regime(const RegimeKey& key, const std::vector<Row>& rows)
+Regime::Regime(const RegimeKey& key, const Rows& rows)
     : spread_(spread_of(key)),
       mixture_of_experts_(key.mixture_of_experts),
       row_count_(rows.size()) {
   std::map<std::pair<const Card*, std::string_view>, std::size_t> places;
   const Interval expected = expected_range(rows);
-  std::set<std::size_t> tame_series;
+  std::vector<std::vector<std::pair<double, const Row*>>> by_size;
+  for (const Row* row : rows) {
+    const Setting& setting = row->setting;
+    const std::size_t place =
+        places.try_emplace({setting.card, setting.stack_id}, by_size.size()).first->second;
+    by_size.resize(places.size());
+    by_size[place].emplace_back(setting.model.params_b, row);
+  }
+  double tame_series = 0;
   std::set<std::string_view> chips;
   std::set<std::string_view> lineages;
-  for (const Row& row : rows) {
-    const Setting& setting = row.setting;
-    const auto [place, is_new] =
-        places.try_emplace({setting.card, setting.stack_id}, series_.size());
-    if (is_new) series_.push_back({setting.card, setting.stack_id});
-    if (row.log_ratio < expected.low || row.log_ratio > expected.high) {
-      series_[place->second].rows.emplace_back(row).wild = has_wild_rows_ = true;
-    } else {
-      series_[place->second].rows.push_back(row);
-      if (tame_series.insert(place->second).second) chips.insert(setting.card->chip);
+  for (auto& members : by_size) {
+    std::ranges::sort(members);
+    const Setting& any = members[0].second->setting;
+    Series& series = series_.emplace_back(Series{any.card, any.stack_id});
+    series.rows.reserve(members.size());
+    for (const auto& [size, member] : members) {
+      Row& row = series.rows.emplace_back(*member);
+      row.wild = row.log_ratio < expected.low || row.log_ratio > expected.high;
+      has_wild_rows_ = has_wild_rows_ || row.wild;
+      (row.setting.batch_size == 1 ? single_ : batched_) = true;
+      sizes_ = {std::min(sizes_.low, size), std::max(sizes_.high, size)};
+      const std::string_view model = row.setting.model.key;
+      lineages.insert(mixture_of_experts_ ? model : lineage_of(model));
     }
-    (setting.batch_size == 1 ? single_ : batched_) = true;
-    sizes_ = {std::min(sizes_.low, setting.model.params_b),
-              std::max(sizes_.high, setting.model.params_b)};
-    lineages.insert(mixture_of_experts_ ? setting.model.key : lineage_of(setting.model.key));
-  }
-  for (Series& series : series_) {
-    std::ranges::stable_sort(series.rows, {},
-                             [](const Row& row) { return row.setting.model.params_b; });
+    if (std::ranges::all_of(series.rows, &Row::wild)) continue;
+    ++tame_series;
+    chips.insert(series.card->chip);
   }
   lineages_.assign(lineages.begin(), lineages.end());
   if (chips.size() == 1) only_chip_ = *chips.begin();
   static const double t_measured = t_95(kFreedom);
   t_measured_ = t_measured;
-  const double freedom = kPriorFreedom + static_cast<double>(tame_series.size());
+  const double freedom = kPriorFreedom + tame_series;
   t_unmeasured_ = freedom < kFreedom ? t_95(freedom) : t_measured;
 }
 
@@ -120,15 +126,8 @@ const RatioModel& Regime::model_for(const Setting& setting, const Series* measur
   const std::scoped_lock lock(mutex_);
   auto found = models_.find(focus);
   if (found == models_.end()) {
-    std::vector<Row> all;
-    for (const Series& series : series_) {
-      std::ranges::copy_if(series.rows, std::back_inserter(all), [&](const Row& row) {
-        return !row.wild || row.setting.card == focus.first;
-      });
-    }
-    found =
-        models_.try_emplace(focus, rows_to_fit(series_, focus.first, focus.second), spread_, all)
-            .first;
+    const std::vector<Row> fitted = rows_to_fit(series_, focus.first, focus.second);
+    found = models_.try_emplace(focus, fitted, spread_, merged_rows(series_, focus.first)).first;
   }
   return found->second;
 }

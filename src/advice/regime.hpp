@@ -47,6 +47,8 @@ class Regime {
  public:
   /// There is at least one row.
   Regime(const RegimeKey& key, const std::vector<Row>& rows);
+  /// The same of some of one vector's rows.
+  Regime(const RegimeKey& key, const Rows& rows);
 
   const std::vector<Series>& series() const { return series_; }
   /// Whether any row lies on this side of batch 1, where engines change kernels.

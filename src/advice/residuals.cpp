@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <set>
+#include <tuple>
 
 #include "core/text.hpp"
 
@@ -81,22 +83,12 @@ Residuals::Residuals(const std::vector<Residual>& rows, const Constants& constan
   for (const std::string& name : ecocompute::split(kSpreadNames, ' '))
     spreads_.push_back(constants.value("spread." + name));
   measure_surprise(rows);
-  std::vector<Errors> errors;
-  errors.reserve(rows.size());
-  for (const Residual& row : rows) errors.push_back(errors_of(row.of));
-  for (const Reach reach : {wide, narrow}) {
-    for (std::size_t i = 0; i < errors.size() && places_.size() < kMostWeights; ++i) {
-      for (const Error& error : errors[i]) {
-        if (error.reach == reach && places_.size() < kMostWeights)
-          places_.try_emplace(error.id, places_.size());
-      }
-    }
-  }
+  choose_weights(rows);
   model_ = LinearModel(places_.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Residual& row = rows[i];
+  for (const Residual& row : rows) {
+    const Errors errors = errors_of(row.of);
     const auto observe = [&](double value, double of_time, double of_energy) {
-      auto [known, noise] = split(errors[i], of_time, of_energy);
+      auto [known, noise] = split(errors, of_time, of_energy);
       if (!row.of.own) noise += std::pow(kPublishedNoise, 2) + std::pow(beyond_usual(value), 2);
       model_.observe(known, value, (noise + 1e-4) / row.weight);
     };
@@ -105,6 +97,24 @@ Residuals::Residuals(const std::vector<Residual>& rows, const Constants& constan
     if (row.energy) observe(*row.energy - row.time.value_or(0), row.time ? -1 : 0, 1);
   }
   model_.solve();
+}
+
+void Residuals::choose_weights(const std::vector<Residual>& rows) {
+  const auto place = [&](const Case& of, Reach reach) {
+    for (const Error& error : errors_of(of)) {
+      if (error.reach == reach && places_.size() < kMostWeights)
+        places_.try_emplace(error.id, places_.size());
+    }
+  };
+  // Rows that are alike in these have the same wide errors.
+  std::set<std::tuple<std::size_t, std::size_t, bool, bool, bool>> kinds;
+  for (const Residual& row : rows) {
+    const Case& of = row.of;
+    if (kinds.insert({of.machine, of.kernel, of.mixture, of.cost.batch > 1, of.cards > 1}).second)
+      place(of, wide);
+  }
+  for (auto row = rows.begin(); row != rows.end() && places_.size() < kMostWeights; ++row)
+    place(row->of, narrow);
 }
 
 /// A machine that offloads, or a kernel gone wrong, is further off than the spreads allow.
@@ -129,28 +139,33 @@ Residuals::Errors Residuals::errors_of(const Case& of) const {
   const Cost& cost = of.cost;
   Errors errors;
   errors.reserve(spreads_.size());
-  const auto spread = [&](Part part) { return spreads_[static_cast<std::size_t>(part)]; };
+  const auto spread = [&](Part part, double doubt) {
+    const double usual = spreads_[static_cast<std::size_t>(part)];
+    return doubt == 0 ? usual : std::sqrt((usual * usual) + (doubt * doubt));
+  };
   const auto add = [&](Part part, std::size_t label, Reach reach, double time, double energy) {
     if (time != 0 || energy != 0)
       errors.push_back({mix(label, static_cast<std::size_t>(part)), reach, time, energy});
   };
   // A card that keeps up with its arrivals takes no longer, but is busy for more of the time.
   const double pace = of.paced ? 0 : 1;
+  // A card that waits draws little more than its floor.
+  const double waiting_draw = std::lerp(cost.floor, 1, 0.3);
   const auto slower = [&](Part part, std::size_t label, double share, Reach reach = wide,
                           double doubt = 0) {
-    const double sd = std::hypot(spread(part), doubt) * share;
+    if (share == 0) return;
+    const double sd = spread(part, doubt) * share;
     double waiting = cost.host;
     if (part == Part::host || part == Part::common_host) waiting = 1;
     if (part == Part::memory || part == Part::common_memory || part == Part::compute ||
         part == Part::common_compute)
       waiting = 0;
-    // A card that waits draws little more than its floor.
-    const double energy = std::lerp(kEnergyFollowsWork, std::lerp(cost.floor, 1, 0.3), waiting);
+    const double energy = kEnergyFollowsWork + (waiting * (waiting_draw - kEnergyFollowsWork));
     add(part, label, reach, sd * pace, sd * energy * (of.paced ? 0.6 : 1));
   };
   const auto hungrier = [&](Part part, std::size_t label, double share, Reach reach = wide,
                             double doubt = 0) {
-    add(part, label, reach, 0, std::hypot(spread(part), doubt) * share);
+    add(part, label, reach, 0, spread(part, doubt) * share);
   };
   const double mixed = of.mixture ? 1 : 0;
   // The plain kernel of 16 bits varies less than the others.

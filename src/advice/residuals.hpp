@@ -66,6 +66,7 @@ class Residuals {
   using Errors = std::vector<Error>;
 
   void measure_surprise(const std::vector<Residual>& rows);
+  void choose_weights(const std::vector<Residual>& rows);
   Errors errors_of(const Case& of) const;
   /// The known weights of `of_time` times the time plus `of_energy` times the energy, and the
   /// variance of the rest.

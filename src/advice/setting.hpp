@@ -5,6 +5,7 @@
 #include <compare>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "evidence/cards.hpp"
 #include "evidence/observation.hpp"
@@ -70,6 +71,8 @@ struct Row {
   /// So far from the rest of its regime that it speaks for its own card alone.
   bool wild = false;
 };
+
+using Rows = std::vector<const Row*>;
 
 inline double size_distance(double a, double b) { return std::abs(std::log(a / b)); }
 

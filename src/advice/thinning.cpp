@@ -44,6 +44,12 @@ void take_evenly(const std::vector<Row>& from, std::size_t most, std::vector<Row
 
 }  // namespace
 
+std::vector<Row> merged_rows(const std::vector<Series>& all, const Card* card) {
+  std::vector<Row> rows;
+  for (const Series& each : all) std::ranges::move(merged(each, card), std::back_inserter(rows));
+  return rows;
+}
+
 std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
                              const Series* series) {
   std::vector<Row> rows;

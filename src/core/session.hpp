@@ -167,6 +167,8 @@ struct ArmResult {
   std::optional<double> prompt_tokens_per_s;
   std::optional<double> prompt_delta_percent;
   std::optional<Interval> prompt_confidence_interval;
+  std::optional<double> prompt_time_ratio;
+  std::optional<Interval> prompt_time_ratio_interval;
 };
 
 /// An arm at one level of load. It recommends nothing, and never opens the gate.
@@ -203,6 +205,8 @@ struct Capacity {
   std::string arm;
   /// The highest that it served unsaturated and within any limits.
   std::optional<LoadLevel> level;
+  /// That of its figures at that level.
+  std::optional<std::string> doubt;
 };
 
 /// Two levels with opposite verdicts, and none that is decided between them.

@@ -33,7 +33,7 @@ std::vector<Observation> without_copies(std::vector<Observation> rows, std::ptrd
 std::vector<Observation> observations_of(const Session& session, Origin origin) {
   std::vector<Observation> rows;
   for (record::Measurement& row : complete_measurements(session)) {
-    if (row.compares_energy()) rows.emplace_back(observation_of(std::move(row))).origin = origin;
+    if (row.compares_energy()) add_observation(rows, std::move(row)).origin = origin;
   }
   return rows;
 }
@@ -67,7 +67,7 @@ Evidence gather_evidence(const std::optional<fs::path>& tables) {
     evidence.comparisons.reserve(fs::file_size(default_store_path()) / kLeastBytesOfARow);
   for_each_stored(default_store_path(), [&](record::Measurement&& row) {
     if (row.compares_energy()) {
-      evidence.comparisons.emplace_back(observation_of(std::move(row))).stored = true;
+      add_observation(evidence.comparisons, std::move(row)).stored = true;
     } else if (row.own() || !is_bundled_source(row.source.credit)) {
       evidence.measurements.push_back(std::move(row));
     }

@@ -97,7 +97,9 @@ ImportOutcome import_file(const fs::path& store, const fs::path& file, bool name
                          });
     NameCache names;
     std::erase_if(rows, [&](const record::Measurement& row) {
-      return !row.own() && row.compares_energy() && repeats_bundled(observation_of(row), names);
+      std::vector<Observation> flat;
+      return !row.own() && row.compares_energy() &&
+             repeats_bundled(add_observation(flat, record::Measurement(row)), names);
     });
     const std::string source = fs::weakly_canonical(fs::absolute(file));
     for (record::Measurement& row : rows) row.source.file = source;

@@ -6,8 +6,8 @@
 
 #include "core/json.hpp"
 #include "embedded/shape_table.hpp"
+#include "evidence/weight_files.hpp"
 #include "io/csv_table.hpp"
-#include "report/document.hpp"
 
 namespace ecocompute {
 namespace {
@@ -86,13 +86,9 @@ ModelLayout layout_of(const ModelFacts& facts, double params_b) {
 
 ModelLayout layout_from_folder(const fs::path& folder, const ModelFacts& facts, double params_b) {
   if (!fs::exists(folder / "config.json")) return layout_of(facts, params_b);
-  const Json document = read_document(folder / "config.json");
-  const Json* config = &document;
-  for (const char* nest : {"llm_config", "text_config"}) {
-    if (find(*config, nest).is_object()) config = &find(*config, nest);
-  }
+  const Json config = language_config(folder);
   const auto stated = [&](const char* key) {
-    const auto value = find_number(*config, key);
+    const auto value = find_number(config, key);
     return value > 0 && value < 1e7 ? value : std::nullopt;
   };
   const auto width = stated("hidden_size");
@@ -109,12 +105,12 @@ ModelLayout layout_from_folder(const fs::path& folder, const ModelFacts& facts, 
     layout.kv_heads = 1;
     layout.kv_width = (*latent + stated("qk_rope_head_dim").value_or(0)) / 2;
   }
-  if (const Json& kinds = find(*config, "layer_types"); kinds.is_array() && !kinds.empty()) {
+  if (const Json& kinds = find(config, "layer_types"); kinds.is_array() && !kinds.empty()) {
     layout.full_attention = static_cast<double>(std::ranges::count(kinds, Json("full_attention"))) /
                             static_cast<double>(kinds.size());
     layout.window = stated("sliding_window").value_or(0);
   }
-  if (const Json& tied = find(*config, "tie_word_embeddings"); tied.is_boolean())
+  if (const Json& tied = find(config, "tie_word_embeddings"); tied.is_boolean())
     layout.tied = tied.get<bool>();
   if (const auto vocabulary = stated("vocab_size"))
     layout.embedding_b = std::min(*vocabulary * *width / 1e9, layout.active_b / 2);

@@ -10,7 +10,6 @@
 #include "embedded/model_table.hpp"
 #include "evidence/weight_files.hpp"
 #include "io/csv_table.hpp"
-#include "report/document.hpp"
 
 namespace ecocompute {
 namespace {
@@ -199,15 +198,6 @@ std::optional<double> count_parameters(const Json& config, double experts) {
   return ((*layers * layer) + ((tied ? 1 : 2) * *vocabulary * *width)) / 1e9;
 }
 
-/// A model with eyes or ears keeps its language model's shape one or two levels down.
-const Json* language_config(const Json& config, int depth = 0) {
-  for (const char* key : {"text_config", "llm_config", "language_config", "thinker_config"}) {
-    const Json& nested = find(config, key);
-    if (nested.is_object() && depth < 2) return language_config(nested, depth + 1);
-  }
-  return &config;
-}
-
 ModelFacts facts_from_config(const Json& config) {
   const double experts = first_number(config, {"num_local_experts", "num_experts",
                                                "n_routed_experts", "moe_num_experts"})
@@ -274,15 +264,13 @@ ModelFacts facts_from_name(std::string_view name) {
 }
 
 ModelFacts facts_from_folder(const fs::path& folder) {
-  const fs::path file = folder / "config.json";
   ModelFacts named = facts_from_name(fs::weakly_canonical(folder).filename().string());
-  if (!fs::exists(file)) {
+  if (!fs::exists(folder / "config.json")) {
     if (named.params_b) return named;
     throw unreadable_input(folder.string() + " has no config.json",
                            "Name a model's folder, or give its size with --params-b.");
   }
-  const Json document = read_document(file);
-  ModelFacts facts = facts_from_config(*language_config(document));
+  ModelFacts facts = facts_from_config(language_config(folder));
   if (const auto counted = count_safetensors(folder)) facts.counted_params_b = counted;
   return with_name(facts, named);
 }
@@ -312,13 +300,18 @@ std::optional<std::string> hub_id_of(const std::string& key) {
 }
 
 std::optional<std::string> example_model(double params_b) {
+  static const auto by_named_size = [] {
+    std::vector<std::pair<double, std::string>> dense;
+    for (const auto& [facts, hub_id] : known_models()) {
+      if (hub_id && !facts.mixture_of_experts)
+        dense.emplace_back(read_words(facts.key).params_b.value_or(0), *hub_id);
+    }
+    return dense;
+  }();
   std::optional<std::string> nearest;
   double least = std::log(1.2);
-  for (const auto& [facts, hub_id] : known_models()) {
-    if (!hub_id || facts.mixture_of_experts) continue;
-    const double distance =
-        std::abs(std::log(read_words(facts.key).params_b.value_or(0) / params_b));
-    if (distance < least) {
+  for (const auto& [size, hub_id] : by_named_size) {
+    if (const double distance = std::abs(std::log(size / params_b)); distance < least) {
       least = distance;
       nearest = hub_id;
     }

@@ -35,9 +35,10 @@ bool Observation::has_flag(std::string_view flag) const {
   return std::ranges::find(flags, flag) != flags.end();
 }
 
-Observation observation_of(record::Measurement measurement) {
-  Observation row{.joules_per_token = measurement.joules_per_token.value(),
-                  .delta_percent = measurement.comparison.delta_percent.value()};
+Observation& add_observation(std::vector<Observation>& rows, record::Measurement&& measurement) {
+  Observation& row = rows.emplace_back();
+  row.joules_per_token = measurement.joules_per_token.value();
+  row.delta_percent = measurement.comparison.delta_percent.value();
   shared_conditions(row) = moved(shared_conditions(measurement.conditions));
   shared_figures(row, row, row) =
       moved(shared_figures(measurement, measurement.comparison, measurement.source));
@@ -68,11 +69,8 @@ std::vector<std::string> doubts_of(const Observation& row) {
 double weight_of(const Observation& row) { return record::weight_under(row.flags); }
 
 std::optional<std::string> implausibility(const Observation& row) {
-  return record::why_impossible({.conditions = {.params_b = row.params_b, .window = row.window},
-                                 .joules_per_token = row.joules_per_token,
-                                 .tokens_per_s = row.tokens_per_s,
-                                 .watts = row.watts,
-                                 .comparison = {.delta_percent = row.delta_percent}});
+  return record::why_impossible(record::Claim{row.params_b, row.window, row.joules_per_token,
+                                              row.tokens_per_s, row.watts, row.delta_percent});
 }
 
 std::optional<std::string> unit_slip(const Observation& row) {

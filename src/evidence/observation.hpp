@@ -68,7 +68,7 @@ struct Observation {
 };
 
 /// Of a measurement that compares energy.
-Observation observation_of(record::Measurement measurement);
+Observation& add_observation(std::vector<Observation>& rows, record::Measurement&& measurement);
 record::Measurement measurement_of(const Observation& row);
 record::Conditions conditions_of(const Observation& row);
 

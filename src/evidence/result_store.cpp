@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 #include <set>
 
 #include "evidence/copies.hpp"
@@ -18,7 +17,8 @@ namespace {
 using record::Coverage;
 using record::Measurement;
 
-constexpr std::size_t kRowsInAPage = 1000;
+/// Between pages the store is not locked, and one page fits a processor's cache.
+constexpr std::size_t kRowsInAPage = 100;
 
 void read_rows(const fs::path& path, const std::function<void(SQLite::Database&)>& read) {
   if (!fs::exists(path)) return;
@@ -56,7 +56,6 @@ constexpr const char* kSameArm =
 
 void bind_arm(SQLite::Statement& statement, const Measurement& row) {
   const record::Conditions& of = row.conditions;
-  statement.reset();
   SQLite::bind(statement, row.session_id, row.arm, of.batch_size, of.rate.value_or(0),
                of.prompt_tokens.value_or(0), of.tokens.value_or(0));
 }
@@ -67,16 +66,14 @@ bool is_from_session(const Measurement& row) {
 }
 
 /// The stored rows that `rows` could be copies of.
-std::deque<StoredRow> possible_copies(SQLite::Database& database,
-                                      const std::vector<Measurement>& rows) {
-  std::deque<StoredRow> found;
-  if (rows.empty()) return found;
+std::vector<StoredRow> possible_copies(SQLite::Database& database,
+                                       const std::vector<Measurement>& rows) {
+  if (rows.empty()) return {};
   const auto [least, most] = std::ranges::minmax_element(rows, {}, main_figure);
-  SQLite::Statement query = select_rows(database, "WHERE figure BETWEEN ? AND ?");
-  query.bind(1, main_figure(*least) - kCopiesLieWithin);
-  query.bind(2, main_figure(*most) + kCopiesLieWithin);
-  while (auto row = next_row(query)) found.push_back(std::move(*row));
-  return found;
+  RowReader query(database, "WHERE figure BETWEEN ? AND ?");
+  SQLite::bind(query.statement(), main_figure(*least) - kCopiesLieWithin,
+               main_figure(*most) + kCopiesLieWithin);
+  return query.rows();
 }
 
 class Adding {
@@ -84,8 +81,8 @@ class Adding {
   explicit Adding(SQLite::Database& database)
       : database_(database),
         writer_(database),
-        whole_arm_(select_rows(database, fmt::format("{} AND coverage = {}", kSameArm,
-                                                     static_cast<int>(Coverage::whole_arm)))) {}
+        whole_arm_(database, fmt::format("{} AND coverage = {} LIMIT 1", kSameArm,
+                                         static_cast<int>(Coverage::whole_arm))) {}
 
   std::size_t add(std::vector<Measurement> rows) {
     // An arm of one of our sessions is known by its id; everything else only by its figures.
@@ -106,10 +103,9 @@ class Adding {
 
  private:
   std::optional<StoredRow> find_whole_arm(const Measurement& row) {
-    bind_arm(whole_arm_, row);
-    auto found = next_row(whole_arm_);
-    whole_arm_.reset();
-    return found;
+    bind_arm(whole_arm_.statement(), row);
+    std::vector<StoredRow> found = whole_arm_.rows();
+    return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
   }
 
   void add_whole_arm(const Measurement& row) {
@@ -135,7 +131,7 @@ class Adding {
   }
 
   void add_unless_copies(std::vector<Measurement> rows) {
-    std::deque<StoredRow> stored = possible_copies(database_, rows);
+    std::vector<StoredRow> stored = possible_copies(database_, rows);
     std::vector<std::pair<std::int64_t, Measurement*>> known;
     CopyIndex index(stored.size() + rows.size());
     const auto remember = [&](std::int64_t id, Measurement& row) {
@@ -168,7 +164,7 @@ class Adding {
 
   SQLite::Database& database_;
   RowWriter writer_;
-  SQLite::Statement whole_arm_;
+  RowReader whole_arm_;
   std::size_t added_ = 0;
 };
 
@@ -182,13 +178,13 @@ bool may_stem_from(const Measurement& stored, const Measurement& copy) {
 std::size_t remove_copies(SQLite::Database& database, const std::vector<Measurement>& content) {
   std::set<std::int64_t> ids;
   CopyIndex index(content.size());
-  SQLite::Statement of_arm = select_rows(database, kSameArm);
+  RowReader of_arm(database, kSameArm);
   for (const Measurement& row : content) {
     index.add(row);
     if (row.source.coverage != Coverage::whole_arm) continue;
-    bind_arm(of_arm, row);
-    while (const auto stored = next_row(of_arm)) {
-      if (may_stem_from(stored->measurement, row)) ids.insert(stored->id);
+    bind_arm(of_arm.statement(), row);
+    for (const auto& [id, stored] : of_arm.rows()) {
+      if (may_stem_from(stored, row)) ids.insert(id);
     }
   }
   for (const auto& [id, row] : possible_copies(database, content)) {
@@ -209,27 +205,21 @@ fs::path store_path(const std::optional<fs::path>& chosen) {
 
 void for_each_stored(const fs::path& path, const std::function<void(Measurement&&)>& take) {
   read_rows(path, [&](SQLite::Database& database) {
-    SQLite::Statement query =
-        select_rows(database, fmt::format("WHERE id > ? ORDER BY id LIMIT {}", kRowsInAPage));
-    std::vector<StoredRow> page;
-    do {
-      query.bind(1, page.empty() ? 0 : page.back().id);
-      page.clear();
-      while (auto row = next_row(query)) page.push_back(std::move(*row));
+    RowReader query(database, fmt::format("WHERE id > ? ORDER BY id LIMIT {}", kRowsInAPage));
+    for (std::int64_t last = 0;;) {
+      query.statement().bind(1, last);
+      std::vector<StoredRow> page = query.rows(kRowsInAPage);
       for (StoredRow& row : page) take(std::move(row.measurement));
-    } while (page.size() == kRowsInAPage);
+      if (page.size() < kRowsInAPage) return;
+      last = page.back().id;
+    }
   });
 }
 
 std::vector<Observation> read_store(const fs::path& path) {
   std::vector<Observation> rows;
-  read_rows(path, [&](SQLite::Database& database) {
-    rows.reserve(database.execAndGet("SELECT count(*) FROM observations").getUInt());
-    SQLite::Statement query = select_rows(database, "ORDER BY id");
-    while (auto row = next_row(query)) {
-      if (row->measurement.compares_energy())
-        rows.emplace_back(observation_of(std::move(row->measurement))).stored = true;
-    }
+  for_each_stored(path, [&](Measurement&& row) {
+    if (row.compares_energy()) add_observation(rows, std::move(row)).stored = true;
   });
   return rows;
 }
@@ -237,11 +227,10 @@ std::vector<Observation> read_store(const fs::path& path) {
 std::vector<Measurement> stored_setups(const fs::path& path) {
   std::vector<Measurement> rows;
   read_rows(path, [&](SQLite::Database& database) {
-    SQLite::Statement query = select_rows(
-        database,
-        "WHERE id IN (SELECT min(id) FROM observations GROUP BY gpu_model, gpu_arch, engine, "
-        "precision)");
-    while (auto row = next_row(query)) rows.push_back(std::move(row->measurement));
+    RowReader query(database,
+                    "WHERE id IN (SELECT min(id) FROM observations GROUP BY gpu_model, gpu_arch, "
+                    "engine, precision)");
+    for (StoredRow& row : query.rows()) rows.push_back(std::move(row.measurement));
   });
   return rows;
 }

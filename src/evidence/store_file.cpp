@@ -78,15 +78,13 @@ struct ColumnWriter {
 };
 
 struct ColumnReader {
-  SQLite::Statement& statement;
-  int index = 1;
+  const SQLite::Column* next;
 
   void operator()(const char*, auto& field) {
-    if (const SQLite::Column column = statement.getColumn(index++); !column.isNull())
-      get(column, field);
+    if (const SQLite::Column& column = *next++; !column.isNull()) get(column, field);
   }
   void operator()(const char*, std::string& text) {
-    if (const char* cell = statement.getColumn(index++).getText(); *cell != 0) text = cell;
+    if (const char* cell = next++->getText(); *cell != 0) text.append(cell);
   }
   void operator()(const char* name, std::optional<Interval>& interval) {
     std::optional<double> low;
@@ -109,8 +107,9 @@ struct ColumnReader {
     coverage = static_cast<record::Coverage>(cell.getInt());
   }
   static void get(Cell cell, Origin& origin) {
+    const std::string_view name = cell.getText();
     for (const Origin each : {Origin::published, Origin::measured, Origin::imported}) {
-      if (std::string_view(cell.getText()) == name_of(each)) origin = each;
+      if (name == name_of(each)) origin = each;
     }
   }
 };
@@ -195,23 +194,25 @@ StoreWriting::StoreWriting(const fs::path& path)
   bring_up_to_date(database, path);
 }
 
-SQLite::Statement select_rows(SQLite::Database& database, const std::string& rest) {
-  return {database,
-          fmt::format("SELECT {} FROM observations {}", fmt::join(written_columns(), ", "), rest)};
-}
+RowReader::RowReader(SQLite::Database& database, const std::string& rest)
+    : statement_(database, fmt::format("SELECT {} FROM observations {}",
+                                       fmt::join(written_columns(), ", "), rest)) {}
 
-std::optional<StoredRow> next_row(SQLite::Statement& selection) {
-  std::optional<StoredRow> row;
-  if (!selection.executeStep()) {
-    selection.reset();
-    return row;
+std::vector<StoredRow> RowReader::rows(std::size_t expected) {
+  std::vector<StoredRow> rows;
+  rows.reserve(expected);
+  while (statement_.executeStep()) {
+    while (std::ssize(columns_) < statement_.getColumnCount())
+      columns_.push_back(statement_.getColumn(static_cast<int>(columns_.size())));
+    auto& [id, row] = rows.emplace_back();
+    id = columns_[0].getInt64();
+    ColumnReader reader{&columns_[1]};
+    record::for_each_field(reader, row);
+    reader("file", row.source.file);
+    reader("coverage", row.source.coverage);
   }
-  row.emplace().id = selection.getColumn(0).getInt64();
-  ColumnReader reader{selection};
-  record::for_each_field(reader, row->measurement);
-  reader("file", row->measurement.source.file);
-  reader("coverage", row->measurement.source.coverage);
-  return row;
+  statement_.reset();
+  return rows;
 }
 
 RowWriter::RowWriter(SQLite::Database& database)

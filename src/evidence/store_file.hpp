@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/error.hpp"
 #include "io/files.hpp"
@@ -29,11 +30,22 @@ struct StoredRow {
   record::Measurement measurement;
 };
 
-/// `rest` follows "FROM observations". The columns have the names of for_each_field, and there are
-/// `file`, `coverage`, and `figure` for the main figure.
-SQLite::Statement select_rows(SQLite::Database& database, const std::string& rest);
-/// Nothing, and the statement reset, after the last.
-std::optional<StoredRow> next_row(SQLite::Statement& selection);
+class RowReader {
+ public:
+  /// `rest` follows "FROM observations". The columns have the names of for_each_field, and there
+  /// are `file`, `coverage`, and `figure` for the main figure.
+  RowReader(SQLite::Database& database, const std::string& rest);
+
+  /// Takes the parameters of `rest`.
+  SQLite::Statement& statement() { return statement_; }
+  /// Every row that is selected, with room for `expected`. It leaves the statement reset.
+  std::vector<StoredRow> rows(std::size_t expected = 0);
+
+ private:
+  SQLite::Statement statement_;
+  /// Each reads the current row. Making them anew for every row costs as much as reading it.
+  std::vector<SQLite::Column> columns_;
+};
 
 class RowWriter {
  public:

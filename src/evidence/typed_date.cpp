@@ -31,7 +31,7 @@ std::string read_as(const std::string& text, std::initializer_list<const char*> 
 
 DateReadings read_typed_date(std::string_view text) {
   std::string sure = canonical_timestamp(text);
-  if (!sure.empty()) return {sure, sure};
+  if (!sure.empty() || text.empty()) return {sure, sure};
   // A space in strptime's format also matches nothing, so the parts get a mark between them.
   std::string marked(text.substr(0, 64));
   std::ranges::replace_if(marked, [](char c) { return contains("/.-,", {&c, 1}); }, ' ');

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <fstream>
 
-#include "core/json.hpp"
 #include "core/text.hpp"
 #include "io/gguf_file.hpp"
+#include "report/document.hpp"
 
 namespace ecocompute {
 namespace {
@@ -39,6 +39,15 @@ std::optional<double> weights_in_safetensors(const fs::path& path) {
 }
 
 }  // namespace
+
+Json language_config(const fs::path& folder) {
+  Json config = read_document(folder / "config.json");
+  // A model with eyes or ears keeps it one or two levels down.
+  for (const char* key : {"thinker_config", "llm_config", "language_config", "text_config"}) {
+    if (find(config, key).is_object()) config = Json(config[key]);
+  }
+  return config;
+}
 
 std::optional<double> count_safetensors(const fs::path& folder) {
   std::vector<std::string> files;

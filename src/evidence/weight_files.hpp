@@ -1,11 +1,15 @@
-// A model's size, counted from the tensors in its files.
+// What a model's own files say of it.
 #pragma once
 
 #include <optional>
 
+#include "core/json.hpp"
 #include "evidence/models.hpp"
 
 namespace ecocompute {
+
+/// Of a folder's config.json, the part that gives the language model's shape.
+Json language_config(const fs::path& folder);
 
 /// In billions, over a folder's safetensors. Nothing if there are none, if a part is missing, or if
 /// they are packed into integers and so cannot be counted.

@@ -40,11 +40,11 @@ bool holds(const std::vector<std::string>& words, std::string_view word) {
   return std::ranges::find(words, word) != words.end();
 }
 
-std::optional<std::string> why_power_contradicts(const Measurement& of, double joules) {
+std::optional<std::string> why_power_contradicts(const Claim& of, double joules) {
   if (!of.watts || !of.tokens_per_s) return std::nullopt;
   const double expected = *of.watts / *of.tokens_per_s;
   // Such a window also holds time in which no token was made.
-  const bool wider = of.conditions.window == "whole-process" || of.conditions.window == "custom";
+  const bool wider = of.window == "whole-process" || of.window == "custom";
   if (joules >= expected / kPowerAgreesWithin && (wider || joules <= expected * kPowerAgreesWithin))
     return std::nullopt;
   return fmt::format("{:g} W at {:g} tokens/s is {:.3g} joules per token, so {:g} cannot be right",
@@ -65,7 +65,7 @@ void Measurement::add_flag(std::string_view flag) {
 }
 
 bool in_precision_alone(const std::vector<std::string>& differs_in) {
-  return std::ranges::all_of(differs_in, [](const auto& name) { return name == "precision"; });
+  return std::ranges::all_of(differs_in, [](std::string_view name) { return name == "precision"; });
 }
 
 std::vector<std::string> doubts_among(const std::vector<std::string>& flags) {
@@ -78,27 +78,35 @@ std::vector<std::string> doubts_among(const std::vector<std::string>& flags) {
 
 double weight_under(const std::vector<std::string>& flags) {
   double weight = 1;
-  for (const Doubt& doubt : kDoubts) {
-    if (holds(flags, doubt.flag)) weight = std::min(weight, doubt.weight);
+  for (const std::string& flag : flags) {
+    const auto* doubt = std::ranges::find(kDoubts, flag, &Doubt::flag);
+    if (doubt != kDoubts.end()) weight = std::min(weight, doubt->weight);
   }
   return weight;
 }
 
-std::optional<std::string> why_impossible(const Measurement& measurement) {
-  if (const auto& size = measurement.conditions.params_b; size && !(*size >= 1e-6 && *size <= 1e4))
+std::optional<std::string> why_impossible(const Claim& claim) {
+  if (const auto& size = claim.params_b; size && !(*size >= 1e-6 && *size <= 1e4))
     return fmt::format("a size of {:g} billion parameters cannot be right", *size);
-  if (const auto& speed = measurement.tokens_per_s; speed && !(*speed > 0 && *speed <= 1e9))
+  if (const auto& speed = claim.tokens_per_s; speed && !(*speed > 0 && *speed <= 1e9))
     return fmt::format("{:g} tokens/s cannot be right", *speed);
-  if (!measurement.joules_per_token) return std::nullopt;
-  const double joules = measurement.joules_per_token->value();
+  if (!claim.joules_per_token) return std::nullopt;
+  const double joules = claim.joules_per_token->value();
   if (!(joules >= 1e-7 && joules <= 1e6))
     return fmt::format("{:g} joules per token cannot be right", joules);
-  const double delta = measurement.comparison.delta_percent.value_or(0);
+  const double delta = claim.delta_percent.value_or(0);
   if (!(delta >= percent_change(1 / kLargestRatio) && delta <= percent_change(kLargestRatio))) {
     return fmt::format("a change of {:+.4g}% cannot be right: energy ratios lie from {:g} to {:g}",
                        delta, 1 / kLargestRatio, kLargestRatio);
   }
-  return why_power_contradicts(measurement, joules);
+  return why_power_contradicts(claim, joules);
+}
+
+std::optional<std::string> why_impossible(const Measurement& measurement) {
+  const Conditions& of = measurement.conditions;
+  return why_impossible(Claim{of.params_b, of.window, measurement.joules_per_token,
+                              measurement.tokens_per_s, measurement.watts,
+                              measurement.comparison.delta_percent});
 }
 
 }  // namespace record

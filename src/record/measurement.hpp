@@ -141,7 +141,18 @@ std::vector<std::string> doubts_among(const std::vector<std::string>& flags);
 /// 1 without doubts, less with them.
 double weight_under(const std::vector<std::string>& flags);
 
+/// All of a measurement that can make it impossible.
+struct Claim {
+  std::optional<double> params_b;
+  std::string_view window;
+  std::optional<Joules> joules_per_token;
+  std::optional<double> tokens_per_s;
+  std::optional<double> watts;
+  std::optional<double> delta_percent;
+};
+
 /// Why these figures cannot be a measurement, if they cannot.
+std::optional<std::string> why_impossible(const Claim& claim);
 std::optional<std::string> why_impossible(const Measurement& measurement);
 
 }  // namespace record

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <ctime>
 
@@ -28,8 +29,9 @@ std::string canonical_timestamp(std::string_view text) {
 }
 
 bool is_16_bit(std::string_view precision) {
-  const std::string name = upper(precision);
-  return name == kFp16 || name == "F16" || name == "BF16" || name == "16-BIT";
+  constexpr auto names = std::to_array<std::string_view>({kFp16, "F16", "BF16", "16-BIT"});
+  return std::ranges::any_of(names,
+                             [&](auto name) { return equals_ignoring_case(precision, name); });
 }
 
 std::string canonical_engine(std::string_view name) {
@@ -50,10 +52,10 @@ std::string canonical_precision(std::string_view name, std::string_view engine) 
   if (precision == "F16" || precision == "FLOAT16") return kFp16;
   if (precision == "BFLOAT16") return "BF16";
   if (precision == "F32" || precision == "FLOAT32") return "FP32";
-  for (const std::string method : {"AWQ", "GPTQ"}) {
+  for (const char* method : {"AWQ", "GPTQ"}) {
     if (!contains(precision, method)) continue;
     const std::string width = replace_all(replace_all(precision, method, ""), "_", "");
-    if (width.empty() || width == "INT4" || width == "4BIT") return method + "_INT4";
+    if (width.empty() || width == "INT4" || width == "4BIT") return std::string(method) + "_INT4";
   }
   if (precision == "INT8_DEFAULT") return "INT8";
   return precision == "FP8" && engine == "transformers" ? "FP8_WO" : precision;

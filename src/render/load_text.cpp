@@ -87,11 +87,7 @@ std::string capacity_clause(const Session& session, std::size_t arm, bool needed
                                  : "keeps up with no level";
   const std::string& baseline = session.plan.baseline().label;
   if (own == base && own == highest) clause += ", the highest measured";
-  const auto is_doubted = [&](const LevelResults& load) {
-    return (load.level == own && load.results[arm].doubt) ||
-           (load.level == base && load.results[0].doubt);
-  };
-  if (std::ranges::any_of(session.loads, is_doubted)) clause += " (on figures in doubt)";
+  if (session.capacity[arm].doubt || session.capacity[0].doubt) clause += " (on figures in doubt)";
   if (arm == 0) return clause;
   if (own == base) return fmt::format("{}, as {} does", clause, baseline);
   return fmt::format("{} where {} {} {}", clause, baseline, verb, base ? name(*base) : "none");

@@ -65,11 +65,13 @@ std::string decision(const Session& session, const ArmResult& result) {
                                baseline);
 }
 
+std::optional<Interval> in_percent(const std::optional<Interval>& ratio) {
+  if (!ratio) return std::nullopt;
+  return Interval{percent_change(ratio->low), percent_change(ratio->high)};
+}
+
 std::string speed_sentence(const Session& session, const ArmResult& result, double time_ratio) {
-  std::optional<Interval> percent;
-  if (const auto& interval = result.time_ratio_interval) {
-    percent = {percent_change(interval->low), percent_change(interval->high)};
-  }
+  const auto percent = in_percent(result.time_ratio_interval);
   const std::string& baseline = session.plan.baseline().label;
   if (result.withheld) {
     return fmt::format("{} changes the time per token by {}, but {}. Energy was not measured.",
@@ -93,7 +95,12 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
 
 /// Empty without --prompt-lengths.
 std::string prompt_sentence(const ArmResult& result) {
-  if (!result.prompt_delta_percent) return "";
+  if (!result.prompt_delta_percent) {
+    if (!result.prompt_time_ratio) return "";
+    return fmt::format(" On a prompt token, time changes by {}.",
+                       signed_change(percent_change(*result.prompt_time_ratio),
+                                     in_percent(result.prompt_time_ratio_interval), result.n));
+  }
   const double percent = *result.prompt_delta_percent;
   const auto& interval = result.prompt_confidence_interval;
   if (result.withheld || verdict_of(interval) == EnergyVerdict::uncertain)
@@ -117,7 +124,7 @@ std::string verdict_sentence(const Session& session, const ArmResult& result) {
                        session.plan.baseline().label);
   }
   if (!result.delta_percent || !result.power_ratio) {
-    return speed_sentence(session, result, *result.time_ratio) +
+    return speed_sentence(session, result, *result.time_ratio) + prompt_sentence(result) +
            difference_sentence(session, result);
   }
   const bool saves = *result.delta_percent < 0;

@@ -118,10 +118,12 @@ void from_json(const Json& json, LevelResults& load) {
 void to_json(Json& json, const Capacity& capacity) {
   json["arm"] = capacity.arm;
   json.update(Json(capacity.level.value_or(LoadLevel())));
+  if (capacity.doubt) json["doubt"] = *capacity.doubt;
 }
 
 void from_json(const Json& json, Capacity& capacity) {
   FieldReader{json}("arm", capacity.arm);
+  capacity.doubt = find_string(json, "doubt");
   if (const auto level = json.get<LoadLevel>(); level != LoadLevel()) capacity.level = level;
 }
 

@@ -182,6 +182,8 @@ void result_fields(Is<ArmResult> auto& result, auto field) {
   field("prompt_tokens_per_s", result.prompt_tokens_per_s);
   field("prompt_delta_percent", result.prompt_delta_percent);
   field("prompt_confidence_interval", result.prompt_confidence_interval);
+  field("prompt_time_ratio", result.prompt_time_ratio);
+  field("prompt_time_ratio_interval", result.prompt_time_ratio_interval);
 }
 
 void fields(Is<Session> auto& session, auto field) {

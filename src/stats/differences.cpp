@@ -107,23 +107,30 @@ std::string differences_text(const Session& session, const std::string& arm) {
 
 std::optional<std::string> unequal_prompts(const Session& session, const std::string& arm) {
   const std::string& baseline = session.plan.baseline().label;
-  const auto longest = [&](const std::string& label) {
+  const auto longest = [&](const std::string& label, std::optional<int> asked) {
     std::optional<int> tokens;
     for (const Run& run : session.runs) {
-      if (run.ok() && run.arm == label) tokens = std::max(tokens, run.prompt_tokens);
+      if (run.ok() && run.arm == label && run.prompt_length == asked)
+        tokens = std::max(tokens, run.prompt_tokens);
     }
     return tokens;
   };
-  const auto own = longest(arm);
-  const auto base = longest(baseline);
-  if (!own || !base) return std::nullopt;
   // Servers of one model read one text, but for its serial number. Others only come near.
   const bool same_text =
       !session.has_own_model(arm) && std::ranges::all_of(session.plan.arms, [&](const Arm& each) {
         return traits_of(session.plan, each).is_server();
       });
-  if (std::abs(*own - *base) <= 4 + ((same_text ? 0.02 : 0.12) * *base)) return std::nullopt;
-  return fmt::format("{} read a prompt of {} tokens, and {} one of {}", arm, *own, baseline, *base);
+  std::vector<std::optional<int>> lengths(1);
+  for (const int length : session.plan.other_prompt_lengths()) lengths.emplace_back(length);
+  for (const auto& asked : lengths) {
+    const auto own = longest(arm, asked);
+    const auto base = longest(baseline, asked);
+    if (!own || !base || std::abs(*own - *base) <= 4 + ((same_text ? 0.02 : 0.12) * *base))
+      continue;
+    return fmt::format("{} read a prompt of {} tokens, and {} one of {}", arm, *own, baseline,
+                       *base);
+  }
+  return std::nullopt;
 }
 
 void note_differences(const Session& session, ArmResult& result) {

@@ -198,7 +198,7 @@ void follow_arm(Session& session, std::size_t arm) {
   for (const LevelResults& load : session.loads) {
     const LoadResult& result = load.results[arm];
     if (!result.saturated && reaches(result.attainment.value_or(0), session.plan.percentile))
-      capacity.level = load.level;
+      capacity = {result.arm, load.level, result.doubt};
     if (verdict_of(result) == EnergyVerdict::uncertain) continue;
     if (last_decided != nullptr && verdict_of(last_decided->results[arm]) != verdict_of(result)) {
       session.sign_changes.push_back(
@@ -248,8 +248,8 @@ std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm) {
        fmt::format("{} failed ({})", of_all(&Traffic::failed), commonest_failure(traffic)),
        "requests.csv names each; see the server's log."},
       {traffic.share(&Traffic::too_long), of_all(&Traffic::too_long) + " cannot fit the context",
-       "requests.csv names each, with its place in the workload. Raise --context-length, or the "
-       "server's own limit."},
+       "requests.csv names each, with its place in the workload. Raise --context-length or the "
+       "server's limit, as far as the model allows."},
       {cached,
        fmt::format("the server of {} took {:.3g}% of the prompts from its cache", arm,
                    100 * cached),

@@ -29,18 +29,25 @@ std::optional<TokenCost> prompt_token_cost(const Session& session, const std::st
 void add_prompt_cost(const Session& session, ArmResult& result) {
   if (session.plan.prompt_lengths.empty()) return;
   const std::string& baseline = session.plan.baseline().label;
-  std::vector<double> seconds, joules, ratios;
+  std::vector<double> seconds, joules, time_ratios, ratios;
   for (const int repeat : whole_repeats(session)) {
     const auto own = prompt_token_cost(session, result.arm, repeat);
     if (!own) return;
     seconds.push_back(own->seconds);
+    const auto base = prompt_token_cost(session, baseline, repeat);
+    if (base && base->seconds > 0) time_ratios.push_back(own->seconds / base->seconds);
     if (!own->joules) continue;
     joules.push_back(own->joules->value());
-    if (const auto base = prompt_token_cost(session, baseline, repeat); base && base->joules)
-      ratios.push_back(*own->joules / *base->joules);
+    if (base && base->joules) ratios.push_back(*own->joules / *base->joules);
   }
-  if (!seconds.empty() && std::ranges::min(seconds) > 0)
+  if (!seconds.empty() && std::ranges::min(seconds) > 0) {
     result.prompt_tokens_per_s = 1 / geometric_mean(seconds);
+    if (time_ratios.size() == seconds.size() && result.arm != baseline) {
+      const RatioEstimate time = estimate_ratio(time_ratios);
+      result.prompt_time_ratio = time.ratio;
+      result.prompt_time_ratio_interval = time.interval;
+    }
+  }
   if (joules.empty()) return;
   result.joules_per_prompt_token = Joules(geometric_mean(joules));
   if (ratios.size() != joules.size()) return;

@@ -90,6 +90,9 @@ class LevelLoop {
       take(stream.add(status, bytes));
     }
 
+    /// A late read adds to the time to first token in full, and is spread over the later ones.
+    bool is_urgent() const override { return !first_s; }
+
     void on_end(unsigned status, const std::string& fault) override {
       take(stream.finish(status, fault));
       // Our words are a token each, and a template only adds.

@@ -80,6 +80,7 @@ struct StreamClient::Connection {
   std::size_t written = 0;
   std::string unparsed;
   bool reused = false;
+  bool urgent = false;
   std::list<Connection>::iterator place;
 };
 
@@ -89,6 +90,7 @@ StreamClient::StreamClient(const Peer& peer, const std::optional<std::string>& k
                         peer.path, peer.authority,
                         key ? "Authorization: Bearer " + *key + "\r\n" : "")),
       events_(::epoll_create1(EPOLL_CLOEXEC)),
+      urgent_events_(::epoll_create1(EPOLL_CLOEXEC)),
       timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)),
       buffer_(kReadBytes) {
   allow_every_descriptor();
@@ -134,15 +136,21 @@ void StreamClient::poll(std::chrono::steady_clock::time_point deadline) {
     const itimerspec when{.it_value = {ns / 1'000'000'000, ns % 1'000'000'000}};
     ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
   }
-  std::array<epoll_event, kEventsAtOnce> events{};
-  const int count = ::epoll_wait(events_.get(), events.data(), kEventsAtOnce, -1);
-  for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
+  const bool served = behind_ && serve_ready(urgent_events_, 0) > 0;
+  behind_ = serve_ready(events_, served ? 0 : -1) == kEventsAtOnce;
+  closed_.clear();
+}
+
+int StreamClient::serve_ready(const Descriptor& events, int timeout_ms) {
+  std::array<epoll_event, kEventsAtOnce> ready{};
+  const int count = ::epoll_wait(events.get(), ready.data(), kEventsAtOnce, timeout_ms);
+  for (const epoll_event& event : std::span(ready).first(std::max(count, 0))) {
     auto* connection = static_cast<Connection*>(event.data.ptr);
     if (connection == nullptr || !connection->socket) continue;
     const bool hung_up = (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
     serve(*connection, hung_up || (event.events & EPOLLIN) != 0, hung_up);
   }
-  closed_.clear();
+  return count;
 }
 
 void StreamClient::serve(Connection& connection, bool readable, bool hung_up) {
@@ -158,6 +166,12 @@ void StreamClient::serve(Connection& connection, bool readable, bool hung_up) {
   } catch (const SocketFault& fault) {
     close(connection, fault.what());
   }
+  if (!connection.socket) return;
+  const bool urgent = connection.reply && connection.reply->sink().is_urgent();
+  if (std::exchange(connection.urgent, urgent) == urgent) return;
+  epoll_event event{.events = EPOLLIN | EPOLLRDHUP | EPOLLET, .data = {.ptr = &connection}};
+  ::epoll_ctl(urgent_events_.get(), urgent ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
+              connection.socket->descriptor(), &event);
 }
 
 void StreamClient::read_reply(Connection& connection, bool hung_up) {

@@ -21,6 +21,8 @@ class ReplySink {
   virtual ~ReplySink() = default;
 
   virtual void on_body(unsigned status, std::string_view bytes) = 0;
+  /// While it is, its bytes are read ahead of other replies'.
+  virtual bool is_urgent() const { return false; }
   /// The last call. `fault` is empty if the whole reply came.
   virtual void on_end(unsigned status, const std::string& fault) = 0;
 };
@@ -42,6 +44,8 @@ class StreamClient {
   struct Connection;
 
   void send(std::string request, ReplySink& sink, bool may_reuse);
+  /// Returns how many were ready.
+  int serve_ready(const Descriptor& events, int timeout_ms);
   void serve(Connection& connection, bool readable, bool hung_up);
   void read_reply(Connection& connection, bool hung_up);
   void close(Connection& connection, const std::string& fault);
@@ -49,6 +53,10 @@ class StreamClient {
   const Peer& peer_;
   std::string head_;
   Descriptor events_;
+  /// Of the urgent replies again, since epoll hands events out in their order.
+  Descriptor urgent_events_;
+  /// Whether the last wait left events behind.
+  bool behind_ = false;
   Descriptor timer_;
   std::chrono::steady_clock::time_point timer_set_;
   std::list<Connection> connections_;

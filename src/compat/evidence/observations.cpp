@@ -15,7 +15,7 @@ namespace {
 Findings findings_in(Intake intake, const char* if_none) {
   Findings findings{.passed_over = std::move(intake.passed_over)};
   for (record::Measurement& row : intake.rows) {
-    if (row.compares_energy()) findings.rows.push_back(observation_of(std::move(row)));
+    if (row.compares_energy()) add_observation(findings.rows, std::move(row));
   }
   if (findings.rows.empty() && findings.passed_over.empty())
     findings.passed_over.emplace_back(if_none);

@@ -21,6 +21,8 @@ namespace {
 constexpr const char* kLlamaServer = "llama-server";
 /// Unless --slots is given, an open loop gets as many as share this many tokens of context.
 constexpr int kSharedContext = 32768;
+/// In the vocabulary of synthetic weights.
+constexpr int kFirstByteToken = 3;
 
 fs::path find_llama_server(Progress& progress) {
   if (const auto named = environment_variable("ECOCOMPUTE_LLAMA_SERVER")) {
@@ -121,7 +123,16 @@ class LlamaServerRunner : public Runner {
 
   std::shared_ptr<ServerEndpoint> endpoint() override {
     auto endpoint = runner_->endpoint();
-    endpoint->reads_bytes = synthetic_;
+    if (!synthetic_) return endpoint;
+    endpoint->reads_bytes = true;
+    // Random weights pick any byte, and the server fails a reply that is not UTF-8.
+    Json banned;
+    for (int byte = 0x80; byte <= 0xff; ++byte) banned.push_back({kFirstByteToken + byte, false});
+    endpoint->request = [plain = endpoint->request, banned](std::string prompt, int tokens) {
+      Json request = plain(std::move(prompt), tokens);
+      request["logit_bias"] = banned;
+      return request;
+    };
     return endpoint;
   }
 
