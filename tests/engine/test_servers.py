@@ -256,6 +256,17 @@ def test_arms_must_read_the_same_prompt(serve, baseline, server, read, code):
     assert ("cut the prompt to 256" in measured.stderr) == (code == 4)
 
 
+def test_the_prompts_must_agree_at_every_length(serve, baseline, server):
+    def reading(short):
+        return lambda request: [
+            usage(16, prompt_tokens=short if len(request["prompt"].split()) < 700 else 1000)
+        ]
+
+    baseline.answer, server.answer = reading(479), reading(440)
+    measured = serve(prompt_lengths="512,1024")
+    assert measured.result("AWQ")["withheld"] == "AWQ read a prompt of 440 tokens, and FP16 one of 479"
+
+
 def test_a_size_that_the_precision_cannot_have_fails(serve, baseline, server):
     baseline.meta = server.meta = {"n_params": 10**9, "size": 2 * 10**9}
     measured = serve(expect=4)

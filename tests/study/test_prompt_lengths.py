@@ -49,6 +49,18 @@ def test_it_goes_with_output_lengths_and_has_an_interval(gpu, worker, measure):
     assert low < result["prompt_delta_percent"] < high
 
 
+def test_without_a_sensor_a_prompt_token_has_its_time(worker, measure):
+    worker.arm(prompt_token_s=0.0002)
+    worker.arm("NF4", prompt_token_s=0.0006)
+    measured = measure(prompt_lengths="10,2000", repeats=2, iterations=1, no_quality=True)
+    result = measured.result("NF4")
+    low, high = result["prompt_time_ratio_interval"]
+    assert low < result["prompt_time_ratio"] < high
+    assert result["prompt_time_ratio"] == pytest.approx(3, rel=0.3)
+    assert result["prompt_delta_percent"] is None
+    assert "On a prompt token, time changes by +" in measured.stdout
+
+
 def test_a_server_gets_each_length_and_one_that_ignores_it_has_no_figure(measure):
     with FakeServer() as server:
         measured = measure(

@@ -10,6 +10,7 @@ import pytest
 from stand_in.gpu import BLOCKED_BY_CGROUP, uuid_of
 from support.paths import ROOT
 from support.sweeping import session_in, statuses
+from support.traffic import LOAD_PLAN, Servers
 from support.waiting import wait_until, wait_until_gone
 
 UNAVAILABLE = 69
@@ -74,6 +75,20 @@ def test_cells_run_as_arrays_with_the_users_options_and_are_merged(cluster, swee
     assert {row["gpu_uuid"] for row in rows} == {uuid_of(0), uuid_of(1)}
     assert len({row["slurm_job"] for row in rows}) == len(sweep.stored()) == 3
     assert len(list(sweep.out.glob("slurm/*/*.log"))) == 4
+
+
+def test_a_cell_under_load_starts_its_servers_on_the_node(ecocompute, cluster, sweep):
+    servers = Servers(ecocompute, FP16={}, AWQ={"watts": 100})
+    unused = {"worker_cmd": None, "precision": None, "iterations": None}
+    sweep.plan(**LOAD_PLAN | servers.flags | unused, rate=[8, 16])
+    assert statuses(sweep("--slurm", "--json")) == ["complete"]
+    rows = sweep.rows(arm="AWQ")
+    assert [(float(row["rate"]), row["gpu_uuid"]) for row in rows] == [
+        (8, uuid_of(0)),
+        (16, uuid_of(0)),
+    ]
+    assert all(row["slurm_job"] and float(row["delta_percent"]) < 0 for row in rows)
+    assert len(sweep.stored()) == 2
 
 
 def test_detach_then_merge_and_no_cell_is_submitted_twice(cluster, sweep):

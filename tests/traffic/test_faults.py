@@ -61,6 +61,13 @@ def test_an_arm_that_does_less_work_gets_no_verdict(ecocompute, gpu, script, rea
     assert result["meets_limits"] is None
 
 
+def test_a_capacity_carries_its_doubt(ecocompute):
+    measured = Servers(ecocompute, FP16={}, AWQ={"cached_share": 0.5}).measure(rate=20)
+    sound, doubted = measured.session["capacity"]
+    assert sound == {"arm": "FP16", "rate": 20, "concurrency": None}
+    assert "from its cache" in doubted["doubt"]
+
+
 def test_a_client_that_falls_behind_says_so_and_counts_the_wait(ecocompute):
     servers = Servers(ecocompute, FP16={})
     running = servers.start(rate=20, arrivals="constant", duration=4)
