@@ -132,7 +132,8 @@ def score_rows(scores, server, rows, others):
                 naive = naive_mean([(other, other[truth]) for other in others], row)
                 scores.error(what, answer[key], row[truth], interval, naive)
                 if row["engine"] != "transformers" and "old_engine" not in row["flags"]:
-                    scores.add(f"{what}: span", high / low)
+                    plain = kind_of(row) == "dense" and row["num_gpus"] == "1"
+                    scores.add(f"{what}: {'span' if plain else 'other span'}", high / low)
 
 
 def pairs_of(rows):
@@ -228,13 +229,15 @@ def figures(program, sizes=FULL):
         beside = {
             "sources": len(scores.values[what]),
             "the naive mean": scores.mean(f"{what}: naive"),
-            "median span of the interval": scores.mean(f"{what}: span", median),
         }
         beside = {name: value for name, value in beside.items() if value is not None}
         goal = ("at most", GOALS[what]) if what in GOALS else None
         yield Figure(f"{what}, error", scores.mean(what), "", beside, goal)
         if (covered := scores.mean(f"{what}: covered")) is not None:
             yield Figure(f"{what}, covered", covered, "%", goal=goal and ("at least", 90))
+        if span := scores.mean(f"{what}: span", median):
+            beside = {"mixtures and several cards": scores.mean(f"{what}: other span", median)}
+            yield Figure(f"{what}, median span in a current engine", span, "", beside, ("under", 3))
     yield Figure("confident wrong signs", scores.mean("wrong signs"), "%", goal=("under", 2))
     yield Figure("signs decided", scores.mean("decided"), "%")
     yield Figure("rows answered", scores.mean("answered"), "%")

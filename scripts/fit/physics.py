@@ -63,6 +63,10 @@ def most_sequences(s: Setups) -> Array:
     return np.where((s.runtime == "server") & (room > 0), held, np.inf)
 
 
+def awake_watts(s: Setups, c: dict[str, float]) -> Array:
+    return s.cards * (c["awake_w"] + s.pick(c, "memory_kind", "awake_share.{}", 0) * s.rated_w)
+
+
 def batch_cost(s: Setups, c: dict[str, float], batch: Array) -> tuple[Array, Array]:
     """Seconds and joules for each output token."""
 
@@ -119,15 +123,15 @@ def batch_cost(s: Setups, c: dict[str, float], batch: Array) -> tuple[Array, Arr
 
     per_gb = s.pick(c, "memory_kind", "joules_per_gb.{}", 0)
     per_gb = per_gb * (s.rated_w / s.bandwidth_gb_s / 0.35) ** c["joules_per_gb.exponent"]
-    awake_w = s.cards * (c["awake_w"] + c["awake_share"] * s.rated_w)
-    busy_w = ways * c["busy_share"] * s.rated_w
+    awake_w = awake_watts(s, c)
+    busy_share = s.pick(c, "memory_kind", "busy_share.{}", 0)
+    busy_w = ways * busy_share * s.rated_w
+    unpack_w = c["unpack_share"] * (1 - busy_share) * s.rated_w
     math_w = c["arithmetic_share"] * s.rated_w * ways / math_reach
     token_j = ways * per_gb * activations_gb
     copies = ways / np.minimum(ways, s.kv_heads)
     step_j = awake_w * step_s + busy_w * busy + per_gb * (weights_gb + cache_gb * copies)
-    step_j = (
-        step_j + batch * token_j + math_w * step_math + c["unpack_share"] * s.rated_w * unpacking
-    )
+    step_j = step_j + batch * token_j + math_w * step_math + unpack_w * unpacking
     prompt_j = (awake_w + busy_w) * prompt_s + math_w * prompt_math + batch * s.prompt * token_j
 
     def limited(seconds: Array, joules: Array) -> tuple[Array, Array]:
@@ -148,7 +152,7 @@ def cost_at_rate(s: Setups, c: dict[str, float]) -> tuple[Array, Array]:
     in_flight = 0.01 * (np.minimum(s.most, MOST_SEQUENCES) / 0.01) ** steps
     busy = -np.expm1(-in_flight)
     seconds, joules = batch_cost(s, c, in_flight / busy)
-    idle_w = IDLE_OF_AWAKE * s.cards * (c["awake_w"] + c["awake_share"] * s.rated_w)
+    idle_w = IDLE_OF_AWAKE * awake_watts(s, c)
     speeds = np.log(busy / seconds).reshape(-1, LOADS)
     energies = np.log(joules + idle_w * seconds * (1 - busy) / busy).reshape(-1, LOADS)
     served = np.minimum(np.log(s.rate * s.output)[::LOADS], speeds[:, -1])

@@ -71,7 +71,8 @@ double Constants::overhead(std::string_view engine) const {
 }
 
 MemoryConstants Constants::memory(const std::string& kind) const {
-  return {value("reach." + kind), value("joules_per_gb." + kind)};
+  return {value("reach." + kind), value("joules_per_gb." + kind), value("awake_share." + kind),
+          value("busy_share." + kind)};
 }
 
 RuntimeConstants Constants::runtime(const std::string& name) const {

@@ -9,7 +9,7 @@
 namespace ecocompute::physics {
 
 struct MemoryConstants {
-  double reach, joules_per_gb;
+  double reach, joules_per_gb, awake_share, busy_share;
 };
 
 struct LinkConstants {
@@ -52,8 +52,7 @@ class Constants {
   double recurrent_us = value("recurrent_us");
   double old_step = value("old.step"), old_sequence = value("old.sequence");
   double python_layer_us = value("python_layer_us");
-  double awake_w = value("awake_w"), awake_share = value("awake_share"),
-         busy_share = value("busy_share");
+  double awake_w = value("awake_w");
   double joules_exponent = value("joules_per_gb.exponent"), throttling = value("throttling");
   double arithmetic_share = value("arithmetic_share"), unpack_share = value("unpack_share");
 

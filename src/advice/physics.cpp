@@ -49,8 +49,15 @@ Runtime runtime_in(const Setup& setup) {
   return runtime_of(setup.engine).value_or(gguf ? Runtime::llama_cpp : Runtime::server);
 }
 
+const MemoryConstants& memory_of(const Card& card, const Constants& c) {
+  if (card.memory_kind == "hbm") return c.hbm;
+  return card.memory_kind == "lpddr" ? c.lpddr : c.gddr;
+}
+
 double awake_watts(const Setup& setup, const Constants& c) {
-  return setup.cards * (c.awake_w + (c.awake_share * setup.card->rated_watts.value_or(0)));
+  const Card& card = *setup.card;
+  return setup.cards *
+         (c.awake_w + (memory_of(card, c).awake_share * card.rated_watts.value_or(0)));
 }
 
 struct Phase {
@@ -77,7 +84,7 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const double rated_gb_s = card.bandwidth_gb_s.value_or(0);
   const double rated_w = card.rated_watts.value_or(0);
   const bool hbm = card.memory_kind == "hbm";
-  const MemoryConstants& memory = hbm ? c.hbm : (card.memory_kind == "lpddr" ? c.lpddr : c.gddr);
+  const MemoryConstants& memory = memory_of(card, c);
   const LinkConstants& link = hbm && rated_w >= 400 ? c.nvlink : c.pcie;
   // Servers split each layer over the cards; the others give each card some layers, in turn.
   const double ways = runtime == Runtime::server ? s.cards : 1;
@@ -133,12 +140,13 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const double per_gb =
       memory.joules_per_gb * std::pow(rated_w / rated_gb_s / 0.35, c.joules_exponent);
   const double awake_w = awake_watts(s, c);
-  const double busy_w = ways * c.busy_share * rated_w;
+  const double busy_w = ways * memory.busy_share * rated_w;
   const double math_w = c.arithmetic_share * rated_w * ways / math_reach;
+  const double unpack_w = c.unpack_share * (1 - memory.busy_share) * rated_w;
   const double token_j = ways * per_gb * activations_gb;
   const double step_j = (awake_w * step_s) + (busy_w * busy) +
                         (per_gb * (weights + (cache * ways / cache_ways))) + (batch * token_j) +
-                        (math_w * step_math) + (c.unpack_share * rated_w * unpacking);
+                        (math_w * step_math) + (unpack_w * unpacking);
   const double prompt_j =
       ((awake_w + busy_w) * prompt_s) + (math_w * prompt_math) + (batch * s.prompt * token_j);
   const Phase step = Phase{step_s, step_j}.within(s.limit_w(), awake_w, c);
