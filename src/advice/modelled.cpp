@@ -28,9 +28,22 @@ bool splits_evenly(const ModelLayout& model, int cards) {
                                                    std::min<double>(model.kv_heads, cards)) == 0;
 }
 
+double busy_share(const Estimate& estimate) {
+  return estimate.step_seconds / estimate.of.cost.batch / estimate.seconds;
+}
+
 /// What sets the baseline's pace, and what the format does to that.
 std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate& baseline) {
   const std::string& name = advice.question.precision;
+  if (advice.question.rate && !arm.saturated && !baseline.saturated) {
+    if (std::max(busy_share(arm), busy_share(baseline)) < 0.2)
+      return "the card mostly waits for requests, and its idle watts dilute the difference";
+    if (busy_share(arm) > 0.8 && arm.step_seconds < baseline.step_seconds) {
+      return fmt::format(
+          "arrivals keep the card busy either way, and {}'s faster steps make batches smaller",
+          name);
+    }
+  }
   const std::string_view before = limit_of(baseline.of.cost);
   const std::string_view after = limit_of(arm.of.cost);
   const double narrower =

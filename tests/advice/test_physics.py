@@ -40,6 +40,13 @@ def test_narrow_weights_save_where_memory_sets_the_pace(ecocompute, flags):
     assert all(row["credit"] for row in answer["evidence"])
 
 
+@pytest.mark.parametrize(
+    ("rate", "words"), [(0.01, "mostly waits"), (0.2, "waits for memory"), (4, "busy either way")]
+)
+def test_the_reason_follows_the_arrivals(ecocompute, rate, words):
+    assert words in advise(ecocompute, rate=rate, **AWQ_ON_4090)["reason"]
+
+
 def test_awq_on_a_4090_saves_what_was_measured_until_arithmetic_sets_the_pace(ecocompute):
     low, high = advise(ecocompute, **AWQ_ON_4090)["confidence_interval"]
     assert low < -59 < high < -30

@@ -46,6 +46,15 @@ def follow(ecocompute, heading, flags="", names=TINY):
     return [ecocompute(*shrunk(command, flags, names)).expect(0) for command in SECTIONS[heading]]
 
 
+def unseen_samples(guide, answers):
+    """The lines of output on the page that none of the answers has, however they are spaced."""
+    blocks = re.findall(r"(?s)```(\w*)\n(.*?)```", (ROOT / f"docs/{guide}.md").read_text())
+    shown = [line for language, text in blocks if not language for line in text.splitlines()]
+    printed = [line.split() for answer in answers for line in answer.stdout.splitlines()]
+    assert shown
+    return [line for line in shown if line.split() not in printed]
+
+
 def arms_of(folder):
     return {result["arm"] for result in read_json(folder / "session.json")["results"]}
 
@@ -57,9 +66,7 @@ def test_no_section_goes_untested():
 
 
 def test_asking_for_a_format(ecocompute):
-    ranking, bill = follow(ecocompute, "Ask first")
-    assert "Q4_K_M" in ranking.stdout and "does not fit" in ranking.stdout
-    assert "measured" in bill.stdout and "kWh" in bill.stdout
+    assert unseen_samples("choose-a-format", follow(ecocompute, "Ask first")) == []
 
 
 @needs_llama_cpp
@@ -81,8 +88,9 @@ def test_measuring_ollama(ecocompute, ollama):
 
 
 def test_shortlisting_what_to_serve(ecocompute):
-    for answer in follow(ecocompute, "Shortlist"):
-        assert "FP8" in answer.stdout and "AWQ" in answer.stdout
+    ranking, batches = follow(ecocompute, "Shortlist")
+    assert unseen_samples("choose-what-to-serve", [ranking]) == []
+    assert "FP8" in batches.stdout and "AWQ" in batches.stdout
 
 
 @needs_llama_cpp

@@ -264,7 +264,9 @@ def test_the_prompts_must_agree_at_every_length(serve, baseline, server):
 
     baseline.answer, server.answer = reading(479), reading(440)
     measured = serve(prompt_lengths="512,1024")
-    assert measured.result("AWQ")["withheld"] == "AWQ read a prompt of 440 tokens, and FP16 one of 479"
+    assert (
+        measured.result("AWQ")["withheld"] == "AWQ read a prompt of 440 tokens, and FP16 one of 479"
+    )
 
 
 def test_a_size_that_the_precision_cannot_have_fails(serve, baseline, server):
