@@ -36,6 +36,8 @@ std::vector<std::string> assumptions_of(const Session& session, const Provision&
   if (session.synthetic()) lines.emplace_back("The weights were synthetic.");
   for (const Fleet& fleet : provision.fleets) {
     if (fleet.passed_over) lines.push_back("A level is left out: " + *fleet.passed_over + ".");
+    if (fleet.withheld && !fleet.ruled_out)
+      lines.push_back(fmt::format("{} has no verdict: {}.", fleet.arm, *fleet.withheld));
     if (!fleet.below_measured || !fleet.watts) continue;
     lines.push_back(fmt::format(
         "A replica of {} would get {:.3g} requests a second, below its lowest measured level. "

@@ -9,18 +9,20 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "stats/differences.hpp"
 #include "stats/load_results.hpp"
 #include "stats/paired.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// An arm at a level that it served.
+/// An arm at one level.
 struct Served {
   double rate = 0;
-  const LoadLevel* level = nullptr;
+  const LevelResults* load = nullptr;
   const LoadResult* result = nullptr;
-  const LoadResult* baseline = nullptr;
+
+  bool held() const { return !result->saturated && result->meets_limits != false; }
 };
 
 /// The two levels around a rate, and how far it lies towards the upper.
@@ -34,17 +36,16 @@ struct Between {
 std::vector<Served> served_levels(const Session& session, std::size_t arm, Fleet& fleet) {
   std::vector<Served> served;
   const double most = session.capacity[arm].level.value_or(LoadLevel()).amount();
-  for (const auto& [level, results] : session.loads) {
-    const LoadResult& result = results[arm];
+  for (const LevelResults& load : session.loads) {
+    const LoadLevel& level = load.level;
+    const LoadResult& result = load.results[arm];
     if (result.doubt && !result.saturated)
       fleet.passed_over = fmt::format("with {}, {}", level_text(level), *result.doubt);
-    if (level.amount() > most || result.saturated || result.doubt || !result.requests_per_s)
-      continue;
-    if (result.meets_limits == false) continue;
-    served.push_back(
-        {level.rate.value_or(*result.requests_per_s), &level, &result, results.data()});
+    if (level.amount() > most || result.doubt || !result.requests_per_s) continue;
+    served.push_back({level.rate.value_or(*result.requests_per_s), &load, &result});
   }
   std::ranges::stable_sort(served, {}, &Served::rate);
+  while (!served.empty() && !served.back().held()) served.pop_back();
   return served;
 }
 
@@ -63,14 +64,34 @@ std::map<int, double> watts_by_repeat(const Session& session, const Fleet& fleet
   for (const Run& run : session.runs) {
     if (run.arm != fleet.arm || !run.ok() || !run.figures->joules) continue;
     const double watts = run.figures->joules->value() / run.figures->seconds;
-    if (run.level == *levels.lower.level) lower[run.repeat] = watts;
-    if (run.level == *levels.upper.level) upper[run.repeat] = watts;
+    if (run.level == levels.lower.load->level) lower[run.repeat] = watts;
+    if (run.level == levels.upper.load->level) upper[run.repeat] = watts;
   }
   for (const auto& [repeat, watts] : lower) {
     if (upper.contains(repeat))
       whole[repeat] = *fleet.replicas * std::lerp(watts, upper[repeat], levels.share);
   }
   return whole;
+}
+
+/// Says so if the arm wrote or read less than one that it is compared with, which flatters it.
+std::optional<std::string> did_less(const Session& session, const LevelResults& load,
+                                    std::size_t arm) {
+  const Session one_level = at_level(session, load.level);
+  const std::vector<LoadResult>& results = load.results;
+  for (std::size_t other = 1; other < results.size(); ++other) {
+    if (arm != 0 && arm != other) continue;
+    const LoadResult& own = results[arm];
+    const LoadResult& peer = results[other - arm];
+    std::optional<std::string> unequal;
+    if (own.mean_output_tokens < peer.mean_output_tokens)
+      unequal = unequal_lengths(results[other], results[0]);
+    if (!unequal && !session.workload &&
+        longest_prompt(one_level, own.arm) < longest_prompt(one_level, peer.arm))
+      unequal = unequal_prompts(one_level, results[other].arm);
+    if (unequal) return unequal;
+  }
+  return std::nullopt;
 }
 
 /// Also gives the power by repeat.
@@ -101,9 +122,15 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
     if (demand.grams_co2_per_kwh) fleet.per_year.kg_co2 = kwh * *demand.grams_co2_per_kwh / 1e3;
     by_repeat = watts_by_repeat(session, fleet, levels);
   }
-  for (const Served& used : {levels.lower, levels.upper, served.back()}) {
-    if (const auto unequal = unequal_lengths(*used.result, *used.baseline))
-      fleet.ruled_out = fmt::format("with {}, {}", level_text(*used.level), *unequal);
+  for (const Served& used : {served.back(), levels.upper, levels.lower}) {
+    const std::string with = "with " + level_text(used.load->level) + ", ";
+    if (!used.held())
+      fleet.ruled_out = with + "it did not hold, though it did at a higher level; measure again";
+    if (const auto less = did_less(session, *used.load, arm)) fleet.ruled_out = with + *less;
+  }
+  for (const Served& used : {levels.upper, levels.lower}) {
+    if (const auto& reason = used.result->withheld; reason && !used.load->results[0].doubt)
+      fleet.withheld = fmt::format("with {}, {}", level_text(used.load->level), *reason);
   }
   if (arm > 0 && !within_quality_limit(session.results[arm].perplexity_delta_percent,
                                        plan.max_perplexity_increase)) {
@@ -144,7 +171,8 @@ Provision provision(const Session& session, const Demand& demand) {
     const bool beaten =
         first.watts ? clearly_less(watts[first.arm], watts[other.arm]) && !other.below_measured
                     : first.replicas < other.replicas;
-    if (!beaten) answer.tied_with.push_back(other.arm);
+    const bool unsure = first.replicas == other.replicas && (first.withheld || other.withheld);
+    if (!beaten || unsure) answer.tied_with.push_back(other.arm);
   }
   return answer;
 }

@@ -43,6 +43,8 @@ struct Fleet {
   std::optional<std::string> passed_over;
   /// Why it cannot be recommended.
   std::optional<std::string> ruled_out;
+  /// Why its energy at that rate cannot be set against the baseline's.
+  std::optional<std::string> withheld;
 };
 
 struct Provision {

@@ -105,16 +105,18 @@ std::string differences_text(const Session& session, const std::string& arm) {
   return parts.empty() ? "nothing that could be seen" : fmt::to_string(fmt::join(parts, " and "));
 }
 
+std::optional<int> longest_prompt(const Session& session, const std::string& arm,
+                                  std::optional<int> asked) {
+  std::optional<int> tokens;
+  for (const Run& run : session.runs) {
+    if (run.ok() && run.arm == arm && run.prompt_length == asked)
+      tokens = std::max(tokens, run.prompt_tokens);
+  }
+  return tokens;
+}
+
 std::optional<std::string> unequal_prompts(const Session& session, const std::string& arm) {
   const std::string& baseline = session.plan.baseline().label;
-  const auto longest = [&](const std::string& label, std::optional<int> asked) {
-    std::optional<int> tokens;
-    for (const Run& run : session.runs) {
-      if (run.ok() && run.arm == label && run.prompt_length == asked)
-        tokens = std::max(tokens, run.prompt_tokens);
-    }
-    return tokens;
-  };
   // Servers of one model read one text, but for its serial number. Others only come near.
   const bool same_text =
       !session.has_own_model(arm) && std::ranges::all_of(session.plan.arms, [&](const Arm& each) {
@@ -123,8 +125,8 @@ std::optional<std::string> unequal_prompts(const Session& session, const std::st
   std::vector<std::optional<int>> lengths(1);
   for (const int length : session.plan.other_prompt_lengths()) lengths.emplace_back(length);
   for (const auto& asked : lengths) {
-    const auto own = longest(arm, asked);
-    const auto base = longest(baseline, asked);
+    const auto own = longest_prompt(session, arm, asked);
+    const auto base = longest_prompt(session, baseline, asked);
     if (!own || !base || std::abs(*own - *base) <= 4 + ((same_text ? 0.02 : 0.12) * *base))
       continue;
     return fmt::format("{} read a prompt of {} tokens, and {} one of {}", arm, *own, baseline,

@@ -24,6 +24,10 @@ std::string differences_text(const Session& session, const std::string& arm);
 /// alone.
 void note_differences(const Session& session, ArmResult& result);
 
+/// As the engine counted it; `asked` is one of the further --prompt-lengths.
+std::optional<int> longest_prompt(const Session& session, const std::string& arm,
+                                  std::optional<int> asked = std::nullopt);
+
 /// Says so if the arm and the baseline were seen to read prompts of different lengths.
 std::optional<std::string> unequal_prompts(const Session& session, const std::string& arm);
 

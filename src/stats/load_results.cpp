@@ -195,10 +195,13 @@ void judge_pair(const Session& one_level, const LoadResult& baseline, LoadResult
 void follow_arm(Session& session, std::size_t arm) {
   Capacity& capacity = session.capacity.emplace_back(Capacity{session.plan.arms[arm].label});
   const LevelResults* last_decided = nullptr;
+  bool held = true;
   for (const LevelResults& load : session.loads) {
     const LoadResult& result = load.results[arm];
-    if (!result.saturated && reaches(result.attainment.value_or(0), session.plan.percentile))
-      capacity = {result.arm, load.level, result.doubt};
+    // The next level sets the capacity too, by failing.
+    if (held && !result.saturated && !capacity.doubt) capacity.doubt = result.doubt;
+    held = !result.saturated && reaches(result.attainment.value_or(0), session.plan.percentile);
+    if (held) capacity = {result.arm, load.level, result.doubt};
     if (verdict_of(result) == EnergyVerdict::uncertain) continue;
     if (last_decided != nullptr && verdict_of(last_decided->results[arm]) != verdict_of(result)) {
       session.sign_changes.push_back(

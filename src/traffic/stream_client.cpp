@@ -170,6 +170,7 @@ void StreamClient::serve(Connection& connection, bool readable, bool hung_up) {
   const bool urgent = connection.reply && connection.reply->sink().is_urgent();
   if (std::exchange(connection.urgent, urgent) == urgent) return;
   epoll_event event{.events = EPOLLIN | EPOLLRDHUP | EPOLLET, .data = {.ptr = &connection}};
+  if (connection.written < connection.request.size()) event.events |= EPOLLOUT;
   ::epoll_ctl(urgent_events_.get(), urgent ? EPOLL_CTL_ADD : EPOLL_CTL_DEL,
               connection.socket->descriptor(), &event);
 }

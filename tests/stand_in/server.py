@@ -26,6 +26,8 @@ DEFAULTS = {
     "counts_as_it_goes": True,
     # Like Ollama, it ends after this share of what was asked.
     "length_share": 1.0,
+    # It reads no more of a prompt than this.
+    "most_prompt_tokens": 10**9,
     "cached_share": 0.0,
     "context": None,
     "chat_only": False,
@@ -35,6 +37,8 @@ DEFAULTS = {
     # "drop", "no_usage" or "exit".
     "fault_every": 0,
     "fault": "status",
+    # So many of the first such requests wait a second more.
+    "slow_at_first": 0,
     "finishes_cancelled": False,
 }
 
@@ -107,24 +111,32 @@ class Server:
         prompt = asked["messages"][0]["content"] if chat else asked["prompt"]
         self.note("request", prompt=prompt, tokens=asked["max_tokens"], path=path)
         fault = None
-        if asked["max_tokens"] > 16 and script["fault_every"]:
+        if asked["max_tokens"] > 16:
             self.long_requests += 1
-            fault = None if self.long_requests % script["fault_every"] else script["fault"]
+            if script["fault_every"] and self.long_requests % script["fault_every"] == 0:
+                fault = script["fault"]
         if fault == "exit":
             self.draw(0)
             os._exit(3)
         if fault == "status":
             return 500, {"error": {"message": f"=out of <b>memory</b>, {key}"}}
-        self.waiting.append(Request(self, writer, prompt, asked["max_tokens"], chat, fault))
-        self.work.set()
+        request = Request(self, writer, prompt, asked["max_tokens"], chat, fault)
+        if 0 < self.long_requests <= script["slow_at_first"]:
+            asyncio.get_running_loop().call_later(1, self.admit, request)
+        else:
+            self.admit(request)
         return None
+
+    def admit(self, request):
+        self.waiting.append(request)
+        self.work.set()
 
 
 class Request:
     def __init__(self, server, writer, prompt, tokens, chat, fault):
         self.server, self.writer, self.chat, self.fault = server, writer, chat, fault
         self.script = server.script
-        self.prompt_tokens = len(prompt.split())
+        self.prompt_tokens = min(len(prompt.split()), self.script["most_prompt_tokens"])
         self.length = max(1, round(tokens * self.script["length_share"]))
         self.made = 0
         writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")

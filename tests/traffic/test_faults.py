@@ -32,6 +32,7 @@ def test_failed_requests_are_named_and_miss_the_limits(ecocompute, fault, cause)
     assert result["attainment"] == pytest.approx(1 - len(failed) / 30)
     assert result["meets_limits"] is False
     assert measured.session["capacity"][0]["rate"] is None
+    assert cause in measured.session["capacity"][0]["doubt"]
     assert all(cause in row["error"] for row in failed)
     assert cause in measured.warnings
     assert cause in result["withheld"]
@@ -100,6 +101,27 @@ def test_an_arm_that_writes_less_sizes_no_fleet(ecocompute):
     assert measured.at(40, "FP16")["saturated"]
     assert "over 5% apart" in measured.at(40, "AWQ")["withheld"]
     assert "over 5% apart" in ecocompute("optimize", measured.out, "--demand", 40).expect(1).stdout
+
+
+@pytest.mark.parametrize("short", ["FP16", "AWQ"])
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [({"length_share": 0.5}, "tokens a request"), ({"most_prompt_tokens": 64}, "read a prompt")],
+)
+def test_the_arm_that_does_less_is_the_one_ruled_out(ecocompute, gpu, short, script, reason):
+    servers = Servers(ecocompute, **{"FP16": {}, "AWQ": {}} | {short: script | {"watts": 100}})
+    measured = servers.measure(rate=8, arrivals="constant", prompt_tokens=100)
+    answer = ecocompute("optimize", measured.out, "--demand", 8, "--json").expect(0).json
+    assert answer["recommended"]["arm"] != answer["arms"][1]["arm"] == short
+    assert reason in answer["arms"][1]["ruled_out"]
+
+
+def test_no_fleet_is_sized_onto_a_level_that_missed(ecocompute):
+    servers = Servers(ecocompute, FP16={"slow_at_first": 8})
+    measured = servers.measure(rate="4,8", arrivals="constant", duration=3, max_ttft_ms=900)
+    assert [measured.at(rate, "FP16")["meets_limits"] for rate in (4, 8)] == [False, True]
+    ecocompute("optimize", measured.out, "--demand", 16).expect(0)
+    assert "did not hold" in ecocompute("optimize", measured.out, "--demand", 5).expect(1).stdout
 
 
 def test_chunks_that_no_count_explains_are_in_doubt(ecocompute):

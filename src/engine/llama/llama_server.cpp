@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kLlamaServer = "llama-server";
 /// Unless --slots is given, an open loop gets as many as share this many tokens of context.
 constexpr int kSharedContext = 32768;
-/// In the vocabulary of synthetic weights.
+/// As set_vocabulary in workers/llama_cpp/synthetic.cpp has it.
 constexpr int kFirstByteToken = 3;
 
 fs::path find_llama_server(Progress& progress) {
