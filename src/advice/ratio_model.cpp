@@ -7,6 +7,8 @@
 #include <functional>
 #include <map>
 #include <numbers>
+#include <tuple>
+#include <unordered_set>
 
 #include "stats/student_t.hpp"
 
@@ -22,8 +24,8 @@ constexpr double kBalancedLayer = 0.09;
 /// Over a distance of 1.5 in log size a curve may bend.
 constexpr double kBendRate = std::numbers::sqrt3 / 1.5;
 constexpr double kNoiseSd = 0.015;
-/// Beyond this many, rows are learnt through a third of the points, to keep an answer quick.
-constexpr std::size_t kManyRows = 1000;
+/// Beyond this many, cells are learnt through a third of the points, to keep an answer quick.
+constexpr std::size_t kManyCells = 1000;
 
 std::size_t label(std::string_view text, std::size_t within = 1) {
   if (text.empty() || within == 0) return 0;
@@ -201,15 +203,48 @@ GaussianProcess fit(const std::vector<Row>& rows, const std::vector<Point>& poin
   return {terms, values, stated};
 }
 
+/// Rows at one point, each weighted by the inverse of its own variance.
+struct Cell {
+  Point point;
+  double weight = 0;
+  double weighted_sum = 0;
+};
+
+/// Models are kept apart where one of `points` has the model, since only those can learn of it.
+std::vector<Cell> cells_of(const Rows& rows, const std::vector<Point>& points, double noise) {
+  std::unordered_set<std::size_t> models;
+  for (const Point& point : points) models.insert(point.model);
+  std::vector<Cell> cells;
+  using Key = std::tuple<std::size_t, long, long, double, std::size_t, std::size_t, bool>;
+  std::map<Key, std::size_t> places;
+  for (const Row* row : rows) {
+    const Point point = point_of(row->setting);
+    const Key key{point.series,
+                  std::lround(point.log_size / kSameSize),
+                  std::lround(point.memory_share / kSameSize),
+                  point.doublings_of_batch,
+                  point.precision,
+                  models.contains(point.model) ? point.model : 0,
+                  point.own};
+    const auto [place, is_new] = places.try_emplace(key, cells.size());
+    if (is_new) cells.push_back({point});
+    const double weight = 1 / (stated_variance(*row->seen) + (noise / row->weight));
+    cells[place->second].weight += weight;
+    cells[place->second].weighted_sum += weight * row->log_ratio;
+  }
+  return cells;
+}
+
 }  // namespace
 
 RatioModel::RatioModel(const std::vector<Row>& rows, Spread spread)
     : points_(points_of(rows)), process_(fit(rows, points_, spread)) {}
 
-RatioModel::RatioModel(const std::vector<Row>& chosen, Spread spread, const std::vector<Row>& all)
+RatioModel::RatioModel(const std::vector<Row>& chosen, Spread spread, const Rows& all)
     : RatioModel(chosen, spread) {
   if (all.size() <= chosen.size()) return;
-  if (all.size() > kManyRows) {
+  const std::vector<Cell> cells = cells_of(all, points_, process_.variances().back());
+  if (cells.size() > kManyCells) {
     for (std::size_t i = 0; 3 * i < points_.size(); ++i) points_[i] = points_[3 * i];
     points_.resize((points_.size() + 2) / 3);
   }
@@ -217,13 +252,12 @@ RatioModel::RatioModel(const std::vector<Row>& chosen, Spread spread, const std:
   for (const Point& a : points_) {
     for (const Point& b : points_) among.push_back(covariance(a, b));
   }
-  process_.learn_through(among, all.size(), [&](std::size_t number, std::span<double> between) {
-    const Row& row = all[number];
-    const Point point = point_of(row);
+  process_.learn_through(among, cells.size(), [&](std::size_t number, std::span<double> between) {
+    const Cell& cell = cells[number];
     std::ranges::transform(points_, between.begin(),
-                           [&](const Point& other) { return covariance(point, other); });
-    const double noise = stated_variance(*row.seen) + (process_.variances().back() / row.weight);
-    return GaussianProcess::Datum{row.log_ratio, covariance(point, point) + noise};
+                           [&](const Point& other) { return covariance(cell.point, other); });
+    return GaussianProcess::Datum{cell.weighted_sum / cell.weight,
+                                  covariance(cell.point, cell.point) + (1 / cell.weight)};
   });
 }
 

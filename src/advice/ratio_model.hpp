@@ -36,7 +36,7 @@ class RatioModel {
   /// Fitting takes the cube of the number of rows, of which there is at least one.
   RatioModel(const std::vector<Row>& rows, Spread spread);
   /// Takes the variances from `chosen`, and then learns from `all` in time that is linear in them.
-  RatioModel(const std::vector<Row>& chosen, Spread spread, const std::vector<Row>& all);
+  RatioModel(const std::vector<Row>& chosen, Spread spread, const Rows& all);
 
   Prediction predict(const Setting& setting) const;
 

@@ -121,7 +121,7 @@ const RatioModel& Regime::model_for(const Setting& setting, const Series* measur
   auto found = models_.find(focus);
   if (found == models_.end()) {
     const std::vector<Row> fitted = rows_to_fit(series_, focus.first, focus.second);
-    found = models_.try_emplace(focus, fitted, spread_, merged_rows(series_, focus.first)).first;
+    found = models_.try_emplace(focus, fitted, spread_, rows_for(series_, focus.first)).first;
   }
   return found->second;
 }

@@ -47,7 +47,6 @@ class Regime {
  public:
   /// There is at least one row.
   Regime(const RegimeKey& key, const std::vector<Row>& rows);
-  /// The same of some of one vector's rows.
   Regime(const RegimeKey& key, const Rows& rows);
 
   const std::vector<Series>& series() const { return series_; }

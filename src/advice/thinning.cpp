@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <tuple>
 
 namespace ecocompute {
@@ -13,26 +12,30 @@ constexpr double kHeaviestMerged = 4;
 
 bool speaks_for(const Row& row, const Card* card) { return !row.wild || row.setting.card == card; }
 
-/// One row for each precision, batch and size.
+/// One row for each precision, batch, model and size.
 std::vector<Row> merged(const Series& series, const Card* asked) {
-  std::map<std::tuple<std::string_view, int, bool, long>, Row> cells;
+  const auto cell_of = [](const Row& row) {
+    const Setting& of = row.setting;
+    return std::tie(of.batch_size, of.own, of.model.key, of.precision);
+  };
+  std::vector<Row> cells;
+  std::ptrdiff_t first_of_size = 0;
   for (const Row& row : series.rows) {
     if (!speaks_for(row, asked)) continue;
-    const Setting& setting = row.setting;
-    const long size = std::lround(std::log(setting.model.params_b) / kSameSize);
-    const auto [place, is_new] =
-        cells.try_emplace({setting.precision, setting.batch_size, setting.own, size}, row);
-    if (is_new) continue;
-    Row& cell = place->second;
-    cell.weight += row.weight;
-    cell.log_ratio += (row.log_ratio - cell.log_ratio) * row.weight / cell.weight;
+    if (!cells.empty() && size_distance(cells[first_of_size].setting.model.params_b,
+                                        row.setting.model.params_b) > kSameSize)
+      first_of_size = std::ssize(cells);
+    const auto cell =
+        std::ranges::find(cells.begin() + first_of_size, cells.end(), cell_of(row), cell_of);
+    if (cell == cells.end()) {
+      cells.push_back(row);
+      continue;
+    }
+    cell->weight += row.weight;
+    cell->log_ratio += (row.log_ratio - cell->log_ratio) * row.weight / cell->weight;
   }
-  std::vector<Row> rows;
-  for (auto& [key, cell] : cells) {
-    cell.weight = std::min(cell.weight, kHeaviestMerged);
-    rows.push_back(cell);
-  }
-  return rows;
+  for (Row& cell : cells) cell.weight = std::min(cell.weight, kHeaviestMerged);
+  return cells;
 }
 
 void take_evenly(const std::vector<Row>& from, std::size_t most, std::vector<Row>& into) {
@@ -44,9 +47,13 @@ void take_evenly(const std::vector<Row>& from, std::size_t most, std::vector<Row
 
 }  // namespace
 
-std::vector<Row> merged_rows(const std::vector<Series>& all, const Card* card) {
-  std::vector<Row> rows;
-  for (const Series& each : all) std::ranges::move(merged(each, card), std::back_inserter(rows));
+Rows rows_for(const std::vector<Series>& all, const Card* card) {
+  Rows rows;
+  for (const Series& each : all) {
+    for (const Row& row : each.rows) {
+      if (speaks_for(row, card)) rows.push_back(&row);
+    }
+  }
   return rows;
 }
 

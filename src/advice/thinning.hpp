@@ -10,12 +10,11 @@ namespace ecocompute {
 
 inline constexpr std::size_t kMostFittedRows = 120;
 
-/// One for each series, precision, batch and size, with the mean of its repeats. Wild rows count
-/// only on `card`, which may be null.
-std::vector<Row> merged_rows(const std::vector<Series>& all, const Card* card);
+/// Wild rows count only on `card`, which may be null.
+Rows rows_for(const std::vector<Series>& all, const Card* card);
 
-/// Wild rows count only on `card`. All rows if there are few enough. Otherwise repeats are merged,
-/// and the places go first to `series`, then to `card`, then to the rest; either may be null.
+/// All of those if there are few enough. Otherwise repeats are merged, and the places go first to
+/// `series`, then to `card`, then to the rest; either may be null.
 std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
                              const Series* series);
 
