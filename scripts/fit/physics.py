@@ -105,7 +105,8 @@ def batch_cost(s: Setups, c: dict[str, float], batch: Array) -> tuple[Array, Arr
     matrices = (reading ** c["overlap"] + working ** c["overlap"]) ** (1 / c["overlap"])
     attending = cache_gb / (np.minimum(ways, s.kv_heads) * bandwidth * runtime("cache_reach"))
     layer_us = runtime("layer_us") * overhead / vendor
-    layer_us = layer_us + kernel("layer_us", 0) * np.where(mixture, c["mixture_kernels"], 1)
+    sliced = c["mixture_kernels"] * ways ** c["mixture_slicing"]
+    layer_us = layer_us + kernel("layer_us", 0) * np.where(mixture, sliced, 1)
     layer_us = layer_us + mixture * runtime("mixture_us")
     layer_us = layer_us + (s.window == 0) * (1 - s.full_attention) * c["recurrent_us"]
     layer_us = layer_us * (1000 / s.bandwidth_gb_s) ** c["layer_exponent"]

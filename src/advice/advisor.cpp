@@ -164,6 +164,10 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
       for (const std::string& format : physics::usual_formats(engine)) {
         if (mixture || format != "MXFP4") arms.emplace(engine, format);
       }
+      if (is_fixed_in_mxfp4(question, engine)) {
+        std::erase_if(arms, [&](const auto& arm) { return arm.first == engine; });
+        arms.emplace(engine, "MXFP4_MOE");
+      }
     }
   }
   arms.erase({only, canonical_precision(question.baseline, only)});

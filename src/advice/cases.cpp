@@ -17,6 +17,8 @@ constexpr double kDoubtOfUnknownEngine = 0.4;
 constexpr double kDoubtOfOllama = 0.12;
 constexpr double kDoubtOfOldEngine = 0.2;
 constexpr double kDoubtOfTypicalMixture = 0.12;
+/// Its cost against 16 bits was measured only over four cards or more.
+constexpr double kDoubtOfEightBitMixture = 0.15;
 /// In log power: a sensor may or may not count memory that the host shares.
 constexpr double kDoubtOfSharedMemory = 0.3;
 
@@ -92,6 +94,7 @@ Case case_of(const Setup& setup, const Card& card, const Labels& labels,
         steps(setup.cards, 1), steps(setup.rate.value_or(0), 1e-6)})
     workload = (workload * 131) + part;
   const Cost cost = cost_of(setup, constants);
+  const bool unpaired = setup.model.mixture() && setup.kernel.name == "w8a8" && setup.cards < 4;
   const auto size =
       static_cast<std::size_t>(std::lround(10 * std::log(setup.model.params_b * 1e9)));
   return {.cost = cost,
@@ -108,7 +111,8 @@ Case case_of(const Setup& setup, const Card& card, const Labels& labels,
           .paced = setup.rate && !cost.saturated,
           .cards = setup.cards,
           .doubt = std::sqrt(variance),
-          .kernel_doubt = setup.kernel.doubt + (std::sqrt(variance) / 4),
+          .kernel_doubt = setup.kernel.doubt + (std::sqrt(variance) / 4) +
+                          (unpaired ? kDoubtOfEightBitMixture : 0),
           .power_doubt = card.memory_kind == "lpddr" ? kDoubtOfSharedMemory : 0};
 }
 
@@ -137,6 +141,9 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
               .rate = conditions.rate,
               .counts_prompt = conditions.tokens == 0 || (conditions.window != "decode" &&
                                                           conditions.window != "differenced")};
+  if (seen.labels.own && named.memory_gb &&
+      weights_gb(setup.model, setup.kernel.format) > usable_gb(*named.memory_gb, setup.cards))
+    return Residual{.oddity = Residual::Oddity::offloaded};
   if (setup.age == 0 && conditions.engine == "vllm" && flagged(seen, "old_engine")) setup.age = 0.4;
   std::optional<double> seconds;
   if (seen.tokens_per_s) seconds = 1 / *seen.tokens_per_s;
@@ -157,7 +164,11 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
 
   seen.labels.model = facts.key;
   Residual residual{.of = case_of(setup, named, seen.labels, constants), .weight = weight_of(seen)};
-  if (seconds) residual.time = std::log(*seconds / residual.of.cost.seconds);
+  if (seconds) {
+    const double least = seen.labels.own && card == &named ? residual.of.cost.least_seconds : 0;
+    if (*seconds < least) residual.oddity = Residual::Oddity::too_fast;
+    residual.time = std::log(std::max(*seconds, least) / residual.of.cost.seconds);
+  }
   if (seen.joules_per_token)
     residual.energy = std::log(seen.joules_per_token->value() / residual.of.cost.joules);
   if (!std::isfinite(residual.time.value_or(0) + residual.energy.value_or(0))) return std::nullopt;

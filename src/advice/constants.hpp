@@ -49,7 +49,7 @@ class Constants {
   double mixture_kernels = value("mixture_kernels"), hbm_unpacked = value("reach.hbm_unpacked");
   double overlap = value("overlap"), expert_spread = value("expert_spread");
   double layer_exponent = value("layer_exponent"), activation_bytes = value("activation_bytes");
-  double recurrent_us = value("recurrent_us");
+  double recurrent_us = value("recurrent_us"), mixture_slicing = value("mixture_slicing");
   double old_step = value("old.step"), old_sequence = value("old.sequence");
   double python_layer_us = value("python_layer_us");
   double awake_w = value("awake_w");

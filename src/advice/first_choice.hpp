@@ -9,12 +9,12 @@
 
 namespace ecocompute {
 
-/// The least energy among those that fit, keep four bits or more, and are sure to save, giving up
-/// the last of those conditions first. There is at least one answer.
+/// The least energy among those that fit, keep up, keep four bits or more, and are sure to save,
+/// giving up the last of those conditions first. There is at least one answer.
 inline const Advice& first_choice(std::span<const Advice> ranking) {
   return *std::ranges::min_element(ranking, {}, [](const Advice& each) {
     const auto format = physics::format_of(each.question.precision);
-    return std::tuple(each.basis == Basis::none, each.memory.fits == false,
+    return std::tuple(each.basis == Basis::none, each.memory.fits == false, each.saturated,
                       physics::ruins_a_model(each.question.precision), format && format->bits < 4,
                       !each.allow_quant(), each.quantized.joules_per_token);
   });

@@ -69,6 +69,7 @@ std::pair<Generation, const char*> oldest_for(const Format& format, std::string_
   if (tensorrt && format.family == Family::fp4)
     return format.experts_only ? std::pair(hopper, "Hopper") : std::pair(blackwell, "Blackwell");
   if (tensorrt || format.experts_only) return {ampere, "Ampere"};
+  if (precision == "BF16") return {ampere, "Ampere"};
   if (format.family == Family::wide || precision == "GPTQ_INT4") return {volta, "Volta"};
   return {turing, "Turing"};
 }
@@ -85,6 +86,9 @@ void choose_served(Kernel& kernel, std::string_view precision, std::string_view 
   } else if (generation < oldest) {
     kernel.refusal = fmt::format("{} in {} needs an {} card or a newer one", precision, engine,
                                  fmt::format("NVIDIA {}", oldest_name));
+  } else if (engine == "vllm" && card.arch == "blackwell" &&
+             (precision == "W8A8" || precision == "INT8")) {
+    kernel.refusal = "vllm has no INT8 kernels for Blackwell; FP8 is its 8-bit format there";
   }
   if (family == Family::wide) return;
 
@@ -189,7 +193,7 @@ std::vector<std::string> usual_formats(std::string_view engine) {
 
 bool ruins_a_model(std::string_view precision) {
   const auto bits = gguf_bits(precision);
-  return bits && (*bits <= 3 || contains(precision, "Q2_"));
+  return bits && (*bits <= 3.1 || contains(precision, "Q2_"));
 }
 
 }  // namespace ecocompute::physics

@@ -78,6 +78,12 @@ Advice at_context(Advice advice, int context) {
   }
   advice.quantized = longer;
   advice.baseline = at_context(advice.baseline, advice.baseline, advice.question, context);
+  Question held = advice.question;
+  held.prompt_tokens = std::max(held.prompt_tokens, context - held.tokens);
+  advice.memory = memory_for(held, held.precision);
+  advice.baseline_memory = memory_for(held, held.baseline);
+  if (advice.memory.fits == false && !advice.lock)
+    advice.lock = "the weights and that context's cache do not fit";
   advice.basis = Basis::predicted;
   advice.n.reset();
   advice.notes.push_back(

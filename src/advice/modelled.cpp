@@ -28,7 +28,7 @@ bool splits_evenly(const ModelLayout& model, int cards) {
                                                    std::min<double>(model.kv_heads, cards)) == 0;
 }
 
-double busy_share(const Estimate& estimate) {
+double utilization(const Estimate& estimate) {
   return estimate.step_seconds / estimate.of.cost.batch / estimate.seconds;
 }
 
@@ -36,9 +36,9 @@ double busy_share(const Estimate& estimate) {
 std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate& baseline) {
   const std::string& name = advice.question.precision;
   if (advice.question.rate && !arm.saturated && !baseline.saturated) {
-    if (std::max(busy_share(arm), busy_share(baseline)) < 0.2)
+    if (std::max(utilization(arm), utilization(baseline)) < 0.2)
       return "the card mostly waits for requests, and its idle watts dilute the difference";
-    if (busy_share(arm) > 0.8 && arm.step_seconds < baseline.step_seconds) {
+    if (utilization(arm) > 0.8 && arm.step_seconds < baseline.step_seconds) {
       return fmt::format(
           "arrivals keep the card busy either way, and {}'s faster steps make batches smaller",
           name);
@@ -48,6 +48,10 @@ std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate
   const std::string_view after = limit_of(arm.of.cost);
   const double narrower =
       advice.baseline_memory.weights_gb.value_or(1) / advice.memory.weights_gb.value_or(1);
+  if (!advice.question.rate && arm.of.cost.batch > 1.5 * baseline.of.cost.batch)
+    return fmt::format("{} leaves the cache room for more sequences at once", name);
+  if (size_distance(narrower, 1) < 0.05 && arm.kernel.name == baseline.kernel.name)
+    return "both read about as many bytes, with the same kind of kernel";
   if (after == "host" && advice.delta_percent < 0 && narrower > 1)
     return name + " reads fewer bytes, until launching each layer's kernels sets the pace";
   if (after == "host") {
@@ -85,7 +89,7 @@ Modelled::Modelled(const Question& question, std::string_view stack_id,
 std::optional<std::string> Modelled::refusal() const {
   if (arm_ && !arm_->kernel.refusal.empty()) return arm_->kernel.refusal;
   if (baseline_ && !baseline_->kernel.refusal.empty())
-    return "its baseline does not, as " + baseline_->kernel.refusal;
+    return "its baseline cannot, since " + baseline_->kernel.refusal;
   return std::nullopt;
 }
 
@@ -179,6 +183,15 @@ void Modelled::add_details(Advice& advice) const {
         "Your own speeds on this card were used ({} {}). Their energy was not measured.",
         arm.own_speeds, arm.own_speeds == 1 ? "row" : "rows"));
   }
+  if (arm.own_offloaded) {
+    advice.notes.emplace_back(
+        "A row of yours has weights too large for this card, so it ran partly on the host, and is "
+        "left out.");
+  }
+  if (arm.own_too_fast) {
+    advice.notes.emplace_back(
+        "A speed of yours is more than this card's bandwidth allows, and counts as that limit.");
+  }
   if (!arm.kernel.remark.empty()) advice.notes.push_back(arm.kernel.remark);
   if (question.rate) {
     advice.notes.push_back(
@@ -200,7 +213,8 @@ void Modelled::add_details(Advice& advice) const {
     }
   };
   note_limits(question.precision, arm);
-  if (question.baseline != question.precision) note_limits(question.baseline, *baseline_);
+  if (question.baseline != question.precision && advice.baseline_memory.fits != false)
+    note_limits(question.baseline, *baseline_);
   if (is_amd_architecture(question.card.arch))
     advice.notes.emplace_back("No energy was measured on an AMD card, so the intervals are wider.");
 }
@@ -213,8 +227,18 @@ void hold_to_power_limit(Figures& figures, const Question& question) {
   if (figures.watts() > limit_w) figures.tokens_per_s = limit_w / figures.joules_per_token->value();
 }
 
+bool is_fixed_in_mxfp4(const Question& question, std::string_view engine) {
+  return question.facts.key.starts_with("gpt-oss") &&
+         physics::runtime_of(engine) == physics::Runtime::llama_cpp;
+}
+
 void add_warnings(Advice& advice) {
   const Question& question = advice.question;
+  if (is_fixed_in_mxfp4(question, question.engine) && question.precision != "MXFP4_MOE") {
+    advice.notes.emplace_back(
+        "This model's GGUF files keep its experts in MXFP4 whatever they are called, so ask for "
+        "MXFP4; these figures are for weights that are all of this type.");
+  }
   if (physics::ruins_a_model(question.precision)) {
     advice.notes.push_back(fmt::format(
         "Warning: {} ruins most models{}.", question.precision,
@@ -232,7 +256,9 @@ void add_warnings(Advice& advice) {
   if (question.engine == "ollama" && question.batch_size > 1)
     advice.notes.emplace_back("Ollama runs a batch only if OLLAMA_NUM_PARALLEL is that large.");
   const char* cards = question.cards == 1 ? "this card" : "these cards";
-  if (advice.memory.fits == false) {
+  if (!question.card.name.empty() && !question.card.memory_gb) {
+    advice.notes.emplace_back("This card's memory is unknown, so the model may not fit it.");
+  } else if (advice.memory.fits == false) {
     const double needed = advice.memory.weights_gb.value_or(0) + advice.memory.cache_gb;
     advice.notes.push_back(fmt::format(
         "It does not fit {}, and the figures are as if it did. It needs at least {:.0f} such cards "

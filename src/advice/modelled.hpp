@@ -50,4 +50,7 @@ void hold_to_power_limit(Figures& figures, const Question& question);
 /// Notes on what does not fit, and on formats that ruin a model.
 void add_warnings(Advice& advice);
 
+/// Whether the model's experts are in MXFP4 in every file that this engine runs.
+bool is_fixed_in_mxfp4(const Question& question, std::string_view engine);
+
 }  // namespace ecocompute

@@ -30,6 +30,10 @@ double bits_of(const std::string& precision) {
 
 /// Changes the baseline, or failing that the model, until both arms fit. Returns what it changed.
 std::string make_fit(Question& question) {
+  // As it starts by default, a server takes only so much of the card.
+  if (auto& gb = question.card.memory_gb;
+      gb && physics::runtime_of(question.engine) == physics::Runtime::server)
+    *gb *= 0.9;
   const auto fits = [&](const std::string& precision) {
     return memory_for(question, precision).fits != false;
   };
@@ -67,17 +71,27 @@ std::string make_fit(Question& question) {
                  : "on a smaller model, which fits";
 }
 
+/// Servers narrow a 16-bit model to FP8 as they load it; other formats have checkpoints of their
+/// own.
+std::string serving_command(const Question& question, const std::string& model,
+                            const std::string& precision) {
+  std::string weights = precision + "_CHECKPOINT";
+  if (is_16_bit(precision)) weights = shell_quote(model);
+  if (precision == "FP8" && is_16_bit(question.baseline))
+    weights = shell_quote(model) + " --quantization fp8";
+  if (question.cards > 1) weights += fmt::format(" --tensor-parallel-size {}", question.cards);
+  if (question.engine == "vllm") return fmt::format("vllm serve {} --host 127.0.0.1", weights);
+  if (question.engine == "sglang")
+    return fmt::format("python -m sglang.launch_server --model-path {} --port 8000", weights);
+  return "COMMAND THAT SERVES IT";
+}
+
 /// Servers take turns on the card, since two rarely fit it.
-std::string server_arms(const Question& question) {
+std::string server_arms(const Question& question, const std::string& model) {
   std::string flags;
   for (const std::string& label : {question.baseline, question.precision}) {
-    if (question.engine == "ollama") {
-      flags += fmt::format(" --arm {} --arm-model {}", shell_quote(label + "=localhost:11434"),
-                           shell_quote(label + "=TAG"));
-    } else {
-      flags += fmt::format(" --arm {} --arm-start {}", shell_quote(label + "=localhost:8000"),
-                           shell_quote(label + "=COMMAND THAT SERVES IT"));
-    }
+    flags += fmt::format(" --arm {} --arm-start {}", shell_quote(label + "=localhost:8000"),
+                         shell_quote(label + "=" + serving_command(question, model, label)));
   }
   return " --engine openai" + flags;
 }
@@ -101,14 +115,18 @@ std::optional<NextStep> next_step(const Advice& advice) {
   if (const auto& limit = question.power_limit_w)
     changes.push_back(fmt::format("with the card's limit at {:g} W", *limit));
 
-  std::string command =
-      "ecocompute measure --model " + shell_quote(loadable_model(question).value_or("MODEL"));
-  if (find_precision(question.precision) && !question.rate &&
-      engine_of_precision(question.precision) == question.engine) {
-    command += " --precision " + question.precision;
+  const bool ollama = question.engine == "ollama";
+  std::string model = loadable_model(question).value_or("MODEL");
+  if (ollama) model = contains(question.model, ":") ? question.model : "TAG";
+  std::string command = "ecocompute measure --model " + shell_quote(model);
+  if (ollama) command += " --engine ollama";
+  if (ollama ||
+      (find_precision(question.precision) && (!question.rate || question.engine == "llama.cpp") &&
+       engine_of_precision(question.precision) == question.engine)) {
+    command += " --precision " + shell_quote(question.precision);
     if (!is_16_bit(question.baseline)) command += " --baseline " + shell_quote(question.baseline);
   } else {
-    command += server_arms(question);
+    command += server_arms(question, model);
   }
   if (question.rate) {
     command += fmt::format(" --rate {:g}", *question.rate);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "advice/kernels.hpp"
+#include "advice/long_context.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -102,7 +103,10 @@ Advice common_baseline(Question question, const Advisor& advisor) {
 
 std::string why_unscored(const Advice& advice) {
   if (advice.cannot_run) return "It cannot run: " + *advice.cannot_run + ".";
-  if (advice.saturated) return "It cannot keep up with that rate.";
+  if (advice.saturated) {
+    return fmt::format("It cannot keep up with that rate: it serves about {:.2g} a second.",
+                       advice.quantized.tokens_per_s.value_or(0) / advice.question.tokens);
+  }
   if (advice.basis == Basis::none && !advice.notes.empty()) return advice.notes.front();
   if (!advice.delta_percent && advice.basis != Basis::none) return "It is wider than the baseline.";
   return fmt::format("The evidence lacks the energy or the speed of it in {} on such a card.",
@@ -248,6 +252,13 @@ void note_doubts(Optimization& result) {
     result.notes.emplace_back(
         "The figures hold only while there are enough requests to fill the batch.");
   }
+  if (best.batch_size > 1 && best.context > 2 * (question.prompt_tokens + question.tokens) &&
+      best.context <= kShortContext) {
+    result.notes.push_back(fmt::format(
+        "Speed and energy are for {} tokens in and {} out; a context of {} only sizes the memory. "
+        "If your requests fill it, give their lengths.",
+        question.prompt_tokens, question.tokens, best.context));
+  }
   if (result.search.contexts.size() > 1) {
     result.notes.emplace_back(
         "A shorter context always costs less, so name the one that you need.");
@@ -263,6 +274,7 @@ const std::vector<std::string>& objective_names() {
 }
 
 Optimization optimize(Search search, const Advisor& advisor) {
+  const bool left_open = search.question.engine.empty() && search.precisions.empty();
   search.question.engine = engine_for(search, advisor);
   search.question.baseline = canonical_precision(search.question.baseline, search.question.engine);
   search.precisions = precisions_for(search, advisor);
@@ -288,6 +300,13 @@ Optimization optimize(Search search, const Advisor& advisor) {
   result.pareto = pareto_front(feasible);
   result.tied = ties_among(feasible, result.search, advisor);
   if (!feasible.empty()) note_doubts(result);
+  if (feasible.empty() && limits.min_throughput && !result.search.question.rate)
+    result.notes.emplace_back("A larger batch than those tried may give more throughput.");
+  if (left_open && result.search.question.engine == "transformers") {
+    result.notes.emplace_back(
+        "This is for transformers. Name another engine, such as llama.cpp or vllm: they often "
+        "take far less.");
+  }
   return result;
 }
 

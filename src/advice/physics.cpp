@@ -119,12 +119,13 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const double matrices = norm(reading, (step_math / math_reach) + (unpacking / ways), c.overlap);
   const double attending = cache / (cache_ways * gb_s * engine.cache_reach);
   const double recurrent = model.window == 0 ? 1 - model.full_attention : 0;
-  const double layer_us =
-      (((engine.layer_us * overhead / vendor) + (recurrent * c.recurrent_us) +
-        (model.mixture() ? engine.mixture_us + (kernel.layer_us * c.mixture_kernels)
-                         : kernel.layer_us)) *
-       std::pow(1000 / rated_gb_s, c.layer_exponent)) +
-      (std::log2(ways) * link.sync_us * (model.mixture() ? c.mixture_sync : 1));
+  const double format_us =
+      kernel.layer_us *
+      (model.mixture() ? c.mixture_kernels * std::pow(ways, c.mixture_slicing) : 1);
+  const double layer_us = (((engine.layer_us * overhead / vendor) + (recurrent * c.recurrent_us) +
+                            format_us + (model.mixture() ? engine.mixture_us : 0)) *
+                           std::pow(1000 / rated_gb_s, c.layer_exponent)) +
+                          (std::log2(ways) * link.sync_us * (model.mixture() ? c.mixture_sync : 1));
   const double activations_gb = c.activation_bytes * model.query_width * model.layers / 1e9;
   const double passing = (8e-9 * model.query_width * model.layers * (1 - (1 / ways)) / link.gb_s) +
                          (activations_gb / gb_s);

@@ -20,6 +20,7 @@ constexpr double kSdsIn95 = 2.1;
 constexpr double kFastestRunAtARate = 1.05;
 constexpr double kSlowestRunAtARate = 1.2;
 constexpr std::size_t kMostShown = 6;
+constexpr std::size_t kMostChips = 500;
 
 std::string_view engine_family(std::string_view engine) {
   return engine == "ollama" ? "llama.cpp" : engine;
@@ -63,6 +64,7 @@ struct Predictor::Group {
   std::optional<record::Conditions> own;
   int own_speeds = 0;
   bool has_own_energy = false;
+  std::set<Residual::Oddity> oddities;
   std::optional<Residuals> residuals;
 };
 
@@ -111,6 +113,8 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
     if (stored && workload_of(of) != workload) seen.joules_per_token.reset();
     auto residual = residual_of(of, seen, names_, constants());
     if (!residual) return false;
+    group->oddities.insert(residual->oddity);
+    if (residual->oddity == Residual::Oddity::offloaded) return false;
     (seen.labels.own ? residuals : others).push_back(*residual);
     if (seen.labels.own && !group->own) group->own = of;
     if (seen.labels.own && residual->energy) group->has_own_energy = true;
@@ -162,8 +166,8 @@ const Predictor::Group& Predictor::group_for(const Question& question) const {
   ChipKey chip{engine_family(question.engine), question.card.chip};
   if (!by_chip_.contains(chip)) {
     Known found = known_of(chip);
-    // Names that nobody knows share one empty group, so that a server does not keep one for each.
-    if (found.comparisons.empty() && found.measurements.empty() &&
+    // Further names that nobody knows share one empty group, so that a server's memory is bounded.
+    if (by_chip_.size() > kMostChips && found.comparisons.empty() && found.measurements.empty() &&
         !(question.card.bandwidth_gb_s && runtime_of(question.engine)))
       chip = {};
     by_chip_.try_emplace(chip, std::move(found));
@@ -209,6 +213,8 @@ std::optional<Estimate> Predictor::estimate(const Question& question, std::strin
                 .of = case_of(*setup, question.card, labels, constants()),
                 .knows_energy = of_known_kind || group.has_own_energy,
                 .own_speeds = group.own_speeds,
+                .own_offloaded = group.oddities.contains(Residual::Oddity::offloaded),
+                .own_too_fast = group.oddities.contains(Residual::Oddity::too_fast),
                 .learnt = &learnt};
   // Under arrivals, the time that matters is that of a full batch: it says what can be served.
   Case timed = made.of;

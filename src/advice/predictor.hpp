@@ -37,6 +37,9 @@ struct Estimate {
   bool knows_energy = true;
   /// How many of the user's rows with a speed and no energy it learnt from.
   int own_speeds = 0;
+  /// Whether any of the user's rows was so; see Residual::Oddity.
+  bool own_offloaded = false;
+  bool own_too_fast = false;
   const Residuals* learnt = nullptr;
 };
 

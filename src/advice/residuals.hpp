@@ -36,6 +36,9 @@ struct Residual {
   std::optional<double> time;
   std::optional<double> energy;
   double weight = 1;
+  /// A row of the user's that the card alone cannot have given: its weights do not fit, so it tells
+  /// nothing; or it outruns the bandwidth, and counts as reaching it.
+  enum class Oddity : std::uint8_t { none, offloaded, too_fast } oddity = Oddity::none;
 };
 
 struct Normal {

@@ -20,12 +20,16 @@ using Kind = Parameter::Kind;
 constexpr std::size_t kMostTextBytes = 1000;
 
 ParameterTable subject_parameters(const Vocabulary& vocabulary) {
+  std::vector<std::string> architectures = vocabulary.architectures;
+  for (const std::string& arch : known_architectures()) {
+    if (std::ranges::count(architectures, arch) == 0) architectures.push_back(arch);
+  }
   return {
       {"params_b", "params-b", Kind::size, "The model's size in billions of parameters"},
       {"N", "params-b", Kind::size, "Another name for params_b"},
       {"model", "model", Kind::text,
        "A hub id, such as Qwen/Qwen2.5-3B; gives the size if params_b does not"},
-      {"arch", "arch", Kind::text, "The card's architecture", vocabulary.architectures},
+      {"arch", "arch", Kind::text, "The card's architecture", architectures},
       {"gpu", "gpu", Kind::text, "The card, such as RTX 4090; more exact than arch"},
       {"engine", "engine", Kind::text,
        "transformers, llama.cpp, ollama, vllm, sglang or tensorrt-llm; by default the precision's "

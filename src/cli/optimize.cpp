@@ -23,7 +23,9 @@ ExitCode run_optimize(const Arguments& arguments) {
   }
   const Optimization optimization = optimize(search, advisor);
   if (optimization.candidates.empty()) {
-    throw Error(ExitCode::answer_is_no, "there is no evidence to score any of these precisions",
+    throw Error(ExitCode::answer_is_no,
+                search.question.rate ? "none of these precisions is known to serve that rate"
+                                     : "there is no evidence to score any of these precisions",
                 fmt::to_string(fmt::join(optimization.notes, "\n  ")));
   }
   print(arguments.has("json") ? to_text(optimization_to_json(optimization))

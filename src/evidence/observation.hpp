@@ -67,7 +67,7 @@ struct Observation {
   Joules baseline_joules_per_token() const { return joules_per_token / ratio(); }
 };
 
-/// Of a measurement that compares energy.
+/// Appends a measurement that compares energy. A large store makes a second move worth avoiding.
 Observation& add_observation(std::vector<Observation>& rows, record::Measurement&& measurement);
 record::Measurement measurement_of(const Observation& row);
 record::Conditions conditions_of(const Observation& row);

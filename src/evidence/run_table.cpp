@@ -316,7 +316,7 @@ class RunTable {
       notes.push_back(
           fmt::format("rows with no baseline of the same session, engine, stack and conditions: "
                       "{}. Only rows of one file pair, and others give "
-                      "no advice; `ecocompute list --all` shows them",
+                      "no change in energy; `ecocompute list --all` shows them",
                       unpaired_));
     }
   }

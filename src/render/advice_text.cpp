@@ -184,6 +184,7 @@ TableRow ranking_row(const Advice& advice) {
   };
   std::string verdict = replace_all(name_of(advice.recommendation), "_", " ");
   if (physics::ruins_a_model(advice.question.precision)) verdict = "ruins the model";
+  if (advice.saturated) verdict = "cannot keep up";
   if (advice.memory.fits == false) verdict = "does not fit";
   if (advice.cannot_run) verdict = "cannot run";
   return {advice.question.precision,
@@ -216,8 +217,15 @@ std::string engine_ranking(std::span<const Advice> answers) {
   rows.push_back({question.baseline, wide.fits == false ? "baseline; does not fit" : "baseline", "",
                   "", joules_text(best.baseline), speed_text(best.baseline), "", "",
                   wide.weights_gb ? format_figure(*wide.weights_gb, 2) : "", "", "", ""});
-  return fmt::format("{}\n{}{}\n{}", heading, format_table(rows, 4), advice_sentence(best),
-                     settling_line(best));
+  const std::string closing =
+      std::ranges::all_of(answers,
+                          [](const Advice& each) { return each.saturated || each.cannot_run; }) &&
+              best.saturated
+          ? fmt::format("None keeps up with that rate. {} serves about {:.2g} requests a second.\n",
+                        best.question.precision,
+                        best.quantized.tokens_per_s.value_or(0) / question.tokens)
+          : advice_sentence(best) + "\n" + settling_line(best);
+  return fmt::format("{}\n{}{}", heading, format_table(rows, 4), closing);
 }
 
 }  // namespace
@@ -245,12 +253,14 @@ std::string advice_sentence(const Advice& advice) {
   }
   const std::string size = signed_points(std::abs(*advice.delta_percent)).substr(1);
   std::string claim = "may save or cost energy";
-  if (recommend(advice.confidence_interval) == Recommendation::quantize)
-    claim = "may save energy, by runs that decide nothing";
+  const bool weak = advice.recommendation == Recommendation::uncertain &&
+                    recommend(advice.confidence_interval) == Recommendation::quantize;
+  if (weak) claim = "may save energy";
   if (advice.recommendation == Recommendation::quantize) claim = "saves " + size + "% energy";
   if (advice.recommendation == Recommendation::do_not_quantize)
     claim = "costs " + size + "% more energy";
   if (!is_16_bit(question.baseline)) claim += " against " + question.baseline;
+  if (weak) claim += ", by runs that decide nothing";
   return fmt::format("{} {} ({}; {}) {}{}. {}", question.precision, claim,
                      interval_text(*advice.confidence_interval), basis_text(advice), setup,
                      advice.reason.empty() ? "" : ": " + advice.reason, decision(advice));

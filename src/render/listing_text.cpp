@@ -32,13 +32,12 @@ std::string remarks_on(const record::Measurement& row) {
 std::string ListingText::add(const record::Measurement& row) {
   const record::Conditions& of = row.conditions;
   const auto& delta = row.comparison.delta_percent;
-  const bool speed_only = !row.joules_per_token && row.tokens_per_s;
   ++(row.own() ? own_ : published_);
   TableRow& cells = cells_.emplace_back(TableRow{
       of.gpu_model, of.stack_id, of.model, of.precision, conditions_text(of), row.session_id,
       name_of(row.source.origin), of.params_b ? fmt::format("{:.3g}B", *of.params_b) : "",
       std::to_string(of.batch_size), std::to_string(row.n),
-      speed_only ? format_figure(*row.tokens_per_s) : "",
+      row.tokens_per_s ? format_figure(*row.tokens_per_s) : "",
       row.joules_per_token ? format_figure(row.joules_per_token->value()) : "",
       delta ? fmt::format("{:+.1f}%", *delta) : "", remarks_on(row)});
   // One long name would widen every line.

@@ -270,6 +270,84 @@ def test_every_row_of_a_large_store_counts(ecocompute, tmp_path):
     assert delta_with(0) != delta_with(30)
 
 
+def own_speed(gpu, model, precision, speed):
+    return {"gpu": gpu, "model": model, "precision": precision, "tokens_per_s": speed} | {
+        "engine": "llama.cpp"
+    }
+
+
+def test_a_model_that_was_offloaded_says_nothing_of_the_card(ecocompute):
+    before = advise(ecocompute, **GGUF_ON_3090)
+    import_rows(ecocompute, own_speed("RTX 3090", "Llama-3.3-70B", "Q4_K_M", 2.1))
+    after = advise(ecocompute, **GGUF_ON_3090)
+    assert after["tokens_per_s"] == before["tokens_per_s"]
+    assert any("partly on the host" in note for note in after["notes"])
+
+
+def test_a_speed_beyond_the_bandwidth_makes_no_card_frugal(ecocompute):
+    import_rows(ecocompute, own_speed("RTX 3060", LLAMA, "Q4_K_M", 620))
+    answer = advise(ecocompute, **GGUF_ON_3090 | {"gpu": "RTX 3060"})
+    assert answer["tokens_per_s"] < 80 and answer["watts"] > 100
+    assert any("bandwidth allows" in note for note in answer["notes"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        ({"gpu": "T4", "baseline": "BF16"}, "BF16 in vllm needs"),
+        ({"gpu": "B200", "precision": "W8A8"}, "no INT8 kernels"),
+        (GGUF_ON_3090 | {"precision": "IQ3_XXS"}, "ruins"),
+        (GGUF_ON_3090 | {"gpu": "RX 6600", "model": "Llama-3.3-70B"}, "do not fit"),
+        ({"gpu": "H100", "model": "Qwen3-30B-A3B", "precision": "FP8"}, "may cost"),
+    ],
+)
+def test_the_gate_stays_shut(ecocompute, flags, reason):
+    assert reason in gate(ecocompute, **AWQ_ON_4090 | flags)["lock_reason"]
+
+
+def test_a_rate_that_nothing_serves_is_said(ecocompute):
+    flags = as_flags({"gpu": "H100", "model": LLAMA, "engine": "vllm", "rate": 500})
+    assert "None keeps up with that rate" in ecocompute("advise", *flags).expect(0).stdout
+    assert "it serves about" in ecocompute("optimize", *flags).expect(1).stderr
+
+
+def test_gpt_oss_has_one_type_in_ollama(ecocompute):
+    ranking = advise(ecocompute, gpu="4090", model="gpt-oss:20b", engine="ollama", precision=None)
+    assert [each["precision"] for each in ranking] == ["MXFP4_MOE"]
+
+
+def test_the_next_step_uses_the_engine_that_was_asked_about(ecocompute):
+    flags = GGUF_ON_3090 | {"model": "qwen3:32b", "engine": "ollama", "baseline": "Q5_K_M"}
+    assert advise(ecocompute, **flags)["measure_command"] == (
+        "ecocompute measure --model qwen3:32b --engine ollama --precision Q4_K_M --baseline Q5_K_M"
+    )
+    served = advise(ecocompute, gpu="H100", model=LLAMA, engine="vllm", precision="FP8", rate=8)
+    assert f"FP8=vllm serve {LLAMA} --quantization fp8" in served["measure_command"]
+
+
+def repeats(count, model, delta, low, high):
+    stated = {"n": 5, "vs_fp16_pct": delta, "interval_low": low, "interval_high": high}
+    return [
+        SAVING | stated | {"model": model, "session": f"{model}{low}-{i}"} for i in range(count)
+    ]
+
+
+def test_the_order_of_a_large_store_decides_nothing(ecocompute):
+    rows = repeats(1, "acme/a-3b", -30, -75, 96) + repeats(200, "acme/a-3b", -30, -31, -29)
+    intervals = []
+    for ordered in (rows, rows[::-1]):
+        ecocompute.env["ECOCOMPUTE_HOME"] += "-new"
+        import_rows(ecocompute, *ordered)
+        intervals.append(advise(ecocompute, gpu="L40S", model="acme/a-4b")["confidence_interval"])
+    assert intervals[0] == approx(intervals[1], abs=1)
+
+
+def test_many_rows_of_one_model_do_not_drown_another(ecocompute):
+    rows = repeats(10, "acme/b-3b", 30, 29, 31) + repeats(190, "acme/a-3b", -30, -31, -29)
+    import_rows(ecocompute, *rows)
+    assert advise(ecocompute, gpu="L40S", model="acme/b-3b")["recommendation"] == "do_not_quantize"
+
+
 def test_optimize_names_what_it_cannot_tell_apart(ecocompute):
     def best(precisions):
         flags = AWQ_ON_4090 | {"precision": precisions, "batch_size": 1, "json": True}

@@ -136,6 +136,12 @@ def test_the_handshake_agrees_on_a_version(ecocompute, asked, agreed):
     assert reply["result"]["protocolVersion"] == agreed
 
 
+def test_a_configuration_for_an_amd_card(call):
+    asked = {"params_b": 8, "arch": "cdna", "gpu": "MI300X", "engine": "vllm"}
+    (answer,) = call(("recommend_config", asked))
+    assert answer.structured_content["recommended"]["energy_mj_per_token"] > 0
+
+
 def test_an_argument_is_understood_or_refused_by_name(call):
     served = {"params_b": 8, "gpu": "H100", "precision": "AWQ", "batch_size": 32, "cards": 2}
     understood, ranked, misspelt = call(

@@ -92,6 +92,15 @@ def test_optimize_gives_the_commands_answer(server, ecocompute):
     assert server.post("/v1/optimize", asked | {"batches": [4, 1]}).json() == printed
 
 
+def test_a_context_that_cannot_fit_locks_the_gate(server):
+    asked = {"model": "Llama-3.1-70B", "gpu": "H100", "engine": "vllm", "precision": "FP8"}
+    answers = [server.get("/v1/estimate", ctx=ctx, **asked).json() for ctx in (4096, 131072)]
+    assert [(each["fits"], each["eco_gate"]) for each in answers] == [
+        (True, "allow_quant"),
+        (False, "lock_fp16"),
+    ]
+
+
 def test_optimize_defaults(server):
     answer = server.get("/v1/optimize", params_b=70, arch="turing").json()
     assert answer["input"]["grid"]["batches"] == [1, 2, 4, 8, 16, 32]

@@ -41,7 +41,7 @@ Markup advice_form(const std::vector<Observation>& rows) {
 <label>Card <input name="gpu" list="cards" placeholder="RTX 4090" required></label>
 <label>Size or model <input name="params_b" placeholder="7, or Qwen3-8B" required></label>
 <label>Engine <select name="engine"><option value="">the usual one</option>{}</select></label>
-<label>Precision <select name="precision">{}</select></label>
+<label>Precision <select name="precision"><option value="">the usual one</option>{}</select></label>
 <label>Batch size <input name="batch" type="number" min="1" value="1"></label>
 <label>Stack <input name="stack" list="stacks" placeholder="any"></label>
 <details><summary>Baseline, cards, lengths and rate</summary><div>
@@ -54,7 +54,7 @@ Markup advice_form(const std::vector<Observation>& rows) {
 <button>Advise</button><button type="button" id="rank">Rank all formats</button>
 <datalist id="cards">{}</datalist><datalist id="stacks">{}</datalist>
 </form><div id="advice" aria-live="polite"></div>)",
-                           options_of(engines), options_of(precisions, "NF4"),
+                           options_of(engines), options_of(precisions),
                            options_of(precisions, kFp16), options_of(cards), options_of(stacks));
   return section("ask", "Should you quantize?", {}, form);
 }
