@@ -58,7 +58,8 @@ void settle_comparison(record::Measurement& row) {
 
 record::Measurement measurement_in(const Json& report, const ReportFacts& facts) {
   if (facts.gpu.empty() || facts.model_name.empty() || facts.precision.empty()) {
-    throw invalid_input("it lacks the card, the model or the precision");
+    throw invalid_input("it lacks the card, the model or the precision, where a report has them",
+                        "To move listed rows, use `list --format csv`.");
   }
   if (!facts.joules_per_token) throw invalid_input("it has no energy per token");
   if (facts.batch_size.value_or(0) < 1) throw invalid_input("it has no batch size of 1 or more");

@@ -43,6 +43,7 @@ std::vector<CsvColumn> make_run_columns() {
                                "flags",
                                "withheld",
                                "doubtful",
+                               "status",
                                "confidence_interval",
                                "origin",
                                "sensor",

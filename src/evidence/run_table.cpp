@@ -161,9 +161,19 @@ class RunTable {
     return headings.empty() ? "" : "These columns are not understood: " + listed(headings) + ".";
   }
 
+  static bool says_failed(std::string_view word) {
+    return word.starts_with("fail") || word == "error" || word == "invalid" || word == "doubtful" ||
+           word == kWithheld;
+  }
+
   /// A flag that we do not know may be a doubt that we cannot weigh.
   void read_flags(Measurement& row) {
     if (row.has_flag("outlier")) row.add_flag("called_outlier");
+    for (const std::string& flag : std::vector(row.flags)) {
+      const std::string spelt = replace_all(replace_all(flag, "-", "_"), " ", "_");
+      if (!record::doubts_among({spelt}).empty() || spelt == kSuperseded) row.add_flag(spelt);
+      if (says_failed(flag)) row.add_flag(kWithheld);
+    }
     if (is_our_table(table_) || !record::doubts_among(row.flags).empty()) return;
     for (const std::string& flag : row.flags) {
       if (flag != kSyntheticFlag && flag != kMixtureOfExperts && flag != kSuperseded)
@@ -202,6 +212,8 @@ class RunTable {
     if (says_yes(line, "withheld")) row.add_flag(kWithheld);
     if (says_yes(line, "doubtful") && record::doubts_among(row.flags).empty())
       row.add_flag(kWithheld);
+    // A sweep's status is that of the whole cell, whose rows have doubts of their own.
+    if (!table_.has("cell") && says_failed(lower(cell(line, "status")))) row.add_flag(kWithheld);
     if (!row.has_flag(kWithheld)) row.withheld.clear();
     if (options_.stated.as_published && row.source.credit.empty() && !is_our_table(table_))
       row.source.credit = cell(line, "source");

@@ -29,7 +29,7 @@ std::string decode_text(std::string_view bytes, std::string_view origin) {
   std::string text;
   if (append_as_utf8(bytes, encoding, text) != bytes.size() || contains(text, {"\0", 1})) {
     throw unreadable_input(fmt::format("{} is not text, or is cut off", origin),
-                           "Save it as UTF-8 or UTF-16 text.");
+                           "Save it as UTF-8 or UTF-16 text. If it is compressed, unpack it.");
   }
   while (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   if (contains(text, "\r")) unify_line_ends(text);

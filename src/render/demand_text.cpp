@@ -38,6 +38,12 @@ std::vector<std::string> assumptions_of(const Session& session, const Provision&
     if (fleet.passed_over) lines.push_back("A level is left out: " + *fleet.passed_over + ".");
     if (fleet.withheld && !fleet.ruled_out)
       lines.push_back(fmt::format("{} has no verdict: {}.", fleet.arm, *fleet.withheld));
+    if (const auto& around = fleet.watts_around) {
+      lines.push_back(fmt::format(
+          "A replica of {} lies between levels that took {:.0f} and {:.0f} W, and the line between "
+          "them tends to be too low; measure --rate {:.3g}.",
+          fleet.arm, around->low, around->high, *fleet.rate_per_replica));
+    }
     if (!fleet.below_measured || !fleet.watts) continue;
     lines.push_back(fmt::format(
         "A replica of {} would get {:.3g} requests a second, below its lowest measured level. "

@@ -7,6 +7,7 @@
 
 #include "record/names.hpp"
 #include "report/excerpt.hpp"
+#include "report/session_record.hpp"
 
 namespace ecocompute {
 namespace {
@@ -21,6 +22,7 @@ std::string remarks_on(const record::Measurement& row) {
   if (const auto doubts = record::doubts_among(row.flags); !doubts.empty())
     remarks.push_back(fmt::format("doubtful: {}", fmt::join(doubts, ", ")));
   if (record::why_impossible(row)) remarks.emplace_back("impossible, so unused");
+  if (row.has_flag(kSaturatedFlag)) remarks.emplace_back("saturated");
   if (row.has_flag(kSyntheticFlag)) remarks.emplace_back("synthetic weights");
   if (!comparison.baseline.empty() && !is_16_bit(comparison.baseline))
     remarks.push_back("against " + comparison.baseline);

@@ -89,7 +89,8 @@ std::string capacity_clause(const Session& session, std::size_t arm, bool needed
   if (own == base && own == highest) clause += ", the highest measured";
   if (session.capacity[arm].doubt || session.capacity[0].doubt) clause += " (on figures in doubt)";
   if (arm == 0) return clause;
-  if (own == base) return fmt::format("{}, as {} does", clause, baseline);
+  if (own == base)
+    return fmt::format("{}, {} {}{}", clause, own ? "as" : "like", baseline, own ? " does" : "");
   return fmt::format("{} where {} {} {}", clause, baseline, verb, base ? name(*base) : "none");
 }
 
@@ -101,6 +102,19 @@ std::string quality_caveat(const Session& session, const ArmResult& result) {
                      within_quality_limit(quality, limit)
                          ? ""
                          : fmt::format(", over your limit of {:g}%", *limit));
+}
+
+/// Where even the lowest level is saturated, the session shows next to nothing.
+std::string saturation_remedy(const Session& session, std::size_t arm) {
+  if (session.loads.empty() || !session.loads[0].results[arm].saturated) return "";
+  const LoadResult& lowest = session.loads[0].results[arm];
+  const double request_s =
+      lowest.tpot_ms.value_or(Percentiles()).p50 * lowest.mean_output_tokens.value_or(0) / 1e3;
+  if (request_s < session.plan.duration) return " Measure lower rates.";
+  return fmt::format(
+      " A request takes about {:.2g} s, longer than the window, so the server may only have been "
+      "filling. Raise --duration, or lower the rates or --tokens.",
+      request_s);
 }
 
 }  // namespace
@@ -127,6 +141,7 @@ std::string load_caveats(const Session& session, std::size_t arm) {
     if (result.withheld)
       text += fmt::format(" No verdict with {}: {}.", level_text(load.level), *result.withheld);
   }
+  text += saturation_remedy(session, arm);
   if (!session.sensor.present()) text += " Energy was not measured.";
   if (arm == 0) return text;
   if (single) text += " One pair decides nothing; use --repeats 2 or more.";

@@ -116,6 +116,7 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
   fleet.n = std::min(lower.n, upper.n);
   if (lower.watts && upper.watts) {
     fleet.watts = std::lerp(*lower.watts, *upper.watts, levels.share);
+    if (levels.share > 0) fleet.watts_around = {*lower.watts, *upper.watts};
     const double kwh = *fleet.replicas * *fleet.watts * demand.pue * kHoursInYear / 1e3;
     fleet.per_year.kwh = kwh;
     if (demand.price_per_kwh) fleet.per_year.money = kwh * *demand.price_per_kwh;
@@ -148,6 +149,16 @@ bool clearly_less(const std::map<int, double>& watts, const std::map<int, double
   return interval && interval->high < 1;
 }
 
+/// Power bends above the line between two levels, so a lead there must hold at both, or against
+/// the upper one's power.
+bool leads_between_levels(const Fleet& first, const Fleet& other) {
+  if (!first.watts_around || !other.watts) return true;
+  const auto [low, high] = *first.watts_around;
+  return *first.replicas * high < *other.replicas * *other.watts ||
+         (first.replicas == other.replicas && other.watts_around && low < other.watts_around->low &&
+          high < other.watts_around->high);
+}
+
 }  // namespace
 
 Provision provision(const Session& session, const Demand& demand) {
@@ -168,9 +179,10 @@ Provision provision(const Session& session, const Demand& demand) {
   for (const Fleet& other : answer.fleets) {
     if (&other == &first || other.ruled_out) continue;
     // An upper bound may hide a lower figure.
-    const bool beaten =
-        first.watts ? clearly_less(watts[first.arm], watts[other.arm]) && !other.below_measured
-                    : first.replicas < other.replicas;
+    const bool beaten = first.watts
+                            ? clearly_less(watts[first.arm], watts[other.arm]) &&
+                                  !other.below_measured && leads_between_levels(first, other)
+                            : first.replicas < other.replicas;
     const bool unsure = first.replicas == other.replicas && (first.withheld || other.withheld);
     if (!beaten || unsure) answer.tied_with.push_back(other.arm);
   }

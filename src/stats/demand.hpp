@@ -34,6 +34,8 @@ struct Fleet {
   std::optional<double> rate_per_replica;
   /// Of one replica.
   std::optional<double> watts;
+  /// Those at the levels on either side, if it lies between two.
+  std::optional<Interval> watts_around;
   /// Its rate is under the lowest level, whose power stands in: the figures are upper bounds.
   bool below_measured = false;
   /// The repeats behind it.

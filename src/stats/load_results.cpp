@@ -82,6 +82,19 @@ std::optional<double> short_of_rate(const Session& one_level, const std::string&
   return served / asked;
 }
 
+/// A server a few percent short of its arrivals fills too slowly for one window to show. But its
+/// requests wait longer than they run, and more are missing than chance leaves in flight.
+bool may_fall_behind(const Plan& plan, const LoadResult& result) {
+  if (plan.rates.empty() || !result.requests_per_s || !result.tpot_ms) return false;
+  const double rate = plan.rates.front();
+  const double running_ms = result.tpot_ms->p50 * *result.mean_output_tokens;
+  const double missing =
+      static_cast<double>(result.requests) * (1 - (*result.requests_per_s / rate));
+  return *result.requests_per_s < 0.96 * rate &&
+         result.ttft_ms->p95 - result.ttft_ms->p50 > running_ms &&
+         missing > 3 * std::sqrt(2 * result.n * rate * running_ms / 1e3);
+}
+
 bool wrote_in_window(const Session& one_level, const std::string& arm) {
   return std::ranges::any_of(one_level.runs, [&](const Run& run) {
     return run.arm == arm && run.ok() && run.figures->tokens > 0;
@@ -106,6 +119,10 @@ std::optional<std::string> own_doubt(const Session& one_level, const LoadResult&
     return fmt::format(
         "{} wrote only {:.0f}% of the tokens that the window asked for; raise --duration",
         result.arm, 100 * *share);
+  }
+  if (!result.saturated && may_fall_behind(one_level.plan, result)) {
+    return fmt::format("{} served only {:.3g} requests a second while waits rose; raise --duration",
+                       result.arm, *result.requests_per_s);
   }
   if (result.meets_limits == false &&
       reaches(*result.attainment + traffic.share(&Traffic::missed_by_lag),
@@ -135,6 +152,9 @@ LoadResult result_under_load(const Session& one_level, const Arm& arm) {
   result.tpot_at_percentile_ms = percentile_of(traffic.each(&Traffic::tpot), plan.percentile);
   if (result.requests > 0) {
     result.attainment = traffic.share(&Traffic::met);
+    // Also those of a repeat that seemed to have room, and judged them by what they showed.
+    if (result.saturated)
+      result.attainment = std::min(*result.attainment, 1 - traffic.share(&Traffic::unfinished));
     if (plan.has_limits()) result.meets_limits = reaches(*result.attainment, plan.percentile);
   }
   std::vector<double> lengths = traffic.each(&Traffic::mean_output_tokens);

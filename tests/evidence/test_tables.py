@@ -284,6 +284,8 @@ NO_SURER = {
     "one pair, rounded twice": [PAIR, PAIR | {"joules_per_token": 2.8034, "vs_fp16_pct": -30.2}],
     "one pair, named twice": [PAIR | {"session": "mon"}, PAIR | {"session": "monday"}],
     "called doubtful": [SAVING | {"doubtful": "true"}],
+    "called failed": [SAVING | {"status": "Failed"}],
+    "a flag spelt otherwise": [SAVING | {"flags": "Sign-Only"}],
     "called uncertain": [SAVING | {"recommendation": "uncertain"}],
     "an interval in one cell": [SAVING | {"confidence_interval": "[-60, 20]"}],
     "outside its interval": [SAVING | {"interval_low": 10, "interval_high": 20}],

@@ -218,6 +218,7 @@ def test_the_form_explains_failures_as_text(seen):
 def test_the_form_ranks_and_brings_its_answer_onto_a_phones_screen(seen):
     ranked = seen.form.ranked
     assert "AWQ_INT4 in vllm" in ranked.text and "ruins most models" in ranked.text
+    assert ranked.text.index("Q8_0 in llama.cpp") < ranked.text.index("IQ1_M in llama.cpp")
     assert -1 <= ranked.top < 400
 
 

@@ -88,6 +88,19 @@ def test_requests_that_outlast_the_ramp_leave_the_level_in_doubt(ecocompute):
     assert result["saturated"] or "of the tokens that the window asked for" in result["withheld"]
 
 
+def test_a_request_longer_than_the_window_is_named(ecocompute):
+    measured = Servers(ecocompute, FP16={"step_s": 0.05}).measure(rate=4, tokens=200, duration=3)
+    assert measured.at(4, "FP16")["attainment"] == 0
+    assert "longer than the window" in measured.stdout
+
+
+def test_a_server_just_short_of_its_arrivals_has_no_sure_capacity(ecocompute):
+    servers = Servers(ecocompute, FP16={"slots": 4})
+    measured = servers.measure(rate=21, duration=5, repeats=2, max_ttft_ms=5000)
+    (capacity,) = measured.session["capacity"]
+    assert capacity["rate"] is None or capacity["doubt"]
+
+
 def test_an_arm_that_is_still_filling_gets_no_verdict(ecocompute, gpu):
     # Both are always busy at one power, so neither costs more.
     servers = Servers(ecocompute, FP16={"step_s": 0.02}, AWQ={"step_s": 0.1})

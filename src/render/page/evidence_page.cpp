@@ -98,8 +98,8 @@ Markup evidence_limits(const Observations& rows, const Observations& all) {
       fmt::format("{} of the {} are single runs (n = 1), and {} carry doubts about how they were "
                   "measured; the table's flags say which.",
                   singles, rows.size(), doubtful),
-      "Only paired comparisons at a fixed batch are counted, doubtful ones too. Advice also learns "
-      "from the explorer's other rows, and may differ.",
+      "Only paired comparisons at a fixed batch are counted here, doubtful ones too.",
+      "Advice also learns from the explorer's other rows, and so may differ from these counts.",
       "They are what people happened to measure, so the share that saved is no forecast.",
       "Energy is that of the metered cards or processors, not of the whole machine.",
       "Perplexity was scored on different texts; only its change within one comparison counts."};
