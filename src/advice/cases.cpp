@@ -22,6 +22,8 @@ constexpr double kDoubtOfEightBitMixture = 0.15;
 /// In log power: a sensor may or may not count memory that the host shares.
 constexpr double kDoubtOfSharedMemory = 0.3;
 
+constexpr double kOffloadingSlows = 1.5;
+
 /// The tables' chat and code tasks, whose prompts were not recorded, are longer than ours.
 constexpr int kTabledPrompt = 256;
 
@@ -141,9 +143,6 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
               .rate = conditions.rate,
               .counts_prompt = conditions.tokens == 0 || (conditions.window != "decode" &&
                                                           conditions.window != "differenced")};
-  if (seen.labels.own && named.memory_gb &&
-      weights_gb(setup.model, setup.kernel.format) > usable_gb(*named.memory_gb, setup.cards))
-    return Residual{.oddity = Residual::Oddity::offloaded};
   if (setup.age == 0 && conditions.engine == "vllm" && flagged(seen, "old_engine")) setup.age = 0.4;
   std::optional<double> seconds;
   if (seen.tokens_per_s) seconds = 1 / *seen.tokens_per_s;
@@ -172,6 +171,11 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
   if (seen.joules_per_token)
     residual.energy = std::log(seen.joules_per_token->value() / residual.of.cost.joules);
   if (!std::isfinite(residual.time.value_or(0) + residual.energy.value_or(0))) return std::nullopt;
+  // The size alone does not show it: one name may stand for cards of several sizes.
+  if (seen.labels.own && named.memory_gb &&
+      residual.time.value_or(residual.energy.value_or(0)) > std::log(kOffloadingSlows) &&
+      weights_gb(setup.model, setup.kernel.format) > usable_gb(*named.memory_gb, setup.cards))
+    residual.oddity = Residual::Oddity::offloaded;
   return residual;
 }
 

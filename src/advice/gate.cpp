@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "advice/kernels.hpp"
+#include "advice/modelled.hpp"
 #include "advice/scope.hpp"
 #include "record/stack_id.hpp"
 
@@ -63,6 +64,9 @@ std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_name
                                : "the weights do not fit the cards";
   if (physics::ruins_a_model(question.precision) && !question.max_perplexity_increase)
     return "it ruins most models";
+  if (is_fixed_in_mxfp4(question, question.engine) && !is_16_bit(question.baseline) &&
+      advice.basis != Basis::measured)
+    return "this model's files keep their experts in MXFP4 whatever they are called";
   if (advice.saturated) return "it cannot keep up with that rate";
   if (within_quality_limit(advice.perplexity_delta_percent, question.max_perplexity_increase))
     return std::nullopt;

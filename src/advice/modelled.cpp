@@ -175,6 +175,11 @@ void Modelled::add_details(Advice& advice) const {
   advice.limited_by = limit_of(arm.of.cost);
   advice.reason = reason_for(advice, arm, *baseline_);
   advice.concurrency = arm.of.cost.batch;
+  if (arm.own_offloaded) {
+    advice.notes.emplace_back(
+        "A slow row of yours has weights too large for this card, and seems to have run partly on "
+        "the host. Physics leaves it out.");
+  }
   if (advice.basis == Basis::measured) return;
 
   advice.saturated = arm.saturated;
@@ -182,11 +187,6 @@ void Modelled::add_details(Advice& advice) const {
     advice.notes.push_back(fmt::format(
         "Your own speeds on this card were used ({} {}). Their energy was not measured.",
         arm.own_speeds, arm.own_speeds == 1 ? "row" : "rows"));
-  }
-  if (arm.own_offloaded) {
-    advice.notes.emplace_back(
-        "A row of yours has weights too large for this card, so it ran partly on the host, and is "
-        "left out.");
   }
   if (arm.own_too_fast) {
     advice.notes.emplace_back(
@@ -234,10 +234,10 @@ bool is_fixed_in_mxfp4(const Question& question, std::string_view engine) {
 
 void add_warnings(Advice& advice) {
   const Question& question = advice.question;
-  if (is_fixed_in_mxfp4(question, question.engine) && question.precision != "MXFP4_MOE") {
+  if (is_fixed_in_mxfp4(question, question.engine)) {
     advice.notes.emplace_back(
-        "This model's GGUF files keep its experts in MXFP4 whatever they are called, so ask for "
-        "MXFP4; these figures are for weights that are all of this type.");
+        "This model's GGUF files keep its experts in MXFP4 whatever they are called, and so differ "
+        "little. Figures for any other type are for weights that are all of that type.");
   }
   if (physics::ruins_a_model(question.precision)) {
     advice.notes.push_back(fmt::format(

@@ -24,7 +24,7 @@ ExitCode run_optimize(const Arguments& arguments) {
   const Optimization optimization = optimize(search, advisor);
   if (optimization.candidates.empty()) {
     throw Error(ExitCode::answer_is_no,
-                search.question.rate ? "none of these precisions is known to serve that rate"
+                search.question.rate ? "none of these precisions can be scored at that rate"
                                      : "there is no evidence to score any of these precisions",
                 fmt::to_string(fmt::join(optimization.notes, "\n  ")));
   }

@@ -163,6 +163,7 @@ class RunTable {
 
   static bool says_failed(std::string_view word) {
     return word.starts_with("fail") || word == "error" || word == "invalid" || word == "doubtful" ||
+           word == "oom" || word == "timeout" || word == "crashed" || word == "aborted" ||
            word == kWithheld;
   }
 

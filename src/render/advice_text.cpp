@@ -201,6 +201,19 @@ TableRow ranking_row(const Advice& advice) {
           footprint ? change(footprint->kg_co2) : ""};
 }
 
+std::string closing_lines(std::span<const Advice> answers, const Advice& best) {
+  const auto serves = [](const Advice& each) { return !each.saturated && !each.cannot_run; };
+  if (!best.saturated || std::ranges::any_of(answers, serves))
+    return advice_sentence(best) + "\n" + settling_line(best);
+  const Question& question = best.question;
+  const double own = best.quantized.tokens_per_s.value_or(0) / question.tokens;
+  const double wide = best.baseline.tokens_per_s.value_or(0) / question.tokens;
+  if (wide >= 0.999 * question.rate.value_or(0))
+    return fmt::format("Only {} keeps up with that rate.\n", question.baseline);
+  return fmt::format("None keeps up with that rate. {} serves about {:.2g} requests a second.\n",
+                     wide > own ? question.baseline : question.precision, std::max(wide, own));
+}
+
 std::string engine_ranking(std::span<const Advice> answers) {
   const Question& question = answers[0].question;
   const std::string heading = fmt::format("{}, {}", question.engine, load_text(question));
@@ -217,15 +230,7 @@ std::string engine_ranking(std::span<const Advice> answers) {
   rows.push_back({question.baseline, wide.fits == false ? "baseline; does not fit" : "baseline", "",
                   "", joules_text(best.baseline), speed_text(best.baseline), "", "",
                   wide.weights_gb ? format_figure(*wide.weights_gb, 2) : "", "", "", ""});
-  const std::string closing =
-      std::ranges::all_of(answers,
-                          [](const Advice& each) { return each.saturated || each.cannot_run; }) &&
-              best.saturated
-          ? fmt::format("None keeps up with that rate. {} serves about {:.2g} requests a second.\n",
-                        best.question.precision,
-                        best.quantized.tokens_per_s.value_or(0) / question.tokens)
-          : advice_sentence(best) + "\n" + settling_line(best);
-  return fmt::format("{}\n{}{}", heading, format_table(rows, 4), closing);
+  return fmt::format("{}\n{}{}", heading, format_table(rows, 4), closing_lines(answers, best));
 }
 
 }  // namespace

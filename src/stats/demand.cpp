@@ -74,21 +74,22 @@ std::map<int, double> watts_by_repeat(const Session& session, const Fleet& fleet
   return whole;
 }
 
-/// Says so if the arm wrote or read less than one that it is compared with, which flatters it.
+/// Says so if the arm wrote or read less than another, which flatters it.
 std::optional<std::string> did_less(const Session& session, const LevelResults& load,
                                     std::size_t arm) {
   const Session one_level = at_level(session, load.level);
-  const std::vector<LoadResult>& results = load.results;
-  for (std::size_t other = 1; other < results.size(); ++other) {
-    if (arm != 0 && arm != other) continue;
-    const LoadResult& own = results[arm];
-    const LoadResult& peer = results[other - arm];
+  const LoadResult& own = load.results[arm];
+  const bool wrote_all = !session.workload && own.mean_output_tokens >= session.plan.tokens;
+  const auto read = [&](const LoadResult& of) {
+    return longest_prompt(one_level, of.arm).value_or(0);
+  };
+  for (const LoadResult& other : load.results) {
     std::optional<std::string> unequal;
-    if (own.mean_output_tokens < peer.mean_output_tokens)
-      unequal = unequal_lengths(results[other], results[0]);
-    if (!unequal && !session.workload &&
-        longest_prompt(one_level, own.arm) < longest_prompt(one_level, peer.arm))
-      unequal = unequal_prompts(one_level, results[other].arm);
+    if (!wrote_all && own.mean_output_tokens < other.mean_output_tokens)
+      unequal = unequal_lengths(own, other);
+    // Prompts are held against the baseline's: this arm's is nearer the shorter of the two.
+    if (!unequal && !session.workload && 2 * read(own) < read(other) + read(load.results[0]))
+      unequal = unequal_prompts(one_level, other.arm);
     if (unequal) return unequal;
   }
   return std::nullopt;

@@ -84,14 +84,16 @@ std::optional<double> short_of_rate(const Session& one_level, const std::string&
 
 /// A server a few percent short of its arrivals fills too slowly for one window to show. But its
 /// requests wait longer than they run, and more are missing than chance leaves in flight.
-bool may_fall_behind(const Plan& plan, const LoadResult& result) {
-  if (plan.rates.empty() || !result.requests_per_s || !result.tpot_ms) return false;
+bool may_fall_behind(const Plan& plan, const LoadResult& result, const TrafficOfArm& traffic) {
+  // Bursts leave as many waiting at a server that has room.
+  const bool steady = plan.arrivals == "poisson" || plan.arrivals == "constant";
+  if (plan.rates.empty() || !steady || !result.requests_per_s || !result.tpot_ms) return false;
   const double rate = plan.rates.front();
-  const double running_ms = result.tpot_ms->p50 * *result.mean_output_tokens;
+  const double reading_ms = percentile_of(traffic.each(&Traffic::ttft), 1).value_or(0);
+  const double running_ms = reading_ms + (result.tpot_ms->p50 * *result.mean_output_tokens);
   const double missing =
       static_cast<double>(result.requests) * (1 - (*result.requests_per_s / rate));
-  return *result.requests_per_s < 0.96 * rate &&
-         result.ttft_ms->p95 - result.ttft_ms->p50 > running_ms &&
+  return *result.requests_per_s < 0.96 * rate && result.ttft_ms->p95 - reading_ms > running_ms &&
          missing > 3 * std::sqrt(2 * result.n * rate * running_ms / 1e3);
 }
 
@@ -120,9 +122,10 @@ std::optional<std::string> own_doubt(const Session& one_level, const LoadResult&
         "{} wrote only {:.0f}% of the tokens that the window asked for; raise --duration",
         result.arm, 100 * *share);
   }
-  if (!result.saturated && may_fall_behind(one_level.plan, result)) {
-    return fmt::format("{} served only {:.3g} requests a second while waits rose; raise --duration",
-                       result.arm, *result.requests_per_s);
+  if (!result.saturated && may_fall_behind(one_level.plan, result, traffic)) {
+    return fmt::format(
+        "{} served only {:.3g} requests a second while requests queued; raise --duration",
+        result.arm, *result.requests_per_s);
   }
   if (result.meets_limits == false &&
       reaches(*result.attainment + traffic.share(&Traffic::missed_by_lag),

@@ -284,6 +284,12 @@ def test_a_model_that_was_offloaded_says_nothing_of_the_card(ecocompute):
     assert any("partly on the host" in note for note in after["notes"])
 
 
+def test_a_larger_card_of_that_name_is_not_taken_for_offloading(ecocompute):
+    import_rows(ecocompute, own_speed("RTX 4060 Ti", LLAMA, "Q8_0", 31))
+    answer = advise(ecocompute, **GGUF_ON_3090 | {"gpu": "RTX 4060 Ti"})
+    assert any("own speeds on this card were used" in note for note in answer["notes"])
+
+
 def test_a_speed_beyond_the_bandwidth_makes_no_card_frugal(ecocompute):
     import_rows(ecocompute, own_speed("RTX 3060", LLAMA, "Q4_K_M", 620))
     answer = advise(ecocompute, **GGUF_ON_3090 | {"gpu": "RTX 3060"})
@@ -299,6 +305,10 @@ def test_a_speed_beyond_the_bandwidth_makes_no_card_frugal(ecocompute):
         (GGUF_ON_3090 | {"precision": "IQ3_XXS"}, "ruins"),
         (GGUF_ON_3090 | {"gpu": "RX 6600", "model": "Llama-3.3-70B"}, "do not fit"),
         ({"gpu": "H100", "model": "Qwen3-30B-A3B", "precision": "FP8"}, "may cost"),
+        (
+            GGUF_ON_3090 | {"model": "gpt-oss-20b", "precision": "MXFP4", "baseline": "Q8_0"},
+            "MXFP4",
+        ),
     ],
 )
 def test_the_gate_stays_shut(ecocompute, flags, reason):
@@ -309,6 +319,8 @@ def test_a_rate_that_nothing_serves_is_said(ecocompute):
     flags = as_flags({"gpu": "H100", "model": LLAMA, "engine": "vllm", "rate": 500})
     assert "None keeps up with that rate" in ecocompute("advise", *flags).expect(0).stdout
     assert "it serves about" in ecocompute("optimize", *flags).expect(1).stderr
+    flags = as_flags({"gpu": "4090", "model": "3B", "engine": "transformers", "rate": 0.13})
+    assert "Only FP16 keeps up" in ecocompute("advise", *flags).expect(0).stdout
 
 
 def test_gpt_oss_has_one_type_in_ollama(ecocompute):

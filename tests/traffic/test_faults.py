@@ -129,6 +129,12 @@ def test_the_arm_that_does_less_is_the_one_ruled_out(ecocompute, gpu, short, scr
     assert reason in answer["arms"][1]["ruled_out"]
 
 
+def test_an_arm_that_writes_more_than_was_asked_rules_out_no_other(ecocompute):
+    measured = Servers(ecocompute, FP16={}, AWQ={}, FP8={"length_share": 1.1}).measure(rate=8)
+    answer = ecocompute("optimize", measured.out, "--demand", 8, "--json").expect(0).json
+    assert [arm["ruled_out"] for arm in answer["arms"]] == [None] * 3
+
+
 def test_no_fleet_is_sized_onto_a_level_that_missed(ecocompute):
     servers = Servers(ecocompute, FP16={"slow_at_first": 8})
     measured = servers.measure(rate="4,8", arrivals="constant", duration=3, max_ttft_ms=900)
