@@ -193,9 +193,9 @@ def test_a_demand_past_capacity_takes_replicas_and_interpolates(crossing, ecocom
 
 
 def test_no_arm_wins_between_levels_where_the_sign_changes(crossing, ecocompute):
-    answer = optimize(ecocompute, crossing, 12)
+    answer = optimize(ecocompute, crossing, 6)
     assert len(answer["tied_with"]) == 1
-    assert any("measure --rate 12" in line for line in answer["assumptions"])
+    assert any("measure --rate 6" in line for line in answer["assumptions"])
 
 
 def test_a_demand_below_every_level_is_only_bounded(crossing, ecocompute):
