@@ -3,18 +3,39 @@
 As a command, `fake_server.py PORT LOG` serves until it is stopped, and logs its start.
 """
 
+import contextlib
+import itertools
 import json
 import os
+import random
 import socket
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+def own_ports():
+    """This pytest worker's ports, in turn.
+
+    A port is free until its server starts, so nobody else may be given it meanwhile: workers share
+    none, and all are below 32768, where the kernel begins to hand out its own.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    ports = range(20000 + worker, 32768, workers)
+    # Shuffled, so that two test runs on one machine do not walk in step.
+    yield from itertools.cycle(random.SystemRandom().sample(ports, len(ports)))
+
+
+OWN_PORTS = own_ports()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in itertools.islice(OWN_PORTS, 100):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("100 loopback ports in a row could not be bound")
 
 
 def usage(tokens, **more):
