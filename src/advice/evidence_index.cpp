@@ -1,6 +1,7 @@
 #include "advice/evidence_index.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "advice/predictor.hpp"
 
@@ -51,6 +52,9 @@ EvidenceIndex::EvidenceIndex(std::vector<Observation> observations, Evidence res
   std::map<RegimeKey, Rows> sorted;
   // Working out a regime's key costs more than finding it again.
   std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>, Rows*> places;
+  // Rows share one copy of a name, so that comparing them does not fetch each observation again.
+  std::unordered_set<std::string_view> names;
+  const auto shared = [&](std::string_view name) { return *names.insert(name).first; };
   rows_.reserve(observations_.size());
   for (const Observation& seen : observations_) {
     const Card& card = card_of(seen);
@@ -59,9 +63,9 @@ EvidenceIndex::EvidenceIndex(std::vector<Observation> observations, Evidence res
     const bool mixture = facts.mixture_of_experts || seen.has_flag(kMixtureOfExperts);
     const Setting setting{
         .card = &card,
-        .stack_id = seen.stack_id,
+        .stack_id = shared(seen.stack_id),
         .model = shape_of(facts, nominal_size(facts, seen.params_b.value_or(0)), mixture),
-        .precision = seen.precision,
+        .precision = shared(seen.precision),
         .batch_size = seen.batch_size,
         .own = seen.own(),
         .band = band_of(seen)};

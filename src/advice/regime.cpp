@@ -56,6 +56,24 @@ Interval expected_range(const Rows& rows) {
   return {*middle - std::numbers::ln2, *middle + std::numbers::ln2};
 }
 
+/// Far cheaper to sort than the row itself.
+struct SizedRow {
+  double params_b;
+  const Row* row;
+};
+
+/// Copies, with those outside the `expected` log ratios marked as wild.
+std::vector<Row> rows_by_size(std::vector<SizedRow> members, Interval expected) {
+  std::ranges::stable_sort(members, {}, &SizedRow::params_b);
+  std::vector<Row> rows;
+  rows.reserve(members.size());
+  for (const SizedRow& member : members) {
+    Row& row = rows.emplace_back(*member.row);
+    row.wild = row.log_ratio < expected.low || row.log_ratio > expected.high;
+  }
+  return rows;
+}
+
 }  // namespace
 
 RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
@@ -78,14 +96,16 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
   std::map<std::pair<const Card*, std::string_view>, std::size_t> places;
   const Interval expected = expected_range(rows);
   std::set<std::string_view> lineages;
+  std::vector<std::vector<SizedRow>> members;
   for (const Row* member : rows) {
     const Setting& setting = member->setting;
     const auto [place, is_new] =
         places.try_emplace({setting.card, setting.stack_id}, series_.size());
-    if (is_new) series_.push_back({setting.card, setting.stack_id});
-    Row& row = series_[place->second].rows.emplace_back(*member);
-    row.wild = row.log_ratio < expected.low || row.log_ratio > expected.high;
-    has_wild_rows_ = has_wild_rows_ || row.wild;
+    if (is_new) {
+      series_.push_back({setting.card, setting.stack_id});
+      members.emplace_back();
+    }
+    members[place->second].push_back({setting.model.params_b, member});
     (setting.batch_size == 1 ? single_ : batched_) = true;
     const ModelShape& model = setting.model;
     sizes_ = {std::min(sizes_.low, model.params_b), std::max(sizes_.high, model.params_b)};
@@ -93,9 +113,10 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
   }
   double tame_series = 0;
   std::set<std::string_view> chips;
-  for (Series& series : series_) {
-    std::ranges::stable_sort(series.rows, {},
-                             [](const Row& row) { return row.setting.model.params_b; });
+  for (std::size_t i = 0; i < series_.size(); ++i) {
+    Series& series = series_[i];
+    series.rows = rows_by_size(std::move(members[i]), expected);
+    has_wild_rows_ = has_wild_rows_ || std::ranges::any_of(series.rows, &Row::wild);
     if (std::ranges::all_of(series.rows, &Row::wild)) continue;
     ++tame_series;
     chips.insert(series.card->chip);

@@ -215,14 +215,16 @@ std::vector<StoredRow> RowReader::rows(std::size_t expected) {
   return rows;
 }
 
+// Unlike REPLACE or a plain INSERT, this needs no journal of its own beside the transaction's.
 RowWriter::RowWriter(SQLite::Database& database)
     : database_(database),
       statement_(database,
-                 fmt::format("REPLACE INTO observations ({}) VALUES ({})",
+                 fmt::format("INSERT OR FAIL INTO observations ({}) VALUES ({})",
                              fmt::join(written_columns(), ", "),
                              fmt::join(std::vector(written_columns().size(), '?'), ", "))) {}
 
 std::int64_t RowWriter::write(const record::Measurement& row, std::int64_t id) {
+  if (id != 0) database_.exec(fmt::format("DELETE FROM observations WHERE id = {}", id));
   ColumnWriter writer{statement_};
   writer.put(id == 0 ? std::nullopt : std::optional(id));
   record::for_each_field(writer, row);

@@ -34,6 +34,7 @@ class Records {
 
   Record next() {
     Record record{.line = line_};
+    record.cells.reserve(last_width_);
     for (bool more = true; more;) {
       std::string cell = next_cell(record);
       if (record.cells.size() < kMostCells) {
@@ -45,6 +46,7 @@ class Records {
       if (!rest_.empty()) rest_.remove_prefix(1);
     }
     ++line_;
+    last_width_ = record.cells.size();
     return record;
   }
 
@@ -85,6 +87,7 @@ class Records {
   std::string_view rest_;
   char separator_;
   std::size_t line_ = 1;
+  std::size_t last_width_ = 0;
 };
 
 std::string heading_key(std::string_view heading) {
