@@ -56,24 +56,6 @@ Interval expected_range(const Rows& rows) {
   return {*middle - std::numbers::ln2, *middle + std::numbers::ln2};
 }
 
-/// Far cheaper to sort than the row itself.
-struct SizedRow {
-  double params_b;
-  const Row* row;
-};
-
-/// Copies, with those outside the `expected` log ratios marked as wild.
-std::vector<Row> rows_by_size(std::vector<SizedRow> members, Interval expected) {
-  std::ranges::stable_sort(members, {}, &SizedRow::params_b);
-  std::vector<Row> rows;
-  rows.reserve(members.size());
-  for (const SizedRow& member : members) {
-    Row& row = rows.emplace_back(*member.row);
-    row.wild = row.log_ratio < expected.low || row.log_ratio > expected.high;
-  }
-  return rows;
-}
-
 }  // namespace
 
 RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
@@ -95,28 +77,31 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
       row_count_(rows.size()) {
   std::map<std::pair<const Card*, std::string_view>, std::size_t> places;
   const Interval expected = expected_range(rows);
-  std::set<std::string_view> lineages;
-  std::vector<std::vector<SizedRow>> members;
-  for (const Row* member : rows) {
-    const Setting& setting = member->setting;
-    const auto [place, is_new] =
-        places.try_emplace({setting.card, setting.stack_id}, series_.size());
-    if (is_new) {
-      series_.push_back({setting.card, setting.stack_id});
-      members.emplace_back();
-    }
-    members[place->second].push_back({setting.model.params_b, member});
-    (setting.batch_size == 1 ? single_ : batched_) = true;
-    const ModelShape& model = setting.model;
-    sizes_ = {std::min(sizes_.low, model.params_b), std::max(sizes_.high, model.params_b)};
-    lineages.insert(mixture_of_experts_ ? model.key : lineage_of(model.key));
+  std::vector<std::vector<std::pair<double, const Row*>>> by_size;
+  for (const Row* row : rows) {
+    const Setting& setting = row->setting;
+    const std::size_t place =
+        places.try_emplace({setting.card, setting.stack_id}, by_size.size()).first->second;
+    by_size.resize(places.size());
+    by_size[place].emplace_back(setting.model.params_b, row);
   }
   double tame_series = 0;
   std::set<std::string_view> chips;
-  for (std::size_t i = 0; i < series_.size(); ++i) {
-    Series& series = series_[i];
-    series.rows = rows_by_size(std::move(members[i]), expected);
-    has_wild_rows_ = has_wild_rows_ || std::ranges::any_of(series.rows, &Row::wild);
+  std::set<std::string_view> lineages;
+  for (auto& members : by_size) {
+    std::ranges::stable_sort(members, {}, &std::pair<double, const Row*>::first);
+    const Setting& any = members[0].second->setting;
+    Series& series = series_.emplace_back(Series{any.card, any.stack_id});
+    series.rows.reserve(members.size());
+    for (const auto& [size, member] : members) {
+      Row& row = series.rows.emplace_back(*member);
+      row.wild = row.log_ratio < expected.low || row.log_ratio > expected.high;
+      has_wild_rows_ = has_wild_rows_ || row.wild;
+      (row.setting.batch_size == 1 ? single_ : batched_) = true;
+      sizes_ = {std::min(sizes_.low, size), std::max(sizes_.high, size)};
+      const std::string_view model = row.setting.model.key;
+      lineages.insert(mixture_of_experts_ ? model : lineage_of(model));
+    }
     if (std::ranges::all_of(series.rows, &Row::wild)) continue;
     ++tame_series;
     chips.insert(series.card->chip);

@@ -171,7 +171,7 @@ class RunTable {
   void read_flags(Measurement& row) {
     if (row.has_flag("outlier")) row.add_flag("called_outlier");
     for (const std::string& flag : std::vector(row.flags)) {
-      const std::string spelt = replace_all(replace_all(flag, "-", "_"), " ", "_");
+      const std::string spelt = replace_all(flag, "-", "_");
       if (!record::doubts_among({spelt}).empty() || spelt == kSuperseded) row.add_flag(spelt);
       if (says_failed(flag)) row.add_flag(kWithheld);
     }

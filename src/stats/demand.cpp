@@ -16,6 +16,10 @@
 namespace ecocompute {
 namespace {
 
+std::string with_level(const LevelResults& load, std::string_view reason) {
+  return fmt::format("with {}, {}", level_text(load.level), reason);
+}
+
 /// An arm at one level.
 struct Served {
   double rate = 0;
@@ -39,8 +43,7 @@ std::vector<Served> served_levels(const Session& session, std::size_t arm, Fleet
   for (const LevelResults& load : session.loads) {
     const LoadLevel& level = load.level;
     const LoadResult& result = load.results[arm];
-    if (result.doubt && !result.saturated)
-      fleet.passed_over = fmt::format("with {}, {}", level_text(level), *result.doubt);
+    if (result.doubt && !result.saturated) fleet.passed_over = with_level(load, *result.doubt);
     if (level.amount() > most || result.doubt || !result.requests_per_s) continue;
     served.push_back({level.rate.value_or(*result.requests_per_s), &load, &result});
   }
@@ -125,14 +128,16 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
     by_repeat = watts_by_repeat(session, fleet, levels);
   }
   for (const Served& used : {served.back(), levels.upper, levels.lower}) {
-    const std::string with = "with " + level_text(used.load->level) + ", ";
-    if (!used.held())
-      fleet.ruled_out = with + "it did not hold, though it did at a higher level; measure again";
-    if (const auto less = did_less(session, *used.load, arm)) fleet.ruled_out = with + *less;
+    if (!used.held()) {
+      fleet.ruled_out =
+          with_level(*used.load, "it did not hold, though it did at a higher level; measure again");
+    }
+    if (const auto less = did_less(session, *used.load, arm))
+      fleet.ruled_out = with_level(*used.load, *less);
   }
   for (const Served& used : {levels.upper, levels.lower}) {
     if (const auto& reason = used.result->withheld; reason && !used.load->results[0].doubt)
-      fleet.withheld = fmt::format("with {}, {}", level_text(used.load->level), *reason);
+      fleet.withheld = with_level(*used.load, *reason);
   }
   if (arm > 0 && !within_quality_limit(session.results[arm].perplexity_delta_percent,
                                        plan.max_perplexity_increase)) {
