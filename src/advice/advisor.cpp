@@ -14,6 +14,7 @@
 #include "advice/gate.hpp"
 #include "advice/modelled.hpp"
 #include "advice/scope.hpp"
+#include "core/error.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
@@ -171,6 +172,10 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
     }
   }
   arms.erase({only, canonical_precision(question.baseline, only)});
+  if (arms.empty() && is_fixed_in_mxfp4(question, only)) {
+    throw usage_error("this model's files all keep their experts in MXFP4, so no other type ranks",
+                      "Leave out the baseline, to set it against 16 bits.");
+  }
   return arms;
 }
 

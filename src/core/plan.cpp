@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/error.hpp"
+#include "core/text.hpp"
+
 namespace ecocompute {
 
 std::vector<LoadLevel> Plan::load_levels() const {
@@ -23,6 +26,15 @@ std::size_t Plan::runs_per_arm() const {
   // A trace's own rate is unknown until its file is read.
   if (under_load()) return std::max<std::size_t>(1, rates.size() + concurrencies.size());
   return output_lengths().size() + other_prompt_lengths().size();
+}
+
+std::optional<double> shape_of_arrivals(const std::string& arrivals) {
+  if (arrivals == "poisson") return 1;
+  if (arrivals == "constant" || arrivals == "trace") return std::nullopt;
+  const auto shape = arrivals.starts_with("gamma:") ? parse_number(arrivals.substr(6)) : 0;
+  if (shape >= 0.01 && shape <= 1000) return shape;
+  throw usage_error("--arrivals takes poisson, constant, gamma:K or trace, not '" + arrivals + "'",
+                    "K is from 0.01 to 1000. Lower is burstier, and 1 is Poisson.");
 }
 
 }  // namespace ecocompute

@@ -125,4 +125,8 @@ inline constexpr std::string_view kSyntheticPrefix = "synthetic:";
 /// Random weights in a real model's shape.
 inline bool is_synthetic(std::string_view model) { return model.starts_with(kSyntheticPrefix); }
 
+/// The shape of the gaps' gamma distribution, which is 1 for "poisson"; nothing for "constant" and
+/// "trace". Throws a usage error for any other text.
+std::optional<double> shape_of_arrivals(const std::string& arrivals);
+
 }  // namespace ecocompute

@@ -207,7 +207,9 @@ std::string closing_lines(std::span<const Advice> answers, const Advice& best) {
     return advice_sentence(best) + "\n" + settling_line(best);
   const Question& question = best.question;
   const double own = best.quantized.tokens_per_s.value_or(0) / question.tokens;
-  const double wide = best.baseline.tokens_per_s.value_or(0) / question.tokens;
+  const double wide = best.baseline_memory.fits == false
+                          ? 0
+                          : best.baseline.tokens_per_s.value_or(0) / question.tokens;
   if (wide >= 0.999 * question.rate.value_or(0))
     return fmt::format("Only {} keeps up with that rate.\n", question.baseline);
   return fmt::format("None keeps up with that rate. {} serves about {:.2g} requests a second.\n",

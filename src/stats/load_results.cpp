@@ -86,7 +86,7 @@ std::optional<double> short_of_rate(const Session& one_level, const std::string&
 /// requests wait longer than they run, and more are missing than chance leaves in flight.
 bool may_fall_behind(const Plan& plan, const LoadResult& result, const TrafficOfArm& traffic) {
   // Bursts leave as many waiting at a server that has room.
-  const bool steady = plan.arrivals == "poisson" || plan.arrivals == "constant";
+  const bool steady = !plan.replays_trace() && shape_of_arrivals(plan.arrivals).value_or(1) >= 1;
   if (plan.rates.empty() || !steady || !result.requests_per_s || !result.tpot_ms) return false;
   const double rate = plan.rates.front();
   const double reading_ms = percentile_of(traffic.each(&Traffic::ttft), 1).value_or(0);

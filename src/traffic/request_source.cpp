@@ -4,9 +4,6 @@
 #include <cmath>
 #include <iterator>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-
 namespace ecocompute {
 namespace {
 
@@ -22,15 +19,6 @@ const std::vector<std::string>& plain_words() {
 }
 
 }  // namespace
-
-std::optional<double> shape_of_arrivals(const std::string& arrivals) {
-  if (arrivals == "poisson") return 1;
-  if (arrivals == "constant" || arrivals == "trace") return std::nullopt;
-  const auto shape = arrivals.starts_with("gamma:") ? parse_number(arrivals.substr(6)) : 0;
-  if (shape >= 0.01 && shape <= 1000) return shape;
-  throw usage_error("--arrivals takes poisson, constant, gamma:K or trace, not '" + arrivals + "'",
-                    "K is from 0.01 to 1000. Lower is burstier, and 1 is Poisson.");
-}
 
 LevelTimes level_times(const Plan& plan, const std::vector<WorkloadRow>& rows) {
   LevelTimes times{plan.ramp_s(), plan.ramp_s() + plan.duration};

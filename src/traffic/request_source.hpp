@@ -11,10 +11,6 @@
 
 namespace ecocompute {
 
-/// The shape of the gaps' gamma distribution, which is 1 for "poisson"; nothing for "constant" and
-/// "trace". Throws a usage error for any other text.
-std::optional<double> shape_of_arrivals(const std::string& arrivals);
-
 /// Seconds from a level's start:  ramp | window | drain, at most.
 struct LevelTimes {
   double opens_s = 0;

@@ -323,6 +323,19 @@ def test_a_rate_that_nothing_serves_is_said(ecocompute):
     assert "Only FP16 keeps up" in ecocompute("advise", *flags).expect(0).stdout
 
 
+@pytest.mark.parametrize("rate", [5, 30])
+def test_a_baseline_that_does_not_fit_serves_no_rate(ecocompute, rate):
+    flags = as_flags({"gpu": "T4", "model": "Qwen/Qwen3-8B", "engine": "vllm", "rate": rate})
+    printed = ecocompute("advise", *flags).expect(0).stdout
+    assert "baseline; does not fit" in printed and "None keeps up with that rate" in printed
+    assert "FP16 serves" not in printed
+
+
+def test_gpt_oss_against_its_own_type_has_nothing_to_rank(ecocompute):
+    flags = {"gpu": "4090", "model": "gpt-oss:20b", "engine": "ollama", "baseline": "MXFP4_MOE"}
+    assert "experts in MXFP4" in ecocompute("advise", *as_flags(flags)).expect(64).stderr
+
+
 def test_gpt_oss_has_one_type_in_ollama(ecocompute):
     ranking = advise(ecocompute, gpu="4090", model="gpt-oss:20b", engine="ollama", precision=None)
     assert [each["precision"] for each in ranking] == ["MXFP4_MOE"]

@@ -94,9 +94,10 @@ def test_a_request_longer_than_the_window_is_named(ecocompute):
     assert "longer than the window" in measured.stdout
 
 
-def test_a_server_just_short_of_its_arrivals_has_no_sure_capacity(ecocompute):
+@pytest.mark.parametrize("load", [{"rate": 21}, {"rate": 20, "arrivals": "gamma:1", "seed": 1}])
+def test_a_server_just_short_of_its_arrivals_has_no_sure_capacity(ecocompute, load):
     servers = Servers(ecocompute, FP16={"slots": 4})
-    measured = servers.measure(rate=21, duration=5, repeats=2, max_ttft_ms=5000)
+    measured = servers.measure(**load, duration=5, repeats=2, max_ttft_ms=5000)
     (capacity,) = measured.session["capacity"]
     assert capacity["rate"] is None or capacity["doubt"]
 
