@@ -27,7 +27,7 @@ Json report_of(const Advice& advice) {
               "Measure it: " + settling_command(advice).value_or("ecocompute measure"));
 }
 
-ExitCode run_advise(const Arguments& arguments) {
+ExitCode run_advise(const Arguments& arguments, const Env& /*env*/) {
   std::string format = arguments.text("format").value_or("text");
   if (format == "text" && arguments.has("json")) format = "json";
   const Advisor advisor = advisor_from(arguments);

@@ -16,11 +16,11 @@ bool names_a_file(const std::string& operand) {
          operand.ends_with(".json");
 }
 
-std::vector<Artifact> chosen_artifacts(const std::vector<std::string>& operands) {
+std::vector<Artifact> chosen_artifacts(const std::vector<std::string>& operands, const Env& env) {
   if (operands.size() == 1 && names_a_file(operands[0])) {
     const Sources sources = sources_of_file(operands[0]);
     for (const std::string& credit : sources.other_credits) {
-      ConsoleProgress().note("Some of its rows have no DOI; credit " + credit + ".");
+      env.note("Some of its rows have no DOI; credit " + credit + ".");
     }
     return sources.artifacts;
   }
@@ -33,12 +33,12 @@ std::vector<Artifact> chosen_artifacts(const std::vector<std::string>& operands)
   return artifacts;
 }
 
-ExitCode run_cite(const Arguments& arguments) {
+ExitCode run_cite(const Arguments& arguments, const Env& env) {
   const std::string format =
       arguments.text("format").value_or(arguments.has("json") ? "csl" : "bibtex");
   if (arguments.has("json") && format != "csl")
     throw usage_error("--json and --format " + format + " exclude each other");
-  const std::vector<Artifact> artifacts = chosen_artifacts(arguments.operands);
+  const std::vector<Artifact> artifacts = chosen_artifacts(arguments.operands, env);
   if (format == "csl") {
     print(to_text(citations_as_csl(artifacts)));
   } else {

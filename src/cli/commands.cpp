@@ -43,7 +43,7 @@ std::string command_as_markdown(const Subcommand& command) {
   return text + (rows.empty() ? "\n" : "\n\n|Flag|Meaning|\n|---|---|\n" + rows);
 }
 
-ExitCode run_commands(const Arguments& arguments) {
+ExitCode run_commands(const Arguments& arguments, const Env& /*env*/) {
   Json objects = Json::array();
   std::vector<std::string> sections;
   for (const Subcommand& command : subcommands()) {

@@ -7,7 +7,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_compare(const Arguments& arguments) {
+ExitCode run_compare(const Arguments& arguments, const Env& /*env*/) {
   if (arguments.operands.size() != 2)
     throw usage_error("compare takes two sessions", "Name the earlier one first.");
   const std::string format =

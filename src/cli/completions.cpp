@@ -6,7 +6,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_completions(const Arguments& arguments) {
+ExitCode run_completions(const Arguments& arguments, const Env& /*env*/) {
   const std::string shell = lower(arguments.operands.at(0));
   if (shell == "bash") {
     print(bash_completions(subcommands()));

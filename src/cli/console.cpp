@@ -9,7 +9,6 @@
 
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
-#include "io/paths.hpp"
 #include "io/secrets.hpp"
 
 namespace ecocompute {
@@ -56,26 +55,27 @@ void print_error(const Error& error) {
   write_to_stderr(printable(text));
 }
 
-ConsoleProgress::ConsoleProgress()
-    : terminal_(isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb") {}
+ConsoleLog::ConsoleLog()
+    : terminal_(isatty(STDERR_FILENO) == 1 && Env::system().variable("TERM") != "dumb") {}
 
-void ConsoleProgress::clear_status() {
+void ConsoleLog::clear_status() {
   if (status_shown_) write_to_stderr("\r\033[K");
   status_shown_ = false;
   const std::scoped_lock lock(mutex_);
   status_.clear();
 }
 
-void ConsoleProgress::note(const std::string& line) {
+void ConsoleLog::note(const std::string& line) {
   clear_status();
   const std::scoped_lock lock(mutex_);
   write_to_stderr(as_message(line) + "\n");
   since_output_ = {};
 }
 
-void ConsoleProgress::warn(const std::string& line) { note("warning: " + line); }
+void ConsoleLog::warn(const std::string& line) { note("warning: " + line); }
 
-void ConsoleProgress::status(const std::string& line) {
+void ConsoleLog::status(const std::string& line) {
+  if (line.empty()) return clear_status();
   if (terminal_) {
     write_to_stderr("\r\033[K" + one_line(without_secrets(line)).substr(0, terminal_columns() - 1));
     status_shown_ = true;
@@ -87,7 +87,7 @@ void ConsoleProgress::status(const std::string& line) {
     status_logger_ = std::jthread([this](const std::stop_token& stop) { log_statuses(stop); });
 }
 
-void ConsoleProgress::log_statuses(const std::stop_token& stop) {
+void ConsoleLog::log_statuses(const std::stop_token& stop) {
   std::condition_variable_any never;
   std::unique_lock lock(mutex_);
   while (

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "core/error.hpp"
-#include "core/progress.hpp"
 #include "io/clock.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -21,20 +21,19 @@ void print(std::string_view text);
 void print_error(const Error& error);
 
 /// On a terminal the status is one line, rewritten in place; in a log it is a line now and then.
-class ConsoleProgress : public Progress {
+class ConsoleLog : public Log {
  public:
-  ConsoleProgress();
-  ConsoleProgress(const ConsoleProgress&) = delete;
-  ConsoleProgress& operator=(const ConsoleProgress&) = delete;
-  ~ConsoleProgress() override { clear_status(); }
+  ConsoleLog();
+  ConsoleLog(const ConsoleLog&) = delete;
+  ConsoleLog& operator=(const ConsoleLog&) = delete;
+  ~ConsoleLog() override { clear_status(); }
 
   void note(const std::string& line) override;
   void status(const std::string& line) override;
   void warn(const std::string& line) override;
-  /// Call before printing a result.
-  void clear_status();
 
  private:
+  void clear_status();
   /// Off a terminal, logs the latest status whenever nothing has been written for a while. A thread
   /// does that, since the work may be waiting in one long call.
   void log_statuses(const std::stop_token& stop);
@@ -47,5 +46,7 @@ class ConsoleProgress : public Progress {
   Stopwatch since_output_;
   std::jthread status_logger_;
 };
+
+using ConsoleProgress = ConsoleLog;
 
 }  // namespace ecocompute

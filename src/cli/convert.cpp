@@ -26,7 +26,7 @@ std::vector<Json> only_arm(std::vector<Json> reports, const std::string& arm) {
   return reports;
 }
 
-ExitCode run_convert(const Arguments& arguments) {
+ExitCode run_convert(const Arguments& arguments, const Env& env) {
   const auto target = arguments.text("to");
   if (!target) throw usage_error("--to is missing", "Give --to flat or --to csv.");
   const bool csv = equals_ignoring_case(*target, "csv");
@@ -41,7 +41,6 @@ ExitCode run_convert(const Arguments& arguments) {
   }
   bool as_list = arguments.operands.size() > 1;
   std::vector<Json> reports;
-  ConsoleProgress console;
   SessionDoubts doubts;
   for (const std::string& operand : arguments.operands) {
     const std::string name =
@@ -53,7 +52,7 @@ ExitCode run_convert(const Arguments& arguments) {
     const Conversion conversion =
         csv ? convert_to_rows(document, name) : convert_to_flat(document, name);
     for (const std::string& remark : conversion.remarks)
-      console.note(fmt::format("note: {}: {}", name, remark));
+      env.note(fmt::format("note: {}: {}", name, remark));
     for (const Json& report : conversion.reports) reports.push_back(shareable_document(report));
   }
   if (arm) reports = only_arm(std::move(reports), *arm);

@@ -8,7 +8,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_crossover(const Arguments& arguments) {
+ExitCode run_crossover(const Arguments& arguments, const Env& /*env*/) {
   const Advisor advisor = advisor_from(arguments);
   const std::vector<Crossover> crossovers = advisor.crossovers(setup_from(arguments, advisor));
   Json entries = Json::array();

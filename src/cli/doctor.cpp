@@ -100,11 +100,10 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
                                components_text(diagnosis.engines)));
 }
 
-ExitCode run_doctor(const Arguments& arguments) {
-  catch_interrupts();
-  ConsoleProgress progress;
-  const Diagnosis diagnosis = diagnose(progress);
-  progress.clear_status();
+ExitCode run_doctor(const Arguments& arguments, const Env& env) {
+  catch_interrupts(env.stop_token());
+  const Diagnosis diagnosis = diagnose(env);
+  env.clear_status();
   print(arguments.has("json") ? to_text(diagnosis_json(diagnosis)) : diagnosis_text(diagnosis));
   return ExitCode::done;
 }

@@ -11,19 +11,27 @@ namespace {
 /// Scripts written for the EcoCompute MLCube pick its lines out of a container's log by this.
 constexpr const char* kCubePrefix = "[ecocompute-mlcube] ";
 
-class CubeProgress : public ConsoleProgress {
+/// Puts that prefix before every line.
+class CubeLog : public Log {
  public:
-  void note(const std::string& line) override { ConsoleProgress::note(kCubePrefix + line); }
-  void status(const std::string& line) override { ConsoleProgress::status(kCubePrefix + line); }
+  explicit CubeLog(const Env& next) : next_(next) {}
+
+  void note(const std::string& line) override { next_.note(kCubePrefix + line); }
+  void status(const std::string& line) override {
+    next_.status(line.empty() ? line : kCubePrefix + line);
+  }
   void warn(const std::string& line) override { note("warning: " + line); }
+
+ private:
+  const Env& next_;
 };
 
-ExitCode run_drop_in(const Arguments& arguments) {
+ExitCode run_drop_in(const Arguments& arguments, const Env& env) {
   const DropInSettings settings = drop_in_settings(arguments);
-  catch_interrupts();
-  CubeProgress progress;
-  const Json report = run_energy_estimate(settings, progress);
-  progress.note("Wrote " + (settings.output_dir / kDropInReportName).string());
+  catch_interrupts(env.stop_token());
+  CubeLog log(env);
+  const Json report = run_energy_estimate(settings, env.with_log(log));
+  log.note("Wrote " + (settings.output_dir / kDropInReportName).string());
   print(arguments.has("json") ? to_text(report)
                               : printable(kCubePrefix + drop_in_summary(report) + "\n"));
   return ExitCode::done;

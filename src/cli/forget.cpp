@@ -21,7 +21,7 @@ std::string forgotten_text(const std::string& input, const Forgotten& forgotten)
                             files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "");
 }
 
-ExitCode run_forget(const Arguments& arguments) {
+ExitCode run_forget(const Arguments& arguments, const Env& env) {
   if (arguments.operands.empty() && !arguments.has("session"))
     throw usage_error("forget needs a file, a folder or --session ID");
   ExitCode code = ExitCode::done;
@@ -32,7 +32,7 @@ ExitCode run_forget(const Arguments& arguments) {
       Json& outcome = inputs.emplace_back(
           Json{{"input", input}, {"removed", 0}, {"kept", 0}, {"error", nullptr}});
       try {
-        const Forgotten forgotten = remove(default_store_path(), input);
+        const Forgotten forgotten = remove(env.store_path(), input);
         outcome["removed"] = forgotten.removed;
         outcome["kept"] = forgotten.kept;
         total += forgotten.removed;

@@ -8,7 +8,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_gate(const Arguments& arguments) {
+ExitCode run_gate(const Arguments& arguments, const Env& /*env*/) {
   if (!arguments.has("precision")) {
     throw usage_error("gate needs a --precision", "`ecocompute advise` ranks them all.");
   }

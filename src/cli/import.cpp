@@ -26,10 +26,9 @@ Json to_json(const ImportOutcome& outcome) {
           {"error", outcome.error ? Json(outcome.error->describe()) : Json()}};
 }
 
-ExitCode run_import(const Arguments& arguments) {
+ExitCode run_import(const Arguments& arguments, const Env& env) {
   ExitCode code = ExitCode::done;
   Json outcomes = Json::array();
-  ConsoleProgress progress;
   const ImportOptions options{.as_published = arguments.has("as-published"),
                               .gpu = arguments.text("gpu").value_or(""),
                               .cards = arguments.integer("cards", 1, 4096),
@@ -37,13 +36,12 @@ ExitCode run_import(const Arguments& arguments) {
                               .precision = arguments.text("precision").value_or(""),
                               .engine = arguments.text("engine").value_or("")};
   std::vector<std::string> questions;
-  for (const ImportOutcome& outcome :
-       import_files(default_store_path(), arguments.operands, options)) {
+  for (const ImportOutcome& outcome : import_files(env.store_path(), arguments.operands, options)) {
     outcomes.push_back(to_json(outcome));
     const std::string file = outcome.file.string();
     for (const std::string& reason : outcome.passed_over)
-      progress.note(fmt::format("{}: passed over: {}", file, reason));
-    for (const std::string& note : outcome.notes) progress.note(fmt::format("{}: {}", file, note));
+      env.note(fmt::format("{}: passed over: {}", file, reason));
+    for (const std::string& note : outcome.notes) env.note(fmt::format("{}: {}", file, note));
     if (outcome.error) {
       print_error(*outcome.error);
       code = std::max(code, outcome.error->code());

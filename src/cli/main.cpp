@@ -9,12 +9,13 @@
 
 #include "cli/command_line.hpp"
 #include "cli/console.hpp"
-#include "io/paths.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 namespace {
 
-ExitCode fail(const Error& error) {
+ExitCode fail(const Error& error, const Env& env) {
+  env.clear_status();
   print_error(error);
   return error.code();
 }
@@ -23,7 +24,7 @@ ExitCode fail(const Error& error) {
 /// running.
 void stop_with_parent() {
   constexpr const char* kVariable = "ECOCOMPUTE_STOP_WITH";
-  const auto parent = environment_variable(kVariable);
+  const auto parent = Env::system().variable(kVariable);
   if (!parent) return;
   ::unsetenv(kVariable);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -34,18 +35,22 @@ void stop_with_parent() {
 ExitCode dispatch(int argc, const char* const* argv) {
   occupy_standard_streams();
   stop_with_parent();
+  ConsoleLog console;
+  const Env env = Env::system().with_log(console);
   try {
     const std::vector<Subcommand> commands = subcommands();
     const auto invocation = parse_command_line(commands, argc, argv);
-    return invocation ? invocation->command->run(invocation->arguments) : ExitCode::done;
+    return invocation ? invocation->command->run(invocation->arguments, env) : ExitCode::done;
   } catch (const Error& error) {
-    return fail(error);
+    return fail(error, env);
   } catch (const std::filesystem::filesystem_error& error) {
     return fail(unreadable_input(error.path1().string() + ": " + error.code().message(),
-                                 "Check the path, its permissions and the free space."));
+                                 "Check the path, its permissions and the free space."),
+                env);
   } catch (const std::exception& error) {
     return fail(measurement_failed(std::string("internal fault: ") + error.what(),
-                                   "Please report this, with the command that led to it."));
+                                   "Please report this, with the command that led to it."),
+                env);
   }
 }
 

@@ -23,7 +23,7 @@ fs::path fresh_results_folder() {
   return folder;
 }
 
-ExitCode run_measure(const Arguments& arguments) {
+ExitCode run_measure(const Arguments& arguments, const Env& env) {
   const auto out = arguments.text("out");
   if (out == "") throw usage_error("--out needs a folder");
   if (arguments.has("resume") && !out) {
@@ -39,21 +39,20 @@ ExitCode run_measure(const Arguments& arguments) {
   const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(),
                              .resume = arguments.has("resume"),
                              .store = !arguments.has("no-store")};
-  catch_interrupts();
-  ConsoleProgress progress;
-  const Session session = run_study(arguments, options, progress);
+  catch_interrupts(env.stop_token());
+  const Session session = run_study(arguments, options, env);
 
   const ExitCode code = exit_code_of(session);
   const std::string folder = shell_quote(options.out.string());
   const bool has_page = fs::is_regular_file(options.out / kPageFileName);
-  progress.note(code == ExitCode::done
-                    ? fmt::format("Saved in {}{}\n", folder,
-                                  has_page ? "; report.html there has the charts" : "")
-                    : fmt::format("{} To go on: ecocompute measure --resume --out {}\n",
-                                  code == ExitCode::interrupted
-                                      ? "Interrupted; the finished runs are kept."
-                                      : "The measurement failed, wholly or in part.",
-                                  folder));
+  env.note(code == ExitCode::done
+               ? fmt::format("Saved in {}{}\n", folder,
+                             has_page ? "; report.html there has the charts" : "")
+               : fmt::format("{} To go on: ecocompute measure --resume --out {}\n",
+                             code == ExitCode::interrupted
+                                 ? "Interrupted; the finished runs are kept."
+                                 : "The measurement failed, wholly or in part.",
+                             folder));
   if (arguments.has("json")) {
     print(to_text(session_to_json(session)));
   } else if (code != ExitCode::interrupted) {
@@ -62,7 +61,7 @@ ExitCode run_measure(const Arguments& arguments) {
   if (code == ExitCode::done && !session.sensor.present() && session.plan.arms.size() > 1 &&
       !session.plan.under_load()) {
     const std::string example = "\n" + published_example_text(session);
-    arguments.has("json") ? progress.note(example) : print(example);
+    arguments.has("json") ? env.note(example) : print(example);
   }
   return code;
 }

@@ -11,7 +11,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_optimize(const Arguments& arguments) {
+ExitCode run_optimize(const Arguments& arguments, const Env& /*env*/) {
   const Advisor advisor = advisor_from(arguments);
   const Search search = search_from(arguments, advisor, local_machine());
   for (const std::string& precision : search.precisions) {

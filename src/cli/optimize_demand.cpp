@@ -32,7 +32,8 @@ ExitCode run_demand(const Arguments& arguments) {
 }  // namespace
 
 Subcommand with_demand(Subcommand optimize) {
-  optimize.run = [by_model = optimize.run, others = optimize.flags](const Arguments& arguments) {
+  optimize.run = [by_model = optimize.run, others = optimize.flags](const Arguments& arguments,
+                                                                    const Env& env) {
     const bool by_session = !arguments.operands.empty();
     for (const Flag& flag : by_session ? others : demand_flags()) {
       if (!arguments.has(flag.name) || flag.name == json_flag().name || flag.name == "host-watts")
@@ -43,7 +44,7 @@ Subcommand with_demand(Subcommand optimize) {
           : usage_error("--" + flag.name + " needs a session that was measured under load",
                         "For example: ecocompute optimize SESSION_DIR --demand 20");
     }
-    return by_session ? run_demand(arguments) : by_model(arguments);
+    return by_session ? run_demand(arguments) : by_model(arguments, env);
   };
   optimize.operands = {"SESSION_DIR", "What `measure --rate` wrote, to size a fleet from", 0, 1};
   for (const Flag& flag : demand_flags()) optimize.flags.push_back(flag);

@@ -49,7 +49,7 @@ std::string recut_text(const Json& report, const RecutWindow& window) {
   return text;
 }
 
-ExitCode run_recut(const Arguments& arguments) {
+ExitCode run_recut(const Arguments& arguments, const Env& env) {
   const RecutWindow window = chosen_window(arguments);
   fs::path source = arguments.operands[0];
   if (fs::is_directory(source)) source /= "energy.json";
@@ -59,11 +59,10 @@ ExitCode run_recut(const Arguments& arguments) {
   const auto out = arguments.text("out");
   if (out) write_recut(result, source, *out);
 
-  ConsoleProgress console;
-  for (const std::string& warning : result.warnings) console.warn(warning);
+  for (const std::string& warning : result.warnings) env.warn(warning);
   print(arguments.has("json") ? to_text(result.report) : recut_text(result.report, window));
-  console.note(out ? "Wrote " + (fs::path(*out) / "energy.json").string()
-                   : "Add --out DIR to keep the new report with its traces.");
+  env.note(out ? "Wrote " + (fs::path(*out) / "energy.json").string()
+               : "Add --out DIR to keep the new report with its traces.");
   return ExitCode::done;
 }
 

@@ -79,11 +79,11 @@ fs::path report_file(const Arguments& arguments, bool is_table) {
   return out;
 }
 
-std::string page_of(const Arguments& arguments, const std::vector<fs::path>& sessions) {
-  ConsoleProgress progress;
+std::string page_of(const Arguments& arguments, const std::vector<fs::path>& sessions,
+                    const Env& env) {
   const std::optional<fs::path> tables = arguments.text("evidence");
   return sessions.empty() ? evidence_page(Advisor::from(gather_evidence(tables)))
-                          : sessions_page(sessions, progress);
+                          : sessions_page(sessions, env);
 }
 
 std::vector<std::string> chart_names(const std::vector<StandaloneChart>& charts) {
@@ -103,7 +103,7 @@ std::string chart_named(const std::optional<std::string>& name, const std::strin
                     fmt::format("Choose one of: {}.", fmt::join(chart_names(charts), ", ")));
 }
 
-ExitCode run_report(const Arguments& arguments) {
+ExitCode run_report(const Arguments& arguments, const Env& env) {
   if (arguments.has("evidence") && !arguments.operands.empty()) {
     throw usage_error("--evidence is for the page of the evidence",
                       "Leave it or the sessions out.");
@@ -113,7 +113,7 @@ ExitCode run_report(const Arguments& arguments) {
     std::ranges::move(sessions_at(operand), std::back_inserter(sessions));
   }
   if (arguments.has("list-charts")) {
-    const auto charts = standalone_charts(page_of(arguments, sessions));
+    const auto charts = standalone_charts(page_of(arguments, sessions, env));
     std::vector<TableRow> rows{{"Chart", "Shows"}};
     for (const StandaloneChart& chart : charts) rows.push_back({chart.name, chart.detail});
     print(arguments.has("json") ? to_text(chart_names(charts)) : format_table(rows, 2));
@@ -127,7 +127,7 @@ ExitCode run_report(const Arguments& arguments) {
   std::string text = is_table
                          ? results_tables(page::read_sessions(sessions),
                                           format == "latex" ? Notation::latex : Notation::markdown)
-                         : page_of(arguments, sessions);
+                         : page_of(arguments, sessions, env);
   if (format == "svg") text = chart_named(arguments.text("chart"), text);
   if (out == "-") {
     print(text);
@@ -137,7 +137,7 @@ ExitCode run_report(const Arguments& arguments) {
   if (format == "markdown") text.insert(0, fmt::format("<!-- {} -->\n\n", kMadeByUs));
   const std::size_t bytes = write_user_file(
       out, std::move(text), arguments.has("force") ? Overwrite::anything : Overwrite::only_our_own);
-  ConsoleProgress().note("Wrote " + shell_quote(out.string()));
+  env.note("Wrote " + shell_quote(out.string()));
   if (arguments.has("json")) print(to_text({{"page", out.string()}, {"bytes", bytes}}));
   return ExitCode::done;
 }

@@ -6,7 +6,7 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_schema(const Arguments& arguments) {
+ExitCode run_schema(const Arguments& arguments, const Env& /*env*/) {
   if (!arguments.operands.empty()) {
     print(to_text(built_in_schema(arguments.operands[0])));
     return ExitCode::done;

@@ -8,6 +8,7 @@
 
 #include "core/arguments.hpp"
 #include "core/error.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -23,6 +24,12 @@ struct Operands {
   std::vector<std::string> suggestions;
 };
 
+struct CommandBody : std::function<ExitCode(const Arguments&, const Env&)> {
+  using function::function;
+  CommandBody(ExitCode (*run)(const Arguments&))
+      : function([run](const Arguments& arguments, const Env&) { return run(arguments); }) {}
+};
+
 struct Subcommand {
   std::string name;
   std::string summary;
@@ -30,7 +37,7 @@ struct Subcommand {
   std::vector<Flag> flags;
   /// Shown under the flags in --help.
   std::string examples;
-  std::function<ExitCode(const Arguments&)> run;
+  CommandBody run;
 };
 
 inline Flag json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }

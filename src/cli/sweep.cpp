@@ -43,27 +43,26 @@ SweepOptions sweep_options(const Arguments& arguments) {
           .sbatch = arguments.texts("sbatch")};
 }
 
-ExitCode run_sweep(const Arguments& arguments) {
+ExitCode run_sweep(const Arguments& arguments, const Env& env) {
   check_sweep_flags(arguments);
   const bool json = arguments.has("json");
-  ConsoleProgress progress;
-  Sweep sweep(read_sweep_plan(arguments.operands.at(0)), sweep_options(arguments), progress);
+  Sweep sweep(read_sweep_plan(arguments.operands.at(0)), sweep_options(arguments), env);
   if (arguments.has("dry-run")) {
     sweep.rehearse();
     print(json ? to_text(sweep_to_json(sweep, true)) : rehearsal_text(sweep));
     return ExitCode::done;
   }
-  catch_interrupts();
+  catch_interrupts(env.stop_token());
   if (const auto cell = arguments.text("cell")) {
     const CellStatus status = sweep.run_one(*cell);
-    progress.clear_status();
+    env.clear_status();
     print(json ? to_text(cell_to_json(status)) : printable(cell_line(status)) + "\n");
     if (status.state == CellState::complete || status.state == CellState::dropped)
       return ExitCode::done;
-    return interrupted() ? ExitCode::interrupted : ExitCode::measurement_failed;
+    return env.stop_requested() ? ExitCode::interrupted : ExitCode::measurement_failed;
   }
   arguments.has("merge") ? sweep.merge() : sweep.run();
-  progress.clear_status();
+  env.clear_status();
   print(json ? to_text(sweep_to_json(sweep, false)) : outcome_text(sweep));
   return sweep.exit_code();
 }

@@ -23,7 +23,7 @@ void print_batch(const Batch& batch, bool one_file, bool json, Profile profile) 
   }
 }
 
-ExitCode run_validate(const Arguments& arguments) {
+ExitCode run_validate(const Arguments& arguments, const Env& env) {
   const auto bundle = arguments.text("bundle");
   if (bundle) check_bundle_target(*bundle);
   ValidationOptions options;
@@ -45,7 +45,7 @@ ExitCode run_validate(const Arguments& arguments) {
   if (bundle) {
     const std::string text = bundle_text(write_bundle(batch, *bundle), *bundle);
     if (json) {
-      ConsoleProgress().note(text);
+      env.note(text);
     } else {
       print(text);
     }

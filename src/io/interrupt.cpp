@@ -15,8 +15,11 @@ namespace ecocompute {
 namespace {
 
 std::atomic<std::time_t> first_signal_at{0};
+/// It is never freed, because a signal may come while the process is exiting.
+std::atomic<const StopToken*> signalled_token{nullptr};
 
 void on_signal(int number) {
+  signalled_token.load()->request_stop();
   // `timeout` and some shells deliver one Ctrl-C twice; only a later one means "now".
   const std::time_t now = std::time(nullptr);
   std::time_t first = 0;
@@ -27,7 +30,8 @@ void on_signal(int number) {
 
 }  // namespace
 
-void catch_interrupts() {
+void catch_interrupts(const StopToken& token) {
+  signalled_token = new StopToken(token);
   struct sigaction action{};
   action.sa_handler = on_signal;
   ::sigaction(SIGINT, &action, nullptr);
