@@ -1,1 +1,1 @@
-ecocompute_module(drop_in USES study advice LIBRARIES OpenSSL::Crypto)
+ecocompute_module(drop_in USES study advice)

@@ -1,23 +1,9 @@
 #include "drop_in/share_link.hpp"
 
-#include <openssl/evp.h>
-
-#include <vector>
-
 #include "core/text.hpp"
+#include "io/base64.hpp"
 
 namespace ecocompute {
-namespace {
-
-std::string unpadded_base64url(std::string_view text) {
-  const std::vector<unsigned char> bytes(text.begin(), text.end());
-  std::vector<unsigned char> encoded((4 * (bytes.size() / 3 + 1)) + 1);
-  const int length = EVP_EncodeBlock(encoded.data(), bytes.data(), static_cast<int>(bytes.size()));
-  const std::string standard(encoded.begin(), encoded.begin() + length);
-  return replace_all(replace_all(replace_all(standard, "=", ""), "+", "-"), "/", "_");
-}
-
-}  // namespace
 
 std::optional<std::string> share_link(const Json& report, std::string site) {
   const auto delta = find_number(report, "results/vs_fp16_energy_pct");
@@ -32,7 +18,7 @@ std::optional<std::string> share_link(const Json& report, std::string site) {
                      {"b", find(report, "results/basis")},
                      {"g", find(report, "system_under_test/gpu")}};
   site.erase(site.find_last_not_of('/') + 1);
-  return site + "/?tab=run&overlay=" + unpadded_base64url(trim(to_line(overlay)));
+  return site + "/?tab=run&overlay=" + base64_for_url(trim(to_line(overlay)));
 }
 
 }  // namespace ecocompute

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <vector>
 
 #include "io/interrupt.hpp"
 
@@ -23,10 +24,16 @@ void Sha256::add(std::string_view bytes) {
   EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size());
 }
 
-std::string Sha256::finish() {
+std::string Sha256::finish_as_bytes() {
   std::array<unsigned char, 32> digest{};
   EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  return {digest.begin(), digest.end()};
+}
+
+std::string Sha256::finish() {
+  const std::string bytes = finish_as_bytes();
+  return fmt::format("{:02x}",
+                     fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
 }
 
 std::string sha256(std::string_view bytes) {

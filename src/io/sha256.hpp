@@ -15,8 +15,10 @@ class Sha256 {
  public:
   Sha256();
   void add(std::string_view bytes);
-  /// Call once, after the last add.
+  /// Call this or finish_as_bytes once, after the last add.
   std::string finish();
+  /// The digest's 32 bytes, in place of their hex digits.
+  std::string finish_as_bytes();
 
  private:
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;

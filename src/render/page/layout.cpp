@@ -9,6 +9,7 @@
 #include "embedded/explorer_script.hpp"
 #include "embedded/page_script.hpp"
 #include "embedded/page_style.hpp"
+#include "io/base64.hpp"
 #include "io/sha256.hpp"
 #include "io/user_file.hpp"
 
@@ -17,20 +18,6 @@ namespace {
 
 constexpr double kPhoneWidth = 340;
 constexpr std::size_t kMostTableRows = 1000;
-
-/// Content security policies spell digests in base64.
-std::string digest_in_base64(std::string_view bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string hex = sha256(bytes) + "00";
-  std::string text;
-  for (std::size_t i = 0; i < hex.size(); i += 3) {
-    const std::size_t twelve_bits = std::stoul(hex.substr(i, 3), nullptr, 16);
-    text += {kDigits[twelve_bits / 64], kDigits[twelve_bits % 64]};
-  }
-  text.back() = '=';
-  return text;
-}
 
 /// A sentence as the terminal has it, with `commands` set as code and "n = 4" kept on one line.
 Markup prose(const std::string& sentence) {
@@ -57,10 +44,12 @@ const char* class_of(Span span) {
 std::string whole_page(const std::string& title, const Markup& body, bool has_form) {
   Markup script = Markup::embedded(embedded::page_script);
   script += Markup::embedded(embedded::explorer_script);
+  Sha256 digest;
+  digest.add(script.source());
   const std::string policy = fmt::format(
       "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
       "script-src 'sha256-{}'{}",
-      digest_in_base64(script.source()), has_form ? "; connect-src 'self'" : "");
+      base64(digest.finish_as_bytes()), has_form ? "; connect-src 'self'" : "");
   return html(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><!-- {} -->
 <meta http-equiv="Content-Security-Policy" content="{}">
