@@ -3,7 +3,6 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - cli11=2.7
   - cmake>=3.25
-  - cpp-httplib=0.43
   - cuda-nvml-dev=13.2
   - eigen=5.0
   - fmt=12

@@ -35,7 +35,6 @@ requirements:
     - python 3.12.*
   host:
     - cli11 2.7.*
-    - cpp-httplib 0.43.*
     - eigen 5.0.*
     # The release that pytorch, below, was built against.
     - fmt 12.1.*

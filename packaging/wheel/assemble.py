@@ -28,8 +28,7 @@ Description-Content-Type: text/markdown
 """
 NATIVE = "ecocompute/native"
 OTHER_CODE = re.compile(
-    "ca-cert|cli11|cpp-httplib|eigen|fmt|libboost|libstdcxx-dev|micromamba"
-    "|nlohmann|rapidjson|yaml-cpp"
+    "ca-cert|cli11|eigen|fmt|libboost|libstdcxx-dev|micromamba|nlohmann|rapidjson|yaml-cpp"
 )
 
 

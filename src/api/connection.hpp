@@ -2,13 +2,10 @@
 // by sending or taking one byte now and then.
 #pragma once
 
-#include <sys/types.h>
-
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
-#include <span>
+#include <string>
 #include <string_view>
 
 #include "io/descriptor.hpp"
@@ -22,20 +19,23 @@ class Connection {
 
   /// `socket` does not block. `patience` is the time allowed for each of: staying silent between
   /// requests, sending a request, and taking a response.
-  Connection(Descriptor socket, Clock::duration patience, std::size_t most_request_bytes);
+  Connection(Descriptor socket, std::string peer, Clock::duration patience);
 
-  int socket() const { return socket_.get(); }
+  /// The client's address.
+  const std::string& peer() const { return peer_; }
 
   /// Waits for the first byte of the next request; false if none comes.
   bool begin_request();
-  bool has_unread_bytes() const { return next_ < end_; }
-  /// 0 at the end of the stream; -1 past the deadline or the request's size.
-  ssize_t read(std::span<char> into);
+  /// What has been received and not yet consumed.
+  std::string_view unread() const { return unread_; }
+  void consume(std::size_t count) { unread_.erase(0, count); }
+  /// Waits for more bytes; false at the end of the stream, or past the deadline.
+  bool receive();
   bool timed_out() const { return timed_out_; }
 
   void begin_response();
-  /// Some of `bytes`; -1 past the deadline.
-  ssize_t write(std::string_view bytes);
+  /// False if the client has gone, or does not take all of `bytes` before the deadline.
+  bool send(std::string_view bytes);
 
   /// Lets the client read our last response before the socket closes.
   void finish();
@@ -48,19 +48,15 @@ class Connection {
 
  private:
   bool wait_for(short event);
-  ssize_t fill();
 
   Descriptor socket_;
+  std::string peer_;
   Clock::duration patience_;
-  std::size_t most_request_bytes_;
 
   Clock::time_point deadline_;
-  std::size_t request_bytes_ = 0;
   bool timed_out_ = false;
   /// Outlives a request, as a client may send the next before it has our answer.
-  std::array<char, 4096> buffer_{};
-  std::size_t next_ = 0;
-  std::size_t end_ = 0;
+  std::string unread_;
 
   std::atomic<Clock::time_point> last_served_{Clock::now()};
   std::atomic<bool> idle_{true};

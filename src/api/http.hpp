@@ -1,10 +1,9 @@
-// A request and its response, apart from the library that carries them.
+// A request and its response, as the routes see them.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,8 +15,9 @@ struct HttpRequest {
   std::string method;
   /// Decoded, without the query.
   std::string path;
-  const std::multimap<std::string, std::string>& query;
-  std::string_view body;
+  std::multimap<std::string, std::string> query;
+  /// Empty unless the method is POST.
+  std::string body;
   std::string host;
   /// Of the page that asks. Browsers send it whenever another origin could read the answer.
   std::optional<std::string> origin;

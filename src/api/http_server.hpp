@@ -1,10 +1,11 @@
-// HTTP/1.1 by cpp-httplib, over our own connections: the library's thread pool lets a few slow
-// clients hold every thread, and its timeouts start again with each byte.
+// An HTTP/1.1 server: it listens, and gives each client a thread and a deadline.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "api/http.hpp"
 

@@ -67,12 +67,30 @@ def test_a_byte_now_and_then_gains_no_time(ecocompute):
         assert "1 s" in Reply.read_from(slow).json(408)["error"]
 
 
+def test_a_request_may_come_in_pieces_of_any_size(server):
+    head = b"POST /v1/%65stimate HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with server.socket() as client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for byte in head + b'7\r\n{"N": 7\r\nf\r\n,"arch": "ada"}\r\n0\r\n\r\n':
+            client.sendall(bytes([byte]))
+        assert Reply.read_from(client).json() == server.request("GET", ESTIMATE).json()
+
+
 def test_a_silent_connection_is_closed(ecocompute):
     with Server(ecocompute, "--timeout", 0.2).socket() as silent:
         assert silent.recv(1) == b""
 
 
-@pytest.mark.parametrize("request_bytes", [b"\x16\x03\x01\r\n\r\n", UNFINISHED + b"A: b\r\n" * 999])
+@pytest.mark.parametrize(
+    "request_bytes",
+    [
+        b"\x16\x03\x01\r\n\r\n",
+        UNFINISHED + b"A: b\r\n" * 999,
+        UNFINISHED + b"Transfer-Encoding: gzip\r\n\r\n",
+        UNFINISHED + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\n",
+    ],
+    ids=["TLS", "many fields", "unknown coding", "two lengths"],
+)
 def test_what_is_not_http_is_refused(server, request_bytes):
     with server.socket(request_bytes) as sent:
         assert Reply.read_from(sent).json(400)["error"]
