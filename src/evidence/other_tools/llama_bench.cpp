@@ -61,8 +61,9 @@ bool fits_type(const std::string& type, std::optional<double> bits) {
          (*bits >= kLeastShareOfBits * *nominal && *bits <= *nominal + kMostExtraBits);
 }
 
-void read_model(const Json& fields, const ImportOptions& stated, ToolResult& result) {
-  record::Conditions& of = result.row.conditions;
+void read_model(const Json& fields, const ImportOptions& stated, record::Measurement& row,
+                std::vector<std::string>& notes) {
+  record::Conditions& of = row.conditions;
   std::string file = text_in(fields, "model_filename");
   file.erase(0, file.find_last_of("/\\") + 1);
   if (lower(file).ends_with(".gguf")) file.resize(file.size() - 5);
@@ -74,7 +75,7 @@ void read_model(const Json& fields, const ImportOptions& stated, ToolResult& res
   const std::string label = lower(by_label.model);
   if (contains(label, "moe") || contains(label, ".a") || contains(label, "8x") ||
       facts_from_name(of.model).mixture_of_experts) {
-    result.row.add_flag(kMixtureOfExperts);
+    row.add_flag(kMixtureOfExperts);
   }
 
   std::optional<double> bits;
@@ -95,7 +96,7 @@ void read_model(const Json& fields, const ImportOptions& stated, ToolResult& res
         "its file has {:.1f} bits for each weight, so it is not {}", *bits, excerpt(type));
     if (asked.empty() ? type == by_label.type : type == asked)
       throw invalid_input(doubt, "Give the real format with --precision.");
-    result.notes.push_back(doubt);
+    notes.push_back(doubt);
   }
 }
 
@@ -192,25 +193,24 @@ bool may_stand_for(const std::string& listed, const Card& stated) {
   return !is_amd_architecture(stated.arch) || !is_others;
 }
 
-void read_placement(const Json& fields, const ImportOptions& stated, NameCache& names,
-                    ToolResult& result) {
-  record::Conditions& of = result.row.conditions;
+/// Returns the reason for passing the result over, or null if it is of use.
+const char* read_placement(const Json& fields, const ImportOptions& stated, NameCache& names,
+                           record::Conditions& of, std::vector<std::string>& notes) {
   if (was_meant_for_cpu(fields)) {
     // A CPU's name may hold that of its graphics, and must not pass for them.
     const std::string cpu = text_in(fields, "cpu_info");
     of.gpu_model = trim(cpu.substr(0, std::min(cpu.find(" w/ "), cpu.find(" with "))));
     if (of.gpu_model.empty() || find_card(of.gpu_model)) of.gpu_model = "CPU";
-    result.notes.emplace_back("it ran on the CPU, so it speaks for no card");
-    return;
+    notes.emplace_back("it ran on the CPU, so it speaks for no card");
+    return nullptr;
   }
   const auto all = listed_cards(fields);
   std::vector<std::string> cards =
       cards_in_use(fields, all.value_or(std::vector<std::string>()), names);
   const bool emulated = std::erase_if(cards, is_software_device) > 0 && cards.empty();
   if (emulated || (all && all->empty())) {
-    result.passed_over =
-        "llama-bench found no GPU and ran on the CPU, which --gpu cannot change; check the driver";
-    return;
+    return "llama-bench found no GPU and ran on the CPU, which --gpu cannot change; check the "
+           "driver";
   }
   // It lists integrated graphics too, so the user may choose.
   const Card& asked = names.card(stated.gpu);
@@ -223,7 +223,7 @@ void read_placement(const Json& fields, const ImportOptions& stated, NameCache& 
   std::ranges::sort(cards);
   cards.erase(std::unique(cards.begin(), cards.end()), cards.end());
   of.gpu_model = fmt::to_string(fmt::join(cards, " + "));
-  if (cards.size() > 1) result.notes.emplace_back("it lists unlike cards; --gpu chooses one");
+  if (cards.size() > 1) notes.emplace_back("it lists unlike cards; --gpu chooses one");
   if (!stated.gpu.empty() && cards.size() == 1 && !find_card(of.gpu_model) &&
       may_stand_for(of.gpu_model, asked))
     of.gpu_model.clear();
@@ -235,7 +235,8 @@ void read_placement(const Json& fields, const ImportOptions& stated, NameCache& 
       card.memory_gb && card.memory_kind != "lpddr" &&
       figure_in(fields, "model_size") > ((*card.memory_gb * (1 << 30)) - margin) * of.num_gpus;
   if (overflows || is_split_with_cpu(fields, of, names))
-    result.passed_over = "part of the model may have run on the CPU, so it is not the card's speed";
+    return "part of the model may have run on the CPU, so it is not the card's speed";
+  return nullptr;
 }
 
 std::string llama_options(const Json& fields) {
@@ -252,19 +253,19 @@ std::string llama_options(const Json& fields) {
 
 }  // namespace
 
-ToolResult llama_bench_result(const Json& fields, const ImportOptions& stated, NameCache& names) {
+Intake read_llama_bench_result(const Json& fields, const ImportOptions& stated, NameCache& names) {
   const auto speed = figure_in(fields, "avg_ts");
   const auto prompt = count_in(fields, "n_prompt");
   const auto tokens = count_in(fields, "n_gen");
   const auto depth = count_in(fields, "n_depth");
   if (!speed || (!prompt && !tokens)) throw invalid_input("it has no test and speed");
-  if (!tokens) return {.passed_over = "it times reading a prompt, not writing"};
+  if (!tokens) return {.passed_over = {"it times reading a prompt, not writing"}};
   if (prompt && depth)
-    return {.passed_over = "it times a prompt and its answer as one, at a depth"};
+    return {.passed_over = {"it times a prompt and its answer as one, at a depth"}};
 
   // llama-bench always runs one sequence, and its samples are not separate runs.
-  ToolResult result;
-  record::Measurement& row = result.row;
+  Intake result;
+  record::Measurement& row = result.rows.emplace_back();
   row.conditions = {.engine = "llama.cpp",
                     .options = llama_options(fields),
                     .prompt_tokens = prompt ? prompt : depth,
@@ -276,8 +277,9 @@ ToolResult llama_bench_result(const Json& fields, const ImportOptions& stated, N
   // A shallow clone counts itself as build 1.
   if (const auto build = count_in(fields, "build_number"); build > 1)
     row.conditions.versions = fmt::format("llama.cpp=b{}", *build);
-  read_model(fields, stated, result);
-  read_placement(fields, stated, names, result);
+  read_model(fields, stated, row, result.notes);
+  if (const char* reason = read_placement(fields, stated, names, row.conditions, result.notes))
+    return {.passed_over = {reason}};
   return result;
 }
 

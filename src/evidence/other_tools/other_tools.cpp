@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/text.hpp"
 #include "evidence/other_tools/tool_result.hpp"
@@ -34,18 +35,17 @@ bool is_tools_json(std::string_view text) {
   return has_json_key(text, "avg_ts") || has_json_key(text, "output_throughput");
 }
 
-void supply_card(const ImportOptions& stated, NameCache& names, ToolResult& result) {
-  record::Conditions& of = result.row.conditions;
+void supply_card(const ImportOptions& stated, NameCache& names, record::Conditions& of,
+                 std::vector<std::string>& notes) {
   const TypedCard typed = read_typed_card(stated.gpu);
   if (of.gpu_model.empty()) {
     of.gpu_model = typed.name;
     if (typed.count && !stated.cards) of.num_gpus = *typed.count;
   } else if (!stated.gpu.empty() && names.card(typed.name).id != names.card(of.gpu_model).id) {
-    result.notes.push_back(
-        fmt::format("it names '{}', so --gpu is not used", excerpt(of.gpu_model)));
+    notes.push_back(fmt::format("it names '{}', so --gpu is not used", excerpt(of.gpu_model)));
   }
   if (stated.cards && *stated.cards != of.num_gpus)
-    result.notes.push_back(fmt::format("it counts {}, so --cards is not used", of.num_gpus));
+    notes.push_back(fmt::format("it counts {}, so --cards is not used", of.num_gpus));
 }
 
 /// A server's name for its model may be any word, so the user's stands if the sizes agree.
@@ -70,16 +70,16 @@ bool needs_several_cards(const record::Conditions& of, NameCache& names) {
 }
 
 /// Throws, naming every flag that is still needed.
-void supply_the_rest(const ImportOptions& stated, NameCache& names, ToolResult& result) {
-  record::Conditions& of = result.row.conditions;
-  supply_card(stated, names, result);
+void supply_the_rest(const ImportOptions& stated, NameCache& names, record::Conditions& of,
+                     std::vector<std::string>& notes) {
+  supply_card(stated, names, of, notes);
   supply_model(stated.model, names, of);
   const std::string asked = canonical_precision(stated.precision, of.engine);
   of.precision = canonical_precision(of.precision, of.engine);
   if (!asked.empty() && asked != of.precision)
-    result.notes.push_back(fmt::format("it is {}, so --precision is not used", of.precision));
+    notes.push_back(fmt::format("it is {}, so --precision is not used", of.precision));
   if (!stated.engine.empty() && canonical_engine(stated.engine) != of.engine)
-    result.notes.push_back(fmt::format("it is from {}, so --engine is not used", of.engine));
+    notes.push_back(fmt::format("it is from {}, so --engine is not used", of.engine));
 
   std::vector<const char*> needed;
   if (of.gpu_model.empty()) needed.push_back("--gpu NAME");
@@ -92,7 +92,7 @@ void supply_the_rest(const ImportOptions& stated, NameCache& names, ToolResult& 
     throw invalid_input("it does not say what it was measured on",
                         fmt::format("Give {}.", fmt::join(needed, ", ")));
   }
-  if (of.num_gpus == 0) result.notes.emplace_back("one card is assumed; else give --cards");
+  if (of.num_gpus == 0) notes.emplace_back("one card is assumed; else give --cards");
   of.num_gpus = std::max(of.num_gpus, 1);
 }
 
@@ -114,20 +114,19 @@ Intake intake_of_tool(std::string_view text, const std::string& origin,
   std::map<std::string, int> passed_over;
   for (std::size_t i = 0; i < results.size(); ++i) {
     try {
-      ToolResult result = results[i].contains("avg_ts")
-                              ? llama_bench_result(results[i], options.stated, names)
-                              : serving_result(results[i], options.stated);
-      if (!result.passed_over.empty()) {
-        ++passed_over[result.passed_over];
+      Intake one = results[i].contains("avg_ts")
+                       ? read_llama_bench_result(results[i], options.stated, names)
+                       : read_serving_result(results[i], options.stated);
+      if (one.rows.empty()) {
+        ++passed_over[one.passed_over.at(0)];
         continue;
       }
-      supply_the_rest(options.stated, names, result);
-      admit(result.row, options, names);
-      if (auto note = note_on_card(result.row.conditions.gpu_model, names)) notes.insert(*note);
-      if (!result.row.withheld.empty())
-        notes.insert(result.row.withheld + ", so it is kept as doubtful");
-      notes.insert(result.notes.begin(), result.notes.end());
-      intake.rows.push_back(std::move(result.row));
+      record::Measurement& row = intake.rows.emplace_back(std::move(one.rows[0]));
+      supply_the_rest(options.stated, names, row.conditions, one.notes);
+      admit(row, options, names);
+      if (auto note = note_on_card(row.conditions.gpu_model, names)) notes.insert(*note);
+      if (!row.withheld.empty()) notes.insert(row.withheld + ", so it is kept as doubtful");
+      notes.insert(one.notes.begin(), one.notes.end());
     } catch (const Error& error) {
       const std::string place = results.size() > 1 ? fmt::format(", result {}", i + 1) : "";
       throw invalid_input(fmt::format("{}{}: {}", origin, place, error.what()), error.remedy());

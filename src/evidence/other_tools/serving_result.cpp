@@ -144,8 +144,8 @@ void read_cards(const Json& fields, const std::vector<const Json*>& servers,
 
 /// The server's own word comes first, then the user's, and only then a name, which anyone may
 /// choose.
-void read_precision(const Json& server, const ImportOptions& stated, ToolResult& result) {
-  record::Conditions& of = result.row.conditions;
+void read_precision(const Json& server, const ImportOptions& stated, record::Conditions& of,
+                    std::vector<std::string>& notes) {
   const std::string name = of.model.substr(of.model.rfind('/') + 1);
   const std::string method = first_text(server, {"quantization"});
   const std::string by_name = format_named(name);
@@ -157,8 +157,7 @@ void read_precision(const Json& server, const ImportOptions& stated, ToolResult&
     of.precision = stated.precision;
     if (!by_name.empty() &&
         canonical_precision(by_name, of.engine) != canonical_precision(of.precision, of.engine))
-      result.notes.push_back(
-          fmt::format("its model's name says {}, but --precision is used", by_name));
+      notes.push_back(fmt::format("its model's name says {}, but --precision is used", by_name));
   }
 }
 
@@ -185,14 +184,14 @@ std::string why_passed_over(const Json& fields, const std::vector<const Json*>& 
 
 }  // namespace
 
-ToolResult serving_result(const Json& fields, const ImportOptions& stated) {
+Intake read_serving_result(const Json& fields, const ImportOptions& stated) {
   const std::vector<const Json*> servers = servers_in(fields);
   const Json& server = *servers[0];
   if (std::string reason = why_passed_over(fields, servers); !reason.empty())
-    return {.passed_over = std::move(reason)};
+    return {.passed_over = {std::move(reason)}};
   const auto completed = count_in(fields, "completed");
-  ToolResult result;
-  record::Measurement& row = result.row;
+  Intake result;
+  record::Measurement& row = result.rows.emplace_back();
   row.tokens_per_s = figure_in(fields, "output_throughput");
   if (!completed || !row.tokens_per_s)
     throw invalid_input("it lacks completed or output_throughput");
@@ -215,7 +214,7 @@ ToolResult serving_result(const Json& fields, const ImportOptions& stated) {
   of.versions = format_versions(versions);
   const std::string id = first_text(fields, {"model_id"});
   of.model = served_model(id.empty() ? first_text(server, {"model_path"}) : id);
-  read_precision(server, stated, result);
+  read_precision(server, stated, of, result.notes);
   read_cards(fields, servers, stated, row);
   return result;
 }
