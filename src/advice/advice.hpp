@@ -9,8 +9,8 @@
 #include "advice/memory.hpp"
 #include "advice/question.hpp"
 #include "core/verdict.hpp"
-#include "evidence/observation.hpp"
 #include "evidence/quality_loss.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -52,8 +52,8 @@ struct Advice {
   /// Why the gate is locked; absent if it is open.
   std::optional<std::string> lock;
 
-  /// The nearest rows, stack by stack and the user's own first. They belong to the Advisor.
-  std::vector<const Observation*> evidence;
+  /// The nearest comparisons, stack by stack and the user's own first.
+  std::vector<record::Measurement> evidence;
   /// How many more there are than a reader could use.
   std::size_t evidence_left_out = 0;
   std::vector<std::string> notes;
@@ -68,8 +68,8 @@ struct Advice {
   std::optional<QualityLoss> typical_quality_loss;
   /// Why the card or the engine cannot run this format, as a clause.
   std::optional<std::string> cannot_run;
-  /// The nearest rows without a comparison, the user's own first. They belong to the Advisor.
-  std::vector<const record::Measurement*> measurements;
+  /// The nearest rows without a comparison, the user's own first.
+  std::vector<record::Measurement> measurements;
   /// Modelled: the sequences that run at once, and the wait between two tokens of one.
   std::optional<double> concurrency;
   std::optional<double> ms_per_token;

@@ -30,32 +30,13 @@ std::optional<double> joules_of(const Figures& figures) {
 Json evidence_to_json(const Advice& advice) {
   Json rows = Json::array();
   const auto add_measurements = [&](bool own) {
-    for (const record::Measurement* row : advice.measurements) {
-      if (row->own() == own) rows.push_back(shown_measurement(*row));
+    for (const record::Measurement& row : advice.measurements) {
+      if (row.own() == own) rows.push_back(shown_measurement(row));
     }
   };
-  const bool own_first = !advice.evidence.empty() && advice.evidence[0]->own();
+  const bool own_first = !advice.evidence.empty() && advice.evidence[0].own();
   if (!own_first) add_measurements(true);
-  for (const Observation* row : advice.evidence) {
-    rows.push_back({{"session_id", row->session_id},
-                    {"stack_id", row->stack_id},
-                    {"doi", text_or_null(row->doi)},
-                    {"n", row->n},
-                    {"delta_percent", rounded(row->delta_percent, 2)},
-                    {"origin", name_of(row->origin)},
-                    {"gpu_model", row->gpu_model},
-                    {"model", text_or_null(row->model)},
-                    {"params_b", row->params_b},
-                    {"precision", row->precision},
-                    {"batch_size", row->batch_size},
-                    {"prompt_tokens", row->prompt_tokens},
-                    {"tokens", row->tokens},
-                    {"num_gpus", row->num_gpus},
-                    {"power_limit_w", row->power_limit_w},
-                    {"doubtful", !doubts_of(*row).empty()},
-                    {"flags", row->flags},
-                    {"credit", text_or_null(row->credit)}});
-  }
+  for (const record::Measurement& row : advice.evidence) rows.push_back(shown_measurement(row));
   if (own_first) add_measurements(true);
   add_measurements(false);
   return rows;
@@ -89,7 +70,8 @@ Json shown_measurement(const record::Measurement& row) {
   json["stack_id"] = of.stack_id;
   json["doi"] = text_or_null(row.source.doi);
   json["n"] = row.n;
-  json["delta_percent"] = nullptr;
+  json["delta_percent"] =
+      row.compares_energy() ? Json(rounded(*row.comparison.delta_percent, 2)) : Json();
   json["origin"] = name_of(row.source.origin);
   json["gpu_model"] = of.gpu_model;
   json["model"] = text_or_null(of.model);
@@ -103,6 +85,7 @@ Json shown_measurement(const record::Measurement& row) {
   json["doubtful"] = record::weight_under(row.flags) < 1;
   json["flags"] = row.flags;
   json["credit"] = text_or_null(row.source.credit);
+  if (row.compares_energy()) return json;
   json["rate"] = of.rate;
   json["joules_per_token"] = row.joules_per_token;
   json["tokens_per_s"] = row.tokens_per_s;

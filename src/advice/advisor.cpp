@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <mutex>
 #include <ranges>
 #include <set>
@@ -16,6 +15,7 @@
 #include "advice/scope.hpp"
 #include "advice/wall_energy.hpp"
 #include "core/error.hpp"
+#include "core/precision.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
@@ -26,14 +26,14 @@ constexpr std::size_t kMostEvidenceShown = 40;
 bool is_wanted(const Question& question, const Series& series) {
   return is_asked_card(question.card, *series.card) &&
          (question.stack.empty() ||
-          names_stack(question.stack, series.stack_id, series.rows[0].seen->versions));
+          names_stack(question.stack, series.stack_id, series.rows[0].seen->conditions.versions));
 }
 
 std::set<std::string> wanted_precisions(const Question& question, const std::string& engine,
                                         const Series& series) {
   if (!question.precision.empty()) return {canonical_precision(question.precision, engine)};
   std::set<std::string> precisions;
-  for (const Row& row : series.rows) precisions.insert(row.seen->precision);
+  for (const Row& row : series.rows) precisions.insert(row.seen->conditions.precision);
   return precisions;
 }
 
@@ -56,11 +56,11 @@ void add_evidence(Advice& advice, const Scope& scope) {
     // Physics answered, and learnt nothing from such a row.
     std::erase_if(rows, [&](const Row* row) {
       return row->setting.card->id != advice.question.card.id &&
-             (row->weight < 0.1 || !row->seen->curated() || row->setting.band.cards > 1);
+             (row->weight < 0.1 || !is_curated(*row->seen) || row->setting.band.cards > 1);
     });
   }
   const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
-  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(rows[i]->seen);
+  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(*rows[i]->seen);
   advice.evidence_left_out = rows.size() - shown;
 }
 
@@ -68,23 +68,28 @@ void add_evidence(Advice& advice, const Scope& scope) {
 void note_unused_result(Advice& advice, const EvidenceIndex& index) {
   const Question& question = advice.question;
   const std::string* other_card = nullptr;
-  for (const Observation& row : index.observations() | std::views::reverse) {
-    if (!row.own() || row.precision != question.precision ||
-        (other_card != nullptr && row.gpu_model == *other_card))
+  for (const record::Measurement* row : index.comparisons() | std::views::reverse) {
+    const record::Conditions& of = row->conditions;
+    if (!row->own() || of.precision != question.precision ||
+        (other_card != nullptr && of.gpu_model == *other_card))
       continue;
-    const bool withheld = !row.flags.empty() && row.has_flag(kWithheld);
-    if (!withheld && band_of(row) == band_of(question) &&
-        row.rate.has_value() == question.rate.has_value())
+    const bool withheld = !row->flags.empty() && row->has_flag(kWithheld);
+    if (!withheld && band_of(of) == band_of(question) &&
+        of.rate.has_value() == question.rate.has_value())
       continue;
-    if (card_named(row.gpu_model, row.gpu_arch).id != question.card.id) {
-      other_card = &row.gpu_model;
+    if (card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
+      other_card = &of.gpu_model;
       continue;
     }
-    if (std::ranges::find(advice.evidence, &row) != advice.evidence.end()) return;
-    const std::string workload = record::conditions_text({.num_gpus = row.num_gpus,
-                                                          .rate = row.rate,
-                                                          .prompt_tokens = row.prompt_tokens,
-                                                          .tokens = row.tokens});
+    const auto is_this_row = [&](const record::Measurement& shown) {
+      return shown.conditions == of && shown.session_id == row->session_id &&
+             shown.joules_per_token == row->joules_per_token;
+    };
+    if (!withheld && std::ranges::any_of(advice.evidence, is_this_row)) return;
+    const std::string workload = record::conditions_text({.num_gpus = of.num_gpus,
+                                                          .rate = of.rate,
+                                                          .prompt_tokens = of.prompt_tokens,
+                                                          .tokens = of.tokens});
     advice.notes.push_back(
         withheld
             ? "A result of yours was withheld for its doubts, and is left out."
@@ -119,7 +124,7 @@ Advice unquantized_advice(const EvidenceIndex& index, const Question& question) 
   std::set<std::string_view> compared;
   for (const Row& row : index.rows()) {
     if (row.setting.batch_size == settled.batch_size && row.setting.card->id == settled.card.id &&
-        row.seen->engine == settled.engine)
+        row.seen->conditions.engine == settled.engine)
       compared.insert(row.setting.precision);
   }
   Advice best;
@@ -133,7 +138,7 @@ Advice unquantized_advice(const EvidenceIndex& index, const Question& question) 
   advice.n = best.n;
   advice.stack_id = best.stack_id;
   advice.quantized = best.baseline;
-  advice.evidence = best.evidence;
+  advice.evidence = std::move(best.evidence);
   Modelled(settled, best.stack_id.empty() ? settled.stack : best.stack_id, index.predictor())
       .answer_alone(advice);
   if (advice.basis == Basis::predicted)
@@ -155,8 +160,8 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
   }
   std::set<std::pair<std::string_view, std::string_view>> measured;
   for (const Row& row : index.rows()) {
-    if (only.empty() || only == row.seen->engine)
-      measured.emplace(row.seen->engine, row.seen->precision);
+    if (only.empty() || only == row.seen->conditions.engine)
+      measured.emplace(row.seen->conditions.engine, row.seen->conditions.precision);
   }
   std::set<std::pair<std::string, std::string>> arms(measured.begin(), measured.end());
   if (index.predictor().compares()) {
@@ -180,69 +185,9 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
   return arms;
 }
 
-}  // namespace
-
-/// Made when first needed; without an index if all rows are firm.
-struct Advisor::FirmIndex {
-  std::once_flag made;
-  std::optional<EvidenceIndex> index;
-};
-
-Advisor::Advisor(std::vector<Observation> observations) : Advisor(std::move(observations), {}) {}
-
-Advisor::Advisor(std::vector<Observation> observations, Evidence rest)
-    : index_(std::make_shared<const EvidenceIndex>(std::move(observations), std::move(rest))),
-      firm_(std::make_shared<FirmIndex>()) {}
-
-Advisor Advisor::from(Evidence evidence) {
-  std::vector<Observation> comparisons = std::exchange(evidence.comparisons, {});
-  return {std::move(comparisons), std::move(evidence)};
-}
-
-const Evidence& Advisor::other_evidence() const { return index_->predictor().evidence(); }
-
-const std::vector<Observation>& Advisor::observations() const { return index_->observations(); }
-
-std::optional<Card> Advisor::find_card(const std::string& name) const {
-  if (auto card = ecocompute::find_card(name)) return card;
-  const std::string id = card_named(name, "").id;
-  if (const Card* card = index_->find_card(id)) return *card;
-  NameCache names;
-  for (const record::Measurement& row : other_evidence().measurements) {
-    const record::Conditions& of = row.conditions;
-    if (names.card(of.gpu_model).id == id) return card_named(of.gpu_model, of.gpu_arch);
-  }
-  return std::nullopt;
-}
-
-Advice Advisor::advise(const Question& question) const {
-  if (is_16_bit(question.precision)) return unquantized_advice(*index_, question);
-  Advice advice = advice_from(*index_, question);
-  note_unused_result(advice, *index_);
-  if (advice.recommendation == Recommendation::quantize ||
-      deciding_verdict(advice) == EnergyVerdict::saves) {
-    hold_to_firm_evidence(question, advice);
-  }
-  return advice;
-}
-
-/// Weak rows move the figures and can lock the gate, but a yes must stand without them.
-void Advisor::hold_to_firm_evidence(const Question& question, Advice& advice) const {
-  std::call_once(firm_->made, [&] {
-    const auto is_stored = [&](const record::Measurement& row) {
-      return row.own() || other_evidence().bundled;
-    };
-    auto rows = firm_evidence(*index_);
-    if (!rows && std::ranges::none_of(other_evidence().measurements, is_stored)) return;
-    // Nor does a row without a comparison decide, such as a speed alone.
-    Evidence rest{.bundled = other_evidence().bundled, .constants = other_evidence().constants};
-    std::ranges::copy_if(other_evidence().measurements, std::back_inserter(rest.measurements),
-                         std::not_fn(is_stored));
-    if (!rows) rows = observations();
-    firm_->index.emplace(std::move(*rows), std::move(rest));
-  });
-  if (!firm_->index) return;
-  const Advice firm = advice_from(*firm_->index, question);
+/// Weak rows move the figures and can lock the gate, but a yes must stand without them. `firm` is
+/// the answer to the same question from the other rows alone.
+void hold_to_firm_evidence(Advice& advice, const Advice& firm) {
   if (firm.lock && !advice.lock)
     advice.lock = "it rests on a single pair, on speeds alone, or on doubted or undecided runs";
   advice.saving_is_unproven = deciding_verdict(firm) != EnergyVerdict::saves;
@@ -257,10 +202,63 @@ void Advisor::hold_to_firm_evidence(const Question& question, Advice& advice) co
       "Repeat the measurement; in a table, the column n says how many runs a row is the mean of.");
 }
 
+}  // namespace
+
+struct Advisor::State {
+  explicit State(Evidence all) : evidence(std::move(all)), index(evidence) {}
+
+  /// The index of the rows that can decide, which is made when first needed. Null if all can.
+  const EvidenceIndex* firm_index() const {
+    std::call_once(firm_made_, [&] {
+      if (const auto rows = firm_evidence(index)) firm_.emplace(evidence, *rows);
+    });
+    return firm_ ? &*firm_ : nullptr;
+  }
+
+  const Evidence evidence;
+  const EvidenceIndex index;
+
+ private:
+  mutable std::once_flag firm_made_;
+  mutable std::optional<EvidenceIndex> firm_;
+};
+
+Advisor::Advisor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Advisor Advisor::from(Evidence evidence) {
+  return Advisor(std::make_shared<const State>(std::move(evidence)));
+}
+
+const Evidence& Advisor::evidence() const { return state_->evidence; }
+
+std::optional<Card> Advisor::find_card(const std::string& name) const {
+  if (auto card = ecocompute::find_card(name)) return card;
+  const std::string id = card_named(name, "").id;
+  if (const Card* card = state_->index.find_card(id)) return *card;
+  NameCache names;
+  for (const record::Measurement* row : state_->index.unpaired()) {
+    const record::Conditions& of = row->conditions;
+    if (names.card(of.gpu_model).id == id) return card_named(of.gpu_model, of.gpu_arch);
+  }
+  return std::nullopt;
+}
+
+Advice Advisor::advise(const Question& question) const {
+  if (is_16_bit(question.precision)) return unquantized_advice(state_->index, question);
+  Advice advice = advice_from(state_->index, question);
+  note_unused_result(advice, state_->index);
+  if (advice.recommendation == Recommendation::quantize ||
+      deciding_verdict(advice) == EnergyVerdict::saves) {
+    if (const EvidenceIndex* firm = state_->firm_index())
+      hold_to_firm_evidence(advice, advice_from(*firm, question));
+  }
+  return advice;
+}
+
 std::vector<Advice> Advisor::rank(const Question& question) const {
   std::vector<Advice> ranking;
   Question one = question;
-  for (const auto& [engine, precision] : arms_to_rank(question, *index_)) {
+  for (const auto& [engine, precision] : arms_to_rank(question, state_->index)) {
     one.engine = engine;
     one.precision = precision;
     ranking.push_back(advise(one));
@@ -281,7 +279,7 @@ Figures Advisor::baseline(const Question& question) const {
 
 std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   std::vector<Crossover> found;
-  for (const auto& [key, regime] : index_->regimes()) {
+  for (const auto& [key, regime] : state_->index.regimes()) {
     if (key.mixture_of_experts || (!question.engine.empty() && key.engine != question.engine))
       continue;
     for (const Series& series : regime.series()) {
@@ -301,19 +299,20 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   return found;
 }
 
-std::optional<double> Advisor::crossover_threshold_b(const Observation& observation) const {
-  if (!is_16_bit(observation.baseline) || observation.has_flag(kSyntheticFlag) ||
-      !record::in_precision_alone(observation.differs_in) ||
-      facts_from_name(observation.model).mixture_of_experts) {
+std::optional<double> Advisor::crossover_threshold_b(const record::Measurement& row) const {
+  const record::Conditions& of = row.conditions;
+  if (!is_16_bit(row.comparison.baseline) || row.has_flag(kSyntheticFlag) ||
+      !record::in_precision_alone(row.comparison.differs_in) ||
+      facts_from_name(of.model).mixture_of_experts) {
     return std::nullopt;
   }
-  const Card card = card_named(observation.gpu_model, observation.gpu_arch);
-  const Regime* regime = index_->find_regime(
-      regime_key(observation.engine, observation.precision, card, false, band_of(observation)));
+  const Card card = card_named(of.gpu_model, of.gpu_arch);
+  const Regime* regime =
+      state_->index.find_regime(regime_key(of.engine, of.precision, card, false, band_of(of)));
   if (regime == nullptr) return std::nullopt;
   for (const Series& series : regime->series()) {
-    if (series.card->id != card.id || series.stack_id != observation.stack_id) continue;
-    if (const auto found = find_crossover(series, observation.precision, observation.batch_size))
+    if (series.card->id != card.id || series.stack_id != of.stack_id) continue;
+    if (const auto found = find_crossover(series, of.precision, of.batch_size))
       return found->threshold_b;
   }
   return std::nullopt;

@@ -13,19 +13,13 @@
 
 namespace ecocompute {
 
-class EvidenceIndex;
-
 /// Make one, usually from gather_evidence(), and ask it often: it is safe to share between threads,
 /// and fits each model once. Copies share everything.
 class Advisor {
  public:
-  /// With the bundled measurements, and without the stored rows that have no comparison.
-  explicit Advisor(std::vector<Observation> observations);
   static Advisor from(Evidence evidence);
 
-  const std::vector<Observation>& observations() const;
-  /// All but the comparisons.
-  const Evidence& other_evidence() const;
+  const Evidence& evidence() const;
   /// A card of the table, or one that only the evidence knows.
   std::optional<Card> find_card(const std::string& name) const;
 
@@ -41,17 +35,15 @@ class Advisor {
   /// band of workloads. Its card, precision, engine and stack narrow them where they are set; its
   /// model and lengths are ignored.
   std::vector<Crossover> crossovers(const Question& question) const;
-  /// That of the card, stack, precision and batch of one observation.
-  std::optional<double> crossover_threshold_b(const Observation& observation) const;
+  /// That of the card, stack, precision and batch of one comparison.
+  std::optional<double> crossover_threshold_b(const record::Measurement& row) const;
 
  private:
-  struct FirmIndex;
+  struct State;
 
-  Advisor(std::vector<Observation> observations, Evidence rest);
-  void hold_to_firm_evidence(const Question& question, Advice& advice) const;
+  explicit Advisor(std::shared_ptr<const State> state);
 
-  std::shared_ptr<const EvidenceIndex> index_;
-  std::shared_ptr<FirmIndex> firm_;
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace ecocompute

@@ -84,9 +84,9 @@ std::optional<Crossover> find_crossover(const Series& series, const std::string&
   const std::vector<CurvePoint>& points = found.points;
   if (points.empty()) return std::nullopt;
   if (joined.size() < curve.size()) {
-    found.conditions = conditions_text(conditions_of(*joined.back()->seen));
+    found.conditions = conditions_text(joined.back()->seen->conditions);
   } else if (const Row& row = series.rows[0]; row.setting.band != Band()) {
-    found.conditions = workload_text(*row.seen);
+    found.conditions = workload_text(row.seen->conditions);
   }
   for (std::size_t i = 1; i < points.size(); ++i) {
     if (saves(points[i - 1]) == saves(points[i])) continue;

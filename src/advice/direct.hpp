@@ -26,7 +26,7 @@ bool may_pool(const Row& a, const Row& b);
 bool may_join(const Row& a, const Row& b);
 
 /// "8 cards, prompt 2000, output 256", as far as the row tells.
-std::string workload_text(const Observation& row);
+std::string workload_text(const record::Conditions& row);
 
 /// Their n, held to what an int can count.
 int count_runs(const Rows& rows);

@@ -61,13 +61,15 @@ Setting setting_on(std::string_view stack_id, const Question& question, const Sc
 
 void take_measured(Advice& advice, const Rows& rows) {
   const auto mean = [&](auto figure) { return geometric_mean_of(rows, figure); };
-  const Joules joules(
-      mean([](const Observation& row) { return row.joules_per_token.value(); }).value_or(0));
-  advice.quantized = {joules, mean([](const Observation& row) { return row.tokens_per_s; })};
-  advice.baseline = {joules / std::exp(mean_log_ratio(rows)),
-                     mean([](const Observation& row) { return row.baseline_tokens_per_s; })};
+  const auto energy = [](const record::Measurement& row) { return row.joules_per_token->value(); };
+  const Joules joules(mean(energy).value_or(0));
+  advice.quantized = {joules,
+                      mean([](const record::Measurement& row) { return row.tokens_per_s; })};
+  advice.baseline = {
+      joules / std::exp(mean_log_ratio(rows)),
+      mean([](const record::Measurement& row) { return row.comparison.baseline_tokens_per_s; })};
   advice.n = count_runs(rows);
-  if (rows[0]->seen->baseline == "BF16") advice.question.baseline = "BF16";
+  if (rows[0]->seen->comparison.baseline == "BF16") advice.question.baseline = "BF16";
 }
 
 std::optional<double> crossover_of(const Question& question, const Scope& scope) {
@@ -100,16 +102,17 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
   const Question& question = advice.question;
   if (advice.basis == Basis::measured) {
     const Row& row = *answering->direct[0];
-    if (question.facts.key != row.setting.model.key && !row.seen->model.empty()) {
-      advice.notes.push_back(fmt::format(
-          "Measured on {}; other models of that size differ somewhat.", row.seen->model));
+    if (question.facts.key != row.setting.model.key && !row.seen->conditions.model.empty()) {
+      advice.notes.push_back(
+          fmt::format("Measured on {}; other models of that size differ somewhat.",
+                      row.seen->conditions.model));
     }
-    const Observation& seen = *row.seen;
+    const record::Conditions& seen = row.seen->conditions;
     const bool other_lengths =
         seen.prompt_tokens.value_or(question.prompt_tokens) != question.prompt_tokens ||
         (seen.tokens.value_or(question.tokens) != question.tokens && seen.window != "differenced");
     if (!unlike_rows(*answering).empty()) {
-      const std::string conditions = conditions_text(conditions_of(seen));
+      const std::string conditions = conditions_text(seen);
       advice.notes.push_back(fmt::format(
           "Rows under other conditions are listed, and not averaged in. The figure is for: {}.",
           conditions.empty() ? "unrecorded conditions" : conditions));
@@ -133,8 +136,8 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
 
 bool bears_on_quality(const Row& row, const Question& question, const Scope& scope,
                       std::string_view base_name) {
-  if (!row.seen->perplexity_delta_percent || row.setting.precision != question.precision ||
-      row.seen->has_flag("suspect_perplexity")) {
+  if (!row.seen->comparison.perplexity_delta_percent ||
+      row.setting.precision != question.precision || row.seen->has_flag("suspect_perplexity")) {
     return false;
   }
   if (!has_size(row, question.params_b)) return false;
@@ -185,7 +188,8 @@ void add_paired(Advice& advice, const Scope& scope, const StackView* answering,
   if (at_size) {
     // So may their power limit or thermal mode; their lengths are known.
     for (const Row* row : unlike_rows(*answering)) {
-      if (workload_text(*row->seen) == workload_text(*answering->direct[0]->seen))
+      if (workload_text(row->seen->conditions) ==
+          workload_text(answering->direct[0]->seen->conditions))
         widen(interval, row->log_ratio, 0);
     }
   }
@@ -210,12 +214,13 @@ void add_paired(Advice& advice, const Scope& scope, const StackView* answering,
 bool was_measured_here(const Question& question, const Scope& scope, const StackView* answering) {
   if (answering == nullptr || scope.other_workload) return false;
   if (answering->direct.empty()) return answering->nearest[0]->setting.own;
-  const Observation& row = *answering->direct[0]->seen;
-  const auto limit = row.power_limit_w ? row.power_limit_w : question.card.rated_watts;
+  const record::Measurement& row = *answering->direct[0]->seen;
+  const auto limit =
+      row.conditions.power_limit_w ? row.conditions.power_limit_w : question.card.rated_watts;
   if (question.power_limit_w && limit && size_distance(*question.power_limit_w, *limit) > 0.1)
-    return row.own() && !row.power_limit_w;
+    return row.own() && !row.conditions.power_limit_w;
   // Published figures of a kernel that nobody runs any more answer only for their stack.
-  return row.own() || !scope.stack_id.empty() || weight_of(row) > 0.1;
+  return row.own() || !scope.stack_id.empty() || record::weight_under(row.flags) > 0.1;
 }
 
 bool has_own_comparison(const Scope& scope) {
@@ -226,43 +231,46 @@ bool has_own_comparison(const Scope& scope) {
 
 /// The newest that answers a question under arrivals or against a narrow baseline; the user's own
 /// before others', and of the asked model before others of its size.
-const Observation* comparison_as_asked(const Question& question, const EvidenceIndex& index) {
-  const Observation* best = nullptr;
+const record::Measurement* comparison_as_asked(const Question& question,
+                                               const EvidenceIndex& index) {
+  const record::Measurement* best = nullptr;
   std::tuple<bool, bool, std::string_view> best_rank;
-  for (const Observation& row : index.observations()) {
-    if (row.precision != question.precision || row.engine != question.engine ||
-        (is_16_bit(row.baseline) ? !is_16_bit(question.baseline)
-                                 : row.baseline != question.baseline) ||
-        band_of(row) != band_of(question) || row.rate.has_value() != question.rate.has_value() ||
-        (row.rate ? size_distance(*row.rate, question.rate.value_or(0)) > 0.05
-                  : row.batch_size != question.batch_size) ||
-        !speaks_of_quantizing(row) ||
-        size_distance(row.params_b.value_or(0), question.params_b) > 0.1 ||
-        (!question.stack.empty() && !names_stack(question.stack, row.stack_id, row.versions)) ||
-        card_named(row.gpu_model, row.gpu_arch).id != question.card.id) {
+  for (const record::Measurement* row : index.comparisons()) {
+    const record::Conditions& of = row->conditions;
+    const std::string& baseline = row->comparison.baseline;
+    if (of.precision != question.precision || of.engine != question.engine ||
+        (is_16_bit(baseline) ? !is_16_bit(question.baseline) : baseline != question.baseline) ||
+        band_of(of) != band_of(question) || of.rate.has_value() != question.rate.has_value() ||
+        (of.rate ? size_distance(*of.rate, question.rate.value_or(0)) > 0.05
+                 : of.batch_size != question.batch_size) ||
+        !speaks_of_quantizing(*row) ||
+        size_distance(of.params_b.value_or(0), question.params_b) > 0.1 ||
+        (!question.stack.empty() && !names_stack(question.stack, of.stack_id, of.versions)) ||
+        card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
       continue;
     }
     const std::tuple<bool, bool, std::string_view> rank{
-        row.own(), facts_from_name(row.model).key == question.facts.key, row.timestamp};
-    if (best == nullptr || rank >= best_rank) std::tie(best, best_rank) = std::pair(&row, rank);
+        row->own(), facts_from_name(of.model).key == question.facts.key, row->timestamp};
+    if (best == nullptr || rank >= best_rank) std::tie(best, best_rank) = std::pair(row, rank);
   }
   return best;
 }
 
-void add_as_asked(Advice& advice, const Observation& row, const Modelled& modelled) {
-  const double log_ratio = std::log(row.ratio());
+void add_as_asked(Advice& advice, const record::Measurement& row, const Modelled& modelled) {
+  const double log_ratio = std::log(energy_ratio(row));
   Interval interval{log_ratio, log_ratio};
   widen(interval, log_ratio, modelled.ratio_half_width());
-  const Interval stated = row.confidence_interval.value_or(Interval{HUGE_VAL, -HUGE_VAL});
+  const Interval stated =
+      row.comparison.confidence_interval.value_or(Interval{HUGE_VAL, -HUGE_VAL});
   advice.basis = Basis::measured;
-  advice.delta_percent = row.delta_percent;
+  advice.delta_percent = row.comparison.delta_percent;
   advice.confidence_interval = {std::min(to_percent(interval.low), stated.low),
                                 std::max(to_percent(interval.high), stated.high)};
   advice.n = row.n;
-  advice.stack_id = row.stack_id;
+  advice.stack_id = row.conditions.stack_id;
   advice.quantized = {row.joules_per_token, row.tokens_per_s};
-  advice.baseline = {row.baseline_joules_per_token(), row.baseline_tokens_per_s};
-  advice.evidence = {&row};
+  advice.baseline = {row.baseline_joules_per_token(), row.comparison.baseline_tokens_per_s};
+  advice.evidence = {row};
   modelled.complete(advice, modelled);
 }
 
@@ -276,7 +284,7 @@ void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) 
   const bool pairs_apply = scope.regime != nullptr && question.is_batch_against_16_bits();
   const StackView* answering = pairs_apply ? answering_stack(question, scope) : nullptr;
   const bool measured_here = was_measured_here(question, scope, answering);
-  const Observation* as_asked =
+  const record::Measurement* as_asked =
       question.is_batch_against_16_bits() ? nullptr : comparison_as_asked(question, index);
   // In transformers the libraries' versions decide, and only comparisons have those.
   const bool by_physics =
@@ -308,7 +316,7 @@ void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) 
 void add_perplexity(Advice& advice, const Scope& scope, const EvidenceIndex& index) {
   const std::string base_name = model_base_name(advice.question.model);
   const auto rank = [](const Row& row) {
-    return std::tie(row.setting.own, row.seen->perplexity_delta_percent);
+    return std::tie(row.setting.own, row.seen->comparison.perplexity_delta_percent);
   };
   const Row* worst = nullptr;
   for (const Row& row : index.rows()) {
@@ -318,8 +326,8 @@ void add_perplexity(Advice& advice, const Scope& scope, const EvidenceIndex& ind
     }
   }
   if (worst == nullptr) return;
-  advice.perplexity_delta_percent = worst->seen->perplexity_delta_percent;
-  advice.perplexity_model = worst->seen->model;
+  advice.perplexity_delta_percent = worst->seen->comparison.perplexity_delta_percent;
+  advice.perplexity_model = worst->seen->conditions.model;
 }
 
 }  // namespace ecocompute

@@ -12,9 +12,10 @@ namespace {
 constexpr double kNameAgreesWithin = 0.25;
 constexpr double kTypicalActiveShare = 0.12;
 
-bool is_usable(const Observation& row) {
-  return speaks_of_quantizing(row) && is_16_bit(row.baseline) && !is_16_bit(row.precision) &&
-         row.precision != "FP32" && !row.rate && row.window != kLoadWindow;
+bool is_usable(const record::Measurement& row) {
+  return speaks_of_quantizing(row) && is_16_bit(row.comparison.baseline) &&
+         !is_16_bit(row.conditions.precision) && row.conditions.precision != "FP32" &&
+         !row.conditions.rate && row.conditions.window != kLoadWindow;
 }
 
 /// Engines count 7.62 billion where the published tables go by the 7 in the name.
@@ -24,12 +25,19 @@ double nominal_size(const ModelFacts& facts, double params_b) {
   return counted ? facts.params_b.value_or(params_b) : params_b;
 }
 
+MeasurementList all_rows(const Evidence& evidence) {
+  MeasurementList rows;
+  rows.reserve(evidence.measurements.size());
+  for (const record::Measurement& row : evidence.measurements) rows.push_back(&row);
+  return rows;
+}
+
 }  // namespace
 
-bool speaks_of_quantizing(const Observation& row) {
-  return row.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
-         !row.has_flag(kSuperseded) && record::in_precision_alone(row.differs_in) &&
-         !implausibility(row);
+bool speaks_of_quantizing(const record::Measurement& row) {
+  return row.conditions.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
+         !row.has_flag(kSuperseded) && record::in_precision_alone(row.comparison.differs_in) &&
+         !record::why_impossible(row);
 }
 
 ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts) {
@@ -43,56 +51,58 @@ ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_ex
   return shape;
 }
 
-EvidenceIndex::EvidenceIndex(std::vector<Observation> observations)
-    : EvidenceIndex(std::move(observations), {}) {}
+EvidenceIndex::EvidenceIndex(const Evidence& evidence)
+    : EvidenceIndex(evidence, all_rows(evidence)) {}
 
-EvidenceIndex::EvidenceIndex(std::vector<Observation> observations, Evidence rest)
-    : observations_(std::move(observations)),
-      predictor_(std::make_shared<const physics::Predictor>(observations_, std::move(rest))) {
+EvidenceIndex::EvidenceIndex(const Evidence& evidence, const MeasurementList& chosen)
+    : predictor_(std::make_shared<const physics::Predictor>(evidence, chosen)) {
   std::map<RegimeKey, Rows> sorted;
   // Working out a regime's key costs more than finding it again.
   std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>, Rows*> places;
-  // Rows share one copy of a name, so that comparing them does not fetch each observation again.
+  // Rows share one copy of a name, so that comparing them does not fetch each measurement again.
   std::unordered_set<std::string_view> names;
   const auto shared = [&](std::string_view name) { return *names.insert(name).first; };
-  rows_.reserve(observations_.size());
-  for (const Observation& seen : observations_) {
-    const Card& card = card_of(seen);
-    if (!is_usable(seen)) continue;
-    const auto& [facts, base_name] = model_of(seen);
-    const bool mixture = facts.mixture_of_experts || seen.has_flag(kMixtureOfExperts);
+  rows_.reserve(chosen.size());
+  for (const record::Measurement* seen : chosen) {
+    (seen->compares_energy() ? comparisons_ : unpaired_).push_back(seen);
+    if (!seen->compares_energy()) continue;
+    const record::Conditions& of = seen->conditions;
+    const Card& card = card_of(of);
+    if (!is_usable(*seen)) continue;
+    const auto& [facts, base_name] = model_of(of);
+    const bool mixture = facts.mixture_of_experts || seen->has_flag(kMixtureOfExperts);
     const Setting setting{
         .card = &card,
-        .stack_id = shared(seen.stack_id),
-        .model = shape_of(facts, nominal_size(facts, seen.params_b.value_or(0)), mixture),
-        .precision = shared(seen.precision),
-        .batch_size = seen.batch_size,
-        .own = seen.own(),
-        .band = band_of(seen)};
+        .stack_id = shared(of.stack_id),
+        .model = shape_of(facts, nominal_size(facts, of.params_b.value_or(0)), mixture),
+        .precision = shared(of.precision),
+        .batch_size = of.batch_size,
+        .own = seen->own(),
+        .band = band_of(of)};
     // Half of a run's noise is shared by the whole session.
-    const double weight = weight_of(seen) / (0.5 + (0.5 / seen.n));
-    rows_.push_back({&seen, setting, base_name, std::log(seen.ratio()), weight});
-    Rows*& place = places[{&card, mixture, setting.band, seen.precision, seen.engine}];
+    const double weight = record::weight_under(seen->flags) / (0.5 + (0.5 / seen->n));
+    rows_.push_back({seen, setting, base_name, std::log(energy_ratio(*seen)), weight});
+    Rows*& place = places[{&card, mixture, setting.band, of.precision, of.engine}];
     if (place == nullptr)
-      place = &sorted[regime_key(seen.engine, seen.precision, card, mixture, setting.band)];
+      place = &sorted[regime_key(of.engine, of.precision, card, mixture, setting.band)];
     place->push_back(&rows_.back());
   }
   for (const auto& [key, rows] : sorted) regimes_.try_emplace(key, key, rows);
 }
 
-const Card& EvidenceIndex::card_of(const Observation& observation) {
-  const Card*& card = cards_by_name_[observation.gpu_model];
+const Card& EvidenceIndex::card_of(const record::Conditions& conditions) {
+  const Card*& card = cards_by_name_[conditions.gpu_model];
   if (card == nullptr) {
-    const Card named = card_named(observation.gpu_model, observation.gpu_arch);
+    const Card named = card_named(conditions.gpu_model, conditions.gpu_arch);
     card = &cards_by_id_.try_emplace(named.id, named).first->second;
   }
   return *card;
 }
 
-const EvidenceIndex::Model& EvidenceIndex::model_of(const Observation& observation) {
-  const auto [place, is_new] = models_.try_emplace(observation.model);
+const EvidenceIndex::Model& EvidenceIndex::model_of(const record::Conditions& conditions) {
+  const auto [place, is_new] = models_.try_emplace(conditions.model);
   if (is_new)
-    place->second = {facts_from_name(observation.model), model_base_name(observation.model)};
+    place->second = {facts_from_name(conditions.model), model_base_name(conditions.model)};
   return place->second;
 }
 

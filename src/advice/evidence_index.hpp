@@ -1,4 +1,4 @@
-// Observations sorted into regimes, with their cards and models looked up once.
+// The evidence sorted into regimes, with their cards and models looked up once.
 #pragma once
 
 #include <map>
@@ -19,23 +19,26 @@ class Predictor;
 }
 
 /// Whether it is a believable comparison of real weights that differ in precision alone.
-bool speaks_of_quantizing(const Observation& row);
+bool speaks_of_quantizing(const record::Measurement& row);
 
 /// The facts where they agree with `params_b`, and what is typical elsewhere.
 ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts);
 
-/// Leaves out what advice cannot use: synthetic weights, withheld results, impossible rows, rows
-/// without a size or under a load, and comparisons that are not of quantizing alone against 16
-/// bits.
+/// Its rows and regimes leave out what the ratio model cannot use: synthetic weights, withheld
+/// results, impossible rows, rows without a size or under a load, and comparisons that are not of
+/// quantizing alone against 16 bits. The evidence must outlive the index.
 class EvidenceIndex {
  public:
-  explicit EvidenceIndex(std::vector<Observation> observations);
-  /// The comparisons in `rest` are ignored.
-  EvidenceIndex(std::vector<Observation> observations, Evidence rest);
+  explicit EvidenceIndex(const Evidence& evidence);
+  /// Indexes only the `chosen` rows of `evidence`.
+  EvidenceIndex(const Evidence& evidence, const MeasurementList& chosen);
   EvidenceIndex(const EvidenceIndex&) = delete;
   EvidenceIndex& operator=(const EvidenceIndex&) = delete;
 
-  const std::vector<Observation>& observations() const { return observations_; }
+  /// All that compare energy with a baseline, usable or not.
+  const MeasurementList& comparisons() const { return comparisons_; }
+  /// All that have no baseline or no energy.
+  const MeasurementList& unpaired() const { return unpaired_; }
   const std::vector<Row>& rows() const { return rows_; }
   const std::map<RegimeKey, Regime>& regimes() const { return regimes_; }
   /// Null if it has no rows.
@@ -51,10 +54,11 @@ class EvidenceIndex {
     std::string base_name;
   };
 
-  const Card& card_of(const Observation& observation);
-  const Model& model_of(const Observation& observation);
+  const Card& card_of(const record::Conditions& conditions);
+  const Model& model_of(const record::Conditions& conditions);
 
-  std::vector<Observation> observations_;
+  MeasurementList comparisons_;
+  MeasurementList unpaired_;
   std::map<std::string, Card> cards_by_id_;
   std::unordered_map<std::string_view, const Card*> cards_by_name_;
   std::unordered_map<std::string_view, Model> models_;

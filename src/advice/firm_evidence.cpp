@@ -14,9 +14,9 @@ namespace {
 /// Two rows may be one pair, typed twice.
 constexpr std::size_t kLeastPairsTogether = 3;
 
-bool decides_alone(const Observation& row) {
-  return row.n > 1 && (!row.confidence_interval ||
-                       recommend(row.confidence_interval) != Recommendation::uncertain);
+bool decides_alone(const record::Measurement& row) {
+  return row.n > 1 && (!row.comparison.confidence_interval ||
+                       recommend(row.comparison.confidence_interval) != Recommendation::uncertain);
 }
 
 /// Equal for the repeats of one measurement, and far cheaper to make than their conditions' key.
@@ -32,10 +32,10 @@ std::size_t setting_hash(const Setting& setting) {
 }
 
 /// Rows that share one run of the baseline are one pair.
-std::size_t count_pairs(const std::vector<const Observation*>& repeats) {
+std::size_t count_pairs(const MeasurementList& repeats) {
   std::map<std::pair<std::string_view, long>, int> runs_by_baseline;
-  for (const Observation* row : repeats) {
-    const long baseline = std::lround(1e6 * std::log(row->baseline_joules_per_token().value()));
+  for (const record::Measurement* row : repeats) {
+    const long baseline = std::lround(1e6 * std::log(row->baseline_joules_per_token()->value()));
     runs_by_baseline[{row->session_id, baseline}] = row->n;
   }
   std::size_t pairs = 0;
@@ -43,14 +43,15 @@ std::size_t count_pairs(const std::vector<const Observation*>& repeats) {
   return pairs;
 }
 
-bool decide_together(const std::vector<const Observation*>& repeats) {
+bool decide_together(const MeasurementList& repeats) {
   if (repeats.size() < 2 || count_pairs(repeats) < kLeastPairsTogether) return false;
   std::vector<double> ratios;
   double own_reach = 0;
-  for (const Observation* row : repeats) {
-    ratios.push_back(row->ratio());
-    if (const auto& interval = row->confidence_interval)
-      own_reach = std::hypot(own_reach, std::log((100 + interval->high) / 100 / row->ratio()));
+  for (const record::Measurement* row : repeats) {
+    ratios.push_back(energy_ratio(*row));
+    if (const auto& interval = row->comparison.confidence_interval)
+      own_reach =
+          std::hypot(own_reach, std::log((100 + interval->high) / 100 / energy_ratio(*row)));
   }
   // Rows that happen to agree are no surer than their own intervals allow.
   const RatioEstimate together = estimate_ratio(ratios);
@@ -60,12 +61,12 @@ bool decide_together(const std::vector<const Observation*>& repeats) {
 
 }  // namespace
 
-std::optional<std::vector<Observation>> firm_evidence(const EvidenceIndex& index) {
-  std::vector<const Observation*> firm;
-  std::vector<std::pair<std::size_t, const Observation*>> undecided;
+std::optional<MeasurementList> firm_evidence(const EvidenceIndex& index) {
+  MeasurementList firm;
+  std::vector<std::pair<std::size_t, const record::Measurement*>> undecided;
   for (const Row& row : index.rows()) {
-    const bool doubted = weight_of(*row.seen) < 1;
-    if (row.seen->curated() || (!doubted && decides_alone(*row.seen))) {
+    const bool doubted = record::weight_under(row.seen->flags) < 1;
+    if (is_curated(*row.seen) || (!doubted && decides_alone(*row.seen))) {
       firm.push_back(row.seen);
     } else if (!doubted) {
       undecided.emplace_back(setting_hash(row.setting), row.seen);
@@ -75,29 +76,32 @@ std::optional<std::vector<Observation>> firm_evidence(const EvidenceIndex& index
   for (auto first = undecided.begin(), last = first; first != undecided.end(); first = last) {
     while (last != undecided.end() && last->first == first->first) ++last;
     if (last - first == 1) continue;
-    std::map<std::string, std::vector<const Observation*>> repeats;
+    std::map<std::string, MeasurementList> repeats;
     for (const auto& [hash, row] : std::span(first, last)) {
       using enum record::Aspect;
-      repeats[pooling_key(conditions_of(*row), {card, model})].push_back(row);
+      repeats[pooling_key(row->conditions, {card, model})].push_back(row);
     }
     for (const auto& [key, rows] : repeats) {
       if (decide_together(rows)) firm.insert(firm.end(), rows.begin(), rows.end());
     }
   }
   bool all_firm = firm.size() == index.rows().size();
-  for (const Observation& row : index.observations()) {
-    if ((!row.rate && is_16_bit(row.baseline)) || !speaks_of_quantizing(row)) continue;
-    const bool stands = weight_of(row) >= 1 && decides_alone(row);
-    if (stands) firm.push_back(&row);
+  for (const record::Measurement* row : index.comparisons()) {
+    if ((!row->conditions.rate && is_16_bit(row->comparison.baseline)) ||
+        !speaks_of_quantizing(*row))
+      continue;
+    const bool stands = record::weight_under(row->flags) >= 1 && decides_alone(*row);
+    if (stands) firm.push_back(row);
     all_firm = all_firm && stands;
+  }
+  for (const record::Measurement* row : index.unpaired()) {
+    if (is_curated(*row)) firm.push_back(row);
+    all_firm = all_firm && is_curated(*row);
   }
   if (all_firm) return std::nullopt;
   // Back into the store's order, which tells the newest of undated rows.
   std::ranges::sort(firm);
-  std::vector<Observation> rows;
-  rows.reserve(firm.size());
-  for (const Observation* row : firm) rows.push_back(*row);
-  return rows;
+  return firm;
 }
 
 }  // namespace ecocompute

@@ -17,34 +17,35 @@ namespace {
 constexpr double kSameConfiguration = 0.1;
 
 /// At the wall, if the question gives the host's power and the row has both speeds.
-double measured_change(const Observation& row, const Question& question) {
-  if (!question.host_watts || !row.tokens_per_s || !row.baseline_tokens_per_s) {
-    return row.delta_percent;
+double measured_change(const record::Measurement& row, const Question& question) {
+  if (!question.host_watts || !row.tokens_per_s || !row.comparison.baseline_tokens_per_s) {
+    return row.comparison.delta_percent.value();
   }
   return percent_change(
-      with_host(row.joules_per_token, 1 / *row.tokens_per_s, *question.host_watts) /
-      with_host(row.baseline_joules_per_token(), 1 / *row.baseline_tokens_per_s,
+      with_host(*row.joules_per_token, 1 / *row.tokens_per_s, *question.host_watts) /
+      with_host(*row.baseline_joules_per_token(), 1 / *row.comparison.baseline_tokens_per_s,
                 *question.host_watts));
 }
 
 /// The row that measured the highest cost for this configuration.
-const Observation* measured_cost(const Question& question, bool engine_named,
-                                 const EvidenceIndex& index) {
+const record::Measurement* measured_cost(const Question& question, bool engine_named,
+                                         const EvidenceIndex& index) {
   Rows same;
   for (const Row& row : index.rows()) {
     if (row.setting.batch_size == question.batch_size && row.setting.band == band_of(question) &&
         row.setting.precision == question.precision &&
         is_asked_card(question.card, *row.setting.card) &&
-        (!engine_named || row.seen->engine == question.engine)) {
+        (!engine_named || row.seen->conditions.engine == question.engine)) {
       same.push_back(&row);
     }
   }
   // A name that means no measured stack rules none out.
   const auto unnamed = [&](const Row* row) {
-    return !names_stack(question.stack, row->seen->stack_id, row->seen->versions);
+    return !names_stack(question.stack, row->seen->conditions.stack_id,
+                        row->seen->conditions.versions);
   };
   const bool narrowed = !question.stack.empty() && !std::ranges::all_of(same, unnamed);
-  const Observation* worst = nullptr;
+  const record::Measurement* worst = nullptr;
   for (const Row* row : same) {
     if (measured_change(*row->seen, question) >
             (worst != nullptr ? measured_change(*worst, question) : 0) &&
@@ -69,12 +70,13 @@ std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_name
     return fmt::format("it {} energy{}", verdict == EnergyVerdict::costs ? "costs" : "may cost",
                        question.host_watts ? " at the wall" : "");
   }
-  if (const Observation* cost = question.is_batch_against_16_bits()
-                                    ? measured_cost(question, engine_named, index)
-                                    : nullptr) {
+  if (const record::Measurement* cost = question.is_batch_against_16_bits()
+                                            ? measured_cost(question, engine_named, index)
+                                            : nullptr) {
     return fmt::format("it was measured to cost {:+.1f}%{} on the stack {}{}",
                        measured_change(*cost, question), question.host_watts ? " at the wall" : "",
-                       cost->stack_id, question.stack.empty() ? "; name yours with --stack" : "");
+                       cost->conditions.stack_id,
+                       question.stack.empty() ? "; name yours with --stack" : "");
   }
   if (advice.memory.fits == false && advice.basis != Basis::measured)
     return question.cards == 1 ? "the weights do not fit the card"

@@ -149,21 +149,23 @@ std::optional<std::string> settling_command(const Advice& advice) {
   return step ? std::optional(step->command) : std::nullopt;
 }
 
-std::string advise_command(const Observation& row) {
+std::string advise_command(const record::Measurement& row) {
   return fmt::format("ecocompute advise --gpu {} --model {} --precision {} --stack {}",
-                     shell_quote(row.gpu_model), shell_quote(row.model), shell_quote(row.precision),
-                     shell_quote(row.stack_id));
+                     shell_quote(row.conditions.gpu_model), shell_quote(row.conditions.model),
+                     shell_quote(row.conditions.precision), shell_quote(row.conditions.stack_id));
 }
 
-const Observation& published_example(const std::string& precision, std::optional<double> params_b) {
+const record::Measurement& published_example(const std::string& precision,
+                                             std::optional<double> params_b) {
   const auto engine = engine_of_precision(precision);
-  const auto remoteness = [&](const Observation& row) {
-    const bool citable = !row.doi.empty() && row.batch_size == 1 && doubts_of(row).empty() &&
-                         !row.has_flag(kSuperseded);
-    return std::tuple(!citable, row.precision != precision, row.engine != engine,
-                      size_distance(row.params_b.value_or(1), params_b.value_or(7)), -row.n);
+  const auto remoteness = [&](const record::Measurement& row) {
+    const bool citable = !row.source.doi.empty() && row.conditions.batch_size == 1 &&
+                         record::doubts_among(row.flags).empty() && !row.has_flag(kSuperseded);
+    return std::tuple(
+        !citable, row.conditions.precision != precision, row.conditions.engine != engine,
+        size_distance(row.conditions.params_b.value_or(1), params_b.value_or(7)), -row.n);
   };
-  return *std::ranges::min_element(bundled_observations(), {}, remoteness);
+  return *std::ranges::min_element(bundled_comparisons(), {}, remoteness);
 }
 
 }  // namespace ecocompute

@@ -19,9 +19,10 @@ struct NextStep {
 std::optional<NextStep> next_step(const Advice& advice);
 std::optional<std::string> settling_command(const Advice& advice);
 
-std::string advise_command(const Observation& row);
+std::string advise_command(const record::Measurement& row);
 
 /// The bundled row without doubts that is most like this precision and size.
-const Observation& published_example(const std::string& precision, std::optional<double> params_b);
+const record::Measurement& published_example(const std::string& precision,
+                                             std::optional<double> params_b);
 
 }  // namespace ecocompute

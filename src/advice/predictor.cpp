@@ -35,8 +35,7 @@ Interval around(double middle, double half_width) {
 }
 
 std::pair<Band, bool> workload_of(const record::Conditions& of) {
-  const int tokens = of.window == "differenced" ? 0 : of.tokens.value_or(0);
-  return {band_of(of.prompt_tokens.value_or(0), tokens, of.num_gpus), of.rate.has_value()};
+  return {band_of(of), of.rate.has_value()};
 }
 
 /// Smaller for a row that is more like the question.
@@ -72,32 +71,26 @@ double ratio_half_width(const Estimate& arm, const Estimate& baseline) {
   return kSdsIn95 * std::sqrt(arm.learnt->energy_ratio(arm.of, baseline.of).variance);
 }
 
-Predictor::Predictor(const std::vector<Observation>& comparisons, Evidence evidence)
-    : comparisons_(comparisons), evidence_(std::move(evidence)) {
+Predictor::Predictor(const Evidence& evidence, MeasurementList chosen)
+    : evidence_(evidence),
+      chosen_(std::move(chosen)),
+      compares_(evidence.bundled || !std::ranges::all_of(chosen_, &Measurement::compares_energy)) {
   if (const auto& file = evidence_.constants)
     constants_ = std::make_unique<const Constants>(read_text(*file), file->string());
 }
 
 Predictor::Known Predictor::known_of(const ChipKey& chip) const {
   Known known;
-  const auto card_on_chip = [&](const std::string& engine, const std::string& name) -> const Card* {
-    if (engine_family(engine) != chip.first) return nullptr;
-    const Card& card = names_.card(name);
-    return card.chip == chip.second ? &card : nullptr;
-  };
-  for (const Observation& row : comparisons_) {
-    const Card* card = card_on_chip(row.engine, row.gpu_model);
-    if (card == nullptr || !speaks_of_quantizing(row)) continue;
+  for (const Measurement* row : chosen_) {
+    if (engine_family(row->conditions.engine) != chip.first) continue;
+    const Card& card = names_.card(row->conditions.gpu_model);
+    const bool paired = row->compares_energy();
+    if (card.chip != chip.second || !(paired ? speaks_of_quantizing(*row) : teaches(*row)))
+      continue;
     // The table of measurements has these too, with more of their conditions.
-    if (compares() && row.curated() && is_bundled_source(row.credit)) continue;
-    known.comparisons.push_back(&row);
-    if (!row.curated()) known.stored[card->id].insert({band_of(row), row.rate.has_value()});
-  }
-  for (const Measurement& row : evidence_.measurements) {
-    const Card* card = card_on_chip(row.conditions.engine, row.conditions.gpu_model);
-    if (card == nullptr || !teaches(row)) continue;
-    known.measurements.push_back(&row);
-    if (evidence_.bundled || row.own()) known.stored[card->id].insert(workload_of(row.conditions));
+    if (paired && compares() && is_curated(*row) && is_bundled_source(row->source.credit)) continue;
+    (paired ? known.comparisons : known.measurements).push_back(row);
+    if (!is_curated(*row)) known.stored[card.id].insert(workload_of(row->conditions));
   }
   return known;
 }
@@ -124,8 +117,9 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
   const auto counts = [&](const std::string& card, bool stored) {
     return !stored || (!card_id.empty() && names_.card(card).id == card_id);
   };
-  const auto add_measurement = [&](const Measurement& row, bool stored) {
+  const auto add_measurement = [&](const Measurement& row) {
     const record::Conditions& of = row.conditions;
+    const bool stored = !is_curated(row);
     if (!counts(of.gpu_model, stored)) return;
     const Labels labels{row.own(), row.source.credit, of.stack_id, {}, of.precision};
     if (!add(of, {labels, row.flags, row.tokens_per_s, row.joules_per_token, !stored}, stored))
@@ -135,16 +129,17 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
   };
   const Known& known = by_chip_[chip];
   residuals.reserve(known.measurements.size() + (2 * known.comparisons.size()));
-  for (const Measurement* row : known.measurements | std::views::reverse)
-    add_measurement(*row, evidence_.bundled || row->own());
-  for (const Observation* row : known.comparisons | std::views::reverse) {
-    if (!counts(row->gpu_model, !row->curated())) continue;
-    const record::Conditions of = conditions_of(*row);
-    Labels labels{row->own(), row->stack_id, row->stack_id, {}, row->precision};
-    add(of, {labels, row->flags, row->tokens_per_s, row->joules_per_token}, !row->curated());
-    labels.precision = row->baseline;
-    add(of, {labels, row->flags, row->baseline_tokens_per_s, row->baseline_joules_per_token()},
-        !row->curated());
+  for (const Measurement* row : known.measurements | std::views::reverse) add_measurement(*row);
+  for (const Measurement* row : known.comparisons | std::views::reverse) {
+    const record::Conditions& of = row->conditions;
+    const record::Comparison& pair = row->comparison;
+    const bool stored = !is_curated(*row);
+    if (!counts(of.gpu_model, stored)) continue;
+    Labels labels{row->own(), of.stack_id, of.stack_id, {}, of.precision};
+    add(of, {labels, row->flags, row->tokens_per_s, row->joules_per_token}, stored);
+    labels.precision = pair.baseline;
+    add(of, {labels, row->flags, pair.baseline_tokens_per_s, row->baseline_joules_per_token()},
+        stored);
   }
   if (evidence_.bundled) {
     std::string last_card;
@@ -155,7 +150,7 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
       return on_chip;
     });
   }
-  for (const Measurement& row : group->bundled) add_measurement(row, false);
+  for (const Measurement& row : group->bundled) add_measurement(row);
   std::ranges::move(others, std::back_inserter(residuals));
   group->residuals.emplace(residuals, constants());
   return group;
@@ -275,7 +270,7 @@ const std::vector<Measurement>& Predictor::published_like(const Question& questi
   return place->second;
 }
 
-std::vector<const Measurement*> Predictor::nearest(const Question& question, bool own_only) const {
+std::vector<Measurement> Predictor::nearest(const Question& question, bool own_only) const {
   const Group& group = group_for(question);
   std::vector<std::pair<double, const Measurement*>> ranked;
   for (const Measurement* row : group.own_rows)
@@ -294,8 +289,9 @@ std::vector<const Measurement*> Predictor::nearest(const Question& question, boo
   const auto shown = static_cast<std::ptrdiff_t>(std::min(ranked.size(), kMostShown));
   std::ranges::partial_sort(ranked, ranked.begin() + shown, {},
                             [](const auto& each) { return each.first; });
-  std::vector<const Measurement*> rows;
-  for (const auto& [distance, row] : ranked | std::views::take(shown)) rows.push_back(row);
+  std::vector<Measurement> rows;
+  rows.reserve(kMostShown);
+  for (const auto& [distance, row] : ranked | std::views::take(shown)) rows.push_back(*row);
   return rows;
 }
 

@@ -49,12 +49,11 @@ double ratio_half_width(const Estimate& arm, const Estimate& baseline);
 /// Safe to share between threads. It reads and learns what a question needs, and keeps that.
 class Predictor {
  public:
-  /// `comparisons` must outlive this; those in `evidence` are ignored.
-  Predictor(const std::vector<Observation>& comparisons, Evidence evidence);
+  /// Learns from the `chosen` rows of `evidence`, which must outlive this.
+  Predictor(const Evidence& evidence, MeasurementList chosen);
 
-  const Evidence& evidence() const { return evidence_; }
   /// Whether it has the measurements to compare formats by. Tables of comparisons alone do not.
-  bool compares() const { return evidence_.bundled || !evidence_.measurements.empty(); }
+  bool compares() const { return compares_; }
   const Constants& constants() const { return constants_ ? *constants_ : Constants::bundled(); }
 
   /// `stack_id` is the stack that the answer is for, or empty.
@@ -62,7 +61,7 @@ class Predictor {
                                    std::string_view stack_id) const;
 
   /// A few of those without a comparison, the user's own first.
-  std::vector<const record::Measurement*> nearest(const Question& question, bool own_only) const;
+  std::vector<record::Measurement> nearest(const Question& question, bool own_only) const;
   /// Whether the user has a speed without an energy for the asked card, engine and precision.
   bool has_own_speed(const Question& question) const;
 
@@ -71,8 +70,8 @@ class Predictor {
   /// Stored energies count only for workloads like their own.
   using Workload = std::pair<Band, bool>;
   struct Known {
-    std::vector<const Observation*> comparisons;
-    std::vector<const record::Measurement*> measurements;
+    MeasurementList comparisons;
+    MeasurementList measurements;
     /// By the id of each card that has stored rows.
     std::map<std::string, std::set<Workload>> stored;
   };
@@ -84,8 +83,9 @@ class Predictor {
                                      const std::optional<Workload>& workload) const;
   const std::vector<record::Measurement>& published_like(const Question& question) const;
 
-  const std::vector<Observation>& comparisons_;
-  Evidence evidence_;
+  const Evidence& evidence_;
+  MeasurementList chosen_;
+  bool compares_;
   std::unique_ptr<const Constants> constants_;
 
   /// Guards the rest.

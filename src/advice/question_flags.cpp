@@ -27,14 +27,10 @@ std::string given(const Arguments& arguments, const std::string& name) {
   return value;
 }
 
-bool in_evidence(const Advisor& advisor, std::string Observation::* field,
+bool in_evidence(const Advisor& advisor, std::string record::Conditions::* field,
                  const std::string& value) {
-  const auto condition = field == &Observation::engine      ? &record::Conditions::engine
-                         : field == &Observation::precision ? &record::Conditions::precision
-                                                            : &record::Conditions::gpu_arch;
-  return std::ranges::find(advisor.observations(), value, field) != advisor.observations().end() ||
-         std::ranges::any_of(advisor.other_evidence().measurements,
-                             [&](const auto& row) { return row.conditions.*condition == value; });
+  return std::ranges::any_of(advisor.evidence().measurements,
+                             [&](const auto& row) { return row.conditions.*field == value; });
 }
 
 std::string architecture_from(const std::string& typed, const Advisor& advisor) {
@@ -42,7 +38,7 @@ std::string architecture_from(const std::string& typed, const Advisor& advisor) 
   if (arch == "ada lovelace" || arch == "lovelace") return "ada";
   const std::vector<std::string> known = known_architectures();
   if (arch.empty() || std::ranges::find(known, arch) != known.end() ||
-      in_evidence(advisor, &Observation::gpu_arch, arch)) {
+      in_evidence(advisor, &record::Conditions::gpu_arch, arch)) {
     return arch;
   }
   const auto likely = closest_match(arch, known);
@@ -94,7 +90,7 @@ std::string engine_from(const std::string& typed, const Advisor& advisor) {
   std::string engine = canonical_engine(typed);
   if (engine.starts_with("tensorrt") || engine.starts_with("trt")) return "tensorrt-llm";
   if (engine.empty() || std::ranges::find(known, engine) != known.end() ||
-      in_evidence(advisor, &Observation::engine, engine)) {
+      in_evidence(advisor, &record::Conditions::engine, engine)) {
     return engine;
   }
   if (const auto likely = closest_match(engine, known)) {
@@ -119,7 +115,7 @@ std::string precision_from(const std::string& typed, const std::string& engine,
   };
   const bool known = engine_of_precision(precision) || precision.ends_with("_INT4") ||
                      runs_in("llama.cpp") || (runs_in("vllm") && precision != "INT4") ||
-                     in_evidence(advisor, &Observation::precision, precision);
+                     in_evidence(advisor, &record::Conditions::precision, precision);
   if (closed && !known && !precision.empty()) require_precision(typed);
   return precision;
 }
@@ -152,10 +148,7 @@ void add_model(Question& question, const Arguments& arguments, const Advisor& ad
   if (!question.facts.key.empty()) question.model = model;
   auto size = arguments.number("params-b", kLeastParamsB, kMostParamsB);
   if (!size) size = question.facts.params_b;
-  for (const Observation& row : advisor.observations()) {
-    if (!size && !model.empty() && row.model == model) size = row.params_b;
-  }
-  for (const record::Measurement& row : advisor.other_evidence().measurements) {
+  for (const record::Measurement& row : advisor.evidence().measurements) {
     if (!size && !model.empty() && row.conditions.model == model) size = row.conditions.params_b;
   }
   if (!size || *size < kLeastParamsB || *size > kMostParamsB) {

@@ -172,8 +172,8 @@ std::vector<Point> points_of(const std::vector<Row>& rows) {
 }
 
 /// The variance of a row's log ratio that its own interval shows.
-double stated_variance(const Observation& row) {
-  const auto& interval = row.confidence_interval;
+double stated_variance(const record::Measurement& row) {
+  const auto& interval = row.comparison.confidence_interval;
   if (!interval || row.n < 2 || interval->low <= -100) return 0;
   const double half_width = std::log((100 + interval->high) / (100 + interval->low)) / 2;
   // Working a quantile out costs more than all else in a row.

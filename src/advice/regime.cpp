@@ -45,7 +45,7 @@ Interval expected_range(const Rows& rows) {
   Interval published{HUGE_VAL, -HUGE_VAL};
   for (const Row* row : rows) {
     const double ratio = all.emplace_back(row->log_ratio);
-    if (row->seen->curated())
+    if (is_curated(*row->seen))
       published = {std::min(published.low, ratio), std::max(published.high, ratio)};
   }
   if (published.low <= published.high)

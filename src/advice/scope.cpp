@@ -22,7 +22,7 @@ bool is_own(const Series& series) {
 }
 
 bool is_named(const Question& question, const Series& series) {
-  return names_stack(question.stack, series.stack_id, series.rows[0].seen->versions);
+  return names_stack(question.stack, series.stack_id, series.rows[0].seen->conditions.versions);
 }
 
 /// That of the asked workload, unless it has nothing on the card and the usual one can stand in.
@@ -54,7 +54,7 @@ void note_other_workloads(const Question& question, Scope& scope) {
         "figures rest on {}, and that can flip the sign.",
         question.cards == 1 ? "one such card" : fmt::format("{} such cards", question.cards),
         question.prompt_tokens, question.tokens,
-        any.setting.band == Band() ? "short requests" : workload_text(*any.seen)));
+        any.setting.band == Band() ? "short requests" : workload_text(any.seen->conditions)));
   }
 }
 
@@ -94,12 +94,12 @@ std::string own_stack(const Question& question, const EvidenceIndex& index, Band
   };
   for (const Row& row : index.rows()) {
     if (!row.setting.own || row.setting.card->id != question.card.id ||
-        row.seen->engine != question.engine)
+        row.seen->conditions.engine != question.engine)
       continue;
     if (newest == nullptr || (fits(&row) == fits(newest) ? is_older(newest, &row) : fits(&row)))
       newest = &row;
   }
-  return newest == nullptr ? "" : newest->seen->stack_id;
+  return newest == nullptr ? "" : newest->seen->conditions.stack_id;
 }
 
 /// Keeps the named ones of `on_card`, if it has any.
@@ -229,8 +229,8 @@ void settle_engine(Question& question, const EvidenceIndex& index) {
       if (row.setting.precision != name) continue;
       int rank = 1;
       if (row.setting.card->id == question.card.id)
-        rank = (row.setting.own ? 5 : 3) + (row.seen->engine == usual ? 1 : 0);
-      if (rank > best) question.engine = row.seen->engine;
+        rank = (row.setting.own ? 5 : 3) + (row.seen->conditions.engine == usual ? 1 : 0);
+      if (rank > best) question.engine = row.seen->conditions.engine;
       best = std::max(best, rank);
     }
   }

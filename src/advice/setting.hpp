@@ -1,4 +1,4 @@
-// What is run, on what: the common ground of a question and of an observation.
+// What is run, on what: the common ground of a question and of a measurement.
 #pragma once
 
 #include <cmath>
@@ -8,9 +8,18 @@
 #include <vector>
 
 #include "evidence/cards.hpp"
-#include "evidence/observation.hpp"
+#include "evidence/evidence.hpp"
+#include "record/names.hpp"
 
 namespace ecocompute {
+
+/// Rows of one Evidence, in its order.
+using MeasurementList = std::vector<const record::Measurement*>;
+
+/// A comparison's energy over that of its baseline.
+inline double energy_ratio(const record::Measurement& row) {
+  return 1 + (row.comparison.delta_percent.value() / 100);
+}
 
 /// A model as the predictions see it, with what is unknown filled in by what is typical.
 struct ModelShape {
@@ -40,7 +49,7 @@ inline Band band_of(int prompt_tokens, int tokens, int cards = 1) {
   return {steps(prompt_tokens, 64), steps(tokens, record::kUsualTokens), cards};
 }
 
-inline Band band_of(const Observation& row) {
+inline Band band_of(const record::Conditions& row) {
   // A slope over several lengths belongs to none of them.
   const int tokens = row.window == "differenced" ? 0 : row.tokens.value_or(0);
   return band_of(row.prompt_tokens.value_or(0), tokens, row.num_gpus);
@@ -59,9 +68,9 @@ struct Setting {
   Band band;
 };
 
-/// An observation, ready for advice.
+/// A comparison of energy, ready for advice.
 struct Row {
-  const Observation* seen = nullptr;
+  const record::Measurement* seen = nullptr;
   Setting setting;
   /// See model_base_name.
   std::string_view model_name;
@@ -81,7 +90,7 @@ inline constexpr double kSameSize = 0.04;
 
 inline bool has_size(const Row& row, double params_b, double tolerance = kSameSize) {
   return size_distance(row.setting.model.params_b, params_b) <= tolerance ||
-         size_distance(row.seen->params_b.value_or(0), params_b) <= tolerance;
+         size_distance(row.seen->conditions.params_b.value_or(0), params_b) <= tolerance;
 }
 
 }  // namespace ecocompute

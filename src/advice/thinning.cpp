@@ -71,7 +71,7 @@ std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
   std::array<std::vector<Row>, tiers> by_tier;
   for (const Series& each : all) {
     for (const Row& row : merged(each, card)) {
-      Tier tier = row.seen->curated() ? published : other;
+      Tier tier = is_curated(*row.seen) ? published : other;
       if (each.card == card) tier = &each == series ? asked_series : asked_card;
       by_tier.at(tier).push_back(row);
     }

@@ -56,11 +56,12 @@ Vocabulary vocabulary_of(const Advisor& advisor) {
   std::erase_if(architectures,
                 [](const std::string& arch) { return !is_nvidia_architecture(arch); });
   std::set<std::string> precisions{"NF4", "INT8", "NVFP4", "MXFP4"};
-  for (const Observation& row : advisor.observations()) {
-    if (!is_16_bit(row.precision)) precisions.insert(row.precision);
-    if (!row.gpu_arch.empty() &&
-        std::ranges::find(architectures, row.gpu_arch) == architectures.end()) {
-      architectures.push_back(row.gpu_arch);
+  for (const record::Measurement& row : advisor.evidence().measurements) {
+    if (!row.compares_energy()) continue;
+    if (!is_16_bit(row.conditions.precision)) precisions.insert(row.conditions.precision);
+    if (!row.conditions.gpu_arch.empty() &&
+        std::ranges::find(architectures, row.conditions.gpu_arch) == architectures.end()) {
+      architectures.push_back(row.conditions.gpu_arch);
     }
   }
   return {std::move(architectures), {precisions.begin(), precisions.end()}};
@@ -69,9 +70,10 @@ Vocabulary vocabulary_of(const Advisor& advisor) {
 std::optional<std::string> nearest_architecture(const Advice& advice) {
   if (advice.evidence.empty()) return std::nullopt;
   const std::string& asked = advice.question.card.arch;
-  const bool on_asked =
-      std::ranges::find(advice.evidence, asked, &Observation::gpu_arch) != advice.evidence.end();
-  return on_asked ? asked : advice.evidence.front()->gpu_arch;
+  const bool on_asked = std::ranges::any_of(advice.evidence, [&](const record::Measurement& row) {
+    return row.conditions.gpu_arch == asked;
+  });
+  return on_asked ? asked : advice.evidence.front().conditions.gpu_arch;
 }
 
 Json architectures_json(const Advisor& advisor, const Vocabulary& vocabulary) {

@@ -7,6 +7,7 @@
 #include "advice/long_context.hpp"
 #include "advice/next_step.hpp"
 #include "api/architectures.hpp"
+#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "render/advice_text.hpp"
 
@@ -33,18 +34,18 @@ Json object_with_room(std::size_t keys) {
 
 Json anchors_to_json(const Advice& advice) {
   Json anchors = Json::array();
-  for (const Observation* row : advice.evidence) {
+  for (const record::Measurement& row : advice.evidence) {
     Json& anchor = anchors.emplace_back(object_with_room(10));
-    anchor["N"] = row->params_b;
-    anchor["dE"] = rounded(row->delta_percent, 2);
-    anchor["model"] = row->model;
-    anchor["gpu"] = row->gpu_model;
-    anchor["n"] = row->n;
-    anchor["stack_id"] = row->stack_id;
-    anchor["doi"] = known_text(row->doi);
-    anchor["prompt_tokens"] = row->prompt_tokens;
-    anchor["tokens"] = row->tokens;
-    anchor["num_gpus"] = row->num_gpus;
+    anchor["N"] = row.conditions.params_b;
+    anchor["dE"] = rounded(row.comparison.delta_percent.value(), 2);
+    anchor["model"] = row.conditions.model;
+    anchor["gpu"] = row.conditions.gpu_model;
+    anchor["n"] = row.n;
+    anchor["stack_id"] = row.conditions.stack_id;
+    anchor["doi"] = known_text(row.source.doi);
+    anchor["prompt_tokens"] = row.conditions.prompt_tokens;
+    anchor["tokens"] = row.conditions.tokens;
+    anchor["num_gpus"] = row.conditions.num_gpus;
   }
   return anchors;
 }
@@ -107,8 +108,8 @@ Json estimate_to_json(const Advice& advice, int context) {
   answer["crossover_b"] = rounded(advice.crossover_threshold_b, 2);
   answer["anchors"] = anchors_to_json(advice);
   Json& measurements = answer["measurements"] = Json::array();
-  for (const record::Measurement* row : advice.measurements)
-    measurements.push_back(shown_measurement(*row));
+  for (const record::Measurement& row : advice.measurements)
+    measurements.push_back(shown_measurement(row));
   answer["arch_used"] = nearest_architecture(advice).value_or(question.card.arch);
   answer["modelled"] = context > kShortContext || ((question.batch_size != 1 || question.rate) &&
                                                    advice.basis == Basis::predicted);

@@ -5,10 +5,11 @@
 #include <initializer_list>
 
 #include "advice/kernels.hpp"
+#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "evidence/cards.hpp"
 #include "evidence/models.hpp"
-#include "evidence/observation.hpp"
+#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 #include "advice/question_flags.hpp"
@@ -25,8 +27,7 @@ using record::Measurement;
 using Taker = std::function<void(const Measurement&)>;
 
 /// A filter may name any card, engine or precision that a row has.
-Question filter_from(const Arguments& arguments, std::vector<Observation> known,
-                     const std::vector<Measurement>& unpaired, bool with_store) {
+Question filter_from(const Arguments& arguments, const Evidence& published, bool with_store) {
   // Advice refuses FP32, which here is one like any other.
   Arguments setup;
   bool filtered = false;
@@ -38,16 +39,10 @@ Question filter_from(const Arguments& arguments, std::vector<Observation> known,
     filtered = filtered || value;
   }
   if (!filtered) return {};
-  const auto know = [&](const Measurement& row) {
-    const record::Conditions& of = row.conditions;
-    known.push_back({.gpu_model = of.gpu_model,
-                     .gpu_arch = of.gpu_arch,
-                     .engine = of.engine,
-                     .precision = of.precision});
-  };
-  std::ranges::for_each(unpaired, know);
-  if (with_store) std::ranges::for_each(stored_setups(default_store_path()), know);
-  Question filter = setup_from(setup, Advisor(std::move(known)));
+  Evidence known = published;
+  if (with_store)
+    std::ranges::move(stored_setups(default_store_path()), std::back_inserter(known.measurements));
+  Question filter = setup_from(setup, Advisor::from(std::move(known)));
   if (unquantized) filter.precision = precision;
   return filter;
 }
@@ -55,12 +50,13 @@ Question filter_from(const Arguments& arguments, std::vector<Observation> known,
 /// Throws for a filter or a store at fault before it hands over any row.
 void for_each_chosen(const Arguments& arguments, const Taker& take) {
   const auto tables = arguments.text("evidence");
-  const Evidence given = tables ? gather_evidence(*tables) : Evidence{with_bundled({})};
-  const std::vector<Observation>& published = given.comparisons;
-  std::vector<Measurement> unpaired;
-  if (arguments.has("all") && !arguments.has("mine"))
-    unpaired = tables ? given.measurements : bundled_measurements();
-  const Question filter = filter_from(arguments, published, unpaired, !tables);
+  Evidence published = tables ? gather_evidence(*tables) : with_bundled();
+  if (!arguments.has("all") || arguments.has("mine")) {
+    std::erase_if(published.measurements, std::not_fn(&Measurement::compares_energy));
+  } else if (published.bundled) {
+    std::ranges::move(bundled_measurements(), std::back_inserter(published.measurements));
+  }
+  const Question filter = filter_from(arguments, published, !tables);
   const std::string model = model_base_name(arguments.text("model").value_or(""));
   NameCache names;
   const auto take_if_chosen = [&](const Measurement& row) {
@@ -79,8 +75,7 @@ void for_each_chosen(const Arguments& arguments, const Taker& take) {
   bool begun = false;
   const auto begin = [&] {
     if (std::exchange(begun, true)) return;
-    for (const Observation& row : published) take_if_chosen(measurement_of(row));
-    for (const Measurement& row : unpaired) take_if_chosen(row);
+    std::ranges::for_each(published.measurements, take_if_chosen);
   };
   if (!tables) {
     for_each_stored(default_store_path(), [&](const Measurement& row) {

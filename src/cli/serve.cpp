@@ -31,10 +31,11 @@ RestOptions rest_options_from(const Arguments& arguments) {
 
 /// Nothing if `advisor` has no row from the store.
 std::optional<Advisor> without_stored_rows(const Advisor& advisor, const Arguments& arguments) {
-  const bool has_stored_rows = std::ranges::any_of(advisor.observations(), &Observation::stored) ||
-                               !advisor.other_evidence().measurements.empty();
+  const bool has_stored_rows =
+      std::ranges::any_of(advisor.evidence().measurements,
+                          [](const record::Measurement& row) { return !is_curated(row); });
   if (arguments.has("evidence") || !has_stored_rows) return std::nullopt;
-  return Advisor(with_bundled({}));
+  return Advisor::from(with_bundled());
 }
 
 ExitCode run_serve(const Arguments& arguments) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "drop_in/estimated_report.hpp"
 #include "drop_in/measured_report.hpp"
@@ -59,7 +60,8 @@ void set_earlier_report_aside(const fs::path& folder, Progress& progress) {
 }
 
 void warn_of_other_card(const DropInSettings& settings, const Device& device, Progress& progress) {
-  const auto named = settings.gpu_arch ? card_in(*settings.gpu_arch, Advisor({})) : std::nullopt;
+  const auto named =
+      settings.gpu_arch ? card_in(*settings.gpu_arch, Advisor::from({})) : std::nullopt;
   if (!named || named->arch == device.arch) return;
   progress.warn(fmt::format("gpu_arch says {}, but the {} is {}; the report names the real card.",
                             named->arch, device.name, device.arch));

@@ -9,6 +9,7 @@
 #include "advice/advice_json.hpp"
 #include "advice/long_context.hpp"
 #include "advice/question_flags.hpp"
+#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "io/clock.hpp"
@@ -71,12 +72,14 @@ bool within_measured_range(const Advice& advice) {
   if (advice.basis != Basis::predicted) return true;
   const Question& question = advice.question;
   Interval sizes{HUGE_VAL, 0};
-  for (const Observation* row : advice.evidence) {
-    const bool alike = row->precision == question.precision &&
-                       row->batch_size == question.batch_size &&
-                       card_named(row->gpu_model, row->gpu_arch).id == question.card.id;
-    if (alike && row->params_b)
-      sizes = {std::min(sizes.low, *row->params_b), std::max(sizes.high, *row->params_b)};
+  for (const record::Measurement& row : advice.evidence) {
+    const bool alike =
+        row.conditions.precision == question.precision &&
+        row.conditions.batch_size == question.batch_size &&
+        card_named(row.conditions.gpu_model, row.conditions.gpu_arch).id == question.card.id;
+    if (alike && row.conditions.params_b)
+      sizes = {std::min(sizes.low, *row.conditions.params_b),
+               std::max(sizes.high, *row.conditions.params_b)};
   }
   return sizes.low <= question.params_b && question.params_b <= sizes.high;
 }

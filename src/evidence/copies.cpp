@@ -8,6 +8,7 @@
 #include "core/json.hpp"
 #include "evidence/intake.hpp"
 #include "evidence/published.hpp"
+#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -124,21 +125,22 @@ bool is_copy(const Measurement& a, const Measurement& b, NameCache& names) {
 }
 
 /// Whether `row` is that published row, or one of the runs that it is the mean of.
-bool repeats_published(const Observation& row, const Observation& published, NameCache& names) {
-  const double joules = row.joules_per_token.value();
-  const double theirs = published.joules_per_token.value();
+bool repeats_published(const Measurement& row, const Measurement& published, NameCache& names) {
+  const double joules = row.joules_per_token->value();
+  const double theirs = published.joules_per_token->value();
   if (std::abs(joules - theirs) > (kRunSpread * theirs) + kCopiesLieWithin) return false;
   const bool one_of_its_runs =
-      published.n > 1 && row.n == 1 && row.stack_id == published.stack_id &&
+      published.n > 1 && row.n == 1 && row.conditions.stack_id == published.conditions.stack_id &&
       std::min(row.timestamp.size(), published.timestamp.size()) >= kDateLength &&
       same_time(row.timestamp, published.timestamp);
   if (!one_of_its_runs && row.session_id != published.session_id &&
-      !same_figures(joules, theirs, row.delta_percent, published.delta_percent)) {
+      !same_figures(joules, theirs, row.comparison.delta_percent,
+                    published.comparison.delta_percent)) {
     return false;
   }
   // The published tables name a model without its tune.
-  return names.model(row.model).key == names.model(published.model).key &&
-         same_setup(conditions_of(row), conditions_of(published), names);
+  return names.model(row.conditions.model).key == names.model(published.conditions.model).key &&
+         same_setup(row.conditions, published.conditions, names);
 }
 
 }  // namespace
@@ -147,19 +149,19 @@ double main_figure(const Measurement& row) {
   return row.joules_per_token ? row.joules_per_token->value() : row.tokens_per_s.value_or(0);
 }
 
-bool repeats_bundled(const Observation& row, NameCache& names) {
-  static const std::vector<const Observation*> by_energy = [] {
-    std::vector<const Observation*> rows;
-    for (const Observation& each : bundled_observations()) rows.push_back(&each);
-    std::ranges::sort(rows, {}, &Observation::joules_per_token);
+bool repeats_bundled(const Measurement& row, NameCache& names) {
+  static const std::vector<const Measurement*> by_energy = [] {
+    std::vector<const Measurement*> rows;
+    for (const Measurement& each : bundled_comparisons()) rows.push_back(&each);
+    std::ranges::sort(rows, {}, &Measurement::joules_per_token);
     return rows;
   }();
   const auto bound = [&](double factor) {
-    return std::ranges::lower_bound(by_energy, row.joules_per_token / factor, {},
-                                    &Observation::joules_per_token);
+    return std::ranges::lower_bound(by_energy, *row.joules_per_token / factor, {},
+                                    &Measurement::joules_per_token);
   };
   return std::any_of(bound(1 + (1.1 * kRunSpread)), bound(1 - (1.1 * kRunSpread)),
-                     [&](const Observation* each) { return repeats_published(row, *each, names); });
+                     [&](const Measurement* each) { return repeats_published(row, *each, names); });
 }
 
 void absorb(Measurement& kept, const Measurement& copy) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "evidence/name_cache.hpp"
-#include "evidence/observation.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -16,8 +16,8 @@ double main_figure(const record::Measurement& row);
 /// The most by which the main figures of two copies differ.
 inline constexpr double kCopiesLieWithin = 6e-5;
 
-/// Whether `row` is a bundled row, or one of the runs that a bundled row is the mean of.
-bool repeats_bundled(const Observation& row, NameCache& names);
+/// Whether the comparison `row` is a bundled row, or one of the runs that one is the mean of.
+bool repeats_bundled(const record::Measurement& row, NameCache& names);
 
 /// Adds what `kept` lacks, and every doubt.
 void absorb(record::Measurement& kept, const record::Measurement& copy);

@@ -1,78 +1,79 @@
 #include "evidence/evidence.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "evidence/copies.hpp"
-#include "evidence/intake.hpp"
 #include "evidence/measurement_table.hpp"
 #include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
+#include "io/files.hpp"
 #include "io/sharing.hpp"
 
 namespace ecocompute {
 namespace {
 
+using record::Measurement;
+
 constexpr std::size_t kLeastBytesOfARow = 150;
 
-std::vector<Observation> without_superseded(std::vector<Observation> rows) {
-  std::erase_if(rows, [](const Observation& row) { return row.has_flag(kSuperseded); });
+std::vector<Measurement> without_superseded(std::vector<Measurement> rows) {
+  std::erase_if(rows, [](const Measurement& row) { return row.has_flag(kSuperseded); });
   return rows;
 }
 
-/// `rows` begins with so many bundled ones.
-std::vector<Observation> without_copies(std::vector<Observation> rows, std::ptrdiff_t bundled) {
-  NameCache names;
-  const auto adds_nothing = [&](const Observation& row) {
-    return row.has_flag(kSuperseded) || repeats_bundled(row, names);
-  };
-  rows.erase(std::remove_if(rows.begin() + bundled, rows.end(), adds_nothing), rows.end());
-  return rows;
+void mark_unchecked(Measurement& row) {
+  if (!row.own()) row.source.coverage = record::Coverage::one_run;
+}
+
+bool adds_to_bundled(const Measurement& row, NameCache& names) {
+  if (!row.compares_energy()) return row.own() || !is_bundled_source(row.source.credit);
+  return !row.has_flag(kSuperseded) && !repeats_bundled(row, names);
+}
+
+Evidence read_evidence_folder(const fs::path& folder) {
+  Evidence evidence{.measurements = without_superseded(read_published(folder)), .bundled = false};
+  // Nobody has checked these tables' doubtful rows, as the bundled ones were.
+  for (Measurement& row : evidence.measurements) {
+    if (record::weight_under(row.flags) < 1) mark_unchecked(row);
+  }
+  if (fs::exists(folder / "measurements.csv")) {
+    std::ranges::move(read_measurement_table(folder / "measurements.csv"),
+                      std::back_inserter(evidence.measurements));
+  }
+  if (fs::exists(folder / "physics.csv")) evidence.constants = folder / "physics.csv";
+  return evidence;
 }
 
 }  // namespace
 
-std::vector<Observation> observations_of(const Session& session, Origin origin) {
-  std::vector<Observation> rows;
-  for (record::Measurement& row : complete_measurements(session)) {
-    if (row.compares_energy()) add_observation(rows, std::move(row)).origin = origin;
-  }
-  return rows;
-}
-
-std::vector<Observation> with_bundled(std::vector<Observation> own) {
-  std::vector<Observation> rows = without_superseded(bundled_observations());
-  const auto bundled = std::ssize(rows);
-  std::ranges::move(own, std::back_inserter(rows));
-  return without_copies(std::move(rows), bundled);
-}
-
 Evidence gather_evidence(const std::optional<fs::path>& tables) {
-  Evidence evidence{
-      .comparisons = without_superseded(tables ? read_published(*tables) : bundled_observations()),
-      .bundled = !tables};
-  if (tables) {
-    // Nobody has checked these tables' doubtful rows, as the bundled ones were.
-    for (Observation& row : evidence.comparisons) row.stored = weight_of(row) < 1;
-    if (fs::exists(*tables / "measurements.csv"))
-      evidence.measurements = read_measurement_table(*tables / "measurements.csv");
-    if (fs::exists(*tables / "physics.csv")) evidence.constants = *tables / "physics.csv";
-    return evidence;
-  }
-  const auto bundled = std::ssize(evidence.comparisons);
-  // Room that stays unused costs nothing, while moving the rows again and again does.
-  if (std::error_code absent; fs::is_regular_file(default_store_path(), absent))
-    evidence.comparisons.reserve(fs::file_size(default_store_path()) / kLeastBytesOfARow);
-  for_each_stored(default_store_path(), [&](record::Measurement&& row) {
+  return tables ? read_evidence_folder(*tables) : with_bundled({}, default_store_path());
+}
+
+Evidence with_bundled(std::vector<Measurement> own, const std::optional<fs::path>& store) {
+  Evidence evidence{.measurements = without_superseded(bundled_comparisons())};
+  std::vector<Measurement>& rows = evidence.measurements;
+  NameCache names;
+  const auto add = [&](Measurement&& row) {
     // Answers and pages are passed on, and a table or an older release may have given a path.
     std::string& model = row.conditions.model;
     if (model.find_first_of("/\\") != std::string::npos) model = shareable_model_name(model);
-    if (row.compares_energy()) {
-      add_observation(evidence.comparisons, std::move(row)).stored = true;
-    } else if (row.own() || !is_bundled_source(row.source.credit)) {
-      evidence.measurements.push_back(std::move(row));
-    }
-  });
-  evidence.comparisons = without_copies(std::move(evidence.comparisons), bundled);
+    mark_unchecked(row);
+    if (adds_to_bundled(row, names)) rows.push_back(std::move(row));
+  };
+  if (store) {
+    // Room that stays unused costs nothing, while moving the rows again and again does.
+    if (std::error_code absent; fs::is_regular_file(*store, absent))
+      rows.reserve(fs::file_size(*store) / kLeastBytesOfARow);
+    std::set<std::string_view> replaced;
+    for (const Measurement& row : own) replaced.insert(row.session_id);
+    for_each_stored(*store, [&](Measurement&& row) {
+      if (!replaced.contains(row.session_id)) add(std::move(row));
+    });
+  }
+  for (Measurement& row : own) add(std::move(row));
   return evidence;
 }
 

@@ -1,33 +1,38 @@
-// All that advice rests on: the published rows and the user's own.
+// All that advice rests on: the published measurements and the user's own.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <vector>
 
-#include "core/session.hpp"
-#include "evidence/observation.hpp"
-#include "io/files.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
-/// One for each arm but the baseline that has an energy figure.
-std::vector<Observation> observations_of(const Session& session, Origin origin);
+/// Whether a row of the evidence comes straight from the published tables, whose rows were checked
+/// against their sources. No stored row does, although the store also holds other people's tables.
+inline bool is_curated(const record::Measurement& row) {
+  return !row.own() && row.source.coverage == record::Coverage::separate;
+}
 
-/// The bundled rows that are not superseded, then `own` without copies of any bundled row.
-std::vector<Observation> with_bundled(std::vector<Observation> own);
-
-/// The comparisons, and all that has no baseline or no energy.
 struct Evidence {
-  std::vector<Observation> comparisons;
+  /// The oldest come first, since their order tells which of two undated rows is the newer.
   std::vector<record::Measurement> measurements;
-  /// Whether the bundled measurements count too. They are read as they are needed.
+  /// Whether the bundled measurements without a baseline count too. There are thousands of them, so
+  /// they are not in the list, and advice reads those that a question needs.
   bool bundled = true;
   /// A table to take the place of data/physics.csv.
-  std::optional<fs::path> constants;
+  std::optional<std::filesystem::path> constants;
 };
 
-/// The bundled rows and the store; or, with `tables`, only those of that folder, with its
-/// measurements.csv and physics.csv where it has them.
-Evidence gather_evidence(const std::optional<fs::path>& tables = {});
+/// The bundled measurements and those in the user's store. With `tables`, the evidence is only that
+/// folder's sessions.csv and observations.csv, and its measurements.csv and physics.csv if it has
+/// them.
+Evidence gather_evidence(const std::optional<std::filesystem::path>& tables = {});
+
+/// The bundled measurements, then those in the file `store` if one is named, and then `own`, which
+/// take the place of stored rows of the same sessions. Copies of bundled rows are left out.
+Evidence with_bundled(std::vector<record::Measurement> own = {},
+                      const std::optional<std::filesystem::path>& store = {});
 
 }  // namespace ecocompute

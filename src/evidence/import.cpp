@@ -97,9 +97,7 @@ class Importer {
       return row.joules_per_token.has_value();
     });
     outcome.already_stored = std::erase_if(rows, [&](const record::Measurement& row) {
-      std::vector<Observation> flat;
-      return !row.own() && row.compares_energy() &&
-             repeats_bundled(add_observation(flat, record::Measurement(row)), names_);
+      return !row.own() && row.compares_energy() && repeats_bundled(row, names_);
     });
     note_on_rows(rows, outcome.notes);
     if (rows.empty() && intake.failed_runs.empty()) return;

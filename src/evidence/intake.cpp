@@ -8,10 +8,11 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "evidence/observation.hpp"
 #include "evidence/run_doubts.hpp"
+#include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
+#include "report/report_facts.hpp"
 #include "report/report_record.hpp"
 #include "report/session_doubts.hpp"
 #include "report/session_record.hpp"
@@ -108,8 +109,7 @@ Intake intake_of_report(const Json& report, const std::string& origin, const Int
     record::Measurement& row = intake.rows.emplace_back(measurement_in(report, facts));
     admit(row, options, names);
     if (!is_judged(report) && !find_string(report, "recommendation")) withhold_if_single_run(row);
-    const auto slip =
-        unit_slip({.params_b = row.conditions.params_b, .joules_per_token = *row.joules_per_token});
+    const auto slip = unit_slip(row);
     if (slip && facts.kind == DocumentKind::flat && options.refuse_impossible)
       throw invalid_input(*slip);
     for (const auto& reason :
@@ -127,6 +127,15 @@ Intake intake_of_report(const Json& report, const std::string& origin, const Int
   if (const auto note = note_on_card(facts.gpu, names); note && facts.sensor != "rapl")
     intake.notes.push_back(*note);
   return intake;
+}
+
+std::optional<std::string> unit_slip(const record::Measurement& row) {
+  // Refusing takes more than doubting: a slow CPU can pass the bound, but not ten times over.
+  const double joules = row.joules_per_token.value_or(Joules()).value();
+  if (joules <= 10 * most_plausible_joules(row.conditions.params_b.value_or(7)))
+    return std::nullopt;
+  return fmt::format("{:g} joules per token cannot be right; if those are millijoules, write {:g}",
+                     joules, joules / 1e3);
 }
 
 void complete(record::Measurement& row, NameCache& names) {

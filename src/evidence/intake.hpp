@@ -59,6 +59,9 @@ void admit(record::Measurement& row, const IntakeOptions& options, NameCache& na
 /// session of ours, which may have withheld the arm for what only all of its runs show.
 void withhold_if_single_run(record::Measurement& row);
 
+/// Says so if a typed energy can only be millijoules per token, given where joules were meant.
+std::optional<std::string> unit_slip(const record::Measurement& row);
+
 /// Whether its file named a session; else `session_id` only stands in for one.
 bool names_its_session(const record::Measurement& row);
 

@@ -3,16 +3,16 @@
 
 #include <vector>
 
-#include "evidence/observation.hpp"
 #include "io/files.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
 /// Those built into the binary, superseded rows included.
-const std::vector<Observation>& bundled_observations();
+const std::vector<record::Measurement>& bundled_comparisons();
 
 /// From sessions.csv and observations.csv in `folder`. Rows whose basis is not "measured" are left
 /// out.
-std::vector<Observation> read_published(const fs::path& folder);
+std::vector<record::Measurement> read_published(const fs::path& folder);
 
 }  // namespace ecocompute

@@ -33,9 +33,10 @@ std::map<std::string, QualityLoss, std::less<>> read_losses() {
     add(row.text("precision").value_or(""), row.text("metric").value_or(""),
         row.number("loss").value_or(0), row.text("model").value_or(""));
   }
-  for (const Observation& row : bundled_observations()) {
-    if (row.perplexity_delta_percent && !row.has_flag("suspect_perplexity"))
-      add(row.precision, kPerplexityMetric, *row.perplexity_delta_percent, row.model);
+  for (const record::Measurement& row : bundled_comparisons()) {
+    if (row.comparison.perplexity_delta_percent && !row.has_flag("suspect_perplexity"))
+      add(row.conditions.precision, kPerplexityMetric, *row.comparison.perplexity_delta_percent,
+          row.conditions.model);
   }
   std::map<std::string, QualityLoss, std::less<>> losses;
   for (const auto& [key, seen] : all) {

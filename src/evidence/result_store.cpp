@@ -31,14 +31,6 @@ void for_each_stored(const fs::path& path, const std::function<void(record::Meas
   });
 }
 
-std::vector<Observation> stored_comparisons(const fs::path& path) {
-  std::vector<Observation> rows;
-  for_each_stored(path, [&](record::Measurement&& row) {
-    if (row.compares_energy()) add_observation(rows, std::move(row)).stored = true;
-  });
-  return rows;
-}
-
 std::vector<record::Measurement> stored_setups(const fs::path& path) {
   std::vector<record::Measurement> rows;
   read_store_file(path, [&](StoreFile& store) {

@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "evidence/observation.hpp"
 #include "io/files.hpp"
 #include "record/measurement.hpp"
 
@@ -20,9 +19,6 @@ fs::path store_path(const std::optional<fs::path>& chosen);
 
 /// In the order that they were added, a few at a time. Writers are not held up while `take` runs.
 void for_each_stored(const fs::path& path, const std::function<void(record::Measurement&&)>& take);
-
-/// The rows that compare energy.
-std::vector<Observation> stored_comparisons(const fs::path& path);
 
 /// One row for each card, engine and precision in the store.
 std::vector<record::Measurement> stored_setups(const fs::path& path);

@@ -8,8 +8,8 @@
 #include <map>
 #include <set>
 
+#include "core/precision.hpp"
 #include "core/text.hpp"
-#include "evidence/observation.hpp"
 #include "evidence/run_cells.hpp"
 #include "evidence/run_columns.hpp"
 #include "evidence/run_doubts.hpp"
@@ -17,6 +17,7 @@
 #include "evidence/table_pairing.hpp"
 #include "evidence/typed_card.hpp"
 #include "evidence/typed_date.hpp"
+#include "record/names.hpp"
 #include "report/excerpt.hpp"
 #include "report/record_json.hpp"
 #include "report/report_record.hpp"
@@ -365,8 +366,7 @@ class RunTable {
       throw line.error(fmt::format("the precision '{}' is unknown", excerpt(of.precision)),
                        "Correct it, or name its engine in a column `engine`.");
     }
-    const auto slip = unit_slip(
-        {.params_b = of.params_b, .joules_per_token = row.joules_per_token.value_or(Joules())});
+    const auto slip = unit_slip(row);
     if (slip && options_.refuse_impossible) throw line.error(*slip);
     if (const auto reason = why_comparison_is_doubtful(row, names_)) doubt(line, row, *reason);
   }

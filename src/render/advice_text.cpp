@@ -165,10 +165,10 @@ std::string settling_line(const Advice& advice) {
                      one_line(step->command));
 }
 
-std::string measurement_lines(const std::vector<const record::Measurement*>& rows) {
+std::string measurement_lines(const std::vector<record::Measurement>& rows) {
   std::vector<TableRow> cells{TableRow(7)};
-  for (const record::Measurement* row : rows) {
-    const record::Conditions& of = row->conditions;
+  for (const record::Measurement& row : rows) {
+    const record::Conditions& of = row.conditions;
     cells.push_back(
         {of.gpu_model, of.model,
          of.rate ? of.precision : fmt::format("{} batch {}", of.precision, of.batch_size),
@@ -177,9 +177,9 @@ std::string measurement_lines(const std::vector<const record::Measurement*>& row
                                   .rate = of.rate,
                                   .prompt_tokens = of.prompt_tokens,
                                   .tokens = of.tokens}),
-         row->tokens_per_s ? format_figure(*row->tokens_per_s) + " tokens/s" : "",
-         row->joules_per_token ? format_figure(row->joules_per_token->value()) + " J" : "",
-         row->own() ? "your own" : row->source.credit});
+         row.tokens_per_s ? format_figure(*row.tokens_per_s) + " tokens/s" : "",
+         row.joules_per_token ? format_figure(row.joules_per_token->value()) + " J" : "",
+         row.own() ? "your own" : row.source.credit});
     for (std::string& cell : cells.back()) cell = excerpt(cell, 120);
   }
   std::string text;
@@ -324,9 +324,9 @@ std::string ranking_text(const std::vector<Advice>& answers) {
     });
     text += "\n" + engine_ranking({first, last});
     for (; first != last; ++first) {
-      for (const Observation* row : first->evidence) sources.insert(source_of(*row));
-      for (const record::Measurement* row : first->measurements)
-        sources.insert(row->own() ? "your own measurement" : row->source.credit);
+      for (const record::Measurement& row : first->evidence) sources.insert(source_of(row));
+      for (const record::Measurement& row : first->measurements)
+        sources.insert(row.own() ? "your own measurement" : row.source.credit);
     }
   }
   text +=

@@ -15,8 +15,8 @@
 namespace ecocompute {
 namespace {
 
-std::string size_of(const Observation& row) {
-  return row.params_b ? fmt::format("{:.3g}B", *row.params_b) : "";
+std::string size_of(const record::Measurement& row) {
+  return row.conditions.params_b ? fmt::format("{:.3g}B", *row.conditions.params_b) : "";
 }
 
 std::string crossover_cell(const Crossover& crossover) {
@@ -47,20 +47,22 @@ std::string signed_points(double percent) {
   return fmt::format("{:+.{}f}", percent, std::abs(percent) < 10 ? 1 : 0);
 }
 
-std::string source_of(const Observation& row) {
-  if (row.own()) return row.origin == Origin::measured ? "your own measurement" : "imported by you";
-  if (!row.doi.empty()) return "doi:" + row.doi;
-  return row.credit.empty() ? "no DOI" : row.credit + ", no DOI";
+std::string source_of(const record::Measurement& row) {
+  if (row.own())
+    return row.source.origin == Origin::measured ? "your own measurement" : "imported by you";
+  if (!row.source.doi.empty()) return "doi:" + row.source.doi;
+  return row.source.credit.empty() ? "no DOI" : row.source.credit + ", no DOI";
 }
 
-std::string evidence_by_stack(const std::vector<const Observation*>& rows) {
+std::string evidence_by_stack(const std::vector<record::Measurement>& rows) {
   std::vector<TableRow> cells{TableRow(8)};
-  for (const Observation* row : rows) {
-    cells.push_back({row->model.empty() ? size_of(*row) : row->model,
-                     fmt::format("{} batch {}", row->precision, row->batch_size),
-                     conditions_text(conditions_of(*row)),
-                     fmt::format("{:+.1f}%", row->delta_percent), fmt::format("n = {}", row->n),
-                     row->session_id, source_of(*row), remarks_on(measurement_of(*row))});
+  for (const record::Measurement& row : rows) {
+    cells.push_back(
+        {row.conditions.model.empty() ? size_of(row) : row.conditions.model,
+         fmt::format("{} batch {}", row.conditions.precision, row.conditions.batch_size),
+         conditions_text(row.conditions),
+         fmt::format("{:+.1f}%", row.comparison.delta_percent.value()),
+         fmt::format("n = {}", row.n), row.session_id, source_of(row), remarks_on(row)});
     for (std::string& cell : cells.back()) cell = excerpt(cell, 120);
   }
   const std::vector<std::string> lines = split(format_table(cells, 8), '\n');
@@ -68,18 +70,12 @@ std::string evidence_by_stack(const std::vector<const Observation*>& rows) {
   std::string last_heading;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::string heading =
-        fmt::format("  {}, stack {}\n", one_line(rows[i]->gpu_model), one_line(rows[i]->stack_id));
+        fmt::format("  {}, stack {}\n", one_line(rows[i].conditions.gpu_model),
+                    one_line(rows[i].conditions.stack_id));
     if (heading != last_heading) text += last_heading = heading;
     text += "    " + lines.at(i) + "\n";
   }
   return text;
-}
-
-std::string observations_text(const std::vector<Observation>& rows) {
-  ListingText listing;
-  std::string text;
-  for (const Observation& row : rows) text += listing.add(measurement_of(row));
-  return text + listing.finish();
 }
 
 std::string crossovers_text(const std::vector<Crossover>& crossovers) {
@@ -98,14 +94,15 @@ std::string crossovers_text(const std::vector<Crossover>& crossovers) {
 }
 
 std::string published_example_text(const Session& session) {
-  const Observation& row =
+  const record::Measurement& row =
       published_example(session.plan.arms.back().precision, session.params_b());
   return fmt::format(
       "Published by others, not measured here: on an {}, {} changed the energy of {} by {}% with "
       "{} at batch {} "
       "(n = {}; {}, doi:{}). More of that:\n  {}\n",
-      row.gpu_model, row.precision, row.model, signed_points(row.delta_percent), row.engine,
-      row.batch_size, row.n, row.credit, row.doi, advise_command(row));
+      row.conditions.gpu_model, row.conditions.precision, row.conditions.model,
+      signed_points(row.comparison.delta_percent.value()), row.conditions.engine,
+      row.conditions.batch_size, row.n, row.source.credit, row.source.doi, advise_command(row));
 }
 
 }  // namespace ecocompute

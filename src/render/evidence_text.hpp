@@ -1,4 +1,4 @@
-// Observations and crossovers for the terminal.
+// Comparisons and crossovers for the terminal.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 
 #include "advice/crossover.hpp"
 #include "core/session.hpp"
-#include "evidence/observation.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -14,12 +14,11 @@ namespace ecocompute {
 std::string signed_points(double percent);
 
 /// The DOI, else the credit, else that it is the user's own.
-std::string source_of(const Observation& row);
+std::string source_of(const record::Measurement& row);
 
 /// Indented, under a line for each card and stack; `rows` has those together.
-std::string evidence_by_stack(const std::vector<const Observation*>& rows);
+std::string evidence_by_stack(const std::vector<record::Measurement>& rows);
 
-std::string observations_text(const std::vector<Observation>& rows);
 std::string crossovers_text(const std::vector<Crossover>& crossovers);
 
 /// For a session without a sensor: a published result like it, labelled, with its `advise` command.

@@ -1,20 +1,23 @@
 #include "study/keeping.hpp"
 
+#include <functional>
+
 #include "advice/advisor.hpp"
 #include "core/error.hpp"
 #include "evidence/evidence.hpp"
+#include "evidence/intake.hpp"
 #include "evidence/result_store.hpp"
 #include "evidence/store_writing.hpp"
 
 namespace ecocompute {
 namespace {
 
-std::vector<Observation> stored_rows(const std::optional<fs::path>& store) {
+Evidence evidence_around(const std::vector<record::Measurement>& results, const fs::path& store) {
   try {
-    return stored_comparisons(store_path(store));
+    return with_bundled(results, store);
   } catch (const std::runtime_error&) {
     // keep_in_store meets the same fault, and reports it.
-    return {};
+    return with_bundled(results);
   }
 }
 
@@ -22,15 +25,14 @@ std::vector<Observation> stored_rows(const std::optional<fs::path>& store) {
 
 std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store,
                                               const std::optional<fs::path>& store) {
-  const std::vector<Observation> results = observations_of(session, Origin::measured);
+  std::vector<record::Measurement> results = complete_measurements(session);
+  std::erase_if(results, std::not_fn(&record::Measurement::compares_energy));
   std::map<std::string, WiderFacts> facts;
   if (results.empty()) return facts;
-  std::vector<Observation> own = use_store ? stored_rows(store) : std::vector<Observation>{};
-  std::erase_if(own, [&](const Observation& row) { return row.session_id == session.id; });
-  own.insert(own.end(), results.begin(), results.end());
-  const Advisor advisor(with_bundled(std::move(own)));
-  for (const Observation& row : results)
-    facts[row.arm] = {row.stack_id, advisor.crossover_threshold_b(row)};
+  const Advisor advisor = Advisor::from(use_store ? evidence_around(results, store_path(store))
+                                                  : with_bundled(results));
+  for (const record::Measurement& row : results)
+    facts[row.arm] = {row.conditions.stack_id, advisor.crossover_threshold_b(row)};
   return facts;
 }
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "advice/advisor.hpp"
 #include "evidence/evidence.hpp"
+#include "evidence/intake.hpp"
 #include "evidence/result_store.hpp"
 #include "evidence/store_writing.hpp"
 #include "io/file_lock.hpp"
@@ -32,8 +34,8 @@ std::string stack_id_of(const Session& session, const ArmResult& result) {
 }
 
 /// Adds the cell's rows to `rows`, and returns its comparisons.
-std::vector<Observation> add_rows(const CellStatus& status, PublishedFigures& published,
-                                  std::vector<ResultRow>& rows) {
+std::vector<record::Measurement> add_rows(const CellStatus& status, PublishedFigures& published,
+                                          std::vector<ResultRow>& rows) {
   if (!status.session || status.session->results.empty()) {
     rows.push_back({.status = &status});
     return {};
@@ -46,20 +48,21 @@ std::vector<Observation> add_rows(const CellStatus& status, PublishedFigures& pu
     }
   }
   if (!session.loads.empty()) return {};
-  std::vector<Observation> observations = observations_of(*status.session, Origin::measured);
+  std::vector<record::Measurement> comparisons = complete_measurements(session);
+  std::erase_if(comparisons, std::not_fn(&record::Measurement::compares_energy));
   for (const ArmResult& result : status.session->results) {
     ResultRow& row =
         rows.emplace_back(ResultRow{&status, &result, stack_id_of(*status.session, result)});
-    const auto own = std::ranges::find(observations, result.arm, &Observation::arm);
-    if (own != observations.end()) row.published = published.beside(*own, status.cell->session);
+    const auto own = std::ranges::find(comparisons, result.arm, &record::Measurement::arm);
+    if (own != comparisons.end()) row.published = published.beside(*own, status.cell->session);
   }
-  return observations;
+  return comparisons;
 }
 
-std::vector<Crossover> crossovers_of(std::vector<Observation> observations) {
+std::vector<Crossover> crossovers_of(std::vector<record::Measurement> comparisons) {
   std::set<int> batch_sizes;
-  for (const Observation& row : observations) batch_sizes.insert(row.batch_size);
-  const Advisor advisor(std::move(observations));
+  for (const record::Measurement& row : comparisons) batch_sizes.insert(row.conditions.batch_size);
+  const Advisor advisor = Advisor::from({.measurements = std::move(comparisons)});
   std::vector<Crossover> crossovers;
   for (const int batch_size : batch_sizes) {
     std::ranges::move(advisor.crossovers({.batch_size = batch_size}),
@@ -96,10 +99,10 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
                     PublishedFigures& published, const fs::path& out, Progress& progress,
                     const std::optional<fs::path>& store) {
   Outcome outcome{.table = out / kResultsFileName};
-  std::vector<Observation> observations;
+  std::vector<record::Measurement> comparisons;
   std::vector<FileRows> measurements;
   for (const CellStatus& status : statuses) {
-    std::ranges::move(add_rows(status, published, outcome.rows), std::back_inserter(observations));
+    std::ranges::move(add_rows(status, published, outcome.rows), std::back_inserter(comparisons));
     if (status.session)
       measurements.push_back(measured_rows(*status.session, out / status.cell->name));
   }
@@ -109,7 +112,7 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
   outcome.page = write_page(statuses, out, store, progress);
   // Last, so that a store in trouble costs none of the files.
   store_files(store_path(store), std::move(measurements));
-  outcome.crossovers = crossovers_of(std::move(observations));
+  outcome.crossovers = crossovers_of(std::move(comparisons));
   return outcome;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "advice/crossover.hpp"
-#include "evidence/observation.hpp"
+#include "record/measurement.hpp"
 #include "sweep/cell_status.hpp"
 
 namespace ecocompute {
@@ -17,7 +17,7 @@ struct ResultRow {
   const ArmResult* result = nullptr;
   /// Empty until a model has loaded.
   std::string stack_id;
-  const Observation* published = nullptr;
+  const record::Measurement* published = nullptr;
   /// Under load there is a row for each level, and `result` is this.
   const LoadResult* under_load = nullptr;
   const LoadLevel* level = nullptr;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "evidence/observation.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -18,15 +18,15 @@ class PublishedFigures {
 
   /// Of the same model, precision, baseline, engine and batch; on the same card, or else on another
   /// of the dataset. Where the publisher repeated it, `session` picks the repeat. May be null.
-  const Observation* beside(const Observation& own, int session);
+  const record::Measurement* beside(const record::Measurement& own, int session);
 
  private:
   struct Row {
-    const Observation* observation;
+    const record::Measurement* measurement;
     std::string card_id;
   };
 
-  const std::string& card_id(const Observation& row);
+  const std::string& card_id(const record::Measurement& row);
 
   std::optional<std::string> dataset_;
   /// By the model's key, oldest first.

@@ -33,7 +33,7 @@ Column column(std::string name, const Part* (*part_of)(const ResultRow&), const 
 const CellStatus* status(const ResultRow& row) { return row.status; }
 const Cell* cell(const ResultRow& row) { return row.status->cell; }
 const ArmResult* result(const ResultRow& row) { return row.result; }
-const Observation* published(const ResultRow& row) { return row.published; }
+const record::Measurement* published(const ResultRow& row) { return row.published; }
 
 const Session* session(const ResultRow& row) {
   return row.status->session ? &*row.status->session : nullptr;
@@ -146,14 +146,19 @@ std::vector<Column> result_columns() {
              [](const ArmResult& of) { return name_of(of.recommendation); }),
       column("eco_gate", compared,
              [](const ArmResult& of) { return eco_gate_name(of.allow_quant); }),
-      column("published_delta_percent", published, &Observation::delta_percent),
-      column("published_joules_per_token", published, &Observation::joules_per_token),
-      column("published_n", published, &Observation::n),
-      column("published_gpu", published, &Observation::gpu_model),
-      column("published_stack_id", published, &Observation::stack_id),
-      column("published_session_id", published, &Observation::session_id),
-      column("published_doi", published, &Observation::doi),
-      column("published_flags", published, [](const Observation& of) { return joined(of.flags); }),
+      column("published_delta_percent", published,
+             [](const record::Measurement& of) { return of.comparison.delta_percent; }),
+      column("published_joules_per_token", published, &record::Measurement::joules_per_token),
+      column("published_n", published, &record::Measurement::n),
+      column("published_gpu", published,
+             [](const record::Measurement& of) { return of.conditions.gpu_model; }),
+      column("published_stack_id", published,
+             [](const record::Measurement& of) { return of.conditions.stack_id; }),
+      column("published_session_id", published, &record::Measurement::session_id),
+      column("published_doi", published,
+             [](const record::Measurement& of) { return of.source.doi; }),
+      column("published_flags", published,
+             [](const record::Measurement& of) { return joined(of.flags); }),
       column("session_id", session, &Session::id),
       column("started_utc", session, &Session::started_utc),
       column("sensor", session, [](const Session& of) { return of.sensor.kind; }),

@@ -75,7 +75,7 @@ std::string reasons_text(const Sweep& sweep, std::initializer_list<CellState> st
 TableRow result_row(const ResultRow& row) {
   const ArmResult& result = *row.result;
   const auto& interval = result.confidence_interval;
-  const Observation* published = row.published;
+  const record::Measurement* published = row.published;
   return {row.status->cell->name,
           row.level != nullptr ? result.arm + ", " + level_text(*row.level) : result.arm,
           std::to_string(result.n),
@@ -86,9 +86,10 @@ TableRow result_row(const ResultRow& row) {
           result.wall ? fmt::format("{} with {:g} W", wall_cell(result.wall),
                                     row.status->cell->plan.host_watts.value_or(0))
                       : "",
-          published != nullptr ? fmt::format("{} ({}, n = {})", percent(published->delta_percent),
-                                             published->gpu_model, published->n)
-                               : ""};
+          published != nullptr
+              ? fmt::format("{} ({}, n = {})", percent(published->comparison.delta_percent.value()),
+                            published->conditions.gpu_model, published->n)
+              : ""};
 }
 
 std::string results_text(const Outcome& outcome) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "advice/kernels.hpp"
+#include "core/precision.hpp"
 #include "evidence/cards.hpp"
 #include "render/page/layout.hpp"
 
@@ -20,17 +21,17 @@ Markup options_of(const std::set<std::string>& values, std::string_view selected
 
 }  // namespace
 
-Markup advice_form(const std::vector<Observation>& rows) {
+Markup advice_form(const MeasurementList& rows) {
   std::set<std::string> cards;
   std::set<std::string> precisions{"NF4"};
   std::set<std::string> engines;
   std::set<std::string> stacks;
   for (const Card& card : known_cards()) cards.insert(card.name);
-  for (const Observation& row : rows) {
-    if (row.own()) cards.insert(row.gpu_model);
-    if (!is_16_bit(row.precision)) precisions.insert(row.precision);
-    engines.insert(row.engine);
-    stacks.insert(row.stack_id);
+  for (const record::Measurement* row : rows) {
+    if (row->own()) cards.insert(row->conditions.gpu_model);
+    if (!is_16_bit(row->conditions.precision)) precisions.insert(row->conditions.precision);
+    engines.insert(row->conditions.engine);
+    stacks.insert(row->conditions.stack_id);
   }
   for (const char* engine : {"llama.cpp", "ollama", "vllm", "sglang", "tensorrt-llm"}) {
     engines.insert(engine);

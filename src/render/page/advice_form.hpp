@@ -1,14 +1,12 @@
 // The form that asks a server for advice; page.js sends it and shows the answer.
 #pragma once
 
-#include <vector>
-
-#include "evidence/observation.hpp"
+#include "advice/setting.hpp"
 #include "render/page/markup.hpp"
 
 namespace ecocompute::page {
 
 /// It offers the cards, precisions, engines and stacks that `rows` and the table of cards know.
-Markup advice_form(const std::vector<Observation>& rows);
+Markup advice_form(const MeasurementList& rows);
 
 }  // namespace ecocompute::page

@@ -14,13 +14,14 @@ Tone tone_of(Recommendation recommendation) {
   return recommendation == Recommendation::quantize ? Tone::saves : Tone::costs;
 }
 
-Mark mark_of(const Observation& row) {
+Mark mark_of(const record::Measurement& row) {
   using enum Mark::Shape;
   Mark mark{.shape = row.own() ? own : published,
-            .tone = row.delta_percent < 0 ? Tone::saves : Tone::costs,
+            .tone = row.comparison.delta_percent.value() < 0 ? Tone::saves : Tone::costs,
             .single = row.n == 1};
-  if (!doubts_of(row).empty()) mark.shape = doubtful;
-  if (row.confidence_interval) mark.tone = tone_of(recommend(row.confidence_interval));
+  if (!record::doubts_among(row.flags).empty()) mark.shape = doubtful;
+  if (row.comparison.confidence_interval)
+    mark.tone = tone_of(recommend(row.comparison.confidence_interval));
   return mark;
 }
 
@@ -38,22 +39,24 @@ Quantity quantity_of(const Session& session) {
   return session.sensor.present() ? Quantity::energy : Quantity::time;
 }
 
-Comparison comparison_of(const Observation& row) {
+Comparison comparison_of(const record::Measurement& row) {
   Comparison comparison{
-      .name = dotted({row.precision, shareable_model_name(row.model), row.gpu_model,
-                      row.batch_size == 1 ? "" : fmt::format("batch {}", row.batch_size),
-                      workload_text(row)}),
-      .group = dotted({row.engine, row.precision}),
-      .percent = row.delta_percent,
-      .interval = row.confidence_interval,
+      .name = dotted(
+          {row.conditions.precision, shareable_model_name(row.conditions.model),
+           row.conditions.gpu_model,
+           row.conditions.batch_size == 1 ? "" : fmt::format("batch {}", row.conditions.batch_size),
+           workload_text(row.conditions)}),
+      .group = dotted({row.conditions.engine, row.conditions.precision}),
+      .percent = row.comparison.delta_percent.value(),
+      .interval = row.comparison.confidence_interval,
       .n = row.n,
       .mark = mark_of(row)};
-  if (row.tokens_per_s > 0 && row.baseline_tokens_per_s > 0 &&
+  if (row.tokens_per_s > 0 && row.comparison.baseline_tokens_per_s > 0 &&
       !row.has_flag("baseline_speed_from_separate_run")) {
-    comparison.time_ratio = *row.baseline_tokens_per_s / *row.tokens_per_s;
+    comparison.time_ratio = *row.comparison.baseline_tokens_per_s / *row.tokens_per_s;
   }
   if (!row.has_flag("suspect_perplexity")) {
-    comparison.perplexity_percent = row.perplexity_delta_percent;
+    comparison.perplexity_percent = row.comparison.perplexity_delta_percent;
   }
   return comparison;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/session.hpp"
-#include "evidence/observation.hpp"
+#include "record/measurement.hpp"
 #include "render/page/shapes.hpp"
 
 namespace ecocompute::page {
@@ -36,7 +36,7 @@ std::string title_of(Quantity quantity);
 /// Energy wherever there was a sensor.
 Quantity quantity_of(const Session& session);
 
-Comparison comparison_of(const Observation& row);
+Comparison comparison_of(const record::Measurement& row);
 /// Named after the arm. Nothing for the baseline, and for an arm without a result.
 std::optional<Comparison> comparison_of(const Session& session, const ArmResult& result);
 Comparisons comparisons_of(const Session& session);

@@ -21,39 +21,41 @@
 namespace ecocompute::page {
 namespace {
 
-using Observations = std::vector<const Observation*>;
-
 constexpr const char* kSixteenBits = "the 16-bit baseline";
 
-long count_savings(const Observations& rows) {
-  return std::ranges::count_if(rows, [](const Observation* row) { return row->delta_percent < 0; });
+long count_savings(const MeasurementList& rows) {
+  return std::ranges::count_if(rows, [](const record::Measurement* row) {
+    return row->comparison.delta_percent.value() < 0;
+  });
 }
 
-std::size_t count_distinct(const Observations& rows, std::string Observation::* field) {
+std::size_t count_distinct(const MeasurementList& rows, std::string record::Conditions::* field) {
   std::set<std::string_view> values;
-  for (const Observation* row : rows) values.insert(row->*field);
+  for (const record::Measurement* row : rows) values.insert(row->conditions.*field);
   return values.size();
 }
 
-Markup engine_tile(const std::string& engine, const Observations& rows) {
-  const auto [least, most] = std::ranges::minmax(rows, {}, &Observation::delta_percent);
+Markup engine_tile(const std::string& engine, const MeasurementList& rows) {
+  const auto [least, most] = std::ranges::minmax(
+      rows, {}, [](const record::Measurement* row) { return row->comparison.delta_percent; });
   const long savings = count_savings(rows);
   Tone tone = savings == 0 ? Tone::costs : Tone::plain;
   if (savings == std::ssize(rows)) tone = Tone::saves;
-  return tile(engine, fmt::format("{} of {}", savings, rows.size()), "saved energy", tone,
-              fmt::format("From {} to {}, on {}.", percent_text(least->delta_percent),
-                          percent_text(most->delta_percent),
-                          count_text(count_distinct(rows, &Observation::gpu_model), "card")));
+  return tile(
+      engine, fmt::format("{} of {}", savings, rows.size()), "saved energy", tone,
+      fmt::format("From {} to {}, on {}.", percent_text(least->comparison.delta_percent.value()),
+                  percent_text(most->comparison.delta_percent.value()),
+                  count_text(count_distinct(rows, &record::Conditions::gpu_model), "card")));
 }
 
 /// With the form, the tiles would push it off a phone's first screen.
-Markup evidence_answer(const Observations& rows, AdviceForm form) {
+Markup evidence_answer(const MeasurementList& rows, AdviceForm form) {
   if (rows.empty()) return answer_block("evidence", "There are no measurements to show.", {});
-  std::map<std::string, Observations> by_engine;
-  for (const Observation* row : rows) by_engine[row->engine].push_back(row);
+  std::map<std::string, MeasurementList> by_engine;
+  for (const record::Measurement* row : rows) by_engine[row->conditions.engine].push_back(row);
   Markup tiles;
   for (const auto& [engine, of_engine] : by_engine) tiles += engine_tile(engine, of_engine);
-  const auto own = std::ranges::count_if(rows, &Observation::own);
+  const auto own = std::ranges::count_if(rows, &record::Measurement::own);
   return answer_block(
       own == 0 ? "published evidence" : fmt::format("published evidence, and {} of your own", own),
       fmt::format("Quantizing saved energy in {} of {}.", count_savings(rows),
@@ -64,20 +66,23 @@ Markup evidence_answer(const Observations& rows, AdviceForm form) {
            form == AdviceForm::with ? " optional" : "", tiles));
 }
 
-Markup evidence_table(Observations rows) {
-  std::ranges::stable_sort(rows, {}, [](const Observation* row) {
-    return std::tuple(!row->own(), std::tie(row->gpu_model, row->stack_id, row->precision,
-                                            row->batch_size, row->params_b));
+Markup evidence_table(MeasurementList rows) {
+  std::ranges::stable_sort(rows, {}, [](const record::Measurement* row) {
+    return std::tuple(!row->own(), std::tie(row->conditions.gpu_model, row->conditions.stack_id,
+                                            row->conditions.precision, row->conditions.batch_size,
+                                            row->conditions.params_b));
   });
   std::vector<std::vector<std::string>> cells;
-  for (const Observation* row : rows) {
-    cells.push_back({row->gpu_model, row->stack_id, shareable_model_name(row->model),
-                     row->precision, shareable_text(conditions_text(conditions_of(*row))),
-                     std::to_string(row->batch_size), std::to_string(row->n),
-                     figure_text(row->joules_per_token.value()),
-                     change_text(row->delta_percent, row->confidence_interval),
-                     dotted({source_of(*row),
-                             replace_all(fmt::to_string(fmt::join(row->flags, ", ")), "_", " ")})});
+  for (const record::Measurement* row : rows) {
+    cells.push_back(
+        {row->conditions.gpu_model, row->conditions.stack_id,
+         shareable_model_name(row->conditions.model), row->conditions.precision,
+         shareable_text(conditions_text(row->conditions)),
+         std::to_string(row->conditions.batch_size), std::to_string(row->n),
+         figure_text(row->joules_per_token->value()),
+         change_text(row->comparison.delta_percent.value(), row->comparison.confidence_interval),
+         dotted({source_of(*row),
+                 replace_all(fmt::to_string(fmt::join(row->flags, ", ")), "_", " ")})});
   }
   return table({{"Card", false},
                 {"Stack", false},
@@ -92,10 +97,11 @@ Markup evidence_table(Observations rows) {
                cells);
 }
 
-Markup evidence_limits(const Observations& rows, const Observations& all) {
-  const auto singles = std::ranges::count(rows, 1, &Observation::n);
-  const auto doubtful =
-      std::ranges::count_if(rows, [](const Observation* row) { return !doubts_of(*row).empty(); });
+Markup evidence_limits(const MeasurementList& rows, const MeasurementList& all) {
+  const auto singles = std::ranges::count(rows, 1, &record::Measurement::n);
+  const auto doubtful = std::ranges::count_if(rows, [](const record::Measurement* row) {
+    return !record::doubts_among(row->flags).empty();
+  });
   std::vector<std::string> limits{
       fmt::format("{} of the {} are single runs (n = 1), and {} carry doubts about how they were "
                   "measured; the table's flags say which.",
@@ -117,10 +123,9 @@ Markup evidence_limits(const Observations& rows, const Observations& all) {
 }
 
 Markup evidence_body(const Advisor& advisor, AdviceForm form) {
-  const EvidenceIndex index(advisor.observations());
-  Observations all;
-  for (const Observation& row : index.observations()) all.push_back(&row);
-  Observations rows;
+  const EvidenceIndex index(advisor.evidence());
+  const MeasurementList& all = index.comparisons();
+  MeasurementList rows;
   Comparisons comparisons;
   Comparisons own;
   for (const Row& row : index.rows()) {
@@ -129,10 +134,10 @@ Markup evidence_body(const Advisor& advisor, AdviceForm form) {
     if (row.seen->own()) own.push_back(comparisons.back());
   }
   Markup body = evidence_answer(rows, form);
-  if (form == AdviceForm::with) body += advice_form(index.observations());
+  if (form == AdviceForm::with) body += advice_form(all);
   body += section("yours", "Your measurements", {},
                   interval_chart(own, Quantity::energy, kSixteenBits));
-  body += explorer(advisor);
+  body += explorer(advisor.evidence());
   body += section("change", "By engine and precision", {},
                   spread_chart(comparisons, Quantity::energy, kSixteenBits));
   body += sizes_of_all(index).markup;

@@ -11,6 +11,7 @@
 #include "evidence/name_cache.hpp"
 #include "io/csv_writer.hpp"
 #include "io/sharing.hpp"
+#include "record/names.hpp"
 #include "render/page/layout.hpp"
 #include "report/excerpt.hpp"
 
@@ -90,22 +91,21 @@ class ExploredRows {
 
 }  // namespace
 
-Markup explorer(const Advisor& advisor) {
-  const Evidence& others = advisor.other_evidence();
+Markup explorer(const Evidence& evidence) {
   ExploredRows rows;
-  for (const Observation& row : advisor.observations()) {
-    if (row.curated()) rows.add(measurement_of(row));
+  for (const record::Measurement& row : evidence.measurements) {
+    if (is_curated(row)) rows.add(row);
   }
-  if (others.bundled) {
+  if (evidence.bundled) {
     for (const record::Measurement& row : bundled_measurements()) {
       // Their quantized arms are among the comparisons.
       if (!row.has_flag("also_compared") || is_16_bit(row.conditions.precision)) rows.add(row);
     }
   }
-  for (const Observation& row : advisor.observations() | std::views::reverse) {
-    if (!row.curated()) rows.add(measurement_of(row));
+  // The newest come first, since only so many fit.
+  for (const record::Measurement& row : evidence.measurements | std::views::reverse) {
+    if (!is_curated(row)) rows.add(row);
   }
-  for (const record::Measurement& row : others.measurements | std::views::reverse) rows.add(row);
   return rows.markup();
 }
 

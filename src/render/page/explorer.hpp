@@ -1,12 +1,12 @@
 // Every row of the evidence, to filter, plot, sort and download.
 #pragma once
 
-#include "advice/advisor.hpp"
+#include "evidence/evidence.hpp"
 #include "render/page/markup.hpp"
 
 namespace ecocompute::page {
 
 /// Without scripts it shows the sources, and the rows as CSV; explorer.js builds the rest on those.
-Markup explorer(const Advisor& advisor);
+Markup explorer(const Evidence& evidence);
 
 }  // namespace ecocompute::page

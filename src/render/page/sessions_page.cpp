@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "evidence/evidence.hpp"
+#include "evidence/intake.hpp"
 #include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
 #include "render/page/change_blocks.hpp"
@@ -30,12 +31,13 @@ constexpr std::size_t kMostSessionsInFull = 12;
 constexpr std::size_t kMostTraces = 24;
 constexpr std::size_t kMostPublishedLines = 8;
 
-std::vector<Observation> stored_rows(const std::optional<fs::path>& store, Progress& progress) {
+Evidence evidence_for_page(const std::vector<record::Measurement>& rows, const fs::path& store,
+                           Progress& progress) {
   try {
-    return stored_comparisons(store_path(store));
+    return with_bundled(rows, store);
   } catch (const Error& error) {
     progress.warn("The page leaves out your earlier results: " + error.describe());
-    return {};
+    return with_bundled(rows);
   }
 }
 
@@ -53,10 +55,12 @@ Context published_context(const std::vector<SavedSession>& sessions) {
     for (const Arm& arm : session.plan.arms)
       arms.emplace(engine, canonical_precision(arm.precision, engine));
   }
-  std::vector<const Observation*> rows;
+  std::vector<const record::Measurement*> rows;
   Comparisons comparisons;
-  for (const Observation& row : bundled_observations()) {
-    if (row.has_flag(kSuperseded) || !arms.contains({row.engine, row.precision})) continue;
+  for (const record::Measurement& row : bundled_comparisons()) {
+    if (row.has_flag(kSuperseded) ||
+        !arms.contains({row.conditions.engine, row.conditions.precision}))
+      continue;
     rows.push_back(&row);
     comparisons.push_back(comparison_of(row));
   }
@@ -70,21 +74,21 @@ Context published_context(const std::vector<SavedSession>& sessions) {
 
 Context context_of(const std::vector<SavedSession>& sessions, bool use_store,
                    const std::optional<fs::path>& store, Progress& progress) {
-  std::vector<Observation> rows;
+  std::vector<record::Measurement> rows;
   std::set<std::string> ids;
   for (const auto& [folder, session] : sessions) {
-    for (Observation& row : observations_of(session, Origin::measured)) {
-      if (row.window != kLoadWindow) ids.insert(rows.emplace_back(std::move(row)).session_id);
+    for (record::Measurement& row : complete_measurements(session)) {
+      if (row.compares_energy() && row.conditions.window != kLoadWindow)
+        ids.insert(rows.emplace_back(std::move(row)).session_id);
     }
   }
   // What is published is of fixed batches.
   const auto under_load = [](const SavedSession& each) { return each.session.plan.under_load(); };
   if (std::ranges::all_of(sessions, under_load)) return {};
   if (rows.empty()) return published_context(sessions);
-  for (Observation& row : use_store ? stored_rows(store, progress) : std::vector<Observation>()) {
-    if (!ids.contains(row.session_id)) rows.push_back(std::move(row));
-  }
-  const EvidenceIndex index(with_bundled(std::move(rows)));
+  const Evidence evidence =
+      use_store ? evidence_for_page(rows, store_path(store), progress) : with_bundled(rows);
+  const EvidenceIndex index(evidence);
   const SizeSection sizes = sizes_around(index, ids);
   return {sizes.markup, sources_section(sizes.shown)};
 }

@@ -142,7 +142,7 @@ void draw_crossover(Plot& plot, const Crossover& curve) {
 }
 
 void draw_rows(Plot& plot, const Panel& panel, Key& key) {
-  const auto own_rows = std::ranges::count_if(panel.rows, &Observation::own, &Row::seen);
+  const auto own_rows = std::ranges::count_if(panel.rows, &record::Measurement::own, &Row::seen);
   for (const Row* row : panel.rows) {
     const Comparison measured = comparison_of(*row->seen);
     const double size = row->setting.model.params_b;
@@ -176,7 +176,7 @@ Markup draw_panel(const Panel& panel, const Axis& sizes, const Axis& changes, Ke
   });
 }
 
-Markup draw_panels(Panels panels, std::vector<const Observation*>& shown) {
+Markup draw_panels(Panels panels, MeasurementList& shown) {
   const std::size_t count = panels.size();
   panels.resize(std::min(count, kMostPanels));
   std::map<std::string, Extent> sizes;
@@ -187,7 +187,7 @@ Markup draw_panels(Panels panels, std::vector<const Observation*>& shown) {
   for (const Panel& panel : panels) {
     Extent& extent = changes[panel.family()];
     for (const Row* row : panel.rows) {
-      extent.add(row->seen->delta_percent);
+      extent.add(row->seen->comparison.delta_percent.value());
       shown.push_back(row->seen);
     }
     for (const BandPoint& point : band_of(panel, Axis::sizes(sizes[panel.family()]))) {

@@ -12,8 +12,8 @@ namespace ecocompute::page {
 
 struct SizeSection {
   Markup markup;
-  /// The rows in its charts, which belong to the index.
-  std::vector<const Observation*> shown;
+  /// The rows in its charts, which belong to the evidence.
+  MeasurementList shown;
 };
 
 SizeSection sizes_of_all(const EvidenceIndex& index);

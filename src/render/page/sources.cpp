@@ -11,13 +11,13 @@
 
 namespace ecocompute::page {
 
-Markup sources_section(const std::vector<const Observation*>& rows) {
+Markup sources_section(const std::vector<const record::Measurement*>& rows) {
   std::set<std::string> dois{artifacts_for_topic("protocol").at(0).doi};
   std::set<std::string> credits;
-  for (const Observation* row : rows) {
+  for (const record::Measurement* row : rows) {
     if (row->own()) continue;
-    dois.insert(row->doi);
-    if (!row->credit.empty()) credits.insert(row->credit);
+    dois.insert(row->source.doi);
+    if (!row->source.credit.empty()) credits.insert(row->source.credit);
   }
   std::vector<Artifact> cited;
   Markup list;

@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "evidence/observation.hpp"
+#include "record/measurement.hpp"
 #include "render/page/markup.hpp"
 
 namespace ecocompute::page {
 
 /// The protocol, and the sources of those of `rows` that are published.
-Markup sources_section(const std::vector<const Observation*>& rows);
+Markup sources_section(const std::vector<const record::Measurement*>& rows);
 
 }  // namespace ecocompute::page
