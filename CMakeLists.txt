@@ -24,12 +24,12 @@ include(cmake/Libexec.cmake)
 foreach(folder
     core
     io
+    record
     stats
     sensor
     engine
     traffic
     protocol
-    record
     report
     compare
     validate

@@ -10,7 +10,6 @@
 #include "report/excerpt.hpp"
 #include "report/session_terms.hpp"
 #include "stats/latency.hpp"
-#include "stats/load_results.hpp"
 #include "stats/results.hpp"
 #include "stats/summary.hpp"
 #include "stats/unpaired.hpp"
@@ -21,21 +20,25 @@ namespace {
 constexpr double kDriftsInAClearRise = 4;
 constexpr double kBusyHostPercent = 25;
 
-/// One session's side of an ArmChange.
+/// One session's side of an ArmChange: a result, and its costs in the unit that is compared.
 struct Side {
-  /// Only its arm and level are set.
-  ArmChange place;
+  const Measurement* result = nullptr;
   std::optional<double> cost;
   std::vector<double> by_repeat;
-  std::optional<std::string> withheld;
-  bool disturbed = false;
-  bool saturated = false;
+  /// By the limits that both sessions are held to.
   std::optional<bool> meets_limits;
+
+  ArmChange place() const { return {.arm = result->arm, .level = load_level(*result)}; }
+
+  /// Under load, a doubt about the session's own baseline does not bear on this arm.
+  std::optional<std::string> doubt() const {
+    if (result->serving) return result->serving->doubt;
+    return result->is_withheld() ? std::optional(result->withheld) : std::nullopt;
+  }
 };
 
-Side side_of(const Session& session, const ArmResult& result, bool in_joules) {
-  Side side{
-      .place = {.arm = result.arm}, .withheld = result.withheld, .disturbed = result.disturbed};
+Side side_of(const Session& session, const Measurement& result, bool in_joules) {
+  Side side{.result = &result};
   if (in_joules && result.joules_per_token) side.cost = result.joules_per_token->value();
   if (!in_joules && result.tokens_per_s > 0) side.cost = 1 / *result.tokens_per_s;
   for (const auto& [repeat, cost] : token_costs(session, result.arm)) {
@@ -50,7 +53,7 @@ void take_pace_of_requests(const Session& one_level, Side& side) {
   side.cost.reset();
   side.by_repeat.clear();
   for (const Run& run : one_level.runs) {
-    if (run.arm != side.place.arm || !run.traffic) continue;
+    if (run.arm != side.result->arm || !run.traffic) continue;
     if (const auto ms = percentile_of({run.traffic->tpot}, 50); ms > 0)
       side.by_repeat.push_back(*ms / 1000);
   }
@@ -64,10 +67,10 @@ bool have_same_limits(const Plan& a, const Plan& b) {
 
 /// A session that was measured with other limits, or none, is judged by its requests' latencies.
 std::optional<bool> meets_limits_in(const Plan& limits, const Session& one_level,
-                                    const LoadResult& result) {
+                                    const Measurement& result) {
   if (!limits.has_limits()) return std::nullopt;
-  if (have_same_limits(limits, one_level.plan)) return result.meets_limits;
-  if (result.requests == 0) return std::nullopt;
+  if (have_same_limits(limits, one_level.plan)) return result.serving->meets_limits;
+  if (result.serving->requests == 0) return std::nullopt;
   std::vector<LatencySketch> ttft;
   std::vector<LatencySketch> tpot;
   for (const Run& run : one_level.runs) {
@@ -78,31 +81,26 @@ std::optional<bool> meets_limits_in(const Plan& limits, const Session& one_level
   const auto holds = [&](const std::vector<LatencySketch>& sketches, std::optional<double> limit) {
     return !limit || percentile_of(sketches, limits.percentile).value_or(HUGE_VAL) <= *limit;
   };
-  return !result.saturated && holds(ttft, limits.max_ttft_ms) && holds(tpot, limits.max_tpot_ms);
+  return !result.is_saturated() && holds(ttft, limits.max_ttft_ms) &&
+         holds(tpot, limits.max_tpot_ms);
 }
 
 std::vector<Side> sides_of(const Session& session, bool in_joules, const Plan& limits) {
   std::vector<Side> sides;
-  for (const auto& [level, results] : session.loads) {
+  for (const LoadLevel& level : session.plan.levels()) {
     const Session one_level = at_level(session, level);
-    for (const LoadResult& result : results) {
+    for (const Measurement& result : session.results_at(level)) {
       Side& side = sides.emplace_back(side_of(one_level, result, in_joules));
-      side.place.level = level;
-      side.withheld = result.doubt;
-      side.saturated = result.saturated;
       side.meets_limits = meets_limits_in(limits, one_level, result);
       if (level.rate && !in_joules) take_pace_of_requests(one_level, side);
     }
   }
-  if (!session.loads.empty()) return sides;
-  for (const ArmResult& result : session.results)
-    sides.push_back(side_of(session, result, in_joules));
   return sides;
 }
 
 std::optional<std::string> why_unjudged(const Side& side, const char* when) {
   if (!(side.cost > 0)) return fmt::format("it has no figure {}", when);
-  if (side.withheld) return fmt::format("{}, {}", when, *side.withheld);
+  if (const auto doubt = side.doubt()) return fmt::format("{}, {}", when, *doubt);
   if (side.by_repeat.size() < 2)
     return fmt::format("it has one run {}, which decides nothing; use --repeats 2 or more", when);
   return std::nullopt;
@@ -110,7 +108,7 @@ std::optional<std::string> why_unjudged(const Side& side, const char* when) {
 
 ArmChange change_between(const Side& before, const Side& after, double drift_percent,
                          std::size_t changes) {
-  ArmChange change = before.place;
+  ArmChange change = before.place();
   change.before = before.cost;
   change.after = after.cost;
   change.n_before = static_cast<int>(before.by_repeat.size());
@@ -119,13 +117,12 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
   if (!change.withheld) change.withheld = why_unjudged(before, "before");
   change.met_limits_before = before.meets_limits;
   change.met_limits_after = after.meets_limits;
-  change.lost_limits =
-      before.meets_limits == true && after.meets_limits == false && !after.withheld;
+  change.lost_limits = before.meets_limits == true && after.meets_limits == false && !after.doubt();
   if (!change.withheld && before.meets_limits == true && !after.meets_limits)
     change.withheld = "it met the latency limits before, and its latency after is unknown";
-  if (before.saturated != after.saturated) {
+  if (before.result->is_saturated() != after.result->is_saturated()) {
     change.withheld = fmt::format("it was saturated only {}, so it served another load",
-                                  after.saturated ? "after" : "before");
+                                  after.result->is_saturated() ? "after" : "before");
     return change;
   }
   if (!(before.cost > 0) || !(after.cost > 0)) return change;
@@ -138,7 +135,7 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
   }
   // One slow run widens the interval, and must not hide a rise that even the best runs show.
   if (!change.withheld && change.cost_verdict() == ChangeVerdict::uncertain &&
-      (before.disturbed || after.disturbed) &&
+      (before.result->disturbed || after.result->disturbed) &&
       percent_change(std::ranges::min(after.by_repeat) / std::ranges::min(before.by_repeat)) >
           kDriftsInAClearRise * std::max(drift_percent, kUsualDriftPercent)) {
     change.withheld = "its best runs are clearly worse, but disturbed runs blur it; measure again";
@@ -147,8 +144,10 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
 }
 
 const Side* side_like(const Side& wanted, const std::vector<Side>& sides) {
-  const auto found = std::ranges::find_if(
-      sides, [&](const Side& side) { return side.place.name() == wanted.place.name(); });
+  const auto found = std::ranges::find_if(sides, [&](const Side& side) {
+    return side.result->arm == wanted.result->arm &&
+           load_level(*side.result) == load_level(*wanted.result);
+  });
   return found == sides.end() ? nullptr : &*found;
 }
 
@@ -156,7 +155,7 @@ void note_weaknesses(const Session& session, const char* when, const std::vector
                      const std::vector<Side>& others, std::vector<std::string>& notes) {
   std::vector<std::string> unmatched;
   for (const Side& side : own) {
-    if (side_like(side, others) == nullptr) unmatched.push_back(excerpt(side.place.name()));
+    if (side_like(side, others) == nullptr) unmatched.push_back(excerpt(side.place().name()));
   }
   if (!unmatched.empty()) {
     notes.push_back(
@@ -164,7 +163,7 @@ void note_weaknesses(const Session& session, const char* when, const std::vector
   }
   if (session.status != SessionStatus::complete)
     notes.push_back(fmt::format("The session {} did not complete.", when));
-  if (std::ranges::any_of(session.results, &ArmResult::disturbed))
+  if (std::ranges::any_of(session.results, &Measurement::disturbed))
     notes.push_back(fmt::format("The session {} was disturbed, as its warnings say.", when));
   if (std::ranges::any_of(session.runs, [](const Run& run) {
         return run.host_load && run.host_load->others_percent > kBusyHostPercent;
@@ -193,7 +192,7 @@ ChangeVerdict ArmChange::cost_verdict() const {
 }
 
 std::string ArmChange::name() const {
-  return level == LoadLevel() ? arm : fmt::format("{} with {}", arm, level_text(level));
+  return level.is_fixed_batch() ? arm : fmt::format("{} with {}", arm, level_text(level));
 }
 
 bool SessionChange::is_regression(const ArmChange& arm) const {

@@ -9,8 +9,8 @@
 
 #include "report/excerpt.hpp"
 #include "report/session_file.hpp"
-#include "report/session_record.hpp"
 #include "report/session_terms.hpp"
+#include "stats/session_conditions.hpp"
 
 namespace ecocompute {
 namespace {

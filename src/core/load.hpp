@@ -7,12 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "core/units.hpp"
+
 namespace ecocompute {
 
 /// The `window` of whatever was measured under load.
 inline constexpr const char* kLoadWindow = "load";
 
-/// Exactly one is set.
+/// At most one of the two is set. A level with neither stands for a fixed batch.
 struct LoadLevel {
   /// Requests a second, whatever the server does: an open loop.
   std::optional<double> rate;
@@ -20,6 +22,7 @@ struct LoadLevel {
   std::optional<int> concurrency;
 
   double amount() const { return rate ? *rate : concurrency.value_or(0); }
+  bool is_fixed_batch() const { return !rate && !concurrency; }
   bool operator==(const LoadLevel&) const = default;
 };
 
@@ -33,12 +36,6 @@ struct LatencySketch {
   std::int64_t count = 0;
   /// Ascending: every value, or of more than a hundred their percentiles from 1 to 100.
   std::vector<double> ms;
-};
-
-struct Percentiles {
-  double p50 = 0;
-  double p95 = 0;
-  double p99 = 0;
 };
 
 /// Of the requests that were due inside one window.

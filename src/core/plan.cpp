@@ -14,6 +14,12 @@ std::vector<LoadLevel> Plan::load_levels() const {
   return levels;
 }
 
+std::vector<LoadLevel> Plan::levels() const {
+  std::vector<LoadLevel> all = load_levels();
+  if (all.empty()) all.emplace_back();
+  return all;
+}
+
 double Plan::ramp_s() const { return std::max(1.0, duration / 4); }
 
 std::vector<int> Plan::other_prompt_lengths() const {

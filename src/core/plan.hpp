@@ -115,6 +115,9 @@ struct Plan {
   bool under_load() const { return !rates.empty() || !concurrencies.empty() || workload; }
   bool has_limits() const { return max_ttft_ms || max_tpot_ms; }
   bool replays_trace() const { return arrivals == "trace"; }
+  /// The levels of load, ascending. A fixed batch is a workload of one level, which is empty.
+  std::vector<LoadLevel> levels() const;
+  /// The same, but none for a fixed batch.
   std::vector<LoadLevel> load_levels() const;
   /// How long requests arrive before a level's window opens.
   double ramp_s() const;

@@ -1,8 +1,12 @@
 #include "core/session.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "core/engine_traits.hpp"
 #include "core/error.hpp"
 
 namespace ecocompute {
@@ -10,6 +14,17 @@ namespace ecocompute {
 std::string run_variant(const Run& run) {
   if (run.level) return " with " + level_text(*run.level);
   return run.prompt_length ? " with a prompt of " + std::to_string(*run.prompt_length) : "";
+}
+
+std::span<const Measurement> Session::results_at(const LoadLevel& level) const {
+  const auto first = std::ranges::find(results, level, load_level);
+  return {first, first == results.end() ? 0 : plan.arms.size()};
+}
+
+std::vector<const Measurement*> Session::results_for_arm(std::size_t arm) const {
+  std::vector<const Measurement*> found;
+  for (std::size_t i = arm; i < results.size(); i += plan.arms.size()) found.push_back(&results[i]);
+  return found;
 }
 
 const ArmFacts& Session::facts_of(const std::string& arm) const {
@@ -50,6 +65,36 @@ bool Session::add_warning(const std::string& warning) {
   if (std::ranges::find(warnings, warning) != warnings.end()) return false;
   warnings.push_back(warning);
   return true;
+}
+
+LoadLevel load_level(const Measurement& result) {
+  const record::Conditions& conditions = result.conditions;
+  if (conditions.window != kLoadWindow) return {};
+  if (conditions.rate) return {.rate = conditions.rate};
+  return {.concurrency = conditions.batch_size};
+}
+
+std::string device_names(const SensorInfo& sensor) {
+  std::vector<std::string> names;
+  for (const Device& device : sensor.devices) {
+    if (std::ranges::find(names, device.name) == names.end()) names.push_back(device.name);
+  }
+  return fmt::to_string(fmt::join(names, " + "));
+}
+
+std::string engine_name(const Session& session, const std::string& arm) {
+  if (const auto& stack = session.stack_of(arm)) return stack->engine;
+  const Plan& plan = session.plan;
+  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
+  return found == plan.arms.end() ? plan.engine : found->option("engine").value_or(plan.engine);
+}
+
+std::string model_name(const Session& session, const std::string& arm) {
+  const Plan& plan = session.plan;
+  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
+  // For servers and commands an arm's value is an address or a command line, not a model.
+  if (found == plan.arms.end() || !traits_of(plan, *found).loads_models()) return plan.model;
+  return plan.model_of(*found);
 }
 
 }  // namespace ecocompute

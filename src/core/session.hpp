@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@
 #include "core/units.hpp"
 #include "core/verdict.hpp"
 #include "core/wall.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -149,77 +151,6 @@ struct ArmFacts {
   std::optional<Stack> stack;
 };
 
-struct ArmResult {
-  std::string arm;
-  std::string precision;
-  /// Repeats behind the figures: for an arm, those in which the baseline succeeded too.
-  int n = 0;
-  std::optional<Joules> joules_per_token;
-  std::optional<double> tokens_per_s;
-  std::optional<double> watts;
-  std::optional<double> delta_percent;
-  std::optional<Interval> confidence_interval;
-  std::optional<double> power_ratio;
-  std::optional<double> time_ratio;
-  std::optional<Interval> time_ratio_interval;
-  /// The arm saves energy if its power, over the baseline's, is below this.
-  std::optional<double> break_even_power_ratio;
-  /// The host's power at which the sign of the change turns; absent if it never does.
-  std::optional<double> break_even_host_watts;
-  /// Only with --host-watts. The gate and the best arm then follow it.
-  std::optional<WallFigures> wall;
-  std::optional<double> perplexity;
-  std::optional<double> perplexity_delta_percent;
-  Recommendation recommendation = Recommendation::uncertain;
-  bool allow_quant = false;
-  /// Why no recommendation is given whatever the interval says.
-  std::optional<std::string> withheld;
-  /// The flat report, relative to the session's folder.
-  std::optional<std::string> report;
-  /// Whether an outlier or drift touched this arm or its baseline; the warnings name it.
-  bool disturbed = false;
-  /// What was seen to differ from the baseline: "precision", "model", "engine", "stack",
-  /// "power_limit", or an option's key.
-  std::vector<std::string> differs_in;
-  /// Slopes over --prompt-lengths.
-  std::optional<Joules> joules_per_prompt_token;
-  std::optional<double> prompt_tokens_per_s;
-  std::optional<double> prompt_delta_percent;
-  std::optional<Interval> prompt_confidence_interval;
-  std::optional<double> prompt_time_ratio;
-  std::optional<Interval> prompt_time_ratio_interval;
-};
-
-/// An arm at one level of load. It recommends nothing, and never opens the gate.
-struct LoadResult : ArmResult {
-  std::optional<Joules> joules_per_request;
-  std::optional<double> requests_per_s;
-  std::optional<double> mean_output_tokens;
-  /// These are over the requests of all repeats.
-  std::optional<Percentiles> ttft_ms;
-  std::optional<Percentiles> tpot_ms;
-  /// At the plan's percentile.
-  std::optional<double> ttft_at_percentile_ms;
-  std::optional<double> tpot_at_percentile_ms;
-  std::int64_t requests = 0;
-  std::int64_t failed = 0;
-  std::int64_t too_long = 0;
-  std::int64_t unfinished = 0;
-  std::optional<double> attainment;
-  /// Absent with no limit.
-  std::optional<bool> meets_limits;
-  /// In half of its repeats or more.
-  bool saturated = false;
-  /// Why its own figures may not stand for this level. `withheld` speaks of the pair too.
-  std::optional<std::string> doubt;
-};
-
-struct LevelResults {
-  LoadLevel level;
-  /// In the order of the plan's arms.
-  std::vector<LoadResult> results;
-};
-
 struct Capacity {
   std::string arm;
   /// The highest that it served unsaturated and within any limits.
@@ -233,22 +164,6 @@ struct SignChange {
   std::string arm;
   Interval between;
 };
-
-/// Only such a result is advice on quantizing.
-inline bool differs_only_in_precision(const ArmResult& result) {
-  return result.differs_in.size() == 1 && result.differs_in[0] == "precision";
-}
-
-/// Whatever the arms differ in: does this one use less energy than the baseline?
-inline EnergyVerdict verdict_of(const ArmResult& result) {
-  return result.withheld ? EnergyVerdict::uncertain : verdict_of(result.confidence_interval);
-}
-
-/// The verdict that the gate and the best arm follow: at the wall, if the host's power is known.
-inline EnergyVerdict deciding_verdict(const ArmResult& result) {
-  return result.wall && !result.withheld ? verdict_of(result.wall->confidence_interval)
-                                         : verdict_of(result);
-}
 
 enum class SessionStatus { complete, partial, failed };
 
@@ -266,22 +181,28 @@ struct Session {
   /// The baseline's, once its engine has loaded a model.
   std::optional<Stack> stack;
   std::optional<Corpus> corpus;
-  /// In the plan's order, like `results`.
+  /// In the plan's order.
   std::vector<ArmFacts> arms;
   /// In the order that they ran.
   std::vector<Run> runs;
-  std::vector<ArmResult> results;
+  /// One for each level and arm: by ascending level, and within a level in the plan's order, which
+  /// begins with the baseline. The baseline's own comparison is empty.
+  std::vector<Measurement> results;
   /// The arm to use, or several that the data cannot tell apart; empty if there is no answer.
   std::vector<std::string> best;
   std::vector<std::string> warnings;
   /// Whether another measurement used a device of this machine meanwhile.
   bool side_by_side = false;
   std::optional<WorkloadFacts> workload;
-  /// Under load the figures are here, by ascending level, and `results` has none.
-  std::vector<LevelResults> loads;
-  /// In the order of the plan's arms.
+  /// Under load, there is one for each of the plan's arms.
   std::vector<Capacity> capacity;
   std::vector<SignChange> sign_changes;
+
+  /// The result of each arm at one of the plan's levels.
+  std::span<const Measurement> results_at(const LoadLevel& level) const;
+  /// The result at each level of the arm with this position in the plan.
+  std::vector<const Measurement*> results_for_arm(std::size_t arm) const;
+  bool is_baseline(const Measurement& result) const { return result.arm == plan.baseline().label; }
 
   const ArmFacts& facts_of(const std::string& arm) const;
   ArmFacts& facts_of(const std::string& arm);
@@ -304,5 +225,14 @@ struct Session {
   /// Adds a warning unless it is there already; returns whether it was new.
   bool add_warning(const std::string& warning);
 };
+
+/// The level that a session's result was measured at, going by its conditions.
+LoadLevel load_level(const Measurement& result);
+
+/// "NVIDIA L40S" however many there are, or different names joined by " + ".
+std::string device_names(const SensorInfo& sensor);
+/// The arm's engine, as it names itself once it has started.
+std::string engine_name(const Session& session, const std::string& arm);
+std::string model_name(const Session& session, const std::string& arm);
 
 }  // namespace ecocompute

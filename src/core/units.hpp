@@ -1,7 +1,9 @@
-// Energy has a type of its own, because the formats use "mj" for both milli- and megajoules.
+// The small values that figures are made of. Energy has a type of its own, because the formats use
+// "mj" for both milli- and megajoules.
 #pragma once
 
 #include <compare>
+#include <optional>
 
 namespace ecocompute {
 
@@ -31,6 +33,21 @@ struct Interval {
   double low = 0;
   double high = 0;
   bool operator==(const Interval&) const = default;
+};
+
+struct Percentiles {
+  double p50 = 0;
+  double p95 = 0;
+  double p99 = 0;
+  bool operator==(const Percentiles&) const = default;
+};
+
+/// A result with the host's power added to both arms.
+struct WallFigures {
+  Joules joules_per_token;
+  std::optional<double> delta_percent;
+  std::optional<Interval> confidence_interval;
+  bool operator==(const WallFigures&) const = default;
 };
 
 }  // namespace ecocompute

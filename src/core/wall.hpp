@@ -15,13 +15,6 @@ inline constexpr double kMostHostWatts = 100'000;
 /// Many machines draw up to this beside their card, so a sign that turns below it is worth saying.
 inline constexpr double kCommonHostWatts = 300;
 
-/// A result with the host's power added to both arms.
-struct WallFigures {
-  Joules joules_per_token;
-  std::optional<double> delta_percent;
-  std::optional<Interval> confidence_interval;
-};
-
 constexpr Joules with_host(Joules card, double seconds, double host_watts) {
   return card + Joules(seconds * host_watts);
 }

@@ -109,23 +109,14 @@ Conversion flat_of_energy(const Json& report, const std::string& origin) {
 Conversion flats_of_session(const Json& document, const std::string& origin) {
   const Session session = session_from_json(document, origin);
   Conversion conversion;
-  for (const auto& [level, results] : session.loads) {
-    for (const LoadResult& result : results) {
-      if (const auto flat = flat_report_of(session, level, result)) {
-        conversion.reports.push_back(flat_report_to_json(*flat));
-      } else {
-        conversion.remarks.push_back(
-            fmt::format("not carried: {} with {}, which has no change in energy",
-                        excerpt(result.arm), level_text(level)));
-      }
-    }
-  }
-  for (const ArmResult& result : session.results) {
-    if (session.plan.under_load()) break;
-    const auto flat =
-        session.sensor.devices.empty() ? std::nullopt : flat_report_of(session, result);
-    if (flat) {
+  for (const Measurement& result : session.results) {
+    if (const auto flat = flat_report_of(session, result);
+        flat && !session.sensor.devices.empty()) {
       conversion.reports.push_back(flat_report_to_json(*flat));
+    } else if (const LoadLevel level = load_level(result); !level.is_fixed_batch()) {
+      conversion.remarks.push_back(
+          fmt::format("not carried: {} with {}, which has no change in energy", excerpt(result.arm),
+                      level_text(level)));
     } else {
       conversion.remarks.push_back(
           fmt::format("not carried: the arm {}, which has no energy figure", excerpt(result.arm)));

@@ -12,10 +12,10 @@
 #include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
+#include "report/redaction.hpp"
 #include "report/report_facts.hpp"
 #include "report/report_record.hpp"
 #include "report/session_doubts.hpp"
-#include "report/session_record.hpp"
 
 namespace ecocompute {
 namespace {
@@ -74,10 +74,19 @@ record::Measurement measurement_in(const Json& report, const ReportFacts& facts)
   return row;
 }
 
+std::vector<Measurement> results_with_figures(const Session& session) {
+  std::vector<Measurement> rows;
+  for (const Measurement& result : session.results) {
+    if (result.n > 0 && (result.joules_per_token || result.tokens_per_s))
+      rows.push_back(shareable_result(result));
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::vector<record::Measurement> complete_measurements(const Session& session) {
-  std::vector<record::Measurement> rows = measurements_of(session);
+  std::vector<record::Measurement> rows = results_with_figures(session);
   NameCache names;
   for (record::Measurement& row : rows) complete(row, names);
   return rows;
@@ -85,7 +94,7 @@ std::vector<record::Measurement> complete_measurements(const Session& session) {
 
 Intake intake_of_session(const Session& session, const std::string& origin,
                          const IntakeOptions& options) {
-  Intake intake{.rows = measurements_of(session)};
+  Intake intake{.rows = results_with_figures(session)};
   NameCache names;
   for (record::Measurement& row : intake.rows) {
     row.source.origin = Origin::imported;

@@ -6,8 +6,9 @@
 #include "core/text.hpp"
 #include "evidence/intake.hpp"
 #include "report/record_json.hpp"
+#include "report/redaction.hpp"
+#include "report/result_json.hpp"
 #include "report/session_file.hpp"
-#include "report/session_record.hpp"
 
 namespace ecocompute {
 namespace {
@@ -47,98 +48,65 @@ void add_flattened(const Json& values, const std::string& prefix, Json& row) {
   }
 }
 
-class RowMaker {
- public:
-  explicit RowMaker(const Session& session) : session_(session), saved_(session_to_json(session)) {}
+/// The result as `list` gives it, and what else only its session knows of its conditions.
+Json listed_cells(const Session& session, Measurement result, NameCache& names) {
+  const LoadLevel level = load_level(result);
+  const auto& stack = session.stack_of(result.arm);
+  complete(result, names);
+  Json cells = measurement_to_cells(shareable_result(std::move(result)));
+  cells["engine_version"] = stack ? Json(stack->engine_version) : Json();
+  cells["synthetic"] = session.synthetic();
+  if (!level.is_fixed_batch()) cells["concurrency"] = level.concurrency;
+  return cells;
+}
 
-  void add_results(std::vector<Json>& rows) {
-    if (session_.loads.empty()) {
-      for (std::size_t i = 0; i < session_.results.size(); ++i)
-        rows.push_back(
-            result_row(saved_["results"][i], cells(session_.results[i].arm, std::nullopt)));
-    }
-    for (std::size_t level = 0; level < session_.loads.size(); ++level) {
-      const LevelResults& load = session_.loads[level];
-      for (std::size_t i = 0; i < load.results.size(); ++i) {
-        rows.push_back(result_row(saved_["loads"][level]["results"][i],
-                                  cells(load.results[i].arm, load.level)));
-      }
-    }
-  }
-
-  void add_runs(std::vector<Json>& rows) {
-    static const auto conditions = split(
-        "session_id gpu_model gpu_arch num_gpus sensor engine engine_version stack_id versions "
-        "options model params_b synthetic batch_size rate concurrency prompt_tokens window",
-        ' ');
-    for (std::size_t i = 0; i < session_.runs.size(); ++i) {
-      const Run& run = session_.runs[i];
-      const Json& of_arm = cells(run.arm, run.level);
-      Json row;
-      for (const std::string& key : conditions) row[key] = find(of_arm, key);
-      add_flattened(saved_["runs"][i], "", row);
-      const auto per = [&](const char* amount, const char* unit) {
-        const auto [top, bottom] = std::pair(find_number(row, amount), find_number(row, unit));
-        return top > 0 && bottom > 0 ? Json(*top / *bottom) : Json();
-      };
-      row.update({{"joules_per_token", per("joules", "tokens")},
-                  {"tokens_per_s", per("tokens", "seconds")},
-                  {"watts", per("joules", "seconds")}});
-      rows.push_back(std::move(row));
-    }
-  }
-
- private:
-  static Json result_row(const Json& saved, const Json& measurement) {
-    Json row = measurement;
-    add_flattened(saved, "", row);
+void add_result_rows(const Session& session, NameCache& names, std::vector<Json>& rows) {
+  for (const Measurement& result : session.results) {
+    const Json listed = listed_cells(session, result, names);
+    Json& row = rows.emplace_back(listed);
+    add_flattened(result_to_json(session, result), "", row);
     // Where both have a key, it is as `list` gives it.
-    row.update(measurement);
-    return row;
+    row.update(listed);
   }
+}
 
-  /// Also for an arm that has no result yet.
-  record::Measurement measurement(const std::string& arm,
-                                  const std::optional<LoadLevel>& level) const {
-    for (const LevelResults& load : session_.loads) {
-      const auto result = std::ranges::find(load.results, arm, &LoadResult::arm);
-      if (load.level == level && result != load.results.end())
-        return measurement_of(session_, load.level, *result);
-    }
-    const auto result = std::ranges::find(session_.results, arm, &ArmResult::arm);
-    if (result != session_.results.end()) return measurement_of(session_, *result);
-    return {.conditions = conditions_of(session_, {.label = arm}), .session_id = session_.id};
+void add_run_rows(const Session& session, NameCache& names, std::vector<Json>& rows) {
+  static const auto conditions = split(
+      "session_id gpu_model gpu_arch num_gpus sensor engine engine_version stack_id versions "
+      "options model params_b synthetic batch_size rate concurrency prompt_tokens window",
+      ' ');
+  std::map<std::pair<std::string, double>, Json> by_arm_and_level;
+  for (const Measurement& result : session.results) {
+    by_arm_and_level[{result.arm, load_level(result).amount()}] =
+        listed_cells(session, result, names);
   }
-
-  const Json& cells(const std::string& arm, const std::optional<LoadLevel>& level) {
-    const auto [place, is_new] = cells_.try_emplace({arm, level ? level->amount() : 0});
-    if (!is_new) return place->second;
-    record::Measurement row = measurement(arm, level);
-    complete(row, names_);
-    Json& made = place->second = measurement_to_cells(row);
-    const auto& stack = session_.stack_of(arm);
-    made["engine_version"] = stack ? Json(stack->engine_version) : Json();
-    made["synthetic"] = session_.synthetic();
-    if (level) made["concurrency"] = level->concurrency;
-    return made;
+  const Json saved = session_to_json(session);
+  for (std::size_t i = 0; i < session.runs.size(); ++i) {
+    const Run& run = session.runs[i];
+    const Json& listed = by_arm_and_level[{run.arm, run.level.value_or(LoadLevel()).amount()}];
+    Json row;
+    for (const std::string& key : conditions) row[key] = find(listed, key);
+    add_flattened(saved["runs"][i], "", row);
+    const auto per = [&](const char* amount, const char* unit) {
+      const auto [top, bottom] = std::pair(find_number(row, amount), find_number(row, unit));
+      return top > 0 && bottom > 0 ? Json(*top / *bottom) : Json();
+    };
+    row.update({{"joules_per_token", per("joules", "tokens")},
+                {"tokens_per_s", per("tokens", "seconds")},
+                {"watts", per("joules", "seconds")}});
+    rows.push_back(std::move(row));
   }
-
-  const Session& session_;
-  const Json saved_;
-  NameCache names_;
-  std::map<std::pair<std::string, double>, Json> cells_;
-};
+}
 
 }  // namespace
 
 std::vector<Json> session_rows(const std::vector<std::string>& places, SessionRows kind) {
+  const auto add_rows = kind == SessionRows::runs ? add_run_rows : add_result_rows;
+  NameCache names;
   std::vector<Json> rows;
   for (const std::string& place : places) {
     for (const fs::path& file : session_files_in(place)) {
-      const Session session = read_session(file);
-      if (session.plan.arms.empty()) continue;
-      RowMaker maker(session);
-      kind == SessionRows::runs ? maker.add_runs(rows) : maker.add_results(rows);
+      add_rows(read_session(file), names, rows);
     }
   }
   Json blank = Json::object();

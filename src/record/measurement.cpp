@@ -56,6 +56,26 @@ std::optional<std::string> why_power_contradicts(const Claim& of, double joules)
 
 }  // namespace
 
+std::optional<double> Comparison::power_ratio() const {
+  if (!delta_percent || !timing->time_ratio) return std::nullopt;
+  return (1 + (*delta_percent / 100)) / *timing->time_ratio;
+}
+
+std::optional<double> Comparison::break_even_power_ratio() const {
+  if (!timing->time_ratio) return std::nullopt;
+  return 1 / *timing->time_ratio;
+}
+
+std::optional<double> Measurement::requests_per_s() const {
+  if (!tokens_per_s || !serving->mean_output_tokens) return std::nullopt;
+  return *tokens_per_s / *serving->mean_output_tokens;
+}
+
+std::optional<Joules> Measurement::joules_per_request() const {
+  if (!joules_per_token || !serving->mean_output_tokens) return std::nullopt;
+  return Joules(joules_per_token->value() * *serving->mean_output_tokens);
+}
+
 std::optional<Joules> Measurement::baseline_joules_per_token() const {
   if (!compares_energy()) return std::nullopt;
   return *joules_per_token / (1 + (*comparison.delta_percent / 100));

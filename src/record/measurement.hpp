@@ -2,6 +2,8 @@
 // source. Every file format, and the store, is an adapter of it.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,8 +25,50 @@ inline constexpr const char* kMixtureOfExperts = "mixture_of_experts";
 inline constexpr const char* kSyntheticFlag = "synthetic";
 /// The session itself would not recommend on this figure.
 inline constexpr const char* kWithheld = "withheld";
+/// The server fell behind the rate, so its figures are those of a lower one.
+inline constexpr const char* kSaturatedFlag = "saturated";
 
 namespace record {
+
+/// A group of figures that few measurements have. It is kept on the heap, so that the many rows
+/// without it stay small, but it is copied like any value. An absent part reads as an empty one.
+template <typename Part>
+class OptionalPart {
+ public:
+  OptionalPart() = default;
+  OptionalPart(const OptionalPart& other)
+      : part_(other ? std::make_unique<Part>(*other.part_) : nullptr) {}
+  OptionalPart(OptionalPart&&) noexcept = default;
+  OptionalPart& operator=(const OptionalPart& other) { return *this = OptionalPart(other); }
+  OptionalPart& operator=(OptionalPart&&) noexcept = default;
+  ~OptionalPart() = default;
+
+  explicit operator bool() const { return part_ != nullptr; }
+  operator std::optional<Part>() const { return part_ ? std::optional(*part_) : std::nullopt; }
+  bool operator==(const OptionalPart& other) const {
+    return part_ && other.part_ ? *part_ == *other.part_ : part_ == other.part_;
+  }
+
+  const Part& operator*() const {
+    static const Part empty;
+    return part_ ? *part_ : empty;
+  }
+  const Part* operator->() const { return &**this; }
+
+  /// Gives the part for writing, and first adds an empty one if it is absent.
+  Part& edit() {
+    if (!part_) part_ = std::make_unique<Part>();
+    return *part_;
+  }
+
+  /// Makes the part absent if it holds nothing.
+  void drop_if_empty() {
+    if (part_ && *part_ == Part()) part_.reset();
+  }
+
+ private:
+  std::unique_ptr<Part> part_;
+};
 
 /// How much of one of our sessions a measurement holds.
 enum class Coverage {
@@ -43,6 +87,19 @@ struct Source {
   std::string licence;
   /// The store's own note, which no export carries.
   Coverage coverage = Coverage::separate;
+
+  bool operator==(const Source&) const = default;
+};
+
+/// What pairing each run with the baseline's run of the same repeat shows about time.
+struct Timing {
+  /// The time per token over the baseline's. It is absent under load, where arrivals set the pace.
+  std::optional<double> time_ratio;
+  std::optional<Interval> time_ratio_interval;
+  /// The host's power at which the sign of the change in energy turns; absent if it never does.
+  std::optional<double> break_even_host_watts;
+
+  bool operator==(const Timing&) const = default;
 };
 
 /// How a measurement stands to the baseline that it was paired with. All empty if there is none.
@@ -56,6 +113,51 @@ struct Comparison {
   std::optional<Interval> confidence_interval;
   std::optional<double> baseline_tokens_per_s;
   std::optional<double> perplexity_delta_percent;
+  OptionalPart<Timing> timing;
+
+  /// The power over the baseline's.
+  std::optional<double> power_ratio() const;
+  /// The arm saves energy if its power over the baseline's is below this.
+  std::optional<double> break_even_power_ratio() const;
+  bool operator==(const Comparison&) const = default;
+};
+
+/// What one more token of prompt costs, and how that compares with the baseline. These are slopes
+/// over several lengths of prompt.
+struct PromptCost {
+  std::optional<Joules> joules_per_token;
+  std::optional<double> tokens_per_s;
+  std::optional<double> delta_percent;
+  std::optional<Interval> confidence_interval;
+  std::optional<double> time_ratio;
+  std::optional<Interval> time_ratio_interval;
+
+  bool operator==(const PromptCost&) const = default;
+};
+
+/// How a server dealt with one level of load, over the requests of all repeats.
+struct Serving {
+  std::int64_t requests = 0;
+  std::int64_t failed = 0;
+  /// The requests that cannot fit the context, and so were not sent.
+  std::int64_t too_long = 0;
+  /// The requests that were cancelled at the level's end.
+  std::int64_t unfinished = 0;
+  std::optional<double> mean_output_tokens;
+  /// The time to the first token, and the time per output token.
+  std::optional<Percentiles> ttft_ms;
+  std::optional<Percentiles> tpot_ms;
+  /// The same two at the percentile that the limits on latency apply to.
+  std::optional<double> ttft_at_percentile_ms;
+  std::optional<double> tpot_at_percentile_ms;
+  /// The share of the requests that were served within every limit.
+  std::optional<double> attainment;
+  /// Absent if there was no limit.
+  std::optional<bool> meets_limits;
+  /// Why the arm's own figures may not stand for this level. `withheld` covers its baseline's too.
+  std::optional<std::string> doubt;
+
+  bool operator==(const Serving&) const = default;
 };
 
 /// Text that is unknown is empty.
@@ -69,12 +171,20 @@ struct Measurement {
 
   /// Separate runs; iterations within a run do not count.
   int n = 1;
+  /// Whether an outlier or drift touched this arm or its baseline. Only a session knows.
+  bool disturbed = false;
   std::optional<Joules> joules_per_token;
   /// Over the whole batch.
   std::optional<double> tokens_per_s;
   std::optional<double> watts;
   std::optional<double> perplexity;
   Comparison comparison;
+
+  // Only a session's own results have these parts. No other format carries them, nor the store.
+  /// The figures with the host's power added, if --host-watts gave it.
+  OptionalPart<WallFigures> wall;
+  OptionalPart<PromptCost> prompt;
+  OptionalPart<Serving> serving;
 
   std::vector<std::string> flags;
   /// The reason for the flag kWithheld, where it is known.
@@ -84,8 +194,13 @@ struct Measurement {
   bool own() const { return source.origin != Origin::published; }
   bool compares_energy() const { return joules_per_token && comparison.delta_percent; }
   std::optional<Joules> baseline_joules_per_token() const;
+  std::optional<double> requests_per_s() const;
+  std::optional<Joules> joules_per_request() const;
+  bool is_withheld() const { return has_flag(kWithheld); }
+  bool is_saturated() const { return has_flag(kSaturatedFlag); }
   bool has_flag(std::string_view flag) const;
   void add_flag(std::string_view flag);
+  bool operator==(const Measurement&) const = default;
 };
 
 /// Calls `visit(name, field...)` for all that a format must carry, under the name that formats give
@@ -155,4 +270,7 @@ std::optional<std::string> why_impossible(const Claim& claim);
 std::optional<std::string> why_impossible(const Measurement& measurement);
 
 }  // namespace record
+
+using record::Measurement;
+
 }  // namespace ecocompute

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "render/table.hpp"
 #include "report/session_terms.hpp"
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute {
@@ -53,11 +54,11 @@ std::vector<std::string> assumptions_of(const Session& session, const Provision&
         "That level's power stands in, so its figures are upper bounds; measure --rate {:.3g}.",
         fleet.arm, *fleet.rate_per_replica, *fleet.rate_per_replica));
   }
-  for (const ArmResult& result : std::span(session.results).subspan(1)) {
-    if (differs_only_in_precision(result)) continue;
-    lines.push_back(fmt::format("{} differs from {} in {}.", result.arm,
-                                session.plan.baseline().label,
-                                differences_text(session, result.arm)));
+  for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm) {
+    if (differs_only_in_precision(session, arm)) continue;
+    const std::string& label = session.plan.arms[arm].label;
+    lines.push_back(fmt::format("{} differs from {} in {}.", label, session.plan.baseline().label,
+                                differences_text(session, label)));
   }
   return lines;
 }

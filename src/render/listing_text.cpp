@@ -7,7 +7,6 @@
 
 #include "record/names.hpp"
 #include "report/excerpt.hpp"
-#include "report/session_record.hpp"
 
 namespace ecocompute {
 namespace {

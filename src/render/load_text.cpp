@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "render/wall_text.hpp"
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute {
@@ -14,10 +15,10 @@ namespace {
 
 enum class AtLevel { saves, costs, too_close, one_pair, withheld, no_pair };
 
-AtLevel standing_of(const LoadResult& result) {
-  if (!result.delta_percent) return AtLevel::no_pair;
-  if (result.withheld) return AtLevel::withheld;
-  if (!result.confidence_interval) return AtLevel::one_pair;
+AtLevel standing_of(const Measurement& result) {
+  if (!result.comparison.delta_percent) return AtLevel::no_pair;
+  if (result.is_withheld()) return AtLevel::withheld;
+  if (!result.comparison.confidence_interval) return AtLevel::one_pair;
   if (verdict_of(result) == EnergyVerdict::uncertain) return AtLevel::too_close;
   return verdict_of(result) == EnergyVerdict::saves ? AtLevel::saves : AtLevel::costs;
 }
@@ -45,20 +46,20 @@ std::string sizes_text(const std::vector<double>& percents) {
 
 /// A clause for each stretch of levels with one verdict.
 std::vector<std::string> energy_clauses(const Session& session, std::size_t arm, LevelNames& name) {
-  const std::vector<LevelResults>& loads = session.loads;
+  const auto results = session.results_for_arm(arm);
   std::vector<std::string> clauses;
-  for (std::size_t first = 0, end = 0; first < loads.size(); first = end) {
-    const AtLevel standing = standing_of(loads[first].results[arm]);
+  for (std::size_t first = 0, end = 0; first < results.size(); first = end) {
+    const AtLevel standing = standing_of(*results[first]);
     std::vector<double> percents;
-    for (; end < loads.size() && standing_of(loads[end].results[arm]) == standing; ++end) {
-      percents.push_back(std::abs(loads[end].results[arm].delta_percent.value_or(0)));
+    for (; end < results.size() && standing_of(*results[end]) == standing; ++end) {
+      percents.push_back(std::abs(results[end]->comparison.delta_percent.value_or(0)));
     }
     if (standing == AtLevel::no_pair) continue;
-    const std::string last = name(loads[end - 1].level);
-    const std::string where = end - first == 1 ? "at " + last
-                              : first == 0
-                                  ? "up to " + last
-                                  : fmt::format("from {} to {}", loads[first].level.amount(), last);
+    const std::string last = name(load_level(*results[end - 1]));
+    const std::string where =
+        end - first == 1 ? "at " + last
+        : first == 0     ? "up to " + last
+                         : fmt::format("from {} to {}", load_level(*results[first]).amount(), last);
     const std::string what = standing == AtLevel::saves ? "saves " + sizes_text(percents)
                              : standing == AtLevel::costs
                                  ? "costs " + sizes_text(percents) + " more"
@@ -66,7 +67,7 @@ std::vector<std::string> energy_clauses(const Session& session, std::size_t arm,
                                                              : "is too close to call";
     std::vector<double> changes;
     for (std::size_t i = first; i < end; ++i)
-      changes.push_back(*loads[i].results[arm].delta_percent);
+      changes.push_back(*results[i]->comparison.delta_percent);
     clauses.push_back(standing == AtLevel::one_pair ? fmt::format("changes energy by {:+.0f}% {}",
                                                                   fmt::join(changes, "%, "), where)
                                                     : what + " " + where);
@@ -79,7 +80,7 @@ std::string capacity_clause(const Session& session, std::size_t arm, bool needed
                             LevelNames& name) {
   const auto& own = session.capacity[arm].level;
   const auto& base = session.capacity[0].level;
-  const LoadLevel& highest = session.loads.back().level;
+  const LoadLevel highest = session.plan.levels().back();
   const bool limited = session.plan.has_limits();
   if (!needed && !limited && own == highest && base == highest) return {};
   const char* verb = limited ? "holds" : "keeps up with";
@@ -95,8 +96,8 @@ std::string capacity_clause(const Session& session, std::size_t arm, bool needed
   return fmt::format("{} where {} {} {}", clause, baseline, verb, base ? name(*base) : "none");
 }
 
-std::string quality_caveat(const Session& session, const ArmResult& result) {
-  const auto& quality = result.perplexity_delta_percent;
+std::string quality_caveat(const Session& session, const Measurement& result) {
+  const auto& quality = result.comparison.perplexity_delta_percent;
   const auto& limit = session.plan.max_perplexity_increase;
   if (!quality) return limit ? " Its quality was not measured, which fails your limit." : "";
   return fmt::format(" Its perplexity is {:+.1f}%{}.", *quality,
@@ -107,10 +108,10 @@ std::string quality_caveat(const Session& session, const ArmResult& result) {
 
 /// Where even the lowest level is saturated, the session shows next to nothing.
 std::string saturation_remedy(const Session& session, std::size_t arm) {
-  if (session.loads.empty() || !session.loads[0].results[arm].saturated) return "";
-  const LoadResult& lowest = session.loads[0].results[arm];
-  const double request_s =
-      lowest.tpot_ms.value_or(Percentiles()).p50 * lowest.mean_output_tokens.value_or(0) / 1e3;
+  const Measurement& lowest = session.results[arm];
+  if (!lowest.is_saturated()) return "";
+  const double request_s = lowest.serving->tpot_ms.value_or(Percentiles()).p50 *
+                           lowest.serving->mean_output_tokens.value_or(0) / 1e3;
   if (request_s < session.plan.duration) return " Measure lower rates.";
   return fmt::format(
       " A request takes about {:.2g} s, longer than the window, so the server may only have been "
@@ -122,8 +123,8 @@ std::string saturation_remedy(const Session& session, std::size_t arm) {
 
 std::string load_sentence(const Session& session, std::size_t arm) {
   const std::string& label = session.plan.arms[arm].label;
-  const auto ran = [&](const LevelResults& load) { return load.results[arm].requests > 0; };
-  if (std::ranges::none_of(session.loads, ran)) return label + " has no result.";
+  const auto ran = [](const Measurement* result) { return result->serving->requests > 0; };
+  if (std::ranges::none_of(session.results_for_arm(arm), ran)) return label + " has no result.";
   LevelNames name;
   std::vector<std::string> clauses;
   if (arm > 0) clauses = energy_clauses(session, arm, name);
@@ -136,38 +137,38 @@ std::string load_sentence(const Session& session, std::size_t arm) {
 std::string load_caveats(const Session& session, std::size_t arm) {
   std::string text;
   bool single = false;
-  for (const LevelResults& load : session.loads) {
-    const LoadResult& result = load.results[arm];
-    single |= result.n == 1 && result.delta_percent;
-    if (result.withheld)
-      text += fmt::format(" No verdict with {}: {}.", level_text(load.level), *result.withheld);
-    if (arm == 0 || result.withheld) continue;
+  for (const LoadLevel& level : session.plan.levels()) {
+    const Measurement& result = session.results_at(level)[arm];
+    single |= result.n == 1 && result.compares_energy();
+    if (result.is_withheld())
+      text += fmt::format(" No verdict with {}: {}.", level_text(level), result.withheld);
+    if (arm == 0 || result.is_withheld()) continue;
     const std::string host =
         wall_sentence(result.wall, deciding_verdict(result), session.plan.host_watts) +
         break_even_sentence(session, result);
-    if (!host.empty()) text += fmt::format(" With {}:{}", level_text(load.level), host);
+    if (!host.empty()) text += fmt::format(" With {}:{}", level_text(level), host);
   }
   text += saturation_remedy(session, arm);
   if (!session.sensor.present()) text += " Energy was not measured.";
   if (arm == 0) return text;
   if (single) text += " One pair decides nothing; use --repeats 2 or more.";
-  const ArmResult& result = session.results[arm];
+  const Measurement& result = session.results[arm];
   text += quality_caveat(session, result);
-  if (differs_only_in_precision(result)) return text;
+  if (differs_only_in_precision(session, arm)) return text;
   return text + fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
                             session.plan.baseline().label, differences_text(session, result.arm));
 }
 
-std::string load_remarks(const LoadResult& result) {
+std::string load_remarks(const Measurement& result) {
   std::vector<std::string> remarks;
-  if (result.saturated) remarks.emplace_back("saturated");
-  if (result.meets_limits == false) remarks.emplace_back("misses limits");
-  for (const auto& [count, what] : {std::pair{result.unfinished, "unfinished"},
-                                    {result.failed, "failed"},
-                                    {result.too_long, "too long"}}) {
+  if (result.is_saturated()) remarks.emplace_back("saturated");
+  if (result.serving->meets_limits == false) remarks.emplace_back("misses limits");
+  for (const auto& [count, what] : {std::pair{result.serving->unfinished, "unfinished"},
+                                    {result.serving->failed, "failed"},
+                                    {result.serving->too_long, "too long"}}) {
     if (count > 0) remarks.push_back(fmt::format("{} {}", count, what));
   }
-  if (result.withheld) remarks.emplace_back("withheld");
+  if (result.is_withheld()) remarks.emplace_back("withheld");
   return fmt::to_string(fmt::join(remarks, ", "));
 }
 
@@ -177,28 +178,26 @@ std::vector<TableRow> load_table(const Session& session) {
                               "watts", "requests/s", fmt::format("TTFT p{:g} ms", plan.percentile),
                               fmt::format("TPOT p{:g} ms", plan.percentile), "met",
                               "energy (95% interval)", "at the wall", "remarks"}};
-  for (const auto& [level, results] : session.loads) {
-    for (const LoadResult& result : results) {
-      std::string energy;
-      if (result.delta_percent) {
-        energy =
-            &result == results.data() ? "baseline" : fmt::format("{:+.1f}%", *result.delta_percent);
-      }
-      if (const auto& interval = result.confidence_interval)
-        energy += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
-      rows.push_back(
-          {fmt::to_string(level.amount()), result.arm,
-           result.n == 1 ? "1*" : std::to_string(result.n),
-           result.joules_per_request ? format_figure(result.joules_per_request->value()) : "",
-           figure_or_blank(result.watts), figure_or_blank(result.requests_per_s),
-           figure_or_blank(result.ttft_at_percentile_ms),
-           figure_or_blank(result.tpot_at_percentile_ms),
-           // Rounded down, so that one miss never reads as 100%.
-           result.attainment
-               ? fmt::format("{:g}%", std::floor((1e3 * *result.attainment) + 1e-6) / 10)
-               : "",
-           energy, &result == results.data() ? "" : wall_cell(result.wall), load_remarks(result)});
-    }
+  for (const Measurement& result : session.results) {
+    std::string energy;
+    if (result.comparison.delta_percent)
+      energy = fmt::format("{:+.1f}%", *result.comparison.delta_percent);
+    if (session.is_baseline(result) && result.joules_per_token && !result.is_saturated())
+      energy = "baseline";
+    if (const auto& interval = result.comparison.confidence_interval)
+      energy += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
+    rows.push_back(
+        {fmt::to_string(load_level(result).amount()), result.arm,
+         result.n == 1 ? "1*" : std::to_string(result.n),
+         result.joules_per_request() ? format_figure(result.joules_per_request()->value()) : "",
+         figure_or_blank(result.watts), figure_or_blank(result.requests_per_s()),
+         figure_or_blank(result.serving->ttft_at_percentile_ms),
+         figure_or_blank(result.serving->tpot_at_percentile_ms),
+         // Rounded down, so that one miss never reads as 100%.
+         result.serving->attainment
+             ? fmt::format("{:g}%", std::floor((1e3 * *result.serving->attainment) + 1e-6) / 10)
+             : "",
+         energy, wall_cell(result.wall), load_remarks(result)});
   }
   return rows;
 }

@@ -17,7 +17,7 @@ std::string load_sentence(const Session& session, std::size_t arm);
 std::string load_caveats(const Session& session, std::size_t arm);
 
 /// "saturated, 3 unfinished, 1 failed".
-std::string load_remarks(const LoadResult& result);
+std::string load_remarks(const Measurement& result);
 
 /// A heading, and a row for each level and arm.
 std::vector<TableRow> load_table(const Session& session);

@@ -37,31 +37,30 @@ std::string size_cell(const Session& session, const ArmFacts& facts) {
   return cell;
 }
 
-TableRow arm_row(const Session& session, const ArmResult& result) {
-  const bool compared = &result != &session.results.front();
+TableRow arm_row(const Session& session, const Measurement& result) {
   std::string energy;
-  if (result.delta_percent) {
-    energy = compared ? fmt::format("{:+.1f}%", *result.delta_percent) : "baseline";
-  }
-  if (const auto& interval = result.confidence_interval) {
+  if (result.comparison.delta_percent)
+    energy = fmt::format("{:+.1f}%", *result.comparison.delta_percent);
+  if (session.is_baseline(result) && result.joules_per_token) energy = "baseline";
+  if (const auto& interval = result.comparison.confidence_interval) {
     energy += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
   }
   std::string perplexity = figure_or_blank(result.perplexity, 4);
-  if (compared && result.perplexity_delta_percent) {
-    perplexity += fmt::format(" ({:+.1f}%)", *result.perplexity_delta_percent);
+  if (result.comparison.perplexity_delta_percent) {
+    perplexity += fmt::format(" ({:+.1f}%)", *result.comparison.perplexity_delta_percent);
   }
-  return {
-      result.arm,
-      result.n == 1 ? "1*" : std::to_string(result.n),
-      result.joules_per_token ? format_figure(result.joules_per_token->value()) : "",
-      figure_or_blank(result.watts),
-      figure_or_blank(result.tokens_per_s),
-      energy,
-      compared ? wall_cell(result.wall) : "",
-      result.joules_per_prompt_token ? format_figure(result.joules_per_prompt_token->value()) : "",
-      figure_or_blank(result.prompt_tokens_per_s),
-      size_cell(session, session.facts_of(result.arm)),
-      perplexity};
+  return {result.arm,
+          result.n == 1 ? "1*" : std::to_string(result.n),
+          result.joules_per_token ? format_figure(result.joules_per_token->value()) : "",
+          figure_or_blank(result.watts),
+          figure_or_blank(result.tokens_per_s),
+          energy,
+          wall_cell(result.wall),
+          result.prompt->joules_per_token ? format_figure(result.prompt->joules_per_token->value())
+                                          : "",
+          figure_or_blank(result.prompt->tokens_per_s),
+          size_cell(session, session.facts_of(result.arm)),
+          perplexity};
 }
 
 std::string session_footnotes(const Session& session, const std::vector<TableRow>& rows) {
@@ -96,7 +95,7 @@ std::string session_text(const Session& session) {
   std::vector<TableRow> rows{{"arm", "n", "J/token", "watts", "tokens/s", "energy (95% interval)",
                               "at the wall", "J/prompt token", "prompt tokens/s", "size",
                               "perplexity"}};
-  for (const ArmResult& result : session.results) rows.push_back(arm_row(session, result));
+  for (const Measurement& result : session.results) rows.push_back(arm_row(session, result));
   const bool under_load = session.plan.under_load();
   if (under_load) rows = load_table(session);
   std::string text =

@@ -8,6 +8,7 @@
 
 #include "render/load_text.hpp"
 #include "render/wall_text.hpp"
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute {
@@ -38,24 +39,25 @@ std::string signed_change(double percent, const std::optional<Interval>& interva
 }
 
 /// Empty where the precision is the only difference.
-std::string difference_sentence(const Session& session, const ArmResult& result) {
+std::string difference_sentence(const Session& session, const Measurement& result) {
   if (differs_only_in_precision(result)) return "";
   return fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
                      session.plan.baseline().label, differences_text(session, result.arm));
 }
 
-std::string decision(const Session& session, const ArmResult& result) {
+std::string decision(const Session& session, const Measurement& result) {
   const std::string& baseline = session.plan.baseline().label;
-  if (result.withheld) return " No recommendation: " + *result.withheld + ".";
+  if (result.is_withheld()) return " No recommendation: " + result.withheld + ".";
   if (deciding_verdict(result) == EnergyVerdict::uncertain) {
-    if (!result.confidence_interval) return " One pair decides nothing; use --repeats 2 or more.";
+    if (!result.comparison.confidence_interval)
+      return " One pair decides nothing; use --repeats 2 or more.";
     return result.disturbed ? " Too close to call: the runs were disturbed, as the warnings say."
                             : " Too close to call; more --repeats would narrow it.";
   }
   if (!differs_only_in_precision(result)) return "";
   if (deciding_verdict(result) == EnergyVerdict::costs) return " Keep " + baseline + ".";
-  const auto& quality = result.perplexity_delta_percent;
-  if (result.allow_quant) {
+  const auto& quality = result.comparison.perplexity_delta_percent;
+  if (opens_gate(session.plan, result)) {
     return quality ? fmt::format(" Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
                    : fmt::format(" Use {}; its quality was not measured.", result.arm);
   }
@@ -71,13 +73,13 @@ std::optional<Interval> in_percent(const std::optional<Interval>& ratio) {
   return Interval{percent_change(ratio->low), percent_change(ratio->high)};
 }
 
-std::string speed_sentence(const Session& session, const ArmResult& result, double time_ratio) {
-  const auto percent = in_percent(result.time_ratio_interval);
+std::string speed_sentence(const Session& session, const Measurement& result, double time_ratio) {
+  const auto percent = in_percent(result.comparison.timing->time_ratio_interval);
   const std::string& baseline = session.plan.baseline().label;
-  if (result.withheld) {
+  if (result.is_withheld()) {
     return fmt::format("{} changes the time per token by {}, but {}. Energy was not measured.",
                        result.arm, signed_change(percent_change(time_ratio), percent, result.n),
-                       *result.withheld);
+                       result.withheld);
   }
   if (percent && recommend(percent) == Recommendation::uncertain) {
     return fmt::format(
@@ -95,16 +97,16 @@ std::string speed_sentence(const Session& session, const ArmResult& result, doub
 }
 
 /// Empty without --prompt-lengths.
-std::string prompt_sentence(const ArmResult& result) {
-  if (!result.prompt_delta_percent) {
-    if (!result.prompt_time_ratio) return "";
+std::string prompt_sentence(const Measurement& result) {
+  if (!result.prompt->delta_percent) {
+    if (!result.prompt->time_ratio) return "";
     return fmt::format(" On a prompt token, time changes by {}.",
-                       signed_change(percent_change(*result.prompt_time_ratio),
-                                     in_percent(result.prompt_time_ratio_interval), result.n));
+                       signed_change(percent_change(*result.prompt->time_ratio),
+                                     in_percent(result.prompt->time_ratio_interval), result.n));
   }
-  const double percent = *result.prompt_delta_percent;
-  const auto& interval = result.prompt_confidence_interval;
-  if (result.withheld || verdict_of(interval) == EnergyVerdict::uncertain)
+  const double percent = *result.prompt->delta_percent;
+  const auto& interval = result.prompt->confidence_interval;
+  if (result.is_withheld() || verdict_of(interval) == EnergyVerdict::uncertain)
     return " On a prompt token, energy changes by " + signed_change(percent, interval, result.n) +
            ".";
   return fmt::format(" On a prompt token it {} {}%{} {}.", percent < 0 ? "saves" : "costs",
@@ -119,26 +121,26 @@ std::string best_sentence(const Session& session) {
 
 }  // namespace
 
-std::string verdict_sentence(const Session& session, const ArmResult& result) {
-  if (!result.time_ratio) {
+std::string verdict_sentence(const Session& session, const Measurement& result) {
+  if (!result.comparison.timing->time_ratio) {
     return fmt::format("{} has no result: in no repeat did both it and {} succeed.", result.arm,
                        session.plan.baseline().label);
   }
-  if (!result.delta_percent || !result.power_ratio) {
-    return speed_sentence(session, result, *result.time_ratio) + prompt_sentence(result) +
-           difference_sentence(session, result);
+  if (!result.comparison.delta_percent || !result.comparison.power_ratio()) {
+    return speed_sentence(session, result, *result.comparison.timing->time_ratio) +
+           prompt_sentence(result) + difference_sentence(session, result);
   }
-  const bool saves = *result.delta_percent < 0;
-  const std::string size = points(std::abs(*result.delta_percent));
+  const bool saves = *result.comparison.delta_percent < 0;
+  const std::string size = points(std::abs(*result.comparison.delta_percent));
   const std::string finding =
       verdict_of(result) == EnergyVerdict::uncertain
-          ? "changes energy by " +
-                signed_change(*result.delta_percent, result.confidence_interval, result.n)
+          ? "changes energy by " + signed_change(*result.comparison.delta_percent,
+                                                 result.comparison.confidence_interval, result.n)
           : (saves ? "saves " + size + "% energy " : "costs " + size + "% more energy ") +
-                spread(result.confidence_interval, saves, result.n);
+                spread(result.comparison.confidence_interval, saves, result.n);
   return fmt::format("{} {}: {}, for {}.{}{}{}{}{}", result.arm, finding,
-                     change(*result.power_ratio, "more power", "less power"),
-                     change(*result.time_ratio, "longer", "less time"),
+                     change(*result.comparison.power_ratio(), "more power", "less power"),
+                     change(*result.comparison.timing->time_ratio, "longer", "less time"),
                      wall_sentence(result.wall, deciding_verdict(result), session.plan.host_watts),
                      decision(session, result), break_even_sentence(session, result),
                      prompt_sentence(result), difference_sentence(session, result));
@@ -147,7 +149,8 @@ std::string verdict_sentence(const Session& session, const ArmResult& result) {
 std::vector<std::string> verdict_sentences(const Session& session) {
   std::vector<std::string> sentences;
   if (session.plan.under_load()) {
-    for (std::size_t arm = session.results.size() > 1 ? 1 : 0; arm < session.results.size(); ++arm)
+    const std::size_t arms = session.plan.arms.size();
+    for (std::size_t arm = arms > 1 ? 1 : 0; arm < arms; ++arm)
       sentences.push_back(load_sentence(session, arm) + load_caveats(session, arm));
     return sentences;
   }

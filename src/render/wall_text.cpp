@@ -29,10 +29,11 @@ std::string break_even_sentence(std::optional<double> break_even_host_watts,
       *break_even_host_watts);
 }
 
-std::string break_even_sentence(const Session& session, const ArmResult& result) {
+std::string break_even_sentence(const Session& session, const Measurement& result) {
   // With --host-watts the user has said that the command's meter leaves something out.
-  if (result.withheld || (session.sensor.is_command() && !result.wall)) return "";
-  return break_even_sentence(result.break_even_host_watts, result.delta_percent);
+  if (result.is_withheld() || (session.sensor.is_command() && !result.wall)) return "";
+  return break_even_sentence(result.comparison.timing->break_even_host_watts,
+                             result.comparison.delta_percent);
 }
 
 std::string wall_cell(const std::optional<WallFigures>& wall) {

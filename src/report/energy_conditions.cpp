@@ -5,6 +5,7 @@
 
 #include "report/session_terms.hpp"
 #include "stats/results.hpp"
+#include "stats/session_conditions.hpp"
 
 namespace ecocompute {
 namespace {

@@ -8,8 +8,10 @@
 #include "core/precision.hpp"
 #include "io/sharing.hpp"
 #include "report/record_json.hpp"
-#include "report/session_record.hpp"
+#include "report/redaction.hpp"
 #include "report/session_terms.hpp"
+#include "stats/decision.hpp"
+#include "stats/results.hpp"
 
 namespace ecocompute {
 namespace {
@@ -38,7 +40,7 @@ std::vector<std::string> flat_extensions(const FlatReport& report) {
   return reasons;
 }
 
-std::string flat_method(const Session& session, const ArmResult& result) {
+std::string flat_method(const Session& session, const Measurement& result) {
   const Plan& plan = session.plan;
   std::string method = "measured: " + energy_method(session.sensor);
   std::optional<double> slowest;
@@ -123,41 +125,33 @@ FlatReport flat_report_of(const record::Measurement& measurement) {
   return report;
 }
 
-std::optional<FlatReport> flat_report_of(const Session& session, const ArmResult& result) {
-  if (!result.joules_per_token || !result.delta_percent) return std::nullopt;
-  record::Measurement measurement = measurement_of(session, result);
+std::optional<FlatReport> flat_report_of(const Session& session, const Measurement& result) {
   // The baseline has a report too, against itself.
-  measurement.comparison.baseline = session.plan.baseline().precision;
-  measurement.comparison.perplexity_delta_percent = result.perplexity_delta_percent;
-  measurement.tokens_per_s = rounded(result.tokens_per_s, 3);
-  measurement.watts = rounded(result.watts, 3);
-  FlatReport report = flat_report_of(measurement);
-  report.model_name = model_name(session, result.arm);
-  report.context_length = session.plan.context_length;
-  report.measurement_method = flat_method(session, result);
-  report.recommendation = result.recommendation;
-  report.allow_quant = result.allow_quant;
-  report.timestamp = session.finished_utc.value_or(session.started_utc);
-  report.extra["synthetic"] = session.synthetic();
-  if (result.wall) {
-    // The gate follows these, where the report's own figures are the card's.
-    report.extra["host_watts"] = session.plan.host_watts;
-    report.extra["wall"] = wall_to_json(result.wall, deciding_verdict(result));
+  Measurement stated = shareable_result(with_stated_comparison(session, result));
+  if (!stated.compares_energy()) return std::nullopt;
+  const LoadLevel level = load_level(result);
+  if (level.is_fixed_batch()) {
+    stated.tokens_per_s = rounded(result.tokens_per_s, 3);
+    stated.watts = rounded(result.watts, 3);
   }
-  if (!session.warnings.empty()) report.extra["warnings"] = session.warnings;
-  return report;
-}
-
-std::optional<FlatReport> flat_report_of(const Session& session, const LoadLevel& level,
-                                         const LoadResult& result) {
-  if (!result.joules_per_token || !result.delta_percent) return std::nullopt;
-  record::Measurement measurement = measurement_of(session, level, result);
-  measurement.comparison.baseline = session.plan.baseline().precision;
-  FlatReport report = flat_report_of(measurement);
-  report.measurement_method =
-      fmt::format("measured: {}; under load, {}; n = {} paired repeats",
-                  energy_method(session.sensor), level_text(level), result.n);
+  FlatReport report = flat_report_of(stated);
   report.extra["synthetic"] = session.synthetic();
+  if (level.is_fixed_batch()) {
+    report.model_name = model_name(session, result.arm);
+    report.context_length = session.plan.context_length;
+    report.measurement_method = flat_method(session, result);
+    report.allow_quant = opens_gate(session.plan, result);
+    report.timestamp = session.finished_utc.value_or(session.started_utc);
+    if (result.wall) {
+      // The gate follows these, where the report's own figures are the card's.
+      report.extra["host_watts"] = session.plan.host_watts;
+      report.extra["wall"] = wall_to_json(stated.wall, deciding_verdict(result));
+    }
+  } else {
+    report.measurement_method =
+        fmt::format("measured: {}; under load, {}; n = {} paired repeats",
+                    energy_method(session.sensor), level_text(level), result.n);
+  }
   if (!session.warnings.empty()) report.extra["warnings"] = session.warnings;
   return report;
 }

@@ -44,9 +44,7 @@ Json flat_report_to_json(const FlatReport& report);
 /// With all that the schema has no key for in `extra`. It has an energy; a missing delta becomes 0.
 FlatReport flat_report_of(const record::Measurement& measurement);
 
-/// Nothing for an arm without an energy figure.
-std::optional<FlatReport> flat_report_of(const Session& session, const ArmResult& result);
-std::optional<FlatReport> flat_report_of(const Session& session, const LoadLevel& level,
-                                         const LoadResult& result);
+/// Nothing for a result that has no change in energy.
+std::optional<FlatReport> flat_report_of(const Session& session, const Measurement& result);
 
 }  // namespace ecocompute

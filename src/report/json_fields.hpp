@@ -17,6 +17,12 @@ struct FieldWriter {
   void operator()(const char* key, const T& value) const {
     object[key] = value;
   }
+
+  /// For a key whose value follows from others. It is written, and never read.
+  template <typename T>
+  void derived(const char* key, const T& value) const {
+    object[key] = value;
+  }
 };
 
 struct FieldReader {
@@ -33,6 +39,9 @@ struct FieldReader {
       throw invalid_input(fmt::format("'{}' cannot be {}", key, found->type_name()));
     }
   }
+
+  template <typename T>
+  void derived(const char* /*key*/, const T& /*value*/) const {}
 };
 
 /// Matches T and const T.

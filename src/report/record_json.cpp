@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "io/sharing.hpp"
 #include "record/stack_id.hpp"
+#include "stats/decision.hpp"
 
 namespace ecocompute {
 namespace {
@@ -125,15 +126,6 @@ std::vector<std::string> with_shared_columns(std::vector<std::string> columns) {
     if (std::ranges::find(columns, name) == columns.end()) columns.push_back(name);
   }
   return columns;
-}
-
-Recommendation recommendation_of(const record::Measurement& measurement) {
-  const record::Comparison& comparison = measurement.comparison;
-  if (measurement.has_flag(kWithheld) || measurement.conditions.precision == comparison.baseline ||
-      !record::in_precision_alone(comparison.differs_in) ||
-      measurement.conditions.window == kLoadWindow)
-    return Recommendation::uncertain;
-  return recommend(comparison.confidence_interval);
 }
 
 void heed_recommendation(std::string_view stated, record::Measurement& measurement) {

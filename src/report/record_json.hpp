@@ -22,8 +22,6 @@ Json measurement_to_cells(const record::Measurement& measurement);
 /// `columns`, followed by those of the vocabulary that it lacks.
 std::vector<std::string> with_shared_columns(std::vector<std::string> columns);
 
-Recommendation recommendation_of(const record::Measurement& measurement);
-
 /// Older exports show that a result was withheld only by calling a clear interval uncertain.
 void heed_recommendation(std::string_view stated, record::Measurement& measurement);
 

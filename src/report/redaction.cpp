@@ -12,11 +12,14 @@
 #include "io/secret_search.hpp"
 #include "io/secrets.hpp"
 #include "io/sharing.hpp"
+#include "report/excerpt.hpp"
 #include "report/session_doubts.hpp"
 #include "report/session_file.hpp"
 
 namespace ecocompute {
 namespace {
+
+constexpr std::size_t kLongestReason = 500;
 
 using TextEdit = std::function<std::string(const std::string&)>;
 
@@ -84,12 +87,9 @@ void edit_remarks(Session& session, const TextEdit& edit) {
     for (const auto& [cause, count] : run.traffic->failures) failures[edit(cause)] += count;
     run.traffic->failures = std::move(failures);
   }
-  for (ArmResult& result : session.results) edit_text(result.withheld, edit);
-  for (LevelResults& load : session.loads) {
-    for (LoadResult& result : load.results) {
-      edit_text(result.withheld, edit);
-      edit_text(result.doubt, edit);
-    }
+  for (Measurement& result : session.results) {
+    edit_text(result.withheld, edit);
+    if (result.serving) edit_text(result.serving.edit().doubt, edit);
   }
   for (Capacity& capacity : session.capacity) edit_text(capacity.doubt, edit);
 }
@@ -165,6 +165,11 @@ Session shareable_session(Session session) {
   for (ArmFacts& facts : session.arms)
     facts.settings = shareable_document(facts.settings).get<std::map<std::string, std::string>>();
   return session;
+}
+
+Measurement shareable_result(Measurement result) {
+  result.withheld = excerpt(shareable_text(result.withheld), kLongestReason);
+  return result;
 }
 
 }  // namespace ecocompute

@@ -32,4 +32,7 @@ void learn_secrets_of_session_above(const fs::path& report);
 /// For pages, tables and comments. It names no folder or host, so it could not be resumed.
 Session shareable_session(Session session);
 
+/// For the store and for reports: its reason for being withheld is one line of bounded length.
+Measurement shareable_result(Measurement result);
+
 }  // namespace ecocompute

@@ -10,8 +10,8 @@
 #include "report/json_fields.hpp"
 #include "report/load_json.hpp"
 #include "report/redaction.hpp"
-#include "report/session_terms.hpp"
-#include "stats/differences.hpp"
+#include "report/result_json.hpp"
+#include "stats/decision.hpp"
 
 namespace ecocompute {
 namespace {
@@ -162,35 +162,6 @@ void further_fields(Is<Run> auto& run, auto field) {
   field("drafted_tokens", run.drafted_tokens);
 }
 
-void result_fields(Is<ArmResult> auto& result, auto field) {
-  field("arm", result.arm);
-  field("precision", result.precision);
-  field("n", result.n);
-  field("joules_per_token", result.joules_per_token);
-  field("tokens_per_s", result.tokens_per_s);
-  field("watts", result.watts);
-  field("delta_percent", result.delta_percent);
-  field("confidence_interval", result.confidence_interval);
-  field("power_ratio", result.power_ratio);
-  field("time_ratio", result.time_ratio);
-  field("time_ratio_interval", result.time_ratio_interval);
-  field("break_even_power_ratio", result.break_even_power_ratio);
-  field("break_even_host_watts", result.break_even_host_watts);
-  field("perplexity", result.perplexity);
-  field("perplexity_delta_percent", result.perplexity_delta_percent);
-  field("recommendation", result.recommendation);
-  field("withheld", result.withheld);
-  field("disturbed", result.disturbed);
-  field("differs_in", result.differs_in);
-  field("report", result.report);
-  field("joules_per_prompt_token", result.joules_per_prompt_token);
-  field("prompt_tokens_per_s", result.prompt_tokens_per_s);
-  field("prompt_delta_percent", result.prompt_delta_percent);
-  field("prompt_confidence_interval", result.prompt_confidence_interval);
-  field("prompt_time_ratio", result.prompt_time_ratio);
-  field("prompt_time_ratio_interval", result.prompt_time_ratio_interval);
-}
-
 void fields(Is<Session> auto& session, auto field) {
   field("status", session.status);
   field("id", session.id);
@@ -204,7 +175,7 @@ void fields(Is<Session> auto& session, auto field) {
   field("corpus", session.corpus);
   field("arms", session.arms);
   field("runs", session.runs);
-  field("results", session.results);
+  field.derived("results", results_to_json(session));
   field("best", session.best);
   field("warnings", session.warnings);
   field("side_by_side", session.side_by_side);
@@ -212,7 +183,7 @@ void fields(Is<Session> auto& session, auto field) {
 
 void load_fields(Is<Session> auto& session, auto field) {
   field("workload", session.workload);
-  field("loads", session.loads);
+  field.derived("loads", loads_to_json(session));
   field("capacity", session.capacity);
   field("sign_changes", session.sign_changes);
 }
@@ -232,16 +203,9 @@ void check_consistency(const Session& session) {
       throw invalid_input(fmt::format("a run of {} is ok but has no tokens or time", run.arm));
     }
   }
-  if (!std::ranges::equal(session.results, session.plan.arms, {}, &ArmResult::arm, &Arm::label)) {
-    throw invalid_input("its results are not those of its plan's arms");
-  }
-  const auto has_every_arm = [&](const auto& each) {
-    return std::ranges::equal(
-        each, session.plan.arms, {}, [](const auto& of) { return of.arm; }, &Arm::label);
-  };
-  if (!std::ranges::equal(session.loads, session.plan.load_levels(), {}, &LevelResults::level) ||
-      !std::ranges::all_of(session.loads, has_every_arm, &LevelResults::results) ||
-      (session.plan.under_load() && (session.loads.empty() || !has_every_arm(session.capacity)))) {
+  if (session.plan.under_load() &&
+      (session.plan.load_levels().empty() ||
+       !std::ranges::equal(session.capacity, session.plan.arms, {}, &Capacity::arm, &Arm::label))) {
     throw invalid_input("its loads are not those of its plan's levels and arms");
   }
 }
@@ -259,9 +223,6 @@ bool needs_version_2(const Session& session) {
 
 /// Works out what release 0.1.0 did not write, or wrote only as a warning.
 void complete_older(const Json& json, Session& session) {
-  for (ArmResult& result : session.results) {
-    if (result.differs_in.empty()) note_differences(session, result);
-  }
   if (!compares_precisions(session)) session.best.clear();
   if (json.contains("side_by_side")) return;
   session.side_by_side = std::ranges::any_of(session.warnings, [](const std::string& line) {
@@ -274,9 +235,6 @@ void complete_older(const Json& json, Session& session) {
 NLOHMANN_JSON_SERIALIZE_ENUM(SessionStatus, {{SessionStatus::partial, "partial"},
                                              {SessionStatus::complete, "complete"},
                                              {SessionStatus::failed, "failed"}})
-NLOHMANN_JSON_SERIALIZE_ENUM(Recommendation, {{Recommendation::uncertain, "uncertain"},
-                                              {Recommendation::quantize, "quantize"},
-                                              {Recommendation::do_not_quantize, "do_not_quantize"}})
 
 template <HasFields T>
 static void to_json(Json& json, const T& record) {
@@ -314,19 +272,6 @@ static void from_json(const Json& json, Run& run) {
   }
 }
 
-static void to_json(Json& json, const ArmResult& result) {
-  result_fields(result, FieldWriter{json});
-  json["verdict"] = name_of(verdict_of(result));
-  json["wall"] = wall_to_json(result.wall, deciding_verdict(result));
-  json["eco_gate"] = eco_gate_name(result.allow_quant);
-}
-
-static void from_json(const Json& json, ArmResult& result) {
-  result_fields(result, FieldReader{json});
-  FieldReader{json}("wall", result.wall);
-  result.allow_quant = find(json, "eco_gate") == eco_gate_name(true);
-}
-
 Json plan_to_json(const Plan& plan) { return plan; }
 
 Json session_to_json(const Session& session) {
@@ -350,6 +295,7 @@ Session session_from_json(const Json& json, const std::string& origin) {
     Session session = json.get<Session>();
     load_fields(session, FieldReader{json});
     check_consistency(session);
+    read_results(json, session);
     complete_older(json, session);
     remove_secrets(session);
     return session;

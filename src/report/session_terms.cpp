@@ -40,14 +40,6 @@ std::string energy_method(const SensorInfo& sensor) {
   return "no sensor";
 }
 
-std::string device_names(const SensorInfo& sensor) {
-  std::vector<std::string> names;
-  for (const Device& device : sensor.devices) {
-    if (std::ranges::find(names, device.name) == names.end()) names.push_back(device.name);
-  }
-  return fmt::to_string(fmt::join(names, " + "));
-}
-
 std::string cards_of(const SensorInfo& sensor, std::string_view times) {
   const std::size_t count = sensor.devices.size();
   return (count > 1 ? fmt::format("{} {} ", count, times) : "") + device_names(sensor);
@@ -57,13 +49,6 @@ std::string engine_name(const Session& session) {
   return session.stack ? session.stack->engine : session.plan.engine;
 }
 
-std::string engine_name(const Session& session, const std::string& arm) {
-  if (const auto& stack = session.stack_of(arm)) return stack->engine;
-  const Plan& plan = session.plan;
-  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
-  return found == plan.arms.end() ? plan.engine : found->option("engine").value_or(plan.engine);
-}
-
 std::string engine_names(const Session& session) {
   std::vector<std::string> names;
   for (const Arm& arm : session.plan.arms) {
@@ -71,44 +56,6 @@ std::string engine_names(const Session& session) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
   return fmt::to_string(fmt::join(names, " and "));
-}
-
-bool compares_precisions(const Session& session) {
-  return session.results.empty() ||
-         std::ranges::all_of(std::span(session.results).subspan(1), differs_only_in_precision);
-}
-
-std::string model_name(const Session& session, const std::string& arm) {
-  const Plan& plan = session.plan;
-  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
-  // For servers and commands an arm's value is an address or a command line, not a model.
-  if (found == plan.arms.end() || !traits_of(plan, *found).loads_models()) return plan.model;
-  return plan.model_of(*found);
-}
-
-std::string options_text(const Session& session, const std::string& arm) {
-  const Plan& plan = session.plan;
-  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
-  if (found == plan.arms.end()) return {};
-  std::vector<std::string> items;
-  std::map<std::string, std::string> options = found->options;
-  if (plan.threads) options.emplace("threads", std::to_string(*plan.threads));
-  // The card tells its maker's own backend.
-  if (const auto& stack = session.stack_of(arm);
-      stack && stack->backend && stack->backend != "cuda" && stack->backend != "rocm" &&
-      stack->backend != "cpu") {
-    options.emplace("backend", *stack->backend);
-  }
-  if (drafts_tokens(session, arm)) options.emplace(kDraftingSetting, "on");
-  for (const auto& [key, value] : options) {
-    if (key != "engine" && key != "worker_cmd" && key != "python" && key != "stack")
-      items.push_back(key + "=" + value);
-  }
-  if (!plan.rates.empty()) items.push_back("arrivals=" + plan.arrivals);
-  if (plan.slots) items.push_back(fmt::format("slots={}", *plan.slots));
-  if (const auto& workload = session.workload)
-    items.push_back(fmt::format("workload={}-{:.8}", workload->format, workload->sha256));
-  return fmt::to_string(fmt::join(items, ","));
 }
 
 std::string workload_summary(const Session& session) {

@@ -11,20 +11,12 @@ namespace ecocompute {
 
 /// "NVML power, polled". Only NVML sensors are ever called NVML.
 std::string energy_method(const SensorInfo& sensor);
-/// "NVIDIA L40S" however many there are, or different names joined by " + ".
-std::string device_names(const SensorInfo& sensor);
 /// "2 x NVIDIA L40S"; empty without a sensor.
 std::string cards_of(const SensorInfo& sensor, std::string_view times = "x");
-/// As the engine names itself, once it has. Without `arm`, the baseline's.
+/// The baseline's engine, as it names itself once it has started.
 std::string engine_name(const Session& session);
-std::string engine_name(const Session& session, const std::string& arm);
 /// Those of all arms, each once.
 std::string engine_names(const Session& session);
-/// Whether every arm differs from the baseline in precision alone.
-bool compares_precisions(const Session& session);
-std::string model_name(const Session& session, const std::string& arm);
-/// "KEY=VALUE,..." for what was set for the arm, and its engine and versions do not tell.
-std::string options_text(const Session& session, const std::string& arm);
 
 /// "10 x 256 tokens, batch 1, generation window, 32-token prompt", or the levels, their window, the
 /// requests and the limits.

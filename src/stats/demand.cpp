@@ -12,21 +12,21 @@
 #include "stats/differences.hpp"
 #include "stats/load_results.hpp"
 #include "stats/paired.hpp"
+#include "stats/results.hpp"
 
 namespace ecocompute {
 namespace {
 
-std::string with_level(const LevelResults& load, std::string_view reason) {
-  return fmt::format("with {}, {}", level_text(load.level), reason);
+std::string with_level(const Measurement& result, std::string_view reason) {
+  return fmt::format("with {}, {}", level_text(load_level(result)), reason);
 }
 
 /// An arm at one level.
 struct Served {
   double rate = 0;
-  const LevelResults* load = nullptr;
-  const LoadResult* result = nullptr;
+  const Measurement* result = nullptr;
 
-  bool held() const { return !result->saturated && result->meets_limits != false; }
+  bool held() const { return !result->is_saturated() && result->serving->meets_limits != false; }
 };
 
 /// The two levels around a rate, and how far it lies towards the upper.
@@ -47,23 +47,23 @@ std::int64_t least_requests(const Plan& plan) {
 std::vector<Served> served_levels(const Session& session, std::size_t arm, Fleet& fleet) {
   std::vector<Served> served;
   const double most = session.capacity[arm].level.value_or(LoadLevel()).amount();
-  for (const LevelResults& load : session.loads) {
-    const LoadLevel& level = load.level;
-    const LoadResult& result = load.results[arm];
-    if (result.doubt && !result.saturated) fleet.passed_over = with_level(load, *result.doubt);
-    if (level.amount() > most || result.doubt || !result.requests_per_s) continue;
-    served.push_back({level.rate.value_or(*result.requests_per_s), &load, &result});
+  for (const Measurement* result : session.results_for_arm(arm)) {
+    const LoadLevel level = load_level(*result);
+    const auto& doubt = result->serving->doubt;
+    if (doubt && !result->is_saturated()) fleet.passed_over = with_level(*result, *doubt);
+    if (level.amount() > most || doubt || !result->requests_per_s()) continue;
+    served.push_back({level.rate.value_or(*result->requests_per_s()), result});
   }
   std::ranges::stable_sort(served, {}, &Served::rate);
   const std::int64_t least = least_requests(session.plan);
   for (; !served.empty(); served.pop_back()) {
     const Served& highest = served.back();
     if (!highest.held()) continue;
-    if (highest.result->requests >= least) break;
+    if (highest.result->serving->requests >= least) break;
     fleet.passed_over =
-        with_level(*highest.load,
+        with_level(*highest.result,
                    fmt::format("{} had only {} requests, and a capacity takes {}; raise --duration",
-                               fleet.arm, highest.result->requests, least));
+                               fleet.arm, highest.result->serving->requests, least));
   }
   return served;
 }
@@ -83,8 +83,8 @@ std::map<int, double> watts_by_repeat(const Session& session, const Fleet& fleet
   for (const Run& run : session.runs) {
     if (run.arm != fleet.arm || !run.ok() || !run.figures->joules) continue;
     const double watts = (run.figures->joules->value() / run.figures->seconds) + host_watts;
-    if (run.level == levels.lower.load->level) lower[run.repeat] = watts;
-    if (run.level == levels.upper.load->level) upper[run.repeat] = watts;
+    if (run.level == load_level(*levels.lower.result)) lower[run.repeat] = watts;
+    if (run.level == load_level(*levels.upper.result)) upper[run.repeat] = watts;
   }
   for (const auto& [repeat, watts] : lower) {
     if (upper.contains(repeat))
@@ -94,20 +94,20 @@ std::map<int, double> watts_by_repeat(const Session& session, const Fleet& fleet
 }
 
 /// Says so if the arm wrote or read less than another, which flatters it.
-std::optional<std::string> did_less(const Session& session, const LevelResults& load,
-                                    std::size_t arm) {
-  const Session one_level = at_level(session, load.level);
-  const LoadResult& own = load.results[arm];
-  const bool wrote_all = !session.workload && own.mean_output_tokens >= session.plan.tokens;
-  const auto read = [&](const LoadResult& of) {
+std::optional<std::string> did_less(const Session& session, const Measurement& own) {
+  const Session one_level = at_level(session, load_level(own));
+  const auto results = session.results_at(load_level(own));
+  const bool wrote_all =
+      !session.workload && own.serving->mean_output_tokens >= session.plan.tokens;
+  const auto read = [&](const Measurement& of) {
     return longest_prompt(one_level, of.arm).value_or(0);
   };
-  for (const LoadResult& other : load.results) {
+  for (const Measurement& other : results) {
     std::optional<std::string> unequal;
-    if (!wrote_all && own.mean_output_tokens < other.mean_output_tokens)
+    if (!wrote_all && own.serving->mean_output_tokens < other.serving->mean_output_tokens)
       unequal = unequal_lengths(own, other);
     // Prompts are held against the baseline's: this arm's is nearer the shorter of the two.
-    if (!unequal && !session.workload && 2 * read(own) < read(other) + read(load.results[0]))
+    if (!unequal && !session.workload && 2 * read(own) < read(other) + read(results[0]))
       unequal = unequal_prompts(one_level, other.arm);
     if (unequal) return unequal;
   }
@@ -131,8 +131,8 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
   const double rate = fleet.rate_per_replica.emplace(demand.requests_per_s / *fleet.replicas);
   fleet.below_measured = rate < served.front().rate * (1 - 1e-9);
   const Between levels = around(served, rate);
-  const LoadResult& lower = *levels.lower.result;
-  const LoadResult& upper = *levels.upper.result;
+  const Measurement& lower = *levels.lower.result;
+  const Measurement& upper = *levels.upper.result;
   fleet.n = std::min(lower.n, upper.n);
   if (lower.watts && upper.watts) {
     const double host_watts = demand.host_watts.value_or(0);
@@ -147,17 +147,18 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
   }
   for (const Served& used : {served.back(), levels.upper, levels.lower}) {
     if (!used.held()) {
-      fleet.ruled_out =
-          with_level(*used.load, "it did not hold, though it did at a higher level; measure again");
+      fleet.ruled_out = with_level(
+          *used.result, "it did not hold, though it did at a higher level; measure again");
     }
-    if (const auto less = did_less(session, *used.load, arm))
-      fleet.ruled_out = with_level(*used.load, *less);
+    if (const auto less = did_less(session, *used.result))
+      fleet.ruled_out = with_level(*used.result, *less);
   }
   for (const Served& used : {levels.upper, levels.lower}) {
-    if (const auto& reason = used.result->withheld; reason && !used.load->results[0].doubt)
-      fleet.withheld = with_level(*used.load, *reason);
+    const Measurement& baseline = session.results_at(load_level(*used.result)).front();
+    if (used.result->is_withheld() && !baseline.serving->doubt)
+      fleet.withheld = with_level(*used.result, used.result->withheld);
   }
-  if (arm > 0 && !within_quality_limit(session.results[arm].perplexity_delta_percent,
+  if (arm > 0 && !within_quality_limit(upper.comparison.perplexity_delta_percent,
                                        plan.max_perplexity_increase)) {
     fleet.ruled_out = "it is not known to be within --max-perplexity-increase";
   }
@@ -186,7 +187,7 @@ bool leads_between_levels(const Fleet& first, const Fleet& other) {
 }  // namespace
 
 Provision provision(const Session& session, const Demand& demand) {
-  if (session.loads.empty()) {
+  if (!session.plan.under_load()) {
     throw invalid_input("this session had a fixed batch, which tells nothing of a demand",
                         "Measure under load: ecocompute measure --rate 1,2,4");
   }

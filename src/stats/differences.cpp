@@ -109,6 +109,12 @@ std::vector<Difference> differences_of(const Session& session, const std::string
   return found;
 }
 
+std::vector<std::string> difference_keys(const Session& session, const std::string& arm) {
+  std::vector<std::string> keys;
+  for (const Difference& each : differences_of(session, arm)) keys.push_back(each.key);
+  return keys;
+}
+
 std::string differences_text(const Session& session, const std::string& arm) {
   std::vector<std::string> parts;
   for (const auto& [key, detail] : differences_of(session, arm)) {
@@ -145,16 +151,6 @@ std::optional<std::string> unequal_prompts(const Session& session, const std::st
                        *base);
   }
   return std::nullopt;
-}
-
-void note_differences(const Session& session, ArmResult& result) {
-  result.differs_in.clear();
-  for (const Difference& each : differences_of(session, result.arm)) {
-    result.differs_in.push_back(each.key);
-  }
-  if (differs_only_in_precision(result)) return;
-  result.recommendation = Recommendation::uncertain;
-  result.allow_quant = false;
 }
 
 }  // namespace ecocompute

@@ -9,7 +9,7 @@
 namespace ecocompute {
 
 struct Difference {
-  /// As in ArmResult::differs_in.
+  /// As in Comparison::differs_in.
   std::string key;
   /// The arm's, then the baseline's: "q8_0 against f16".
   std::string detail;
@@ -17,15 +17,14 @@ struct Difference {
 
 std::vector<Difference> differences_of(const Session& session, const std::string& arm);
 
+/// The keys of those differences.
+std::vector<std::string> difference_keys(const Session& session, const std::string& arm);
+
 /// "precision (NF4 against FP16) and threads (2 against 8)", or "nothing that could be seen".
 std::string differences_text(const Session& session, const std::string& arm);
 
 /// Whether the arm's server was seen to decode speculatively.
 bool drafts_tokens(const Session& session, const std::string& arm);
-
-/// Fills in `differs_in`, and takes back the advice on quantizing unless that is the precision
-/// alone.
-void note_differences(const Session& session, ArmResult& result);
 
 /// As the engine counted it; `asked` is one of the further --prompt-lengths.
 std::optional<int> longest_prompt(const Session& session, const std::string& arm,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 #include "stats/latency.hpp"
 #include "stats/results.hpp"
@@ -86,25 +87,28 @@ std::optional<double> short_of_rate(const Session& one_level, const std::string&
 
 /// A server a few percent short of its arrivals fills too slowly for one window to show. But its
 /// requests wait longer than they run, and more are missing than chance leaves in flight.
-bool may_fall_behind(const Plan& plan, const LoadResult& result, const TrafficOfArm& traffic) {
+bool may_fall_behind(const Plan& plan, const Measurement& result, const TrafficOfArm& traffic) {
   // Bursts leave as many waiting at a server that has room.
   const bool steady = !plan.replays_trace() && shape_of_arrivals(plan.arrivals).value_or(1) >= 1;
-  if (plan.rates.empty() || !steady || !result.requests_per_s || !result.tpot_ms) return false;
+  if (plan.rates.empty() || !steady || !result.requests_per_s() || !result.serving->tpot_ms)
+    return false;
   const double rate = plan.rates.front();
   const double reading_ms = percentile_of(traffic.each(&Traffic::ttft), 1).value_or(0);
-  const double running_ms = reading_ms + (result.tpot_ms->p50 * *result.mean_output_tokens);
+  const double running_ms =
+      reading_ms + (result.serving->tpot_ms->p50 * *result.serving->mean_output_tokens);
   const double missing =
-      static_cast<double>(result.requests) * (1 - (*result.requests_per_s / rate));
-  return *result.requests_per_s < 0.96 * rate && result.ttft_ms->p95 - reading_ms > running_ms &&
+      static_cast<double>(result.serving->requests) * (1 - (*result.requests_per_s() / rate));
+  return *result.requests_per_s() < 0.96 * rate &&
+         result.serving->ttft_ms->p95 - reading_ms > running_ms &&
          missing > 3 * std::sqrt(2 * result.n * rate * running_ms / 1e3);
 }
 
 /// Random arrivals fill and empty a queue by chance, which hides a slow growth. But a server with
 /// room serves faster than the mean rate while it is crowded. Returns that pace, if it did not.
-std::optional<double> pace_without_room(const Plan& plan, const LoadResult& result,
+std::optional<double> pace_without_room(const Plan& plan, const Measurement& result,
                                         const TrafficOfArm& traffic) {
   const bool random = plan.replays_trace() || shape_of_arrivals(plan.arrivals).has_value();
-  if (plan.rates.empty() || !random || !result.ttft_ms) return std::nullopt;
+  if (plan.rates.empty() || !random || !result.serving->ttft_ms) return std::nullopt;
   std::vector<double> paces;
   for (const auto& pace : traffic.each(&Traffic::crowded_rate)) {
     if (pace) paces.push_back(*pace);
@@ -114,7 +118,7 @@ std::optional<double> pace_without_room(const Plan& plan, const LoadResult& resu
   const auto request_ms = [&](double percentile) {
     return percentile_of(traffic.each(&Traffic::ttft), percentile).value_or(0) +
            (percentile_of(traffic.each(&Traffic::tpot), percentile).value_or(0) *
-            result.mean_output_tokens.value_or(0));
+            result.serving->mean_output_tokens.value_or(0));
   };
   // One pause of the host crowds a server too, but delays few of its requests.
   return request_ms(75) > 1.15 * request_ms(1) ? std::optional(mean(paces)) : std::nullopt;
@@ -134,170 +138,93 @@ bool wrote_in_window(const Session& one_level, const std::string& arm) {
 }
 
 /// Why the arm's own figures do not stand for this level.
-std::optional<std::string> own_doubt(const Session& one_level, const LoadResult& result,
+std::optional<std::string> own_doubt(const Session& one_level, const Measurement& result,
                                      const TrafficOfArm& traffic) {
   for (const Run& run : one_level.runs) {
     if (run.arm == result.arm && run.doubt) return run.doubt;
   }
   if (auto flaw = flaw_from(flaws_of(one_level, result.arm), kGrossShare)) return flaw;
   if (auto flaw = flaw_from({hung_flaw(traffic, result.arm)}, kMostHungShare)) return flaw;
-  if (result.requests == 0) return "no request of " + result.arm + " began inside the window";
-  if (!result.saturated && !wrote_in_window(one_level, result.arm))
+  if (result.serving->requests == 0)
+    return "no request of " + result.arm + " began inside the window";
+  if (!result.is_saturated() && !wrote_in_window(one_level, result.arm))
     return "no token of " + result.arm + " came inside the window; raise --duration";
-  if (!result.saturated && traffic.saturated() > 0) {
+  if (!result.is_saturated() && traffic.saturated() > 0) {
     return fmt::format("the queue of {} grew in {} of {} repeats", result.arm, traffic.saturated(),
                        traffic.runs.size());
   }
-  if (const auto share = short_of_rate(one_level, result.arm); share && !result.saturated) {
+  if (const auto share = short_of_rate(one_level, result.arm); share && !result.is_saturated()) {
     return fmt::format(
         "{} wrote only {:.0f}% of the tokens that the window asked for; raise --duration",
         result.arm, 100 * *share);
   }
-  if (!result.saturated && may_fall_behind(one_level.plan, result, traffic)) {
+  if (!result.is_saturated() && may_fall_behind(one_level.plan, result, traffic)) {
     return fmt::format(
         "{} served only {:.3g} requests a second while requests queued; raise --duration",
-        result.arm, *result.requests_per_s);
+        result.arm, *result.requests_per_s());
   }
   if (const auto pace = pace_without_room(one_level.plan, result, traffic);
-      pace && !result.saturated) {
+      pace && !result.is_saturated()) {
     return fmt::format(
         "{} served only {:.3g} requests a second while it was crowded, so it may not keep up; "
         "raise --duration",
         result.arm, *pace);
   }
-  if (result.meets_limits == false &&
-      reaches(*result.attainment + traffic.share(&Traffic::missed_by_lag),
+  if (result.serving->meets_limits == false &&
+      reaches(*result.serving->attainment + traffic.share(&Traffic::missed_by_lag),
               one_level.plan.percentile)) {
     return result.arm + " missed the limits only because the client fell behind its schedule";
   }
   return std::nullopt;
 }
 
-LoadResult result_under_load(const Session& one_level, const Arm& arm) {
-  const Plan& plan = one_level.plan;
-  LoadResult result{paired_result(one_level, arm)};
-  result.recommendation = Recommendation::uncertain;
-  result.allow_quant = false;
-  const TrafficOfArm traffic(one_level, arm.label);
-  if (traffic.runs.empty()) return result;
-
-  result.requests = traffic.sum(&Traffic::requests);
-  result.failed = traffic.sum(&Traffic::failed);
-  result.too_long = traffic.sum(&Traffic::too_long);
-  result.unfinished = traffic.sum(&Traffic::unfinished);
-  result.saturated = 2 * traffic.saturated() >= std::ssize(traffic.runs);
-  if (result.saturated) result.delta_percent.reset();
-  result.ttft_ms = percentiles_of(traffic.each(&Traffic::ttft));
-  result.tpot_ms = percentiles_of(traffic.each(&Traffic::tpot));
-  result.ttft_at_percentile_ms = percentile_of(traffic.each(&Traffic::ttft), plan.percentile);
-  result.tpot_at_percentile_ms = percentile_of(traffic.each(&Traffic::tpot), plan.percentile);
-  if (result.requests > 0) {
-    result.attainment = traffic.share(&Traffic::met);
-    // Also those of a repeat that seemed to have room, and judged them by what they showed.
-    if (result.saturated)
-      result.attainment = std::min(*result.attainment, 1 - traffic.share(&Traffic::unfinished));
-    if (plan.has_limits()) result.meets_limits = reaches(*result.attainment, plan.percentile);
-  }
-  std::vector<double> lengths = traffic.each(&Traffic::mean_output_tokens);
-  std::erase(lengths, 0.0);
-  if (!lengths.empty()) {
-    const double length = result.mean_output_tokens.emplace(mean(lengths));
-    if (result.tokens_per_s) result.requests_per_s = *result.tokens_per_s / length;
-    if (result.joules_per_token)
-      result.joules_per_request = Joules(result.joules_per_token->value() * length);
-  }
-  result.doubt = own_doubt(one_level, result, traffic);
-  result.withheld = result.doubt;
-  return result;
-}
-
 /// Both arms were asked for the same tokens in an open loop's window. If they wrote other numbers
 /// there, its edges moved the change by as much, and not by chance where requests outlast the ramp.
-std::optional<std::string> uneven_window(const Plan& plan, const LoadResult& baseline,
-                                         const LoadResult& result, double margin) {
-  if (plan.rates.empty() || !result.requests_per_s || !baseline.requests_per_s) return std::nullopt;
-  const auto seconds = [](const LoadResult& of) {
-    return (of.ttft_ms.value_or(Percentiles()).p50 +
-            (of.tpot_ms.value_or(Percentiles()).p50 * *of.mean_output_tokens)) /
+std::optional<std::string> uneven_window(const Plan& plan, const Measurement& baseline,
+                                         const Measurement& result, double margin) {
+  if (plan.rates.empty() || !result.requests_per_s() || !baseline.requests_per_s())
+    return std::nullopt;
+  const auto seconds = [](const Measurement& of) {
+    return (of.serving->ttft_ms.value_or(Percentiles()).p50 +
+            (of.serving->tpot_ms.value_or(Percentiles()).p50 * *of.serving->mean_output_tokens)) /
            1e3;
   };
   const double longest_s = std::max(seconds(result), seconds(baseline));
-  const double gap = std::abs((*result.requests_per_s / *baseline.requests_per_s) - 1);
+  const double gap = std::abs((*result.requests_per_s() / *baseline.requests_per_s()) - 1);
   if (gap < (longest_s > plan.ramp_s() ? std::min(margin, kGrossShare) : margin))
     return std::nullopt;
   return fmt::format(
       "{} served {:.3g} requests a second inside the window and {} {:.3g}, as a request takes "
       "{:.2g} s and the ramp {:g}; raise --duration",
-      result.arm, *result.requests_per_s, baseline.arm, *baseline.requests_per_s, longest_s,
+      result.arm, *result.requests_per_s(), baseline.arm, *baseline.requests_per_s(), longest_s,
       plan.ramp_s());
-}
-
-void judge_pair(const Session& one_level, const LoadResult& baseline, LoadResult& result) {
-  if (!result.withheld) result.withheld = unequal_lengths(result, baseline);
-  if (result.saturated || baseline.saturated) {
-    result.delta_percent = result.power_ratio = result.break_even_host_watts = std::nullopt;
-    if (result.wall) result.wall = {result.wall->joules_per_token};
-    result.confidence_interval.reset();
-    return;
-  }
-  if (!result.withheld) result.withheld = baseline.doubt;
-  // A workload's mean prompt also depends on which requests an arm finished.
-  if (!result.withheld && !one_level.workload)
-    result.withheld = unequal_prompts(one_level, result.arm);
-  // A smaller flaw still matters if an interval with a verdict ends as near to zero.
-  double margin = HUGE_VAL;
-  for (const auto& interval :
-       {result.confidence_interval, result.wall.value_or(WallFigures()).confidence_interval}) {
-    if (verdict_of(interval) == EnergyVerdict::uncertain) continue;
-    margin = std::min({margin, std::abs(interval->low) / 100, std::abs(interval->high) / 100});
-  }
-  if (result.withheld || margin == HUGE_VAL) return;
-  for (const std::string& arm : {result.arm, baseline.arm}) {
-    if (!result.withheld) result.withheld = flaw_from(flaws_of(one_level, arm), margin);
-  }
-  if (!result.withheld) result.withheld = uneven_window(one_level.plan, baseline, result, margin);
 }
 
 void follow_arm(Session& session, std::size_t arm) {
   Capacity& capacity = session.capacity.emplace_back(Capacity{session.plan.arms[arm].label});
-  const LevelResults* last_decided = nullptr;
+  const Measurement* last_decided = nullptr;
   bool held = true;
-  for (const LevelResults& load : session.loads) {
-    const LoadResult& result = load.results[arm];
+  for (const Measurement* result : session.results_for_arm(arm)) {
+    const LoadLevel level = load_level(*result);
     // The next level sets the capacity too, by failing.
-    if (held && !result.saturated && !capacity.doubt) capacity.doubt = result.doubt;
-    held = !result.saturated && reaches(result.attainment.value_or(0), session.plan.percentile);
-    if (held) capacity = {result.arm, load.level, result.doubt};
-    if (verdict_of(result) == EnergyVerdict::uncertain) continue;
-    if (last_decided != nullptr && verdict_of(last_decided->results[arm]) != verdict_of(result)) {
+    if (held && !result->is_saturated() && !capacity.doubt) capacity.doubt = result->serving->doubt;
+    held = !result->is_saturated() &&
+           reaches(result->serving->attainment.value_or(0), session.plan.percentile);
+    if (held) capacity = {result->arm, level, result->serving->doubt};
+    if (verdict_of(*result) == EnergyVerdict::uncertain) continue;
+    if (last_decided != nullptr && verdict_of(*last_decided) != verdict_of(*result)) {
       session.sign_changes.push_back(
-          {result.arm, {last_decided->level.amount(), load.level.amount()}});
+          {result->arm, {load_level(*last_decided).amount(), level.amount()}});
     }
-    last_decided = &load;
+    last_decided = result;
   }
 }
 
 }  // namespace
 
-Session at_level(const Session& session, const LoadLevel& level) {
-  Session one{.id = session.id,
-              .started_utc = session.started_utc,
-              .finished_utc = session.finished_utc,
-              .plan = session.plan,
-              .sensor = session.sensor,
-              .stack = session.stack,
-              .arms = session.arms,
-              .workload = session.workload};
-  std::erase_if(one.plan.rates, [&](double rate) { return rate != level.rate; });
-  std::erase_if(one.plan.concurrencies, [&](int count) { return count != level.concurrency; });
-  std::ranges::copy_if(session.runs, std::back_inserter(one.runs),
-                       [&](const Run& run) { return run.level == level; });
-  return one;
-}
-
-std::optional<std::string> unequal_lengths(const LoadResult& result, const LoadResult& baseline) {
-  const auto& own = result.mean_output_tokens;
-  const auto& base = baseline.mean_output_tokens;
+std::optional<std::string> unequal_lengths(const Measurement& result, const Measurement& baseline) {
+  const auto& own = result.serving->mean_output_tokens;
+  const auto& base = baseline.serving->mean_output_tokens;
   if (!own || !base || std::abs((*own / *base) - 1) <= kGrossShare) return std::nullopt;
   return fmt::format("{} wrote {:.1f} tokens a request and {} {:.1f}, over 5% apart", result.arm,
                      *own, baseline.arm, *base);
@@ -332,19 +259,58 @@ std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm) {
   return flaws;
 }
 
-void compute_load_results(Session& session) {
-  session.loads.clear();
+void add_serving(const Session& one_level, Measurement& result) {
+  const Plan& plan = one_level.plan;
+  record::Serving& serving = result.serving.edit();
+  const TrafficOfArm traffic(one_level, result.arm);
+  if (traffic.runs.empty()) return;
+
+  serving.requests = traffic.sum(&Traffic::requests);
+  serving.failed = traffic.sum(&Traffic::failed);
+  serving.too_long = traffic.sum(&Traffic::too_long);
+  serving.unfinished = traffic.sum(&Traffic::unfinished);
+  if (2 * traffic.saturated() >= std::ssize(traffic.runs)) result.add_flag(kSaturatedFlag);
+  serving.ttft_ms = percentiles_of(traffic.each(&Traffic::ttft));
+  serving.tpot_ms = percentiles_of(traffic.each(&Traffic::tpot));
+  serving.ttft_at_percentile_ms = percentile_of(traffic.each(&Traffic::ttft), plan.percentile);
+  serving.tpot_at_percentile_ms = percentile_of(traffic.each(&Traffic::tpot), plan.percentile);
+  if (serving.requests > 0) {
+    serving.attainment = traffic.share(&Traffic::met);
+    // Also those of a repeat that seemed to have room, and judged them by what they showed.
+    if (result.is_saturated())
+      serving.attainment = std::min(*serving.attainment, 1 - traffic.share(&Traffic::unfinished));
+    if (plan.has_limits()) serving.meets_limits = reaches(*serving.attainment, plan.percentile);
+  }
+  std::vector<double> lengths = traffic.each(&Traffic::mean_output_tokens);
+  std::erase(lengths, 0.0);
+  if (!lengths.empty()) serving.mean_output_tokens = mean(lengths);
+  serving.doubt = own_doubt(one_level, result, traffic);
+  withhold_verdict(result, serving.doubt);
+}
+
+void judge_pair(const Session& one_level, const Measurement& baseline, Measurement& result) {
+  withhold_verdict(result, unequal_lengths(result, baseline));
+  if (result.is_saturated() || baseline.is_saturated()) return;
+  withhold_verdict(result, baseline.serving->doubt);
+  // A workload's mean prompt also depends on which requests an arm finished.
+  if (!one_level.workload) withhold_verdict(result, unequal_prompts(one_level, result.arm));
+  // A smaller flaw still matters if an interval with a verdict ends as near to zero.
+  double margin = HUGE_VAL;
+  for (const auto& interval :
+       {result.comparison.confidence_interval, result.wall->confidence_interval}) {
+    if (verdict_of(interval) == EnergyVerdict::uncertain) continue;
+    margin = std::min({margin, std::abs(interval->low) / 100, std::abs(interval->high) / 100});
+  }
+  if (margin == HUGE_VAL) return;
+  for (const std::string& arm : {result.arm, baseline.arm})
+    withhold_verdict(result, flaw_from(flaws_of(one_level, arm), margin));
+  withhold_verdict(result, uneven_window(one_level.plan, baseline, result, margin));
+}
+
+void find_capacities(Session& session) {
   session.capacity.clear();
   session.sign_changes.clear();
   if (!session.plan.under_load()) return;
-  for (const LoadLevel& level : session.plan.load_levels()) {
-    const Session one_level = at_level(session, level);
-    std::vector<LoadResult>& results = session.loads.emplace_back(LevelResults{level}).results;
-    for (const Arm& arm : session.plan.arms) {
-      results.push_back(result_under_load(one_level, arm));
-      if (results.size() > 1) judge_pair(one_level, results.front(), results.back());
-    }
-  }
   for (std::size_t arm = 0; arm < session.plan.arms.size(); ++arm) follow_arm(session, arm);
 }
 

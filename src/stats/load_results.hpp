@@ -1,4 +1,5 @@
-// From runs under load to each level's results, each arm's capacity, and where a saving ends.
+// What load adds to the results: how the requests were served, each arm's capacity, and the level
+// at which a saving ends.
 #pragma once
 
 #include <optional>
@@ -8,10 +9,6 @@
 #include "core/session.hpp"
 
 namespace ecocompute {
-
-/// The session as if it had only that level, and no results yet. Each arm then has one run in a
-/// repeat, so whatever pairs the runs of a fixed batch pairs these.
-Session at_level(const Session& session, const LoadLevel& level);
 
 /// What keeps a window's requests from being the load that was asked for.
 struct Flaw {
@@ -25,9 +22,15 @@ struct Flaw {
 std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm);
 
 /// Says so if their mean output lengths are over 5% apart.
-std::optional<std::string> unequal_lengths(const LoadResult& result, const LoadResult& baseline);
+std::optional<std::string> unequal_lengths(const Measurement& result, const Measurement& baseline);
 
-/// Fills `loads`, `capacity` and `sign_changes` from the runs so far.
-void compute_load_results(Session& session);
+/// Adds the counts and latencies of the arm's requests, and any doubt about its own figures.
+void add_serving(const Session& one_level, Measurement& result);
+
+/// Withholds the verdict unless the two arms served the same load.
+void judge_pair(const Session& one_level, const Measurement& baseline, Measurement& result);
+
+/// Fills `capacity` and `sign_changes` from the results. A fixed batch has neither.
+void find_capacities(Session& session);
 
 }  // namespace ecocompute

@@ -27,13 +27,13 @@ std::optional<TokenCost> prompt_token_cost(const Session& session, const std::st
   return cost;
 }
 
-void add_prompt_cost(const Session& session, ArmResult& result) {
-  if (session.plan.prompt_lengths.empty()) return;
+record::PromptCost prompt_cost(const Session& session, const std::string& arm) {
+  if (session.plan.prompt_lengths.empty()) return {};
   const std::string& baseline = session.plan.baseline().label;
   std::vector<double> seconds, joules, time_ratios, ratios;
   for (const int repeat : whole_repeats(session)) {
-    const auto own = prompt_token_cost(session, result.arm, repeat);
-    if (!own) return;
+    const auto own = prompt_token_cost(session, arm, repeat);
+    if (!own) return {};
     seconds.push_back(own->seconds);
     const auto base = prompt_token_cost(session, baseline, repeat);
     if (base && base->seconds > 0) time_ratios.push_back(own->seconds / base->seconds);
@@ -41,23 +41,25 @@ void add_prompt_cost(const Session& session, ArmResult& result) {
     joules.push_back(own->joules->value());
     if (base && base->joules) ratios.push_back(*own->joules / *base->joules);
   }
+  record::PromptCost cost;
   if (!seconds.empty() && std::ranges::min(seconds) > 0) {
-    result.prompt_tokens_per_s = 1 / geometric_mean(seconds);
-    if (time_ratios.size() == seconds.size() && result.arm != baseline) {
+    cost.tokens_per_s = 1 / geometric_mean(seconds);
+    if (time_ratios.size() == seconds.size() && arm != baseline) {
       const RatioEstimate time = estimate_ratio(time_ratios);
-      result.prompt_time_ratio = time.ratio;
-      result.prompt_time_ratio_interval = time.interval;
+      cost.time_ratio = time.ratio;
+      cost.time_ratio_interval = time.interval;
     }
   }
-  if (joules.empty()) return;
-  result.joules_per_prompt_token = Joules(geometric_mean(joules));
-  if (ratios.size() != joules.size()) return;
+  if (joules.empty()) return cost;
+  cost.joules_per_token = Joules(geometric_mean(joules));
+  if (ratios.size() != joules.size() || arm == baseline) return cost;
   const RatioEstimate estimate = estimate_ratio(ratios);
-  result.prompt_delta_percent = percent_change(estimate.ratio);
-  if (estimate.interval && result.arm != baseline) {
-    result.prompt_confidence_interval = {percent_change(estimate.interval->low),
-                                         percent_change(estimate.interval->high)};
+  cost.delta_percent = percent_change(estimate.ratio);
+  if (estimate.interval) {
+    cost.confidence_interval = {percent_change(estimate.interval->low),
+                                percent_change(estimate.interval->high)};
   }
+  return cost;
 }
 
 }  // namespace ecocompute

@@ -13,8 +13,8 @@ namespace ecocompute {
 std::optional<TokenCost> prompt_token_cost(const Session& session, const std::string& arm,
                                            int repeat);
 
-/// Fills in the result's figures of a prompt token. It leaves them out if any whole repeat has no
-/// slope above zero: to drop only that repeat would raise the mean.
-void add_prompt_cost(const Session& session, ArmResult& result);
+/// The figures are left out if any whole repeat has no slope above zero: to drop only that repeat
+/// would raise the mean.
+record::PromptCost prompt_cost(const Session& session, const std::string& arm);
 
 }  // namespace ecocompute

@@ -8,11 +8,13 @@
 #include <map>
 #include <utility>
 
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 #include "stats/disturbances.hpp"
 #include "stats/load_results.hpp"
 #include "stats/paired.hpp"
 #include "stats/prompt_cost.hpp"
+#include "stats/session_conditions.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
@@ -137,7 +139,7 @@ double mean_swing_percent(const Session& session, const std::string& arm) {
 }
 
 /// A disturbance only adds to a cost, so each arm's lowest is the nearest to the truth.
-std::optional<std::string> doubt_from_best_runs(const ArmResult& result,
+std::optional<std::string> doubt_from_best_runs(const Measurement& result,
                                                 const std::vector<double>& own,
                                                 const std::vector<double>& other, double ratio) {
   if (!result.disturbed || (std::ranges::min(own) < std::ranges::min(other)) == (ratio < 1))
@@ -153,7 +155,7 @@ std::optional<Interval> percent_interval(const RatioEstimate& estimate) {
 /// Why the sign of an interval that excludes zero may be wrong all the same. `metered_share` is the
 /// part of the energy that the sensor read.
 std::optional<std::string> doubt_about_sign(const Session& session, const Pairs& pairs,
-                                            const ArmResult& result, const RatioEstimate& energy,
+                                            const Measurement& result, const RatioEstimate& energy,
                                             double metered_share) {
   if (verdict_of(percent_interval(energy)) == EnergyVerdict::uncertain) return std::nullopt;
   const double swing_percent =
@@ -167,128 +169,90 @@ std::optional<std::string> doubt_about_sign(const Session& session, const Pairs&
   return doubt_from_best_runs(result, pairs.joules, pairs.other_joules, energy.ratio);
 }
 
-void add_wall_comparison(const Session& session, const Pairs& pairs, ArmResult& result) {
-  const Pairs wall = pairs.at_wall(session.plan.host_watts);
-  const RatioEstimate energy =
-      checked_estimate(wall.energy_ratios, pilot_size(session, result.arm), result.disturbed);
-  result.wall->delta_percent = percent_change(energy.ratio);
-  result.wall->confidence_interval = percent_interval(energy);
-  if (result.withheld) return;
-  result.withheld = doubt_about_sign(session, wall, result, energy,
-                                     *result.joules_per_token / result.wall->joules_per_token);
+/// The figures that an arm has by itself, over the repeats in which the baseline succeeded too.
+void add_own_figures(const Session& session, const Pairs& pairs, Measurement& result) {
+  result.n = static_cast<int>(pairs.seconds.size());
+  if (const auto& quality = session.facts_of(result.arm).quality)
+    result.perplexity = perplexity_of(*quality);
+  if (result.n == 0) return;
+
+  result.prompt.edit() = prompt_cost(session, result.arm);
+  result.prompt.drop_if_empty();
+  result.tokens_per_s = 1 / geometric_mean(pairs.seconds);
+  if (pairs.joules.empty()) return;
+  result.joules_per_token = Joules(geometric_mean(pairs.joules));
+  result.watts = result.joules_per_token->value() * *result.tokens_per_s;
+  if (const auto& host_watts = session.plan.host_watts)
+    result.wall.edit().joules_per_token = Joules(geometric_mean(pairs.at_wall(host_watts).joules));
 }
 
-void add_comparison(const Session& session, const Pairs& pairs, ArmResult& result) {
+/// Adds the changes against the baseline, and returns why their sign may be wrong, if it may.
+std::optional<std::string> add_changes(const Session& session, const Pairs& pairs,
+                                       Measurement& result) {
+  record::Comparison& comparison = result.comparison;
   const auto pilot = pilot_size(session, result.arm);
   const RatioEstimate time = checked_estimate(pairs.time_ratios, pilot, result.disturbed);
-  result.time_ratio = time.ratio;
-  result.time_ratio_interval = time.interval;
-  result.break_even_power_ratio = 1 / time.ratio;
+  if (load_level(result).is_fixed_batch()) comparison.timing.edit() = {time.ratio, time.interval};
   if (pairs.energy_ratios.empty()) {
-    if (!result.withheld && time.interval && (time.interval->low > 1 || time.interval->high < 1)) {
-      result.withheld =
-          doubt_from_best_runs(result, pairs.seconds, pairs.other_seconds, time.ratio);
-    }
-    return;
+    if (verdict_of(percent_interval(time)) == EnergyVerdict::uncertain) return std::nullopt;
+    return doubt_from_best_runs(result, pairs.seconds, pairs.other_seconds, time.ratio);
   }
 
   const RatioEstimate energy = checked_estimate(pairs.energy_ratios, pilot, result.disturbed);
-  result.delta_percent = percent_change(energy.ratio);
-  result.power_ratio = energy.ratio / time.ratio;
-  result.confidence_interval = percent_interval(energy);
+  comparison.delta_percent = percent_change(energy.ratio);
+  comparison.confidence_interval = percent_interval(energy);
+  const double baseline_watts = *result.watts / (energy.ratio / time.ratio);
   // Arrivals at a set rate keep the host on for as long with either arm.
-  if (session.plan.rates.empty()) {
-    result.break_even_host_watts =
-        break_even_host_watts(*result.watts / *result.power_ratio, energy.ratio, time.ratio);
+  if (const auto host_watts = break_even_host_watts(baseline_watts, energy.ratio, time.ratio);
+      host_watts && !result.conditions.rate) {
+    comparison.timing.edit().break_even_host_watts = host_watts;
   }
-  if (!result.withheld) result.withheld = doubt_about_sign(session, pairs, result, energy, 1);
-  if (result.wall) add_wall_comparison(session, pairs, result);
-  if (!result.withheld) result.recommendation = recommend(result.confidence_interval);
-  result.allow_quant =
-      deciding_verdict(result) == EnergyVerdict::saves &&
-      within_quality_limit(result.perplexity_delta_percent, session.plan.max_perplexity_increase);
+  auto doubt = doubt_about_sign(session, pairs, result, energy, 1);
+  if (!result.wall) return doubt;
+
+  const Pairs wall = pairs.at_wall(session.plan.host_watts);
+  const RatioEstimate at_wall = checked_estimate(wall.energy_ratios, pilot, result.disturbed);
+  result.wall.edit().delta_percent = percent_change(at_wall.ratio);
+  result.wall.edit().confidence_interval = percent_interval(at_wall);
+  if (doubt) return doubt;
+  return doubt_about_sign(session, wall, result, at_wall,
+                          *result.joules_per_token / result.wall->joules_per_token);
 }
 
-ArmResult result_of(const Session& session, const Arm& arm,
-                    const std::vector<Disturbance>& disturbances) {
-  const std::string& baseline = session.plan.baseline().label;
-  const Pairs pairs = pair_up(session, arm.label, baseline);
-  ArmResult result{.arm = arm.label,
-                   .precision = arm.precision,
-                   .n = static_cast<int>(pairs.seconds.size()),
-                   .withheld = doubt_about(session, arm.label)};
+Measurement paired_result(const Session& one_level, const Arm& arm,
+                          const std::vector<Disturbance>& disturbances) {
+  const std::string& baseline = one_level.plan.baseline().label;
+  const Pairs pairs = pair_up(one_level, arm.label, baseline);
+  Measurement result = blank_result(one_level, arm);
   result.disturbed = std::ranges::any_of(disturbances, [&](const Disturbance& each) {
     return !each.arm || each.arm == arm.label || each.arm == baseline;
   });
-  if (const auto& quality = session.facts_of(arm.label).quality) {
-    result.perplexity = perplexity_of(*quality);
-    result.perplexity_delta_percent = perplexity_delta_percent(session, arm.label);
-  }
-  if (result.n == 0) return result;
-
-  add_prompt_cost(session, result);
-  result.tokens_per_s = 1 / geometric_mean(pairs.seconds);
-  if (!pairs.joules.empty()) {
-    result.joules_per_token = Joules(geometric_mean(pairs.joules));
-    result.watts = result.joules_per_token->value() * *result.tokens_per_s;
-    if (const auto& host_watts = session.plan.host_watts) {
-      result.wall = {Joules(geometric_mean(pairs.at_wall(host_watts).joules))};
-    }
-  }
+  add_own_figures(one_level, pairs, result);
+  std::optional<std::string> sign_doubt;
   if (arm.label != baseline) {
-    add_comparison(session, pairs, result);
+    result.comparison.differs_in = difference_keys(one_level, arm.label);
+    result.comparison.perplexity_delta_percent = perplexity_delta_percent(one_level, arm.label);
+    if (result.n > 0) sign_doubt = add_changes(one_level, pairs, result);
+  }
+  // Under load it is the requests that tell whether a window can be trusted.
+  if (load_level(result).is_fixed_batch()) {
+    withhold_verdict(result, doubt_about(one_level, arm.label));
+    withhold_verdict(result, sign_doubt);
   } else {
-    result.time_ratio = 1;
-    if (result.joules_per_token) {
-      result.delta_percent = 0;
-      result.power_ratio = 1;
-      if (result.wall) result.wall->delta_percent = 0;
-    }
+    add_serving(one_level, result);
   }
   return result;
 }
 
-bool clearly_cheaper(const Session& session, const std::string& arm, const std::string& other) {
-  const Pairs pairs = pair_up(session, arm, other).at_wall(session.plan.host_watts);
-  if (pairs.energy_ratios.empty()) return false;
-  const auto interval = estimate_ratio(pairs.energy_ratios).interval;
-  return interval && interval->high < 1;
-}
-
-/// The cheapest arm that passes the gate, else the baseline; then all that it does not beat. It is
-/// advice on quantizing, so there is none among arms that differ otherwise.
-std::vector<std::string> best_arms(const Session& session) {
-  std::vector<const ArmResult*> candidates;
-  for (const ArmResult& result : session.results) {
-    const bool is_baseline = &result == &session.results.front();
-    if (result.withheld || (!is_baseline && !differs_only_in_precision(result))) return {};
-    if (result.delta_percent &&
-        (is_baseline || within_quality_limit(result.perplexity_delta_percent,
-                                             session.plan.max_perplexity_increase))) {
-      candidates.push_back(&result);
-    }
+std::vector<Measurement> level_results(const Session& one_level) {
+  const std::vector<Disturbance> disturbances = find_disturbances(one_level);
+  std::vector<Measurement> results;
+  for (const Arm& arm : one_level.plan.arms) {
+    Measurement& result = results.emplace_back(paired_result(one_level, arm, disturbances));
+    if (result.serving && results.size() > 1) judge_pair(one_level, results.front(), result);
   }
-  if (std::ranges::none_of(session.results, [](const ArmResult& result) {
-        return result.confidence_interval.has_value();
-      })) {
-    return {};
-  }
-  const auto change = [](const ArmResult* result) {
-    return result->wall ? result->wall->delta_percent : result->delta_percent;
-  };
-  const ArmResult* leader = candidates.front();
-  for (const ArmResult* result : candidates) {
-    if (result->allow_quant && change(result) < change(leader)) leader = result;
-  }
-  std::vector<std::string> best{leader->arm};
-  for (const ArmResult* result : candidates) {
-    const bool beaten =
-        leader == candidates.front()
-            ? deciding_verdict(*result) == EnergyVerdict::costs
-            : !result->allow_quant || clearly_cheaper(session, leader->arm, result->arm);
-    if (result != leader && !beaten) best.push_back(result->arm);
-  }
-  return best;
+  relate_to_baseline(results);
+  return results;
 }
 
 int repeats_after_pilot(const Session& session) {
@@ -309,6 +273,22 @@ int repeats_after_pilot(const Session& session) {
 }
 
 }  // namespace
+
+Session at_level(const Session& session, const LoadLevel& level) {
+  Session one{.id = session.id,
+              .started_utc = session.started_utc,
+              .finished_utc = session.finished_utc,
+              .plan = session.plan,
+              .sensor = session.sensor,
+              .stack = session.stack,
+              .arms = session.arms,
+              .workload = session.workload};
+  std::erase_if(one.plan.rates, [&](double rate) { return rate != level.rate; });
+  std::erase_if(one.plan.concurrencies, [&](int count) { return count != level.concurrency; });
+  std::ranges::copy_if(session.runs, std::back_inserter(one.runs),
+                       [&](const Run& run) { return run.level.value_or(LoadLevel()) == level; });
+  return one;
+}
 
 std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat) {
   const auto costs = costs_of(session, arm, repeat, repeat);
@@ -345,8 +325,9 @@ int repeats_wanted(const Session& session) {
   if (std::cmp_less(pilot_runs, kPilotRepeats * plan.arms.size() * plan.runs_per_arm())) {
     return wanted;
   }
-  if (!plan.under_load()) return repeats_after_pilot(session);
-  for (const LoadLevel& level : plan.load_levels()) {
+  const std::vector<LoadLevel> levels = plan.levels();
+  if (levels.size() == 1) return repeats_after_pilot(session);
+  for (const LoadLevel& level : levels) {
     wanted = std::max(wanted, repeats_after_pilot(at_level(session, level)));
   }
   return wanted;
@@ -364,23 +345,53 @@ std::optional<double> perplexity_delta_percent(const Session& session, const std
   return percent_change(perplexity_of(*own) / perplexity_of(*base));
 }
 
-ArmResult paired_result(const Session& session, const Arm& arm) {
-  ArmResult result = result_of(session, arm, find_disturbances(session));
-  note_differences(session, result);
+bool clearly_cheaper(const Session& session, const std::string& arm, const std::string& other) {
+  const Pairs pairs = pair_up(session, arm, other).at_wall(session.plan.host_watts);
+  if (pairs.energy_ratios.empty()) return false;
+  const auto interval = estimate_ratio(pairs.energy_ratios).interval;
+  return interval && interval->high < 1;
+}
+
+void withhold_verdict(Measurement& result, const std::optional<std::string>& reason) {
+  if (!reason || result.is_withheld()) return;
+  result.add_flag(kWithheld);
+  result.withheld = *reason;
+}
+
+void relate_to_baseline(std::span<Measurement> level) {
+  const Measurement& baseline = level.front();
+  for (Measurement& result : level.subspan(1)) {
+    record::Comparison& comparison = result.comparison;
+    comparison.baseline = baseline.conditions.precision;
+    if (!result.is_saturated() && !baseline.is_saturated()) {
+      comparison.baseline_tokens_per_s = baseline.tokens_per_s;
+      continue;
+    }
+    comparison.delta_percent.reset();
+    comparison.confidence_interval.reset();
+    comparison.timing = {};
+    if (result.wall) result.wall.edit() = {result.wall->joules_per_token};
+  }
+}
+
+Measurement with_stated_comparison(const Session& session, Measurement result) {
+  if (!session.is_baseline(result)) return result;
+  record::Comparison& comparison = result.comparison;
+  comparison.baseline = result.conditions.precision;
+  if (result.perplexity) comparison.perplexity_delta_percent = 0;
+  if (result.tokens_per_s && !result.serving) comparison.timing.edit().time_ratio = 1;
+  if (result.joules_per_token && !result.is_saturated()) comparison.delta_percent = 0;
+  if (result.wall) result.wall.edit().delta_percent = 0;
+  if (result.prompt->joules_per_token) result.prompt.edit().delta_percent = 0;
   return result;
 }
 
 void compute_results(Session& session) {
-  // `results` are those of a fixed batch, which no run under load may pass for.
-  const Session no_runs = at_level(session, {});
-  const Session& batched = session.plan.under_load() ? no_runs : session;
   session.results.clear();
-  const std::vector<Disturbance> disturbances = find_disturbances(batched);
-  for (const Arm& arm : session.plan.arms) {
-    note_differences(session, session.results.emplace_back(result_of(batched, arm, disturbances)));
-  }
+  for (const LoadLevel& level : session.plan.levels())
+    std::ranges::move(level_results(at_level(session, level)), std::back_inserter(session.results));
   session.best = best_arms(session);
-  compute_load_results(session);
+  find_capacities(session);
 }
 
 }  // namespace ecocompute

@@ -1,15 +1,20 @@
-// From a session's runs to its results: pairing, intervals, verdicts and the best arm.
+// From a session's runs to its results: pairing, intervals, and reasons to withhold a verdict.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/session.hpp"
 
 namespace ecocompute {
+
+/// The session as if it had only that level, and no results yet. Under load, each arm then has one
+/// run in a repeat, so whatever pairs the runs of a fixed batch pairs these.
+Session at_level(const Session& session, const LoadLevel& level);
 
 /// What one token costs an arm in one repeat: a quotient, or a slope over several lengths.
 struct TokenCost {
@@ -34,10 +39,21 @@ double perplexity_of(const Quality& quality);
 /// Against the baseline; nothing unless both were scored on the same tokens.
 std::optional<double> perplexity_delta_percent(const Session& session, const std::string& arm);
 
-/// One arm against the baseline, from the runs so far. Under load, of a session of one level.
-ArmResult paired_result(const Session& session, const Arm& arm);
+/// Whether the first arm surely uses less energy than the other, at the wall if that is known.
+bool clearly_cheaper(const Session& session, const std::string& arm, const std::string& other);
 
-/// Fills `results` and `best`, and all that follows from runs under load.
+/// Withholds the result's verdict if there is a reason. The first reason is the one that is kept.
+void withhold_verdict(Measurement& result, const std::optional<std::string>& reason);
+
+/// Names the baseline and its speed in the other results of one level. Where either arm was
+/// saturated, the two served different loads, so their change in energy is taken out.
+void relate_to_baseline(std::span<Measurement> level);
+
+/// Files give the baseline as compared with itself, with changes of 0 and ratios of 1. This returns
+/// the baseline's result in that form, and any other as it is.
+Measurement with_stated_comparison(const Session& session, Measurement result);
+
+/// Fills `results`, `best`, `capacity` and `sign_changes` from the runs so far.
 void compute_results(Session& session);
 
 }  // namespace ecocompute

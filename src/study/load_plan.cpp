@@ -10,6 +10,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "stats/load_results.hpp"
+#include "stats/results.hpp"
 #include "traffic/request_source.hpp"
 
 namespace ecocompute {
@@ -185,8 +186,8 @@ std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arg
 
 void warn_of_flaws(const Session& session, Progress& progress) {
   std::vector<double> lengths;
-  for (const LevelResults& load : session.loads) {
-    if (const auto& length = load.results[0].mean_output_tokens) lengths.push_back(*length);
+  for (const Measurement* baseline : session.results_for_arm(0)) {
+    if (const auto& length = baseline->serving->mean_output_tokens) lengths.push_back(*length);
   }
   if (!lengths.empty() && std::ranges::max(lengths) > 1.2 * std::ranges::min(lengths)) {
     progress.warn(fmt::format(

@@ -209,8 +209,8 @@ class Study {
     if (is_synthetic(plan_.model_of(arm))) facts.quality_missing = "the weights are synthetic";
   }
 
-  void warn_if_wide(const ArmResult& result) {
-    const auto& interval = result.confidence_interval;
+  void warn_if_wide(const Measurement& result) {
+    const auto& interval = result.comparison.confidence_interval;
     if (plan_.until_ci && interval && repeats_wanted(session_) == plan_.max_repeats &&
         (interval->high - interval->low) / 2 > *plan_.until_ci) {
       progress_.warn(fmt::format(
@@ -222,12 +222,11 @@ class Study {
   void warn_of_results() {
     compute_results(session_);
     warn_of_flaws(session_, progress_);
-    for (const LevelResults& load : session_.loads) {
-      for (const LoadResult& result : load.results) warn_if_wide(result);
-    }
-    for (const ArmResult& result : session_.results) {
+    for (const Measurement& result : session_.results) {
       warn_if_wide(result);
-      if (result.perplexity && session_.results[0].perplexity && !result.perplexity_delta_percent) {
+      if (session_.is_baseline(result)) continue;
+      if (result.perplexity && session_.results[0].perplexity &&
+          !result.comparison.perplexity_delta_percent) {
         progress_.warn(result.arm +
                        " splits the text into other tokens than the baseline, so their "
                        "perplexities do not compare. Check that they are the same model.");

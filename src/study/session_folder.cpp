@@ -13,6 +13,7 @@
 #include "report/energy_report.hpp"
 #include "report/flat_report.hpp"
 #include "report/redaction.hpp"
+#include "report/result_json.hpp"
 #include "report/session_file.hpp"
 #include "stats/results.hpp"
 
@@ -124,23 +125,15 @@ void SessionFolder::end_session(const WiderFactsOf& wider_facts_of) {
   compute_results(session_);
   if (std::exchange(has_superseded_files_, false)) move_superseded_files();
   const auto wider = wider_facts_of(session_);
-  for (ArmResult& result : session_.results) {
+  for (const Measurement& result : session_.results) {
     auto report = flat_report_of(session_, result);
     if (!report) continue;
-    if (const auto facts = wider.find(result.arm); facts != wider.end()) {
+    if (const auto facts = wider.find(result.arm); facts != wider.end() && !result.serving) {
       report->crossover_threshold_b = facts->second.crossover_threshold_b;
       report->extra["stack_id"] = facts->second.stack_id;
     }
-    result.report = result.arm + "/report.json";
-    write_atomically(path_ / *result.report, to_text(flat_report_to_json(*report)));
-  }
-  for (LevelResults& load : session_.loads) {
-    for (LoadResult& result : load.results) {
-      const auto report = flat_report_of(session_, load.level, result);
-      if (!report) continue;
-      result.report = fmt::format("{}/report-{}.json", result.arm, level_slug(load.level));
-      write_atomically(path_ / *result.report, to_text(flat_report_to_json(*report)));
-    }
+    write_atomically(path_ / report_path(session_, result).value(),
+                     to_text(flat_report_to_json(*report)));
   }
   write_session(path_, session_);
 }

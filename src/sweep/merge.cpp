@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "advice/advisor.hpp"
@@ -24,11 +23,13 @@ namespace ecocompute {
 namespace {
 
 /// An id names the library that quantizes, so the baseline goes by the arm after it.
-std::string stack_id_of(const Session& session, const ArmResult& result) {
+std::string stack_id_of(const Session& session, const Measurement& result) {
   const auto& stack = session.stack_of(result.arm);
   if (!stack) return {};
-  const bool is_baseline = &result == session.results.data() && session.results.size() > 1;
-  const std::string& precision = is_baseline ? session.results[1].precision : result.precision;
+  const std::vector<Arm>& arms = session.plan.arms;
+  const std::string& precision = session.is_baseline(result) && arms.size() > 1
+                                     ? arms[1].precision
+                                     : result.conditions.precision;
   const std::string engine = canonical_engine(engine_name(session, result.arm));
   return make_stack_id(engine, canonical_precision(precision, engine), versions_of(*stack));
 }
@@ -41,16 +42,11 @@ std::vector<record::Measurement> add_rows(const CellStatus& status, PublishedFig
     return {};
   }
   const Session& session = *status.session;
-  for (const auto& [level, results] : session.loads) {
-    for (std::size_t arm = 0; arm < results.size(); ++arm) {
-      rows.push_back({&status, &results[arm], stack_id_of(session, session.results[arm]), nullptr,
-                      &results[arm], &level});
-    }
-  }
-  if (!session.loads.empty()) return {};
   std::vector<record::Measurement> comparisons = complete_measurements(session);
-  std::erase_if(comparisons, std::not_fn(&record::Measurement::compares_energy));
-  for (const ArmResult& result : status.session->results) {
+  // What is published, and any crossover, is of fixed batches.
+  std::erase_if(comparisons,
+                [](const Measurement& row) { return !row.compares_energy() || row.serving; });
+  for (const Measurement& result : status.session->results) {
     ResultRow& row =
         rows.emplace_back(ResultRow{&status, &result, stack_id_of(*status.session, result)});
     const auto own = std::ranges::find(comparisons, result.arm, &record::Measurement::arm);

@@ -11,16 +11,13 @@
 
 namespace ecocompute {
 
-/// One arm of one cell; or the whole cell, where it has no session.
+/// One result of one cell; or the whole cell, where it has no session.
 struct ResultRow {
   const CellStatus* status = nullptr;
-  const ArmResult* result = nullptr;
+  const Measurement* result = nullptr;
   /// Empty until a model has loaded.
   std::string stack_id;
   const record::Measurement* published = nullptr;
-  /// Under load there is a row for each level, and `result` is this.
-  const LoadResult* under_load = nullptr;
-  const LoadLevel* level = nullptr;
 };
 
 struct Outcome {

@@ -9,8 +9,10 @@
 #include "io/csv_writer.hpp"
 #include "io/sharing.hpp"
 #include "report/record_json.hpp"
-#include "report/session_record.hpp"
+#include "report/redaction.hpp"
 #include "report/session_terms.hpp"
+#include "stats/decision.hpp"
+#include "stats/results.hpp"
 #include "study/card_locks.hpp"
 
 namespace ecocompute {
@@ -32,7 +34,7 @@ Column column(std::string name, const Part* (*part_of)(const ResultRow&), const 
 
 const CellStatus* status(const ResultRow& row) { return row.status; }
 const Cell* cell(const ResultRow& row) { return row.status->cell; }
-const ArmResult* result(const ResultRow& row) { return row.result; }
+const Measurement* result(const ResultRow& row) { return row.result; }
 const record::Measurement* published(const ResultRow& row) { return row.published; }
 
 const Session* session(const ResultRow& row) {
@@ -49,18 +51,37 @@ const Plan* plan(const ResultRow& row) {
 }
 
 const Interval* interval(const ResultRow& row) {
-  const bool known = row.result != nullptr && row.result->confidence_interval;
-  return known ? &*row.result->confidence_interval : nullptr;
+  const bool known = row.result != nullptr && row.result->comparison.confidence_interval;
+  return known ? &*row.result->comparison.confidence_interval : nullptr;
 }
 
 /// The baseline is compared with nothing, and a level of load recommends nothing.
-const ArmResult* compared(const ResultRow& row) {
-  const bool advises = row.result != nullptr && row.under_load == nullptr;
-  return advises && row.result->arm != plan(row)->baseline().label ? row.result : nullptr;
+const Measurement* compared(const ResultRow& row) {
+  const bool advises = row.result != nullptr && !row.result->serving;
+  return advises && !session(row)->is_baseline(*row.result) ? row.result : nullptr;
 }
 
-const LoadResult* under_load(const ResultRow& row) { return row.under_load; }
-const LoadLevel* load_level(const ResultRow& row) { return row.level; }
+const Measurement* served(const ResultRow& row) {
+  return row.result != nullptr && row.result->serving ? row.result : nullptr;
+}
+
+const record::Serving* serving(const ResultRow& row) {
+  return served(row) != nullptr ? &*row.result->serving : nullptr;
+}
+
+/// A column of a change or a ratio, which for the baseline is 0 or 1.
+template <typename Read>
+Column change_column(std::string name, const Read& read) {
+  return {std::move(name), [=](const ResultRow& row) {
+            if (row.result == nullptr) return Json();
+            return Json(read(with_stated_comparison(*session(row), *row.result)));
+          }};
+}
+
+Json gate_cell(const ResultRow& row) {
+  if (compared(row) == nullptr) return {};
+  return eco_gate_name(opens_gate(*plan(row), *row.result));
+}
 
 std::string joined(const auto& values) { return fmt::to_string(fmt::join(values, " ")); }
 
@@ -72,11 +93,8 @@ std::string uuids(const Session& measured) {
 
 /// As `import` reads them, so that such rows stay out of advice wherever the table goes.
 Json flags_of(const ResultRow& row) {
-  std::vector<std::string> flags;
-  if (session(row) != nullptr && session(row)->synthetic()) flags.emplace_back(kSyntheticFlag);
-  if (row.under_load != nullptr && row.under_load->saturated) flags.emplace_back(kSaturatedFlag);
-  if (row.result != nullptr && row.result->withheld) flags.emplace_back(kWithheld);
-  return fmt::to_string(fmt::join(flags, ";"));
+  if (row.result != nullptr) return fmt::to_string(fmt::join(row.result->flags, ";"));
+  return "";
 }
 
 /// A job may have a /tmp of its own, and then sees nobody's locks.
@@ -117,7 +135,7 @@ std::vector<Column> setup_columns() {
       {"params_b", params_b_of},
       {"batch_size",
        [](const ResultRow& row) -> Json {
-         return row.level != nullptr ? row.level->concurrency.value_or(1) : plan(row)->batch_size;
+         return row.result != nullptr ? row.result->conditions.batch_size : plan(row)->batch_size;
        }},
       column("tokens", plan,
              [](const Plan& of) {
@@ -130,22 +148,25 @@ std::vector<Column> setup_columns() {
 
 std::vector<Column> result_columns() {
   return {
-      column("arm", result, &ArmResult::arm),
-      column("precision", result, &ArmResult::precision),
-      column("n", result, &ArmResult::n),
-      column("joules_per_token", result, &ArmResult::joules_per_token),
-      column("tokens_per_s", result, &ArmResult::tokens_per_s),
-      column("watts", result, &ArmResult::watts),
-      column("delta_percent", result, &ArmResult::delta_percent),
+      column("arm", result, &Measurement::arm),
+      column("precision", result, [](const Measurement& of) { return of.conditions.precision; }),
+      column("n", result, &Measurement::n),
+      column("joules_per_token", result, &Measurement::joules_per_token),
+      column("tokens_per_s", result, &Measurement::tokens_per_s),
+      column("watts", result, &Measurement::watts),
+      change_column("delta_percent",
+                    [](const Measurement& of) { return of.comparison.delta_percent; }),
       column("interval_low", interval, &Interval::low),
       column("interval_high", interval, &Interval::high),
-      column("power_ratio", result, &ArmResult::power_ratio),
-      column("time_ratio", result, &ArmResult::time_ratio),
-      column("perplexity_delta_percent", result, &ArmResult::perplexity_delta_percent),
+      change_column("power_ratio",
+                    [](const Measurement& of) { return of.comparison.power_ratio(); }),
+      change_column("time_ratio",
+                    [](const Measurement& of) { return of.comparison.timing->time_ratio; }),
+      change_column("perplexity_delta_percent",
+                    [](const Measurement& of) { return of.comparison.perplexity_delta_percent; }),
       column("recommendation", compared,
-             [](const ArmResult& of) { return name_of(of.recommendation); }),
-      column("eco_gate", compared,
-             [](const ArmResult& of) { return eco_gate_name(of.allow_quant); }),
+             [](const Measurement& of) { return name_of(recommendation_of(of)); }),
+      {"eco_gate", gate_cell},
       column("published_delta_percent", published,
              [](const record::Measurement& of) { return of.comparison.delta_percent; }),
       column("published_joules_per_token", published, &record::Measurement::joules_per_token),
@@ -175,30 +196,31 @@ std::vector<Column> result_columns() {
 /// Those that only some sweeps have.
 std::vector<Column> further_columns(const std::vector<ResultRow>& rows) {
   std::vector<Column> columns;
-  if (std::ranges::any_of(rows, under_load)) {
-    columns = {column("rate", load_level, &LoadLevel::rate),
-               column("concurrency", load_level, &LoadLevel::concurrency),
-               column("joules_per_request", under_load, &LoadResult::joules_per_request),
-               column("requests_per_s", under_load, &LoadResult::requests_per_s),
-               column("ttft_at_percentile_ms", under_load, &LoadResult::ttft_at_percentile_ms),
-               column("tpot_at_percentile_ms", under_load, &LoadResult::tpot_at_percentile_ms),
-               column("attainment", under_load, &LoadResult::attainment),
-               column("meets_limits", under_load, &LoadResult::meets_limits),
-               column("saturated", under_load, &LoadResult::saturated),
-               column("verdict", under_load,
-                      [](const LoadResult& of) { return name_of(verdict_of(of)); })};
+  if (std::ranges::any_of(rows, served)) {
+    columns = {
+        column("rate", served, [](const Measurement& of) { return of.conditions.rate; }),
+        column("concurrency", served,
+               [](const Measurement& of) { return load_level(of).concurrency; }),
+        column("joules_per_request", served, &Measurement::joules_per_request),
+        column("requests_per_s", served, &Measurement::requests_per_s),
+        column("ttft_at_percentile_ms", serving, &record::Serving::ttft_at_percentile_ms),
+        column("tpot_at_percentile_ms", serving, &record::Serving::tpot_at_percentile_ms),
+        column("attainment", serving, &record::Serving::attainment),
+        column("meets_limits", serving, &record::Serving::meets_limits),
+        column("saturated", served, &Measurement::is_saturated),
+        column("verdict", served, [](const Measurement& of) { return name_of(verdict_of(of)); })};
   }
   if (std::ranges::any_of(rows,
                           [](const auto& row) { return !plan(row)->prompt_lengths.empty(); })) {
-    columns.push_back(
-        column("joules_per_prompt_token", result, &ArmResult::joules_per_prompt_token));
-    columns.push_back(column("prompt_delta_percent", result, &ArmResult::prompt_delta_percent));
+    columns.push_back(column("joules_per_prompt_token", result,
+                             [](const Measurement& of) { return of.prompt->joules_per_token; }));
+    columns.push_back(change_column(
+        "prompt_delta_percent", [](const Measurement& of) { return of.prompt->delta_percent; }));
   }
   if (std::ranges::any_of(rows,
                           [](const auto& row) { return plan(row)->host_watts.has_value(); })) {
-    columns.push_back(column("wall_delta_percent", result, [](const ArmResult& of) {
-      return of.wall.value_or(WallFigures()).delta_percent;
-    }));
+    columns.push_back(change_column("wall_delta_percent",
+                                    [](const Measurement& of) { return of.wall->delta_percent; }));
   }
   return columns;
 }
@@ -243,9 +265,7 @@ std::string results_table(const std::vector<ResultRow>& rows,
     for (const Column& each : columns) line.push_back(each.value(row));
     Json shared = Json::object();
     if (row.result != nullptr) {
-      shared = measurement_to_cells(row.level != nullptr
-                                        ? measurement_of(*session(row), *row.level, *row.under_load)
-                                        : measurement_of(*session(row), *row.result));
+      shared = measurement_to_cells(shareable_result(*row.result));
       shared["observed_engine"] = Json(shared["engine"]);
       shared["baseline_precision"] = plan(row)->baseline().precision;
     }

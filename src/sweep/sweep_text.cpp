@@ -73,15 +73,15 @@ std::string reasons_text(const Sweep& sweep, std::initializer_list<CellState> st
 }
 
 TableRow result_row(const ResultRow& row) {
-  const ArmResult& result = *row.result;
-  const auto& interval = result.confidence_interval;
+  const Measurement& result = *row.result;
+  const auto& interval = result.comparison.confidence_interval;
   const record::Measurement* published = row.published;
   return {row.status->cell->name,
-          row.level != nullptr ? result.arm + ", " + level_text(*row.level) : result.arm,
+          result.serving ? result.arm + ", " + level_text(load_level(result)) : result.arm,
           std::to_string(result.n),
           result.joules_per_token ? figure(result.joules_per_token->value()) : "",
           figure(result.tokens_per_s),
-          percent(result.delta_percent),
+          percent(result.comparison.delta_percent),
           interval ? fmt::format("{:+.1f} to {:+.1f}", interval->low, interval->high) : "",
           result.wall ? fmt::format("{} with {:g} W", wall_cell(result.wall),
                                     row.status->cell->plan.host_watts.value_or(0))
@@ -129,18 +129,16 @@ std::string next_step(const Sweep& sweep) {
 
 std::string cell_line(const CellStatus& status) {
   std::vector<std::string> details;
-  if (status.state == CellState::complete && status.session) {
-    for (const ArmResult& result : status.session->results) {
-      if (result.arm == status.session->plan.baseline().label || !result.delta_percent) continue;
-      details.push_back(
-          fmt::format("{} {} (n = {})", result.arm, percent(result.delta_percent), result.n));
-      if (result.wall) details.back() += ", at the wall " + percent(result.wall->delta_percent);
-    }
-  }
-  if (status.state == CellState::complete && status.session && !status.session->loads.empty()) {
-    for (std::size_t arm = 1; arm < status.session->results.size(); ++arm) {
+  const bool complete = status.state == CellState::complete && status.session;
+  for (std::size_t arm = 1; complete && arm < status.session->plan.arms.size(); ++arm) {
+    const Measurement& result = status.session->results[arm];
+    if (result.serving) {
       details.push_back(load_sentence(*status.session, arm));
       details.back().pop_back();
+    } else if (result.comparison.delta_percent) {
+      details.push_back(fmt::format("{} {} (n = {})", result.arm,
+                                    percent(result.comparison.delta_percent), result.n));
+      if (result.wall) details.back() += ", at the wall " + percent(result.wall->delta_percent);
     }
   }
   if (!status.reason.empty()) details.push_back(status.reason);

@@ -6,6 +6,7 @@
 #include <functional>
 #include <random>
 
+#include "stats/decision.hpp"
 #include "stats/results.hpp"
 
 namespace ecocompute {
@@ -45,11 +46,11 @@ Shares simulate_host(const Plan& plan, double true_percent, double slow_share) {
       const double seconds = 10 * (nf4 ? 1 + (true_percent / 100) : 1) * std::exp(noise(random));
       return is_slow(random) ? seconds * slowdown(random) : seconds;
     });
-    const ArmResult& result = session.results[1];
+    const Measurement& result = session.results[1];
     const auto wrong =
         true_percent > 0 ? Recommendation::quantize : Recommendation::do_not_quantize;
-    const Interval interval = result.confidence_interval.value();
-    if (result.recommendation == wrong) shares.wrong_sign += 1.0 / sessions;
+    const Interval interval = result.comparison.confidence_interval.value();
+    if (recommendation_of(result) == wrong) shares.wrong_sign += 1.0 / sessions;
     if (!find_disturbances(session).empty()) shares.warned += 1.0 / sessions;
     if (interval.low <= true_percent && true_percent <= interval.high) {
       shares.covered += 1.0 / sessions;
@@ -88,9 +89,9 @@ TEST(Disturbances, ThatHitMostRunsOfOneArmWithholdTheVerdict) {
     if (nf4) return 11.0;
     return repeat > 2 ? 30.0 : 10.0;
   });
-  EXPECT_LT(session.results[1].confidence_interval.value().high, 0);
-  EXPECT_EQ(session.results[1].recommendation, Recommendation::uncertain);
-  EXPECT_TRUE(session.results[1].withheld);
+  EXPECT_LT(session.results[1].comparison.confidence_interval.value().high, 0);
+  EXPECT_EQ(recommendation_of(session.results[1]), Recommendation::uncertain);
+  EXPECT_TRUE(session.results[1].is_withheld());
 }
 
 TEST(Disturbances, LeaveALargeSavingStanding) {
@@ -98,7 +99,7 @@ TEST(Disturbances, LeaveALargeSavingStanding) {
     return (nf4 ? 4.0 : 10.0) * (nf4 && repeat == 2 ? 1.5 : 1);
   });
   EXPECT_TRUE(session.results[1].disturbed);
-  EXPECT_EQ(session.results[1].recommendation, Recommendation::quantize);
+  EXPECT_EQ(recommendation_of(session.results[1]), Recommendation::quantize);
 }
 
 }  // namespace

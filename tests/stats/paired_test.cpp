@@ -56,7 +56,7 @@ class Simulation {
 
   explicit Simulation(double noise) : noise_(0, noise) {}
 
-  ArmResult measure(const Plan& plan) {
+  Measurement measure(const Plan& plan) {
     Session session{.plan = plan, .arms = {{.arm = "FP16"}, {.arm = "NF4"}}};
     session.plan.arms = {{"FP16", "FP16"}, {"NF4", "NF4"}};
     for (int repeat = 1, wanted = repeats_wanted(session); repeat <= wanted; ++repeat) {
@@ -72,7 +72,7 @@ class Simulation {
   double coverage(const Plan& plan) {
     int covered = 0;
     for (int i = 0; i < kSessions; ++i) {
-      const Interval interval = measure(plan).confidence_interval.value();
+      const Interval interval = measure(plan).comparison.confidence_interval.value();
       const double truth = percent_change(kTrueRatio);
       covered += interval.low <= truth && truth <= interval.high ? 1 : 0;
     }
@@ -106,8 +106,8 @@ TEST(Coverage, OfUntilCiIsNominal) {
 TEST(UntilCi, ReachesTheAskedHalfWidth) {
   Simulation simulation(0.02);
   for (int i = 0; i < 100; ++i) {
-    const ArmResult result = simulation.measure({.until_ci = 3, .max_repeats = 500});
-    const Interval interval = result.confidence_interval.value();
+    const Measurement result = simulation.measure({.until_ci = 3, .max_repeats = 500});
+    const Interval interval = result.comparison.confidence_interval.value();
     // The second stage moves the ratio a little, and the width in points with it.
     EXPECT_LE((interval.high - interval.low) / 2, 3 * 1.05);
     EXPECT_GE(result.n, kPilotRepeats);

@@ -61,32 +61,33 @@ Comparison comparison_of(const record::Measurement& row) {
   return comparison;
 }
 
-std::optional<Comparison> comparison_of(const Session& session, const ArmResult& result) {
-  if (result.arm == session.plan.baseline().label || !(result.time_ratio > 0)) return std::nullopt;
+std::optional<Comparison> comparison_of(const Session& session, const Measurement& result) {
+  if (!(result.comparison.timing->time_ratio > 0)) return std::nullopt;
   Comparison comparison{.name = result.arm,
-                        .group = result.precision,
+                        .group = result.conditions.precision,
                         .n = result.n,
-                        .time_ratio = result.time_ratio,
-                        .perplexity_percent = result.perplexity_delta_percent,
+                        .time_ratio = result.comparison.timing->time_ratio,
+                        .perplexity_percent = result.comparison.perplexity_delta_percent,
                         .mark = {.single = result.n == 1}};
   if (quantity_of(session) == Quantity::time) {
-    comparison.percent = percent_change(*result.time_ratio);
-    if (const auto& ratios = result.time_ratio_interval) {
+    comparison.percent = percent_change(*result.comparison.timing->time_ratio);
+    if (const auto& ratios = result.comparison.timing->time_ratio_interval) {
       comparison.interval = {percent_change(ratios->low), percent_change(ratios->high)};
     }
     return comparison;
   }
-  if (!result.delta_percent) return std::nullopt;
-  comparison.percent = *result.delta_percent;
-  comparison.interval = result.confidence_interval;
-  if (!result.withheld) comparison.mark.tone = tone_of(recommend(result.confidence_interval));
-  if (result.withheld) comparison.mark.shape = Mark::Shape::doubtful;
+  if (!result.comparison.delta_percent) return std::nullopt;
+  comparison.percent = *result.comparison.delta_percent;
+  comparison.interval = result.comparison.confidence_interval;
+  if (!result.is_withheld())
+    comparison.mark.tone = tone_of(recommend(result.comparison.confidence_interval));
+  if (result.is_withheld()) comparison.mark.shape = Mark::Shape::doubtful;
   return comparison;
 }
 
 Comparisons comparisons_of(const Session& session) {
   Comparisons comparisons;
-  for (const ArmResult& result : session.results) {
+  for (const Measurement& result : session.results) {
     if (auto found = comparison_of(session, result)) comparisons.push_back(std::move(*found));
   }
   return comparisons;

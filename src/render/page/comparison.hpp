@@ -38,7 +38,7 @@ Quantity quantity_of(const Session& session);
 
 Comparison comparison_of(const record::Measurement& row);
 /// Named after the arm. Nothing for the baseline, and for an arm without a result.
-std::optional<Comparison> comparison_of(const Session& session, const ArmResult& result);
+std::optional<Comparison> comparison_of(const Session& session, const Measurement& result);
 Comparisons comparisons_of(const Session& session);
 
 }  // namespace ecocompute::page

@@ -9,6 +9,7 @@
 #include "render/page/layout.hpp"
 #include "render/page/plot.hpp"
 #include "render/page/wording.hpp"
+#include "stats/decision.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::array kArmStyles{"arm base", "arm", "arm dashed", "arm dotted"};
 /// What a chart shows along one side.
 struct Dimension {
   std::string title;
-  std::function<std::optional<double>(const LoadLevel&, const LoadResult&)> of;
+  std::function<std::optional<double>(const Measurement&)> of;
   std::optional<double> limit;
   /// It has no bound once a queue grows, and would flatten the rest of the chart.
   bool is_latency = false;
@@ -30,13 +31,12 @@ struct Dimension {
 struct LoadPoint {
   double x = 0;
   double y = 0;
-  const LoadLevel* level = nullptr;
-  const LoadResult* result = nullptr;
+  const Measurement* result = nullptr;
 };
 
 using ArmLine = std::vector<LoadPoint>;
 
-Tone tone_under_load(const LoadResult& result) {
+Tone tone_under_load(const Measurement& result) {
   if (verdict_of(result) == EnergyVerdict::uncertain) return Tone::plain;
   return verdict_of(result) == EnergyVerdict::saves ? Tone::saves : Tone::costs;
 }
@@ -48,9 +48,9 @@ Axis axis_for(const Dimension& side, const std::vector<ArmLine>& lines,
   for (const ArmLine& line : lines) {
     for (const LoadPoint& point : line) {
       all.add(point.*coordinate);
-      if (!point.result->saturated) settled.add(point.*coordinate);
-      if (side.is_change && point.result->confidence_interval)
-        all.add(*point.result->confidence_interval);
+      if (!point.result->is_saturated()) settled.add(point.*coordinate);
+      if (side.is_change && point.result->comparison.confidence_interval)
+        all.add(*point.result->comparison.confidence_interval);
     }
   }
   if (side.is_change) return Axis::changes(all, side.title);
@@ -62,20 +62,20 @@ Axis axis_for(const Dimension& side, const std::vector<ArmLine>& lines,
 void draw_arm(Plot& plot, const ArmLine& line, const char* style, const Dimension& across,
               const Dimension& up, Key& key) {
   std::vector<Point> points;
-  for (const auto& [x, y, level, result] : line) {
-    const Mark mark{
-        .shape = result->saturated || result->withheld ? Mark::Shape::doubtful : Mark::Shape::own,
-        .tone = tone_under_load(*result),
-        .single = result->n == 1};
-    if (const auto& interval = result->confidence_interval; interval && up.is_change) {
+  for (const auto& [x, y, result] : line) {
+    const Mark mark{.shape = result->is_saturated() || result->is_withheld() ? Mark::Shape::doubtful
+                                                                             : Mark::Shape::own,
+                    .tone = tone_under_load(*result),
+                    .single = result->n == 1};
+    if (const auto& interval = result->comparison.confidence_interval; interval && up.is_change) {
       plot.add_line({plot.at(x, interval->low), plot.at(x, interval->high)}, "interval plain");
     }
-    plot.add_mark(
-        points.emplace_back(plot.at(x, y)), mark,
-        dotted({result->arm, level_text(*level), across.is_latency ? figure_text(x) + " ms" : "",
-                up.is_change ? change_text(y, result->confidence_interval)
-                             : figure_text(y) + (up.is_latency ? " ms" : " J"),
-                load_remarks(*result)}));
+    plot.add_mark(points.emplace_back(plot.at(x, y)), mark,
+                  dotted({result->arm, level_text(load_level(*result)),
+                          across.is_latency ? figure_text(x) + " ms" : "",
+                          up.is_change ? change_text(y, result->comparison.confidence_interval)
+                                       : figure_text(y) + (up.is_latency ? " ms" : " J"),
+                          load_remarks(*result)}));
     key.add(mark);
   }
   plot.add_line(points, style);
@@ -87,11 +87,11 @@ void draw_arm(Plot& plot, const ArmLine& line, const char* style, const Dimensio
 Markup load_chart(const Session& session, const Caption& caption, const Dimension& across,
                   const Dimension& up, Key& key) {
   std::vector<ArmLine> lines(session.plan.arms.size());
-  for (const auto& [level, results] : session.loads) {
-    for (std::size_t arm = up.is_change ? 1 : 0; arm < results.size(); ++arm) {
-      const auto x = across.of(level, results[arm]);
-      const auto y = up.of(level, results[arm]);
-      if (x && y) lines[arm].push_back({*x, *y, &level, &results[arm]});
+  for (std::size_t arm = 0; arm < lines.size(); ++arm) {
+    for (const Measurement* result : session.results_for_arm(arm)) {
+      const auto x = across.of(*result);
+      const auto y = up.of(*result);
+      if (x && y) lines[arm].push_back({*x, *y, result});
     }
   }
   if (std::ranges::all_of(lines, &ArmLine::empty)) return {};
@@ -115,22 +115,22 @@ Markup load_chart(const Session& session, const Caption& caption, const Dimensio
 Markup load_charts(const Session& session) {
   const Plan& plan = session.plan;
   const Dimension load{plan.rates.empty() ? "Requests at once" : "Requests a second",
-                       [](const LoadLevel& level, const auto&) { return level.amount(); }};
-  const Dimension energy{"Joules per request", [](const auto&, const LoadResult& result) {
-                           const auto& joules = result.joules_per_request;
+                       [](const Measurement& result) { return load_level(result).amount(); }};
+  const Dimension energy{"Joules per request", [](const Measurement& result) {
+                           const auto joules = result.joules_per_request();
                            return joules ? std::optional(joules->value()) : std::nullopt;
                          }};
   const Dimension change{
       .title = "Energy, against " + plan.baseline().label,
-      .of = [](const auto&, const LoadResult& result) { return result.delta_percent; },
+      .of = [](const Measurement& result) { return result.comparison.delta_percent; },
       .is_change = true};
   const Dimension ttft{
       fmt::format("Time to first token, p{:g}, ms", plan.percentile),
-      [](const auto&, const LoadResult& result) { return result.ttft_at_percentile_ms; },
+      [](const Measurement& result) { return result.serving->ttft_at_percentile_ms; },
       plan.max_ttft_ms, true};
   const Dimension tpot{
       fmt::format("Time per output token, p{:g}, ms", plan.percentile),
-      [](const auto&, const LoadResult& result) { return result.tpot_at_percentile_ms; },
+      [](const Measurement& result) { return result.serving->tpot_at_percentile_ms; },
       plan.max_tpot_ms, true};
   const char* off_scale = "A saturated level may lie beyond the edge.";
   Key key;

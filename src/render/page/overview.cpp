@@ -13,6 +13,7 @@
 #include "render/page/session_blocks.hpp"
 #include "render/page/wording.hpp"
 #include "report/session_terms.hpp"
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 
 namespace ecocompute::page {
@@ -82,30 +83,33 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
 }
 
 /// Of every arm but the baseline, each with its level of load if it has one.
-std::vector<std::pair<std::string, ArmResult>> compared_results(const Session& session) {
-  std::vector<std::pair<std::string, ArmResult>> found;
-  for (std::size_t arm = 1; arm < session.results.size(); ++arm) {
-    if (session.loads.empty()) found.emplace_back("", session.results[arm]);
-    for (const LevelResults& load : session.loads) {
-      ArmResult& result = found.emplace_back(level_text(load.level), load.results[arm]).second;
-      if (result.tokens_per_s)
-        result.time_ratio = load.results[0].tokens_per_s.value_or(0) / *result.tokens_per_s;
+std::vector<std::pair<std::string, Measurement>> compared_results(const Session& session) {
+  std::vector<std::pair<std::string, Measurement>> found;
+  for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm) {
+    for (const LoadLevel& level : session.plan.levels()) {
+      const auto results = session.results_at(level);
+      auto& [name, result] = found.emplace_back("", results[arm]);
+      if (level.is_fixed_batch()) continue;
+      name = level_text(level);
+      if (!result.tokens_per_s) continue;
+      result.comparison.timing.edit().time_ratio =
+          results[0].tokens_per_s.value_or(0) / *result.tokens_per_s;
     }
   }
   return found;
 }
 
-std::string advice_in_words(const Session& session, const ArmResult& result) {
+std::string advice_in_words(const Session& session, const Measurement& result) {
   if (result.n == 0) return "no result";
-  if (!result.delta_percent) return result.watts ? "saturated" : "energy not measured";
-  if (result.withheld) return "withheld";
+  if (!result.comparison.delta_percent) return result.watts ? "saturated" : "energy not measured";
+  if (result.is_withheld()) return "withheld";
   if (session.plan.under_load()) return name_of(verdict_of(result));
   if (!differs_only_in_precision(result)) {
     return fmt::format("{}; differs in {}", name_of(verdict_of(result)),
                        differences_text(session, result.arm));
   }
   if (deciding_verdict(result) == EnergyVerdict::uncertain) return "uncertain";
-  return result.allow_quant ? "use it" : "keep " + session.plan.baseline().label;
+  return opens_gate(session.plan, result) ? "use it" : "keep " + session.plan.baseline().label;
 }
 
 }  // namespace
@@ -159,15 +163,16 @@ Markup Overview::all_results() const {
     const Session& session = sessions_[i].session;
     const std::string state = state_of(session);
     for (const auto& [level, result] : compared_results(session)) {
-      const auto& perplexity = result.perplexity_delta_percent;
+      const auto& perplexity = result.comparison.perplexity_delta_percent;
       rows.push_back(
           {dotted({names_[i], level, state == "complete" ? "" : state,
                    session.synthetic() ? "synthetic" : ""}),
            result.arm, std::to_string(result.n),
            result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
            figure_text(result.tokens_per_s),
-           result.delta_percent ? change_text(*result.delta_percent, result.confidence_interval)
-                                : "",
+           result.comparison.delta_percent ? change_text(*result.comparison.delta_percent,
+                                                         result.comparison.confidence_interval)
+                                           : "",
            perplexity ? percent_text(*perplexity) : "", advice_in_words(session, result)});
     }
   }

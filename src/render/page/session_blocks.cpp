@@ -13,6 +13,7 @@
 #include "render/page/wording.hpp"
 #include "render/verdict_text.hpp"
 #include "report/session_terms.hpp"
+#include "stats/decision.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -59,7 +60,7 @@ Markup caveats_of(const Session& session) {
                  warnings == 0 ? "" : "This session has " + count_text(warnings, "warning") + ".");
 }
 
-Markup arm_tile(const Session& session, const ArmResult& result) {
+Markup arm_tile(const Session& session, const Measurement& result) {
   const std::string sentence = verdict_sentence(session, result);
   const auto compared = comparison_of(session, result);
   if (!compared) return tile(result.arm, "No result", "", Tone::plain, sentence);
@@ -72,29 +73,29 @@ std::string with_change(std::string figure, std::optional<double> percent) {
   return figure;
 }
 
-std::vector<std::string> result_cells(const Session& session, const ArmResult& result) {
-  const bool compared = &result != &session.results.front();
+std::vector<std::string> result_cells(const Session& session, const Measurement& result) {
   const ArmFacts& arm = session.facts_of(result.arm);
   const auto bytes = arm.file_bytes ? arm.file_bytes : arm.weight_bytes;
   std::string energy;
-  if (result.delta_percent) {
-    energy = compared ? change_text(*result.delta_percent, result.confidence_interval) : "baseline";
-  }
-  const bool breaks_even = compared && !session.sensor.present() && result.break_even_power_ratio;
-  return {result.arm,
-          std::to_string(result.n),
-          result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
-          figure_text(result.watts),
-          figure_text(result.tokens_per_s),
-          energy,
-          with_change(result.joules_per_prompt_token
-                          ? figure_text(result.joules_per_prompt_token->value())
-                          : "",
-                      compared ? result.prompt_delta_percent : std::nullopt),
-          breaks_even ? figure_text(result.break_even_power_ratio) + "×" : "",
-          bytes ? format_bytes(static_cast<double>(*bytes)) : "",
-          with_change(figure_text(result.perplexity, 4),
-                      compared ? result.perplexity_delta_percent : std::nullopt)};
+  if (result.comparison.delta_percent)
+    energy = change_text(*result.comparison.delta_percent, result.comparison.confidence_interval);
+  if (session.is_baseline(result) && result.joules_per_token) energy = "baseline";
+  const auto break_even =
+      session.sensor.present() ? std::nullopt : result.comparison.break_even_power_ratio();
+  return {
+      result.arm,
+      std::to_string(result.n),
+      result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
+      figure_text(result.watts),
+      figure_text(result.tokens_per_s),
+      energy,
+      with_change(result.prompt->joules_per_token
+                      ? figure_text(result.prompt->joules_per_token->value())
+                      : "",
+                  result.prompt->delta_percent),
+      break_even ? figure_text(break_even) + "×" : "",
+      bytes ? format_bytes(static_cast<double>(*bytes)) : "",
+      with_change(figure_text(result.perplexity, 4), result.comparison.perplexity_delta_percent)};
 }
 
 std::vector<std::string> run_cells(const Run& run) {
@@ -173,8 +174,7 @@ std::string headline_of(const Session& session) {
   if (!compares_precisions(session)) {
     return "These arms differ in more than precision: no advice on quantizing.";
   }
-  const bool withheld = std::ranges::any_of(
-      session.results, [](const ArmResult& result) { return result.withheld.has_value(); });
+  const bool withheld = std::ranges::any_of(session.results, &Measurement::is_withheld);
   return withheld ? "No recommendation: the readings are in doubt." : "One pair decides nothing.";
 }
 
@@ -191,8 +191,8 @@ std::string meter_of(const Session& session) {
 Markup verdicts_of(const Session& session) {
   const Plan& plan = session.plan;
   Markup tiles;
-  for (const ArmResult& result : std::span(session.results).subspan(1)) {
-    tiles += arm_tile(session, result);
+  for (const Measurement& result : session.results_at(LoadLevel())) {
+    if (!session.is_baseline(result)) tiles += arm_tile(session, result);
   }
   std::string work = dotted({fmt::format("batch {}", plan.batch_size),
                              fmt::format("{}-token prompt", plan.prompt_tokens)});
@@ -208,7 +208,7 @@ Markup verdicts_of(const Session& session) {
 Markup results_table(const Session& session) {
   if (session.plan.under_load()) return load_results(session);
   std::vector<std::vector<std::string>> rows;
-  for (const ArmResult& result : session.results) rows.push_back(result_cells(session, result));
+  for (const Measurement& result : session.results) rows.push_back(result_cells(session, result));
   Markup whole = table({{"Arm", false},
                         {"n"},
                         {"J/token"},

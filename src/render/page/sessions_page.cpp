@@ -156,9 +156,10 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
   for (const fs::path& path : paths) {
     Session session = read_session(path);
     std::string identity = dotted({session.id, session.plan.model});
-    for (const ArmResult& result : session.results) {
-      identity += fmt::format(" {} {} {}", result.tokens_per_s.value_or(0),
-                              result.watts.value_or(0), result.delta_percent.value_or(0));
+    for (const Measurement& result : session.results) {
+      identity +=
+          fmt::format(" {} {} {}", result.tokens_per_s.value_or(0), result.watts.value_or(0),
+                      result.comparison.delta_percent.value_or(0));
     }
     if (!seen.insert(identity).second) continue;
     const fs::path folder = fs::is_directory(path) ? path : fs::absolute(path).parent_path();

@@ -145,17 +145,18 @@ struct Block {
 
 /// The baseline comes first; none if it has no result.
 std::vector<Block> blocks_of(const Session& session) {
-  const ArmResult& baseline = session.results.front();
+  const Measurement& baseline = session.results.front();
   if (!(baseline.tokens_per_s > 0) || (session.sensor.present() && !baseline.watts)) return {};
   std::vector<Block> blocks;
-  for (const ArmResult& result : session.results) {
-    if (!(result.tokens_per_s > 0) || !(result.time_ratio > 0)) continue;
+  for (const Measurement& result : session.results_at(LoadLevel())) {
+    const auto time_ratio = session.is_baseline(result) ? 1 : result.comparison.timing->time_ratio;
+    if (!(result.tokens_per_s > 0) || !(time_ratio > 0)) continue;
     const auto compared = comparison_of(session, result);
     Block block{.milliseconds = 1000 / *result.tokens_per_s,
                 .label = shortened(result.arm, 110),
                 .mark = compared ? compared->mark : Mark{.single = result.n == 1}};
     if (!session.sensor.present()) {
-      block.power = 1 / *result.time_ratio;
+      block.power = 1 / *time_ratio;
       if (compared) block.label += fmt::format(" saves below {}×", figure_text(block.power));
     } else if (result.watts && result.joules_per_token) {
       block.power = *result.watts;

@@ -7,9 +7,10 @@
 
 #include "render/page/session_blocks.hpp"
 #include "render/page/wording.hpp"
-#include "report/session_record.hpp"
 #include "report/session_terms.hpp"
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
+#include "stats/session_conditions.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
@@ -48,13 +49,14 @@ std::string subject_sentence(const Session& session, const record::Conditions& c
 /// The first sentence speaks of the baseline.
 std::string other_arms_sentences(const Session& session) {
   std::string text;
-  for (const ArmResult& result : std::span(session.results).subspan(1)) {
-    if (differs_only_in_precision(result)) continue;
-    const auto& stack = session.facts_of(result.arm).stack;
+  for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm) {
+    if (differs_only_in_precision(session, arm)) continue;
+    const std::string& label = session.plan.arms[arm].label;
+    const auto& stack = session.facts_of(label).stack;
     text += fmt::format(
-        " {}{} differed from {} in {}.", result.arm,
+        " {}{} differed from {} in {}.", label,
         stack ? fmt::format(", under {} {},", stack->engine, stack->engine_version) : "",
-        session.plan.baseline().label, differences_text(session, result.arm));
+        session.plan.baseline().label, differences_text(session, label));
   }
   return text;
 }

@@ -9,6 +9,7 @@
 #include "render/page/session_blocks.hpp"
 #include "render/page/wording.hpp"
 #include "render/paper/methods.hpp"
+#include "stats/decision.hpp"
 
 namespace ecocompute {
 namespace {
@@ -20,19 +21,20 @@ std::vector<TableRow> paper_rows(const Session& session) {
   std::vector<TableRow> rows{{"Arm", "n", "J/token", "W", "Tokens/s",
                               fmt::format("{} (95% CI)", energy ? "Energy change" : "Time change"),
                               "Perplexity", "J/prompt token", "Its change (95% CI)"}};
-  for (const ArmResult& result : session.results) {
+  for (const Measurement& result : session.results) {
     const auto compared = page::comparison_of(session, result);
-    std::string change = &result == &session.results.front() ? "baseline" : "no result";
+    std::string change = session.is_baseline(result) ? "baseline" : "no result";
     if (compared) change = page::change_text(compared->percent, compared->interval);
-    if (compared && result.withheld) change += ", in doubt";
+    if (compared && result.is_withheld()) change += ", in doubt";
     rows.push_back(
         {result.arm, std::to_string(result.n),
          result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
          figure_text(result.watts), figure_text(result.tokens_per_s), change,
          figure_text(result.perplexity, 4),
-         result.joules_per_prompt_token ? figure_text(result.joules_per_prompt_token->value()) : "",
-         compared && result.prompt_delta_percent
-             ? page::change_text(*result.prompt_delta_percent, result.prompt_confidence_interval)
+         result.prompt->joules_per_token ? figure_text(result.prompt->joules_per_token->value())
+                                         : "",
+         compared && result.prompt->delta_percent
+             ? page::change_text(*result.prompt->delta_percent, result.prompt->confidence_interval)
              : ""});
   }
   return rows;
@@ -43,13 +45,13 @@ std::vector<std::string> paper_caveats(const Session& session) {
   std::vector<std::string> caveats;
   if (page::state_of(session) != "complete") caveats.emplace_back("The session did not complete.");
   if (session.plan.under_load()) {
-    for (std::size_t arm = 1; arm < session.results.size(); ++arm)
+    for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm)
       caveats.push_back(load_sentence(session, arm) + load_caveats(session, arm));
     return caveats;
   }
-  for (const ArmResult& result : std::span(session.results).subspan(1)) {
-    if (result.withheld)
-      caveats.push_back(fmt::format("{} is in doubt: {}.", result.arm, *result.withheld));
+  for (const Measurement& result : std::span(session.results).subspan(1)) {
+    if (result.is_withheld())
+      caveats.push_back(fmt::format("{} is in doubt: {}.", result.arm, result.withheld));
     if (result.disturbed) caveats.push_back(fmt::format("{}'s pairs were disturbed.", result.arm));
     if (result.n == 1) caveats.push_back(result.arm + " has one pair, and so no interval.");
     if (!differs_only_in_precision(result))

@@ -1,0 +1,20 @@
+// The conditions under which a session measured each of its arms.
+#pragma once
+
+#include <string>
+
+#include "core/session.hpp"
+
+namespace ecocompute {
+
+/// "KEY=VALUE,..." for what was set for the arm, and its engine and versions do not tell.
+std::string options_text(const Session& session, const std::string& arm);
+
+/// With that arm's own stack, engine, options and power limit, but with no level of load.
+record::Conditions conditions_of(const Session& session, const Arm& planned);
+
+/// An arm's result before it has figures: its conditions, with the level among them, and its
+/// source. `one_level` is a session of one level, as `at_level` gives it.
+Measurement blank_result(const Session& one_level, const Arm& arm);
+
+}  // namespace ecocompute
