@@ -1,4 +1,5 @@
-// A record lists its keys once, in a `fields` function that both of these walk.
+// Structs to and from JSON. A struct lists its keys once, in an overload of `json_fields`, and both
+// the reader and the writer walk that list. A key that is missing keeps its default.
 #pragma once
 
 #include <fmt/format.h>
@@ -7,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "core/load.hpp"
 
 namespace ecocompute {
 
@@ -47,5 +49,31 @@ struct FieldReader {
 /// Matches T and const T.
 template <typename Record, typename T>
 concept Is = std::same_as<std::remove_const_t<Record>, T>;
+
+template <typename T>
+concept HasJsonFields = requires(T& record, FieldReader reader) { json_fields(record, reader); };
+
+template <HasJsonFields T>
+void to_json(Json& json, const T& record) {
+  json_fields(record, FieldWriter{json});
+}
+
+template <HasJsonFields T>
+void from_json(const Json& json, T& record) {
+  json_fields(record, FieldReader{json});
+}
+
+// Both runs and results hold these two.
+
+void json_fields(Is<LoadLevel> auto& level, auto field) {
+  field("rate", level.rate);
+  field("concurrency", level.concurrency);
+}
+
+void json_fields(Is<Percentiles> auto& percentiles, auto field) {
+  field("p50", percentiles.p50);
+  field("p95", percentiles.p95);
+  field("p99", percentiles.p99);
+}
 
 }  // namespace ecocompute

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "report/json_fields.hpp"
-#include "report/load_json.hpp"
 #include "stats/decision.hpp"
 #include "stats/differences.hpp"
 #include "stats/results.hpp"

@@ -8,15 +8,13 @@
 #include "core/settings.hpp"
 #include "report/document.hpp"
 #include "report/json_fields.hpp"
-#include "report/load_json.hpp"
 #include "report/redaction.hpp"
 #include "report/result_json.hpp"
 #include "stats/decision.hpp"
 
 namespace ecocompute {
-namespace {
 
-void fields(Is<Arm> auto& arm, auto field) {
+void json_fields(Is<Arm> auto& arm, auto field) {
   field("label", arm.label);
   field("precision", arm.precision);
   field("value", arm.value);
@@ -25,7 +23,7 @@ void fields(Is<Arm> auto& arm, auto field) {
   field("options", arm.options);
 }
 
-void fields(Is<Plan> auto& plan, auto field) {
+void json_fields(Is<Plan> auto& plan, auto field) {
   field("arms", plan.arms);
   for (const PlanSetting& setting : plan_settings()) {
     std::visit(
@@ -38,7 +36,7 @@ void fields(Is<Plan> auto& plan, auto field) {
   }
 }
 
-void fields(Is<Device> auto& device, auto field) {
+void json_fields(Is<Device> auto& device, auto field) {
   field("uuid", device.uuid);
   field("name", device.name);
   field("arch", device.arch);
@@ -49,7 +47,7 @@ void fields(Is<Device> auto& device, auto field) {
   field("power_limit_floats", device.power_limit_floats);
 }
 
-void fields(Is<SensorInfo> auto& sensor, auto field) {
+void json_fields(Is<SensorInfo> auto& sensor, auto field) {
   field("kind", sensor.kind);
   field("source", sensor.source);
   field("scope", sensor.scope);
@@ -57,7 +55,7 @@ void fields(Is<SensorInfo> auto& sensor, auto field) {
   field("devices", sensor.devices);
 }
 
-void fields(Is<Stack> auto& stack, auto field) {
+void json_fields(Is<Stack> auto& stack, auto field) {
   field("engine", stack.engine);
   field("engine_version", stack.engine_version);
   field("backend", stack.backend);
@@ -67,20 +65,20 @@ void fields(Is<Stack> auto& stack, auto field) {
   field("build_info", stack.build_info);
 }
 
-void fields(Is<Corpus> auto& corpus, auto field) {
+void json_fields(Is<Corpus> auto& corpus, auto field) {
   field("name", corpus.name);
   field("bytes", corpus.bytes);
   field("sha256", corpus.sha256);
 }
 
-void fields(Is<Quality> auto& quality, auto field) {
+void json_fields(Is<Quality> auto& quality, auto field) {
   field("nll", quality.nll);
   field("tokens", quality.tokens);
   field("window", quality.window);
   field("bos", quality.bos);
 }
 
-void fields(Is<ArmFacts> auto& facts, auto field) {
+void json_fields(Is<ArmFacts> auto& facts, auto field) {
   field("arm", facts.arm);
   field("params_b", facts.params_b);
   field("weight_bytes", facts.weight_bytes);
@@ -94,7 +92,7 @@ void fields(Is<ArmFacts> auto& facts, auto field) {
   field("stack", facts.stack);
 }
 
-void fields(Is<Thermal> auto& thermal, auto field) {
+void json_fields(Is<Thermal> auto& thermal, auto field) {
   field("cooldown_s", thermal.cooldown_s);
   field("cooled_to_idle", thermal.cooled_to_idle);
   field("warmup_runs", thermal.warmup_runs);
@@ -106,17 +104,17 @@ void fields(Is<Thermal> auto& thermal, auto field) {
   field("steady_state_reached", thermal.steady_state_reached);
 }
 
-void fields(Is<Clocks> auto& clocks, auto field) {
+void json_fields(Is<Clocks> auto& clocks, auto field) {
   field("sm_mhz", clocks.sm_mhz);
   field("memory_mhz", clocks.memory_mhz);
 }
 
-void fields(Is<HostLoad> auto& load, auto field) {
+void json_fields(Is<HostLoad> auto& load, auto field) {
   field("busy_percent", load.busy_percent);
   field("others_percent", load.others_percent);
 }
 
-void fields(Is<RunFigures> auto& figures, auto field) {
+void json_fields(Is<RunFigures> auto& figures, auto field) {
   field("tokens", figures.tokens);
   field("seconds", figures.seconds);
   field("joules", figures.joules);
@@ -131,7 +129,44 @@ void fields(Is<RunFigures> auto& figures, auto field) {
   field("idle_cards", figures.idle_cards);
 }
 
-void identity_fields(Is<Run> auto& run, auto field) {
+void json_fields(Is<LatencySketch> auto& sketch, auto field) {
+  field("count", sketch.count);
+  field("ms", sketch.ms);
+}
+
+void json_fields(Is<Traffic> auto& traffic, auto field) {
+  field("requests", traffic.requests);
+  field("met", traffic.met);
+  field("missed_by_lag", traffic.missed_by_lag);
+  field("failed", traffic.failed);
+  field("too_long", traffic.too_long);
+  field("unfinished", traffic.unfinished);
+  field("failures", traffic.failures);
+  field("mean_output_tokens", traffic.mean_output_tokens);
+  field("cached_share", traffic.cached_share);
+  field("saturated", traffic.saturated);
+  field("hung_share", traffic.hung_share);
+  field("crowded_rate", traffic.crowded_rate);
+  field("lag_ms", traffic.lag_ms);
+  field("stalled_share", traffic.stalled_share);
+  field("client_cpu_percent", traffic.client_cpu_percent);
+  field("ttft", traffic.ttft);
+  field("tpot", traffic.tpot);
+}
+
+void json_fields(Is<WorkloadFacts> auto& workload, auto field) {
+  field("name", workload.name);
+  field("format", workload.format);
+  field("requests", workload.requests);
+  field("sha256", workload.sha256);
+}
+
+void json_fields(Is<SignChange> auto& change, auto field) {
+  field("arm", change.arm);
+  field("between", change.between);
+}
+
+void run_identity_fields(Is<Run> auto& run, auto field) {
   field("arm", run.arm);
   field("precision", run.precision);
   field("repeat", run.repeat);
@@ -139,7 +174,7 @@ void identity_fields(Is<Run> auto& run, auto field) {
   field("started_utc", run.started_utc);
 }
 
-void condition_fields(Is<Run> auto& run, auto field) {
+void run_condition_fields(Is<Run> auto& run, auto field) {
   field("prompt_tokens", run.prompt_tokens);
   field("thermal", run.thermal);
   field("clocks_start", run.clocks_start);
@@ -153,7 +188,7 @@ void condition_fields(Is<Run> auto& run, auto field) {
 }
 
 /// Written only where they apply.
-void further_fields(Is<Run> auto& run, auto field) {
+void run_further_fields(Is<Run> auto& run, auto field) {
   field("level", run.level);
   field("traffic", run.traffic);
   field("requests_csv", run.requests_csv);
@@ -162,7 +197,7 @@ void further_fields(Is<Run> auto& run, auto field) {
   field("drafted_tokens", run.drafted_tokens);
 }
 
-void fields(Is<Session> auto& session, auto field) {
+void json_fields(Is<Session> auto& session, auto field) {
   field("status", session.status);
   field("id", session.id);
   field("tool_version", session.tool_version);
@@ -181,15 +216,14 @@ void fields(Is<Session> auto& session, auto field) {
   field("side_by_side", session.side_by_side);
 }
 
-void load_fields(Is<Session> auto& session, auto field) {
+void session_load_fields(Is<Session> auto& session, auto field) {
   field("workload", session.workload);
   field.derived("loads", loads_to_json(session));
   field("capacity", session.capacity);
   field("sign_changes", session.sign_changes);
 }
 
-template <typename T>
-concept HasFields = requires(T& record, FieldReader reader) { fields(record, reader); };
+namespace {
 
 void check_consistency(const Session& session) {
   if (session.plan.arms.empty()) throw invalid_input("its plan has no arms");
@@ -236,48 +270,51 @@ NLOHMANN_JSON_SERIALIZE_ENUM(SessionStatus, {{SessionStatus::partial, "partial"}
                                              {SessionStatus::complete, "complete"},
                                              {SessionStatus::failed, "failed"}})
 
-template <HasFields T>
-static void to_json(Json& json, const T& record) {
-  fields(record, FieldWriter{json});
-}
-
-template <HasFields T>
-static void from_json(const Json& json, T& record) {
-  fields(record, FieldReader{json});
-}
-
 static void to_json(Json& json, const Run& run) {
-  identity_fields(run, FieldWriter{json});
+  run_identity_fields(run, FieldWriter{json});
   json["status"] = run.ok() ? "ok" : "failed";
   if (run.figures) {
-    fields(*run.figures, FieldWriter{json});
+    json_fields(*run.figures, FieldWriter{json});
   } else {
     json["error"] = run.error;
     for (const char* key : {"tokens", "seconds", "joules", "achieved_rate_hz", "dropped_samples"}) {
       json[key] = nullptr;
     }
   }
-  condition_fields(run, FieldWriter{json});
-  further_fields(run, [&](const char* key, const auto& value) { set_if_known(json, key, value); });
+  run_condition_fields(run, FieldWriter{json});
+  run_further_fields(run,
+                     [&](const char* key, const auto& value) { set_if_known(json, key, value); });
 }
 
 static void from_json(const Json& json, Run& run) {
-  identity_fields(run, FieldReader{json});
-  condition_fields(run, FieldReader{json});
-  further_fields(run, FieldReader{json});
+  run_identity_fields(run, FieldReader{json});
+  run_condition_fields(run, FieldReader{json});
+  run_further_fields(run, FieldReader{json});
   if (find(json, "status") == "ok") {
-    fields(run.figures.emplace(), FieldReader{json});
+    json_fields(run.figures.emplace(), FieldReader{json});
   } else {
     run.error = find_string(json, "error").value_or("no reason was recorded");
   }
+}
+
+static void to_json(Json& json, const Capacity& capacity) {
+  json["arm"] = capacity.arm;
+  json.update(Json(capacity.level.value_or(LoadLevel())));
+  if (capacity.doubt) json["doubt"] = *capacity.doubt;
+}
+
+static void from_json(const Json& json, Capacity& capacity) {
+  FieldReader{json}("arm", capacity.arm);
+  capacity.doubt = find_string(json, "doubt");
+  if (const auto level = json.get<LoadLevel>(); level != LoadLevel()) capacity.level = level;
 }
 
 Json plan_to_json(const Plan& plan) { return plan; }
 
 Json session_to_json(const Session& session) {
   Json json{{"format", needs_version_2(session) ? kSessionFormat2 : kSessionFormat}};
-  fields(session, FieldWriter{json});
-  if (session.plan.under_load()) load_fields(session, FieldWriter{json});
+  json_fields(session, FieldWriter{json});
+  if (session.plan.under_load()) session_load_fields(session, FieldWriter{json});
   json["window"] = session.window();
   json["synthetic"] = session.synthetic();
   return json;
@@ -293,7 +330,7 @@ Session session_from_json(const Json& json, const std::string& origin) {
   }
   try {
     Session session = json.get<Session>();
-    load_fields(session, FieldReader{json});
+    session_load_fields(session, FieldReader{json});
     check_consistency(session);
     read_results(json, session);
     complete_older(json, session);
