@@ -2,49 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 
 #include "core/text.hpp"
 #include "embedded/published_measurements.hpp"
 #include "embedded/source_table.hpp"
+#include "evidence/measurement_reader.hpp"
 #include "evidence/name_cache.hpp"
 #include "io/csv_table.hpp"
 #include "io/text_file.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
-
-/// In the order of the bundled table, which has all but the last.
-constexpr std::string_view kTableHeading =
-    "engine,gpu_model,source,num_gpus,version,model,params_b,precision,batch_size,rate,"
-    "prompt_tokens,tokens,power_limit_w,window,tokens_per_s,watts,joules_per_token,n,pair,options,"
-    "flags,origin";
-
-enum class Tabled : std::uint8_t {
-  engine,
-  gpu_model,
-  source,
-  num_gpus,
-  version,
-  model,
-  params_b,
-  precision,
-  batch_size,
-  rate,
-  prompt_tokens,
-  tokens,
-  power_limit_w,
-  window,
-  tokens_per_s,
-  watts,
-  joules_per_token,
-  n,
-  pair,
-  options,
-  flags,
-  origin
-};
 
 /// Removes the text up to `end` and that mark, and returns the text.
 std::string_view take_until(std::string_view& text, char end) {
@@ -53,88 +21,64 @@ std::string_view take_until(std::string_view& text, char end) {
   return taken;
 }
 
-/// The bundled table quotes nothing, and CsvTable's care would take most of an answer's time.
-class BundledRow {
- public:
-  explicit BundledRow(std::string_view line) {
-    for (std::string_view& cell : cells_) cell = take_until(line, ',');
-  }
+/// The table names each row's source and its engine's version, in place of a session and a stack.
+std::vector<CsvColumn> sourced_columns() {
+  std::vector<CsvColumn> columns = measurement_columns({"engine", "gpu_model", "precision"});
+  columns.insert(columns.end(), {{.name = "source", .required = true}, {"version"}, {"pair"}});
+  return columns;
+}
 
-  std::string_view view(Tabled cell) const { return cells_[static_cast<std::size_t>(cell)]; }
-  std::string text(Tabled cell) const { return std::string(view(cell)); }
-  std::optional<double> positive(Tabled cell) const { return parse_number(view(cell)); }
-  std::optional<int> count(Tabled cell) const { return positive(cell); }
+/// Reads the rows of a table that was opened with sourced_columns.
+class SourcedReader {
+ public:
+  explicit SourcedReader(const CsvTable& table)
+      : reader_(table),
+        source_(table.locate("source")),
+        version_(table.locate("version")),
+        pair_(table.locate("pair")) {}
+
+  void read(const CsvTable::Row& line, NameCache& names, record::Measurement& row) const {
+    row.source.origin = Origin::published;
+    row.flags.emplace_back("third_party");
+    reader_.read(line, row);
+    const std::string_view source = line.typed(source_);
+    row.session_id = source;
+    if (const auto pair = line.text(pair_)) row.session_id += "#" + *pair;
+    const auto known = std::ranges::find(data_sources(), source, &DataSource::name);
+    row.source.credit = known == data_sources().end() ? std::string(source) : known->credit();
+    if (known != data_sources().end()) row.source.licence = known->licence;
+
+    record::Conditions& conditions = row.conditions;
+    conditions.gpu_arch = names.card(conditions.gpu_model).arch;
+    const auto version = line.text(version_);
+    conditions.stack_id =
+        version ? conditions.engine + *version : "unresolved-" + std::string(source);
+    if (version) conditions.versions = conditions.engine + "=" + *version;
+    std::ranges::replace(conditions.options, ';', ',');
+  }
 
  private:
-  std::array<std::string_view, static_cast<std::size_t>(Tabled::origin) + 1> cells_;
+  MeasurementReader reader_;
+  CsvTable::Key source_;
+  CsvTable::Key version_;
+  CsvTable::Key pair_;
 };
-
-struct SavedRow {
-  const CsvTable::Row& row;
-  const std::vector<CsvColumn>& columns;
-
-  const std::string& name(Tabled cell) const {
-    return columns[static_cast<std::size_t>(cell)].name;
-  }
-  std::string text(Tabled cell) const { return row.text(name(cell)).value_or(""); }
-  std::optional<double> positive(Tabled cell) const { return row.positive(name(cell)); }
-  std::optional<int> count(Tabled cell) const { return row.count(name(cell)); }
-};
-
-record::Measurement table_measurement(const auto& row, NameCache& names) {
-  const std::string engine = canonical_engine(row.text(Tabled::engine));
-  const std::string card = row.text(Tabled::gpu_model);
-  const std::string source = row.text(Tabled::source);
-  const std::string version = row.text(Tabled::version);
-  const std::string pair = row.text(Tabled::pair);
-  record::Measurement made{
-      .conditions = {.gpu_model = card,
-                     .gpu_arch = names.card(card).arch,
-                     .num_gpus = row.count(Tabled::num_gpus).value_or(1),
-                     .power_limit_w = row.positive(Tabled::power_limit_w),
-                     .engine = engine,
-                     .stack_id = version.empty() ? "unresolved-" + source : engine + version,
-                     .versions = version.empty() ? "" : engine + "=" + version,
-                     .options = replace_all(row.text(Tabled::options), ";", ","),
-                     .model = row.text(Tabled::model),
-                     .params_b = row.positive(Tabled::params_b),
-                     .precision = canonical_precision(row.text(Tabled::precision), engine),
-                     .batch_size = row.count(Tabled::batch_size).value_or(1),
-                     .rate = row.positive(Tabled::rate),
-                     .prompt_tokens = row.count(Tabled::prompt_tokens),
-                     .tokens = row.count(Tabled::tokens),
-                     .window = row.text(Tabled::window)},
-      .session_id = pair.empty() ? source : source + "#" + pair,
-      .n = row.count(Tabled::n).value_or(1),
-      .tokens_per_s = row.positive(Tabled::tokens_per_s),
-      .watts = row.positive(Tabled::watts),
-      .flags = split("third_party;" + row.text(Tabled::flags), ';'),
-      .source = {
-          .origin = row.text(Tabled::origin) == "imported" ? Origin::imported : Origin::published,
-          .credit = source}};
-  if (const auto joules = row.positive(Tabled::joules_per_token))
-    made.joules_per_token = Joules(*joules);
-  const auto known = std::ranges::find(data_sources(), source, &DataSource::name);
-  if (known != data_sources().end()) {
-    made.source.credit = known->credit();
-    made.source.licence = known->licence;
-  }
-  return made;
-}
 
 /// A line, with the cells that choose it.
 struct BundledLine {
   std::string_view line, engine, card, precision;
 };
 
-std::vector<BundledLine> bundled_lines() {
-  std::string_view rest = embedded::published_measurements();
-  take_until(rest, '\n');
+std::vector<BundledLine> bundled_lines(std::string_view text) {
+  // No line is nearly so short, and room that stays unused costs nothing.
+  constexpr std::size_t least_line_bytes = 50;
   std::vector<BundledLine> lines;
-  while (!rest.empty()) {
-    const std::string_view line = take_until(rest, '\n');
+  lines.reserve(text.size() / least_line_bytes);
+  while (!text.empty()) {
+    const std::string_view line = take_until(text, '\n');
     std::string_view cells = line;
-    std::array<std::string_view, static_cast<std::size_t>(Tabled::precision) + 1> first;
+    // The table starts with the engine and the card, and has the precision in its eighth column.
+    std::array<std::string_view, 8> first;
     for (std::string_view& cell : first) cell = take_until(cells, ',');
     lines.push_back({line, first[0], first[1], first.back()});
   }
@@ -164,7 +108,12 @@ bool is_bundled_source(std::string_view credit) {
 }
 
 std::vector<record::Measurement> bundled_measurements(const RowFilter& wanted) {
-  static const std::vector<BundledLine> lines = bundled_lines();
+  // Only the header goes through CsvTable's checks, which would take most of an answer's time.
+  std::string_view text = embedded::published_measurements();
+  const std::string_view header = take_until(text, '\n');
+  static const CsvTable table(header, "measurements.csv", sourced_columns());
+  static const SourcedReader reader(table);
+  static const std::vector<BundledLine> lines = bundled_lines(text);
   std::vector<std::string_view> chosen;
   for (const auto& [line, engine, card, precision] : lines) {
     if (!wanted || wanted(engine, card, precision)) chosen.push_back(line);
@@ -173,25 +122,17 @@ std::vector<record::Measurement> bundled_measurements(const RowFilter& wanted) {
   std::vector<record::Measurement> rows;
   rows.reserve(chosen.size());
   for (const std::string_view line : chosen)
-    rows.push_back(table_measurement(BundledRow(line), names));
+    reader.read(table.trusted_row(line), names, rows.emplace_back());
   return rows;
 }
 
 std::vector<record::Measurement> read_measurement_table(const fs::path& file) {
-  const std::vector<std::string> required = split("engine gpu_model source precision", ' ');
-  const std::vector<std::string> texts =
-      split("version model window pair options flags origin", ' ');
-  std::vector<CsvColumn> columns;
-  for (const std::string& name : split(kTableHeading, ',')) {
-    const bool needed = std::ranges::count(required, name) > 0;
-    const bool is_text = needed || std::ranges::count(texts, name) > 0;
-    columns.push_back({name, is_text ? CsvColumn::Kind::text : CsvColumn::Kind::number, needed});
-  }
-  const CsvTable table(read_text(file), file.string(), columns);
+  const CsvTable table(read_text(file), file.string(), sourced_columns());
+  const SourcedReader reader(table);
   NameCache names;
   std::vector<record::Measurement> rows;
   for (const CsvTable::Row& row : table.rows()) {
-    rows.push_back(table_measurement(SavedRow{row, columns}, names));
+    reader.read(row, names, rows.emplace_back());
     if (const auto fault = record::why_impossible(rows.back())) throw row.error(*fault);
   }
   return rows;

@@ -6,18 +6,10 @@
 
 #include "core/precision.hpp"
 #include "core/text.hpp"
-#include "evidence/table_figures.hpp"
 #include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
-
-std::optional<Joules> energy_in(const CsvTable::Row& line, const char* per_thousand,
-                                const char* per_token) {
-  if (const auto joules = line.positive(per_thousand)) return Joules(*joules / 1000);
-  if (const auto joules = line.positive(per_token)) return Joules(*joules);
-  return std::nullopt;
-}
 
 /// The engine, where the versions name it and nothing of transformers.
 std::string engine_among(const std::string& versions) {
@@ -73,28 +65,9 @@ bool says_yes(const CsvTable::Row& line, const char* column) {
          parse_number(word) != 0;
 }
 
-std::optional<Joules> own_energy_in(const CsvTable::Row& line) {
-  return energy_in(line, "energy_j_per_1k_tok", "joules_per_token");
-}
-
-std::optional<Joules> baseline_energy_in(const CsvTable::Row& line) {
-  return energy_in(line, "fp16_energy_j_per_1k_tok", "baseline_joules_per_token");
-}
-
 std::string engine_implied(const CsvTable::Row& line, const std::string& versions) {
   const std::string engine = engine_among(versions);
   return engine.empty() ? engine_as_backend(line) : engine;
-}
-
-std::string versions_on(const CsvTable::Row& line) {
-  Versions versions;
-  try {
-    versions = parse_versions(line.text("versions").value_or(""));
-  } catch (const Error& error) {
-    throw line.error(std::string("in versions, ") + error.what());
-  }
-  for (const auto& [package, version] : table_versions(line)) versions[package] = version;
-  return format_versions(versions);
 }
 
 std::string options_on(const CsvTable::Row& line) {
@@ -104,21 +77,6 @@ std::string options_on(const CsvTable::Row& line) {
       options += fmt::format("{}{}={}", options.empty() ? "" : ",", key, lower(*value));
   }
   return options;
-}
-
-std::optional<Interval> interval_in(const CsvTable::Row& line) {
-  auto low = line.number("interval_low");
-  auto high = line.number("interval_high");
-  if (auto typed = line.text("confidence_interval"); typed && !(low && high)) {
-    std::erase_if(*typed, [](char c) { return contains("[]()%", {&c, 1}); });
-    const auto ends = split(replace_all(replace_all(*typed, " to ", ","), ";", ","), ',');
-    if (ends.size() == 2)
-      std::tie(low, high) = std::pair(parse_number(ends[0]), parse_number(ends[1]));
-    if (!low || !high)
-      throw line.error("confidence_interval is not two numbers", "Write it as [-12.5, -4.1].");
-  }
-  if (!low || !high) return std::nullopt;
-  return Interval{std::min(*low, *high), std::max(*low, *high)};
 }
 
 }  // namespace ecocompute

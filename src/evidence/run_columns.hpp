@@ -9,11 +9,8 @@
 
 namespace ecocompute {
 
-/// One for each field of a Measurement, and those from which a field can be worked out.
+/// The columns of every table of measurements, and those that tell how a run went.
 const std::vector<CsvColumn>& run_columns();
-
-/// The name of the column that holds a field.
-std::string_view column_for(std::string_view field);
 
 bool is_run_table(std::string_view csv);
 

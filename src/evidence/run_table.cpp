@@ -10,10 +10,10 @@
 
 #include "core/precision.hpp"
 #include "core/text.hpp"
+#include "evidence/measurement_reader.hpp"
 #include "evidence/run_cells.hpp"
 #include "evidence/run_columns.hpp"
 #include "evidence/run_doubts.hpp"
-#include "evidence/table_figures.hpp"
 #include "evidence/table_pairing.hpp"
 #include "evidence/typed_card.hpp"
 #include "evidence/typed_date.hpp"
@@ -34,43 +34,6 @@ std::string cell(const Line& line, std::string_view column) {
   return line.text(column).value_or("");
 }
 
-/// What a run measured, as against how it was run.
-bool is_figure(std::string_view field) {
-  return field == "n" || field == "watts" || field.ends_with("_per_s") ||
-         field.ends_with("_percent") || field == "perplexity";
-}
-
-/// Reads each field from its column, which is empty where the table lacks it.
-struct CellReader {
-  const Line& line;
-  std::vector<std::string_view>::const_iterator column;
-  bool (*wanted)(const char* field);
-
-  void operator()(const char* field, auto& value) {
-    if (const std::string_view name = *column++; !name.empty() && wanted(field))
-      read(name, value, field);
-  }
-
-  void read(std::string_view name, std::optional<double>& number, std::string_view field) const {
-    number = field.ends_with("_percent") ? line.number(name) : line.positive(name);
-  }
-  void read(std::string_view name, std::string& text, auto) const { text = cell(line, name); }
-  void read(std::string_view name, int& count, auto) const { count = line.count(name).value_or(1); }
-  void read(std::string_view name, std::optional<int>& count, auto) const {
-    count = line.count(name);
-  }
-  void read(std::string_view name, std::vector<std::string>& words, auto) const {
-    words = split(replace_all(lower(cell(line, name)), ",", ";"), ';');
-    for (std::string& word : words) word = replace_all(std::move(word), " ", "_");
-  }
-  void read(std::string_view name, Origin& origin, auto) const {
-    if (lower(cell(line, name)) == name_of(Origin::published)) origin = Origin::published;
-  }
-  // These take more than one column.
-  void read(std::string_view, std::optional<Joules>&, auto) const {}
-  void read(std::string_view, std::optional<Interval>&, auto) const {}
-};
-
 std::string listed(const auto& items) {
   std::vector<std::string> shown;
   for (const std::string& item : items) {
@@ -83,16 +46,10 @@ class RunTable {
  public:
   RunTable(const CsvTable& table, std::vector<OutcomeColumn> outcomes, const IntakeOptions& options)
       : table_(table),
+        reader_(table),
         is_of_sweep_(is_sweeps_table(table)),
         outcomes_(std::move(outcomes)),
         options_(options) {
-    const Measurement any;
-    record::for_each_field(
-        [&](const char* field, const auto&) {
-          const std::string_view column = column_for(field);
-          columns_.push_back(table_.has(column) ? column : "");
-        },
-        any);
     learn_date_order();
     // Some tables fill in the status of failed runs alone.
     marks_good_runs_ = !is_of_sweep_ && std::ranges::any_of(table_.rows(), [](const Line& line) {
@@ -151,7 +108,7 @@ class RunTable {
 
   void note_failed_run(const Line& line) {
     try {
-      Measurement run = run_on(line, [](const char* field) { return !is_figure(field); });
+      Measurement run = run_on(line);
       complete(run, names_);
       intake_.failed_runs.push_back(std::move(run));
     } catch (const Error&) {
@@ -250,8 +207,8 @@ class RunTable {
     ++overpowered_;
   }
 
-  /// What was run, and when. Only the fields that are `wanted` are read.
-  Measurement run_on(const Line& line, bool (*wanted)(const char* field)) {
+  /// What was run, and when.
+  Measurement run_on(const Line& line) {
     const std::string precision = precision_on(line);
     for (const std::string column : {"gpu", "model", "precision"}) {
       // Without a sensor, a sweep knows no card.
@@ -260,23 +217,20 @@ class RunTable {
         throw line.error(column + " is empty", "Fill it in, or remove the row if it is not data.");
     }
     Measurement row;
-    record::for_each_field(CellReader{line, columns_.begin(), wanted}, row);
+    reader_.read_run(line, row);
     record::Conditions& conditions = row.conditions;
     read_card(line, conditions);
-    conditions.engine = canonical_engine(conditions.engine);
-    conditions.versions = versions_on(line);
     if (conditions.engine.empty()) conditions.engine = engine_implied(line, conditions.versions);
     conditions.options = options_on(line);
     conditions.precision = canonical_precision(precision, conditions.engine);
-    for (std::string* word : {&conditions.window, &conditions.thermal, &conditions.sensor})
-      *word = lower(*word);
     row.timestamp = timestamp_from(row.timestamp);
     return row;
   }
 
   /// As the line states it.
   Measurement row_of(const Line& line) {
-    Measurement row = run_on(line, [](const char* /*field*/) { return true; });
+    Measurement row = run_on(line);
+    reader_.read_figures(line, row);
     if (says_yes(line, "synthetic")) row.add_flag(kSyntheticFlag);
     if (says_yes(line, "withheld")) row.add_flag(kWithheld);
     if (says_yes(line, "doubtful") && record::doubts_among(row.flags).empty())
@@ -285,7 +239,6 @@ class RunTable {
     if (options_.stated.as_published && row.source.credit.empty() && !is_our_table(table_))
       row.source.credit = cell(line, "source");
 
-    row.joules_per_token = own_energy_in(line);
     if (!row.joules_per_token && row.watts && row.tokens_per_s)
       row.joules_per_token = Joules(*row.watts / *row.tokens_per_s);
     if (!row.joules_per_token && !row.tokens_per_s) {
@@ -298,14 +251,11 @@ class RunTable {
     return row;
   }
 
-  static void read_comparison(const Line& line, Measurement& row) {
+  void read_comparison(const Line& line, Measurement& row) const {
     record::Comparison& comparison = row.comparison;
     comparison.baseline = canonical_precision(comparison.baseline, row.conditions.engine);
-    if (const auto delta = table_perplexity_delta(line))
-      comparison.perplexity_delta_percent = delta;
-    comparison.confidence_interval = interval_in(line);
     if (is_baseline_row(row)) return;
-    if (const auto baseline = baseline_energy_in(line)) set_delta(line, row, *baseline);
+    if (const auto baseline = reader_.baseline_energy(line)) set_delta(line, row, *baseline);
   }
 
   static void set_delta(const Line& line, Measurement& row, Joules baseline) {
@@ -319,7 +269,7 @@ class RunTable {
   }
 
   /// The row's own figures of its baseline come first.
-  static void compare(const Line& line, Measurement& row, const Measurement& baseline) {
+  void compare(const Line& line, Measurement& row, const Measurement& baseline) const {
     record::Comparison& comparison = row.comparison;
     comparison.baseline = baseline.conditions.precision;
     if (row.conditions.engine.empty()) row.conditions.engine = baseline.conditions.engine;
@@ -328,7 +278,7 @@ class RunTable {
       comparison.perplexity_delta_percent = percent_change(*row.perplexity / *baseline.perplexity);
     if (!baseline.joules_per_token) return;
     // A figure of its own may be a rounded copy of that row's.
-    const auto own = baseline_energy_in(line);
+    const auto own = reader_.baseline_energy(line);
     if (own && std::abs((*own / *baseline.joules_per_token) - 1) > 0.01) return;
     for (const std::string& doubt : record::doubts_among(baseline.flags)) row.add_flag(doubt);
     if (row.withheld.empty() && !baseline.withheld.empty())
@@ -411,11 +361,10 @@ class RunTable {
   }
 
   const CsvTable& table_;
+  MeasurementReader reader_;
   bool is_of_sweep_;
   std::vector<OutcomeColumn> outcomes_;
   IntakeOptions options_;
-  /// In the order of for_each_field.
-  std::vector<std::string_view> columns_;
   NameCache names_;
   std::map<std::string, TypedCard> cards_;
   bool marks_good_runs_ = false;

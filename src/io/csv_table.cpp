@@ -203,10 +203,21 @@ Header find_header(std::string_view text, const std::string& origin,
 
 bool means_nothing(std::string_view cell) {
   constexpr auto marks =
-      std::to_array<std::string_view>({"", "-", "n/a", "na", "#n/a", "null", "none", "nan"});
-  return cell.size() <= 4 && std::ranges::any_of(marks, [&](std::string_view mark) {
-           return equals_ignoring_case(cell, mark);
-         });
+      std::to_array<std::string_view>({"-", "n/a", "na", "#n/a", "null", "none", "nan"});
+  if (cell.empty()) return true;
+  // Every cell comes through here, and nearly all are told by their length or first character.
+  if (cell.size() > 4 || (cell[0] != '-' && cell[0] != '#' && cell[0] != 'n' && cell[0] != 'N'))
+    return false;
+  return std::ranges::any_of(
+      marks, [&](std::string_view mark) { return equals_ignoring_case(cell, mark); });
+}
+
+std::optional<std::string_view> value_in(std::string_view cell) {
+  if (means_nothing(cell)) return std::nullopt;
+  // Writers put an apostrophe before text that a spreadsheet would run as a formula.
+  if (cell.size() > 1 && cell[0] == '\'' && contains("=+-@", cell.substr(1, 1)))
+    cell.remove_prefix(1);
+  return cell;
 }
 
 /// Blank rows, rules, comments, and the header again where two tables were joined.
@@ -280,7 +291,7 @@ CsvTable::CsvTable(std::string_view text, std::string origin, const std::vector<
       throw error_at(origin_, header.record.line, "two columns are headed " + name, "Remove one.");
     }
   }
-  ignored_ = header.record.cells;
+  ignored_ = headings_ = header.record.cells;
   for (const auto& [name, position] : positions_) ignored_[position].clear();
   std::erase(ignored_, "");
   std::vector<std::size_t> required;
@@ -315,6 +326,32 @@ CsvTable::CsvTable(std::string_view text, std::string origin, const std::vector<
         positions_.at(column.name) + 1 == rows_.back().cells_.size() && last_number_is_short())
       cut_column_ = column.name;
   }
+}
+
+CsvTable::Row CsvTable::trusted_row(std::string_view line) const {
+  std::vector<std::string> cells;
+  cells.reserve(headings_.size());
+  while (cells.size() < headings_.size()) {
+    const std::size_t length = cells.emplace_back(line.substr(0, line.find(','))).size();
+    line.remove_prefix(std::min(length + 1, line.size()));
+  }
+  return {*this, 0, std::move(cells)};
+}
+
+CsvTable::Key CsvTable::locate(std::string_view column) const {
+  Key key("");
+  key.position_ = position(column);
+  return key;
+}
+
+std::optional<std::size_t> CsvTable::position(const Key& column) const {
+  if (column.name_.empty()) return column.position_;
+  const auto found = positions_.find(column.name_);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string_view CsvTable::heading(const Key& column) const {
+  return headings_[position(column).value()];
 }
 
 /// Many programs leave out the last line's end, so that alone shows nothing.
@@ -374,7 +411,7 @@ void CsvTable::check_row(const Row& row, std::size_t width,
   }
   for (const CsvColumn& column : columns) {
     if (column.required && !column.may_be_empty && !row.text(column.name)) {
-      throw row.error(column.name + " is empty",
+      throw row.error(fmt::format("{:.60} is empty", heading(column.name)),
                       "Fill it in, or remove the row if it is not data.");
     }
   }
@@ -398,47 +435,44 @@ void CsvTable::learn_decimal_mark(const std::vector<CsvColumn>& columns, char se
   if (!points && !commas && separator == ',') decimal_mark_ = '.';
 }
 
-std::string_view CsvTable::Row::typed(std::string_view column) const {
-  const auto found = table_->positions_.find(column);
-  if (found == table_->positions_.end()) return {};
-  return cells_[found->second];
+std::string_view CsvTable::Row::typed(const Key& column) const {
+  const auto position = table_->position(column);
+  return position ? cells_[*position] : std::string_view();
 }
 
-std::optional<std::string> CsvTable::Row::text(std::string_view column) const {
-  std::string_view cell = typed(column);
-  if (means_nothing(cell)) return std::nullopt;
-  // Writers put an apostrophe before text that a spreadsheet would run as a formula.
-  if (cell.size() > 1 && cell[0] == '\'' && contains("=+-@", cell.substr(1, 1))) {
-    cell.remove_prefix(1);
-  }
-  return std::string(cell);
+std::optional<std::string> CsvTable::Row::text(const Key& column) const {
+  const auto cell = value_in(typed(column));
+  return cell ? std::optional<std::string>(*cell) : std::nullopt;
 }
 
-std::optional<double> CsvTable::Row::number(std::string_view column) const {
-  const auto cell = text(column);
+std::optional<double> CsvTable::Row::number(const Key& column) const {
+  const auto cell = value_in(typed(column));
   if (!cell) return std::nullopt;
   if (table_->decimal_mark_ == '.') {
     if (const auto value = parse_number(*cell)) return value;
   }
   const auto [point, comma] = read_typed_number(*cell);
-  if (!point && !comma) throw error(fmt::format("{} is '{:.40}', not a number", column, *cell));
+  if (!point && !comma)
+    throw error(fmt::format("{:.60} is '{:.40}', not a number", table_->heading(column), *cell));
   if (!point || !comma || *point == *comma) return point ? point : comma;
   if (table_->decimal_mark_) return table_->decimal_mark_ == '.' ? point : comma;
-  throw error(fmt::format("{} is '{}', which may mean {} or {}", column, *cell, *point, *comma),
+  throw error(fmt::format("{:.60} is '{}', which may mean {} or {}", table_->heading(column), *cell,
+                          *point, *comma),
               "Use one decimal mark in the whole table, and no thousands separator.");
 }
 
-std::optional<double> CsvTable::Row::positive(std::string_view column) const {
+std::optional<double> CsvTable::Row::positive(const Key& column) const {
   const auto value = number(column);
-  if (value && *value <= 0) throw error(fmt::format("{} is {}, not above 0", column, *value));
+  if (value && *value <= 0)
+    throw error(fmt::format("{:.60} is {}, not above 0", table_->heading(column), *value));
   return value;
 }
 
-std::optional<int> CsvTable::Row::count(std::string_view column) const {
+std::optional<int> CsvTable::Row::count(const Key& column) const {
   const auto value = positive(column);
   if (!value) return std::nullopt;
   if (*value != std::floor(*value) || *value > kLargestCount) {
-    throw error(fmt::format("{} is {}, not a count", column, *value));
+    throw error(fmt::format("{:.60} is {}, not a count", table_->heading(column), *value));
   }
   return static_cast<int>(*value);
 }

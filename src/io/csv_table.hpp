@@ -3,6 +3,7 @@
 // order. It may be pasted from a terminal, or be a table or a fenced block of a Markdown page.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -34,19 +35,36 @@ struct CsvColumn {
 /// Every error in a table is an invalid_input that names the origin and the line.
 class CsvTable {
  public:
+  /// A column, given by its name or by what `locate` found. The latter spares a search in each row.
+  class Key {
+   public:
+    template <std::convertible_to<std::string_view> Name>
+    Key(const Name& name) : name_(name) {}
+
+    /// Whether `locate` found the column in the table.
+    bool found() const { return position_.has_value(); }
+
+   private:
+    friend class CsvTable;
+
+    /// Empty once the column has been searched for.
+    std::string_view name_;
+    std::optional<std::size_t> position_;
+  };
+
   class Row {
    public:
     /// From 1, where the row starts in the file.
     std::size_t line() const { return line_; }
     /// Nothing for an absent column, an empty cell or a mark such as "n/a".
-    std::optional<std::string> text(std::string_view column) const;
+    std::optional<std::string> text(const Key& column) const;
     /// The cell as it stands, for a column in which "none" means something.
-    std::string_view typed(std::string_view column) const;
-    std::optional<double> number(std::string_view column) const;
+    std::string_view typed(const Key& column) const;
+    std::optional<double> number(const Key& column) const;
     /// Like `number`, but it must be above zero.
-    std::optional<double> positive(std::string_view column) const;
+    std::optional<double> positive(const Key& column) const;
     /// A whole number from 1.
-    std::optional<int> count(std::string_view column) const;
+    std::optional<int> count(const Key& column) const;
     Error error(const std::string& cause, std::string remedy = {}) const;
 
    private:
@@ -69,7 +87,11 @@ class CsvTable {
   static bool has_header(std::string_view text, const std::vector<CsvColumn>& columns);
 
   bool has(std::string_view column) const { return positions_.contains(column); }
+  Key locate(std::string_view column) const;
   const std::vector<Row>& rows() const { return rows_; }
+  /// A further row, split at its commas and not checked. It is for a table that is built into the
+  /// program and quotes nothing, so that only the lines which are needed cost any time.
+  Row trusted_row(std::string_view line) const;
   /// Those that no column took, as they are written.
   const std::vector<std::string>& ignored_headings() const { return ignored_; }
   /// Of totals and averages over other rows, which are not among `rows`.
@@ -78,6 +100,9 @@ class CsvTable {
   const std::string& cut_column() const { return cut_column_; }
 
  private:
+  std::optional<std::size_t> position(const Key& column) const;
+  /// As the file spells it, so that an error names what the user sees.
+  std::string_view heading(const Key& column) const;
   bool last_number_is_short() const;
   void drop_units(const std::vector<CsvColumn>& columns);
   void check_row(const Row& row, std::size_t width, const std::vector<CsvColumn>& columns) const;
@@ -85,6 +110,7 @@ class CsvTable {
 
   std::string origin_;
   std::map<std::string, std::size_t, std::less<>> positions_;
+  std::vector<std::string> headings_;
   std::vector<Row> rows_;
   std::vector<std::string> ignored_;
   std::vector<std::size_t> summary_lines_;
