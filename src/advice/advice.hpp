@@ -1,15 +1,15 @@
-// The answer to one Question about one precision.
+// The answers that an Advisor gives. They own all their data, so they may outlive it.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "advice/figures.hpp"
 #include "advice/memory.hpp"
 #include "advice/question.hpp"
+#include "core/units.hpp"
 #include "core/verdict.hpp"
-#include "evidence/quality_loss.hpp"
+#include "evidence/evidence.hpp"
 #include "record/measurement.hpp"
 
 namespace ecocompute {
@@ -22,6 +22,19 @@ constexpr const char* name_of(Basis basis) {
   return basis == Basis::predicted ? "predicted" : "none";
 }
 
+/// Absolute energy and speed.
+struct Figures {
+  std::optional<Joules> joules_per_token;
+  /// Over the whole batch.
+  std::optional<double> tokens_per_s;
+
+  std::optional<double> watts() const {
+    if (!joules_per_token || !tokens_per_s) return std::nullopt;
+    return joules_per_token->value() * *tokens_per_s;
+  }
+};
+
+/// The answer to one Question about one precision.
 /// With the basis `none`, only the memory and the quality may be known. At 16 bits there is no
 /// delta.
 struct Advice {
@@ -81,6 +94,35 @@ struct Advice {
   double modelled_speed_half_width = 0;
 
   bool allow_quant() const { return !lock; }
+};
+
+struct CurvePoint {
+  double params_b = 0;
+  double delta_percent = 0;
+  int n = 0;
+};
+
+enum class CurveShape { crosses, always_costs, always_saves, ends_in_cost, one_size };
+
+const char* name_of(CurveShape shape);
+
+/// The size at which quantizing turns from a cost into a saving, on one card and stack.
+struct Crossover {
+  std::string gpu_model;
+  std::string engine;
+  std::string stack_id;
+  std::string precision;
+  int batch_size = 1;
+  /// By size.
+  std::vector<CurvePoint> points;
+  CurveShape shape = CurveShape::one_size;
+  int sign_changes = 0;
+  /// Only where the shape is `crosses`.
+  std::optional<double> threshold_b;
+  /// The sizes around it at which advice cannot tell the sign, within the measured sizes.
+  std::optional<Interval> interval;
+  /// Its lengths and cards, where they are not the usual ones.
+  std::string conditions;
 };
 
 }  // namespace ecocompute

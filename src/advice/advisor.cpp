@@ -8,20 +8,21 @@
 #include <set>
 #include <utility>
 
+#include "advice/crossover.hpp"
 #include "advice/estimate.hpp"
 #include "advice/firm_evidence.hpp"
 #include "advice/gate.hpp"
 #include "advice/modelled.hpp"
+#include "advice/predictors.hpp"
 #include "advice/scope.hpp"
 #include "advice/wall_energy.hpp"
 #include "core/error.hpp"
 #include "core/precision.hpp"
+#include "evidence/quality_loss.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
 namespace {
-
-constexpr std::size_t kMostEvidenceShown = 40;
 
 bool is_wanted(const Question& question, const Series& series) {
   return is_asked_card(question.card, *series.card) &&
@@ -35,33 +36,6 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
   std::set<std::string> precisions;
   for (const Row& row : series.rows) precisions.insert(row.seen->conditions.precision);
   return precisions;
-}
-
-/// With the engine, the names and the kind of model settled, and all that needs no energy.
-Advice outline_of(const EvidenceIndex& index, const Question& question) {
-  Advice advice{.question = question};
-  Question& settled = advice.question;
-  settle_engine(settled, index);
-  if (physics::asked_layout(settled).mixture()) settled.facts.mixture_of_experts = true;
-  advice.memory = memory_for(settled, settled.precision);
-  advice.baseline_memory = memory_for(settled, settled.baseline);
-  advice.typical_quality_loss = typical_quality_loss(settled.precision);
-  return advice;
-}
-
-void add_evidence(Advice& advice, const Scope& scope) {
-  if (advice.cannot_run || !advice.evidence.empty()) return;
-  Rows rows = rows_to_show(advice.question, scope);
-  if (!advice.measurements.empty() && advice.question.engine != "transformers") {
-    // Physics answered, and learnt nothing from such a row.
-    std::erase_if(rows, [&](const Row* row) {
-      return row->setting.card->id != advice.question.card.id &&
-             (row->weight < 0.1 || !is_curated(*row->seen) || row->setting.band.cards > 1);
-    });
-  }
-  const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
-  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(*rows[i]->seen);
-  advice.evidence_left_out = rows.size() - shown;
 }
 
 /// Says why the user's newest such result, if it is not among the answer's rows, was left out.
@@ -99,52 +73,17 @@ void note_unused_result(Advice& advice, const EvidenceIndex& index) {
   }
 }
 
-Advice advice_from(const EvidenceIndex& index, const Question& question) {
-  Advice advice = outline_of(index, question);
-  const Scope scope = scope_of(advice.question, index);
-  advice.question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
-  advice.stack_id = scope.stack_id;
-  advice.notes = scope.notes;
-  add_perplexity(advice, scope, index);
-  add_energy(advice, scope, index);
+/// The figures with the quality and the decision, but without the rows that they rest on.
+Advice decided_advice(const Inquiry& inquiry, bool engine_named) {
+  Advice advice = predict(inquiry);
+  advice.typical_quality_loss = typical_quality_loss(advice.question.precision);
+  add_perplexity(inquiry, advice);
   add_warnings(advice);
-  advice.recommendation =
-      advice.cannot_run ? Recommendation::do_not_quantize : recommend(advice.confidence_interval);
-  advice.lock = reason_to_lock(advice, !question.engine.empty(), index);
-  add_evidence(advice, scope);
-  return advice;
-}
-
-/// The figures at 16 bits: those of a comparison's baseline if one was measured, else physics'.
-Advice unquantized_advice(const EvidenceIndex& index, const Question& question) {
-  Advice advice = outline_of(index, question);
-  Question& settled = advice.question;
-  settled.baseline = settled.precision;
-  advice.baseline_memory = advice.memory;
-  std::set<std::string_view> compared;
-  for (const Row& row : index.rows()) {
-    if (row.setting.batch_size == settled.batch_size && row.setting.card->id == settled.card.id &&
-        row.seen->conditions.engine == settled.engine)
-      compared.insert(row.setting.precision);
+  if (!is_16_bit(advice.question.precision)) {
+    advice.recommendation =
+        advice.cannot_run ? Recommendation::do_not_quantize : recommend(advice.confidence_interval);
   }
-  Advice best;
-  Question one = settled;
-  for (const std::string_view precision : compared) {
-    one.precision = precision;
-    Advice other = advice_from(index, one);
-    if (other.basis < std::min(best.basis, Basis::predicted)) best = std::move(other);
-  }
-  advice.basis = best.basis;
-  advice.n = best.n;
-  advice.stack_id = best.stack_id;
-  advice.quantized = best.baseline;
-  advice.evidence = std::move(best.evidence);
-  Modelled(settled, best.stack_id.empty() ? settled.stack : best.stack_id, index.predictor())
-      .answer_alone(advice);
-  if (advice.basis == Basis::predicted)
-    advice.measurements = index.predictor().nearest(settled, false);
-  add_warnings(advice);
-  advice.lock = reason_to_lock(advice, true, index);
+  advice.lock = reason_to_lock(advice, engine_named, inquiry.index);
   return advice;
 }
 
@@ -244,13 +183,16 @@ std::optional<Card> Advisor::find_card(const std::string& name) const {
 }
 
 Advice Advisor::advise(const Question& question) const {
-  if (is_16_bit(question.precision)) return unquantized_advice(state_->index, question);
-  Advice advice = advice_from(state_->index, question);
+  const bool engine_named = !question.engine.empty();
+  const Inquiry inquiry(question, state_->index);
+  Advice advice = decided_advice(inquiry, engine_named);
+  choose_predictor(inquiry).add_evidence(inquiry, advice);
+  if (is_16_bit(question.precision)) return advice;
   note_unused_result(advice, state_->index);
   if (advice.recommendation == Recommendation::quantize ||
       deciding_verdict(advice) == EnergyVerdict::saves) {
     if (const EvidenceIndex* firm = state_->firm_index())
-      hold_to_firm_evidence(advice, advice_from(*firm, question));
+      hold_to_firm_evidence(advice, decided_advice(Inquiry(question, *firm), engine_named));
   }
   return advice;
 }
@@ -288,7 +230,7 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
         auto crossover = find_crossover(series, precision, question.batch_size);
         if (!crossover) continue;
         crossover->engine = key.engine;
-        add_interval(*crossover, regime, series);
+        add_interval(*crossover, series, state_->index);
         found.push_back(std::move(*crossover));
       }
     }

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "advice/advice.hpp"
-#include "advice/crossover.hpp"
 #include "advice/question.hpp"
 #include "evidence/evidence.hpp"
 

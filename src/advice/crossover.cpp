@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "advice/direct.hpp"
-#include "evidence/models.hpp"
+#include "advice/predictors.hpp"
 
 namespace ecocompute {
 namespace {
+
+constexpr int kLongestStride = 16;
 
 std::vector<CurvePoint> points_of(const Rows& curve) {
   std::vector<CurvePoint> points;
@@ -102,25 +105,41 @@ std::optional<Crossover> find_crossover(const Series& series, const std::string&
   return found;
 }
 
-void add_interval(Crossover& crossover, const Regime& regime, const Series& series) {
+Advice predict_on_curve(const Crossover& curve, const Series& series, double params_b,
+                        const EvidenceIndex& index) {
+  Question question{.card = *series.card,
+                    .params_b = params_b,
+                    .precision = curve.precision,
+                    .engine = curve.engine,
+                    .stack = curve.stack_id,
+                    .batch_size = curve.batch_size};
+  const Row& any = series.rows[0];
+  const Band& band = any.setting.band;
+  if (band.prompt != 0) question.prompt_tokens = any.seen->conditions.prompt_tokens.value();
+  if (band.output != 0) question.tokens = any.seen->conditions.tokens.value();
+  question.cards = band.cards;
+  return predict(Inquiry(std::move(question), index, SameSize::is_another_model));
+}
+
+void add_interval(Crossover& crossover, const Series& series, const EvidenceIndex& index) {
   if (!crossover.threshold_b) return;
   const double threshold = *crossover.threshold_b;
-  Setting setting{
-      .card = series.card,
-      .stack_id = series.stack_id,
-      .precision = crossover.precision,
-      .batch_size = crossover.batch_size,
-      .own = std::ranges::any_of(series.rows, [](const Row& row) { return row.setting.own; })};
-  // Steps away from the threshold, down if `sign` is 1, until the change surely has that sign.
+  // Moves away from the threshold in steps of 1%, down if `sign` is 1, until the change surely has
+  // that sign. The prediction is smooth, so it takes long strides first and then halves them.
   const auto reach = [&](double sign, double limit) {
-    const double factor = std::pow(1.01, -sign);
-    double size = threshold;
-    while (sign * ((size *= factor) - limit) > 0) {
-      setting.model = {.params_b = size, .active_b = size, .layers = typical_layers(size)};
-      const LogEstimate estimate = regime.estimate(setting);
-      if (sign * estimate.mean > estimate.half_width) return size;
+    const auto size_at = [&](int step) { return threshold * std::pow(1.01, -sign * step); };
+    const auto is_within = [&](int step) { return sign * (size_at(step) - limit) > 0; };
+    const auto is_unsure = [&](int step) {
+      return is_within(step) &&
+             verdict_of(
+                 predict_on_curve(crossover, series, size_at(step), index).confidence_interval) !=
+                 (sign > 0 ? EnergyVerdict::costs : EnergyVerdict::saves);
+    };
+    int unsure = 0;
+    for (int stride = kLongestStride; stride > 0; stride /= 2) {
+      while (is_unsure(unsure + stride)) unsure += stride;
     }
-    return limit;
+    return is_within(unsure + 1) ? size_at(unsure + 1) : limit;
   };
   crossover.interval = {reach(1, crossover.points.front().params_b),
                         reach(-1, crossover.points.back().params_b)};

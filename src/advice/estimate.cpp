@@ -5,10 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advice/crossover.hpp"
-#include "advice/modelled.hpp"
-#include "record/stack_id.hpp"
-
 namespace ecocompute {
 namespace {
 
@@ -24,19 +20,6 @@ double to_percent(double log_ratio) { return percent_change(std::exp(log_ratio))
 void widen(Interval& interval, double middle, double half_width) {
   interval = {std::min(interval.low, middle - half_width),
               std::max(interval.high, middle + half_width)};
-}
-
-/// The one stack whose measurements answer for this size. Several are never averaged.
-const StackView* answering_stack(const Question& question, const Scope& scope) {
-  if (question.card.id.empty()) return nullptr;
-  const StackView* found = nullptr;
-  for (const StackView& view : scope.stacks) {
-    if (!view.spans_size || (!scope.stack_id.empty() && view.series->stack_id != scope.stack_id))
-      continue;
-    if (found != nullptr) return nullptr;
-    found = &view;
-  }
-  return found;
 }
 
 /// For one card, unless somebody ran that size on several of them.
@@ -70,20 +53,6 @@ void take_measured(Advice& advice, const Rows& rows) {
       mean([](const record::Measurement& row) { return row.comparison.baseline_tokens_per_s; })};
   advice.n = count_runs(rows);
   if (rows[0]->seen->comparison.baseline == "BF16") advice.question.baseline = "BF16";
-}
-
-std::optional<double> crossover_of(const Question& question, const Scope& scope) {
-  if (question.card.id.empty() || question.facts.mixture_of_experts) return std::nullopt;
-  std::optional<double> largest;
-  for (const StackView& view : scope.stacks) {
-    if (!scope.stack_id.empty() && view.series->stack_id != scope.stack_id) continue;
-    const auto found = find_crossover(*view.series, question.precision, question.batch_size);
-    if (!found) continue;
-    if (found->shape == CurveShape::always_costs || found->shape == CurveShape::ends_in_cost)
-      return std::nullopt;
-    largest = std::max(largest, found->threshold_b);
-  }
-  return largest;
 }
 
 /// Those of the same model and machine that only their conditions keep from a measured answer.
@@ -159,10 +128,15 @@ double workload_shift(const Question& question, const Scope& scope, const Modell
   return modelled.log_ratio() - Modelled(usual, scope.stack_id, predictor).log_ratio();
 }
 
-/// From the comparisons of the scope's regime. Physics gives what they lack.
-void add_paired(Advice& advice, const Scope& scope, const StackView* answering,
-                const Modelled& modelled, const physics::Predictor& predictor) {
+}  // namespace
+
+void answer_from_comparisons(const Inquiry& inquiry, Basis basis, Advice& advice) {
   const Question& question = advice.question;
+  const Scope& scope = inquiry.scope;
+  const StackView* answering = inquiry.stack;
+  const Modelled& modelled = inquiry.modelled;
+  const physics::Predictor& predictor = inquiry.index.predictor();
+  advice.notes = scope.notes;
   const bool at_size = answering != nullptr && !answering->direct.empty();
   const double doubt = is_too_large(advice, scope) ? kDoubtIfTooLarge : 0;
   const bool any_stack = scope.stack_id.empty();
@@ -195,68 +169,19 @@ void add_paired(Advice& advice, const Scope& scope, const StackView* answering,
   }
   if (scope.other_workload) widen(interval, 0, kDoubtAtOtherWorkload);
 
-  advice.basis =
-      answering == nullptr || scope.other_workload ? Basis::predicted : Basis::interpolated;
+  advice.basis = basis;
   advice.delta_percent = to_percent(estimate.mean);
   advice.confidence_interval = {to_percent(interval.low), to_percent(interval.high)};
-  if (!scope.other_workload) advice.crossover_threshold_b = crossover_of(question, scope);
-  if (at_size && !scope.other_workload) {
-    advice.basis = Basis::measured;
-    take_measured(advice, answering->direct);
-  }
+  if (basis == Basis::measured) take_measured(advice, answering->direct);
   const bool other_stack = answering != nullptr && any_stack;
   modelled.complete(
       advice, other_stack ? Modelled(question, answering->series->stack_id, predictor) : modelled);
   explain(advice, scope, answering);
 }
 
-/// Whether rows on the asked card and stack say more than physics can.
-bool was_measured_here(const Question& question, const Scope& scope, const StackView* answering) {
-  if (answering == nullptr || scope.other_workload) return false;
-  if (answering->direct.empty()) return answering->nearest[0]->setting.own;
-  const record::Measurement& row = *answering->direct[0]->seen;
-  const auto limit =
-      row.conditions.power_limit_w ? row.conditions.power_limit_w : question.card.rated_watts;
-  if (question.power_limit_w && limit && size_distance(*question.power_limit_w, *limit) > 0.1)
-    return row.own() && !row.conditions.power_limit_w;
-  // Published figures of a kernel that nobody runs any more answer only for their stack.
-  return row.own() || !scope.stack_id.empty() || record::weight_under(row.flags) > 0.1;
-}
-
-bool has_own_comparison(const Scope& scope) {
-  return std::ranges::any_of(scope.stacks, [](const StackView& view) {
-    return !view.nearest.empty() && view.nearest[0]->setting.own;
-  });
-}
-
-/// The newest that answers a question under arrivals or against a narrow baseline; the user's own
-/// before others', and of the asked model before others of its size.
-const record::Measurement* comparison_as_asked(const Question& question,
-                                               const EvidenceIndex& index) {
-  const record::Measurement* best = nullptr;
-  std::tuple<bool, bool, std::string_view> best_rank;
-  for (const record::Measurement* row : index.comparisons()) {
-    const record::Conditions& of = row->conditions;
-    const std::string& baseline = row->comparison.baseline;
-    if (of.precision != question.precision || of.engine != question.engine ||
-        (is_16_bit(baseline) ? !is_16_bit(question.baseline) : baseline != question.baseline) ||
-        band_of(of) != band_of(question) || of.rate.has_value() != question.rate.has_value() ||
-        (of.rate ? size_distance(*of.rate, question.rate.value_or(0)) > 0.05
-                 : of.batch_size != question.batch_size) ||
-        !speaks_of_quantizing(*row) ||
-        size_distance(of.params_b.value_or(0), question.params_b) > 0.1 ||
-        (!question.stack.empty() && !names_stack(question.stack, of.stack_id, of.versions)) ||
-        card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
-      continue;
-    }
-    const std::tuple<bool, bool, std::string_view> rank{
-        row->own(), facts_from_name(of.model).key == question.facts.key, row->timestamp};
-    if (best == nullptr || rank >= best_rank) std::tie(best, best_rank) = std::pair(row, rank);
-  }
-  return best;
-}
-
-void add_as_asked(Advice& advice, const record::Measurement& row, const Modelled& modelled) {
+void answer_from_same_question(const Inquiry& inquiry, Advice& advice) {
+  const record::Measurement& row = *inquiry.same_question;
+  const Modelled& modelled = inquiry.modelled;
   const double log_ratio = std::log(energy_ratio(row));
   Interval interval{log_ratio, log_ratio};
   widen(interval, log_ratio, modelled.ratio_half_width());
@@ -270,57 +195,17 @@ void add_as_asked(Advice& advice, const record::Measurement& row, const Modelled
   advice.stack_id = row.conditions.stack_id;
   advice.quantized = {row.joules_per_token, row.tokens_per_s};
   advice.baseline = {row.baseline_joules_per_token(), row.comparison.baseline_tokens_per_s};
-  advice.evidence = {row};
   modelled.complete(advice, modelled);
 }
 
-}  // namespace
-
-void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index) {
-  const Question& question = advice.question;
-  const physics::Predictor& predictor = index.predictor();
-  const Modelled modelled(question, scope.regime != nullptr ? scope.stack_id : question.stack,
-                          predictor);
-  const bool pairs_apply = scope.regime != nullptr && question.is_batch_against_16_bits();
-  const StackView* answering = pairs_apply ? answering_stack(question, scope) : nullptr;
-  const bool measured_here = was_measured_here(question, scope, answering);
-  const record::Measurement* as_asked =
-      question.is_batch_against_16_bits() ? nullptr : comparison_as_asked(question, index);
-  // In transformers the libraries' versions decide, and only comparisons have those.
-  const bool by_physics =
-      modelled.prefers_physics() ||
-      (modelled.compares() && ((scope.regime != nullptr && !pairs_apply) ||
-                               (!has_own_comparison(scope) && predictor.has_own_speed(question))));
-
-  if (as_asked != nullptr) {
-    advice.notes.clear();
-    add_as_asked(advice, *as_asked, modelled);
-  } else if (const auto refusal = modelled.refusal(); refusal && !measured_here) {
-    advice.cannot_run = refusal;
-    advice.notes.clear();
-    return;
-  } else if (by_physics && !measured_here) {
-    advice.notes.clear();
-    modelled.answer(advice);
-    advice.measurements = predictor.nearest(question, false);
-    return;
-  } else if (pairs_apply) {
-    add_paired(advice, scope, answering, modelled, predictor);
-  } else {
-    modelled.answer_speed(advice);
-  }
-  if (advice.basis == Basis::predicted || advice.basis == Basis::interpolated)
-    advice.measurements = predictor.nearest(question, true);
-}
-
-void add_perplexity(Advice& advice, const Scope& scope, const EvidenceIndex& index) {
+void add_perplexity(const Inquiry& inquiry, Advice& advice) {
   const std::string base_name = model_base_name(advice.question.model);
   const auto rank = [](const Row& row) {
     return std::tie(row.setting.own, row.seen->comparison.perplexity_delta_percent);
   };
   const Row* worst = nullptr;
-  for (const Row& row : index.rows()) {
-    if (bears_on_quality(row, advice.question, scope, base_name) &&
+  for (const Row& row : inquiry.index.rows()) {
+    if (bears_on_quality(row, advice.question, inquiry.scope, base_name) &&
         (worst == nullptr || rank(row) > rank(*worst))) {
       worst = &row;
     }

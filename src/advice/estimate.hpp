@@ -1,16 +1,19 @@
-// The figures of an answer: measured where they were, from the model where they were not.
+// The figures that comparisons with a baseline give. predictors.cpp decides when they answer.
 #pragma once
 
 #include "advice/advice.hpp"
-#include "advice/scope.hpp"
+#include "advice/predictors.hpp"
 
 namespace ecocompute {
 
-/// Sets the basis, the delta with its interval, the absolute figures and the crossover.
-/// `advice` has its question and memory. The basis stays `none` where nothing can answer.
-void add_energy(Advice& advice, const Scope& scope, const EvidenceIndex& index);
+/// Answers from the comparisons in the inquiry's scope: with the mean of the rows at the asked size
+/// if there are any, and else with the ratio model. Physics gives the figures that they lack.
+void answer_from_comparisons(const Inquiry& inquiry, Basis basis, Advice& advice);
 
-/// The worst that was measured for the asked model on any card, or by the user if they did.
-void add_perplexity(Advice& advice, const Scope& scope, const EvidenceIndex& index);
+/// Answers with the row `inquiry.same_question`.
+void answer_from_same_question(const Inquiry& inquiry, Advice& advice);
+
+/// Adds the worst that was measured for the asked model on any card, or by the user if they did.
+void add_perplexity(const Inquiry& inquiry, Advice& advice);
 
 }  // namespace ecocompute

@@ -7,7 +7,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "advice/figures.hpp"
 #include "advice/regime.hpp"
 #include "evidence/evidence.hpp"
 #include "evidence/models.hpp"

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "evidence/quality_loss.hpp"
+
 namespace ecocompute {
 namespace {
 

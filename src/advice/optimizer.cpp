@@ -12,6 +12,7 @@
 #include "advice/long_context.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "evidence/quality_loss.hpp"
 
 namespace ecocompute {
 namespace {

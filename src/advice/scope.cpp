@@ -149,8 +149,9 @@ Rows rows_at(const Rows& curve, double params_b) {
 }
 
 StackView view_of(const Series& series, const Rows& curve, const ModelShape& model,
-                  const Question& question) {
-  StackView view{.series = &series, .nearest = rows_at(curve, model.params_b)};
+                  const Question& question, SameSize same_size) {
+  StackView view{.series = &series};
+  if (same_size == SameSize::stands_in) view.nearest = rows_at(curve, model.params_b);
   view.direct = comparable_rows(view.nearest, model.key, question.prompt_tokens, question.tokens);
   const auto above = std::ranges::lower_bound(
       curve, model.params_b, {}, [](const Row* row) { return row->setting.model.params_b; });
@@ -241,7 +242,7 @@ void settle_engine(Question& question, const EvidenceIndex& index) {
   }
 }
 
-Scope scope_of(const Question& question, const EvidenceIndex& index) {
+Scope scope_of(const Question& question, const EvidenceIndex& index, SameSize same_size) {
   Scope scope;
   choose_regime(question, index, scope);
   if (scope.regime == nullptr) return scope;
@@ -262,9 +263,11 @@ Scope scope_of(const Question& question, const EvidenceIndex& index) {
       on_card, [&](const Series* series) { return series->stack_id == scope.stack_id; });
   for (const Series* series : on_card) {
     const Rows curve = curve_of(*series, question.precision, question.batch_size);
-    if (!curve.empty()) scope.stacks.push_back(view_of(*series, curve, scope.model, question));
+    if (!curve.empty())
+      scope.stacks.push_back(view_of(*series, curve, scope.model, question, same_size));
   }
-  if (scope.model.key.empty()) scope.stand_in = find_stand_in(regime, scope);
+  if (scope.model.key.empty() && same_size == SameSize::stands_in)
+    scope.stand_in = find_stand_in(regime, scope);
   if (scope.stand_in != nullptr) scope.model = scope.stand_in->setting.model;
   return scope;
 }

@@ -20,6 +20,10 @@ struct StackView {
   bool spans_size = false;
 };
 
+/// Whether rows of the asked size may stand for the asked model. A curve over sizes is drawn for
+/// models that nobody measured, or else it would jump at each measured size.
+enum class SameSize { stands_in, is_another_model };
+
 struct Scope {
   /// Null where nothing like it was measured.
   const Regime* regime = nullptr;
@@ -47,7 +51,7 @@ bool is_asked_card(const Card& asked, const Card& card);
 void settle_engine(Question& question, const EvidenceIndex& index);
 
 /// For a settled question, which must outlive the result.
-Scope scope_of(const Question& question, const EvidenceIndex& index);
+Scope scope_of(const Question& question, const EvidenceIndex& index, SameSize same_size);
 
 /// The rows to show beside the answer, in the order to show them.
 Rows rows_to_show(const Question& question, const Scope& scope);

@@ -60,15 +60,14 @@ std::optional<Question> question_of(const DropInSettings& settings, const Card& 
                   .model = settings.model_name,
                   .facts = facts,
                   .params_b = *size,
-                  // FP16 is estimated as NF4's baseline, which was measured most.
-                  .precision = settings.precision == kFp16 ? "NF4" : settings.precision,
+                  .precision = settings.precision,
                   .engine = "transformers",
                   .batch_size = settings.batch_size};
 }
 
 /// Whether this card was measured at this precision and batch, at sizes on both sides of the asked
 /// one.
-bool within_measured_range(const Advice& advice) {
+bool brackets_size(const Advice& advice) {
   if (advice.basis != Basis::predicted) return true;
   const Question& question = advice.question;
   Interval sizes{HUGE_VAL, 0};
@@ -84,6 +83,14 @@ bool within_measured_range(const Advice& advice) {
   return sizes.low <= question.params_b && question.params_b <= sizes.high;
 }
 
+/// FP16 is measured only as a baseline, so its sizes are those of NF4, which was measured most.
+bool within_measured_range(const Advice& advice, const Advisor& advisor) {
+  Question question = advice.question;
+  if (advice.basis != Basis::predicted || question.precision != kFp16) return brackets_size(advice);
+  question.precision = "NF4";
+  return brackets_size(advisor.advise(question));
+}
+
 Json unavailable_results(const std::string& reason) {
   return {{"basis", "unavailable"},
           {"energy_per_token_mj", nullptr},
@@ -93,13 +100,18 @@ Json unavailable_results(const std::string& reason) {
 }
 
 Json estimated_results(const Advice& advice, const DropInSettings& settings,
-                       const std::string& remark) {
-  const auto& baseline = advice.baseline.joules_per_token;
+                       const std::string& remark, const Advisor& advisor) {
   const bool is_baseline = settings.precision == kFp16;
-  const auto& own = is_baseline ? baseline : advice.quantized.joules_per_token;
-  if (!own || !baseline || !advice.delta_percent)
+  // Advice at a long context has allowed for it only if it compares two precisions.
+  const auto own = is_baseline ? at_context(advice.quantized, advice.baseline, advice.question,
+                                            settings.context_length)
+                                     .joules_per_token
+                               : advice.quantized.joules_per_token;
+  const auto baseline = is_baseline ? own : advice.baseline.joules_per_token;
+  if (!own || !baseline || !(is_baseline || advice.delta_percent))
     return unavailable_results(fmt::to_string(fmt::join(advice.notes, " ")));
-  const bool within = settings.context_length <= kShortContext && within_measured_range(advice);
+  const bool within =
+      settings.context_length <= kShortContext && within_measured_range(advice, advisor);
   return {{"basis", within ? "interpolated" : "extrapolated"},
           {"energy_per_token_mj", rounded(own->millijoules(), 2)},
           {"fp16_energy_per_token_mj", rounded(baseline->millijoules(), 2)},
@@ -164,7 +176,7 @@ Json estimated_report(const DropInSettings& settings, const std::optional<Device
     return report;
   }
   const Advice advice = at_context(advisor.advise(*question), settings.context_length);
-  report["results"] = estimated_results(advice, settings, remark);
+  report["results"] = estimated_results(advice, settings, remark, advisor);
   if (settings.precision == kFp16) return report;
   // The interval and the rows behind it. Advice's own basis is left out: it may say "measured".
   const Json whole = advice_to_json(advice);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "record/measurement.hpp"
@@ -14,6 +15,15 @@ namespace ecocompute {
 inline bool is_curated(const record::Measurement& row) {
   return !row.own() && row.source.coverage == record::Coverage::separate;
 }
+
+/// What a format did to the quality of other models, from the least loss to the greatest.
+struct QualityLoss {
+  /// "perplexity_percent" for a rise in perplexity, or "mmlu_points" for a fall in that score.
+  std::string metric;
+  double low = 0;
+  double high = 0;
+  int models = 0;
+};
 
 struct Evidence {
   /// The oldest come first, since their order tells which of two undated rows is the newer.

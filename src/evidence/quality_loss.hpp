@@ -5,15 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace ecocompute {
+#include "evidence/evidence.hpp"
 
-struct QualityLoss {
-  /// "perplexity_percent" for a rise in perplexity, or "mmlu_points" for a fall in that score.
-  std::string metric;
-  double low = 0;
-  double high = 0;
-  int models = 0;
-};
+namespace ecocompute {
 
 /// By the metric that was taken on the most models. `precision` is in its canonical spelling.
 std::optional<QualityLoss> typical_quality_loss(std::string_view precision);

@@ -13,6 +13,7 @@
 #include "advice/next_step.hpp"
 #include "advice/wall_energy.hpp"
 #include "core/text.hpp"
+#include "evidence/quality_loss.hpp"
 #include "render/evidence_text.hpp"
 #include "render/table.hpp"
 #include "render/wall_text.hpp"

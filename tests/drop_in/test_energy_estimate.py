@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from support.evidence import advise
 from support.measuring import as_flags
 from support.paths import ROOT
 from support.program import read_json
@@ -88,6 +89,14 @@ def test_the_basis_of_an_estimate(drop_in, flags, arch, basis):
     report = drop_in.report(**flags)
     assert (report["system_under_test"]["gpu_arch"], report["results"]["basis"]) == (arch, basis)
     assert (report["results"]["energy_per_token_mj"] is None) == (basis == "unavailable")
+
+
+def test_an_estimate_at_16_bits_is_what_advise_says(drop_in, ecocompute):
+    # On this card NF4 was measured on two stacks, so its own baseline is only a prediction.
+    results = drop_in.report(gpu_arch="5090", model="acme/3B", precision="FP16")["results"]
+    advice = advise(ecocompute, gpu="5090", model="acme/3B", precision="FP16")
+    assert advice["basis"] == "measured"
+    assert results["energy_per_token_mj"] == pytest.approx(1e3 * advice["joules_per_token"], 1e-4)
 
 
 def test_a_dry_run_estimates_for_this_machines_card(drop_in, gpu, worker):

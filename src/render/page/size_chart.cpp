@@ -8,7 +8,6 @@
 
 #include "advice/crossover.hpp"
 #include "advice/direct.hpp"
-#include "advice/memory.hpp"
 #include "io/sharing.hpp"
 #include "render/page/comparison.hpp"
 #include "render/page/layout.hpp"
@@ -25,26 +24,26 @@ constexpr long kMostDetailedRows = 24;
 constexpr int kBandSteps = 24;
 constexpr double kPanelHeight = 232;
 
+struct BandPoint {
+  double params_b = 0;
+  double percent = 0;
+  Interval interval;
+};
+
 struct Panel {
-  const Regime* regime = nullptr;
   const Series* series = nullptr;
   Rows rows;
   Crossover curve;
   /// Whether any of its rows is the user's, and whether one is from the page's own sessions.
   bool own = false;
   bool of_page = false;
+  std::vector<BandPoint> band;
 
   /// Panels that share their axes.
   std::string family() const { return dotted({curve.engine, curve.precision}); }
 };
 
 using Panels = std::vector<Panel>;
-
-struct BandPoint {
-  double params_b = 0;
-  double percent = 0;
-  Interval interval;
-};
 
 Panels all_panels(const EvidenceIndex& index) {
   Panels panels;
@@ -56,7 +55,7 @@ Panels all_panels(const EvidenceIndex& index) {
       for (const Row& row : series.rows)
         arms.emplace(row.setting.precision, row.setting.batch_size);
       for (const auto& [precision, batch_size] : arms) {
-        Panel panel{&regime, &series, curve_of(series, precision, batch_size),
+        Panel panel{&series, curve_of(series, precision, batch_size),
                     find_crossover(series, precision, batch_size).value()};
         panel.curve.engine = key.engine;
         panel.own =
@@ -79,22 +78,15 @@ void order_panels(Panels& panels) {
 }
 
 /// What advice predicts on this card and stack, as far as the weights fit the card.
-std::vector<BandPoint> band_of(const Panel& panel, const Axis& sizes) {
-  const Series& series = *panel.series;
-  Setting setting{
-      .card = series.card,
-      .stack_id = series.stack_id,
-      .precision = panel.curve.precision,
-      .batch_size = panel.curve.batch_size,
-      .own = std::ranges::any_of(series.rows, [](auto& row) { return row.setting.own; })};
-  const auto percent = [](double log_ratio) { return percent_change(std::exp(log_ratio)); };
+std::vector<BandPoint> predicted_band(const Panel& panel, const Axis& sizes,
+                                      const EvidenceIndex& index) {
   std::vector<BandPoint> band;
   for (int step = 0; step <= kBandSteps; ++step) {
     const double size = sizes.value_at(static_cast<double>(step) / kBandSteps);
-    if (memory_for(size, panel.curve.precision, *series.card).fits == false) break;
-    setting.model = shape_of({}, size, false);
-    const auto [mean, half_width] = panel.regime->estimate(setting);
-    band.push_back({size, percent(mean), {percent(mean - half_width), percent(mean + half_width)}});
+    const Advice advice = predict_on_curve(panel.curve, *panel.series, size, index);
+    if (advice.memory.fits == false) break;
+    if (advice.delta_percent && advice.confidence_interval)
+      band.push_back({size, *advice.delta_percent, *advice.confidence_interval});
   }
   return band;
 }
@@ -160,8 +152,7 @@ void draw_rows(Plot& plot, const Panel& panel, Key& key) {
 }
 
 Markup draw_panel(const Panel& panel, const Axis& sizes, const Axis& changes, Key& key) {
-  Crossover curve = panel.curve;
-  add_interval(curve, *panel.regime, *panel.series);
+  const Crossover& curve = panel.curve;
   if (curve.threshold_b) key.add_line("crossover", "crossover");
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
   const Caption caption{
@@ -169,14 +160,14 @@ Markup draw_panel(const Panel& panel, const Axis& sizes, const Axis& changes, Ke
       finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id};
   return figure(caption, Span::third, [&](double width) {
     Plot plot(width, kPanelHeight, sizes, changes);
-    draw_band(plot, band_of(panel, sizes));
+    draw_band(plot, panel.band);
     draw_crossover(plot, curve);
     draw_rows(plot, panel, key);
     return plot.finish();
   });
 }
 
-Markup draw_panels(Panels panels, MeasurementList& shown) {
+Markup draw_panels(Panels panels, const EvidenceIndex& index, MeasurementList& shown) {
   const std::size_t count = panels.size();
   panels.resize(std::min(count, kMostPanels));
   std::map<std::string, Extent> sizes;
@@ -184,15 +175,15 @@ Markup draw_panels(Panels panels, MeasurementList& shown) {
     for (const Row* row : panel.rows) sizes[panel.family()].add(row->setting.model.params_b);
   }
   std::map<std::string, Extent> changes;
-  for (const Panel& panel : panels) {
+  for (Panel& panel : panels) {
+    add_interval(panel.curve, *panel.series, index);
+    panel.band = predicted_band(panel, Axis::sizes(sizes[panel.family()]), index);
     Extent& extent = changes[panel.family()];
     for (const Row* row : panel.rows) {
       extent.add(row->seen->comparison.delta_percent.value());
       shown.push_back(row->seen);
     }
-    for (const BandPoint& point : band_of(panel, Axis::sizes(sizes[panel.family()]))) {
-      extent.add(point.interval);
-    }
+    for (const BandPoint& point : panel.band) extent.add(point.interval);
   }
   Key key;
   key.add_line("predicted", "predicted");
@@ -232,9 +223,9 @@ SizeSection sizes_of_all(const EvidenceIndex& index) {
   order_panels(curves);
   order_panels(lone_sizes);
   SizeSection result;
-  Markup content = draw_panels(curves, result.shown);
+  Markup content = draw_panels(curves, index, result.shown);
   content += folded(fmt::format("{} more, measured at one size", lone_sizes.size()),
-                    draw_panels(lone_sizes, result.shown));
+                    draw_panels(lone_sizes, index, result.shown));
   result.markup = size_section(content);
   return result;
 }
@@ -256,7 +247,7 @@ SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>
   });
   order_panels(panels);
   SizeSection result;
-  result.markup = size_section(draw_panels(panels, result.shown));
+  result.markup = size_section(draw_panels(panels, index, result.shown));
   return result;
 }
 

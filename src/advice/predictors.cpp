@@ -1,0 +1,286 @@
+#include "advice/predictors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "advice/crossover.hpp"
+#include "advice/estimate.hpp"
+#include "advice/memory.hpp"
+#include "record/stack_id.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr std::size_t kMostEvidenceShown = 40;
+
+// What an inquiry finds out.
+
+/// Settles what `question` leaves open, and finds the comparisons that bear on it.
+Scope settle_and_find_scope(Question& question, const EvidenceIndex& index, SameSize same_size) {
+  settle_engine(question, index);
+  if (physics::asked_layout(question).mixture()) question.facts.mixture_of_experts = true;
+  if (is_16_bit(question.precision)) {
+    question.baseline = question.precision;
+    return {};
+  }
+  Scope scope = scope_of(question, index, same_size);
+  question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
+  return scope;
+}
+
+/// The one stack whose measurements answer for this size. Several are never averaged.
+const StackView* answering_stack(const Question& question, const Scope& scope) {
+  if (question.card.id.empty()) return nullptr;
+  const StackView* found = nullptr;
+  for (const StackView& view : scope.stacks) {
+    if (!view.spans_size || (!scope.stack_id.empty() && view.series->stack_id != scope.stack_id))
+      continue;
+    if (found != nullptr) return nullptr;
+    found = &view;
+  }
+  return found;
+}
+
+/// The newest that answers a question under arrivals or against a narrow baseline; the user's own
+/// before others', and of the asked model before others of its size.
+const record::Measurement* comparison_as_asked(const Question& question,
+                                               const EvidenceIndex& index) {
+  const record::Measurement* best = nullptr;
+  std::tuple<bool, bool, std::string_view> best_rank;
+  for (const record::Measurement* row : index.comparisons()) {
+    const record::Conditions& of = row->conditions;
+    const std::string& baseline = row->comparison.baseline;
+    if (of.precision != question.precision || of.engine != question.engine ||
+        (is_16_bit(baseline) ? !is_16_bit(question.baseline) : baseline != question.baseline) ||
+        band_of(of) != band_of(question) || of.rate.has_value() != question.rate.has_value() ||
+        (of.rate ? size_distance(*of.rate, question.rate.value_or(0)) > 0.05
+                 : of.batch_size != question.batch_size) ||
+        !speaks_of_quantizing(*row) ||
+        size_distance(of.params_b.value_or(0), question.params_b) > 0.1 ||
+        (!question.stack.empty() && !names_stack(question.stack, of.stack_id, of.versions)) ||
+        card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
+      continue;
+    }
+    const std::tuple<bool, bool, std::string_view> rank{
+        row->own(), facts_from_name(of.model).key == question.facts.key, row->timestamp};
+    if (best == nullptr || rank >= best_rank) std::tie(best, best_rank) = std::pair(row, rank);
+  }
+  return best;
+}
+
+// When each predictor applies.
+
+bool is_unquantized(const Inquiry& inquiry) { return is_16_bit(inquiry.question.precision); }
+
+bool has_same_question(const Inquiry& inquiry) { return inquiry.same_question != nullptr; }
+
+bool has_comparisons(const Inquiry& inquiry) {
+  return inquiry.scope.regime != nullptr && inquiry.question.is_batch_against_16_bits();
+}
+
+bool is_within_measured_sizes(const Inquiry& inquiry) {
+  return inquiry.stack != nullptr && !inquiry.scope.other_workload;
+}
+
+bool is_measured_size(const Inquiry& inquiry) {
+  return is_within_measured_sizes(inquiry) && !inquiry.stack->direct.empty();
+}
+
+/// Whether the rows at the asked size say more than physics can.
+bool is_reliably_measured(const Inquiry& inquiry) {
+  if (!is_measured_size(inquiry)) return false;
+  const Question& question = inquiry.question;
+  const record::Measurement& row = *inquiry.stack->direct[0]->seen;
+  const auto& recorded = row.conditions.power_limit_w;
+  const auto limit = recorded ? recorded : question.card.rated_watts;
+  if (question.power_limit_w && limit && size_distance(*question.power_limit_w, *limit) > 0.1)
+    return row.own() && !recorded;
+  // Published figures of a kernel that nobody runs any more answer only for their stack.
+  return row.own() || !inquiry.scope.stack_id.empty() || record::weight_under(row.flags) > 0.1;
+}
+
+bool is_between_own_sizes(const Inquiry& inquiry) {
+  return is_within_measured_sizes(inquiry) && inquiry.stack->direct.empty() &&
+         inquiry.stack->nearest[0]->setting.own;
+}
+
+bool format_cannot_run(const Inquiry& inquiry) { return inquiry.modelled.refusal().has_value(); }
+
+bool has_own_comparison(const Scope& scope) {
+  return std::ranges::any_of(scope.stacks, [](const StackView& view) {
+    return !view.nearest.empty() && view.nearest[0]->setting.own;
+  });
+}
+
+/// In transformers the libraries' versions decide, and only comparisons have those. So there
+/// physics answers only what they cannot, or where the user has speeds and no comparison.
+bool physics_knows_best(const Inquiry& inquiry) {
+  if (inquiry.modelled.prefers_physics()) return true;
+  if (!inquiry.modelled.compares()) return false;
+  if (inquiry.scope.regime != nullptr && !has_comparisons(inquiry)) return true;
+  return !has_own_comparison(inquiry.scope) &&
+         inquiry.index.predictor().has_own_speed(inquiry.question);
+}
+
+bool always_applies(const Inquiry& /*inquiry*/) { return true; }
+
+// How each answers.
+
+/// The same question for each precision that was compared with 16 bits on the asked card, engine
+/// and batch. Returns the one with the surest answer, unless all are merely predicted.
+std::optional<Question> best_measured_comparison(const Inquiry& inquiry) {
+  Question one = inquiry.question;
+  std::set<std::string_view> compared;
+  for (const Row& row : inquiry.index.rows()) {
+    if (row.setting.batch_size == one.batch_size && row.setting.card->id == one.card.id &&
+        row.seen->conditions.engine == one.engine)
+      compared.insert(row.setting.precision);
+  }
+  std::optional<Question> best;
+  Basis best_basis = Basis::predicted;
+  for (const std::string_view precision : compared) {
+    one.precision = precision;
+    const Basis basis = predict(Inquiry(one, inquiry.index)).basis;
+    if (basis < best_basis) std::tie(best, best_basis) = std::pair(one, basis);
+  }
+  return best;
+}
+
+/// The figures at 16 bits are those of a comparison's baseline if one was measured, else physics'.
+void answer_unquantized(const Inquiry& inquiry, Advice& advice) {
+  if (const auto question = best_measured_comparison(inquiry)) {
+    const Inquiry quantized(*question, inquiry.index);
+    Advice compared = predict(quantized);
+    choose_predictor(quantized).add_evidence(quantized, compared);
+    advice.basis = compared.basis;
+    advice.n = compared.n;
+    advice.stack_id = compared.stack_id;
+    advice.quantized = compared.baseline;
+    advice.evidence = std::move(compared.evidence);
+  }
+  const Question& asked = inquiry.question;
+  Modelled(asked, advice.stack_id.empty() ? asked.stack : advice.stack_id,
+           inquiry.index.predictor())
+      .answer_alone(advice);
+}
+
+template <Basis basis>
+void answer_with_basis(const Inquiry& inquiry, Advice& advice) {
+  answer_from_comparisons(inquiry, basis, advice);
+}
+
+void answer_cannot_run(const Inquiry& inquiry, Advice& advice) {
+  advice.cannot_run = inquiry.modelled.refusal();
+}
+
+void answer_by_physics(const Inquiry& inquiry, Advice& advice) { inquiry.modelled.answer(advice); }
+
+void answer_speed_alone(const Inquiry& inquiry, Advice& advice) {
+  advice.notes = inquiry.scope.notes;
+  inquiry.modelled.answer_speed(advice);
+}
+
+// What each answer rests on.
+
+void show_comparisons(const Inquiry& inquiry, Advice& advice) {
+  const Question& question = inquiry.question;
+  Rows rows = rows_to_show(question, inquiry.scope);
+  if (!advice.measurements.empty() && question.engine != "transformers") {
+    // Physics answered, and learnt nothing from such a row.
+    std::erase_if(rows, [&](const Row* row) {
+      return row->setting.card->id != question.card.id &&
+             (row->weight < 0.1 || !is_curated(*row->seen) || row->setting.band.cards > 1);
+    });
+  }
+  const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
+  advice.evidence.reserve(shown);
+  for (std::size_t i = 0; i < shown; ++i) advice.evidence.push_back(*rows[i]->seen);
+  advice.evidence_left_out = rows.size() - shown;
+}
+
+void show_nothing(const Inquiry& /*inquiry*/, Advice& /*advice*/) {}
+
+void show_same_question(const Inquiry& inquiry, Advice& advice) {
+  advice.evidence = {*inquiry.same_question};
+}
+
+void show_nearest(const Inquiry& inquiry, Advice& advice) {
+  if (advice.basis == Basis::predicted)
+    advice.measurements = inquiry.index.predictor().nearest(inquiry.question, /*own_only=*/false);
+  if (!is_unquantized(inquiry)) show_comparisons(inquiry, advice);
+}
+
+void show_own_speeds(const Inquiry& inquiry, Advice& advice) {
+  if (advice.basis == Basis::predicted || advice.basis == Basis::interpolated)
+    advice.measurements = inquiry.index.predictor().nearest(inquiry.question, /*own_only=*/true);
+  show_comparisons(inquiry, advice);
+}
+
+/// The size above which all of the scope's stacks saved.
+std::optional<double> common_crossover(const Question& question, const Scope& scope) {
+  if (question.card.id.empty() || question.facts.mixture_of_experts) return std::nullopt;
+  std::optional<double> largest;
+  for (const StackView& view : scope.stacks) {
+    if (!scope.stack_id.empty() && view.series->stack_id != scope.stack_id) continue;
+    const auto found = find_crossover(*view.series, question.precision, question.batch_size);
+    if (!found) continue;
+    if (found->shape == CurveShape::always_costs || found->shape == CurveShape::ends_in_cost)
+      return std::nullopt;
+    largest = std::max(largest, found->threshold_b);
+  }
+  return largest;
+}
+
+void show_curve(const Inquiry& inquiry, Advice& advice) {
+  if (!inquiry.scope.other_workload)
+    advice.crossover_threshold_b = common_crossover(inquiry.question, inquiry.scope);
+  show_own_speeds(inquiry, advice);
+}
+
+/// The surest come first. A reliable measurement even overrules the belief that a format cannot
+/// run, whereas other people's doubted rows and the lines between their sizes give way to physics.
+constexpr auto kPredictors = std::to_array<Predictor>({
+    {"unquantized", is_unquantized, answer_unquantized, show_nearest},
+    {"measured as asked", has_same_question, answer_from_same_question, show_same_question},
+    {"measured", is_reliably_measured, answer_with_basis<Basis::measured>, show_curve},
+    {"between own sizes", is_between_own_sizes, answer_with_basis<Basis::interpolated>, show_curve},
+    {"cannot run", format_cannot_run, answer_cannot_run, show_nothing},
+    {"physics", physics_knows_best, answer_by_physics, show_nearest},
+    {"measured less reliably", is_measured_size, answer_with_basis<Basis::measured>, show_curve},
+    {"interpolated", is_within_measured_sizes, answer_with_basis<Basis::interpolated>, show_curve},
+    {"ratio model", has_comparisons, answer_with_basis<Basis::predicted>, show_curve},
+    {"speeds alone", always_applies, answer_speed_alone, show_own_speeds},
+});
+
+}  // namespace
+
+Inquiry::Inquiry(Question asked, const EvidenceIndex& evidence, SameSize same_size)
+    : index(evidence),
+      question(std::move(asked)),
+      scope(settle_and_find_scope(question, index, same_size)),
+      modelled(question, scope.regime != nullptr ? scope.stack_id : question.stack,
+               index.predictor()) {
+  if (has_comparisons(*this)) stack = answering_stack(question, scope);
+  if (!question.is_batch_against_16_bits() && !is_unquantized(*this))
+    same_question = comparison_as_asked(question, index);
+}
+
+const Predictor& choose_predictor(const Inquiry& inquiry) {
+  return *std::ranges::find_if(kPredictors,
+                               [&](const Predictor& each) { return each.applies(inquiry); });
+}
+
+Advice predict(const Inquiry& inquiry) {
+  const Question& question = inquiry.question;
+  Advice advice{.question = question,
+                .stack_id = inquiry.scope.stack_id,
+                .memory = memory_for(question, question.precision),
+                .baseline_memory = memory_for(question, question.baseline)};
+  choose_predictor(inquiry).answer(inquiry, advice);
+  return advice;
+}
+
+}  // namespace ecocompute
