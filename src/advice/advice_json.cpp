@@ -8,7 +8,6 @@
 #include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
 #include "advice/wall_energy.hpp"
-#include "io/clock.hpp"
 
 namespace ecocompute {
 namespace {
@@ -190,7 +189,7 @@ Json crossover_to_json(const Crossover& crossover) {
           {"points", std::move(points)}};
 }
 
-std::optional<FlatReport> flat_report_of(const Advice& advice) {
+std::optional<FlatReport> flat_report_of(const Advice& advice, const std::string& timestamp) {
   if (!advice.quantized.joules_per_token || !advice.delta_percent ||
       !is_16_bit(advice.question.baseline))
     return std::nullopt;
@@ -213,7 +212,7 @@ std::optional<FlatReport> flat_report_of(const Advice& advice) {
       .confidence_interval = rounded_out(advice.confidence_interval),
       .recommendation = advice.recommendation,
       .allow_quant = advice.allow_quant(),
-      .timestamp = utc_now(),
+      .timestamp = timestamp,
       .extra = {{"basis", name_of(advice.basis)},
                 {"advice", kAdviceFormat},
                 {"engine", question.engine},

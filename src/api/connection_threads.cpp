@@ -26,9 +26,11 @@ ConnectionThreads::ConnectionThreads(std::size_t most, std::function<bool(Connec
 
 ConnectionThreads::~ConnectionThreads() {
   stopping_ = true;
-  for (const Stopwatch waited; !entries_.empty() && waited.seconds() < kSecondsToFinish;) {
+  // The clients are at real sockets, so their time is the system's.
+  SystemClock clock;
+  for (const Stopwatch waited(clock); !entries_.empty() && waited.seconds() < kSecondsToFinish;) {
     for (Entry& entry : entries_) entry.connection->end_if_idle();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    clock.sleep(0.01);
     collect_finished();
   }
   for (Entry& entry : entries_) entry.connection->cut();

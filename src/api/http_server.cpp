@@ -16,7 +16,6 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/clock.hpp"
-#include "io/interrupt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -86,7 +85,7 @@ std::unique_ptr<Connection> accept_client(const Descriptor& listener, const Http
 
 }  // namespace
 
-void serve_http(const HttpOptions& options, const HttpHandler& handler,
+void serve_http(const HttpOptions& options, const HttpHandler& handler, const StopToken& stop,
                 const std::function<void(const std::string& origin)>& on_listening) {
   ConnectionThreads threads(options.most_connections, [&](Connection& connection) {
     return serve_request(connection, options, handler);
@@ -98,7 +97,7 @@ void serve_http(const HttpOptions& options, const HttpHandler& handler,
   const std::string host = contains(options.host, ":") ? "[" + options.host + "]" : options.host;
   on_listening(fmt::format("http://{}:{}", host, own.text().second));
 
-  while (!interrupted()) {
+  while (!stop.stop_requested()) {
     threads.collect_finished();
     if (auto client = accept_client(listener, options)) threads.add(std::move(client));
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/http.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -26,9 +27,9 @@ struct HttpOptions {
 /// Called on many threads. Its response may be cached only if it sets cache-control.
 using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
 
-/// Serves until interrupted(). `on_listening` gets the origin, such as "http://127.0.0.1:8000".
-/// Throws a usage error if the address cannot be bound.
-void serve_http(const HttpOptions& options, const HttpHandler& handler,
+/// Serves until `stop` is requested. `on_listening` gets the origin, such as
+/// "http://127.0.0.1:8000". Throws a usage error if the address cannot be bound.
+void serve_http(const HttpOptions& options, const HttpHandler& handler, const StopToken& stop,
                 const std::function<void(const std::string& origin)>& on_listening);
 
 }  // namespace ecocompute

@@ -14,7 +14,7 @@ class RateLimit {
  public:
   static constexpr int kWindowSeconds = 60;
 
-  explicit RateLimit(int most) : most_(most) {}
+  RateLimit(int most, const Clock& clock) : most_(most), window_(clock) {}
 
   int most() const { return most_; }
 
@@ -22,7 +22,7 @@ class RateLimit {
     const std::scoped_lock lock(mutex_);
     if (window_.seconds() >= kWindowSeconds) {
       counts_.clear();
-      window_ = {};
+      window_.restart();
     }
     return ++counts_[address] <= most_;
   }

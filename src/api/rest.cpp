@@ -169,10 +169,10 @@ class Routes {
 class Service {
  public:
   Service(const Advisor& advisor, const std::optional<Advisor>& published,
-          const RestOptions& options)
+          const RestOptions& options, const Clock& clock)
       : access_(options.access), all_(advisor) {
     if (published) published_.emplace(*published);
-    if (options.requests_per_minute) rate_limit_.emplace(*options.requests_per_minute);
+    if (options.requests_per_minute) rate_limit_.emplace(*options.requests_per_minute, clock);
   }
 
   HttpResponse answer(const HttpRequest& request) {
@@ -215,7 +215,7 @@ class Service {
 }  // namespace
 
 void serve_rest(const Advisor& advisor, const std::optional<Advisor>& published,
-                RestOptions options,
+                RestOptions options, const Env& env,
                 const std::function<void(const std::string& origin)>& on_listening) {
   options.http.most_body_bytes = kMostReportBytes;
   options.http.headers = {{"access-control-allow-methods", "GET, POST, OPTIONS"},
@@ -223,10 +223,10 @@ void serve_rest(const Advisor& advisor, const std::optional<Advisor>& published,
                           {"access-control-max-age", "86400"},
                           {"x-content-type-options", "nosniff"},
                           {"referrer-policy", "no-referrer"}};
-  Service service(advisor, published, options);
+  Service service(advisor, published, options, env.clock());
   serve_http(
       options.http, [&](const HttpRequest& request) { return service.answer(request); },
-      on_listening);
+      env.stop_token(), on_listening);
 }
 
 }  // namespace ecocompute

@@ -22,7 +22,7 @@ struct RestOptions {
 /// Like serve_http. If `advisor` has rows that are not for everyone, `published` answers those who
 /// may not read them.
 void serve_rest(const Advisor& advisor, const std::optional<Advisor>& published,
-                RestOptions options,
+                RestOptions options, const Env& env,
                 const std::function<void(const std::string& origin)>& on_listening);
 
 }  // namespace ecocompute

@@ -20,24 +20,25 @@ void print_ranking(const std::vector<Advice>& ranking, const std::string& format
   print(to_text(answers));
 }
 
-Json report_of(const Advice& advice) {
-  if (const auto report = flat_report_of(advice)) return flat_report_to_json(*report);
+Json report_of(const Advice& advice, const Env& env) {
+  if (const auto report = flat_report_of(advice, env.utc_now()))
+    return flat_report_to_json(*report);
   throw Error(ExitCode::answer_is_no,
               "a flat report needs an energy figure against 16 bits, and this answer has none",
               "Measure it: " + settling_command(advice).value_or("ecocompute measure"));
 }
 
-ExitCode run_advise(const Arguments& arguments, const Env& /*env*/) {
+ExitCode run_advise(const Arguments& arguments, const Env& env) {
   std::string format = arguments.text("format").value_or("text");
   if (format == "text" && arguments.has("json")) format = "json";
-  const Advisor advisor = advisor_from(arguments);
-  const Question question = local_question(arguments, advisor);
+  const Advisor advisor = advisor_from(arguments, env);
+  const Question question = local_question(arguments, advisor, env);
   if (question.precision.empty()) {
     print_ranking(advisor.rank(question), format);
   } else if (const Advice advice = advisor.advise(question); format == "text") {
     print(advice_text(advice));
   } else {
-    print(to_text(format == "json" ? advice_to_json(advice) : report_of(advice)));
+    print(to_text(format == "json" ? advice_to_json(advice) : report_of(advice, env)));
   }
   return ExitCode::done;
 }

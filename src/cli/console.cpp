@@ -55,8 +55,9 @@ void print_error(const Error& error) {
   write_to_stderr(printable(text));
 }
 
-ConsoleLog::ConsoleLog()
-    : terminal_(isatty(STDERR_FILENO) == 1 && Env::system().variable("TERM") != "dumb") {}
+ConsoleLog::ConsoleLog(const Env& env)
+    : terminal_(isatty(STDERR_FILENO) == 1 && env.variable("TERM") != "dumb"),
+      since_output_(env.clock()) {}
 
 void ConsoleLog::clear_status() {
   if (status_shown_) write_to_stderr("\r\033[K");
@@ -69,7 +70,7 @@ void ConsoleLog::note(const std::string& line) {
   clear_status();
   const std::scoped_lock lock(mutex_);
   write_to_stderr(as_message(line) + "\n");
-  since_output_ = {};
+  since_output_.restart();
 }
 
 void ConsoleLog::warn(const std::string& line) { note("warning: " + line); }
@@ -94,7 +95,7 @@ void ConsoleLog::log_statuses(const std::stop_token& stop) {
       !never.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
     if (status_.empty() || since_output_.seconds() < kSecondsBetweenLoggedStatuses) continue;
     write_to_stderr(as_message("  " + status_) + "\n");
-    since_output_ = {};
+    since_output_.restart();
   }
 }
 

@@ -23,7 +23,7 @@ void print_error(const Error& error);
 /// On a terminal the status is one line, rewritten in place; in a log it is a line now and then.
 class ConsoleLog : public Log {
  public:
-  ConsoleLog();
+  explicit ConsoleLog(const Env& env);
   ConsoleLog(const ConsoleLog&) = delete;
   ConsoleLog& operator=(const ConsoleLog&) = delete;
   ~ConsoleLog() override { clear_status(); }
@@ -46,7 +46,5 @@ class ConsoleLog : public Log {
   Stopwatch since_output_;
   std::jthread status_logger_;
 };
-
-using ConsoleProgress = ConsoleLog;
 
 }  // namespace ecocompute

@@ -8,8 +8,8 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_crossover(const Arguments& arguments, const Env& /*env*/) {
-  const Advisor advisor = advisor_from(arguments);
+ExitCode run_crossover(const Arguments& arguments, const Env& env) {
+  const Advisor advisor = advisor_from(arguments, env);
   const std::vector<Crossover> crossovers = advisor.crossovers(setup_from(arguments, advisor));
   Json entries = Json::array();
   for (const Crossover& crossover : crossovers) entries.push_back(crossover_to_json(crossover));

@@ -8,12 +8,12 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_gate(const Arguments& arguments, const Env& /*env*/) {
+ExitCode run_gate(const Arguments& arguments, const Env& env) {
   if (!arguments.has("precision")) {
     throw usage_error("gate needs a --precision", "`ecocompute advise` ranks them all.");
   }
-  const Advisor advisor = advisor_from(arguments);
-  const Question question = local_question(arguments, advisor);
+  const Advisor advisor = advisor_from(arguments, env);
+  const Question question = local_question(arguments, advisor, env);
   if (is_16_bit(question.precision)) {
     throw usage_error(
         question.precision + " is not quantized; it is what the others are compared with",

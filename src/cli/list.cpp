@@ -27,7 +27,8 @@ using record::Measurement;
 using Taker = std::function<void(const Measurement&)>;
 
 /// A filter may name any card, engine or precision that a row has.
-Question filter_from(const Arguments& arguments, const Evidence& published, bool with_store) {
+Question filter_from(const Arguments& arguments, const Evidence& published, bool with_store,
+                     const Env& env) {
   // Advice refuses FP32, which here is one like any other.
   Arguments setup;
   bool filtered = false;
@@ -41,14 +42,14 @@ Question filter_from(const Arguments& arguments, const Evidence& published, bool
   if (!filtered) return {};
   Evidence known = published;
   if (with_store)
-    std::ranges::move(stored_setups(default_store_path()), std::back_inserter(known.measurements));
+    std::ranges::move(stored_setups(env.store_path()), std::back_inserter(known.measurements));
   Question filter = setup_from(setup, Advisor::from(std::move(known)));
   if (unquantized) filter.precision = precision;
   return filter;
 }
 
 /// Throws for a filter or a store at fault before it hands over any row.
-void for_each_chosen(const Arguments& arguments, const Taker& take) {
+void for_each_chosen(const Arguments& arguments, const Env& env, const Taker& take) {
   const auto tables = arguments.text("evidence");
   Evidence published = tables ? gather_evidence(*tables) : with_bundled();
   if (!arguments.has("all") || arguments.has("mine")) {
@@ -56,7 +57,7 @@ void for_each_chosen(const Arguments& arguments, const Taker& take) {
   } else if (published.bundled) {
     std::ranges::move(bundled_measurements(), std::back_inserter(published.measurements));
   }
-  const Question filter = filter_from(arguments, published, !tables);
+  const Question filter = filter_from(arguments, published, !tables, env);
   const std::string model = model_base_name(arguments.text("model").value_or(""));
   NameCache names;
   const auto take_if_chosen = [&](const Measurement& row) {
@@ -78,7 +79,7 @@ void for_each_chosen(const Arguments& arguments, const Taker& take) {
     std::ranges::for_each(published.measurements, take_if_chosen);
   };
   if (!tables) {
-    for_each_stored(default_store_path(), [&](const Measurement& row) {
+    for_each_stored(env.store_path(), [&](const Measurement& row) {
       begin();
       take_if_chosen(row);
     });
@@ -99,7 +100,7 @@ class ArrayPrinter {
   std::size_t count_ = 0;
 };
 
-void list_flat(const Arguments& arguments) {
+void list_flat(const Arguments& arguments, const Env& env) {
   const auto out = arguments.text("out");
   if (out && fs::exists(*out) && !(fs::is_directory(*out) && fs::is_empty(*out))) {
     throw usage_error(*out + " is not an empty folder",
@@ -109,7 +110,7 @@ void list_flat(const Arguments& arguments) {
   ArrayPrinter array;
   std::size_t written = 0;
   std::size_t skipped = 0;
-  for_each_chosen(arguments, [&](const Measurement& row) {
+  for_each_chosen(arguments, env, [&](const Measurement& row) {
     if (!row.compares_energy()) {
       ++skipped;
       return;
@@ -121,10 +122,9 @@ void list_flat(const Arguments& arguments) {
     if (printed) array.add(report);
   });
   if (printed) array.finish();
-  ConsoleProgress console;
-  if (out) console.note(fmt::format("Wrote {} reports into {}", written, *out));
+  if (out) env.note(fmt::format("Wrote {} reports into {}", written, *out));
   if (skipped > 0) {
-    console.note(
+    env.note(
         fmt::format("note: skipped {} of the rows, as a flat report needs an energy and a "
                     "baseline; --format csv "
                     "holds them all",
@@ -132,7 +132,7 @@ void list_flat(const Arguments& arguments) {
   }
 }
 
-ExitCode run_list(const Arguments& arguments) {
+ExitCode run_list(const Arguments& arguments, const Env& env) {
   const std::string format =
       arguments.text("format").value_or(arguments.has("json") ? "json" : "text");
   if (arguments.has("json") && (format == "text" || format == "csv"))
@@ -142,23 +142,23 @@ ExitCode run_list(const Arguments& arguments) {
     throw usage_error("--out is for --format flat", "Redirect the other formats.");
 
   if (flat) {
-    list_flat(arguments);
+    list_flat(arguments, env);
   } else if (format == "json") {
     ArrayPrinter array;
-    for_each_chosen(arguments, [&](const Measurement& row) { array.add(listed_json(row)); });
+    for_each_chosen(arguments, env, [&](const Measurement& row) { array.add(listed_json(row)); });
     array.finish();
   } else if (format == "csv") {
     std::string header = listed_csv_header();
-    for_each_chosen(arguments, [&](const Measurement& row) {
+    for_each_chosen(arguments, env, [&](const Measurement& row) {
       print(std::exchange(header, {}) + listed_csv_line(row));
     });
     print(header);
   } else {
     ListingText listing;
-    for_each_chosen(arguments, [&](const Measurement& row) { print(listing.add(row)); });
+    for_each_chosen(arguments, env, [&](const Measurement& row) { print(listing.add(row)); });
     print(listing.finish());
     if (arguments.has("mine") && !arguments.has("all"))
-      ConsoleProgress().note("--all adds baselines, and rows with no baseline or no energy.");
+      env.note("--all adds baselines, and rows with no baseline or no energy.");
   }
   return ExitCode::done;
 }

@@ -35,8 +35,9 @@ void stop_with_parent() {
 ExitCode dispatch(int argc, const char* const* argv) {
   occupy_standard_streams();
   stop_with_parent();
-  ConsoleLog console;
-  const Env env = Env::system().with_log(console);
+  const Env system = Env::system();
+  ConsoleLog console(system);
+  const Env env = system.with_log(console);
   try {
     const std::vector<Subcommand> commands = subcommands();
     const auto invocation = parse_command_line(commands, argc, argv);

@@ -16,8 +16,9 @@
 namespace ecocompute {
 namespace {
 
-fs::path fresh_results_folder() {
-  const std::string stem = "ecocompute-results/" + replace_all(utc_now().substr(0, 19), ":", "");
+fs::path fresh_results_folder(const Env& env) {
+  const std::string stem =
+      "ecocompute-results/" + replace_all(env.utc_now().substr(0, 19), ":", "");
   fs::path folder = stem;
   for (int number = 2; fs::exists(folder); ++number) folder = fmt::format("{}-{}", stem, number);
   return folder;
@@ -36,7 +37,7 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
     throw unreadable_input("there is no session to resume in " + *out,
                            "Check --out, or leave --resume out to start one.");
   }
-  const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(),
+  const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(env),
                              .resume = arguments.has("resume"),
                              .store = !arguments.has("no-store")};
   catch_interrupts(env.stop_token());

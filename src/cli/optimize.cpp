@@ -11,9 +11,9 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_optimize(const Arguments& arguments, const Env& /*env*/) {
-  const Advisor advisor = advisor_from(arguments);
-  const Search search = search_from(arguments, advisor, local_machine());
+ExitCode run_optimize(const Arguments& arguments, const Env& env) {
+  const Advisor advisor = advisor_from(arguments, env);
+  const Search search = search_from(arguments, advisor, local_machine(env));
   for (const std::string& precision : search.precisions) {
     // A misspelt name is a usage error here, where a route only notes it.
     Arguments one;

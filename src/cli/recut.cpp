@@ -53,7 +53,7 @@ ExitCode run_recut(const Arguments& arguments, const Env& env) {
   const RecutWindow window = chosen_window(arguments);
   fs::path source = arguments.operands[0];
   if (fs::is_directory(source)) source /= "energy.json";
-  Recut result = recut(source, window);
+  Recut result = recut(source, window, env);
   learn_secrets_of_session_above(source);
   result.report = shareable_document(std::move(result.report));
   const auto out = arguments.text("out");

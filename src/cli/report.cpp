@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/asking.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
-#include "evidence/evidence.hpp"
 #include "io/user_file.hpp"
 #include "render/page/page.hpp"
 #include "render/page/saved_sessions_page.hpp"
@@ -81,8 +81,7 @@ fs::path report_file(const Arguments& arguments, bool is_table) {
 
 std::string page_of(const Arguments& arguments, const std::vector<fs::path>& sessions,
                     const Env& env) {
-  const std::optional<fs::path> tables = arguments.text("evidence");
-  return sessions.empty() ? evidence_page(Advisor::from(gather_evidence(tables)))
+  return sessions.empty() ? evidence_page(advisor_from(arguments, env))
                           : sessions_page(sessions, env);
 }
 

@@ -38,20 +38,19 @@ std::optional<Advisor> without_stored_rows(const Advisor& advisor, const Argumen
   return Advisor::from(with_bundled());
 }
 
-ExitCode run_serve(const Arguments& arguments) {
+ExitCode run_serve(const Arguments& arguments, const Env& env) {
   const RestOptions options = rest_options_from(arguments);
   const std::string& host = options.http.host;
-  const Advisor advisor = advisor_from(arguments);
+  const Advisor advisor = advisor_from(arguments, env);
   const std::optional<Advisor> published = without_stored_rows(advisor, arguments);
-  catch_interrupts();
-  ConsoleProgress progress;
-  serve_rest(advisor, published, options, [&](const std::string& origin) {
+  catch_interrupts(env.stop_token());
+  serve_rest(advisor, published, options, env, [&](const std::string& origin) {
     if (!host.starts_with("127.") && host != "localhost" && host != "::1") {
-      progress.warn(
+      env.warn(
           "There is no authentication: whoever reaches this address can read your stored results.");
     }
     if (arguments.has("json")) print(to_line({{"url", origin}}));
-    progress.note("Serving on " + origin + " (Ctrl-C stops it)");
+    env.note("Serving on " + origin + " (Ctrl-C stops it)");
   });
   return ExitCode::done;
 }

@@ -24,12 +24,6 @@ struct Operands {
   std::vector<std::string> suggestions;
 };
 
-struct CommandBody : std::function<ExitCode(const Arguments&, const Env&)> {
-  using function::function;
-  CommandBody(ExitCode (*run)(const Arguments&))
-      : function([run](const Arguments& arguments, const Env&) { return run(arguments); }) {}
-};
-
 struct Subcommand {
   std::string name;
   std::string summary;
@@ -37,7 +31,7 @@ struct Subcommand {
   std::vector<Flag> flags;
   /// Shown under the flags in --help.
   std::string examples;
-  CommandBody run;
+  std::function<ExitCode(const Arguments&, const Env&)> run;
 };
 
 inline Flag json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }

@@ -46,7 +46,7 @@ SweepOptions sweep_options(const Arguments& arguments) {
 ExitCode run_sweep(const Arguments& arguments, const Env& env) {
   check_sweep_flags(arguments);
   const bool json = arguments.has("json");
-  Sweep sweep(read_sweep_plan(arguments.operands.at(0)), sweep_options(arguments), env);
+  Sweep sweep(read_sweep_plan(arguments.operands.at(0), env), sweep_options(arguments), env);
   if (arguments.has("dry-run")) {
     sweep.rehearse();
     print(json ? to_text(sweep_to_json(sweep, true)) : rehearsal_text(sweep));

@@ -43,7 +43,7 @@ ExitCode run_validate(const Arguments& arguments, const Env& env) {
   const bool json = arguments.has("json");
   print_batch(batch, arguments.operands.size() == 1 && !files[0].found, json, options.profile);
   if (bundle) {
-    const std::string text = bundle_text(write_bundle(batch, *bundle), *bundle);
+    const std::string text = bundle_text(write_bundle(batch, *bundle, env), *bundle);
     if (json) {
       env.note(text);
     } else {

@@ -6,7 +6,6 @@
 
 #include "core/load.hpp"
 #include "core/version.hpp"
-#include "io/clock.hpp"
 #include "io/sha256.hpp"
 #include "io/staged_folder.hpp"
 #include "report/energy_report.hpp"
@@ -188,9 +187,10 @@ class Recutter {
   Recut result_;
 };
 
-Json recut_block(const Json& source, const Json& derived, const RecutWindow& window) {
+Json recut_block(const Json& source, const Json& derived, const RecutWindow& window,
+                 const Env& env) {
   Json block{{"tool", std::string("ecocompute ") + kVersion},
-             {"created_utc", utc_now()},
+             {"created_utc", env.utc_now()},
              {"window", {{"from", window.from.text()}, {"to", window.to.text()}}},
              {"source_window", find(source, "measurement/window")},
              {"source_results", find(source, "results")}};
@@ -202,7 +202,7 @@ Json recut_block(const Json& source, const Json& derived, const RecutWindow& win
 
 }  // namespace
 
-Recut recut(const fs::path& report, const RecutWindow& window) {
+Recut recut(const fs::path& report, const RecutWindow& window, const Env& env) {
   const std::string origin = report.string();
   const std::string bytes = read_bytes(report, document_limits::kJsonBytes);
   const Document source = parse_document(bytes, origin, syntax_of(report));
@@ -228,7 +228,7 @@ Recut recut(const fs::path& report, const RecutWindow& window) {
   require_sound_traces(validation, origin);
 
   Recut result = Recutter(source.value, folder_of_report(report), window).run(*own, *tokens);
-  result.report["recut"] = recut_block(source.value, result.report, window);
+  result.report["recut"] = recut_block(source.value, result.report, window, env);
   result.report["provenance"]["derived_from"] = report.filename().string();
   result.report["provenance"]["derived_from_sha256"] = sha256(bytes);
   require_schema_valid(validate({.value = result.report}), "the re-cut of " + origin);

@@ -6,6 +6,7 @@
 
 #include "core/json.hpp"
 #include "derive/recut_window.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -19,7 +20,7 @@ struct Recut {
 /// Throws invalid_input if the report has no sound whole-run trace or was made under load, and a
 /// usage error for a window that leaves out part of the generation, whose tokens could then not be
 /// counted.
-Recut recut(const fs::path& report, const RecutWindow& window);
+Recut recut(const fs::path& report, const RecutWindow& window, const Env& env);
 
 /// Writes `out`/energy.json beside copies of its traces. Nothing is overwritten.
 void write_recut(const Recut& recut, const fs::path& source_report, const fs::path& out);

@@ -26,10 +26,10 @@ struct LocalCard {
 };
 
 /// A card whose driver is broken is still a card: only a dry run may go on without it.
-LocalCard find_local_card(bool dry_run) {
+LocalCard find_local_card(bool dry_run, const Env& env) {
   try {
-    if (const auto cards = visible_nvidia_cards(); !cards.empty()) return {cards[0], "nvml"};
-    if (const auto cards = amd_cards(); !cards.empty()) return {cards[0], "amdgpu"};
+    if (const auto cards = visible_nvidia_cards(env); !cards.empty()) return {cards[0], "nvml"};
+    if (const auto cards = amd_cards(env); !cards.empty()) return {cards[0], "amdgpu"};
   } catch (const Error&) {
     if (!dry_run) throw;
   }
@@ -47,7 +47,7 @@ FileLock claim_folder(const fs::path& folder) {
 }
 
 /// So that after a failure nobody takes the last run's report for this one's.
-void set_earlier_report_aside(const fs::path& folder, Progress& progress) {
+void set_earlier_report_aside(const fs::path& folder, const Env& env) {
   std::vector<fs::path> earlier;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
@@ -56,42 +56,43 @@ void set_earlier_report_aside(const fs::path& folder, Progress& progress) {
     if (is_trace || (is_report && holds_users_data(entry.path()))) earlier.push_back(entry.path());
   }
   if (earlier.empty()) return;
-  progress.note("The earlier report is now in " + move_to_superseded(folder, earlier).string());
+  env.note("The earlier report is now in " + move_to_superseded(folder, earlier).string());
 }
 
-void warn_of_other_card(const DropInSettings& settings, const Device& device, Progress& progress) {
+void warn_of_other_card(const DropInSettings& settings, const Device& device, const Env& env) {
   const auto named =
       settings.gpu_arch ? card_in(*settings.gpu_arch, Advisor::from({})) : std::nullopt;
   if (!named || named->arch == device.arch) return;
-  progress.warn(fmt::format("gpu_arch says {}, but the {} is {}; the report names the real card.",
-                            named->arch, device.name, device.arch));
+  env.warn(fmt::format("gpu_arch says {}, but the {} is {}; the report names the real card.",
+                       named->arch, device.name, device.arch));
 }
 
-Json make_report(const DropInSettings& settings, Progress& progress) {
-  const auto [device, sensor] = find_local_card(settings.dry_run);
+Json make_report(const DropInSettings& settings, const Env& env) {
+  const auto [device, sensor] = find_local_card(settings.dry_run, env);
   const auto estimate = [&, local = device] {
-    return estimated_report(settings, local, Advisor::from(gather_evidence()));
+    return estimated_report(settings, local, Advisor::from(with_bundled({}, env.store_path())),
+                            env);
   };
   if (settings.dry_run || !device) {
     if (!settings.dry_run)
-      progress.warn(
+      env.warn(
           "There is no GPU here, so this is an estimate. `ecocompute doctor` says what it looked "
           "for.");
     return estimate();
   }
-  warn_of_other_card(settings, *device, progress);
-  if (settings.prefetch) progress.note(drop_in_summary(estimate()));
-  return measured_report(settings, sensor, progress);
+  warn_of_other_card(settings, *device, env);
+  if (settings.prefetch) env.note(drop_in_summary(estimate()));
+  return measured_report(settings, sensor, env);
 }
 
 }  // namespace
 
-Json run_energy_estimate(const DropInSettings& settings, Progress& progress) {
-  for (const std::string& warning : settings.warnings) progress.warn(warning);
+Json run_energy_estimate(const DropInSettings& settings, const Env& env) {
+  for (const std::string& warning : settings.warnings) env.warn(warning);
   const fs::path& folder = settings.output_dir;
   const FileLock lock = claim_folder(folder);
-  set_earlier_report_aside(folder, progress);
-  Json report = shareable_document(make_report(settings, progress));
+  set_earlier_report_aside(folder, env);
+  Json report = shareable_document(make_report(settings, env));
   if (const auto link =
           settings.share_site ? share_link(report, *settings.share_site) : std::nullopt) {
     report["share_url"] = *link;

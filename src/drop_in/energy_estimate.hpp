@@ -4,8 +4,8 @@
 #include <string>
 
 #include "core/json.hpp"
-#include "core/progress.hpp"
 #include "drop_in/settings.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -14,7 +14,7 @@ inline constexpr const char* kDropInReportName = "energy.json";
 /// Measures if there is a card and no dry run is asked for, else estimates. Writes the report into
 /// the output folder and returns it. If a measurement fails it throws, and the folder has no
 /// report.
-Json run_energy_estimate(const DropInSettings& settings, Progress& progress);
+Json run_energy_estimate(const DropInSettings& settings, const Env& env);
 
 /// A report's result and where it comes from, in a line.
 std::string drop_in_summary(const Json& report);

@@ -12,7 +12,6 @@
 #include "core/precision.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
-#include "io/clock.hpp"
 #include "report/energy_report.hpp"
 
 namespace ecocompute {
@@ -121,13 +120,14 @@ Json estimated_results(const Advice& advice, const DropInSettings& settings,
                 remark)}};
 }
 
-Json report_frame(const DropInSettings& settings, const std::optional<Card>& card, bool has_card) {
+Json report_frame(const DropInSettings& settings, const std::optional<Card>& card, bool has_card,
+                  const Env& env) {
   return {
       {"schema_version", kEnergySchema},
       {"benchmark", "ecocompute-energy-methodology"},
       {"certified_benchmark_result", false},
       {"scenario", settings.batch_size == 1 ? "SingleStream" : "Offline"},
-      {"timestamp_utc", utc_now()},
+      {"timestamp_utc", env.utc_now()},
       {"system_under_test",
        {{"gpu", card && !card->name.empty() ? card->name : "unknown"},
         {"gpu_arch", card ? card->arch : "unknown"},
@@ -166,9 +166,9 @@ std::optional<Card> card_in(const std::string& gpu_arch, const Advisor& advisor)
 }
 
 Json estimated_report(const DropInSettings& settings, const std::optional<Device>& local,
-                      const Advisor& advisor) {
+                      const Advisor& advisor, const Env& env) {
   const auto [card, remark] = subject_of(settings, local, advisor);
-  Json report = report_frame(settings, card, local.has_value());
+  Json report = report_frame(settings, card, local.has_value(), env);
   const auto question = card ? question_of(settings, *card) : std::nullopt;
   if (!question) {
     report["results"] = unavailable_results(

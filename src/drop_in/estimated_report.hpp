@@ -7,6 +7,7 @@
 #include "core/device.hpp"
 #include "core/json.hpp"
 #include "drop_in/settings.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -16,6 +17,6 @@ std::optional<Card> card_in(const std::string& gpu_arch, const Advisor& advisor)
 /// `local` is this machine's card. Where the card or the size is unknown, or no evidence bears on
 /// them, the basis is "unavailable" and the note says why.
 Json estimated_report(const DropInSettings& settings, const std::optional<Device>& local,
-                      const Advisor& advisor);
+                      const Advisor& advisor, const Env& env);
 
 }  // namespace ecocompute

@@ -42,11 +42,11 @@ Arguments plan_arguments(const DropInSettings& settings, const std::string& sens
 
 /// Whatever stops a measurement is a failed measurement here: the settings were already checked.
 Session finished_session(const DropInSettings& settings, const std::string& sensor,
-                         const fs::path& folder, Progress& progress) {
+                         const fs::path& folder, const Env& env) {
   Session session;
   try {
     session = run_study(plan_arguments(settings, sensor),
-                        {.out = folder, .quality_window = settings.quality_seq_len}, progress);
+                        {.out = folder, .quality_window = settings.quality_seq_len}, env);
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
     throw measurement_failed(error.what(), error.remedy());
@@ -66,10 +66,9 @@ Session finished_session(const DropInSettings& settings, const std::string& sens
 
 }  // namespace
 
-Json measured_report(const DropInSettings& settings, const std::string& sensor,
-                     Progress& progress) {
+Json measured_report(const DropInSettings& settings, const std::string& sensor, const Env& env) {
   const fs::path folder = first_free_number(settings.output_dir / "sessions");
-  const Session session = finished_session(settings, sensor, folder, progress);
+  const Session session = finished_session(settings, sensor, folder, env);
   const auto run = std::ranges::find(session.runs, settings.precision, &Run::precision);
   const fs::path original = folder / run->energy_json.value();
   Json report = read_document(original);

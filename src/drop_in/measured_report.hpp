@@ -2,13 +2,13 @@
 #pragma once
 
 #include "core/json.hpp"
-#include "core/progress.hpp"
 #include "drop_in/settings.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
 /// The whole session is kept under OUTPUT_DIR/sessions/, and the traces that the report names are
 /// copied to OUTPUT_DIR. `sensor` is as for --sensor. Throws unless every run succeeded.
-Json measured_report(const DropInSettings& settings, const std::string& sensor, Progress& progress);
+Json measured_report(const DropInSettings& settings, const std::string& sensor, const Env& env);
 
 }  // namespace ecocompute

@@ -20,8 +20,9 @@ constexpr const char* kTokensPlaceholder = "{tokens}";
 class CommandRunner : public Runner {
  public:
   CommandRunner(const Plan& plan, std::string line, EnvironmentVariables environment,
-                LoadedModel model)
+                LoadedModel model, const Env& env)
       : plan_(plan),
+        env_(env),
         line_(std::move(line)),
         environment_(std::move(environment)),
         model_(std::move(model)) {}
@@ -32,7 +33,7 @@ class CommandRunner : public Runner {
     Command command =
         Command::shell(replace_all(line_, kTokensPlaceholder, std::to_string(tokens)));
     command.environment = environment_;
-    ChildProcess process(command);
+    ChildProcess process(command, env_);
     process.close_input();
     const bool ended = process.wait(plan_.timeout);
     last_words_ = process.last_words();
@@ -51,6 +52,7 @@ class CommandRunner : public Runner {
 
  private:
   const Plan& plan_;
+  Env env_;
   std::string line_;
   EnvironmentVariables environment_;
   LoadedModel model_;
@@ -100,22 +102,22 @@ PreparedArm CommandEngine::prepare(const Arm& arm) {
     throw usage_error(fmt::format("the command of {} has no {}", arm.label, kTokensPlaceholder),
                       "Put it where the number of tokens to generate goes.");
   }
-  progress().warn(
+  env().warn(
       "A command's tokens cannot be counted, so the figures hold only if it generates exactly "
       "{tokens} for each sequence. Make it ignore the end of text.");
   model_of_command(arm);  // refuses the wrong file before any run
   if (const auto file = named_gguf(prepared.model)) {
     const ModelSource weights = gguf_source(*file);
     // Hashing comes first, because it names a missing part of a split file.
-    prepared.sha256 = source_sha256(weights, progress());
+    prepared.sha256 = source_sha256(weights, env());
     prepared.file_bytes = source_bytes(weights);
   }
   return prepared;
 }
 
 std::unique_ptr<Runner> CommandEngine::start(const Arm& arm, const PreparedArm& prepared) {
-  return std::make_unique<CommandRunner>(plan(), prepared.model, environment(),
-                                         model_of_command(arm));
+  return std::make_unique<CommandRunner>(plan(), prepared.model, confinement(),
+                                         model_of_command(arm), env());
 }
 
 }  // namespace ecocompute

@@ -9,7 +9,7 @@ namespace ecocompute {
 
 class CommandEngine : public Engine {
  public:
-  CommandEngine(const Plan& plan, Progress& progress) : Engine(plan, progress) {}
+  CommandEngine(const Plan& plan, const Env& env) : Engine(plan, env) {}
 
   PreparedArm prepare(const Arm& arm) override;
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;

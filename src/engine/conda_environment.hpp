@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -24,7 +24,7 @@ struct CondaEnvironment {
 
   bool is_installed() const;
   /// Says its size first, and makes other processes wait. Throws measurement_failed.
-  void install(Progress& progress) const;
+  void install(const Env& env) const;
 };
 
 }  // namespace ecocompute

@@ -12,8 +12,8 @@ namespace ecocompute {
 namespace {
 
 /// Throws, with the cause, unless the hub answers or the cache holds the whole model.
-void require_obtainable(const std::string& hub_id, Progress& progress) {
-  HubRepository repository({.repository = hub_id}, progress);
+void require_obtainable(const std::string& hub_id, const Env& env) {
+  HubRepository repository({.repository = hub_id}, env);
   if (repository.online()) return;
   const auto files = checkpoint_files(repository.files());
   if (files.empty()) {
@@ -24,17 +24,17 @@ void require_obtainable(const std::string& hub_id, Progress& progress) {
 
 }  // namespace
 
-std::string default_model_of(const std::string& shape, Progress& progress) {
+std::string default_model_of(const std::string& shape, const Env& env) {
   std::string synthetic = std::string(kSyntheticPrefix) + shape;
   std::string hub_id = require_shape(synthetic).hub_id.value_or("");
   try {
-    require_obtainable(hub_id, progress);
+    require_obtainable(hub_id, env);
     return hub_id;
   } catch (const HubIsBusy&) {
     throw;
   } catch (const Error& error) {
     if (error.code() != ExitCode::unreadable_input) throw;
-    progress.warn(fmt::format(
+    env.warn(fmt::format(
         "Measuring {} in place of the default model: {}. Its random weights have that model's "
         "speed but no perplexity. Check the network, or give --model a model on this machine.",
         synthetic, error.what()));

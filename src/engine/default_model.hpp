@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
 /// The hub model that has this shape (data/shapes.json). If neither the hub nor its cache can
 /// supply it, warns and gives the synthetic one.
-std::string default_model_of(const std::string& shape, Progress& progress);
+std::string default_model_of(const std::string& shape, const Env& env);
 
 }  // namespace ecocompute

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "core/plan.hpp"
-#include "core/progress.hpp"
 #include "core/session.hpp"
 #include "core/stack.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -95,7 +95,7 @@ class Engine {
 
   /// Variables for every process started from now on; they confine it to the metered cards.
   void confine(EnvironmentVariables variables, SensorInfo sensor) {
-    environment_ = std::move(variables);
+    confinement_ = std::move(variables);
     sensor_ = std::move(sensor);
   }
 
@@ -104,7 +104,7 @@ class Engine {
 
   /// For an engine that runs some of `whole`'s arms: takes its cards and its baseline.
   void follow(const Engine& whole) {
-    confine(whole.environment_, whole.sensor_);
+    confine(whole.confinement_, whole.sensor_);
     default_card_ = whole.default_card_;
     whole_plan_ = &whole.plan_;
   }
@@ -120,14 +120,14 @@ class Engine {
   virtual bool loads_inside_window() const { return false; }
 
  protected:
-  /// Both must outlive the engine. The plan's model and workload are final only from prepare() on.
-  Engine(const Plan& plan, Progress& progress) : plan_(plan), progress_(progress) {}
+  /// The plan must outlive the engine. Its model and workload are final only from prepare() on.
+  Engine(const Plan& plan, const Env& env) : plan_(plan), env_(env) {}
 
   const Plan& plan() const { return plan_; }
   /// The session's, which another engine may run.
   const Arm& baseline() const { return whole_plan_->baseline(); }
-  Progress& progress() const { return progress_; }
-  const EnvironmentVariables& environment() const { return environment_; }
+  const Env& env() const { return env_; }
+  const EnvironmentVariables& confinement() const { return confinement_; }
   /// During describe(), the cards that will be metered if the engine can use them.
   const SensorInfo& sensor() const { return sensor_; }
   /// The cards that the engine is meant to use, metered or not. RAPL hides them all.
@@ -138,8 +138,8 @@ class Engine {
  private:
   const Plan& plan_;
   const Plan* whole_plan_ = &plan_;
-  Progress& progress_;
-  EnvironmentVariables environment_;
+  Env env_;
+  EnvironmentVariables confinement_;
   SensorInfo sensor_;
   SensorInfo default_card_;
 };
@@ -150,6 +150,6 @@ inline constexpr const char* kPrompt =
     "kitchen kettle, naming every machine and cable that it passes on the way. ";
 
 /// The engine that `plan.engine` names. Starts and installs nothing yet.
-std::unique_ptr<Engine> make_engine(const Plan& plan, Progress& progress);
+std::unique_ptr<Engine> make_engine(const Plan& plan, const Env& env);
 
 }  // namespace ecocompute

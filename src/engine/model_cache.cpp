@@ -9,8 +9,6 @@
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
 #include "io/file_lock.hpp"
-#include "io/interrupt.hpp"
-#include "io/paths.hpp"
 #include "io/sha256.hpp"
 
 namespace ecocompute {
@@ -73,47 +71,42 @@ class ScratchFolder {
 
 }  // namespace
 
-std::string remembered_sha256(const fs::path& path, Progress& progress) {
+std::string remembered_sha256(const fs::path& path, const Env& env) {
   const std::string identity = file_identity(path);
   const auto record = [&] {
-    return cache_folder() / "hashes" / (sha256(fs::canonical(path).string()) + ".json");
+    return env.cache_folder() / "hashes" / (sha256(fs::canonical(path).string()) + ".json");
   };
   std::optional<std::string> known;
   if_cache_allows([&] { known = recorded_hash(record(), identity); });
   if (known) return std::move(*known);
-  progress.status("Hashing " + printable(path.filename().string()));
-  Sha256 hasher;
-  stream_file(path, [&](std::string_view bytes) {
-    throw_if_interrupted();
-    hasher.add(bytes);
-  });
-  std::string hash = hasher.finish();
+  env.status("Hashing " + printable(path.filename().string()));
+  std::string hash = sha256_of_file(path, env.stop_token());
   if_cache_allows([&] { record_hash(record(), identity, hash); });
   return hash;
 }
 
-fs::path cached_model_file(const std::string& name, const std::string& recipe, Progress& progress,
+fs::path cached_model_file(const std::string& name, const std::string& recipe, const Env& env,
                            const std::function<void(const fs::path&)>& make) {
-  const fs::path folder = cache_folder() / "models" / sha256(recipe).substr(0, 16);
+  const fs::path folder = env.cache_folder() / "models" / sha256(recipe).substr(0, 16);
   fs::path path = folder / name;
   const fs::path record = folder / "made.json";
   const auto is_made = [&] {
     std::optional<std::string> made;
     if_cache_allows([&] { made = recorded_hash(record, recipe); });
-    return made && fs::exists(path) && remembered_sha256(path, progress) == *made;
+    return made && fs::exists(path) && remembered_sha256(path, env) == *made;
   };
   if (is_made()) return path;
   require_writable(folder, name, "ECOCOMPUTE_HOME");
   const auto lock = FileLock::acquire(
-      folder / "lock", [&] { progress.note("Waiting for another process to make " + name); });
+      folder / "lock", env, [&] { env.note("Waiting for another process to make " + name); });
   if (is_made()) return path;
   if (fs::exists(path)) {
-    progress.note("The cached " + name + " has changed since it was made; making it again");
+    env.note("The cached " + name + " has changed since it was made; making it again");
   }
   const ScratchFolder scratch(folder / "scratch");
   make(scratch.path() / name);
   fs::rename(scratch.path() / name, path);
-  record_hash(record, recipe, remembered_sha256(path, progress));
+  record_hash(record, recipe, remembered_sha256(path, env));
   return path;
 }
 

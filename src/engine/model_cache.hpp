@@ -5,18 +5,18 @@
 #include <functional>
 #include <string>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
 
 /// A file's SHA-256, which is remembered for as long as the file stays untouched.
-std::string remembered_sha256(const fs::path& path, Progress& progress);
+std::string remembered_sha256(const fs::path& path, const Env& env);
 
 /// The cached file `name` of this `recipe`, a text that names all that its content depends on. If
 /// it is missing or changed, `make` writes it, to a path in a scratch folder. One process makes it
 /// while others wait.
-fs::path cached_model_file(const std::string& name, const std::string& recipe, Progress& progress,
+fs::path cached_model_file(const std::string& name, const std::string& recipe, const Env& env,
                            const std::function<void(const fs::path&)>& make);
 
 /// Throws, naming `purpose`, unless the disk that holds `folder` has room for `bytes` more.

@@ -14,80 +14,80 @@ namespace ecocompute {
 namespace {
 
 /// The one that was installed with us, or that the wheel was installed into.
-std::optional<fs::path> own_python() {
+std::optional<fs::path> own_python(const Env& env) {
   if (fs::path own = libexec_folder() / "python"; fs::exists(own)) return own;
-  if (const auto named = environment_variable("ECOCOMPUTE_BASE_PYTHON"))
-    return find_program(*named);
+  if (const auto named = env.variable("ECOCOMPUTE_BASE_PYTHON")) return env.find_program(*named);
   return std::nullopt;
 }
 
 /// The wheel has no room for uv, and cannot depend on it and still install offline.
-fs::path install_uv(const fs::path& python, Progress& progress) {
-  const fs::path folder = cache_folder() / "uv";
-  const auto lock = FileLock::acquire(folder.string() + ".lock", [] {});
+fs::path install_uv(const fs::path& python, const Env& env) {
+  const fs::path folder = env.cache_folder() / "uv";
+  const auto lock = FileLock::acquire(folder.string() + ".lock", env, [] {});
   fs::path uv = folder / "bin/uv";
   if (fs::exists(uv)) return uv;
   const Command pip{{python, "-m", "pip", "install", "--upgrade", "--target", folder, "uv"}, {}};
-  if (const auto failure = run_setup_step(pip, "Installing uv", progress)) {
+  if (const auto failure = run_setup_step(pip, "Installing uv", env)) {
     throw measurement_failed("cannot install uv, which installs Python packages: pip " + *failure,
                              "Check the network and any proxy, or put uv on PATH.");
   }
   return uv;
 }
 
-fs::path uv_program(Progress& progress) {
+fs::path uv_program(const Env& env) {
   if (fs::path own = libexec_folder() / "uv"; fs::exists(own)) return own;
-  if (auto found = find_program("uv")) return std::move(*found);
-  if (const auto python = own_python()) return install_uv(*python, progress);
+  if (auto found = env.find_program("uv")) return std::move(*found);
+  if (const auto python = own_python(env)) return install_uv(*python, env);
   throw measurement_failed("uv, which installs Python packages, is missing", "Put uv on PATH.");
 }
 
-std::string base_python(const PythonNeeds& needs) {
+std::string base_python(const PythonNeeds& needs, const Env& env) {
   if (needs.python_version) return *needs.python_version;
-  const auto own = own_python();
+  const auto own = own_python(env);
   return own ? fs::canonical(*own).string() : ">=3.10";
 }
 
 /// uv ignores pip's settings, which are where most people have named their mirror.
-std::optional<std::string> pip_index() {
-  if (auto index = environment_variable("PIP_INDEX_URL")) return index;
-  const auto python = own_python();
+std::optional<std::string> pip_index(const Env& env) {
+  if (auto index = env.variable("PIP_INDEX_URL")) return index;
+  const auto python = own_python(env);
   if (!python) return std::nullopt;
-  ChildProcess pip({{*python, "-m", "pip", "config", "get", "global.index-url"}, {}});
+  ChildProcess pip({{*python, "-m", "pip", "config", "get", "global.index-url"}, {}}, env);
   return pip.read_line(20);
 }
 
-std::map<std::string, std::string> uv_variables() {
-  if (environment_variable("UV_DEFAULT_INDEX") || environment_variable("UV_INDEX_URL")) return {};
-  const auto index = pip_index();
+std::map<std::string, std::string> uv_variables(const Env& env) {
+  if (env.variable("UV_DEFAULT_INDEX") || env.variable("UV_INDEX_URL")) return {};
+  const auto index = pip_index(env);
   if (!index) return {};
   return {{"UV_DEFAULT_INDEX", *index}};
 }
 
 }  // namespace
 
-fs::path python_environment(const PythonNeeds& needs, Progress& progress) {
+fs::path python_environment(const PythonNeeds& needs, const Env& env) {
   const std::string recipe = fmt::format("python{}\n{}\n", needs.python_version.value_or(""),
                                          fmt::join(needs.requirements, "\n"));
   const fs::path folder =
-      cache_folder() / "python" / (needs.name + "-" + sha256(recipe).substr(0, 12));
+      env.cache_folder() / "python" / (needs.name + "-" + sha256(recipe).substr(0, 12));
   fs::path python = folder / "bin/python";
   const fs::path finished = folder / "installed.txt";
   const std::string activity = "Installing the Python packages for " + needs.name;
-  const auto lock = FileLock::acquire(folder.string() + ".lock", [&] {
-    progress.note("Waiting for another process to install the packages for " + needs.name);
+  const auto lock = FileLock::acquire(folder.string() + ".lock", env, [&] {
+    env.note("Waiting for another process to install the packages for " + needs.name);
   });
   if (fs::exists(finished) && fs::exists(python)) return python;
 
-  const std::string uv = uv_program(progress);
-  progress.note(fmt::format("{} into {}; this happens once", activity, folder.string()));
+  const std::string uv = uv_program(env);
+  env.note(fmt::format("{} into {}; this happens once", activity, folder.string()));
   fs::remove_all(folder);
-  const Command create{{uv, "venv", "--no-project", "--python", base_python(needs), folder}, {}};
-  Command install{{uv, "pip", "install", "--python", python, "--"}, uv_variables()};
+  const Command create{{uv, "venv", "--no-project", "--python", base_python(needs, env), folder},
+                       {}};
+  Command install{{uv, "pip", "install", "--python", python, "--"}, uv_variables(env)};
   install.arguments.insert(install.arguments.end(), needs.requirements.begin(),
                            needs.requirements.end());
   for (const Command& step : {create, install}) {
-    if (const auto failure = run_setup_step(step, activity, progress)) {
+    if (const auto failure = run_setup_step(step, activity, env)) {
       throw measurement_failed(
           fmt::format("cannot install the packages for {}: uv {}", needs.name, *failure),
           "Check the network, any proxy and the free disk space.");

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -21,6 +21,6 @@ struct PythonNeeds {
 
 /// The environment's interpreter. Installs first if need be, from the index that uv or pip is set
 /// to, while other processes wait. Throws measurement_failed with the installer's last words.
-fs::path python_environment(const PythonNeeds& needs, Progress& progress);
+fs::path python_environment(const PythonNeeds& needs, const Env& env);
 
 }  // namespace ecocompute

@@ -4,14 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "core/progress.hpp"
 #include "io/child_process.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
 /// Runs it to its end, showing `activity` and the time so far. Returns nothing on success, else how
 /// it ended, with its last words: "exited with status 1; its last words: ...".
 std::optional<std::string> run_setup_step(const Command& command, const std::string& activity,
-                                          Progress& progress);
+                                          const Env& env);
 
 }  // namespace ecocompute

@@ -1,7 +1,6 @@
 #include "engine/user_worker.hpp"
 
 #include "core/error.hpp"
-#include "io/paths.hpp"
 #include "io/sha256.hpp"
 
 namespace ecocompute {
@@ -24,7 +23,7 @@ PreparedArm UserWorker::prepare(const Arm& arm) {
   const std::string& model = plan().model_of(arm);
   if (!described_) return {.model = model};
   const std::string key = sha256(to_line({plan().worker_cmd, model, arm.precision})).substr(0, 16);
-  const fs::path out = cache_folder() / "worker" / key;
+  const fs::path out = env().cache_folder() / "worker" / key;
   std::error_code if_the_worker_needs_it;
   fs::create_directories(out.parent_path(), if_the_worker_needs_it);
   const auto reply = ask_once(

@@ -7,7 +7,7 @@ namespace ecocompute {
 
 class UserWorker : public WorkerEngine {
  public:
-  UserWorker(const Plan& plan, Progress& progress) : WorkerEngine(plan, progress) {}
+  UserWorker(const Plan& plan, const Env& env) : WorkerEngine(plan, env) {}
 
   EngineDescription describe() override;
   PreparedArm prepare(const Arm& arm) override;

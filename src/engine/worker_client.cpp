@@ -56,7 +56,7 @@ void WorkerClient::fail(const std::string& cause) const {
 }
 
 Json WorkerClient::await_reply(const std::string& operation, double timeout_s) {
-  const Stopwatch watch;
+  const Stopwatch watch(clock_);
   std::optional<std::string> fault;
   double until_s = timeout_s;
   while (const auto line = process_.read_line(until_s - watch.seconds())) {

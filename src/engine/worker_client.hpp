@@ -10,7 +10,8 @@ namespace ecocompute {
 
 class WorkerClient {
  public:
-  explicit WorkerClient(const Command& command) : process_(command) {}
+  WorkerClient(const Command& command, const Env& env)
+      : clock_(env.clock()), process_(command, env) {}
 
   /// The reply, or nothing if the worker says "unsupported". Throws measurement_failed, with the
   /// worker's last words, if it refuses otherwise, dies or stays silent for `timeout_s`.
@@ -26,6 +27,7 @@ class WorkerClient {
  private:
   Json await_reply(const std::string& operation, double timeout_s);
 
+  const Clock& clock_;
   ChildProcess process_;
 };
 

@@ -55,8 +55,8 @@ std::string worker_prompt(const Plan& plan) {
 
 class WorkerRunner : public Runner {
  public:
-  WorkerRunner(const Command& command, const Plan& plan, std::string model, Arm arm)
-      : worker_(command),
+  WorkerRunner(const Command& command, const Plan& plan, std::string model, Arm arm, const Env& env)
+      : worker_(command, env),
         plan_(plan_for_arm(plan, arm)),
         model_(std::move(model)),
         arm_(std::move(arm)) {}
@@ -123,12 +123,12 @@ class WorkerRunner : public Runner {
 
 Command WorkerEngine::confined_command() {
   Command command = worker_command();
-  command.environment.insert(environment().begin(), environment().end());
+  command.environment.insert(confinement().begin(), confinement().end());
   return command;
 }
 
 std::optional<Json> WorkerEngine::ask_once(const Json& request, double timeout_s) {
-  return WorkerClient(confined_command()).try_ask(request, timeout_s);
+  return WorkerClient(confined_command(), env()).try_ask(request, timeout_s);
 }
 
 Json WorkerEngine::ask_about_files(const Json& request, const std::string& remedy) {
@@ -153,7 +153,7 @@ EngineDescription WorkerEngine::describe() {
 }
 
 std::unique_ptr<Runner> WorkerEngine::start(const Arm& arm, const PreparedArm& prepared) {
-  return std::make_unique<WorkerRunner>(confined_command(), plan(), prepared.model, arm);
+  return std::make_unique<WorkerRunner>(confined_command(), plan(), prepared.model, arm, env());
 }
 
 }  // namespace ecocompute

@@ -1,7 +1,7 @@
 #include "evidence/result_store.hpp"
 
 #include "evidence/store_file.hpp"
-#include "io/paths.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 namespace {
@@ -14,11 +14,7 @@ constexpr const char* kNextPage =
 
 }  // namespace
 
-fs::path default_store_path() { return data_folder() / "store.sqlite"; }
-
-fs::path store_path(const std::optional<fs::path>& chosen) {
-  return chosen ? *chosen : default_store_path();
-}
+fs::path default_store_path() { return Env::system().store_path(); }
 
 void for_each_stored(const fs::path& path, const std::function<void(record::Measurement&&)>& take) {
   read_store_file(path, [&](StoreFile& store) {

@@ -14,8 +14,6 @@ namespace ecocompute {
 
 /// In the data folder, which ECOCOMPUTE_HOME moves.
 fs::path default_store_path();
-/// `chosen`, or else the default.
-fs::path store_path(const std::optional<fs::path>& chosen);
 
 /// In the order that they were added, a few at a time. Writers are not held up while `take` runs.
 void for_each_stored(const fs::path& path, const std::function<void(record::Measurement&&)>& take);

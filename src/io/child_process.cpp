@@ -14,7 +14,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "io/secrets.hpp"
 
 namespace ecocompute {
@@ -38,14 +37,11 @@ struct Pipe {
   }
 };
 
-std::vector<std::string> environment_for(const Command& command) {
+std::vector<std::string> environment_for(const Command& command, const Env& env) {
   std::map<std::string, std::string> own = command.environment;
   for (const std::string& argument : command.arguments) own.merge(secret_variables_in(argument));
+  own.insert(env.variables().begin(), env.variables().end());
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!own.contains(text.substr(0, text.find('=')))) entries.push_back(text);
-  }
   for (const auto& [name, value] : own) {
     entries.push_back(fmt::format("{}={}", name, value));
   }
@@ -66,8 +62,8 @@ void reap(pid_t pid) {
 }
 
 /// Starts `command` as the leader of a new session, with `streams` as its stdin, stdout and stderr.
-pid_t spawn(const Command& command, std::array<int, 3> streams, bool dies_with_us) {
-  const auto environment = environment_for(command);
+pid_t spawn(const Command& command, std::array<int, 3> streams, bool dies_with_us, const Env& env) {
+  const auto environment = environment_for(command, env);
   const auto argv = c_strings(command.arguments);
   const auto envp = c_strings(environment);
   Pipe failure;
@@ -106,7 +102,7 @@ std::string read_available(Descriptor& source) {
 
 }  // namespace
 
-ChildProcess::ChildProcess(const Command& command) {
+ChildProcess::ChildProcess(const Command& command, const Env& env) : stop_(env.stop_token()) {
   std::signal(SIGPIPE, SIG_IGN);  // a child that stops reading must not end us
   if (!command.outlasts_engines) orphans_.emplace();
   Pipe input;
@@ -116,10 +112,11 @@ ChildProcess::ChildProcess(const Command& command) {
   const Descriptor nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
   // The guardian comes first, so that no child ever runs unguarded for longer than one write.
   guardian_ = spawn(Command::shell(R"(read group && { read _; kill -s KILL -- "-$group"; })"),
-                    {lifeline.reader.get(), nowhere.get(), nowhere.get()}, false);
+                    {lifeline.reader.get(), nowhere.get(), nowhere.get()}, false, env);
   lifeline_ = std::move(lifeline.writer);
   try {
-    pid_ = spawn(command, {input.reader.get(), output.writer.get(), errors.writer.get()}, true);
+    pid_ =
+        spawn(command, {input.reader.get(), output.writer.get(), errors.writer.get()}, true, env);
   } catch (const Error&) {
     lifeline_.close();
     reap(guardian_);
@@ -134,9 +131,9 @@ ChildProcess::ChildProcess(const Command& command) {
 ChildProcess::~ChildProcess() {
   const bool was_listening = static_cast<bool>(input_);
   input_.close();
-  if (!ends_within(was_listening && !interrupted() ? 1 : 0)) {
+  if (!ends_within(was_listening && !stop_.stop_requested() ? 1 : 0)) {
     ::kill(-pid_, SIGTERM);
-    ends_within(interrupted() ? 1 : 3);
+    ends_within(stop_.stop_requested() ? 1 : 3);
   }
   // The leader is reaped last: until then its number cannot go to another process group.
   ::kill(-pid_, SIGKILL);
@@ -148,7 +145,7 @@ ChildProcess::~ChildProcess() {
 bool ChildProcess::ends_within(double seconds) {
   // Open pipes mean that something in the group still runs, such as a server behind a shell.
   const auto ended = [&] { return exit_code_ && !output_ && !errors_; };
-  const Stopwatch watch;
+  const Stopwatch watch(clock_);
   do {
     pump(std::min(seconds, 0.02));
     unread_.clear();
@@ -218,9 +215,9 @@ std::optional<std::string> ChildProcess::take_line() {
 }
 
 std::optional<std::string> ChildProcess::read_line(double timeout_s) {
-  const Stopwatch watch;
+  const Stopwatch watch(clock_);
   for (bool more_may_come = true;;) {
-    throw_if_interrupted();
+    stop_.throw_if_stopped();
     if (auto line = take_line()) return line;
     if (!more_may_come) return std::nullopt;
     const bool had_ended = exit_code_.has_value();
@@ -230,7 +227,7 @@ std::optional<std::string> ChildProcess::read_line(double timeout_s) {
 }
 
 bool ChildProcess::wait(double timeout_s) {
-  const Stopwatch watch;
+  const Stopwatch watch(clock_);
   while (const auto line = read_line(timeout_s - watch.seconds())) {
     log(*line);
     if (watch.seconds() >= timeout_s) break;

@@ -13,8 +13,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/clock.hpp"
 #include "io/descriptor.hpp"
+#include "io/env.hpp"
 #include "io/orphan_watch.hpp"
 
 namespace ecocompute {
@@ -22,7 +22,7 @@ namespace ecocompute {
 struct Command {
   /// The first is looked up on PATH.
   std::vector<std::string> arguments;
-  /// Set on top of our own environment.
+  /// These are set on top of the variables of the Env.
   std::map<std::string, std::string> environment;
   /// For a child that another thread keeps running. The orphans of other children are then ended
   /// without waiting for this one.
@@ -35,7 +35,7 @@ class ChildProcess {
  public:
   /// Throws measurement_failed if the program cannot be started. The thread that calls this must
   /// outlive the child.
-  explicit ChildProcess(const Command& command);
+  ChildProcess(const Command& command, const Env& env);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   /// Closes stdin, then sends SIGTERM, then SIGKILL, until the whole group is gone.
@@ -73,6 +73,9 @@ class ChildProcess {
   void append_to_log(std::string_view bytes);
   bool ends_within(double seconds);
 
+  StopToken stop_;
+  /// A child runs in real time, whatever clock the Env has, and so must its time-outs.
+  SystemClock clock_;
   std::optional<OrphanWatch> orphans_;
   pid_t pid_ = -1;
   pid_t guardian_ = -1;

@@ -1,39 +1,63 @@
-// Elapsed time, and the time of day.
+// Time, behind an interface, so that a test can make minutes pass at once. Code gets its clock from
+// its Env.
 #pragma once
 
 #include <chrono>
-#include <string>
+#include <functional>
+#include <memory>
 
 namespace ecocompute {
 
 using Seconds = std::chrono::duration<double>;
+using TimeOfDay = std::chrono::sys_time<std::chrono::microseconds>;
 
-/// Monotonic; starts when it is made.
-class Stopwatch {
+/// A step that a clock calls again and again, beside the work of whoever started it. Destroying the
+/// task ends that, and waits for a call that is under way.
+class RepeatingTask {
  public:
-  double seconds() const { return Seconds(std::chrono::steady_clock::now() - start_).count(); }
+  /// Returns the time, as Clock::now() gives it, at which it is next due; infinity means never.
+  /// It must not throw.
+  using Step = std::function<double()>;
 
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  virtual ~RepeatingTask() = default;
+
+  /// Makes the step due at once. It may run inside this call, so hold no lock that it takes.
+  virtual void wake() = 0;
 };
 
-/// The time of code that waits, so that a test can make minutes pass at once.
 class Clock {
  public:
   virtual ~Clock() = default;
 
-  /// Seconds, from any start.
+  /// Seconds from an arbitrary start. They never go backwards.
   virtual double now() const = 0;
-  /// Throws like throw_if_stopped().
-  virtual void pause(double seconds) = 0;
-  /// Throws an Error with ExitCode::interrupted once the work should end.
-  virtual void throw_if_stopped() const {}
+  virtual TimeOfDay time_of_day() const = 0;
+  /// Nothing interrupts this, so use Env::pause() for all but the shortest waits.
+  virtual void sleep(double seconds) = 0;
+  /// Calls `step` at the time `first_s`, and from then on whenever it asks to be called.
+  virtual std::unique_ptr<RepeatingTask> repeat(double first_s, RepeatingTask::Step step) = 0;
 };
 
-/// Monotonic, and stopped by Ctrl-C.
-Clock& real_clock();
+/// The real time. Each repeating task has a thread of its own, so that nothing else delays it.
+class SystemClock final : public Clock {
+ public:
+  double now() const override;
+  TimeOfDay time_of_day() const override;
+  void sleep(double seconds) override;
+  std::unique_ptr<RepeatingTask> repeat(double first_s, RepeatingTask::Step step) override;
+};
 
-/// "2026-10-03T08:15:00.123456Z".
-std::string utc_now();
+/// Counts the seconds since it was made or restarted. The clock must outlive it.
+class Stopwatch {
+ public:
+  explicit Stopwatch(const Clock& clock) : clock_(&clock), start_s_(clock.now()) {}
+
+  double seconds() const { return clock_->now() - start_s_; }
+  void restart() { start_s_ = clock_->now(); }
+
+ private:
+  const Clock* clock_;
+  double start_s_;
+};
 
 }  // namespace ecocompute

@@ -1,5 +1,6 @@
 #include "io/env.hpp"
 
+#include <fmt/chrono.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -38,7 +39,8 @@ Env Env::system() {
     if (equals != std::string_view::npos)
       variables.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
-  return {real_clock(), std::move(variables)};
+  static SystemClock clock;
+  return {clock, std::move(variables)};
 }
 
 Env Env::with_log(Log& log) const {
@@ -49,11 +51,13 @@ Env Env::with_log(Log& log) const {
 
 Env Env::silenced() const { return with_log(silent_log()); }
 
+std::string Env::utc_now() const { return fmt::format("{:%FT%T}Z", clock_->time_of_day()); }
+
 void Env::pause(double seconds) const {
   const double end_s = clock_->now() + seconds;
   throw_if_stopped();
   while (clock_->now() < end_s) {
-    clock_->pause(std::min(kLongestSleepS, end_s - clock_->now()));
+    clock_->sleep(std::min(kLongestSleepS, end_s - clock_->now()));
     throw_if_stopped();
   }
 }

@@ -13,13 +13,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/progress.hpp"
 #include "io/clock.hpp"
 #include "io/files.hpp"
+#include "io/log.hpp"
 
 namespace ecocompute {
-
-using Log = Progress;
 
 /// Says whether the work should end early. Copies share their state.
 class StopToken {
@@ -50,6 +48,8 @@ class Env {
   Env silenced() const;
 
   Clock& clock() const { return *clock_; }
+  /// The time of day, such as "2026-10-03T08:15:00.123456Z".
+  std::string utc_now() const;
   /// Waits on the clock, but throws like throw_if_stopped() as soon as a stop is requested.
   void pause(double seconds) const;
 
@@ -81,7 +81,6 @@ class Env {
   void warn(const std::string& line) const { log_->warn(line); }
   /// Call this before printing a result, which would otherwise follow the status on its line.
   void clear_status() const { log_->status({}); }
-  operator Progress&() const { return *log_; }
 
  private:
   fs::path xdg_folder(std::string_view variable_name, std::string_view below_home) const;

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "core/error.hpp"
-#include "io/interrupt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -33,11 +32,12 @@ std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
                          "Check that the folder is writable and its file system supports locks.");
 }
 
-FileLock FileLock::acquire(const fs::path& path, const std::function<void()>& on_wait) {
+FileLock FileLock::acquire(const fs::path& path, const Env& env,
+                           const std::function<void()>& on_wait) {
   auto lock = try_acquire(path);
   if (!lock) on_wait();
   while (!lock) {
-    pause_for(0.2);
+    env.pause(0.2);
     lock = try_acquire(path);
   }
   return std::move(*lock);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/descriptor.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -15,7 +16,8 @@ class FileLock {
   static std::optional<FileLock> try_acquire(const fs::path& path);
 
   /// Waits for the lock, calling `on_wait` once if it has to. Ctrl-C ends the wait.
-  static FileLock acquire(const fs::path& path, const std::function<void()>& on_wait);
+  static FileLock acquire(const fs::path& path, const Env& env,
+                          const std::function<void()>& on_wait);
 
  private:
   explicit FileLock(Descriptor file) : file_(std::move(file)) {}

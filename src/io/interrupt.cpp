@@ -2,14 +2,11 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <ctime>
-#include <thread>
 
 #include "core/error.hpp"
-#include "io/clock.hpp"
 
 namespace ecocompute {
 namespace {
@@ -40,21 +37,6 @@ void catch_interrupts(const StopToken& token) {
   ::sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) ::sigaction(SIGHUP, &action, nullptr);  // respect nohup
   std::signal(SIGPIPE, SIG_IGN);
-}
-
-bool interrupted() { return first_signal_at.load() != 0; }
-
-void throw_if_interrupted() {
-  if (interrupted()) throw Error(ExitCode::interrupted, "interrupted");
-}
-
-void pause_for(double seconds) {
-  const Stopwatch watch;
-  throw_if_interrupted();
-  while (watch.seconds() < seconds) {
-    std::this_thread::sleep_for(Seconds(std::min(0.05, seconds - watch.seconds())));
-    throw_if_interrupted();
-  }
 }
 
 }  // namespace ecocompute

@@ -7,14 +7,6 @@ namespace ecocompute {
 
 /// From now on SIGINT, SIGTERM and SIGHUP only request a stop of `token`, and a broken pipe is an
 /// error code. A second SIGINT, a second or more after the first, ends the process at once.
-void catch_interrupts(const StopToken& token = {});
-
-bool interrupted();
-
-/// Throws an Error with ExitCode::interrupted once a signal has come.
-void throw_if_interrupted();
-
-/// Sleeps, but throws as soon as a signal comes.
-void pause_for(double seconds);
+void catch_interrupts(const StopToken& token);
 
 }  // namespace ecocompute

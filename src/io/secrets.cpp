@@ -34,6 +34,8 @@ std::string percent_encoded(std::string_view value) {
   return encoded;
 }
 
+/// It reads the variables of the process and not those of an Env, because any text that is shown or
+/// saved must be free of the real secrets, wherever it comes from.
 class KnownSecrets {
  public:
   static KnownSecrets& of_process() {

@@ -8,8 +8,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "io/interrupt.hpp"
-
 namespace ecocompute {
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
@@ -42,10 +40,10 @@ std::string sha256(std::string_view bytes) {
   return hash.finish();
 }
 
-std::string sha256_of_file(const fs::path& path) {
+std::string sha256_of_file(const fs::path& path, const StopToken& stop) {
   Sha256 hash;
   stream_file(path, [&](std::string_view piece) {
-    throw_if_interrupted();
+    stop.throw_if_stopped();
     hash.add(piece);
   });
   return hash.finish();

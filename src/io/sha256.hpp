@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 struct evp_md_ctx_st;
@@ -25,6 +26,7 @@ class Sha256 {
 };
 
 std::string sha256(std::string_view bytes);
-std::string sha256_of_file(const fs::path& path);
+/// A large file takes long, so this throws as soon as `stop` asks for that.
+std::string sha256_of_file(const fs::path& path, const StopToken& stop = {});
 
 }  // namespace ecocompute

@@ -7,7 +7,7 @@
 #include <cctype>
 
 #include "core/text.hpp"
-#include "io/paths.hpp"
+#include "io/env.hpp"
 #include "io/secrets.hpp"
 
 namespace ecocompute {
@@ -49,8 +49,9 @@ bool is_impersonal_path(std::string_view path) {
 
 /// A home folder may have a space in it, where any other path is taken to end.
 std::string with_home_as_tilde(std::string text) {
+  // What must not be shared is the real user's folder, whichever Env the caller has.
   static const std::string home =
-      (fs::path(environment_variable("HOME").value_or("/")) / "").parent_path();
+      (fs::path(Env::system().variable("HOME").value_or("/")) / "").parent_path();
   if (home.size() < 2) return text;
   for (auto at = text.find(home); at != std::string::npos; at = text.find(home, at + 1)) {
     if (!continues_name(text, at - 1) && !continues_name(text, at + home.size()))

@@ -34,7 +34,6 @@ fs::path seal_beside(const fs::path& file) {
 
 bool is_as_we_left_it(const fs::path& file) {
   if (fs::file_size(file) > kLargestSealedFile) return false;
-  // Not sha256_of_file, which gives up after Ctrl-C, when a sweep still writes its results.
   std::string text = read_bytes(file, kLargestSealedFile);
   if (fs::is_regular_file(seal_beside(file)) && trim(read_bytes(seal_beside(file))) == sha256(text))
     return true;

@@ -26,7 +26,7 @@ std::string describe_neighbour(const Device& card, const CardLevel& work) {
 }  // namespace
 
 StateReading Cooldown::read_states() {
-  StateReading reading{.t_s = clock_.now()};
+  StateReading reading{.t_s = env_.clock().now()};
   for (std::size_t device = 0; device < sensor_.device_count(); ++device) {
     reading.devices.push_back(sensor_.read_state(device));
   }
@@ -37,10 +37,10 @@ void Cooldown::look() {
   const std::size_t count = sensor_.device_count();
   std::vector<std::optional<double>> watts;
   if (sensor_.polled() || count == 0) {
-    clock_.pause(kLookPeriod);
+    env_.pause(kLookPeriod);
     for (std::size_t i = 0; i < count; ++i) watts.push_back(sensor_.read_watts(i));
   } else {
-    watts = counter_watts(sensor_, [&] { clock_.pause(1); }, clock_);
+    watts = counter_watts(sensor_, [&] { env_.pause(1); }, env_);
   }
   StateReading reading = read_states();
   for (std::size_t device = 0; device < count; ++device) {
@@ -84,18 +84,17 @@ std::optional<bool> Cooldown::is_back_at_idle(const Status& status) const {
 
 void Cooldown::cool_down(const Status& status, BeforeRun& before) {
   const bool first = !load_ended_s_;
-  const double start_s = clock_.now();
-  const auto waited_s = [&] { return clock_.now() - start_s; };
-  if (!first) clock_.pause(std::min(limit_s_, lag_with_refresh_s(sensor_, refresh_s_)));
+  const Stopwatch waited(env_.clock());
+  if (!first) env_.pause(std::min(limit_s_, lag_with_refresh_s(sensor_, refresh_s_)));
   const auto is_over = [&] {
-    return first ? before.reached_idle != false && waited_s() >= kLingerS
+    return first ? before.reached_idle != false && waited.seconds() >= kLingerS
                  : before.reached_idle == true;
   };
   do {
     look();
     before.reached_idle = first ? is_cool_at_first(status) : is_back_at_idle(status);
-  } while (!is_over() && waited_s() < limit_s_);
-  before.waited_s = std::min(waited_s(), limit_s_);
+  } while (!is_over() && waited.seconds() < limit_s_);
+  before.waited_s = std::min(waited.seconds(), limit_s_);
   // Idle itself drifts. Where cooling ended is what the next cooldown can reach.
   if (cooling_has_ended(looks_)) idle_c_ = looks_.back().temperature_c();
 }
@@ -170,13 +169,13 @@ BeforeRun Cooldown::before_run(const Status& status) {
   looks_.clear();
   if (first && sensor_.info().meters_gpu()) {
     look();  // shows whether power is still falling
-    refresh_s_ = learn_refresh_s(sensor_, clock_);
+    refresh_s_ = learn_refresh_s(sensor_, env_);
   }
   BeforeRun before{.refresh_s = refresh_s_};
   if (limit_s_ > 0) cool_down(status, before);
   if (first && sensor_.device_count() > 0) wait_for_idle_power(status);
   // Without a cooldown our own load is still in the readings, so what was last found stands.
-  if (!looks_.empty() || (!first && clock_.now() - *load_ended_s_ >= kOneSecondMeanLag)) {
+  if (!looks_.empty() || (!first && env_.clock().now() - *load_ended_s_ >= kOneSecondMeanLag)) {
     find_other_work();
   }
   if (!looks_.empty()) learn_idle();

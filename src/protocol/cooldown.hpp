@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/clock.hpp"
+#include "io/env.hpp"
 #include "sensor/recording.hpp"
 #include "sensor/sensor.hpp"
 
@@ -44,12 +44,12 @@ class Cooldown {
   using Status = std::function<void(const std::string&)>;
 
   /// `limit_s` is the longest cooldown; 0 skips it.
-  Cooldown(Sensor& sensor, double limit_s, Clock& clock = real_clock())
-      : sensor_(sensor), limit_s_(limit_s), clock_(clock) {}
+  Cooldown(Sensor& sensor, double limit_s, const Env& env)
+      : sensor_(sensor), limit_s_(limit_s), env_(env) {}
 
   /// The first call also learns what idle is, waiting while a warm card is still cooling.
   BeforeRun before_run(const Status& status);
-  void after_run() { load_ended_s_ = clock_.now(); }
+  void after_run() { load_ended_s_ = env_.clock().now(); }
 
   /// One for each device, once before_run() has returned.
   const std::vector<IdleDevice>& idle() const { return idle_; }
@@ -68,7 +68,7 @@ class Cooldown {
 
   Sensor& sensor_;
   double limit_s_;
-  Clock& clock_;
+  Env env_;
   /// Since the present cooldown began.
   std::vector<StateReading> looks_;
   std::vector<IdleDevice> idle_;

@@ -6,10 +6,10 @@
 namespace ecocompute {
 
 Deployment::Deployment(Sensor& sensor, double rate_hz, double lag_s, Engine& engine, const Arm& arm,
-                       const PreparedArm& prepared)
+                       const PreparedArm& prepared, Clock& clock)
     : sensor_(sensor),
       lag_s_(lag_s),
-      sampler_(sensor, rate_hz),
+      sampler_(sensor, rate_hz, clock),
       phases_{{"trace_start_s", 0}, {"load_start_s", now()}},
       runner_(engine.start(arm, prepared)) {}
 

@@ -24,14 +24,14 @@ class GenerationLoop {
     const double margin_s = bench_.engine.loads_inside_window() ? deployment_.lag_s() : 0;
     warm_up(deployment_.lag_s() - margin_s);
     deployment_.mark("warmup_end_s");
-    bench_.clock.pause(margin_s);
+    bench_.env.pause(margin_s);
     deployment_.measure("generation", [&] {
       // A slow meter needs a longer window, which then holds the plan's work several times over.
-      const Stopwatch window;
+      const Stopwatch window(bench_.env.clock());
       int rounds = 0;
       do {
         generate_planned();
-        bench_.clock.pause(margin_s);
+        bench_.env.pause(margin_s);
         if (++rounds > 1) run_.iterations = rounds * plan_.iterations;
       } while (window.seconds() < bench_.sensor.shortest_window_s());
     });
@@ -117,7 +117,7 @@ class GenerationLoop {
 
   void warm_up(double least_s) {
     int& count = run_.thermal.warmup_runs;
-    const Stopwatch watch;
+    const Stopwatch watch(bench_.env.clock());
     // A first generation may stall on lazy set-up, so it counts for no longer than the second.
     double stall_s = 0;
     // One process after another is no steady load for a meter to settle on.

@@ -10,7 +10,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "traffic/level_driver.hpp"
 
 namespace ecocompute {
@@ -57,7 +56,7 @@ void note_surprises(const Plan& plan, const LevelOutcome& outcome, const std::st
 }
 
 /// A server with a replica on each card sends a lone request to the first of them.
-void ask_side_by_side(Runner& server, const Plan& plan) {
+void ask_side_by_side(Runner& server, const Plan& plan, const Env& env) {
   constexpr int requests = 8;
   ServerEndpoint endpoint = *server.endpoint();
   std::mutex one_at_a_time;
@@ -66,13 +65,13 @@ void ask_side_by_side(Runner& server, const Plan& plan) {
     const std::scoped_lock lock(one_at_a_time);
     return request(std::move(prompt), tokens);
   };
-  const Peer peer(endpoint.url);
+  const Peer peer(endpoint.url, env);
   const WorkloadRow row{.prompt_tokens = std::min(plan.prompt_tokens, 32),
                         .tokens = std::min(plan.tokens, kWarmUpTokens)};
   std::array<std::future<std::optional<CompletionFault>>, requests> replies;
   for (auto& reply : replies) {
     reply = std::async(std::launch::async,
-                       [&] { return ask_alone({endpoint, peer}, row, plan.timeout); });
+                       [&] { return ask_alone({endpoint, peer}, row, plan.timeout, env); });
   }
   for (auto& reply : replies) reply.get();
 }
@@ -89,7 +88,7 @@ class Levels {
         folder_(folder),
         deployment_(deployment),
         endpoint_(deployment.runner().endpoint()),
-        peer_(endpoint_->url) {}
+        peer_(endpoint_->url, bench.env) {}
 
   std::vector<DrivenLevel> drive() {
     for (const std::string& warning : endpoint_->warnings) hooks_.on_finding({warning, warning});
@@ -103,7 +102,7 @@ class Levels {
       }
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed || driven.empty()) throw;
-      bench_.clock.throw_if_stopped();
+      bench_.env.throw_if_stopped();
       driven.resize(plan_.load_levels().size(), {.error = error.describe()});
     }
     return driven;
@@ -117,8 +116,9 @@ class Levels {
     double patience_s = std::min(plan_.timeout, std::max(kLeastPatienceS, plan_.duration));
     std::optional<CompletionFault> fault;
     for (int attempt = 0; attempt < kLoneAttempts; ++attempt) {
-      const Stopwatch watch;
-      fault = ask_alone({*endpoint_, peer_}, request, std::exchange(patience_s, plan_.timeout));
+      const Stopwatch watch(bench_.env.clock());
+      fault = ask_alone({*endpoint_, peer_}, request, std::exchange(patience_s, plan_.timeout),
+                        bench_.env);
       if (!fault) break;
       if (watch.seconds() < plan_.timeout) continue;
       throw measurement_failed(
@@ -144,7 +144,7 @@ class Levels {
   }
 
   void warm_for(double seconds) {
-    for (const Stopwatch watch; watch.seconds() < seconds;) warm_once();
+    for (const Stopwatch watch(bench_.env.clock()); watch.seconds() < seconds;) warm_once();
   }
 
   void warm_up() {
@@ -167,13 +167,13 @@ class Levels {
                        deployment_.now());
     const auto look = [&](const char* phase) {
       hooks_.on_status(fmt::format("{}, {}", level_text(level), phase));
-      bench_.clock.throw_if_stopped();
+      bench_.env.throw_if_stopped();
       endpoint_->watch();
     };
     const auto wait_until = [&](double t_s, const char* phase) {
       while (driver.seconds() < t_s) {
         look(phase);
-        pause_for(std::clamp(t_s - driver.seconds(), 0.0, kWatchS));
+        bench_.env.pause(std::clamp(t_s - driver.seconds(), 0.0, kWatchS));
       }
     };
     wait_until(times.opens_s, "ramping up");
@@ -216,9 +216,9 @@ class Levels {
   void await_idle(int tokens_cancelled) const {
     if (tokens_cancelled == 0) return;
     hooks_.on_status("waiting until the server is idle");
-    const Stopwatch watch;
+    const Stopwatch watch(bench_.env.clock());
     // It may be refusing because its queue is full. A reply of the wrong length is still a reply.
-    for (; const auto fault = ask(tokens_cancelled); pause_for(0.5)) {
+    for (; const auto fault = ask(tokens_cancelled); bench_.env.pause(0.5)) {
       using enum CompletionFault::Kind;
       if (fault->kind == too_few || fault->kind == overcounted) return;
       endpoint_->watch();
@@ -249,13 +249,14 @@ std::vector<WindowOfRun> run_levels(const Bench& bench, const Arm& arm, const Pr
                                     Run& run, const TrialHooks& hooks,
                                     const std::vector<WorkloadRow>& rows, const fs::path& folder) {
   std::vector<DrivenLevel> driven;
-  const Workload levels{
-      .drive =
-          [&](Deployment& deployment) {
-            driven = Levels(bench, run, hooks, rows, folder, deployment).drive();
-          },
-      .exercise =
-          [&](Deployment& deployment) { ask_side_by_side(deployment.runner(), bench.plan); }};
+  const Workload levels{.drive =
+                            [&](Deployment& deployment) {
+                              driven = Levels(bench, run, hooks, rows, folder, deployment).drive();
+                            },
+                        .exercise =
+                            [&](Deployment& deployment) {
+                              ask_side_by_side(deployment.runner(), bench.plan, bench.env);
+                            }};
   std::vector<WindowOfRun> windows = run_workload(bench, arm, prepared, run, hooks, levels);
   const auto window_named = [&](const std::string& name) {
     return std::ranges::find(windows, name, &WindowOfRun::name);

@@ -34,13 +34,15 @@ std::string outcome_of(const Run& run) {
   return text;
 }
 
-class Conductor {
+/// Works through the schedule of a session: it runs each slot, checks the run and records it.
+class SessionRunner {
  public:
-  Conductor(Session& session, const Experiment& experiment)
+  SessionRunner(Session& session, const Experiment& experiment)
       : session_(session),
         plan_(session.plan),
         experiment_(experiment),
-        cooldown_(experiment.sensor, session.plan.cooldown, experiment.clock) {}
+        env_(experiment.env),
+        cooldown_(experiment.sensor, session.plan.cooldown, experiment.env) {}
 
   void run_all() {
     std::set<int> kept;
@@ -52,23 +54,23 @@ class Conductor {
       experiment_.on_repeat(repeat);
     }
     for (const Disturbance& each : find_disturbances(session_)) {
-      experiment_.progress.warn(each.warning);
+      env_.warn(each.warning);
     }
-    if (const auto warning = loaded_host_warning(session_)) experiment_.progress.warn(*warning);
+    if (const auto warning = loaded_host_warning(session_)) env_.warn(*warning);
   }
 
  private:
   void run_one(int repeat, const Slot& slot) {
-    experiment_.clock.throw_if_stopped();
+    env_.throw_if_stopped();
     const Arm& arm = plan_.arms[slot.arm];
     Run run{.arm = arm.label,
             .precision = arm.precision,
             .repeat = repeat,
             .length = slot.length,
-            .started_utc = utc_now(),
+            .started_utc = env_.utc_now(),
             .prompt_length = slot.prompt_length};
     const std::string title = title_of(run);
-    const Stopwatch watch;
+    const Stopwatch watch(env_.clock());
     std::vector<WindowOfRun> windows;
     Loading& loading = loading_[arm.label];
     try {
@@ -83,8 +85,8 @@ class Conductor {
       experiment_.forecast.saw_run(slot, watch.seconds());
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed) throw;
-      experiment_.clock
-          .throw_if_stopped();  // a scheduler's signal may have reached the engine first
+      // A scheduler's signal may have reached the engine first.
+      env_.throw_if_stopped();
       run.error = error.describe();
       // One crash may be chance. A second is not, and no one wants to sit out two time-outs.
       ++loading.failures;
@@ -102,7 +104,7 @@ class Conductor {
 
   std::vector<WindowOfRun> deploy(const Slot& slot, Run& run, const TrialHooks& hooks) {
     const Bench bench{plan_,     experiment_.sensor,    experiment_.engine,
-                      cooldown_, experiment_.unmetered, experiment_.clock};
+                      cooldown_, experiment_.unmetered, env_};
     const PreparedArm& prepared = experiment_.prepared[slot.arm];
     Arm arm = plan_.arms[slot.arm];
     if (slot.prompt_length) arm.options["prompt_tokens"] = std::to_string(*slot.prompt_length);
@@ -119,8 +121,7 @@ class Conductor {
     const bool ok = session_.runs.emplace_back(std::move(window.run)).ok();
     experiment_.on_run(std::move(window.traces));
     const double left_s = experiment_.forecast.seconds_left();
-    experiment_.progress.note(
-        line + (left_s > 0 && ok ? "; about " + format_duration(left_s) + " left" : ""));
+    env_.note(line + (left_s > 0 && ok ? "; about " + format_duration(left_s) + " left" : ""));
   }
 
   std::string title_of(const Run& run) const {
@@ -138,9 +139,8 @@ class Conductor {
         .on_status =
             [&, left_s = forecast.seconds_left()](const std::string& phase) {
               const double spent_s = std::min(watch.seconds(), forecast.seconds_for(slot));
-              experiment_.progress.status(
-                  fmt::format("{}: {}; about {} left", title, phase,
-                              format_duration(std::max(1.0, left_s - spent_s))));
+              env_.status(fmt::format("{}: {}; about {} left", title, phase,
+                                      format_duration(std::max(1.0, left_s - spent_s))));
             },
         .on_finding = [this](const Finding& finding) { warn_once(finding); },
         .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, plan_.arms[slot.arm]); },
@@ -152,7 +152,7 @@ class Conductor {
   }
 
   void warn_once(const Finding& finding) {
-    if (topics_.insert(finding.topic).second) experiment_.progress.warn(finding.warning);
+    if (topics_.insert(finding.topic).second) env_.warn(finding.warning);
   }
 
   /// As the engine counts them, or else the least that they can be.
@@ -167,7 +167,7 @@ class Conductor {
   }
 
   void accept(const LoadedModel& loaded, const Arm& arm) {
-    require_metered_place(session_.sensor, {loaded.stack.backend, loaded.devices});
+    require_metered_place(session_.sensor, {loaded.stack.backend, loaded.devices}, env_);
     ArmFacts& facts = session_.facts_of(arm.label);
     loaded_bytes_ = weight_bytes(loaded, facts, arm).value_or(0);
     require_weights_on_cards(experiment_.sensor, loaded_bytes_);
@@ -218,15 +218,15 @@ class Conductor {
   /// The window is already closed, so a fault here costs the quality and not the run.
   void score(Runner& runner, ArmFacts& facts) {
     try {
-      const Stopwatch watch;
+      const Stopwatch watch(env_.clock());
       facts.quality = runner.score(experiment_.quality_text, experiment_.quality_window);
       experiment_.forecast.saw_scoring(watch.seconds());
       if (!facts.quality) facts.quality_missing = "the engine cannot score text";
     } catch (const Error& error) {
       if (error.code() != ExitCode::measurement_failed) throw;
-      experiment_.clock.throw_if_stopped();
+      env_.throw_if_stopped();
       facts.quality_missing = "scoring failed";
-      experiment_.progress.warn(
+      env_.warn(
           fmt::format("Perplexity of {} could not be scored: {}", facts.arm, error.describe()));
     }
   }
@@ -238,13 +238,13 @@ class Conductor {
       });
       if (!all_ran) continue;
       if (!plan_.prompt_lengths.empty() && !prompt_token_cost(session_, arm.label, repeat)) {
-        experiment_.progress.warn(fmt::format(
+        env_.warn(fmt::format(
             "In repeat {}, a longer prompt cost {} nothing more, so it has no figure for a prompt "
             "token. Check that it honours the length, lower --tokens or spread --prompt-lengths.",
             repeat, arm.label));
       }
       if (token_cost(session_, arm.label, repeat)) continue;
-      experiment_.progress.warn(fmt::format(
+      env_.warn(fmt::format(
           "In repeat {}, {} used no more energy or time for more tokens: its slope is zero or "
           "less, "
           "and the pair fails. Check that it honours the length, or spread --lengths wider.",
@@ -262,6 +262,7 @@ class Conductor {
   Session& session_;
   const Plan& plan_;
   const Experiment& experiment_;
+  const Env& env_;
   Cooldown cooldown_;
   /// The weights of the latest run; 0 if their size is unknown.
   double loaded_bytes_ = 0;
@@ -274,7 +275,7 @@ class Conductor {
 }  // namespace
 
 void run_protocol(Session& session, const Experiment& experiment) {
-  Conductor(session, experiment).run_all();
+  SessionRunner(session, experiment).run_all();
 }
 
 }  // namespace ecocompute

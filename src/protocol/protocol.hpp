@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
 #include "core/session.hpp"
 #include "core/trace.hpp"
 #include "engine/engine.hpp"
-#include "io/clock.hpp"
+#include "io/env.hpp"
 #include "protocol/forecast.hpp"
 #include "protocol/unmetered_cards.hpp"
 #include "sensor/sensor.hpp"
@@ -32,7 +31,7 @@ struct Experiment {
   /// Scored for each arm that has neither a quality nor a reason for lacking one.
   std::string quality_text;
   Forecast& forecast;
-  Progress& progress;
+  const Env& env;
   /// Called once a run, good or failed, is the last of `session.runs`.
   std::function<void(RunTraces)> on_run;
   std::function<void(int repeat)> on_repeat;
@@ -40,7 +39,6 @@ struct Experiment {
   std::function<std::optional<double>(const Arm&, std::optional<double> params_b)>
       least_weight_bytes;
   int quality_window = kQualityWindow;
-  Clock& clock = real_clock();
   /// Under load: the plan's workload if it has one, and where the runs write their requests.
   const WorkloadFile* workload = nullptr;
   std::filesystem::path requests_folder;

@@ -98,13 +98,13 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
                                       const TrialHooks& hooks, const Workload& workload) {
   const BeforeRun before = bench.rest.before_run(hooks.on_status);
   record_start(before, run);
-  run.started_utc = utc_now();
+  run.started_utc = bench.env.utc_now();
 
   const LoadScope load(bench.rest);
   hooks.on_status("loading");
   Deployment deployment(bench.sensor, bench.plan.sample_rate,
                         lag_with_refresh_s(bench.sensor, before.refresh_s), bench.engine, arm,
-                        prepared);
+                        prepared, bench.env.clock());
   const LoadedModel loaded = deployment.load();
   hooks.on_loaded(loaded);
   bench.unmetered.watch(traits_of(bench.plan, arm), [&] { workload.drive(deployment); });

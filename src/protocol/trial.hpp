@@ -24,7 +24,7 @@ struct Bench {
   Engine& engine;
   Cooldown& rest;
   UnmeteredCards& unmetered;
-  Clock& clock = real_clock();
+  const Env& env;
 };
 
 struct TrialHooks {

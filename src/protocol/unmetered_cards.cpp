@@ -5,14 +5,9 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <map>
-#include <mutex>
-#include <thread>
 
 #include "core/error.hpp"
-#include "io/clock.hpp"
-#include "io/interrupt.hpp"
 #include "protocol/idle.hpp"
 #include "sensor/choice.hpp"
 
@@ -20,9 +15,9 @@ namespace ecocompute {
 namespace {
 
 /// A card's refresh. Reading more often would only add to the CPU's energy.
-constexpr Seconds kCloseWatch{0.1};
+constexpr double kCloseWatchS = 0.1;
 /// While a card is metered, so that reading the others hardly keeps its driver busy.
-constexpr Seconds kLightWatch{0.25};
+constexpr double kLightWatchS = 0.25;
 /// A desktop alone moves utilization by up to 25 points, and power by a few watts.
 constexpr double kWorkPoints = 30;
 constexpr double kWorkWatts = 10;
@@ -65,16 +60,12 @@ bool may_show_work(const CardLoad& rest, const CardLoad& now) {
          (now.watts && rest.utilization_percent == 0.0 && now.utilization_percent >= kStrayPercent);
 }
 
-/// Calls `look` at each `period`, on a thread of its own, for as long as `work` takes.
-void look_during(const std::function<void()>& work, Seconds period,
+/// Calls `look` after every `period_s`, for as long as `work` takes.
+void look_during(const std::function<void()>& work, double period_s, Clock& clock,
                  const std::function<void()>& look) {
-  const std::jthread thread([&](const std::stop_token& stop) {
-    std::condition_variable_any never_notified;
-    std::mutex own;
-    std::unique_lock lock(own);
-    while (!never_notified.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) {
-      look();
-    }
+  const auto task = clock.repeat(clock.now() + period_s, [&] {
+    look();
+    return clock.now() + period_s;
   });
   work();
 }
@@ -112,15 +103,15 @@ bool keeps_to_its_cards(const EngineTraits& engine) {
   return engine.loads_models() && !engine.is_users_worker;
 }
 
-UnmeteredCards::UnmeteredCards(const SensorInfo& metered, IsHeld is_held, Progress& progress)
-    : metered_(metered), is_held_(std::move(is_held)) {
-  for (auto& sensor : open_cards_other_than(metered.devices)) {
+UnmeteredCards::UnmeteredCards(const SensorInfo& metered, IsHeld is_held, const Env& env)
+    : env_(env), metered_(metered), is_held_(std::move(is_held)) {
+  for (auto& sensor : open_cards_other_than(metered.devices, env)) {
     const Device device = sensor->info().devices.at(0);
     const CardLoad rest = is_held_(device) ? CardLoad() : read_card_load(*sensor);
     if (!metered.meters_gpu() && rest.utilization_percent > 100 - kWorkPoints) {
-      progress.warn(device.name +
-                    " is busy already, so work of the engine on it would go unnoticed, and RAPL "
-                    "does not count it. Make sure that the engine uses the CPU alone.");
+      env.warn(device.name +
+               " is busy already, so work of the engine on it would go unnoticed, and RAPL "
+               "does not count it. Make sure that the engine uses the CPU alone.");
     }
     cards_.push_back({std::move(sensor), rest});
   }
@@ -145,7 +136,7 @@ void UnmeteredCards::watch(const EngineTraits& engine, const Work& workload) {
   const bool beside_card = metered_.meters_gpu();
   int looks = 0;
   std::map<const Card*, int> working_looks;
-  look_during(workload, beside_card ? kLightWatch : kCloseWatch, [&] {
+  look_during(workload, beside_card ? kLightWatchS : kCloseWatchS, env_.clock(), [&] {
     ++looks;
     for (const Card* card : watched) {
       const CardLoad now = read_card_load(*card->sensor);
@@ -166,25 +157,26 @@ void UnmeteredCards::require_unused(const Work& exercise) const {
   if (!workers.empty()) refuse(workers);
 }
 
-UnmeteredCards::Cards UnmeteredCards::following_the_engine(Cards suspects, const Work& exercise) {
+UnmeteredCards::Cards UnmeteredCards::following_the_engine(Cards suspects,
+                                                           const Work& exercise) const {
   std::map<const Card*, Spell> spells;
   const auto rest = [&](double seconds) {
-    pause_for(kUtilizationLagS);
-    for (const Stopwatch watch; watch.seconds() < seconds; pause_for(kCloseWatch.count())) {
+    env_.pause(kUtilizationLagS);
+    for (const Stopwatch watch(env_.clock()); watch.seconds() < seconds; env_.pause(kCloseWatchS)) {
       for (const Card* card : suspects) {
         spells[card].after = higher_load(spells[card].after, read_card_load(*card->sensor));
       }
     }
   };
   const auto work = [&] {
-    for (const Stopwatch watch; watch.seconds() < kSpellS;) exercise();
+    for (const Stopwatch watch(env_.clock()); watch.seconds() < kSpellS;) exercise();
   };
   rest(kRestsS[0]);
   const std::size_t last =
       std::ranges::all_of(suspects, &Card::has_followed) ? kSpellsToConfirm : kRestsS.size() - 1;
   for (std::size_t spell = 1; spell <= last && !suspects.empty(); ++spell) {
     for (const Card* card : suspects) spells[card] = {.before = spells[card].after};
-    look_during(work, kCloseWatch, [&] {
+    look_during(work, kCloseWatchS, env_.clock(), [&] {
       for (const Card* card : suspects)
         spells[card].working.push_back(read_card_load(*card->sensor));
     });

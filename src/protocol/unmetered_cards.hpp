@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/engine_traits.hpp"
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {
@@ -31,9 +31,9 @@ class UnmeteredCards {
   using IsHeld = std::function<bool(const Device&)>;
 
   /// Watches no card.
-  UnmeteredCards() = default;
+  explicit UnmeteredCards(const Env& env) : env_(env) {}
   /// Watches every readable card of this machine that `metered` leaves out.
-  UnmeteredCards(const SensorInfo& metered, IsHeld is_held, Progress& progress);
+  UnmeteredCards(const SensorInfo& metered, IsHeld is_held, const Env& env);
 
   /// Calls `workload`, and notes which cards work meanwhile, if `engine` could be using them.
   void watch(const EngineTraits& engine, const Work& workload);
@@ -53,9 +53,10 @@ class UnmeteredCards {
   /// Those that no other measurement holds.
   Cards free_among(Cards cards) const;
   /// Those that work whenever the engine does, and rest whenever it rests.
-  static Cards following_the_engine(Cards suspects, const Work& exercise);
+  Cards following_the_engine(Cards suspects, const Work& exercise) const;
   [[noreturn]] void refuse(const Cards& workers) const;
 
+  Env env_;
   SensorInfo metered_;
   IsHeld is_held_;
   std::vector<Card> cards_;

@@ -8,7 +8,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "sensor/sysfs.hpp"
 
 namespace ecocompute {
@@ -48,9 +47,9 @@ Device describe_amd_card(const fs::path& card, const fs::path& hwmon) {
   return device;
 }
 
-std::vector<AmdCard> list_amd_cards() {
+std::vector<AmdCard> list_amd_cards(const Env& env) {
   std::vector<AmdCard> cards;
-  for (const fs::path& card : entries_starting_with(sysfs_root() / "class/drm", "card")) {
+  for (const fs::path& card : entries_starting_with(sysfs_root(env) / "class/drm", "card")) {
     if (contains(card.filename().string(), "-")) continue;  // a connector, such as card0-DP-1
     for (const fs::path& hwmon : entries_starting_with(card / "device/hwmon", "hwmon")) {
       if (read_attribute(hwmon / "name").value_or("amdgpu") != "amdgpu" ||
@@ -112,13 +111,13 @@ std::optional<double> read_amd_watts(AmdCard& card) {
 }
 
 /// Since Linux 6.6 most cards have only one of the two.
-void find_power_files(AmdCard& card) {
+void find_power_files(AmdCard& card, const Env& env) {
   for (const char* name : {"power1_average", "power1_input"}) {
     if (fs::exists(card.hwmon / name)) card.power_files.push_back(card.hwmon / name);
   }
   for (int attempt = 0; attempt < 3 && !card.power_files.empty(); ++attempt) {
     if (read_amd_watts(card) || is_asleep(card)) return;
-    pause_for(kQuietS);
+    env.pause(kQuietS);
   }
   throw measurement_failed(
       fmt::format("{} has no power reading in {}", card.device.name, card.hwmon.string()),
@@ -127,14 +126,14 @@ void find_power_files(AmdCard& card) {
 
 class AmdSensor : public Sensor {
  public:
-  explicit AmdSensor(std::vector<AmdCard> cards) : cards_(std::move(cards)) {
+  AmdSensor(std::vector<AmdCard> cards, const Env& env) : cards_(std::move(cards)) {
     std::vector<std::string> files;
     for (AmdCard& card : cards_) {
       if (std::ranges::find(info_.devices, card.device.uuid, &Device::uuid) !=
           info_.devices.end()) {
         throw usage_error("--device names " + card.device.uuid + " twice", "Name each card once.");
       }
-      find_power_files(card);
+      find_power_files(card, env);
       std::vector<std::string> names;
       for (const fs::path& file : card.power_files) names.push_back(file.filename().string());
       files.push_back(fmt::to_string(fmt::join(names, " or ")));
@@ -186,23 +185,23 @@ class AmdSensor : public Sensor {
 
 }  // namespace
 
-std::unique_ptr<Sensor> open_amd(const std::vector<std::string>& devices) {
-  const std::vector<AmdCard> all = list_amd_cards();
+std::unique_ptr<Sensor> open_amd(const std::vector<std::string>& devices, const Env& env) {
+  const std::vector<AmdCard> all = list_amd_cards(env);
   if (all.empty()) return nullptr;
   std::vector<AmdCard> chosen;
   for (const std::string& name : devices) chosen.push_back(find_amd_card(all, name));
   if (chosen.empty()) chosen.push_back(by_memory(all).front());
-  return std::make_unique<AmdSensor>(std::move(chosen));
+  return std::make_unique<AmdSensor>(std::move(chosen), env);
 }
 
-std::vector<Device> amd_cards() {
+std::vector<Device> amd_cards(const Env& env) {
   std::vector<Device> devices;
-  for (const AmdCard& card : by_memory(list_amd_cards())) devices.push_back(card.device);
+  for (const AmdCard& card : by_memory(list_amd_cards(env))) devices.push_back(card.device);
   return devices;
 }
 
-std::optional<Device> amd_card_at(const std::string& pci_address) {
-  for (const AmdCard& card : list_amd_cards()) {
+std::optional<Device> amd_card_at(const std::string& pci_address, const Env& env) {
+  for (const AmdCard& card : list_amd_cards(env)) {
     if (sits_at(card, pci_address)) return card.device;
   }
   return std::nullopt;

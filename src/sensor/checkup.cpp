@@ -5,8 +5,6 @@
 
 #include "core/plan.hpp"
 #include "core/power_bounds.hpp"
-#include "io/clock.hpp"
-#include "io/interrupt.hpp"
 #include "sensor/counter_watts.hpp"
 #include "sensor/refresh.hpp"
 #include "stats/summary.hpp"
@@ -24,6 +22,8 @@ std::optional<double> median_of(const std::vector<double>& values) {
 /// Times each reading and notes when its value changes.
 class Watcher {
  public:
+  explicit Watcher(const Clock& clock) : clock_(clock) {}
+
   void look(const auto& read) {
     const double before_s = clock_.seconds();
     const std::optional<double> value = read();
@@ -49,7 +49,7 @@ bool counter_agrees(double ratio, double seconds) {
   return std::abs(ratio - 1) <= 0.05 + 2 * kCounterStepS / seconds;
 }
 
-Checkup check_sensor(Sensor& sensor) {
+Checkup check_sensor(Sensor& sensor, const Env& env) {
   const auto read_watts = [&] { return sensor.read_watts(0); };
   const auto read_joules = [&]() -> std::optional<double> {
     const auto reading = sensor.read_counter(0);
@@ -58,20 +58,23 @@ Checkup check_sensor(Sensor& sensor) {
   Checkup checkup{.utilization_percent = sensor.read_state(0).utilization_percent};
 
   // Gentlest first: polling can disturb the counter, and fast polling can fail reads.
-  checkup.counter_watts = counter_watts(sensor, [] { pause_for(kWatchS); })[0];
-  Watcher paced;
+  checkup.counter_watts = counter_watts(sensor, [&] { env.pause(kWatchS); }, env)[0];
+  Watcher paced(env.clock());
   if (sensor.polled()) {
-    checkup.counter_watts_while_polling = counter_watts(sensor, [&] {
-      for (const Stopwatch watch; watch.seconds() < kWatchS;) {
-        pause_for(1 / Plan().sample_rate);
-        paced.look(read_watts);
-      }
-      pause_for(kQuietS);
-    })[0];
+    checkup.counter_watts_while_polling = counter_watts(
+        sensor,
+        [&] {
+          for (const Stopwatch watch(env.clock()); watch.seconds() < kWatchS;) {
+            env.pause(1 / Plan().sample_rate);
+            paced.look(read_watts);
+          }
+          env.pause(kQuietS);
+        },
+        env)[0];
   }
-  Watcher power;
-  Watcher counter;
-  for (const Stopwatch watch; watch.seconds() < kRefreshWatchS; pause_for(0.002)) {
+  Watcher power(env.clock());
+  Watcher counter(env.clock());
+  for (const Stopwatch watch(env.clock()); watch.seconds() < kRefreshWatchS; env.pause(0.002)) {
     if (sensor.polled()) power.look(read_watts);
     counter.look(read_joules);
   }

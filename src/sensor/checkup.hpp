@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {
@@ -28,7 +29,7 @@ struct Checkup {
 };
 
 /// Of the sensor's first device. Takes about 6 s.
-Checkup check_sensor(Sensor& sensor);
+Checkup check_sensor(Sensor& sensor, const Env& env);
 
 /// Whether a counter that gave `ratio` times the polled energy over `seconds` agrees with it.
 bool counter_agrees(double ratio, double seconds);

@@ -20,36 +20,37 @@ class NoSensor : public Sensor {
   double lag_s() const override { return 0; }
 };
 
-std::unique_ptr<Sensor> open_named(const Plan& plan, Progress& progress) {
+std::unique_ptr<Sensor> open_named(const Plan& plan, const Env& env) {
   if (plan.sensor == "command") {
     // A server's management controller may give one reading a minute.
     constexpr double longest_silence_s = 90;
-    return open_command_sensor(plan.sensor_cmd.value(), default_card_info(),
-                               std::min(plan.timeout, longest_silence_s), progress);
+    return open_command_sensor(plan.sensor_cmd.value(), default_card_info(env),
+                               std::min(plan.timeout, longest_silence_s), env);
   }
   if (plan.sensor == "none") return std::make_unique<NoSensor>();
   std::unique_ptr<Sensor> sensor;
   std::string lack = "no NVIDIA driver (libnvidia-ml.so.1) or no visible card";
   if (plan.sensor == "rapl") {
-    sensor = open_rapl();
+    sensor = open_rapl(env);
     lack = "no RAPL package zone; virtual machines and containers often hide it";
   } else if (plan.sensor == "amdgpu") {
-    sensor = open_amd(plan.devices);
+    sensor = open_amd(plan.devices, env);
     lack = "no AMD card";
   } else {
-    sensor = open_nvml(plan.sensor == "nvml" ? NvmlMode::power : NvmlMode::counter, plan.devices);
+    sensor =
+        open_nvml(plan.sensor == "nvml" ? NvmlMode::power : NvmlMode::counter, plan.devices, env);
   }
   if (sensor) return sensor;
   throw measurement_failed("--sensor " + plan.sensor + " cannot be used: this machine has " + lack,
                            "`ecocompute doctor` lists the sensors; --sensor none measures speed.");
 }
 
-std::unique_ptr<Sensor> rapl_or_none(Progress& progress) {
+std::unique_ptr<Sensor> rapl_or_none(const Env& env) {
   try {
-    if (auto sensor = open_rapl()) return sensor;
+    if (auto sensor = open_rapl(env)) return sensor;
   } catch (const Error& error) {
     if (error.code() != ExitCode::measurement_failed) throw;
-    progress.warn("CPU energy is not measured: " + error.describe());
+    env.warn("CPU energy is not measured: " + error.describe());
   }
   return std::make_unique<NoSensor>();
 }
@@ -72,44 +73,44 @@ bool is_pci_address(const std::string& name) {
 
 /// Null unless the choice is ours and the engine names AMD cards. Vulkan cannot be confined by id,
 /// nor can ROCm to a card that has none, so the meter follows the engine.
-std::unique_ptr<Sensor> amd_of_engine(const Plan& plan, const EnginePlace& place) {
+std::unique_ptr<Sensor> amd_of_engine(const Plan& plan, const EnginePlace& place, const Env& env) {
   std::vector<std::string> named = place.devices;
-  std::erase_if(named, [](const std::string& name) { return !amd_card_at(name); });
-  return plan.devices.empty() && !named.empty() ? open_amd(named) : nullptr;
+  std::erase_if(named, [&](const std::string& name) { return !amd_card_at(name, env); });
+  return plan.devices.empty() && !named.empty() ? open_amd(named, env) : nullptr;
 }
 
-std::unique_ptr<Sensor> choose_named(const Plan& plan, const PlaceQuery& ask, Progress& progress) {
-  auto sensor = open_named(plan, progress);
+std::unique_ptr<Sensor> choose_named(const Plan& plan, const PlaceQuery& ask, const Env& env) {
+  auto sensor = open_named(plan, env);
   const EnginePlace place = ask(sensor.get());
   if (plan.sensor == "amdgpu") {
-    if (auto followed = amd_of_engine(plan, place)) sensor = std::move(followed);
+    if (auto followed = amd_of_engine(plan, place, env)) sensor = std::move(followed);
   }
-  require_metered_place(sensor->info(), place);
+  require_metered_place(sensor->info(), place, env);
   return sensor;
 }
 
 std::unique_ptr<Sensor> choose_automatically(const Plan& plan, const PlaceQuery& ask,
-                                             Progress& progress) {
-  auto nvidia = open_nvml(NvmlMode::power_else_counter, plan.devices);
+                                             const Env& env) {
+  auto nvidia = open_nvml(NvmlMode::power_else_counter, plan.devices, env);
   if (!nvidia && nvml_lacks_driver()) {
-    progress.warn(
+    env.warn(
         "NVML is installed, but the NVIDIA driver is not loaded, so no NVIDIA card is metered. If "
         "there is one, make `nvidia-smi` work.");
   }
   // An unreadable AMD card matters only once the engine turns out to use it.
   const auto likely_amd =
-      nvidia ? nullptr : unless_unreadable([&] { return open_amd(plan.devices); });
+      nvidia ? nullptr : unless_unreadable([&] { return open_amd(plan.devices, env); });
   const EnginePlace place = ask(nvidia ? nvidia.get() : likely_amd.get());
   const std::string backend = lower(place.backend.value_or(""));
-  if (place.on_cpu() && plan.devices.empty()) return rapl_or_none(progress);
-  if (auto followed = amd_of_engine(plan, place)) return followed;
+  if (place.on_cpu() && plan.devices.empty()) return rapl_or_none(env);
+  if (auto followed = amd_of_engine(plan, place, env)) return followed;
   if (nvidia && backend != "rocm" && backend != "hip") return nvidia;
-  if (likely_amd && !plan.devices.empty()) require_metered_place(likely_amd->info(), place);
+  if (likely_amd && !plan.devices.empty()) require_metered_place(likely_amd->info(), place, env);
   const bool of_another_maker =
       backend == "cuda" ||
       (plan.devices.empty() && std::ranges::any_of(place.devices, is_pci_address));
   if (!of_another_maker) {
-    if (auto amd = open_amd(plan.devices)) return amd;
+    if (auto amd = open_amd(plan.devices, env)) return amd;
   }
   if (!plan.devices.empty()) {
     throw measurement_failed("--device names a card, but this machine has none that can be metered",
@@ -117,12 +118,12 @@ std::unique_ptr<Sensor> choose_automatically(const Plan& plan, const PlaceQuery&
   }
   // The CPU's energy says nothing of an engine that computes elsewhere.
   if (!backend.empty() || of_another_maker) return std::make_unique<NoSensor>();
-  return rapl_or_none(progress);
+  return rapl_or_none(env);
 }
 
-SensorInfo default_nvidia_card() {
+SensorInfo default_nvidia_card(const Env& env) {
   const auto nvml = NvmlLibrary::open();
-  const auto cards = nvml ? visible_cards(list_cards(*nvml)) : std::vector<NvmlCard>{};
+  const auto cards = nvml ? visible_cards(list_cards(*nvml), env) : std::vector<NvmlCard>{};
   if (cards.empty()) return {};
   return {.kind = "nvml", .driver = nvml_text(nvml->driver_version), .devices = {cards[0].device}};
 }
@@ -147,19 +148,12 @@ bool EnginePlace::on_card() const {
   return is_card(backend.value_or("")) || std::ranges::any_of(devices, is_card);
 }
 
-std::unique_ptr<Sensor> choose_sensor_for(const Plan& plan, const PlaceQuery& ask,
-                                          Progress& progress) {
-  return plan.sensor == "auto" ? choose_automatically(plan, ask, progress)
-                               : choose_named(plan, ask, progress);
+std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const PlaceQuery& ask, const Env& env) {
+  return plan.sensor == "auto" ? choose_automatically(plan, ask, env)
+                               : choose_named(plan, ask, env);
 }
 
-std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const BackendQuery& backend,
-                                      Progress& progress) {
-  return choose_sensor_for(
-      plan, [&](const Sensor* likely) { return EnginePlace{backend(likely)}; }, progress);
-}
-
-void require_metered_place(const SensorInfo& sensor, const EnginePlace& place) {
+void require_metered_place(const SensorInfo& sensor, const EnginePlace& place, const Env& env) {
   if (sensor.kind == "rapl" && place.on_card()) {
     throw measurement_failed(
         "the engine computes on a GPU although every card was hidden from it, and RAPL meters "
@@ -170,7 +164,7 @@ void require_metered_place(const SensorInfo& sensor, const EnginePlace& place) {
   if (!sensor.meters_gpu()) return;
   for (const std::string& address : place.devices) {
     if (!is_pci_address(address)) continue;
-    const auto card = amd_card_at(address);
+    const auto card = amd_card_at(address, env);
     const bool metered =
         card ? std::ranges::count(sensor.devices, card->uuid, &Device::uuid) > 0 : sensor.is_nvml();
     if (metered) continue;
@@ -182,9 +176,11 @@ void require_metered_place(const SensorInfo& sensor, const EnginePlace& place) {
   }
 }
 
-SensorInfo default_card_info() {
-  if (SensorInfo nvidia = unless_unreadable(default_nvidia_card); nvidia.present()) return nvidia;
-  const std::vector<Device> amd = amd_cards();
+SensorInfo default_card_info(const Env& env) {
+  if (SensorInfo nvidia = unless_unreadable([&] { return default_nvidia_card(env); });
+      nvidia.present())
+    return nvidia;
+  const std::vector<Device> amd = amd_cards(env);
   return amd.empty() ? SensorInfo{} : SensorInfo{.kind = "amdgpu", .devices = {amd.front()}};
 }
 
@@ -192,19 +188,21 @@ bool nvml_lacks_driver() {
   return NvmlLibrary::is_installed() && unless_unreadable([] { return !NvmlLibrary::open(); });
 }
 
-std::vector<std::unique_ptr<Sensor>> open_cards_other_than(const std::vector<Device>& metered) {
+std::vector<std::unique_ptr<Sensor>> open_cards_other_than(const std::vector<Device>& metered,
+                                                           const Env& env) {
   const auto is_metered = [&](const Device& card) {
     return std::ranges::count(metered, card.uuid, &Device::uuid) > 0;
   };
   std::vector<std::unique_ptr<Sensor>> sensors;
   for (const NvmlCard& card : unless_unreadable(every_nvidia_card)) {
     if (is_metered(card.device)) continue;
-    sensors.push_back(unless_unreadable(
-        [&] { return open_nvml(NvmlMode::power_else_counter, {std::to_string(card.index)}); }));
+    sensors.push_back(unless_unreadable([&] {
+      return open_nvml(NvmlMode::power_else_counter, {std::to_string(card.index)}, env);
+    }));
   }
-  for (const Device& card : amd_cards()) {
+  for (const Device& card : amd_cards(env)) {
     if (!is_metered(card))
-      sensors.push_back(unless_unreadable([&] { return open_amd({card.uuid}); }));
+      sensors.push_back(unless_unreadable([&] { return open_amd({card.uuid}, env); }));
   }
   std::erase(sensors, nullptr);
   return sensors;

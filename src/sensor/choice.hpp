@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/plan.hpp"
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {
@@ -26,28 +26,23 @@ struct EnginePlace {
 
 /// Gets the likeliest sensor, if there is one, so that it can confine the engine before asking.
 using PlaceQuery = std::function<EnginePlace(const Sensor*)>;
-using BackendQuery = std::function<std::optional<std::string>(const Sensor*)>;
 
 /// Never null: without a sensor the result's kind is "none". `ask` is called once, and only after
 /// an unreadable NVIDIA card has been refused, because asking can mean installing an engine.
-std::unique_ptr<Sensor> choose_sensor_for(const Plan& plan, const PlaceQuery& ask,
-                                          Progress& progress);
-
-/// The same for an engine that names only its backend.
-std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const BackendQuery& backend,
-                                      Progress& progress);
+std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const PlaceQuery& ask, const Env& env);
 
 /// Throws measurement_failed if `place` is known to be a card that `sensor` does not meter.
-void require_metered_place(const SensorInfo& sensor, const EnginePlace& place);
+void require_metered_place(const SensorInfo& sensor, const EnginePlace& place, const Env& env);
 
 /// The card that an unconfined engine would take, and its driver, whether or not it can be
 /// metered. The kind is "nvml", "amdgpu", or "none" without one.
-SensorInfo default_card_info();
+SensorInfo default_card_info(const Env& env);
 
 /// Whether NVML is installed but its driver is not loaded, as after a card was removed.
 bool nvml_lacks_driver();
 
 /// A sensor for each other card of this machine that can be read, hidden ones too.
-std::vector<std::unique_ptr<Sensor>> open_cards_other_than(const std::vector<Device>& metered);
+std::vector<std::unique_ptr<Sensor>> open_cards_other_than(const std::vector<Device>& metered,
+                                                           const Env& env);
 
 }  // namespace ecocompute

@@ -9,7 +9,6 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/child_process.hpp"
-#include "io/interrupt.hpp"
 #include "sensor/meter_response.hpp"
 
 namespace ecocompute {
@@ -50,8 +49,9 @@ struct CommandOutput {
 
 class CommandSensor : public Sensor {
  public:
-  CommandSensor(const std::string& command, const SensorInfo& card)
-      : thread_([this, command](const std::stop_token& stop) { keep_running(command, stop); }) {
+  CommandSensor(const std::string& command, const SensorInfo& card, const Env& env)
+      : env_(env),
+        thread_([this, command](const std::stop_token& stop) { keep_running(command, stop); }) {
     info_.kind = "command";
     info_.source = "--sensor-cmd";
     info_.scope = "equipment that the command meters";
@@ -61,7 +61,7 @@ class CommandSensor : public Sensor {
   }
 
   /// Waits until the command has shown how often it prints.
-  void learn_pace(double patience_s, Progress& progress) {
+  void learn_pace(double patience_s) {
     const auto shows_pace = [&](const CommandOutput& seen) {
       return seen.readings >= (seen.longest_pause_s >= 1 ? 2 : 4) && clock_.seconds() >= 0.5;
     };
@@ -75,8 +75,8 @@ class CommandSensor : public Sensor {
                         seen.last_fault.empty() ? "" : ": it " + seen.last_fault),
             kHowToPrint);
       }
-      progress.status("waiting for the first readings of --sensor-cmd");
-      pause_for(kListenS);
+      env_.status("waiting for the first readings of --sensor-cmd");
+      env_.pause(kListenS);
     }
     if (3 * seen.simultaneous >= seen.readings) {
       throw measurement_failed("--sensor-cmd prints several different readings at once",
@@ -162,7 +162,7 @@ class CommandSensor : public Sensor {
   void run_once(const std::string& command, const std::stop_token& stop) {
     Command reader = Command::shell(command);
     reader.outlasts_engines = true;
-    ChildProcess child(reader);
+    ChildProcess child(reader, env_);
     child.close_input();
     bool printed = false;
     while (!stop.stop_requested()) {
@@ -179,18 +179,19 @@ class CommandSensor : public Sensor {
   }
 
   void keep_running(const std::string& command, const std::stop_token& stop) {
-    while (!stop.stop_requested() && !interrupted()) {
-      const Stopwatch since_start;
+    while (!stop.stop_requested() && !env_.stop_requested()) {
+      const Stopwatch since_start(env_.clock());
       try {
         run_once(command, stop);
       } catch (const Error& error) {
         note_fault(std::string("could not be run: ") + error.what());
       }
-      std::this_thread::sleep_for(Seconds(kShortestRestartS - since_start.seconds()));
+      env_.clock().sleep(kShortestRestartS - since_start.seconds());
     }
   }
 
-  const Stopwatch clock_;
+  const Env env_;
+  const Stopwatch clock_{env_.clock()};
   double line_period_s_ = 0;
   std::optional<double> learnt_refresh_s_;
   double rise_s_ = 0;
@@ -205,9 +206,9 @@ class CommandSensor : public Sensor {
 }  // namespace
 
 std::unique_ptr<Sensor> open_command_sensor(const std::string& command, const SensorInfo& card,
-                                            double patience_s, Progress& progress) {
-  auto sensor = std::make_unique<CommandSensor>(command, card);
-  sensor->learn_pace(patience_s, progress);
+                                            double patience_s, const Env& env) {
+  auto sensor = std::make_unique<CommandSensor>(command, card, env);
+  sensor->learn_pace(patience_s);
   return sensor;
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {
@@ -13,6 +13,6 @@ namespace ecocompute {
 /// reading in watts, which stands until the next is due. Waits for the first readings, and throws
 /// measurement_failed if none comes within `patience_s`. `card` is named in the sensor's scope.
 std::unique_ptr<Sensor> open_command_sensor(const std::string& command, const SensorInfo& card,
-                                            double patience_s, Progress& progress);
+                                            double patience_s, const Env& env);
 
 }  // namespace ecocompute

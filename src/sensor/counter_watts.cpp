@@ -3,18 +3,18 @@
 namespace ecocompute {
 
 std::vector<std::optional<double>> counter_watts(Sensor& sensor, const std::function<void()>& wait,
-                                                 Clock& clock) {
-  clock.pause(kQuietS);
+                                                 const Env& env) {
+  env.pause(kQuietS);
   std::vector<std::optional<CounterReading>> before;
   for (std::size_t device = 0; device < sensor.device_count(); ++device) {
     before.push_back(sensor.read_counter(device));
   }
-  const double start_s = clock.now();
+  const Stopwatch watch(env.clock());
   wait();
   std::vector<std::optional<double>> watts(before.size());
   for (std::size_t device = 0; device < before.size(); ++device) {
     const auto advance = advance_between(before[device], sensor.read_counter(device));
-    if (advance > Joules(0)) watts[device] = advance->value() / (clock.now() - start_s);
+    if (advance > Joules(0)) watts[device] = advance->value() / watch.seconds();
   }
   return watts;
 }

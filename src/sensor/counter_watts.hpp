@@ -5,13 +5,13 @@
 #include <optional>
 #include <vector>
 
-#include "io/clock.hpp"
+#include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {
 
 /// For each device, the mean power while `wait` runs; nothing where the counter cannot tell.
 std::vector<std::optional<double>> counter_watts(Sensor& sensor, const std::function<void()>& wait,
-                                                 Clock& clock = real_clock());
+                                                 const Env& env);
 
 }  // namespace ecocompute

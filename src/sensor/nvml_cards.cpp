@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <cmath>
 #include <map>
 
 #include "core/error.hpp"
@@ -110,13 +110,17 @@ void require_meterable(const NvmlCard& card) {
   if (card.mig) throw mig_refusal(card.device.name + " is in MIG mode");
 }
 
-const char* cuda_visible_devices() { return std::getenv("CUDA_VISIBLE_DEVICES"); }
+/// Null if it is unset, which differs from empty: an empty list hides every card.
+const char* cuda_visible_devices(const Env& env) {
+  const auto found = env.variables().find("CUDA_VISIBLE_DEVICES");
+  return found == env.variables().end() ? nullptr : found->second.c_str();
+}
 
 /// The first visible card. Hiding every card is a choice; naming one that is not there is a fault.
-std::vector<NvmlCard> default_card(const std::vector<NvmlCard>& all) {
-  const std::vector<NvmlCard> visible = visible_cards(all);
+std::vector<NvmlCard> default_card(const std::vector<NvmlCard>& all, const Env& env) {
+  const std::vector<NvmlCard> visible = visible_cards(all, env);
   if (!visible.empty()) return {visible.front()};
-  const char* variable = cuda_visible_devices();
+  const char* variable = cuda_visible_devices(env);
   if (variable != nullptr && (trim(variable).empty() || trim(variable).starts_with('-') ||
                               equals_ignoring_case(variable, "NoDevFiles"))) {
     return {};
@@ -149,13 +153,13 @@ std::vector<NvmlCard> list_cards(const NvmlLibrary& nvml) {
   return cards;
 }
 
-std::vector<NvmlCard> visible_cards(const std::vector<NvmlCard>& all) {
+std::vector<NvmlCard> visible_cards(const std::vector<NvmlCard>& all, const Env& env) {
   // CUDA numbers only the cards that it may open, which matters inside a scheduler's cgroup.
   std::vector<NvmlCard> accessible = all;
   std::erase_if(accessible, [](const NvmlCard& card) { return card.inaccessible.has_value(); });
-  if (cuda_visible_devices() == nullptr) return accessible;
+  if (cuda_visible_devices(env) == nullptr) return accessible;
   std::vector<NvmlCard> visible;
-  for (const std::string& name : split(cuda_visible_devices(), ',')) {
+  for (const std::string& name : split(cuda_visible_devices(env), ',')) {
     const NvmlCard* card = find_card(accessible, name);
     if (card == nullptr) break;  // as in CUDA, an invalid entry ends the list
     visible.push_back(*card);
@@ -164,8 +168,8 @@ std::vector<NvmlCard> visible_cards(const std::vector<NvmlCard>& all) {
 }
 
 std::vector<NvmlCard> select_cards(const std::vector<NvmlCard>& all,
-                                   const std::vector<std::string>& asked) {
-  std::vector<NvmlCard> chosen = asked.empty() ? default_card(all) : std::vector<NvmlCard>{};
+                                   const std::vector<std::string>& asked, const Env& env) {
+  std::vector<NvmlCard> chosen = asked.empty() ? default_card(all, env) : std::vector<NvmlCard>{};
   for (const std::string& name : asked) {
     const NvmlCard* card = find_card(all, name);
     if (card == nullptr) {

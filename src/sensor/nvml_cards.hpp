@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/device.hpp"
+#include "io/env.hpp"
 #include "sensor/nvml_library.hpp"
 
 namespace ecocompute {
@@ -25,12 +26,12 @@ std::vector<NvmlCard> list_cards(const NvmlLibrary& nvml);
 std::optional<double> limit_in_force_w(const NvmlLibrary& nvml, nvmlDevice_t handle);
 
 /// The cards that CUDA would offer. NVML itself ignores CUDA_VISIBLE_DEVICES.
-std::vector<NvmlCard> visible_cards(const std::vector<NvmlCard>& all);
+std::vector<NvmlCard> visible_cards(const std::vector<NvmlCard>& all, const Env& env);
 
 /// The cards of --device, or else the first visible one; empty if none is visible.
 /// Throws for one that does not exist, cannot be opened or is split by MIG.
 std::vector<NvmlCard> select_cards(const std::vector<NvmlCard>& all,
-                                   const std::vector<std::string>& asked);
+                                   const std::vector<std::string>& asked, const Env& env);
 
 /// The string that a call such as nvmlDeviceGetName writes into a buffer.
 template <typename Call, typename... Leading>

@@ -7,7 +7,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "sensor/nvml_cards.hpp"
 
 namespace ecocompute {
@@ -52,8 +51,9 @@ bool is_gb10(const Device& device) { return contains(device.name, "GB10"); }
 
 class NvmlSensor : public Sensor {
  public:
-  NvmlSensor(std::unique_ptr<NvmlLibrary> nvml, std::vector<NvmlCard> cards, NvmlMode mode)
-      : nvml_(std::move(nvml)), cards_(std::move(cards)), counters_(cards_.size()) {
+  NvmlSensor(std::unique_ptr<NvmlLibrary> nvml, std::vector<NvmlCard> cards, NvmlMode mode,
+             const Env& env)
+      : env_(env), nvml_(std::move(nvml)), cards_(std::move(cards)), counters_(cards_.size()) {
     info_.driver = nvml_text(nvml_->driver_version);
     info_.scope = "GPU board";
     for (const NvmlCard& card : cards_) {
@@ -160,7 +160,7 @@ class NvmlSensor : public Sensor {
     for (unreadable_ = 0; unreadable_ < cards_.size(); ++unreadable_) {
       for (int attempt = 1; !(this->*reading)(unreadable_); ++attempt) {
         if (attempt == kProbeAttempts || last_code_ == NVML_ERROR_FUNCTION_NOT_FOUND) return false;
-        pause_for(kQuietS);
+        env_.pause(kQuietS);
       }
     }
     return true;
@@ -232,6 +232,7 @@ class NvmlSensor : public Sensor {
     }
   }
 
+  Env env_;
   std::unique_ptr<NvmlLibrary> nvml_;
   std::vector<NvmlCard> cards_;
   std::vector<CounterReading> counters_;
@@ -242,19 +243,20 @@ class NvmlSensor : public Sensor {
 
 }  // namespace
 
-std::unique_ptr<Sensor> open_nvml(NvmlMode mode, const std::vector<std::string>& devices) {
+std::unique_ptr<Sensor> open_nvml(NvmlMode mode, const std::vector<std::string>& devices,
+                                  const Env& env) {
   auto nvml = NvmlLibrary::open();
   if (!nvml) return nullptr;
-  std::vector<NvmlCard> cards = select_cards(list_cards(*nvml), devices);
+  std::vector<NvmlCard> cards = select_cards(list_cards(*nvml), devices, env);
   if (cards.empty()) return nullptr;
-  return std::make_unique<NvmlSensor>(std::move(nvml), std::move(cards), mode);
+  return std::make_unique<NvmlSensor>(std::move(nvml), std::move(cards), mode, env);
 }
 
-std::vector<Device> visible_nvidia_cards() {
+std::vector<Device> visible_nvidia_cards(const Env& env) {
   const auto nvml = NvmlLibrary::open();
   if (!nvml) return {};
   std::vector<Device> devices;
-  for (const NvmlCard& card : visible_cards(list_cards(*nvml))) devices.push_back(card.device);
+  for (const NvmlCard& card : visible_cards(list_cards(*nvml), env)) devices.push_back(card.device);
   return devices;
 }
 

@@ -9,7 +9,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "sensor/sysfs.hpp"
 
 namespace ecocompute {
@@ -55,7 +54,7 @@ class Zone {
 bool within_one_percent(double a, double b) { return std::abs(a - b) <= 0.01 * std::max(a, b); }
 
 /// On some AMD CPUs every die of a package shows the package's one counter.
-bool are_mirrors(Zone a, Zone b) {
+bool are_mirrors(Zone a, Zone b, const Env& env) {
   const auto package = [](const Zone& zone) {
     return zone.name().substr(0, zone.name().find("-die"));
   };
@@ -65,7 +64,7 @@ bool are_mirrors(Zone a, Zone b) {
     if (!a.update() || !b.update()) continue;
     const Joules a_before = a.reading().total;
     const Joules b_before = b.reading().total;
-    pause_for(0.3);
+    env.pause(0.3);
     if (a.update() && b.update() && within_one_percent(a.raw_uj(), b.raw_uj()) &&
         within_one_percent((a.reading().total - a_before).value(),
                            (b.reading().total - b_before).value())) {
@@ -84,8 +83,8 @@ std::string cpu_name() {
 }
 
 /// Every zone once. Cores are inside their package, and intel-rapl-mmio repeats intel-rapl.
-std::vector<Zone> list_zones() {
-  const fs::path powercap = sysfs_root() / "class/powercap";
+std::vector<Zone> list_zones(const Env& env) {
+  const fs::path powercap = sysfs_root(env) / "class/powercap";
   auto tops = entries_starting_with(powercap, "intel-rapl:");
   if (tops.empty()) tops = entries_starting_with(powercap, "intel-rapl-mmio:");
   // A subzone is listed beside its package, inside it, or both.
@@ -105,10 +104,10 @@ std::vector<Zone> list_zones() {
 
 class RaplSensor : public Sensor {
  public:
-  RaplSensor() {
-    for (Zone& zone : list_zones()) {
+  explicit RaplSensor(const Env& env) {
+    for (Zone& zone : list_zones(env)) {
       if (zone.name().starts_with("package")) {
-        add_package(std::move(zone));
+        add_package(std::move(zone), env);
       } else if ((zone.name() == "dram" || zone.name() == "psys") && zone.update()) {
         others_.push_back(std::move(zone));
       }
@@ -151,8 +150,8 @@ class RaplSensor : public Sensor {
   }
 
  private:
-  void add_package(Zone zone) {
-    if (!zone.update()) pause_for(0.01);
+  void add_package(Zone zone, const Env& env) {
+    if (!zone.update()) env.pause(0.01);
     if (!zone.update()) {
       throw measurement_failed(
           fmt::format(
@@ -162,7 +161,7 @@ class RaplSensor : public Sensor {
           "/sys/class/powercap/intel-rapl:*/energy_uj");
     }
     if (std::ranges::none_of(packages_,
-                             [&](const Zone& kept) { return are_mirrors(kept, zone); })) {
+                             [&](const Zone& kept) { return are_mirrors(kept, zone, env); })) {
       packages_.push_back(std::move(zone));
     }
   }
@@ -186,8 +185,8 @@ class RaplSensor : public Sensor {
 
 }  // namespace
 
-std::unique_ptr<Sensor> open_rapl() {
-  auto sensor = std::make_unique<RaplSensor>();
+std::unique_ptr<Sensor> open_rapl(const Env& env) {
+  auto sensor = std::make_unique<RaplSensor>(env);
   if (sensor->device_count() == 0) return nullptr;
   return sensor;
 }

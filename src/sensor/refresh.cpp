@@ -18,18 +18,18 @@ std::optional<double> ChangeTimes::period_s(std::size_t least) const {
   return median(periods_);
 }
 
-std::optional<double> learn_refresh_s(Sensor& sensor, Clock& clock) {
+std::optional<double> learn_refresh_s(Sensor& sensor, const Env& env) {
   constexpr double longest_s = 1.7;
   constexpr std::size_t enough = 5;
   ChangeTimes power;
   ChangeTimes counter;
   const ChangeTimes& metered = sensor.polled() ? power : counter;
-  const double start_s = clock.now();
-  while (!metered.period_s(enough) && clock.now() - start_s < longest_s) {
-    clock.pause(kQuietS);
-    if (sensor.polled()) power.saw(clock.now(), sensor.read_watts(0));
+  const Stopwatch watch(env.clock());
+  while (!metered.period_s(enough) && watch.seconds() < longest_s) {
+    env.pause(kQuietS);
+    if (sensor.polled()) power.saw(watch.seconds(), sensor.read_watts(0));
     if (const auto reading = sensor.read_counter(0)) {
-      counter.saw(clock.now(), reading->total.value());
+      counter.saw(watch.seconds(), reading->total.value());
     }
   }
   // Steady power may read the same throughout, but a counter moves at every refresh.

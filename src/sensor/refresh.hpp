@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/clock.hpp"
+#include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {
@@ -26,7 +26,7 @@ class ChangeTimes {
 };
 
 /// Watches the first device for 1.7 s at most. Nothing if no reading changed.
-std::optional<double> learn_refresh_s(Sensor& sensor, Clock& clock);
+std::optional<double> learn_refresh_s(Sensor& sensor, const Env& env);
 
 /// Whether `refresh_s` is clearly slower than the usual one.
 inline bool is_slow_refresh(std::optional<double> refresh_s) {

@@ -1,6 +1,7 @@
 #include "sensor/sampler.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/power_bounds.hpp"
@@ -15,25 +16,33 @@ constexpr double kShortStatePeriod = 0.25;
 
 }  // namespace
 
-Sampler::Sampler(Sensor& sensor, double rate_hz)
-    : sensor_(sensor), schedule_(rate_hz, std::random_device()()) {
+// The schedule's jitter only has to differ from run to run, so the time can be its seed.
+Sampler::Sampler(Sensor& sensor, double rate_hz, Clock& clock)
+    : sensor_(sensor),
+      clock_(clock),
+      start_s_(clock.now()),
+      schedule_(rate_hz, static_cast<std::uint32_t>(std::hash<double>()(start_s_))),
+      due_s_(start_s_) {
   recording_.watts.resize(sensor.device_count());
-  thread_ = std::thread([this] {
+  task_ = clock.repeat(start_s_, [this] {
     try {
-      poll();
+      return poll();
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       failure_ = std::current_exception();
       changed_.notify_all();
+      return HUGE_VAL;
     }
   });
 }
 
 void Sampler::mark_edge() {
-  const std::scoped_lock lock(mutex_);
-  unread_edges_.push_back(now());
-  ++edges_marked_;
-  changed_.notify_all();
+  {
+    const std::scoped_lock lock(mutex_);
+    unread_edges_.push_back(now());
+    ++edges_marked_;
+  }
+  task_->wake();
 }
 
 void Sampler::await_edge() {
@@ -58,38 +67,29 @@ std::vector<StateReading> Sampler::states() const {
   return recording_.states;
 }
 
-void Sampler::stop() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  changed_.notify_all();
-  if (thread_.joinable()) thread_.join();
-}
-
 Recording Sampler::finish() {
-  stop();
+  task_.reset();
   return std::move(recording_);
 }
 
-void Sampler::poll() {
-  double due_s = 0;
-  double last_s = 0;
-  while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, Seconds(due_s - now()),
-                      [&] { return stopping_ || !unread_edges_.empty(); });
-    if (stopping_) return;
+double Sampler::poll() {
+  std::unique_lock lock(mutex_);
+  if (failure_) return HUGE_VAL;
+  // The edge that woke us may have been read already, and one more read so soon could fail.
+  while (!unread_edges_.empty() || clock_.now() >= due_s_) {
     // Stamped under the lock, like the edges, so that times never go backwards.
     const bool at_edge = !unread_edges_.empty();
     const double t_s = at_edge ? unread_edges_.front() : now();
     if (at_edge) unread_edges_.pop_front();
-    longest_pause_s_ = std::max(longest_pause_s_, t_s - std::exchange(last_s, t_s));
+    longest_pause_s_ = std::max(longest_pause_s_, t_s - std::exchange(last_read_s_, t_s));
     lock.unlock();
 
     take_readings(t_s, at_edge);
-    due_s = schedule_.next_after(t_s, at_edge);
+    due_s_ = start_s_ + schedule_.next_after(t_s, at_edge);
+    lock.lock();
+    if (unread_edges_.empty()) break;
   }
+  return due_s_;
 }
 
 void Sampler::take_readings(double t_s, bool at_edge) {
@@ -104,7 +104,7 @@ void Sampler::take_readings(double t_s, bool at_edge) {
     auto& counter = edge.counters.emplace_back(sensor_.read_counter(device));
     // Where the counter is the figure, one failed read must not cost the run.
     for (int retry = 0; !counter && !sensor_.polled() && retry < 3; ++retry) {
-      std::this_thread::sleep_for(Seconds(retry == 0 ? 0.002 : kQuietS));
+      clock_.sleep(retry == 0 ? 0.002 : kQuietS);
       counter = sensor_.read_counter(device);
     }
   }

@@ -1,4 +1,4 @@
-// Reads a sensor on a thread of its own for the length of one run.
+// Reads a sensor for the length of one run, as a repeating task of the clock.
 //
 //   |-- load --|-- warm-up --|======== window ========|-- quality --|
 //    . . . . . . . . . . . . ^ . . . . . . . . . . . .^. . . . . . .
@@ -11,8 +11,8 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <memory>
 #include <mutex>
-#include <thread>
 
 #include "io/clock.hpp"
 #include "sensor/poll_schedule.hpp"
@@ -24,13 +24,12 @@ namespace ecocompute {
 class Sampler {
  public:
   /// Starts at once. Nobody else may read `sensor` while this lives.
-  Sampler(Sensor& sensor, double rate_hz);
+  Sampler(Sensor& sensor, double rate_hz, Clock& clock);
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
-  ~Sampler() { stop(); }
 
   /// Seconds since the sampler was made: the clock of its traces.
-  double now() const { return clock_.seconds(); }
+  double now() const { return clock_.now() - start_s_; }
 
   /// Waits only for a counter's reading, which would miss work if it came late. A card left idle
   /// while power is read would lower the means.
@@ -47,13 +46,17 @@ class Sampler {
  private:
   void mark_edge();
   void await_edge();
-  void stop();
-  void poll();
+  /// Takes the readings that are due, and returns the clock's time for the next ones.
+  double poll();
   void take_readings(double t_s, bool at_edge);
 
   Sensor& sensor_;
+  Clock& clock_;
+  double start_s_;
   PollSchedule schedule_;
-  Stopwatch clock_;
+  /// This is the clock's own time; all others count from `start_s_`.
+  double due_s_;
+  double last_read_s_ = 0;
   double next_state_s_ = 0;
   bool awaits_work_ = false;
   double longest_pause_s_ = 0;
@@ -64,8 +67,8 @@ class Sampler {
   std::deque<double> unread_edges_;
   Recording recording_;
   std::exception_ptr failure_;
-  bool stopping_ = false;
-  std::thread thread_;
+  /// It comes last, so that it ends before anything that it uses.
+  std::unique_ptr<RepeatingTask> task_;
 };
 
 }  // namespace ecocompute

@@ -8,11 +8,10 @@
 
 #include "core/text.hpp"
 #include "io/descriptor.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 
-fs::path sysfs_root() { return environment_variable("ECOCOMPUTE_SYSFS").value_or("/sys"); }
+fs::path sysfs_root(const Env& env) { return env.variable("ECOCOMPUTE_SYSFS").value_or("/sys"); }
 
 std::optional<std::string> read_attribute(const fs::path& file) {
   const Descriptor descriptor(::open(file.c_str(), O_RDONLY | O_CLOEXEC));

@@ -6,12 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
 
 /// /sys, unless ECOCOMPUTE_SYSFS replaces it.
-fs::path sysfs_root();
+fs::path sysfs_root(const Env& env);
 
 /// Trimmed. Nothing if the file is missing, forbidden or empty.
 std::optional<std::string> read_attribute(const fs::path& file);

@@ -202,7 +202,7 @@ void assign_to_servers(const Arguments& arguments, const std::string& flag, cons
 }
 
 /// To Ollama an arm's value is a tag, unless it is an address.
-void point_at_ollama(Arm& arm) {
+void point_at_ollama(Arm& arm, const Env& env) {
   if (arm.value && is_server_address(*arm.value)) return;
   if (arm.value) arm.served_model = arm.value;
   if (!arm.served_model && !find_gguf_format(arm.precision) && !is_gguf_variant(arm.precision)) {
@@ -210,7 +210,7 @@ void point_at_ollama(Arm& arm) {
     throw usage_error(arm.precision + " is not a precision of Ollama",
                       "It has GGUF's, such as Q8_0 and Q4_K_M.");
   }
-  arm.value = ollama_url();
+  arm.value = ollama_url(env);
 }
 
 void check_engine_fits(const EngineTraits& engine, const Arm& arm) {
@@ -239,7 +239,7 @@ std::vector<Arm> default_arms(const Plan& plan) {
 
 }  // namespace
 
-void read_arms(const Arguments& arguments, Plan& plan) {
+void read_arms(const Arguments& arguments, Plan& plan, const Env& env) {
   std::vector<Arm> typed;
   for (const std::string& name : arguments.list("precision")) typed.push_back({.precision = name});
   for (const std::string& arm : arguments.texts("arm")) typed.push_back(parse_arm(arm));
@@ -268,7 +268,7 @@ void read_arms(const Arguments& arguments, Plan& plan) {
   assign_to_servers(arguments, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
   assign_to_servers(arguments, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
   for (Arm& arm : plan.arms) {
-    if (traits_of(plan, arm).is_ollama) point_at_ollama(arm);
+    if (traits_of(plan, arm).is_ollama) point_at_ollama(arm, env);
     check_arm_options(plan, arm);
     check_engine_fits(traits_of(plan, arm), arm);
     check_label(arm.label);

@@ -4,14 +4,12 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
 
-fs::path locks_folder(const std::optional<fs::path>& given) {
-  if (given) return *given;
-  if (const auto folder = environment_variable("ECOCOMPUTE_LOCKS")) return *folder;
+fs::path locks_folder(const Env& env) {
+  if (const auto folder = env.variable("ECOCOMPUTE_LOCKS")) return *folder;
   // Not TMPDIR, which differs between users and between jobs.
   fs::path shared = "/tmp/ecocompute-locks";
   std::error_code reported_by_lock;
@@ -35,39 +33,37 @@ bool is_held(const fs::path& lock_file) {
 
 }  // namespace
 
-std::optional<FileLock> try_lock_device(const Device& device) {
-  return FileLock::try_acquire(lock_file_of(device, locks_folder({})));
+std::optional<FileLock> try_lock_device(const Device& device, const Env& env) {
+  return FileLock::try_acquire(lock_file_of(device, locks_folder(env)));
 }
 
-bool is_device_locked(const Device& device) {
-  return is_held(lock_file_of(device, locks_folder({})));
+bool is_device_locked(const Device& device, const Env& env) {
+  return is_held(lock_file_of(device, locks_folder(env)));
 }
 
-std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progress,
-                                   const std::optional<fs::path>& folder) {
+std::vector<FileLock> lock_devices(std::vector<Device> devices, const Env& env) {
   // One order for everyone, or two sessions on the same two cards could wait for each other.
   std::ranges::sort(devices, {}, &Device::uuid);
   std::vector<FileLock> locks;
   for (const Device& device : devices) {
-    const fs::path file = lock_file_of(device, locks_folder(folder));
-    locks.push_back(FileLock::acquire(file, [&] {
-      progress.note("Waiting for " + device.name + ": another measurement holds " + file.string());
+    const fs::path file = lock_file_of(device, locks_folder(env));
+    locks.push_back(FileLock::acquire(file, env, [&] {
+      env.note("Waiting for " + device.name + ": another measurement holds " + file.string());
     }));
   }
   return locks;
 }
 
-bool warn_of_side_by_side(const std::vector<Device>& ours, Progress& progress,
-                          const std::optional<fs::path>& folder) {
+bool warn_of_side_by_side(const std::vector<Device>& ours, const Env& env) {
   if (ours.empty()) return false;
   std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(locks_folder(folder), absent)) {
+  for (const auto& entry : fs::directory_iterator(locks_folder(env), absent)) {
     const fs::path& file = entry.path();
     const auto locks_it = [&](const Device& device) {
       return lock_file_of(device, file.parent_path()) == file;
     };
     if (std::ranges::any_of(ours, locks_it) || !is_held(file)) continue;
-    progress.warn(
+    env.warn(
         "Measured side by side with another device of this machine. They share its CPUs and "
         "cooling, which can slow a small model; one at a time rules that out.");
     return true;

@@ -4,27 +4,21 @@
 #include <vector>
 
 #include "core/device.hpp"
-#include "core/progress.hpp"
-#include "core/session.hpp"
+#include "io/env.hpp"
 #include "io/file_lock.hpp"
 
 namespace ecocompute {
 
-/// Waits until every device is ours, saying so if it has to. The locks lie in `folder`, else in
-/// ECOCOMPUTE_LOCKS, else in a folder under /tmp that all users share.
-std::vector<FileLock> lock_devices(std::vector<Device> devices, Progress& progress,
-                                   const std::optional<fs::path>& folder = {});
+/// Waits until every device is ours, saying so if it has to. The locks lie in ECOCOMPUTE_LOCKS,
+/// or else in a folder under /tmp that all users share.
+std::vector<FileLock> lock_devices(std::vector<Device> devices, const Env& env);
 
 /// Nothing if a measurement holds the device.
-std::optional<FileLock> try_lock_device(const Device& device);
+std::optional<FileLock> try_lock_device(const Device& device, const Env& env);
 /// Whether a measurement holds it.
-bool is_device_locked(const Device& device);
+bool is_device_locked(const Device& device, const Env& env);
 
 /// Warns if a measurement holds any device of this machine other than `ours`; returns whether.
-bool warn_of_side_by_side(const std::vector<Device>& ours, Progress& progress,
-                          const std::optional<fs::path>& folder = {});
-
-/// Whether the session got that warning.
-inline bool ran_side_by_side(const Session& session) { return session.side_by_side; }
+bool warn_of_side_by_side(const std::vector<Device>& ours, const Env& env);
 
 }  // namespace ecocompute

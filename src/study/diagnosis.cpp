@@ -8,7 +8,6 @@
 #include "core/error.hpp"
 #include "engine/engine.hpp"
 #include "engine/transformers/stack_choice.hpp"
-#include "io/paths.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/choice.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -46,54 +45,54 @@ Component examine_sensor(Component absent, const SensorOpener& open) {
   return found;
 }
 
-std::vector<Component> examine_sensors() {
+std::vector<Component> examine_sensors(const Env& env) {
   const std::string no_card = nvml_lacks_driver()
                                   ? "NVML is installed, but the NVIDIA driver is not loaded"
                                   : "no NVIDIA driver, or no card is visible";
   const std::string mend_card =
       "With an NVIDIA card: make `nvidia-smi` work, and unset CUDA_VISIBLE_DEVICES.";
   return {examine_sensor({"nvml", false, no_card, mend_card},
-                         [] { return open_nvml(NvmlMode::power, {}); }),
+                         [&] { return open_nvml(NvmlMode::power, {}, env); }),
           examine_sensor({"nvml-counter", false, no_card},
-                         [] { return open_nvml(NvmlMode::counter, {}); }),
-          examine_sensor({"amdgpu", false, "no AMD card"}, [] { return open_amd({}); }),
+                         [&] { return open_nvml(NvmlMode::counter, {}, env); }),
+          examine_sensor({"amdgpu", false, "no AMD card"}, [&] { return open_amd({}, env); }),
           examine_sensor({"rapl", false, "no RAPL zone; virtual machines and containers hide it",
                           "On bare metal, Intel or AMD: sudo modprobe intel_rapl_msr"},
-                         open_rapl)};
+                         [&] { return open_rapl(env); })};
 }
 
-ExaminedCard examine_card(const Device& device, const SensorOpener& open, Progress& progress) {
+ExaminedCard examine_card(const Device& device, const SensorOpener& open, const Env& env) {
   ExaminedCard card{device};
   const auto fault = fault_of([&] {
-    const auto lock = try_lock_device(device);
+    const auto lock = try_lock_device(device, env);
     if (!lock)
       throw measurement_failed("a measurement is using it, and reading could disturb that");
     const auto sensor = open();
     card.sensor = sensor->info().kind;
-    progress.note("Watching the sensor of " + device.name + " for a few seconds");
-    card.checkup = check_sensor(*sensor);
+    env.note("Watching the sensor of " + device.name + " for a few seconds");
+    card.checkup = check_sensor(*sensor, env);
   });
   if (fault) card.problem = fault->describe();
   return card;
 }
 
-std::vector<ExaminedCard> examine_cards(Progress& progress) {
+std::vector<ExaminedCard> examine_cards(const Env& env) {
   std::vector<Device> nvidia;
-  fault_of([&] { nvidia = visible_nvidia_cards(); });  // the list of sensors shows the fault
+  fault_of([&] { nvidia = visible_nvidia_cards(env); });  // the list of sensors shows the fault
   std::vector<ExaminedCard> cards;
   for (const Device& device : nvidia) {
-    const auto open = [&] { return open_nvml(NvmlMode::power_else_counter, {device.uuid}); };
-    cards.push_back(examine_card(device, open, progress));
+    const auto open = [&] { return open_nvml(NvmlMode::power_else_counter, {device.uuid}, env); };
+    cards.push_back(examine_card(device, open, env));
   }
-  for (const Device& device : amd_cards()) {
-    cards.push_back(examine_card(device, [&] { return open_amd({device.uuid}); }, progress));
+  for (const Device& device : amd_cards(env)) {
+    cards.push_back(examine_card(device, [&] { return open_amd({device.uuid}, env); }, env));
   }
   return cards;
 }
 
-Component examine_llama_cpp(const SensorInfo& card, Progress& progress) {
+Component examine_llama_cpp(const SensorInfo& card, const Env& env) {
   const Plan plan{.engine = "llama.cpp", .timeout = 60};
-  const auto engine = make_engine(plan, progress);
+  const auto engine = make_engine(plan, env);
   engine->set_default_card(card);
   EngineDescription description;
   if (const auto fault = fault_of([&] { description = engine->describe(); })) {
@@ -123,9 +122,9 @@ std::map<std::string, std::string> installed_versions(const fs::path& environmen
   return versions;
 }
 
-std::vector<Component> examine_transformers(const SensorInfo& card) {
+std::vector<Component> examine_transformers(const SensorInfo& card, const Env& env) {
   std::vector<Component> found;
-  for (const fs::path& folder : entries_starting_with(cache_folder() / "python", "")) {
+  for (const fs::path& folder : entries_starting_with(env.cache_folder() / "python", "")) {
     auto versions = installed_versions(folder);
     if (!versions.contains("bitsandbytes")) continue;
     found.push_back({"transformers", true, folder.string(), "", std::move(versions)});
@@ -138,10 +137,10 @@ std::vector<Component> examine_transformers(const SensorInfo& card) {
            "ecocompute measure --precision NF4 installs it; --python PATH uses your own."}};
 }
 
-Component examine_servers() {
+Component examine_servers(const Env& env) {
   std::vector<std::string> programs;
   for (const char* name : {"vllm", "sglang", "llama-server", "ollama"}) {
-    if (find_program(name)) programs.emplace_back(name);
+    if (env.find_program(name)) programs.emplace_back(name);
   }
   return {"openai", true,
           programs.empty() ? "built in; no known server is on PATH"
@@ -150,14 +149,14 @@ Component examine_servers() {
 
 }  // namespace
 
-Diagnosis diagnose(Progress& progress) {
-  Diagnosis diagnosis{.cards = examine_cards(progress)};
-  diagnosis.sensors = examine_sensors();
-  const SensorInfo card = default_card_info();
-  diagnosis.engines = {examine_llama_cpp(card, progress)};
-  for (Component& engine : examine_transformers(card))
+Diagnosis diagnose(const Env& env) {
+  Diagnosis diagnosis{.cards = examine_cards(env)};
+  diagnosis.sensors = examine_sensors(env);
+  const SensorInfo card = default_card_info(env);
+  diagnosis.engines = {examine_llama_cpp(card, env)};
+  for (Component& engine : examine_transformers(card, env))
     diagnosis.engines.push_back(std::move(engine));
-  diagnosis.engines.push_back(examine_servers());
+  diagnosis.engines.push_back(examine_servers(env));
   for (const char* name : {"command", "worker"})
     diagnosis.engines.push_back({name, true, "built in"});
   return diagnosis;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/device.hpp"
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sensor/checkup.hpp"
 
 namespace ecocompute {
@@ -38,6 +38,6 @@ struct Diagnosis {
 };
 
 /// Watches each visible card for a few seconds, unless a measurement is using it.
-Diagnosis diagnose(Progress& progress);
+Diagnosis diagnose(const Env& env);
 
 }  // namespace ecocompute

@@ -24,25 +24,24 @@ Evidence evidence_around(const std::vector<record::Measurement>& results, const 
 }  // namespace
 
 std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store,
-                                              const std::optional<fs::path>& store) {
+                                              const Env& env) {
   std::vector<record::Measurement> results = complete_measurements(session);
   std::erase_if(results, std::not_fn(&record::Measurement::compares_energy));
   std::map<std::string, WiderFacts> facts;
   if (results.empty()) return facts;
-  const Advisor advisor = Advisor::from(use_store ? evidence_around(results, store_path(store))
-                                                  : with_bundled(results));
+  const Advisor advisor =
+      Advisor::from(use_store ? evidence_around(results, env.store_path()) : with_bundled(results));
   for (const record::Measurement& row : results)
     facts[row.arm] = {row.conditions.stack_id, advisor.crossover_threshold_b(row)};
   return facts;
 }
 
-void keep_in_store(const Session& session, const fs::path& folder, Progress& progress,
-                   const std::optional<fs::path>& store) {
+void keep_in_store(const Session& session, const fs::path& folder, const Env& env) {
   try {
-    store_files(store_path(store), {measured_rows(session, folder)});
+    store_files(env.store_path(), {measured_rows(session, folder)});
   } catch (const std::runtime_error& fault) {
-    progress.warn(std::string("The results are saved, but not in the store: ") + fault.what() +
-                  ". `ecocompute import` can add the session's folder later.");
+    env.warn(std::string("The results are saved, but not in the store: ") + fault.what() +
+             ". `ecocompute import` can add the session's folder later.");
   }
 }
 

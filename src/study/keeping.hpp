@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/progress.hpp"
 #include "core/session.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -20,10 +20,9 @@ struct WiderFacts {
 
 /// By arm. A store that cannot be read, or that `use_store` rules out, is done without.
 std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store,
-                                              const std::optional<fs::path>& store = {});
+                                              const Env& env);
 
 /// Adds the session's results to the store. A failure is only a warning: the folder has them all.
-void keep_in_store(const Session& session, const fs::path& folder, Progress& progress,
-                   const std::optional<fs::path>& store = {});
+void keep_in_store(const Session& session, const fs::path& folder, const Env& env);
 
 }  // namespace ecocompute

@@ -79,7 +79,7 @@ void settle_arrivals(Plan& plan, const Arguments& arguments) {
     throw usage_error("--arrivals needs --rate", "In a closed loop, each request follows another.");
 }
 
-void take_own_rate(Plan& plan, const WorkloadFile& file, Progress& progress) {
+void take_own_rate(Plan& plan, const WorkloadFile& file, const Env& env) {
   const LevelTimes times = level_times(plan, file.rows);
   const auto count =
       std::ranges::count_if(file.rows, [&](const auto& row) { return times.holds(row.t_s); });
@@ -96,8 +96,8 @@ void take_own_rate(Plan& plan, const WorkloadFile& file, Progress& progress) {
   const double rate = static_cast<double>(count) / times.window_s();
   plan.rates = {rounded(rate, std::max(0, 2 - static_cast<int>(std::floor(std::log10(rate)))))};
   if (times.window_s() >= plan.duration - 1e-6) return;
-  progress.warn(fmt::format("{} ends after {:.1f} s, so the window is {:.1f} s and not {:g}.",
-                            file.facts.name, times.closes_s, times.window_s(), plan.duration));
+  env.warn(fmt::format("{} ends after {:.1f} s, so the window is {:.1f} s and not {:g}.",
+                       file.facts.name, times.closes_s, times.window_s(), plan.duration));
 }
 
 void fit_context_to(Plan& plan, const WorkloadFile& file) {
@@ -148,49 +148,53 @@ void fit_load_defaults(Plan& plan, const Arguments& arguments, bool brief) {
   if (!plan.rates.empty()) plan.duration = std::max(plan.duration, std::ceil(2 / plan.rates[0]));
 }
 
-std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
-                                          Progress& progress) {
-  Plan& plan = session.plan;
-  if (plan.under_load() && arguments.has("iterations"))
-    progress.warn("--iterations has no effect under load: --duration sets the window.");
-  if (!plan.workload) return std::nullopt;
+WorkloadFile read_plan_workload(const Plan& plan) {
   const double seconds = plan.ramp_s() + plan.duration;
   const int repeats = plan.until_ci ? plan.max_repeats : plan.repeats;
   const double count =
       std::max(kLeastRows, plan.rates.empty() ? 0 : ((plan.rates.back() * seconds) + 2) * repeats);
-  WorkloadFile file = read_workload(
-      *plan.workload, {.count = static_cast<std::size_t>(std::min(count, kMostRows)),
-                       .seconds = plan.replays_trace() ? std::optional(seconds) : std::nullopt,
-                       .usual_tokens = plan.tokens});
+  return read_workload(*plan.workload,
+                       {.count = static_cast<std::size_t>(std::min(count, kMostRows)),
+                        .seconds = plan.replays_trace() ? std::optional(seconds) : std::nullopt,
+                        .usual_tokens = plan.tokens});
+}
+
+std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
+                                          const Env& env) {
+  Plan& plan = session.plan;
+  if (plan.under_load() && arguments.has("iterations"))
+    env.warn("--iterations has no effect under load: --duration sets the window.");
+  if (!plan.workload) return std::nullopt;
+  WorkloadFile file = read_plan_workload(plan);
   if (session.workload) {
     if (session.workload->sha256 == file.facts.sha256) return file;
     throw CannotResume("the requests of " + *plan.workload + " have changed",
                        "Go on with the file as it was, or measure afresh into another --out.");
   }
   session.workload = file.facts;
-  if (plan.replays_trace()) take_own_rate(plan, file, progress);
+  if (plan.replays_trace()) take_own_rate(plan, file, env);
   if (!arguments.has("context-length")) fit_context_to(plan, file);
   const auto takes_tokens = [&](const WorkloadRow& row) { return row.tokens == plan.tokens; };
   if (arguments.has("prompt-tokens") ||
       (arguments.has("tokens") && std::ranges::none_of(file.rows, takes_tokens)))
-    progress.warn("The workload gives the lengths, so --tokens and --prompt-tokens do not.");
+    env.warn("The workload gives the lengths, so --tokens and --prompt-tokens do not.");
   if (file.skipped > 0) {
-    progress.warn(fmt::format("{} of the first {} rows of {} are left out: they have {}.",
-                              file.skipped, file.skipped + file.rows.size(), file.facts.name,
-                              !file.rows.front().text.empty()
-                                  ? "no user's turn and reply of 4 tokens each"
-                                  : "no prompt or no output, as a request that failed has"));
+    env.warn(fmt::format("{} of the first {} rows of {} are left out: they have {}.", file.skipped,
+                         file.skipped + file.rows.size(), file.facts.name,
+                         !file.rows.front().text.empty()
+                             ? "no user's turn and reply of 4 tokens each"
+                             : "no prompt or no output, as a request that failed has"));
   }
   return file;
 }
 
-void warn_of_flaws(const Session& session, Progress& progress) {
+void warn_of_flaws(const Session& session, const Env& env) {
   std::vector<double> lengths;
   for (const Measurement* baseline : session.results_for_arm(0)) {
     if (const auto& length = baseline->serving->mean_output_tokens) lengths.push_back(*length);
   }
   if (!lengths.empty() && std::ranges::max(lengths) > 1.2 * std::ranges::min(lengths)) {
-    progress.warn(fmt::format(
+    env.warn(fmt::format(
         "The levels' requests averaged {:.0f} to {:.0f} tokens, so they differ in more than load. "
         "A longer --duration takes more of the workload.",
         std::ranges::min(lengths), std::ranges::max(lengths)));
@@ -199,7 +203,7 @@ void warn_of_flaws(const Session& session, Progress& progress) {
     const Session one_level = at_level(session, level);
     for (const Arm& arm : session.plan.arms) {
       for (const Flaw& flaw : flaws_of(one_level, arm.label))
-        progress.warn(fmt::format("With {}, {}. {}", level_text(level), flaw.cause, flaw.remedy));
+        env.warn(fmt::format("With {}, {}. {}", level_text(level), flaw.cause, flaw.remedy));
     }
   }
 }

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "core/arguments.hpp"
-#include "core/progress.hpp"
 #include "core/session.hpp"
+#include "io/env.hpp"
 #include "traffic/workload_file.hpp"
 
 namespace ecocompute {
@@ -16,12 +16,15 @@ void settle_load(Plan& plan, const Arguments& arguments);
 /// `brief` is for a CPU, or --quick.
 void fit_load_defaults(Plan& plan, const Arguments& arguments, bool brief);
 
+/// Reads as many requests as the plan can use from its --workload, which it must have.
+WorkloadFile read_plan_workload(const Plan& plan);
+
 /// Reads the plan's --workload, if it has one. A new session takes its context from it and, if it
 /// is replayed, its rate. A resumed one must find the same requests.
 std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
-                                          Progress& progress);
+                                          const Env& env);
 
 /// Of failed requests, cache hits and a late client, at every level.
-void warn_of_flaws(const Session& session, Progress& progress);
+void warn_of_flaws(const Session& session, const Env& env);
 
 }  // namespace ecocompute

@@ -13,7 +13,6 @@
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "embedded/quality_text.hpp"
-#include "io/clock.hpp"
 #include "io/secrets.hpp"
 #include "io/sha256.hpp"
 #include "io/text_file.hpp"
@@ -34,10 +33,10 @@
 namespace ecocompute {
 namespace {
 
-/// Passes progress on, and keeps each warning in the session, once.
-class RecordingProgress : public Progress {
+/// Passes every line on, and keeps each warning in the session, once.
+class RecordingLog : public Log {
  public:
-  RecordingProgress(Progress& next, Session& session) : next_(next), session_(session) {}
+  RecordingLog(const Env& next, Session& session) : next_(next), session_(session) {}
 
   void note(const std::string& line) override { next_.note(line); }
   void status(const std::string& line) override { next_.status(line); }
@@ -46,7 +45,7 @@ class RecordingProgress : public Progress {
   }
 
  private:
-  Progress& next_;
+  Env next_;
   Session& session_;
 };
 
@@ -57,9 +56,9 @@ std::string host_description() {
   return fmt::format("{} {} {}", system.sysname, system.release, system.machine);
 }
 
-Session new_session(Plan plan) {
+Session new_session(Plan plan, const Env& env) {
   std::random_device random;
-  const std::string now = utc_now();
+  const std::string now = env.utc_now();
   Session session{
       .id = fmt::format("{}-{:08x}{:04x}", now.substr(0, 10), random(), random() % 0x10000),
       .tool_version = kVersion,
@@ -81,33 +80,33 @@ SessionStatus final_status(const Session& session) {
 
 class Study {
  public:
-  Study(const Arguments& arguments, Session& session, bool resumed, Progress& progress)
+  Study(const Arguments& arguments, Session& session, bool resumed, const Env& env)
       : arguments_(arguments),
         session_(session),
         plan_(session.plan),
         resumed_(resumed),
-        progress_(progress, session),
-        engines_(session.plan, progress_) {}
+        log_(env, session),
+        env_(env.with_log(log_)),
+        engines_(session.plan, env_) {}
 
   /// Everything that can be refused or take long before a card is needed.
   void prepare() {
     read_quality_text();
     open_sensor();
-    workload_ = take_workload(session_, arguments_, progress_);
+    workload_ = take_workload(session_, arguments_, env_);
     if (plan_.model.empty()) plan_.model = model_when_unnamed();
     for (const Arm& arm : plan_.arms) prepare_arm(arm);
   }
 
   /// Returns whether it ran to the end, rather than being interrupted.
   bool measure(SessionFolder& folder, const StudyOptions& options) {
-    const std::vector<FileLock> locks = lock_devices(used_devices_, progress_, options.host.locks);
+    const std::vector<FileLock> locks = lock_devices(used_devices_, env_);
     Forecast forecast(session_, on_cpu_, modelled_steps(session_, session_.sensor.devices));
-    for (const std::string& warning : sensor_->warnings()) progress_.warn(warning);
-    for (const std::string& warning : plan_warnings(session_)) progress_.warn(warning);
-    for (const std::string& line : briefing(session_, forecast.seconds_left()))
-      progress_.note(line);
+    for (const std::string& warning : sensor_->warnings()) env_.warn(warning);
+    for (const std::string& warning : plan_warnings(session_)) env_.warn(warning);
+    for (const std::string& line : briefing(session_, forecast.seconds_left())) env_.note(line);
     const auto look_beside = [&] {
-      session_.side_by_side |= warn_of_side_by_side(used_devices_, progress_, options.host.locks);
+      session_.side_by_side |= warn_of_side_by_side(used_devices_, env_);
     };
     look_beside();
     if (!resumed_) folder.save();
@@ -115,12 +114,12 @@ class Study {
       look_beside();
       folder.add_run(std::move(traces));
     };
-    UnmeteredCards unmetered = cards_to_watch(plan_, session_.sensor, on_cpu_, progress_);
+    UnmeteredCards unmetered = cards_to_watch(plan_, session_.sensor, on_cpu_, env_);
     try {
       run_protocol(session_, {*sensor_, engines_, unmetered, prepared_, quality_text_, forecast,
-                              progress_, add_run, [&](int /*repeat*/) { folder.end_repeat(); },
+                              env_, add_run, [&](int /*repeat*/) { folder.end_repeat(); },
                               std::bind_front(least_weight_bytes, std::cref(plan_)),
-                              options.quality_window.value_or(kQualityWindow), *options.host.clock,
+                              options.quality_window.value_or(kQualityWindow),
                               workload_ ? &*workload_ : nullptr, folder.requests_folder()});
     } catch (const Error& error) {
       if (error.code() != ExitCode::interrupted) throw;
@@ -152,7 +151,7 @@ class Study {
   }
 
   void open_sensor() {
-    const SensorInfo card = default_card_info();
+    const SensorInfo card = default_card_info(env_);
     engines_.set_default_card(card);
     EngineDescription description;
     const auto ask_engine = [&](const Sensor* likely) {
@@ -162,7 +161,7 @@ class Study {
       on_cpu_ = place.on_cpu();
       return place;
     };
-    sensor_ = choose_sensor_for(plan_, ask_engine, progress_);
+    sensor_ = choose_sensor(plan_, ask_engine, env_);
     engines_.confine(sensor_->confinement(), sensor_->info());
     const SensorInfo& info = sensor_->info();
     if (resumed_) {
@@ -175,13 +174,13 @@ class Study {
     used_devices_ = info.devices;
     if (info.is_command()) std::ranges::copy(card.devices, std::back_inserter(used_devices_));
     if (const auto warning = unused_card_warning(plan_, info, card, description)) {
-      progress_.warn(*warning);
+      env_.warn(*warning);
     }
     if (info.present()) {
-      progress_.note(fmt::format("Metering {}: {}; {}.", device_names(info), energy_method(info),
-                                 info.scope.value_or("")));
+      env_.note(fmt::format("Metering {}: {}; {}.", device_names(info), energy_method(info),
+                            info.scope.value_or("")));
     } else {
-      progress_.warn(fmt::format(
+      env_.warn(fmt::format(
           "{}, so energy is not measured: only speed, size, perplexity and the power at which an "
           "arm would break even. `ecocompute doctor` says why.",
           card.present() ? "Nothing meters where the engine computes"
@@ -193,8 +192,7 @@ class Study {
     const double needed_s = std::ceil(sensor_->shortest_window_s());
     if (!plan_.under_load() || plan_.duration >= needed_s) return;
     plan_.duration = needed_s;
-    progress_.note(
-        fmt::format("The meter is slow, so each level is measured for {:g} s.", needed_s));
+    env_.note(fmt::format("The meter is slow, so each level is measured for {:g} s.", needed_s));
   }
 
   void prepare_arm(const Arm& arm) {
@@ -213,7 +211,7 @@ class Study {
     const auto& interval = result.comparison.confidence_interval;
     if (plan_.until_ci && interval && repeats_wanted(session_) == plan_.max_repeats &&
         (interval->high - interval->low) / 2 > *plan_.until_ci) {
-      progress_.warn(fmt::format(
+      env_.warn(fmt::format(
           "After --max-repeats {}, the interval of {} is still wider than --until-ci {:g} asks.",
           plan_.max_repeats, result.arm, *plan_.until_ci));
     }
@@ -221,15 +219,15 @@ class Study {
 
   void warn_of_results() {
     compute_results(session_);
-    warn_of_flaws(session_, progress_);
+    warn_of_flaws(session_, env_);
     for (const Measurement& result : session_.results) {
       warn_if_wide(result);
       if (session_.is_baseline(result)) continue;
       if (result.perplexity && session_.results[0].perplexity &&
           !result.comparison.perplexity_delta_percent) {
-        progress_.warn(result.arm +
-                       " splits the text into other tokens than the baseline, so their "
-                       "perplexities do not compare. Check that they are the same model.");
+        env_.warn(result.arm +
+                  " splits the text into other tokens than the baseline, so their "
+                  "perplexities do not compare. Check that they are the same model.");
       }
     }
   }
@@ -238,7 +236,8 @@ class Study {
   Session& session_;
   Plan& plan_;
   bool resumed_;
-  RecordingProgress progress_;
+  RecordingLog log_;
+  Env env_;
   ArmEngines engines_;
   std::unique_ptr<Sensor> sensor_;
   /// Those that are metered, and the card that a command's meter has behind it.
@@ -250,38 +249,38 @@ class Study {
 };
 
 void finish(Session& session, SessionFolder& folder, bool ran_to_the_end,
-            const WiderFactsOf& wider_facts_of) {
+            const WiderFactsOf& wider_facts_of, const Env& env) {
   if (!ran_to_the_end) {
     folder.end_repeat();
     folder.save();
     return;
   }
   session.status = final_status(session);
-  session.finished_utc = utc_now();
+  session.finished_utc = env.utc_now();
   folder.end_session(wider_facts_of);
 }
 
 Session start_study(const Arguments& arguments, const StudyOptions& options,
-                    const WiderFactsOf& wider_facts_of, Progress& progress) {
-  Session session = new_session(plan_from(arguments));
+                    const WiderFactsOf& wider_facts_of, const Env& env) {
+  Session session = new_session(plan_from(arguments, env), env);
   require_unused(options.out, session.plan);
-  Study study(arguments, session, false, progress);
+  Study study(arguments, session, false, env);
   study.prepare();
-  SessionFolder folder(options.out, session);
+  SessionFolder folder(options.out, session, env.clock());
   require_unused(options.out, session.plan);  // again: preparing can take minutes
-  finish(session, folder, study.measure(folder, options), wider_facts_of);
+  finish(session, folder, study.measure(folder, options), wider_facts_of, env);
   return session;
 }
 
 Session resume_study(const Arguments& arguments, const StudyOptions& options,
-                     const WiderFactsOf& wider_facts_of, Progress& progress) {
+                     const WiderFactsOf& wider_facts_of, const Env& env) {
   Session session;
-  SessionFolder folder(options.out, session);
+  SessionFolder folder(options.out, session, env.clock());
   session = read_session(options.out);
-  const Plan plan = plan_from(arguments, session.plan);
+  const Plan plan = plan_from(arguments, env, session.plan);
   require_same_plan(session.plan, plan);
   if (session.status == SessionStatus::complete) {
-    progress.note("The session in " + options.out.string() + " is already complete.");
+    env.note("The session in " + options.out.string() + " is already complete.");
     return session;
   }
   require_secrets_of_plan(plan);
@@ -289,27 +288,27 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options,
   session.status = SessionStatus::partial;
   session.finished_utc.reset();
   folder.drop_broken_repeats();
-  progress.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
-  Study study(arguments, session, true, progress);
+  env.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
+  Study study(arguments, session, true, env);
   study.prepare();
-  finish(session, folder, study.measure(folder, options), wider_facts_of);
+  finish(session, folder, study.measure(folder, options), wider_facts_of, env);
   return session;
 }
 
 }  // namespace
 
 Session measure_session(const Arguments& arguments, const StudyOptions& options,
-                        const WiderFactsOf& wider_facts_of, Progress& progress) {
+                        const WiderFactsOf& wider_facts_of, const Env& env) {
   if (options.resume && fs::exists(options.out / kSessionFileName)) {
-    return resume_study(arguments, options, wider_facts_of, progress);
+    return resume_study(arguments, options, wider_facts_of, env);
   }
-  if (options.resume) progress.note("Nothing to resume in " + options.out.string() + "; starting.");
-  return start_study(arguments, options, wider_facts_of, progress);
+  if (options.resume) env.note("Nothing to resume in " + options.out.string() + "; starting.");
+  return start_study(arguments, options, wider_facts_of, env);
 }
 
-void prepare_study(const Arguments& arguments, Progress& progress) {
-  Session session = new_session(plan_from(arguments));
-  Study(arguments, session, false, progress).prepare();
+void prepare_study(const Arguments& arguments, const Env& env) {
+  Session session = new_session(plan_from(arguments, env), env);
+  Study(arguments, session, false, env).prepare();
 }
 
 }  // namespace ecocompute

@@ -35,11 +35,12 @@ std::optional<std::string> unused_card_warning(const Plan& plan, const SensorInf
 }
 
 UnmeteredCards cards_to_watch(const Plan& plan, const SensorInfo& sensor, bool on_cpu,
-                              Progress& progress) {
+                              const Env& env) {
   const bool may_stray = std::ranges::any_of(
       plan.arms, [&](const Arm& arm) { return !keeps_to_its_cards(traits_of(plan, arm)); });
-  if (sensor.kind == "rapl" ? on_cpu : !(sensor.meters_gpu() && may_stray)) return {};
-  return {sensor, is_device_locked, progress};
+  if (sensor.kind == "rapl" ? on_cpu : !(sensor.meters_gpu() && may_stray))
+    return UnmeteredCards(env);
+  return {sensor, [env](const Device& card) { return is_device_locked(card, env); }, env};
 }
 
 std::optional<double> least_weight_bytes(const Plan& plan, const Arm& arm,

@@ -17,7 +17,7 @@ std::optional<std::string> unused_card_warning(const Plan& plan, const SensorInf
 /// The cards that the engine might work on although they are not metered. A resident server or a
 /// command need not heed the variables that hide them, unless it has said that it is `on_cpu`.
 UnmeteredCards cards_to_watch(const Plan& plan, const SensorInfo& sensor, bool on_cpu,
-                              Progress& progress);
+                              const Env& env);
 
 /// From the size that the engine counted or the user gave, or else that in a served model's name.
 std::optional<double> least_weight_bytes(const Plan& plan, const Arm& arm,

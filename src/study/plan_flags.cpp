@@ -98,12 +98,12 @@ const std::vector<Flag>& plan_flags() {
   return flags;
 }
 
-Plan plan_from(const Arguments& arguments, const std::optional<Plan>& earlier) {
+Plan plan_from(const Arguments& arguments, const Env& env, const std::optional<Plan>& earlier) {
   Plan plan = earlier.value_or(Plan{.seed = std::random_device()() % 1'000'000});
   if (arguments.has("preset")) plan.prompt_tokens = kSubmissionPromptTokens;
   apply_settings(arguments, plan);
   if (arguments.has("sensor-cmd") && plan.sensor == "auto") plan.sensor = "command";
-  read_arms(arguments, plan);
+  read_arms(arguments, plan, env);
   settle_load(plan, arguments);
   if (!earlier && traits_of(plan, plan.baseline()).is_command()) take_slopes(plan, arguments);
   if (arguments.has("quick")) shorten(plan, arguments);

@@ -50,8 +50,8 @@ void require_unused(const fs::path& folder, const Plan& plan) {
   }
 }
 
-SessionFolder::SessionFolder(fs::path path, Session& session)
-    : path_(std::move(path)), session_(session) {
+SessionFolder::SessionFolder(fs::path path, Session& session, const Clock& clock)
+    : path_(std::move(path)), session_(session), since_save_(clock) {
   fs::create_directories(path_);
   lock_ = FileLock::try_acquire(path_ / ".lock");
   if (!lock_) {
@@ -61,15 +61,15 @@ SessionFolder::SessionFolder(fs::path path, Session& session)
 }
 
 void SessionFolder::save() {
-  const Stopwatch watch;
+  since_save_.restart();
   remove_secrets(session_);
   compute_results(session_);
   write_session(path_, session_);
   // After session.json, which then no longer names them. A crash in between leaves strays, and
   // the next resume moves those too.
   if (std::exchange(has_superseded_files_, false)) move_superseded_files();
-  save_s_ = watch.seconds();
-  since_save_ = {};
+  save_s_ = since_save_.seconds();
+  since_save_.restart();
 }
 
 /// A save takes longer with every run, so a long session spends a twentieth of its time on them.

@@ -21,7 +21,7 @@ using WiderFactsOf = std::function<std::map<std::string, WiderFacts>(const Sessi
 class SessionFolder {
  public:
   /// Creates the folder and keeps other sessions out of it. `session` must outlive this.
-  SessionFolder(fs::path path, Session& session);
+  SessionFolder(fs::path path, Session& session, const Clock& clock);
 
   const fs::path& path() const { return path_; }
   /// Where runs under load write their requests, until end_repeat() files them.

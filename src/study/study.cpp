@@ -11,14 +11,13 @@ namespace ecocompute {
 namespace {
 
 /// Everything else is saved by now, so a failure is only a warning.
-void leave_page(const StudyOptions& options, Progress& progress) {
+void leave_page(const StudyOptions& options, const Env& env) {
   const fs::path file = options.out / kPageFileName;
   try {
     if (fs::is_regular_file(file)) return;
-    write_user_file(file,
-                    sessions_page({options.out}, progress, options.store, options.host.store));
+    write_user_file(file, sessions_page({options.out}, env, options.store));
   } catch (const std::exception& error) {
-    progress.warn(fmt::format(
+    env.warn(fmt::format(
         "The measurement is saved, but its page is not: {}. `ecocompute report` can write it.",
         error.what()));
   }
@@ -26,13 +25,13 @@ void leave_page(const StudyOptions& options, Progress& progress) {
 
 }  // namespace
 
-Session run_study(const Arguments& arguments, const StudyOptions& options, Progress& progress) {
+Session run_study(const Arguments& arguments, const StudyOptions& options, const Env& env) {
   const auto wider_facts_of = [&](const Session& session) {
-    return wider_facts(session, options.store, options.host.store);
+    return wider_facts(session, options.store, env);
   };
-  Session session = measure_session(arguments, options, wider_facts_of, progress);
-  if (options.store) keep_in_store(session, options.out, progress, options.host.store);
-  leave_page(options, progress);
+  Session session = measure_session(arguments, options, wider_facts_of, env);
+  if (options.store) keep_in_store(session, options.out, env);
+  leave_page(options, env);
   return session;
 }
 

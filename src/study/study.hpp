@@ -3,10 +3,9 @@
 
 #include "core/arguments.hpp"
 #include "core/error.hpp"
-#include "core/progress.hpp"
 #include "core/session.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 
@@ -18,15 +17,14 @@ struct StudyOptions {
   bool store = true;
   /// Tokens in each window that perplexity is scored on, if not the usual number.
   std::optional<int> quality_window;
-  HostEnvironment host;
 };
 
 /// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after
 /// Ctrl-C it has no `finished_utc`. Throws for what is refused before the first run.
-Session run_study(const Arguments& arguments, const StudyOptions& options, Progress& progress);
+Session run_study(const Arguments& arguments, const StudyOptions& options, const Env& env);
 
 /// Fetches, converts and quantizes all that a study of `arguments` needs, and meters nothing.
-void prepare_study(const Arguments& arguments, Progress& progress);
+void prepare_study(const Arguments& arguments, const Env& env);
 
 /// 0 for a complete session, 130 for an interrupted one, else 4.
 ExitCode exit_code_of(const Session& session);

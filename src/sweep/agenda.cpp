@@ -29,10 +29,10 @@ double forecast_seconds(const CellStatus& status, const Allocation& allocation) 
 void keep_earlier_allocation(Task& task) {
   const auto& session = task.status->session;
   if (!session || session->sensor.devices.empty()) return;
-  const auto earlier =
-      std::ranges::find(task.seats, session->sensor.devices.front().uuid, &Allocation::device);
-  if (earlier != task.seats.end() && std::ranges::any_of(session->runs, &Run::ok)) {
-    task.seats = {*earlier};
+  const auto earlier = std::ranges::find(task.allocations, session->sensor.devices.front().uuid,
+                                         &Allocation::device);
+  if (earlier != task.allocations.end() && std::ranges::any_of(session->runs, &Run::ok)) {
+    task.allocations = {*earlier};
   }
 }
 
@@ -43,8 +43,8 @@ bool needs_restart(const CellStatus& earlier, const std::string& boot) {
 }  // namespace
 
 std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& statuses,
-                              const AgendaRules& rules) {
-  const std::string boot = attempt_here().boot;
+                              const AgendaRules& rules, const Env& env) {
+  const std::string boot = attempt_here(env).boot;
   std::vector<Task> tasks;
   for (std::size_t index = 0; index < statuses.size(); ++index) {
     CellStatus& status = statuses[index];
@@ -52,18 +52,18 @@ std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& st
     const Cell& cell = *status.cell;
     Task task{.status = &status};
     std::optional<std::string> misfit;
-    for (const Allocation& allocation : rules.seats_for(cell.plan)) {
+    for (const Allocation& allocation : rules.allocations_for(cell.plan)) {
       if (rules.check_fit) misfit = why_it_cannot_fit(cell.plan, allocation.cards);
-      if (!misfit) task.seats.push_back(&allocation);
+      if (!misfit) task.allocations.push_back(&allocation);
     }
-    if (task.seats.empty()) {
+    if (task.allocations.empty()) {
       status.set(CellState::dropped, misfit.value_or(""));
     } else if (rules.await_restart && cell.session > 1 &&
                needs_restart(statuses[index - plan.cells_per_session()], boot)) {
       status.set(CellState::awaiting_restart, "");
     } else {
       keep_earlier_allocation(task);
-      task.expected_seconds = forecast_seconds(status, *task.seats.front());
+      task.expected_seconds = forecast_seconds(status, *task.allocations.front());
       tasks.push_back(std::move(task));
     }
   }
@@ -73,11 +73,11 @@ std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& st
 int count_lanes(const std::vector<Task>& tasks) {
   std::vector<const Allocation*> apart;
   for (const Task& task : tasks) {
-    const auto free = std::ranges::find_if(task.seats, [&](const Allocation* allocation) {
+    const auto free = std::ranges::find_if(task.allocations, [&](const Allocation* allocation) {
       return std::ranges::none_of(
           apart, [&](const Allocation* taken) { return allocation->collides_with(*taken); });
     });
-    if (free != task.seats.end()) apart.push_back(*free);
+    if (free != task.allocations.end()) apart.push_back(*free);
   }
   return std::max(1, static_cast<int>(apart.size()));
 }

@@ -13,14 +13,14 @@ namespace ecocompute {
 struct Task {
   CellStatus* status = nullptr;
   /// Any one of them will do.
-  std::vector<const Allocation*> seats;
+  std::vector<const Allocation*> allocations;
   double expected_seconds = 0;
 
   const Cell& cell() const { return *status->cell; }
 };
 
 struct AgendaRules {
-  std::function<const std::vector<Allocation>&(const Plan&)> seats_for;
+  std::function<const std::vector<Allocation>&(const Plan&)> allocations_for;
   bool check_fit = true;
   /// Whether a session must wait until the machine has restarted since the one before.
   bool await_restart = false;
@@ -29,7 +29,7 @@ struct AgendaRules {
 /// A task for each cell that is neither complete nor queued. Cells that cannot run are marked
 /// instead. `statuses` are in the order of the plan's cells, and must outlive the tasks.
 std::vector<Task> make_agenda(const SweepPlan& plan, std::vector<CellStatus>& statuses,
-                              const AgendaRules& rules);
+                              const AgendaRules& rules, const Env& env);
 
 /// How many tasks this machine can run at once.
 int count_lanes(const std::vector<Task>& tasks);

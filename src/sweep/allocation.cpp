@@ -10,7 +10,6 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "evidence/cards.hpp"
-#include "io/paths.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/choice.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -23,8 +22,8 @@ bool meters_no_card(const Plan& plan) {
 }
 
 /// Without an integrated GPU that only drives the display beside a real card.
-std::vector<Device> amd_cards_for_work() {
-  std::vector<Device> cards = amd_cards();
+std::vector<Device> amd_cards_for_work(const Env& env) {
+  std::vector<Device> cards = amd_cards(env);
   const auto is_small = [](const Device& card) {
     return card.memory_bytes && card.memory_bytes <= std::int64_t{2} << 30;
   };
@@ -32,21 +31,20 @@ std::vector<Device> amd_cards_for_work() {
   return cards;
 }
 
-Allocation open_allocation(const Plan& plan) {
+Allocation open_allocation(const Plan& plan, const Env& env) {
   // A command's meter is opened by each cell, which has the whole machine to itself.
   if (plan.sensor_cmd) return {};
-  Progress silent;
-  const auto unknown_backend = [](const Sensor*) { return std::optional<std::string>(); };
-  const SensorInfo sensor = choose_sensor(plan, unknown_backend, silent)->info();
+  const auto unknown_place = [](const Sensor*) { return EnginePlace(); };
+  const SensorInfo sensor = choose_sensor(plan, unknown_place, env.silenced())->info();
   return {.cards = sensor.meters_gpu() ? sensor.devices : std::vector<Device>{},
           .has_sensor = sensor.present(),
           .on_cpu = !sensor.meters_gpu()};
 }
 
-std::vector<std::string> every_card(const Plan& plan) {
+std::vector<std::string> every_card(const Plan& plan, const Env& env) {
   std::vector<Device> cards;
-  if (plan.sensor != "amdgpu") cards = visible_nvidia_cards();
-  if (cards.empty()) cards = amd_cards_for_work();
+  if (plan.sensor != "amdgpu") cards = visible_nvidia_cards(env);
+  if (cards.empty()) cards = amd_cards_for_work(env);
   if (cards.empty()) {
     throw measurement_failed("--cards all finds no card on this machine",
                              "Leave --cards out, or see `ecocompute doctor`.");
@@ -64,10 +62,10 @@ bool Allocation::collides_with(const Allocation& other) const {
              cards.end();
 }
 
-Allocations::Allocations(std::vector<std::string> shared, Progress& progress)
-    : shared_(std::move(shared)), progress_(progress) {}
+Allocations::Allocations(std::vector<std::string> shared, const Env& env)
+    : shared_(std::move(shared)), env_(env) {}
 
-const std::vector<Allocation>& Allocations::seats_for(const Plan& plan) {
+const std::vector<Allocation>& Allocations::open_to(const Plan& plan) {
   const auto is_served = [&](const Arm& arm) { return traits_of(plan, arm).is_server(); };
   if (!shared_.empty() && plan.devices.empty() && std::ranges::any_of(plan.arms, is_served)) {
     throw usage_error("--cards cannot move a server from card to card",
@@ -86,9 +84,9 @@ const std::vector<Allocation>& Allocations::seats_for(const Plan& plan) {
 std::vector<Allocation> Allocations::shared_allocations(const Plan& plan) const {
   const bool all = shared_.size() == 1 && equals_ignoring_case(shared_[0], "all");
   std::vector<Allocation> allocations;
-  for (const std::string& name : all ? every_card(plan) : shared_) {
+  for (const std::string& name : all ? every_card(plan, env_) : shared_) {
     try {
-      Allocation allocation = open_allocation({.sensor = plan.sensor, .devices = {name}});
+      Allocation allocation = open_allocation({.sensor = plan.sensor, .devices = {name}}, env_);
       allocation.device = allocation.cards.at(0).uuid;
       allocations.push_back(std::move(allocation));
     } catch (const Error& error) {
@@ -101,10 +99,10 @@ std::vector<Allocation> Allocations::shared_allocations(const Plan& plan) const 
 
 Allocation Allocations::own_allocation(const Plan& plan) const {
   try {
-    return open_allocation(plan);
+    return open_allocation(plan, env_);
   } catch (const Error& error) {
     // Those cells fail by themselves, and the others still run.
-    progress_.warn("Cells will fail: " + error.describe());
+    env_.warn("Cells will fail: " + error.describe());
     return {};
   }
 }
@@ -122,14 +120,14 @@ Allocation allocation_named(const std::string& gpu) {
                      .memory_bytes = std::llround(std::ldexp(*card->memory_gb, 30))}}};
 }
 
-Allocation allocation_of_job(const Plan& plan) {
-  if (meters_no_card(plan)) return open_allocation(plan);
+Allocation allocation_of_job(const Plan& plan, const Env& env) {
+  if (meters_no_card(plan)) return open_allocation(plan, env);
   // SLURM_JOB_GPUS counts the node's device files, which NVML orders otherwise. What the job can
   // open, narrowed by CUDA_VISIBLE_DEVICES, is what any CUDA program in it would compute on.
   std::vector<Device> cards;
-  if (plan.sensor != "amdgpu") cards = visible_nvidia_cards();
-  const bool narrowed = !cards.empty() && environment_variable("CUDA_VISIBLE_DEVICES");
-  if (cards.empty()) cards = amd_cards_for_work();
+  if (plan.sensor != "amdgpu") cards = visible_nvidia_cards(env);
+  const bool narrowed = !cards.empty() && env.variable("CUDA_VISIBLE_DEVICES");
+  if (cards.empty()) cards = amd_cards_for_work(env);
   if (cards.empty()) {
     throw measurement_failed("the job has no card that can be metered",
                              "Ask for one with --sbatch, or set `sensor` to none or rapl.");

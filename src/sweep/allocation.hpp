@@ -8,7 +8,7 @@
 
 #include "core/device.hpp"
 #include "core/plan.hpp"
-#include "core/progress.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -27,17 +27,17 @@ struct Allocation {
 class Allocations {
  public:
   /// `shared` is --cards: indices, UUIDs or "all". Empty leaves each cell where `measure` would be.
-  Allocations(std::vector<std::string> shared, Progress& progress);
+  Allocations(std::vector<std::string> shared, const Env& env);
 
-  /// Never empty. They live as long as this does.
-  const std::vector<Allocation>& seats_for(const Plan& plan);
+  /// Those that a cell of this plan may take: at least one. They live as long as this does.
+  const std::vector<Allocation>& open_to(const Plan& plan);
 
  private:
   std::vector<Allocation> shared_allocations(const Plan& plan) const;
   Allocation own_allocation(const Plan& plan) const;
 
   std::vector<std::string> shared_;
-  Progress& progress_;
+  Env env_;
   std::map<std::vector<std::string>, std::vector<Allocation>> known_;
 };
 
@@ -45,12 +45,6 @@ class Allocations {
 Allocation allocation_named(const std::string& gpu);
 
 /// The card that Slurm gave the job that we run in. Throws measurement_failed if that is unclear.
-Allocation allocation_of_job(const Plan& plan);
-
-// The names in release 0.1.0, which any header that includes this one offered.
-using Seat = Allocation;
-using Seating = Allocations;
-inline constexpr auto& seat_named = allocation_named;
-inline constexpr auto& seat_of_job = allocation_of_job;
+Allocation allocation_of_job(const Plan& plan, const Env& env);
 
 }  // namespace ecocompute

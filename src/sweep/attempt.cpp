@@ -5,7 +5,6 @@
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "io/paths.hpp"
 #include "io/sha256.hpp"
 #include "report/document.hpp"
 
@@ -30,15 +29,15 @@ std::string first_process_start() {
   return fields.size() > position_after_name ? fields[position_after_name] : "";
 }
 
-std::optional<std::string> slurm_job() {
-  const auto array = environment_variable("SLURM_ARRAY_JOB_ID");
-  const auto task = environment_variable("SLURM_ARRAY_TASK_ID");
-  return array && task ? *array + "_" + *task : environment_variable("SLURM_JOB_ID");
+std::optional<std::string> slurm_job(const Env& env) {
+  const auto array = env.variable("SLURM_ARRAY_JOB_ID");
+  const auto task = env.variable("SLURM_ARRAY_TASK_ID");
+  return array && task ? *array + "_" + *task : env.variable("SLURM_JOB_ID");
 }
 
 }  // namespace
 
-Attempt attempt_here() {
+Attempt attempt_here(const Env& env) {
   utsname system{};
   ::uname(&system);
   const std::string boot =
@@ -46,7 +45,7 @@ Attempt attempt_here() {
   return {.node = system.nodename,
           .node_alias = "node-" + sha256(system.nodename).substr(0, 8),
           .boot = "boot-" + sha256(boot).substr(0, 8),
-          .slurm_job = slurm_job()};
+          .slurm_job = slurm_job(env)};
 }
 
 std::optional<Attempt> read_attempt(const fs::path& cell_folder) {

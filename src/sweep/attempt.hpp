@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -31,7 +32,7 @@ struct Attempt {
   Fingerprints models;
 };
 
-Attempt attempt_here();
+Attempt attempt_here(const Env& env);
 
 /// Nothing if the cell was never tried, or the file cannot be used.
 std::optional<Attempt> read_attempt(const fs::path& cell_folder);

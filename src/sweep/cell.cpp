@@ -91,9 +91,9 @@ Settings with_each_value(Settings settings, auto edit) {
 
 }  // namespace
 
-Cell make_cell(Settings typed) {
+Cell make_cell(Settings typed, const Env& env) {
   Settings settings = with_each_value(typed, setting_without_secrets);
-  Plan plan = plan_from(arguments_of(settings));
+  Plan plan = plan_from(arguments_of(settings), env);
   const std::string digest =
       digest_of(in_one_spelling(with_each_value(settings, setting_ignoring_secrets)));
   Cell cell{

@@ -8,6 +8,7 @@
 
 #include "core/arguments.hpp"
 #include "core/plan.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -30,7 +31,7 @@ struct Cell {
 };
 
 /// Throws the usage error that `measure` would.
-Cell make_cell(Settings typed);
+Cell make_cell(Settings typed, const Env& env);
 
 /// The same cell in a later session.
 Cell in_session(Cell first, int session);

@@ -6,7 +6,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/clock.hpp"
 #include "io/file_lock.hpp"
 #include "io/secrets.hpp"
 #include "report/redaction.hpp"
@@ -21,10 +20,10 @@ namespace {
 constexpr const char* kLogName = "log.txt";
 constexpr const char* kSupersededName = "superseded";
 
-/// Passes progress on, and adds it to the cell's log. A log that cannot be written stops nothing.
-class LoggedProgress : public Progress {
+/// Passes every line on, and adds it to the cell's file. One that cannot be written stops nothing.
+class CellLog : public Log {
  public:
-  LoggedProgress(const fs::path& file, Progress& next) : log_(file, std::ios::app), next_(next) {}
+  CellLog(const fs::path& file, const Env& next) : log_(file, std::ios::app), next_(next) {}
 
   void note(const std::string& line) override {
     log(line);
@@ -36,19 +35,19 @@ class LoggedProgress : public Progress {
     next_.warn(line);
   }
   void log(const std::string& line) {
-    log_ << utc_now().substr(0, 19) << "Z " << printable(without_secrets(line)) << '\n'
+    log_ << next_.utc_now().substr(0, 19) << "Z " << printable(without_secrets(line)) << '\n'
          << std::flush;
   }
 
  private:
   std::ofstream log_;
-  Progress& next_;
+  const Env& next_;
 };
 
 /// Moves a session out of the way. session.json goes last, so a crash half-way ends up here again.
-void set_aside(const fs::path& folder) {
+void set_aside(const fs::path& folder, const Env& env) {
   const fs::path destination =
-      folder / kSupersededName / ("session-" + replace_all(utc_now(), ":", ""));
+      folder / kSupersededName / ("session-" + replace_all(env.utc_now(), ":", ""));
   fs::create_directories(destination);
   const std::vector<fs::path> entries{fs::directory_iterator(folder), {}};
   for (const fs::path& entry : entries) {
@@ -60,54 +59,54 @@ void set_aside(const fs::path& folder) {
   fs::rename(folder / kSessionFileName, destination / kSessionFileName);
 }
 
-void start_afresh(const fs::path& folder, const std::string& why, Progress& progress) {
-  progress.warn(fmt::format("Starting afresh: {}. The earlier files are kept in {}.", why,
-                            (folder / kSupersededName).string()));
-  set_aside(folder);
+void start_afresh(const fs::path& folder, const std::string& why, const Env& env) {
+  env.warn(fmt::format("Starting afresh: {}. The earlier files are kept in {}.", why,
+                       (folder / kSupersededName).string()));
+  set_aside(folder, env);
 }
 
 void measure(const Arguments& arguments, const CellStatus& before, const fs::path& folder,
-             Attempt& attempt, Progress& progress) {
+             Attempt& attempt, const Env& env) {
   if (!before.session && fs::exists(folder / kSessionFileName)) {
     read_bytes(folder / kSessionFileName);  // throws if the fault is the disk's, not the content's
-    start_afresh(folder, before.reason, progress);
+    start_afresh(folder, before.reason, env);
   }
   // Only now, so that a crash cannot pair the new models with a session of the old.
   attempt.models = model_fingerprints(before.cell->plan);
   write_attempt(folder, attempt);
   const StudyOptions options{.out = folder, .resume = before.session.has_value(), .store = false};
   try {
-    run_study(arguments, options, progress);
+    run_study(arguments, options, env);
   } catch (const CannotResume& error) {
-    start_afresh(folder, error.what(), progress);
-    run_study(arguments, options, progress);
+    start_afresh(folder, error.what(), env);
+    run_study(arguments, options, env);
   }
 }
 
 }  // namespace
 
-CellStatus run_cell(const Cell& cell, const CellOptions& options, Progress& progress) {
+CellStatus run_cell(const Cell& cell, const CellOptions& options, const Env& env) {
   const fs::path folder = options.out / cell.name;
-  const FileLock lock = FileLock::acquire(folder / ".cell.lock", [&] {
-    progress.note("Waiting for another process that is measuring " + cell.name);
+  const FileLock lock = FileLock::acquire(folder / ".cell.lock", env, [&] {
+    env.note("Waiting for another process that is measuring " + cell.name);
   });
   CellStatus before = survey(cell, options.out);
   if (before.state == CellState::complete) return before;
 
-  LoggedProgress logged(folder / kLogName, progress);
-  Attempt attempt = attempt_here();
+  CellLog logged(folder / kLogName, env);
+  Attempt attempt = attempt_here(env);
   if (before.attempt) attempt.models = before.attempt->models;
   write_attempt(folder, attempt);
   try {
     if (options.is_slurm_job) require_secrets_of_plan(cell.plan);
-    const Allocation allocation = options.find_seat();
+    const Allocation allocation = options.find_allocation();
     if (options.check_fit) attempt.dropped = why_it_cannot_fit(cell.plan, allocation.cards);
     if (attempt.dropped) {
       write_attempt(folder, attempt);
     } else {
       Settings settings = cell.settings;
       if (allocation.device) settings["device"] = {*allocation.device};
-      measure(arguments_of(settings), before, folder, attempt, logged);
+      measure(arguments_of(settings), before, folder, attempt, env.with_log(logged));
     }
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;

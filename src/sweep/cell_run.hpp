@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sweep/allocation.hpp"
 #include "sweep/cell_status.hpp"
 
@@ -14,7 +14,7 @@ struct CellOptions {
   /// The sweep's folder.
   fs::path out;
   /// Asked once the attempt is on record, so that its failure is recorded too.
-  std::function<Allocation()> find_seat;
+  std::function<Allocation()> find_allocation;
   bool check_fit = true;
   /// Such a job must find the plan's secrets in its environment.
   bool is_slurm_job = false;
@@ -22,6 +22,6 @@ struct CellOptions {
 
 /// Skips a complete cell and resumes a begun one; starts afresh if that cannot go on as it began,
 /// keeping the earlier files under superseded/. Throws what `measure` would.
-CellStatus run_cell(const Cell& cell, const CellOptions& options, Progress& progress);
+CellStatus run_cell(const Cell& cell, const CellOptions& options, const Env& env);
 
 }  // namespace ecocompute

@@ -94,11 +94,8 @@ std::optional<std::string> workload_digest(const Plan& plan) {
   const std::string question = fmt::format("requests {} {} {} {}", plan.arrivals, plan.duration,
                                            plan.until_ci ? plan.max_repeats : plan.repeats,
                                            plan.rates.empty() ? 0 : plan.rates.back());
-  return answer_about_file(plan.workload.value(), question, [&] {
-    Session fresh{.plan = plan};
-    Progress silent;
-    return take_workload(fresh, {}, silent).value().facts.sha256;
-  });
+  return answer_about_file(plan.workload.value(), question,
+                           [&] { return read_plan_workload(plan).facts.sha256; });
 }
 
 std::optional<std::string> changed_text_input(const Session& session) {

@@ -48,18 +48,18 @@ void check_sbatch_options(const std::vector<std::string>& options) {
 }
 
 std::string job_script(const fs::path& array_folder, const fs::path& out,
-                       const std::vector<std::string>& options, bool check_fit,
-                       const std::optional<fs::path>& program) {
+                       const std::vector<std::string>& options, bool check_fit, const Env& env) {
   // Of two #SBATCH lines the later wins, so the user's follow ours. Their --gres is kept in the
   // last.
   std::string script = "#!/bin/sh\n#SBATCH --job-name=ecocompute --nodes=1 --requeue\n";
   for (const std::string& option : options) script += fmt::format("#SBATCH {}\n", trim(option));
-  if (const auto gres = gres_for_job(options)) script += "#SBATCH --gres=" + one_line(*gres) + "\n";
+  if (const auto gres = gres_for_job(options, env))
+    script += "#SBATCH --gres=" + one_line(*gres) + "\n";
   return script + fmt::format(
                       "cell=$(sed -n \"$((SLURM_ARRAY_TASK_ID + 1))p\" {})\n"
                       "exec {} sweep {} --out {} --slurm --cell \"$cell\"{}\n",
                       shell_quote((array_folder / kJobCellsName).string()),
-                      shell_quote(program.value_or(executable_path()).string()),
+                      shell_quote(executable_path().string()),
                       shell_quote((array_folder / kJobPlanName).string()),
                       shell_quote(out.string()), check_fit ? "" : " --ignore-fit");
 }

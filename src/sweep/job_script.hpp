@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/files.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -17,9 +17,8 @@ inline constexpr const char* kJobPlanName = "plan.json";
 /// Each item is what would follow #SBATCH. Throws a usage error for one that the sweep must set.
 void check_sbatch_options(const std::vector<std::string>& options);
 
-/// The paths are absolute. Without `program`, the jobs run this one.
+/// The paths are absolute. The jobs run the program that is running here.
 std::string job_script(const fs::path& array_folder, const fs::path& out,
-                       const std::vector<std::string>& options, bool check_fit,
-                       const std::optional<fs::path>& program = {});
+                       const std::vector<std::string>& options, bool check_fit, const Env& env);
 
 }  // namespace ecocompute

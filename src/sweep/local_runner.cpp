@@ -19,8 +19,9 @@ namespace {
 constexpr double kSecondsPerRound = 0.25;
 
 struct Child {
-  Child(const Task& its_task, const Allocation& its_allocation, const Command& command)
-      : task(its_task), allocation(its_allocation), process(command) {}
+  Child(const Task& its_task, const Allocation& its_allocation, const Command& command,
+        const Env& env)
+      : task(its_task), allocation(its_allocation), process(command, env), age(env.clock()) {}
 
   const Task& task;
   const Allocation& allocation;
@@ -44,15 +45,14 @@ void require_room(const fs::path& out) {
 
 class LocalRunner {
  public:
-  LocalRunner(const std::vector<Task>& tasks, fs::path program, fs::path plan_copy, fs::path out,
-              int most_at_once, Progress& progress)
-      : program_(std::move(program)),
-        plan_copy_(std::move(plan_copy)),
+  LocalRunner(const std::vector<Task>& tasks, fs::path plan_copy, fs::path out, int most_at_once,
+              const Env& env)
+      : plan_copy_(std::move(plan_copy)),
         secrets_(secret_variables_in(read_bytes(plan_copy_))),
         out_(std::move(out)),
         most_at_once_(most_at_once),
         total_(tasks.size()),
-        progress_(progress) {
+        env_(env) {
     for (const Task& task : tasks) {
       waiting_.push_back(&task);
       expected_left_s_ += task.expected_seconds;
@@ -86,12 +86,13 @@ class LocalRunner {
 
  private:
   const Allocation* free_allocation(const Task& task) const {
-    const auto allocation = std::ranges::find_if(task.seats, [&](const Allocation* candidate) {
-      return std::ranges::none_of(children_, [&](const Child& child) {
-        return child.allocation.collides_with(*candidate);
-      });
-    });
-    return allocation == task.seats.end() ? nullptr : *allocation;
+    const auto allocation =
+        std::ranges::find_if(task.allocations, [&](const Allocation* candidate) {
+          return std::ranges::none_of(children_, [&](const Child& child) {
+            return child.allocation.collides_with(*candidate);
+          });
+        });
+    return allocation == task.allocations.end() ? nullptr : *allocation;
   }
 
   void start_what_can_start() {
@@ -107,13 +108,13 @@ class LocalRunner {
     // The shell joins stderr to stdout, which is the stream that can be read by line.
     Command command = Command::shell(R"(exec "$0" "$@" 2>&1)");
     command.arguments.insert(command.arguments.end(),
-                             {program_.string(), "sweep", plan_copy_.string(), "--out",
+                             {executable_path().string(), "sweep", plan_copy_.string(), "--out",
                               out_.string(), "--cell", task.cell().name, "--ignore-fit"});
     command.environment = secrets_;
     if (allocation.device) command.arguments.push_back("--cards=" + *allocation.device);
-    children_.emplace_back(task, allocation, command);
-    progress_.note(fmt::format("Starting {}{}", task.cell().name,
-                               allocation.device ? " on " + allocation.device->substr(0, 12) : ""));
+    children_.emplace_back(task, allocation, command, env_);
+    env_.note(fmt::format("Starting {}{}", task.cell().name,
+                          allocation.device ? " on " + allocation.device->substr(0, 12) : ""));
   }
 
   void listen(Child& child) {
@@ -127,11 +128,11 @@ class LocalRunner {
     if (line.starts_with("error: ")) child.error = line.substr(line.find(' ') + 1);
     if (line.starts_with("warning: ")) {
       const std::string warning = line.substr(line.find(' ') + 1);
-      if (warned_.insert(warning).second) progress_.warn(name + ": " + warning);
+      if (warned_.insert(warning).second) env_.warn(name + ": " + warning);
     } else if (line.starts_with("Waiting") || line.starts_with("Resuming")) {
-      progress_.note(name + ": " + line);
+      env_.note(name + ": " + line);
     } else {
-      progress_.status(fmt::format("{}: {}", name, trim(line)));
+      env_.status(fmt::format("{}: {}", name, trim(line)));
     }
   }
 
@@ -146,8 +147,7 @@ class LocalRunner {
       status.fail("its process " + child.process.describe_exit());
     }
     ++ended_;
-    progress_.note(
-        fmt::format("[{}/{}] {}{}", ended_, total_, cell_line(status), time_left(child)));
+    env_.note(fmt::format("[{}/{}] {}{}", ended_, total_, cell_line(status), time_left(child)));
     if (status.state != CellState::complete) require_room(out_);
   }
 
@@ -163,13 +163,12 @@ class LocalRunner {
                        format_duration(expected_left_s_ * taken_s_ / expected_done_s_ / lanes));
   }
 
-  fs::path program_;
   fs::path plan_copy_;
   std::map<std::string, std::string> secrets_;
   fs::path out_;
   int most_at_once_;
   std::size_t total_;
-  Progress& progress_;
+  Env env_;
   std::list<const Task*> waiting_;
   std::list<Child> children_;
   std::set<std::string> warned_;
@@ -182,12 +181,11 @@ class LocalRunner {
 }  // namespace
 
 void run_locally(const SweepPlan& plan, const std::vector<Task>& tasks, const fs::path& out,
-                 int most_at_once, Progress& progress, const std::optional<fs::path>& program) {
+                 int most_at_once, const Env& env) {
   // Children read a copy, so the user may edit the plan meanwhile.
   const fs::path plan_copy = out / ".plan.json";
   write_atomically(plan_copy, to_text(plan.source));
-  LocalRunner runner(tasks, program.value_or(executable_path()), plan_copy, out, most_at_once,
-                     progress);
+  LocalRunner runner(tasks, plan_copy, out, most_at_once, env);
   try {
     runner.run();
   } catch (const Error&) {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sweep/agenda.hpp"
 #include "sweep/plan_file.hpp"
 
@@ -12,6 +12,6 @@ namespace ecocompute {
 /// Brings each task's status up to date as it ends. A failed task stops no other. Throws on Ctrl-C
 /// and on a full disk, having stopped the tasks that were running.
 void run_locally(const SweepPlan& plan, const std::vector<Task>& tasks, const fs::path& out,
-                 int most_at_once, Progress& progress, const std::optional<fs::path>& program = {});
+                 int most_at_once, const Env& env);
 
 }  // namespace ecocompute

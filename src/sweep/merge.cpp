@@ -68,32 +68,31 @@ std::vector<Crossover> crossovers_of(std::vector<record::Measurement> comparison
 }
 
 /// The table and the page are made again at every merge, but people also edit them.
-void write_result(const fs::path& file, std::string text, Progress& progress) {
+void write_result(const fs::path& file, std::string text, const Env& env) {
   if (holds_users_data(file)) {
-    progress.note(fmt::format("{} was edited, or is from an earlier release, so it is kept in {}.",
-                              file.filename().string(),
-                              move_to_superseded(file.parent_path(), {file}).string()));
+    env.note(fmt::format("{} was edited, or is from an earlier release, so it is kept in {}.",
+                         file.filename().string(),
+                         move_to_superseded(file.parent_path(), {file}).string()));
   }
   write_user_file(file, std::move(text));
 }
 
 std::optional<fs::path> write_page(const std::vector<CellStatus>& statuses, const fs::path& out,
-                                   const std::optional<fs::path>& store, Progress& progress) {
+                                   const Env& env) {
   std::vector<page::SavedSession> sessions;
   for (const CellStatus& status : statuses) {
     if (status.session && !status.session->runs.empty())
       sessions.push_back({out / status.cell->name, shareable_session(*status.session)});
   }
   if (sessions.empty()) return std::nullopt;
-  write_result(out / kPageFileName, saved_sessions_page(sessions, progress, true, store), progress);
+  write_result(out / kPageFileName, saved_sessions_page(sessions, env), env);
   return out / kPageFileName;
 }
 
 }  // namespace
 
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
-                    PublishedFigures& published, const fs::path& out, Progress& progress,
-                    const std::optional<fs::path>& store) {
+                    PublishedFigures& published, const fs::path& out, const Env& env) {
   Outcome outcome{.table = out / kResultsFileName};
   std::vector<record::Measurement> comparisons;
   std::vector<FileRows> measurements;
@@ -103,11 +102,11 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
       measurements.push_back(measured_rows(*status.session, out / status.cell->name));
   }
   // --merge may run beside the sweep, and a table must not be judged before its seal is written.
-  const FileLock lock = FileLock::acquire(out / ".merge.lock", [] {});
-  write_result(outcome.table, results_table(outcome.rows, plan.varied), progress);
-  outcome.page = write_page(statuses, out, store, progress);
+  const FileLock lock = FileLock::acquire(out / ".merge.lock", env, [] {});
+  write_result(outcome.table, results_table(outcome.rows, plan.varied), env);
+  outcome.page = write_page(statuses, out, env);
   // Last, so that a store in trouble costs none of the files.
-  store_files(store_path(store), std::move(measurements));
+  store_files(env.store_path(), std::move(measurements));
   outcome.crossovers = crossovers_of(std::move(comparisons));
   return outcome;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sweep/outcome.hpp"
 #include "sweep/plan_file.hpp"
 #include "sweep/published_figure.hpp"
@@ -15,7 +15,6 @@ namespace ecocompute {
 inline constexpr const char* kResultsFileName = "results.csv";
 
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
-                    PublishedFigures& published, const fs::path& out, Progress& progress,
-                    const std::optional<fs::path>& store = {});
+                    PublishedFigures& published, const fs::path& out, const Env& env);
 
 }  // namespace ecocompute

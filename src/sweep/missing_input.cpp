@@ -8,7 +8,6 @@
 #include "core/text.hpp"
 #include "engine/hub/hub.hpp"
 #include "io/gguf_file.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
@@ -18,8 +17,8 @@ void require_file(const std::string& path, const char* what) {
   throw unreadable_input(fmt::format("there is no {} '{}'", what, one_line(path)));
 }
 
-void require_inputs(const Plan& plan, const Arm& arm) {
-  if (plan.python && !find_program(*plan.python)) require_file(*plan.python, "Python");
+void require_inputs(const Plan& plan, const Arm& arm, const Env& env) {
+  if (plan.python && !env.find_program(*plan.python)) require_file(*plan.python, "Python");
   const EngineTraits engine = traits_of(plan);
   const std::string& model = plan.model_of(arm);
   // A user's worker may mean anything by a model's name.
@@ -32,11 +31,11 @@ void require_inputs(const Plan& plan, const Arm& arm) {
 
 }  // namespace
 
-std::optional<std::string> missing_input(const Plan& plan) {
+std::optional<std::string> missing_input(const Plan& plan, const Env& env) {
   try {
     if (plan.quality_text) require_file(*plan.quality_text, "quality text");
     if (plan.workload) require_file(*plan.workload, "workload");
-    for (const Arm& arm : plan.arms) require_inputs(plan_for_arm(plan, arm), arm);
+    for (const Arm& arm : plan.arms) require_inputs(plan_for_arm(plan, arm), arm, env);
     return std::nullopt;
   } catch (const Error& error) {
     return error.describe();

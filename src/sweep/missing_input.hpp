@@ -5,10 +5,11 @@
 #include <string>
 
 #include "core/plan.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
 /// The first file that the plan names and that is not there.
-std::optional<std::string> missing_input(const Plan& plan);
+std::optional<std::string> missing_input(const Plan& plan, const Env& env);
 
 }  // namespace ecocompute

@@ -91,8 +91,8 @@ void remove_secrets_from_plan(Json& value, const std::string& key) {
 
 class PlanReader {
  public:
-  explicit PlanReader(const fs::path& path)
-      : origin_(path.string()), document_(open_document(path)) {}
+  PlanReader(const fs::path& path, const Env& env)
+      : env_(env), origin_(path.string()), document_(open_document(path)) {}
 
   SweepPlan read() {
     const Json& root = document_.value;
@@ -275,7 +275,7 @@ class PlanReader {
       used.push_back(assignment);
     }
     try {
-      return make_cell(std::move(settings));
+      return make_cell(std::move(settings), env_);
     } catch (const Error& error) {
       const Assignment* cause = culprit(used, error.what());
       refuse(cause != nullptr ? cause->path : "", in_keys(error.what()), in_keys(error.remedy()));
@@ -315,6 +315,7 @@ class PlanReader {
     }
   }
 
+  const Env& env_;
   std::string origin_;
   Document document_;
   std::vector<Assignment> common_;
@@ -324,6 +325,8 @@ class PlanReader {
 
 }  // namespace
 
-SweepPlan read_sweep_plan(const fs::path& path) { return PlanReader(path).read(); }
+SweepPlan read_sweep_plan(const fs::path& path, const Env& env) {
+  return PlanReader(path, env).read();
+}
 
 }  // namespace ecocompute

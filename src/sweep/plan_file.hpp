@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/json.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 #include "sweep/cell.hpp"
 
@@ -38,6 +39,6 @@ struct SweepPlan {
 
 /// Checks every cell, and starts nothing. Throws invalid_input, naming the line, or
 /// unreadable_input.
-SweepPlan read_sweep_plan(const fs::path& path);
+SweepPlan read_sweep_plan(const fs::path& path, const Env& env);
 
 }  // namespace ecocompute

@@ -13,14 +13,14 @@ namespace ecocompute {
 namespace {
 
 /// Each cell will repeat its own notes and warnings; here they only show that work goes on.
-class PassingProgress : public Progress {
+class StatusOnlyLog : public Log {
  public:
-  explicit PassingProgress(Progress& next) : next_(next) {}
+  explicit StatusOnlyLog(const Env& next) : next_(next) {}
   void note(const std::string& line) override { next_.status(line); }
   void status(const std::string& line) override { next_.status(line); }
 
  private:
-  Progress& next_;
+  const Env& next_;
 };
 
 /// The settings that decide what is fetched, installed or converted.
@@ -29,7 +29,7 @@ Settings needs_of(const Task& task, bool elsewhere) {
   for (const PlanSetting& setting : plan_settings()) {
     if (setting.bearing == Bearing::workload) needs.erase(setting.flag.name);
   }
-  if (const auto& device = task.seats.front()->device) needs["device"] = {*device};
+  if (const auto& device = task.allocations.front()->device) needs["device"] = {*device};
   if (!elsewhere) return needs;
   needs["sensor"] = {"none"};
   // transformers quantizes as it loads, and would refuse here what needs the job's card.
@@ -41,21 +41,21 @@ Settings needs_of(const Task& task, bool elsewhere) {
   return needs;
 }
 
-std::optional<std::string> failure_to_prepare(const Settings& needs, Progress& progress) {
+std::optional<std::string> failure_to_prepare(const Settings& needs, const Env& env) {
   try {
-    PassingProgress passing(progress);
-    prepare_study(arguments_of(needs), passing);
+    StatusOnlyLog passing(env);
+    prepare_study(arguments_of(needs), env.with_log(passing));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
-    progress.warn(error.describe());
+    env.warn(error.describe());
     return error.describe();
   }
 }
 
 }  // namespace
 
-void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, Progress& progress) {
+void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, const Env& env) {
   std::map<Settings, std::optional<std::string>> failures;
   std::vector<Task> ready;
   for (const Task& task : tasks) {
@@ -63,9 +63,9 @@ void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, Progress& progress)
     auto& [needs, failure] = *entry;
     if (is_new) {
       const Plan& plan = task.cell().plan;
-      progress.note(fmt::format("Preparing {} for {}",
-                                plan.model.empty() ? "the model" : plan.model, plan.engine));
-      failure = failure_to_prepare(needs, progress);
+      env.note(fmt::format("Preparing {} for {}", plan.model.empty() ? "the model" : plan.model,
+                           plan.engine));
+      failure = failure_to_prepare(needs, env);
     }
     if (failure) task.status->fail(*failure);
     if (!failure) ready.push_back(task);

@@ -4,13 +4,13 @@
 
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sweep/agenda.hpp"
 
 namespace ecocompute {
 
 /// Each set of weights is prepared once. Tasks whose weights cannot be had are marked as failed and
 /// removed. `elsewhere` means that they will run on other machines, with other cards than ours.
-void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, Progress& progress);
+void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, const Env& env);
 
 }  // namespace ecocompute

@@ -13,7 +13,6 @@
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
 #include "stats/results.hpp"
-#include "study/card_locks.hpp"
 
 namespace ecocompute {
 namespace {
@@ -100,7 +99,7 @@ Json flags_of(const ResultRow& row) {
 /// A job may have a /tmp of its own, and then sees nobody's locks.
 Json side_by_side(const ResultRow& row) {
   if (session(row) == nullptr) return {};
-  if (ran_side_by_side(*session(row))) return true;
+  if (session(row)->side_by_side) return true;
   return attempt(row) != nullptr && attempt(row)->slurm_job ? Json() : Json(false);
 }
 

@@ -8,7 +8,6 @@
 #include "core/error.hpp"
 #include "core/settings.hpp"
 #include "core/text.hpp"
-#include "io/paths.hpp"
 #include "io/secret_search.hpp"
 #include "io/secrets.hpp"
 #include "sweep/sizing.hpp"
@@ -17,10 +16,9 @@ namespace ecocompute {
 namespace {
 
 /// The last one given, else the variable's: "--gpus-per-node" has SBATCH_GPUS_PER_NODE.
-std::optional<std::string> option_value(const std::vector<std::string>& lines,
+std::optional<std::string> option_value(const std::vector<std::string>& lines, const Env& env,
                                         const std::string& name, std::string_view letter = {}) {
-  auto value =
-      environment_variable(("SBATCH_" + upper(replace_all(name.substr(2), "-", "_"))).c_str());
+  auto value = env.variable("SBATCH_" + upper(replace_all(name.substr(2), "-", "_")));
   for (const SbatchOption& option : parse_sbatch_options(lines)) {
     if (option.is(name, letter)) value = option.value;
   }
@@ -93,26 +91,27 @@ std::map<std::string, std::string> take_exported_secrets(std::vector<std::string
   return secrets;
 }
 
-std::optional<std::string> gres_for_job(const std::vector<std::string>& lines) {
+std::optional<std::string> gres_for_job(const std::vector<std::string>& lines, const Env& env) {
   const auto has_gpu = [](const std::optional<std::string>& list) {
     return lists_resource(list.value_or(""), {"gpu", "shard", "mps"});
   };
-  auto gres = option_value(lines, "--gres");
-  if (gres == "none" || has_gpu(gres) || has_gpu(option_value(lines, "--tres-per-task")) ||
-      option_value(lines, "--gpus", "-G") || option_value(lines, "--gpus-per-node") ||
-      option_value(lines, "--gpus-per-task") || option_value(lines, "--gpus-per-socket")) {
+  auto gres = option_value(lines, env, "--gres");
+  if (gres == "none" || has_gpu(gres) || has_gpu(option_value(lines, env, "--tres-per-task")) ||
+      option_value(lines, env, "--gpus", "-G") || option_value(lines, env, "--gpus-per-node") ||
+      option_value(lines, env, "--gpus-per-task") ||
+      option_value(lines, env, "--gpus-per-socket")) {
     return gres;
   }
   return gres ? *gres + ",gpu:1" : "gpu:1";
 }
 
-std::string clusters_named(const std::vector<std::string>& lines) {
-  return option_value(lines, "--clusters", "-M")
-      .value_or(environment_variable("SLURM_CLUSTERS").value_or(""));
+std::string clusters_named(const std::vector<std::string>& lines, const Env& env) {
+  return option_value(lines, env, "--clusters", "-M")
+      .value_or(env.variable("SLURM_CLUSTERS").value_or(""));
 }
 
 std::vector<std::string> resources_for(std::span<const Task> tasks,
-                                       const std::vector<std::string>& lines) {
+                                       const std::vector<std::string>& lines, const Env& env) {
   // The engine keeps one CPU busy even on a card, and the meter must not wait for it.
   int cpus = 2;
   constexpr double runtime_gb = 8;
@@ -129,13 +128,13 @@ std::vector<std::string> resources_for(std::span<const Task> tasks,
     }
   }
   std::vector<std::string> options;
-  if (!option_value(lines, "--cpus-per-task", "-c") && !option_value(lines, "--cpus-per-gpu") &&
-      !lists_resource(option_value(lines, "--tres-per-task").value_or(""), {"cpu"})) {
+  if (!option_value(lines, env, "--cpus-per-task", "-c") &&
+      !option_value(lines, env, "--cpus-per-gpu") &&
+      !lists_resource(option_value(lines, env, "--tres-per-task").value_or(""), {"cpu"})) {
     options.push_back(fmt::format("--cpus-per-task={}", cpus));
   }
-  if (sizes_known && !option_value(lines, "--mem") &&
-      !environment_variable("SBATCH_MEM_PER_NODE") && !option_value(lines, "--mem-per-cpu") &&
-      !option_value(lines, "--mem-per-gpu")) {
+  if (sizes_known && !option_value(lines, env, "--mem") && !env.variable("SBATCH_MEM_PER_NODE") &&
+      !option_value(lines, env, "--mem-per-cpu") && !option_value(lines, env, "--mem-per-gpu")) {
     options.push_back(
         fmt::format("--mem={:.0f}G", std::ceil(runtime_gb + (static_cast<double>(bytes) / 1e9))));
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/env.hpp"
 #include "sweep/agenda.hpp"
 
 namespace ecocompute {
@@ -29,13 +30,13 @@ std::map<std::string, std::string> take_exported_secrets(std::vector<std::string
 
 /// The --gres that gives a job one GPU beside whatever else the user asks for. Nothing if it must
 /// be left alone.
-std::optional<std::string> gres_for_job(const std::vector<std::string>& lines);
+std::optional<std::string> gres_for_job(const std::vector<std::string>& lines, const Env& env);
 
 /// Empty for the local cluster.
-std::string clusters_named(const std::vector<std::string>& lines);
+std::string clusters_named(const std::vector<std::string>& lines, const Env& env);
 
 /// The CPUs and memory that the largest of `tasks` needs, unless the user has asked for their own.
 std::vector<std::string> resources_for(std::span<const Task> tasks,
-                                       const std::vector<std::string>& lines);
+                                       const std::vector<std::string>& lines, const Env& env);
 
 }  // namespace ecocompute

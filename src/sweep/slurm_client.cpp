@@ -10,7 +10,6 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/child_process.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
@@ -20,8 +19,8 @@ constexpr double kPatienceS = 300;
 constexpr std::size_t kDefaultMaxArraySize = 1001;
 
 std::vector<std::string> output_of(const std::string& program, const Command& command,
-                                   const std::string& remedy) {
-  ChildProcess child(command);
+                                   const std::string& remedy, const Env& env) {
+  ChildProcess child(command, env);
   child.close_input();
   std::vector<std::string> lines;
   while (auto line = child.read_line(kPatienceS)) lines.push_back(std::move(*line));
@@ -96,13 +95,11 @@ bool SlurmTask::ended() const {
   return std::ranges::find(ends, state) != ends.end();
 }
 
-bool slurm_is_installed() { return find_program("sbatch") && find_program("squeue"); }
-
-std::vector<SlurmTask> list_slurm_tasks() {
-  return list_slurm_tasks_on(environment_variable("SLURM_CLUSTERS").value_or(""));
+bool slurm_is_installed(const Env& env) {
+  return env.find_program("sbatch") && env.find_program("squeue");
 }
 
-std::vector<SlurmTask> list_slurm_tasks_on(const std::string& clusters) {
+std::vector<SlurmTask> list_slurm_tasks(const std::string& clusters, const Env& env) {
   // A filter that the user keeps in the environment would hide jobs, which would then seem ended.
   Command command{{"env", "-u", "SLURM_CLUSTERS"}};
   for (const char* filter :
@@ -113,21 +110,22 @@ std::vector<SlurmTask> list_slurm_tasks_on(const std::string& clusters) {
                            {"squeue", "--noheader", "--array", "--all", "--states=all",
                             fmt::format("--user={}", ::getuid()), "--format=%F\t%K\t%T\t%r\t%o"});
   std::vector<SlurmTask> tasks;
-  for (const std::string& line :
-       output_of("squeue", on_clusters(command, clusters), "Check that `squeue` works here.")) {
+  for (const std::string& line : output_of("squeue", on_clusters(command, clusters),
+                                           "Check that `squeue` works here.", env)) {
     if (auto task = parse_task(line)) tasks.emplace_back(std::move(*task)).clusters = clusters;
   }
   return tasks;
 }
 
-std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters) {
+std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters,
+                                          const Env& env) {
   // Without the variable, a long list of indices is cut.
   const Command command{{"sacct", "--noheader", "--parsable2", "--allocations",
                          fmt::format("--jobs={}", job), "--format=JobID,State"},
                         {{"SLURM_BITSTR_LEN", "0"}}};
   std::vector<SlurmTask> tasks;
   try {
-    for (const std::string& line : output_of("sacct", on_clusters(command, clusters), "")) {
+    for (const std::string& line : output_of("sacct", on_clusters(command, clusters), "", env)) {
       const std::vector<std::string> fields = split(line, '|');
       if (fields.size() < 2 || contains(fields[0], ".")) continue;
       const std::string state = fields[1].substr(0, fields[1].find(' '));  // "CANCELLED by 1000"
@@ -142,17 +140,16 @@ std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clus
   return tasks;
 }
 
-std::size_t largest_slurm_array() { return largest_slurm_array_on(""); }
-
-std::size_t largest_slurm_array_on(const std::string& clusters) {
+std::size_t largest_slurm_array(const std::string& clusters, const Env& env) {
   std::size_t largest = kDefaultMaxArraySize;
-  if (!find_program("scontrol")) return largest;
+  if (!env.find_program("scontrol")) return largest;
   std::optional<std::size_t> most_tasks;
   // scontrol takes one cluster only.
   Command command =
       on_clusters({{"scontrol"}}, clusters == "all" ? "" : clusters.substr(0, clusters.find(',')));
   command.arguments.insert(command.arguments.end(), {"show", "config"});
-  for (const std::string& line : output_of("scontrol", command, "Check that Slurm works here.")) {
+  for (const std::string& line :
+       output_of("scontrol", command, "Check that Slurm works here.", env)) {
     if (const auto size = number_after(line, "MaxArraySize")) largest = *size;
     if (const auto tasks = number_after(line, "max_array_tasks")) most_tasks = tasks;
   }
@@ -163,7 +160,7 @@ std::size_t largest_slurm_array_on(const std::string& clusters) {
 }
 
 long long submit_to_slurm(const std::vector<std::string>& options, const fs::path& script,
-                          const std::map<std::string, std::string>& environment) {
+                          const std::map<std::string, std::string>& environment, const Env& env) {
   // The script's --gres has the variable's, which would override it.
   Command command{{"env", "-u", "SBATCH_WAIT", "-u", "SBATCH_GRES", "sbatch", "--parsable"},
                   environment};
@@ -172,7 +169,7 @@ long long submit_to_slurm(const std::vector<std::string>& options, const fs::pat
   std::vector<std::string> lines;
   try {
     lines = output_of("sbatch", command,
-                      "Correct the sbatch options, then run the same command again.");
+                      "Correct the sbatch options, then run the same command again.", env);
   } catch (const Error& error) {
     if (const auto reason = reason_in(error.what())) throw SlurmRefusal(error, *reason);
     throw;

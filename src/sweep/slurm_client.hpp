@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "io/files.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -37,22 +37,21 @@ class SlurmRefusal : public Error {
   Reason reason;
 };
 
-bool slurm_is_installed();
+bool slurm_is_installed(const Env& env);
 
-/// The user's array tasks, with those that ended in the last few minutes.
-std::vector<SlurmTask> list_slurm_tasks();
-/// The same on other clusters, named as for --clusters.
-std::vector<SlurmTask> list_slurm_tasks_on(const std::string& clusters);
+/// The user's array tasks, with those that ended in the last few minutes. `clusters` is as for
+/// --clusters, and empty for the local one.
+std::vector<SlurmTask> list_slurm_tasks(const std::string& clusters, const Env& env);
 
 /// How the tasks of an array ended, however long ago. None where Slurm keeps no accounts.
-std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters);
+std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters,
+                                          const Env& env);
 
 /// How many tasks one array may have on this cluster.
-std::size_t largest_slurm_array();
-std::size_t largest_slurm_array_on(const std::string& clusters);
+std::size_t largest_slurm_array(const std::string& clusters, const Env& env);
 
 /// Returns the job's number. sbatch hands `environment` to the job, with our own.
 long long submit_to_slurm(const std::vector<std::string>& options, const fs::path& script,
-                          const std::map<std::string, std::string>& environment);
+                          const std::map<std::string, std::string>& environment, const Env& env);
 
 }  // namespace ecocompute

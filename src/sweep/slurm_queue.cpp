@@ -9,8 +9,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/clock.hpp"
-#include "io/interrupt.hpp"
 #include "io/secrets.hpp"
 #include "sweep/job_script.hpp"
 #include "sweep/sbatch_options.hpp"
@@ -40,8 +38,8 @@ fs::path log_of(const SlurmTask& task) {
 
 }  // namespace
 
-SlurmQueue::SlurmQueue(fs::path out, Progress& progress)
-    : out_(std::move(out)), arrays_(out_ / "slurm"), progress_(progress) {}
+SlurmQueue::SlurmQueue(fs::path out, const Env& env)
+    : out_(std::move(out)), arrays_(out_ / "slurm"), env_(env) {}
 
 bool SlurmQueue::was_used() const { return fs::exists(arrays_); }
 
@@ -85,7 +83,7 @@ void SlurmQueue::recall_unlisted(const std::set<std::string>& unlisted) {
     }
     if (wanted.empty()) continue;
     for (SlurmTask& task :
-         recall_slurm_tasks(std::llround(*job), note_in(folder / kClustersName))) {
+         recall_slurm_tasks(std::llround(*job), note_in(folder / kClustersName), env_)) {
       task.script = folder / kJobScriptName;
       if (wanted.contains(task.index)) adopt(task);
     }
@@ -99,8 +97,8 @@ void SlurmQueue::refresh() {
   std::vector<SlurmTask> listed;
   for (const std::string& each : clusters) {
     // Release 0.1.0 noted no cluster, and followed the variable.
-    std::ranges::move(each.empty() ? list_slurm_tasks() : list_slurm_tasks_on(each),
-                      std::back_inserter(listed));
+    const std::string named = each.empty() ? env_.variable("SLURM_CLUSTERS").value_or("") : each;
+    std::ranges::move(list_slurm_tasks(named, env_), std::back_inserter(listed));
   }
   std::set<std::string> unlisted;
   for (auto& [cell, task] : tasks_) {
@@ -147,7 +145,7 @@ std::set<long long> SlurmQueue::live_jobs() const {
 
 fs::path SlurmQueue::new_array_folder() const {
   // Named by the time, so that jobs of a deleted sweep in the same place are not taken for ours.
-  return arrays_ / replace_all(utc_now(), ":", "");
+  return arrays_ / replace_all(env_.utc_now(), ":", "");
 }
 
 std::string SlurmQueue::cluster_option() const {
@@ -161,17 +159,16 @@ std::string SlurmQueue::cluster_option() const {
 void SlurmQueue::submit_array(std::span<const Task> tasks) {
   const fs::path folder = new_array_folder();
   const fs::path script = folder / kJobScriptName;
-  const std::string clusters = clusters_named(submission_.sbatch_options);
+  const std::string clusters = clusters_named(submission_.sbatch_options, env_);
   std::vector<std::string> lines = submission_.sbatch_options;
   const auto exported = take_exported_secrets(lines);
-  if (sizes_jobs_) std::ranges::move(resources_for(tasks, lines), std::back_inserter(lines));
+  if (sizes_jobs_) std::ranges::move(resources_for(tasks, lines, env_), std::back_inserter(lines));
   std::string cells;
   for (const Task& task : tasks) cells += task.cell().name + "\n";
   if (!clusters.empty()) write_atomically(folder / kClustersName, clusters + "\n");
   write_atomically(folder / kJobCellsName, cells);
   write_atomically(folder / kJobPlanName, plan_text_);
-  write_atomically(script,
-                   job_script(folder, out_, lines, submission_.check_fit, submission_.program));
+  write_atomically(script, job_script(folder, out_, lines, submission_.check_fit, env_));
 
   const auto limit = submission_.most_at_once;
   std::vector<std::string> options{
@@ -187,7 +184,7 @@ void SlurmQueue::submit_array(std::span<const Task> tasks) {
   environment.insert(exported.begin(), exported.end());
   long long job = 0;
   try {
-    job = submit_to_slurm(options, script, environment);
+    job = submit_to_slurm(options, script, environment, env_);
   } catch (const SlurmRefusal&) {
     fs::remove_all(folder);
     throw;
@@ -197,8 +194,8 @@ void SlurmQueue::submit_array(std::span<const Task> tasks) {
     tasks_[tasks[index].cell().name] = {job, index, "PENDING", "None", script, clusters};
     annotate(*tasks[index].status);
   }
-  progress_.note(fmt::format("Submitted job array {}, with {} cell{}.", job, tasks.size(),
-                             tasks.size() == 1 ? "" : "s"));
+  env_.note(fmt::format("Submitted job array {}, with {} cell{}.", job, tasks.size(),
+                        tasks.size() == 1 ? "" : "s"));
 }
 
 /// Limits come from the association, the QOS and the partition, and count the user's other jobs
@@ -218,9 +215,10 @@ std::optional<Error> SlurmQueue::submit_backlog(std::size_t most) {
         most = count / 2;
         continue;
       }
-      const auto ours = resources_for(std::span(backlog_).first(count), submission_.sbatch_options);
+      const auto ours =
+          resources_for(std::span(backlog_).first(count), submission_.sbatch_options, env_);
       if (!std::exchange(sizes_jobs_, false) || ours.empty()) throw;
-      progress_.warn(fmt::format(
+      env_.warn(fmt::format(
           "Slurm refused jobs with {}, so they get the cluster's defaults. If cells run out of "
           "memory, ask for more with --sbatch.",
           fmt::join(ours, " ")));
@@ -235,7 +233,7 @@ void SlurmQueue::submit(const SweepPlan& plan, const std::vector<Task>& tasks,
   plan_text_ = to_text(plan.source);
   submission_ = submission;
   backlog_ = tasks;
-  largest_array_ = largest_slurm_array_on(clusters_named(submission.sbatch_options));
+  largest_array_ = largest_slurm_array(clusters_named(submission.sbatch_options, env_), env_);
   const auto refusal = submit_backlog(tasks.size());
   if (refusal && live_jobs().empty()) throw Error(*refusal);
 }
@@ -254,33 +252,33 @@ std::string SlurmQueue::queue_line() const {
 }
 
 void SlurmQueue::wait() {
-  const Stopwatch waited;
-  Stopwatch since_answer;
+  const Stopwatch waited(env_.clock());
+  Stopwatch since_answer(env_.clock());
   bool in_outage = false;
-  Stopwatch since_live;
+  Stopwatch since_live(env_.clock());
   while (!live_jobs().empty() || !backlog_.empty()) {
     const auto live_tasks = [&]() -> std::size_t {
       return std::ranges::count_if(tasks_, [](const auto& each) { return !each.second.ended(); });
     };
     const std::size_t live_before = live_tasks();
-    progress_.status(queue_line());
-    pause_for(std::clamp(waited.seconds() * kPollShareOfWait, kShortestPollS, kLongestPollS));
+    env_.status(queue_line());
+    env_.pause(std::clamp(waited.seconds() * kPollShareOfWait, kShortestPollS, kLongestPollS));
     try {
       refresh();
-      since_answer = {};
+      since_answer.restart();
       in_outage = false;
     } catch (const Error& error) {
       if (error.code() == ExitCode::interrupted) throw;
       if (in_outage && since_answer.seconds() > kLongestOutageS) throw;
       if (in_outage) continue;
       in_outage = true;
-      progress_.warn(std::string("Slurm does not answer; still waiting. ") + error.what());
+      env_.warn(std::string("Slurm does not answer; still waiting. ") + error.what());
     }
     if (in_outage) continue;
     // Twice what has just ended, so that room which other jobs have left is found too.
     const auto refusal = submit_backlog(
         std::max<std::size_t>(1, 2 * (live_before - std::min(live_before, live_tasks()))));
-    if (!live_jobs().empty()) since_live = {};
+    if (!live_jobs().empty()) since_live.restart();
     if (refusal && since_live.seconds() > kLongestOutageS) throw Error(*refusal);
   }
 }

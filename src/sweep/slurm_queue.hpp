@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "sweep/agenda.hpp"
 #include "sweep/plan_file.hpp"
 #include "sweep/slurm_client.hpp"
@@ -20,13 +20,12 @@ struct Submission {
   std::vector<std::string> sbatch_options;
   std::optional<int> most_at_once;
   bool check_fit = true;
-  std::optional<fs::path> program;
 };
 
 class SlurmQueue {
  public:
   /// `out` is the sweep's folder, as a canonical path.
-  SlurmQueue(fs::path out, Progress& progress);
+  SlurmQueue(fs::path out, const Env& env);
 
   /// Whether anything was ever submitted from the folder.
   bool was_used() const;
@@ -65,7 +64,7 @@ class SlurmQueue {
 
   fs::path out_;
   fs::path arrays_;
-  Progress& progress_;
+  Env env_;
   std::map<fs::path, std::vector<std::string>> cells_by_array_;
   /// Each cell's latest task.
   std::map<std::string, SlurmTask> tasks_;

@@ -7,7 +7,6 @@
 #include "core/engine_traits.hpp"
 #include "core/text.hpp"
 #include "io/file_lock.hpp"
-#include "io/interrupt.hpp"
 #include "io/user_file.hpp"
 #include "render/page/page.hpp"
 #include "report/session_file.hpp"
@@ -65,13 +64,13 @@ FileLock lock_folder(const fs::path& out) {
 
 }  // namespace
 
-Sweep::Sweep(SweepPlan plan, SweepOptions options, Progress& progress)
+Sweep::Sweep(SweepPlan plan, SweepOptions options, const Env& env)
     : plan_(std::move(plan)),
       options_(std::move(options)),
-      progress_(progress),
+      env_(env),
       published_(plan_.dataset),
-      allocations_(options_.cards, progress),
-      queue_(options_.out = checked_folder(options_.out), progress) {
+      allocations_(options_.cards, env),
+      queue_(options_.out = checked_folder(options_.out), env) {
   for (const auto& [name, earlier] : keep_earlier_names(plan_.cells, options_.out))
     plan_.source[kEarlierNamesKey][name] = earlier;
   options_.sbatch.insert(options_.sbatch.begin(), plan_.sbatch.begin(), plan_.sbatch.end());
@@ -92,12 +91,12 @@ void Sweep::check_for_slurm() const {
                       "Choose another --out.");
   }
   if (std::ranges::any_of(plan_.cells, lets_the_card_choose_python)) {
-    progress_.warn(
+    env_.warn(
         "The default Python environment depends on the card and its driver, so a job "
         "may have to install it. If nodes are offline, name a `stack` or a `python`.");
   }
   if (plan_.restart_between_sessions) {
-    progress_.warn(
+    env_.warn(
         "Slurm restarts no node between sessions. The column `boot` of results.csv "
         "shows which of them shared one.");
   }
@@ -105,13 +104,12 @@ void Sweep::check_for_slurm() const {
 
 /// Slurm need not be here to read what its jobs have left.
 void Sweep::ask_slurm_if_used() {
-  if (options_.out.empty() || !queue_.was_used() || !slurm_is_installed()) return;
+  if (options_.out.empty() || !queue_.was_used() || !slurm_is_installed(env_)) return;
   try {
     queue_.refresh();
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
-    progress_.warn(std::string("Jobs that are still queued are not shown as such: ") +
-                   error.what());
+    env_.warn(std::string("Jobs that are still queued are not shown as such: ") + error.what());
   }
 }
 
@@ -131,15 +129,16 @@ void Sweep::survey_cells() {
 }
 
 void Sweep::find_tasks() {
-  for (const std::string& warning : plan_.warnings) progress_.warn(warning);
+  for (const std::string& warning : plan_.warnings) env_.warn(warning);
   survey_cells();
-  const auto seats_for = [&](const Plan& plan) -> const std::vector<Allocation>& {
-    return distant_allocation_.empty() ? allocations_.seats_for(plan) : distant_allocation_;
+  const auto allocations_for = [&](const Plan& plan) -> const std::vector<Allocation>& {
+    return distant_allocation_.empty() ? allocations_.open_to(plan) : distant_allocation_;
   };
   tasks_ = make_agenda(plan_, statuses_,
-                       {.seats_for = seats_for,
+                       {.allocations_for = allocations_for,
                         .check_fit = options_.check_fit,
-                        .await_restart = plan_.restart_between_sessions && !options_.slurm});
+                        .await_restart = plan_.restart_between_sessions && !options_.slurm},
+                       env_);
 }
 
 int Sweep::lanes() const {
@@ -152,8 +151,8 @@ void Sweep::rehearse() {
   if (options_.slurm) check_for_slurm();
   ask_slurm_if_used();
   find_tasks();
-  std::erase_if(tasks_, [](const Task& task) {
-    const auto missing = missing_input(task.cell().plan);
+  std::erase_if(tasks_, [&](const Task& task) {
+    const auto missing = missing_input(task.cell().plan, env_);
     if (missing) task.status->fail(*missing);
     return missing.has_value();
   });
@@ -161,7 +160,7 @@ void Sweep::rehearse() {
 
 void Sweep::run() {
   if (options_.slurm) check_for_slurm();
-  if (options_.slurm && !slurm_is_installed()) {
+  if (options_.slurm && !slurm_is_installed(env_)) {
     throw measurement_failed("--slurm needs sbatch and squeue, which are not on PATH",
                              "Run this on a login node, or leave --slurm out.");
   }
@@ -170,35 +169,31 @@ void Sweep::run() {
   // Submitting without knowing the queue could submit a cell twice.
   options_.slurm ? queue_.refresh() : ask_slurm_if_used();
   find_tasks();
-  progress_.note(agenda_line(*this));
+  env_.note(agenda_line(*this));
   try {
-    prepare_tasks(tasks_, options_.slurm, progress_);
+    prepare_tasks(tasks_, options_.slurm, env_);
     write_held_back(options_.out, statuses_, tasks_);
     if (options_.slurm) {
       run_on_slurm();
     } else if (!tasks_.empty()) {
-      run_locally(plan_, tasks_, options_.out, options_.most_at_once.value_or(kMostCells),
-                  progress_, options_.host.program);
+      run_locally(plan_, tasks_, options_.out, options_.most_at_once.value_or(kMostCells), env_);
     }
   } catch (const Error& error) {
     if (error.code() != ExitCode::interrupted) throw;
   }
   if (options_.slurm) survey_cells();
-  outcome_ =
-      merge_cells(plan_, statuses_, published_, options_.out, progress_, options_.host.store);
+  outcome_ = merge_cells(plan_, statuses_, published_, options_.out, env_);
 }
 
 void Sweep::run_on_slurm() {
-  queue_.submit(
-      plan_, tasks_,
-      {options_.sbatch, options_.most_at_once, options_.check_fit, options_.host.program});
+  queue_.submit(plan_, tasks_, {options_.sbatch, options_.most_at_once, options_.check_fit});
   if (queue_.unsubmitted() > 0) {
-    progress_.note(fmt::format("Slurm limits how many jobs you may submit. The other {} follow {}.",
-                               queue_.unsubmitted(),
-                               options_.detach ? "when you run this again" : "as these end"));
+    env_.note(fmt::format("Slurm limits how many jobs you may submit. The other {} follow {}.",
+                          queue_.unsubmitted(),
+                          options_.detach ? "when you run this again" : "as these end"));
   }
   if (options_.detach || queue_.live_jobs().empty()) return;
-  progress_.note("Waiting for the jobs. Ctrl-C ends the wait, and leaves them running.");
+  env_.note("Waiting for the jobs. Ctrl-C ends the wait, and leaves them running.");
   queue_.wait();
 }
 
@@ -211,8 +206,7 @@ void Sweep::merge() {
   ask_slurm_if_used();
   survey_cells();
   recall_held_back(options_.out, statuses_);
-  outcome_ =
-      merge_cells(plan_, statuses_, published_, options_.out, progress_, options_.host.store);
+  outcome_ = merge_cells(plan_, statuses_, published_, options_.out, env_);
 }
 
 CellStatus Sweep::run_one(const std::string& cell_name) {
@@ -220,15 +214,15 @@ CellStatus Sweep::run_one(const std::string& cell_name) {
   if (cell == plan_.cells.end()) {
     throw usage_error("the plan has no cell '" + cell_name + "'", "--dry-run lists their names.");
   }
-  const auto find_seat = [&] {
-    return options_.slurm ? allocation_of_job(cell->plan)
-                          : allocations_.seats_for(cell->plan).front();
+  const auto find_allocation = [&] {
+    return options_.slurm ? allocation_of_job(cell->plan, env_)
+                          : allocations_.open_to(cell->plan).front();
   };
-  return run_cell(*cell, {options_.out, find_seat, options_.check_fit, options_.slurm}, progress_);
+  return run_cell(*cell, {options_.out, find_allocation, options_.check_fit, options_.slurm}, env_);
 }
 
 ExitCode Sweep::exit_code() const {
-  if (interrupted()) return ExitCode::interrupted;
+  if (env_.stop_requested()) return ExitCode::interrupted;
   const auto is_dropped = [](const CellStatus& status) {
     return status.state == CellState::dropped;
   };

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "core/progress.hpp"
-#include "io/paths.hpp"
+#include "io/env.hpp"
 #include "sweep/agenda.hpp"
 #include "sweep/outcome.hpp"
 #include "sweep/plan_file.hpp"
@@ -29,14 +28,12 @@ struct SweepOptions {
   bool detach = false;
   /// After those of the plan.
   std::vector<std::string> sbatch;
-  /// Its program and its store; each cell is a process, with that program's own clock and locks.
-  HostEnvironment host;
 };
 
 /// Make one, call one of its four verbs, and read the result.
 class Sweep {
  public:
-  Sweep(SweepPlan plan, SweepOptions options, Progress& progress);
+  Sweep(SweepPlan plan, SweepOptions options, const Env& env);
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
@@ -69,7 +66,7 @@ class Sweep {
 
   SweepPlan plan_;
   SweepOptions options_;
-  Progress& progress_;
+  Env env_;
   PublishedFigures published_;
   Allocations allocations_;
   /// Stands for wherever the cells will run, when that is not here.

@@ -10,7 +10,6 @@
 
 #include "core/text.hpp"
 #include "engine/server/server_runner.hpp"
-#include "io/interrupt.hpp"
 #include "io/secrets.hpp"
 #include "stats/backlog.hpp"
 #include "traffic/stream_client.hpp"
@@ -276,17 +275,17 @@ std::optional<LevelOutcome> LevelDriver::outcome_within(double seconds) {
 }
 
 std::optional<CompletionFault> ask_alone(const Target& target, const WorkloadRow& request,
-                                         double timeout_s) {
+                                         double timeout_s, const Env& env) {
   LoneReply reply;
   reply.expected = expected_from(target.endpoint, request);
   StreamClient client(target.peer, target.endpoint.key);
   client.post(body_for(target.endpoint, request), reply);
-  const Stopwatch watch;
+  const Stopwatch watch(env.clock());
   for (double watched_s = 0; !reply.ended;) {
     client.poll(after(std::chrono::steady_clock::now(), kTickS));
     if (watch.seconds() < watched_s + kTickS) continue;
     watched_s = watch.seconds();
-    throw_if_interrupted();
+    env.throw_if_stopped();
     target.endpoint.watch();
     if (watched_s > timeout_s) {
       return CompletionFault{CompletionFault::Kind::broken_off,

@@ -2,10 +2,12 @@
 //
 //   |-- ramp --|======== window ========|-- drain --| what is left is cancelled
 //
-// A saturated level has no drain.
+// A saturated level has no drain. The requests go over real sockets and are timed to the
+// microsecond, so this reads the system's clock and not that of an Env.
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <future>
 #include <optional>
 #include <string>
@@ -49,6 +51,6 @@ class LevelDriver {
 /// Sends one request, and waits up to `timeout_s` for its end while it watches the server. Returns
 /// why it failed, if it did.
 std::optional<CompletionFault> ask_alone(const Target& target, const WorkloadRow& request,
-                                         double timeout_s);
+                                         double timeout_s, const Env& env);
 
 }  // namespace ecocompute

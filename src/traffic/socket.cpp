@@ -24,13 +24,13 @@ std::string part_of(const std::string& url, CURLUPart part) {
   return text != nullptr ? text : "";
 }
 
-std::shared_ptr<SSL_CTX> tls_context() {
+std::shared_ptr<SSL_CTX> tls_context(const Env& env) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_options(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF);
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS);
   SSL_CTX_set_default_verify_paths(context.get());
-  if (const auto bundle = certificate_bundle())
+  if (const auto bundle = certificate_bundle(env))
     SSL_CTX_load_verify_file(context.get(), bundle->c_str());
   return context;
 }
@@ -44,12 +44,12 @@ std::size_t moved_by(ssize_t result) {
 
 }  // namespace
 
-Peer::Peer(const std::string& url)
+Peer::Peer(const std::string& url, const Env& env)
     : host(part_of(url, CURLUPART_HOST)), path(part_of(url, CURLUPART_PATH)) {
   const std::string port = part_of(url, CURLUPART_PORT);
   authority = host + ":" + port;
   if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
-  if (part_of(url, CURLUPART_SCHEME) == "https") tls = tls_context();
+  if (part_of(url, CURLUPART_SCHEME) == "https") tls = tls_context(env);
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   // RFC 6761 gives all such names to the loopback, which not every resolver knows.

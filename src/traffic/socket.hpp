@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "io/descriptor.hpp"
+#include "io/env.hpp"
 
 struct ssl_st;
 struct ssl_ctx_st;
@@ -26,7 +27,7 @@ class SocketFault : public std::runtime_error {
 /// Where a URL leads, looked up once.
 struct Peer {
   /// Throws measurement_failed if nothing listens there.
-  explicit Peer(const std::string& url);
+  Peer(const std::string& url, const Env& env);
 
   std::string host;
   /// The host and port as the URL has them.

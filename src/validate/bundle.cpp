@@ -36,11 +36,13 @@ bool is_archive(const fs::path& path) {
   return is_compressed_archive(path) || ends_with_any(path, {".tar"});
 }
 
-void pack_archive(const fs::path& parent, const std::string& folder, const fs::path& out) {
+void pack_archive(const fs::path& parent, const std::string& folder, const fs::path& out,
+                  const Env& env) {
   const fs::path archive = fs::absolute(parent / "archive");
   // By default, tar records the user's name with every file.
   ChildProcess tar({{"tar", is_compressed_archive(out) ? "-czf" : "-cf", archive.string(),
-                     "--owner=0", "--group=0", "--numeric-owner", "-C", parent.string(), folder}});
+                     "--owner=0", "--group=0", "--numeric-owner", "-C", parent.string(), folder}},
+                   env);
   if (!tar.wait(kLongestTarSeconds) || tar.exit_code() != 0) {
     throw unreadable_input("tar could not write " + out.string() + tar.last_words(),
                            "Name a folder instead.");
@@ -221,7 +223,7 @@ void check_bundle_target(const fs::path& out) {
   }
 }
 
-Bundle write_bundle(const Batch& batch, const fs::path& out) {
+Bundle write_bundle(const Batch& batch, const fs::path& out, const Env& env) {
   const bool archive = is_archive(out);
   const std::string inner = "ecocompute-bundle";
   // An archive's folder is never committed, so any unused name on the same disk will do.
@@ -230,7 +232,7 @@ Bundle write_bundle(const Batch& batch, const fs::path& out) {
   Bundle bundle = Packer(batch, archive ? stage.path() / inner : stage.path()).pack();
   if (bundle.reports == 0) return bundle;
   if (archive) {
-    pack_archive(stage.path(), inner, out);
+    pack_archive(stage.path(), inner, out, env);
   } else {
     stage.commit();
   }

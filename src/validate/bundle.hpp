@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/env.hpp"
 #include "validate/batch.hpp"
 
 namespace ecocompute {
@@ -29,6 +30,6 @@ void check_bundle_target(const fs::path& out);
 
 /// `out` becomes a folder, or an archive if it ends in .tar, .tar.gz or .tgz; whole or not at all.
 /// Files are copied byte for byte.
-Bundle write_bundle(const Batch& batch, const fs::path& out);
+Bundle write_bundle(const Batch& batch, const fs::path& out, const Env& env);
 
 }  // namespace ecocompute

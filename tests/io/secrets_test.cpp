@@ -13,7 +13,7 @@ namespace {
 
 /// The words that the shell makes of `arguments`, a line each.
 std::string words_from_shell(const std::string& arguments) {
-  ChildProcess shell(Command::shell("printf '%s\\n' " + arguments));
+  ChildProcess shell(Command::shell("printf '%s\\n' " + arguments), Env::system());
   std::string words;
   while (const auto line = shell.read_line(60)) words += *line + "\n";
   return words;

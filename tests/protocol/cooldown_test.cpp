@@ -7,12 +7,13 @@
 
 #include "protocol/plateau.hpp"
 #include "protocol/steadiness.hpp"
+#include "support/simulated_clock.hpp"
 
 namespace ecocompute {
 namespace {
 
 /// A card whose readings are a function of a simulated time, which only waiting advances.
-class ScriptedCard : public Sensor, public Clock {
+class ScriptedCard : public Sensor {
  public:
   ScriptedCard() {
     info_.kind = "nvml";
@@ -22,25 +23,25 @@ class ScriptedCard : public Sensor, public Clock {
   bool polled() const override { return true; }
   double lag_s() const override { return 0.3; }
   std::optional<double> read_watts(std::size_t device) override { return read_state(device).watts; }
-  DeviceState read_state(std::size_t /*device*/) override { return script_(now_s_ - start_s_); }
-  double now() const override { return now_s_; }
-  void pause(double seconds) override { now_s_ += seconds; }
+  DeviceState read_state(std::size_t /*device*/) override {
+    return script_(since_start_.seconds());
+  }
 
   /// One cooldown, in which the card shows `script`, from its start.
   BeforeRun cool_down_with(std::function<DeviceState(double)> script) {
     script_ = std::move(script);
-    start_s_ = now_s_;
+    since_start_.restart();
     BeforeRun before = cooldown.before_run([](const std::string&) {});
     cooldown.after_run();
     return before;
   }
 
-  Cooldown cooldown{*this, 120, *this};
+  SimulatedClock clock;
+  Cooldown cooldown{*this, 120, Env(clock, {})};
 
  private:
   std::function<DeviceState(double)> script_;
-  double now_s_ = 0;
-  double start_s_ = 0;
+  Stopwatch since_start_{clock};
 };
 
 DeviceState showing(double degrees, double watts = 20, double percent = 0) {

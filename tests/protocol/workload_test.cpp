@@ -2,8 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <thread>
+#include "support/simulated_clock.hpp"
 
 namespace ecocompute {
 namespace {
@@ -17,27 +16,32 @@ class SetMeter : public Sensor {
   }
   bool polled() const override { return true; }
   double lag_s() const override { return 0; }
-  std::optional<double> read_watts(std::size_t /*device*/) override { return watts.load(); }
+  std::optional<double> read_watts(std::size_t /*device*/) override { return watts; }
 
-  std::atomic<double> watts = 10;
+  double watts = 10;
 };
 
 class SleepingRunner : public Runner {
  public:
+  explicit SleepingRunner(const Env& env) : env_(env) {}
+
   LoadedModel load() override { return {}; }
   Generation generate(int tokens) override {
-    std::this_thread::sleep_for(Seconds(0.3));
+    env_.pause(0.3);
     return {.tokens = tokens};
   }
+
+ private:
+  Env env_;
 };
 
 class SleepingEngine : public Engine {
  public:
-  SleepingEngine(const Plan& plan, Progress& progress) : Engine(plan, progress) {}
+  SleepingEngine(const Plan& plan, const Env& env) : Engine(plan, env) {}
   PreparedArm prepare(const Arm& /*arm*/) override { return {}; }
   std::unique_ptr<Runner> start(const Arm& /*arm*/, const PreparedArm& /*prepared*/) override {
     ++starts;
-    return std::make_unique<SleepingRunner>();
+    return std::make_unique<SleepingRunner>(env());
   }
 
   int starts = 0;
@@ -45,10 +49,11 @@ class SleepingEngine : public Engine {
 
 TEST(Workload, OpensSeveralWindowsOnOneDeployment) {
   const Plan plan{.sample_rate = 100, .cooldown = 0};
-  Progress progress;
+  SimulatedClock clock;
+  const Env env(clock, {});
   SetMeter meter;
-  SleepingEngine engine(plan, progress);
-  Cooldown cooldown(meter, plan.cooldown);
+  SleepingEngine engine(plan, env);
+  Cooldown cooldown(meter, plan.cooldown, env);
   const auto ignore = [](const auto&) {};
   ecocompute::Run run;
   const auto two_levels = [&](Deployment& deployment) {
@@ -58,8 +63,8 @@ TEST(Workload, OpensSeveralWindowsOnOneDeployment) {
       deployment.measure(std::to_string(level), [&] { deployment.generate(level); });
     }
   };
-  UnmeteredCards none;
-  const auto windows = run_workload({plan, meter, engine, cooldown, none}, {}, {}, run,
+  UnmeteredCards none(env);
+  const auto windows = run_workload({plan, meter, engine, cooldown, none, env}, {}, {}, run,
                                     {ignore, ignore, ignore, ignore}, {.drive = two_levels});
   EXPECT_EQ(engine.starts, 1);
   ASSERT_EQ(windows.size(), 2);

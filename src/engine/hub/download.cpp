@@ -7,9 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/model_cache.hpp"
-#include "io/clock.hpp"
 #include "io/descriptor.hpp"
-#include "io/interrupt.hpp"
 #include "io/sha256.hpp"
 
 namespace ecocompute {
@@ -28,12 +26,12 @@ std::string download_status(const Download& download, std::int64_t have, double 
 }
 
 TransferResult continue_download(const Download& download, const fs::path& partial,
-                                 Progress& progress) {
+                                 const Env& env) {
   std::int64_t start = bytes_so_far(partial);
   if (download.bytes && start == *download.bytes && fs::exists(partial)) return {.status = 200};
   std::ofstream file(partial, std::ios::binary | std::ios::app);
   std::int64_t received = 0;
-  const Stopwatch watch;
+  const Stopwatch watch(env.clock());
   const auto check_file = [&] {
     if (file) return;
     throw unreadable_input(fmt::format("cannot write {}: {}", partial.string(), system_message()),
@@ -51,11 +49,10 @@ TransferResult continue_download(const Download& download, const fs::path& parti
     }
     file << bytes;
     check_file();
-    progress.status(download_status(download, start + received,
-                                    static_cast<double>(received) / watch.seconds()));
+    env.status(download_status(download, start + received,
+                               static_cast<double>(received) / watch.seconds()));
   };
-  TransferResult result =
-      transfer_patiently({download.url, download.token, start, receive}, progress);
+  TransferResult result = transfer_patiently({download.url, download.token, start, receive}, env);
   file.close();
   check_file();
   if (result.ok() && start + received < download.bytes) result.network_error = "it ended early";
@@ -63,23 +60,22 @@ TransferResult continue_download(const Download& download, const fs::path& parti
 }
 
 /// Goes on for as long as each try gains something, and twice more.
-TransferResult finish_download(const Download& download, const fs::path& partial,
-                               Progress& progress) {
+TransferResult finish_download(const Download& download, const fs::path& partial, const Env& env) {
   std::int64_t most = bytes_so_far(partial);
   for (int fruitless = 0;;) {
-    TransferResult result = continue_download(download, partial, progress);
+    TransferResult result = continue_download(download, partial, env);
     const bool may_pass = !result.network_error.empty() || result.status >= 500;
     const std::int64_t have = bytes_so_far(partial);
     fruitless = have > most ? 0 : fruitless + 1;
     most = std::max(most, have);
     if (!may_pass || fruitless > 2) return result;
-    pause_for(0.5 * fruitless);
+    env.pause(0.5 * fruitless);
   }
 }
 
 }  // namespace
 
-TransferResult download_file(const Download& download, const fs::path& path, Progress& progress) {
+TransferResult download_file(const Download& download, const fs::path& path, const Env& env) {
   const fs::path partial = path.string() + ".incomplete";
   // Without a length there is no telling whether what is there is a beginning of this file.
   if (!download.bytes || bytes_so_far(partial) > *download.bytes) fs::remove(partial);
@@ -87,16 +83,16 @@ TransferResult download_file(const Download& download, const fs::path& path, Pro
   require_free_space(path.parent_path(), download.bytes.value_or(0) - kept, download.name);
   constexpr std::int64_t worth_a_line = 10'000'000;
   if (kept > 0) {
-    progress.note(fmt::format("Resuming {} after {}", download.name,
-                              format_bytes(static_cast<double>(kept))));
+    env.note(fmt::format("Resuming {} after {}", download.name,
+                         format_bytes(static_cast<double>(kept))));
   } else if (download.bytes >= worth_a_line) {
-    progress.note(fmt::format("Downloading {} ({})", download.name,
-                              format_bytes(static_cast<double>(download.bytes.value_or(0)))));
+    env.note(fmt::format("Downloading {} ({})", download.name,
+                         format_bytes(static_cast<double>(download.bytes.value_or(0)))));
   }
 
-  TransferResult result = finish_download(download, partial, progress);
+  TransferResult result = finish_download(download, partial, env);
   if (!result.ok()) return result;
-  if (download.sha256 && sha256_of_file(partial) != *download.sha256) {
+  if (download.sha256 && sha256_of_file(partial, env.stop_token()) != *download.sha256) {
     fs::remove(partial);
     throw unreadable_input(download.name + " arrived damaged: its SHA-256 is not the hub's",
                            "The copy was deleted. Try again, and check any proxy or mirror.");

@@ -107,10 +107,10 @@ std::optional<HubModelId> HubModelId::parse(std::string_view text) {
   return sound ? std::optional(id) : std::nullopt;
 }
 
-HubRepository::HubRepository(HubModelId id, Progress& progress)
+HubRepository::HubRepository(HubModelId id, const Env& env)
     : id_(std::move(id)),
-      progress_(progress),
-      settings_(HubSettings::from_environment()),
+      env_(env),
+      settings_(HubSettings::from(env)),
       root_(settings_.cache / ("models--" + replace_all(id_.repository, "/", "--"))) {
   try {
     list_online();
@@ -127,14 +127,14 @@ fs::path HubRepository::saved_listing() const {
 
 TransferResult HubRepository::ask(TransferRequest request) {
   request.token = settings_.token;
-  TransferResult result = transfer_patiently(request, progress_);
+  TransferResult result = transfer_patiently(request, env_);
   if (result.status != 401 || !request.token) return result;
   // The hub refuses a token that has expired even for a model that needs none.
   request.token.reset();
-  TransferResult anonymous = transfer_patiently(request, progress_);
+  TransferResult anonymous = transfer_patiently(request, env_);
   if (!anonymous.ok()) return result;
   settings_.token.reset();
-  progress_.note("The hub refused your token, which may have expired; going on without it.");
+  env_.note("The hub refused your token, which may have expired; going on without it.");
   return anonymous;
 }
 
@@ -205,14 +205,14 @@ fs::path HubRepository::fetch(const std::string& file) {
   const fs::path blob = root_ / "blobs" / (is_hex_digest(tag) ? tag : sha256(commit_ + file));
   // The lock that huggingface_hub takes for the same file.
   const auto lock = FileLock::acquire(
-      settings_.cache / ".locks" / root_.filename() / (blob.filename().string() + ".lock"),
-      [&] { progress_.note("Waiting for another download of " + name); });
+      settings_.cache / ".locks" / root_.filename() / (blob.filename().string() + ".lock"), env_,
+      [&] { env_.note("Waiting for another download of " + name); });
   if (fs::exists(path)) return path;
   if (!fs::exists(blob)) {
     fs::create_directories(blob.parent_path());
     Download download{url, settings_.token, name, content_bytes(head)};
     if (is_hex_digest(tag) && tag.size() == 64) download.sha256 = tag;
-    const auto result = download_file(download, blob, progress_);
+    const auto result = download_file(download, blob, env_);
     if (!result.ok()) fail(result, name);
   }
   link_into_snapshot(blob, path);

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/error.hpp"
-#include "core/progress.hpp"
 #include "engine/hub/hub_settings.hpp"
 #include "engine/hub/transfer.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -35,8 +35,8 @@ class HubIsBusy : public Error {
 
 class HubRepository {
  public:
-  /// Asks the hub for the revision's commit and files. `progress` must outlive the repository.
-  HubRepository(HubModelId id, Progress& progress);
+  /// Asks the hub for the revision's commit and files.
+  HubRepository(HubModelId id, const Env& env);
 
   /// Paths within the repository.
   const std::vector<std::string>& files() const { return files_; }
@@ -57,7 +57,7 @@ class HubRepository {
   [[noreturn]] void fail(const TransferResult& result, const std::string& what) const;
 
   HubModelId id_;
-  Progress& progress_;
+  Env env_;
   HubSettings settings_;
   fs::path root_;
   std::string commit_;

@@ -4,33 +4,32 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/paths.hpp"
 #include "io/secrets.hpp"
 #include "io/text_file.hpp"
 
 namespace ecocompute {
 namespace {
 
-std::optional<fs::path> hub_home() {
-  if (auto home = path_variable("HF_HOME")) return home;
-  if (const auto cache = path_variable("XDG_CACHE_HOME")) return *cache / "huggingface";
-  if (const auto home = environment_variable("HOME")) return fs::path(*home) / ".cache/huggingface";
+std::optional<fs::path> hub_home(const Env& env) {
+  if (auto home = env.path_variable("HF_HOME")) return home;
+  if (const auto cache = env.path_variable("XDG_CACHE_HOME")) return *cache / "huggingface";
+  if (const auto home = env.variable("HOME")) return fs::path(*home) / ".cache/huggingface";
   return std::nullopt;
 }
 
-fs::path hub_cache() {
+fs::path hub_cache(const Env& env) {
   for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
-    if (const auto cache = path_variable(name)) return fs::absolute(*cache);
+    if (const auto cache = env.path_variable(name)) return fs::absolute(*cache);
   }
-  const auto home = hub_home();
-  const bool moved = environment_variable("ECOCOMPUTE_HOME") && !environment_variable("HF_HOME");
-  return fs::absolute((home && !moved ? *home : cache_folder()) / "hub");
+  const auto home = hub_home(env);
+  const bool moved = env.variable("ECOCOMPUTE_HOME") && !env.variable("HF_HOME");
+  return fs::absolute((home && !moved ? *home : env.cache_folder()) / "hub");
 }
 
-std::optional<std::string> hub_token() {
-  auto token = environment_variable("HF_TOKEN");
-  std::optional<fs::path> saved = path_variable("HF_TOKEN_PATH");
-  if (const auto home = hub_home(); home && !saved) saved = *home / "token";
+std::optional<std::string> hub_token(const Env& env) {
+  auto token = env.variable("HF_TOKEN");
+  std::optional<fs::path> saved = env.path_variable("HF_TOKEN_PATH");
+  if (const auto home = hub_home(env); home && !saved) saved = *home / "token";
   std::error_code not_there;
   if (!token && saved && fs::is_regular_file(*saved, not_there)) token = read_text(*saved);
   std::string trimmed(trim(token.value_or("")));
@@ -44,13 +43,13 @@ std::optional<std::string> hub_token() {
 
 }  // namespace
 
-HubSettings HubSettings::from_environment() {
-  std::string endpoint = environment_variable("HF_ENDPOINT").value_or("https://huggingface.co");
+HubSettings HubSettings::from(const Env& env) {
+  std::string endpoint = env.variable("HF_ENDPOINT").value_or("https://huggingface.co");
   endpoint.erase(endpoint.find_last_not_of('/') + 1);
-  const std::string offline = lower(environment_variable("HF_HUB_OFFLINE").value_or(""));
+  const std::string offline = lower(env.variable("HF_HUB_OFFLINE").value_or(""));
   return {.endpoint = endpoint,
-          .token = hub_token(),
-          .cache = hub_cache(),
+          .token = hub_token(env),
+          .cache = hub_cache(env),
           .offline = offline == "1" || offline == "true" || offline == "yes" || offline == "on"};
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/files.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -16,7 +16,7 @@ struct HubSettings {
   fs::path cache;
   bool offline = false;
 
-  static HubSettings from_environment();
+  static HubSettings from(const Env& env);
 };
 
 }  // namespace ecocompute

@@ -8,7 +8,6 @@
 #include <memory>
 
 #include "core/text.hpp"
-#include "io/interrupt.hpp"
 #include "io/paths.hpp"
 
 namespace ecocompute {
@@ -65,17 +64,17 @@ std::size_t on_transfer_body(char* data, std::size_t /*one*/, std::size_t size, 
   }
 }
 
-int on_transfer_tick(void* /*state*/, curl_off_t /*expected*/, curl_off_t /*received*/,
+int on_transfer_tick(void* stop, curl_off_t /*expected*/, curl_off_t /*received*/,
                      curl_off_t /*to_send*/, curl_off_t /*sent*/) {
-  return interrupted() ? 1 : 0;
+  return static_cast<const StopToken*>(stop)->stop_requested() ? 1 : 0;
 }
 
-void use_network_settings(CURL* curl, const std::string& url) {
-  if (const auto bundle = certificate_bundle())
+void use_network_settings(CURL* curl, const std::string& url, const Env& env) {
+  if (const auto bundle = certificate_bundle(env))
     curl_easy_setopt(curl, CURLOPT_CAINFO, bundle->c_str());
   // libcurl reads every proxy variable but this one in capitals; Python's clients read it too.
-  const auto proxy = environment_variable("HTTP_PROXY");
-  if (proxy && url.starts_with("http:") && !environment_variable("http_proxy")) {
+  const auto proxy = env.variable("HTTP_PROXY");
+  if (proxy && url.starts_with("http:") && !env.variable("http_proxy")) {
     curl_easy_setopt(curl, CURLOPT_PROXY, proxy->c_str());
   }
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -103,9 +102,9 @@ void describe_transfer(CURL* curl, const TransferRequest& request) {
 
 }  // namespace
 
-std::optional<std::string> certificate_bundle() {
+std::optional<std::string> certificate_bundle(const Env& env) {
   for (const char* name : {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    if (auto bundle = environment_variable(name)) return bundle;
+    if (auto bundle = env.variable(name)) return bundle;
   }
   // Debian's, Red Hat's, SUSE's, and the wheel's for a machine with none.
   const std::array<fs::path, 4> bundles{"/etc/ssl/certs/ca-certificates.crt",
@@ -117,12 +116,12 @@ std::optional<std::string> certificate_bundle() {
   return std::nullopt;
 }
 
-TransferResult transfer(const TransferRequest& request) {
+TransferResult transfer(const TransferRequest& request, const Env& env) {
   std::array<char, CURL_ERROR_SIZE> message{};
   const std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
   CURL* curl = handle.get();
   TransferState state{.request = request, .curl = curl};
-  use_network_settings(curl, request.url);
+  use_network_settings(curl, request.url, env);
   describe_transfer(curl, request);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, message.data());
   curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_transfer_header);
@@ -130,11 +129,12 @@ TransferResult transfer(const TransferRequest& request) {
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_transfer_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &state);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_transfer_tick);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &env.stop_token());
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 
   const CURLcode code = curl_easy_perform(curl);
   if (state.thrown) std::rethrow_exception(state.thrown);
-  throw_if_interrupted();
+  env.throw_if_stopped();
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &state.result.status);
   if (state.has_all_facts) {
     state.result.status = 200;
@@ -145,19 +145,19 @@ TransferResult transfer(const TransferRequest& request) {
   return state.result;
 }
 
-TransferResult transfer_patiently(const TransferRequest& request, Progress& progress) {
+TransferResult transfer_patiently(const TransferRequest& request, const Env& env) {
   // The hub counts requests in windows of five minutes.
   constexpr double longest_wait_s = 330;
   constexpr int most_waits = 3;
   for (int waits = 0;; ++waits) {
-    TransferResult result = transfer(request);
+    TransferResult result = transfer(request, env);
     const auto told_s = seconds_to_wait(result);
     const bool limited = result.status == 429 || (result.status == 503 && told_s);
     const double wait_s = std::max(1.0, told_s.value_or(1 << waits));
     if (!limited || waits == most_waits || wait_s > longest_wait_s) return result;
-    progress.note(fmt::format("The hub limits requests (HTTP {}); waiting {}.", result.status,
-                              format_duration(wait_s)));
-    pause_for(wait_s + 0.2);
+    env.note(fmt::format("The hub limits requests (HTTP {}); waiting {}.", result.status,
+                         format_duration(wait_s)));
+    env.pause(wait_s + 0.2);
   }
 }
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -34,13 +34,13 @@ struct TransferResult {
 
 /// The certificates for any use of libcurl. Its own lack what an organization has added to the
 /// machine's, and in the wheel it has none.
-std::optional<std::string> certificate_bundle();
+std::optional<std::string> certificate_bundle(const Env& env);
 
 /// Throws only on Ctrl-C, and what `receive` throws.
-TransferResult transfer(const TransferRequest& request);
+TransferResult transfer(const TransferRequest& request, const Env& env);
 
 /// The same, but waits out a rate limit as the answer says, a few times.
-TransferResult transfer_patiently(const TransferRequest& request, Progress& progress);
+TransferResult transfer_patiently(const TransferRequest& request, const Env& env);
 
 /// Percent-encodes all but letters, digits and `keep`.
 std::string escape_url_part(std::string_view text, std::string_view keep = "-._~");

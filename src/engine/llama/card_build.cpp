@@ -7,7 +7,6 @@
 
 #include "core/text.hpp"
 #include "engine/conda_environment.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
@@ -16,10 +15,10 @@ namespace {
 bool has_cuda_driver() { return ::dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 /// Whether the Vulkan loader will find a driver's manifest.
-bool has_vulkan_driver() {
+bool has_vulkan_driver(const Env& env) {
   std::error_code absent;
   for (const char* variable : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"}) {
-    if (const auto files = environment_variable(variable)) {
+    if (const auto files = env.variable(variable)) {
       return std::ranges::any_of(split(*files, ':'),
                                  [&](const std::string& file) { return fs::exists(file, absent); });
     }
@@ -49,9 +48,9 @@ std::optional<CardBuild> cuda_build(const SensorInfo& cards) {
       "cuda", "12.6", {"llama.cpp>=11266[build=cuda12*]", "llama.cpp=6800=cuda126*"}, 500e6};
 }
 
-CondaEnvironment environment_for(const CardBuild& build) {
+CondaEnvironment environment_for(const CardBuild& build, const Env& env) {
   CondaEnvironment environment{
-      .folder = fs::absolute(cache_folder()) / "llama.cpp" / (build.backend + build.cuda),
+      .folder = fs::absolute(env.cache_folder()) / "llama.cpp" / (build.backend + build.cuda),
       .what = "llama-server for " + (build.cuda.empty() ? "Vulkan" : "CUDA " + build.cuda),
       .download_bytes = build.download_bytes,
       .alternative =
@@ -64,21 +63,21 @@ CondaEnvironment environment_for(const CardBuild& build) {
 
 }  // namespace
 
-std::optional<fs::path> CardBuild::installed_server() const {
-  const CondaEnvironment environment = environment_for(*this);
+std::optional<fs::path> CardBuild::installed_server(const Env& env) const {
+  const CondaEnvironment environment = environment_for(*this, env);
   if (!environment.is_installed()) return std::nullopt;
   return environment.folder / "bin/llama-server";
 }
 
-fs::path CardBuild::install_server(Progress& progress) const {
-  environment_for(*this).install(progress);
-  return installed_server().value();
+fs::path CardBuild::install_server(const Env& env) const {
+  environment_for(*this, env).install(env);
+  return installed_server(env).value();
 }
 
-std::optional<CardBuild> build_for_cards(const SensorInfo& cards) {
+std::optional<CardBuild> build_for_cards(const SensorInfo& cards, const Env& env) {
   if (!cards.meters_gpu()) return std::nullopt;
   if (auto cuda = cards.is_nvml() ? cuda_build(cards) : std::nullopt) return cuda;
-  if (!has_vulkan_driver()) return std::nullopt;
+  if (!has_vulkan_driver(env)) return std::nullopt;
   // conda-forge's build for the CPU has the Vulkan backend too.
   return CardBuild{"vulkan", "", {"llama.cpp=9222=cpu*"}, 200e6};
 }

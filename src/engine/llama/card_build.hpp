@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
 #include "engine/engine.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -22,12 +22,12 @@ struct CardBuild {
   double download_bytes = 0;
 
   /// Its llama-server in the cache, if that has been installed.
-  std::optional<fs::path> installed_server() const;
+  std::optional<fs::path> installed_server(const Env& env) const;
   /// Installs it if need be, while other processes wait. Throws measurement_failed.
-  fs::path install_server(Progress& progress) const;
+  fs::path install_server(const Env& env) const;
 };
 
 /// Nothing if the machine has neither a CUDA driver for these cards nor a Vulkan driver.
-std::optional<CardBuild> build_for_cards(const SensorInfo& cards);
+std::optional<CardBuild> build_for_cards(const SensorInfo& cards, const Env& env);
 
 }  // namespace ecocompute

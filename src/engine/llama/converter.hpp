@@ -10,6 +10,6 @@ namespace ecocompute {
 /// The cached GGUF file to make `precision` from: BF16 and FP32 are converted to directly, so that
 /// they lose nothing to F16 on the way, and everything else starts from F16.
 fs::path convert_checkpoint(const ModelSource& checkpoint, const std::string& precision,
-                            Progress& progress);
+                            const Env& env);
 
 }  // namespace ecocompute

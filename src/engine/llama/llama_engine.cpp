@@ -62,7 +62,7 @@ EngineDescription LlamaEngine::describe() {
   }
 }
 
-std::string LlamaEngine::default_model() { return default_model_of("smollm2-135m", progress()); }
+std::string LlamaEngine::default_model() { return default_model_of("smollm2-135m", env()); }
 
 ModelSource LlamaEngine::synthetic_origin(const std::string& model) {
   const SyntheticShape shape = require_shape(model);
@@ -70,21 +70,21 @@ ModelSource LlamaEngine::synthetic_origin(const std::string& model) {
   const std::string name = "synthetic-" + shape.name;
   const auto make = [&](const fs::path& out) {
     require_free_space(out.parent_path(), 2 * shape.parameters, id);
-    progress().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
-                                format_bytes(2 * static_cast<double>(shape.parameters))));
+    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
+                           format_bytes(2 * static_cast<double>(shape.parameters))));
     ask_about_files(prepare_request(id, kFp16, out), "Check the free disk space.");
   };
   const std::string recipe = "random weights 1 " + to_line(shape.config);
-  return {.name = name, .files = {cached_model_file(name + "-f16.gguf", recipe, progress(), make)}};
+  return {.name = name, .files = {cached_model_file(name + "-f16.gguf", recipe, env(), make)}};
 }
 
 ModelSource LlamaEngine::origin_of(const Arm& arm) {
   const std::string& model = plan().model_of(arm);
   if (is_synthetic(model)) return synthetic_origin(model);
   const auto choice = arm.value ? GgufChoice::ready_made : GgufChoice::common_origin;
-  ModelSource source = find_model_source(model, arm.precision, choice, progress());
+  ModelSource source = find_model_source(model, arm.precision, choice, env());
   if (source.kind == ModelSource::Kind::gguf) return source;
-  return {.name = source.name, .files = {convert_checkpoint(source, arm.precision, progress())}};
+  return {.name = source.name, .files = {convert_checkpoint(source, arm.precision, env())}};
 }
 
 ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm) {
@@ -95,7 +95,7 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
       "llama.cpp is too old for it. " +
           std::string(kNewerLlamaCpp));
   if (const auto cause = find_string(file, "unknown_model")) {
-    source_sha256(origin, progress());  // names a missing part, which llama.cpp blames on the model
+    source_sha256(origin, env());  // names a missing part, which llama.cpp blames on the model
     throw unreadable_input(
         fmt::format("llama.cpp {} does not know the model in {}{}",
                     find_string(file, "engine/version").value_or("unknown"), path,
@@ -124,10 +124,10 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
   }
   const std::string name = fmt::format("{}-{}.gguf", origin.name, lower(arm.precision));
   const std::string recipe =
-      fmt::format("{} as {} by llama.cpp {}", source_sha256(origin, progress()), name,
+      fmt::format("{} as {} by llama.cpp {}", source_sha256(origin, env()), name,
                   find_string(file, "engine/version").value_or("unknown"));
-  return gguf_source(cached_model_file(name, recipe, progress(), [&](const fs::path& out) {
-    progress().note(fmt::format("Quantizing {} to {}", origin.name, arm.precision));
+  return gguf_source(cached_model_file(name, recipe, env(), [&](const fs::path& out) {
+    env().note(fmt::format("Quantizing {} to {}", origin.name, arm.precision));
     ask_about_files(prepare_request(path, arm.precision, out), quantizing_remedy(arm.precision));
   }));
 }
@@ -135,7 +135,7 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
 PreparedArm LlamaEngine::prepare(const Arm& arm) {
   const ModelSource weights = at_precision(origin_of(arm), arm);
   // Hashing comes first, because it names a missing part of a split file.
-  const std::string hash = source_sha256(weights, progress());
+  const std::string hash = source_sha256(weights, env());
   return {.model = weights.files.front(),
           .file_bytes = source_bytes(weights),
           .sha256 = hash,

@@ -8,7 +8,7 @@ namespace ecocompute {
 
 class LlamaEngine : public WorkerEngine {
  public:
-  LlamaEngine(const Plan& plan, Progress& progress) : WorkerEngine(plan, progress) {}
+  LlamaEngine(const Plan& plan, const Env& env) : WorkerEngine(plan, env) {}
 
   EngineDescription describe() override;
   std::string default_model() override;

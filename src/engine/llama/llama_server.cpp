@@ -14,8 +14,8 @@ namespace {
 
 constexpr const char* kLlamaServer = "llama-server";
 
-std::optional<fs::path> named_llama_server() {
-  const auto named = path_variable("ECOCOMPUTE_LLAMA_SERVER");
+std::optional<fs::path> named_llama_server(const Env& env) {
+  const auto named = env.path_variable("ECOCOMPUTE_LLAMA_SERVER");
   if (!named || fs::is_regular_file(*named)) return named;
   throw usage_error("ECOCOMPUTE_LLAMA_SERVER is '" + named->string() + "', which is not a file",
                     "Name the program llama-server, or unset it.");
@@ -24,21 +24,21 @@ std::optional<fs::path> named_llama_server() {
 /// That of the worker's own llama.cpp, which only a checkout has.
 fs::path checkout_llama_server() { return libexec_folder() / "../checkout" / kLlamaServer; }
 
-void build_checkout_llama_server(Progress& progress) {
+void build_checkout_llama_server(const Env& env) {
   const fs::path builder = checkout_llama_server().replace_filename("build-llama-server");
   if (fs::exists(checkout_llama_server()) || !fs::exists(builder)) return;
-  progress.note("Building llama-server; this happens once, and takes a few minutes.");
+  env.note("Building llama-server; this happens once, and takes a few minutes.");
   const Command command{{fs::canonical(builder).string()}, {}};
-  if (const auto fault = run_setup_step(command, "Building llama-server", progress))
+  if (const auto fault = run_setup_step(command, "Building llama-server", env))
     throw measurement_failed("the build of llama-server " + *fault);
 }
 
 /// Best first. One that the user names is the only one.
-std::vector<fs::path> llama_servers_at_hand() {
-  if (const auto named = named_llama_server()) return {*named};
+std::vector<fs::path> llama_servers_at_hand(const Env& env) {
+  if (const auto named = named_llama_server(env)) return {*named};
   std::vector<fs::path> found;
   if (fs::exists(checkout_llama_server())) found.push_back(fs::canonical(checkout_llama_server()));
-  if (const auto on_path = find_program(kLlamaServer)) found.push_back(*on_path);
+  if (const auto on_path = env.find_program(kLlamaServer)) found.push_back(*on_path);
   return found;
 }
 
@@ -49,25 +49,25 @@ std::string why_off_the_card(const ServerProgram& server) {
 }
 
 /// Vulkan would ignore this way of asking for the CPU.
-bool user_hides_cards() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  return visible != nullptr && (visible[0] == '\0' || visible[0] == '-');
+bool user_hides_cards(const Env& env) {
+  constexpr const char* visible = "CUDA_VISIBLE_DEVICES";
+  return env.variables().contains(visible) && env.variable(visible).value_or("-")[0] == '-';
 }
 
 }  // namespace
 
 ServerProgram LlamaServerEngine::examine(const fs::path& program) const {
   constexpr double least_patience_s = 60;
-  return examine_server(program, cards(), environment(),
-                        std::max(plan().timeout, least_patience_s));
+  return examine_server(program, cards(), confinement(), std::max(plan().timeout, least_patience_s),
+                        env());
 }
 
 std::string LlamaServerEngine::find_server_for_card() {
-  const bool named = named_llama_server().has_value();
-  if (!worker_on_cpu_ && !named) build_checkout_llama_server(progress());
-  const auto build = named ? std::nullopt : build_for_cards(cards());
-  const auto installed = build ? build->installed_server() : std::nullopt;
-  std::vector<fs::path> programs = llama_servers_at_hand();
+  const bool named = named_llama_server(env()).has_value();
+  if (!worker_on_cpu_ && !named) build_checkout_llama_server(env());
+  const auto build = named ? std::nullopt : build_for_cards(cards(), env());
+  const auto installed = build ? build->installed_server(env()) : std::nullopt;
+  std::vector<fs::path> programs = llama_servers_at_hand(env());
   if (installed) programs.push_back(*installed);
   std::string obstacles;
   for (const fs::path& program : programs) {
@@ -92,7 +92,8 @@ std::string LlamaServerEngine::find_server_for_card() {
 EngineDescription LlamaServerEngine::describe() {
   EngineDescription description = LlamaEngine::describe();
   worker_on_cpu_ = description.backend == "cpu";
-  const bool wants_cpu = plan().sensor == "rapl" || (user_hides_cards() && !cards().meters_gpu());
+  const bool wants_cpu =
+      plan().sensor == "rapl" || (user_hides_cards(env()) && !cards().meters_gpu());
   if (wants_cpu || (!worker_on_cpu_ && !plan().under_load())) return description;
 
   const std::string way_to_card = find_server_for_card();
@@ -100,7 +101,7 @@ EngineDescription LlamaServerEngine::describe() {
     return {server_->backend(), description.precisions, server_->build};
   }
   if (to_install_) {
-    progress().note(
+    env().note(
         fmt::format("llama.cpp reaches the card through llama-server, which measuring installs "
                     "once (about {}).",
                     format_bytes(to_install_->download_bytes)));
@@ -110,7 +111,7 @@ EngineDescription LlamaServerEngine::describe() {
 }
 
 void LlamaServerEngine::install_server() {
-  server_ = examine(to_install_.value().install_server(progress()));
+  server_ = examine(to_install_.value().install_server(env()));
   to_install_.reset();
   if (!server_->devices.empty()) return;
   throw measurement_failed(
@@ -119,8 +120,8 @@ void LlamaServerEngine::install_server() {
 }
 
 void LlamaServerEngine::find_server_for_cpu() {
-  if (!named_llama_server()) build_checkout_llama_server(progress());
-  const std::vector<fs::path> programs = llama_servers_at_hand();
+  if (!named_llama_server(env())) build_checkout_llama_server(env());
+  const std::vector<fs::path> programs = llama_servers_at_hand(env());
   if (programs.empty()) {
     throw measurement_failed(
         "measuring llama.cpp under load needs llama-server, and this copy of ecocompute has none",
@@ -137,12 +138,12 @@ void LlamaServerEngine::announce_server(const ServerProgram& server, const Arm& 
   if (server.devices.empty()) return;
   const ServerDevice& device = server.devices.front();
   const bool scores = worker_on_cpu_ && plan().quality && !is_synthetic(plan().model_of(arm));
-  progress().note(fmt::format(
+  env().note(fmt::format(
       "Running {} on {} ({}).{}", server.path.string(), device.name, device.id,
       scores ? " It cannot score text, so perplexity is scored on the CPU, outside the window."
              : ""));
   if (device.is_software()) {
-    progress().warn(fmt::format(
+    env().warn(fmt::format(
         "{} is a software device that computes on the CPU, so its figures are no card's. Unset "
         "GGML_VK_VISIBLE_DEVICES.",
         device.name));
@@ -162,9 +163,9 @@ std::unique_ptr<Runner> LlamaServerEngine::start(const Arm& arm, const PreparedA
   if (!server_) return LlamaEngine::start(arm, prepared);
   ServerRun run{.plan = plan_for_arm(plan(), arm),
                 .arm = arm,
-                .environment = environment(),
+                .environment = confinement(),
                 .meters_card = sensor().meters_gpu(),
-                .progress = &progress()};
+                .env = env()};
   if (!run.plan.threads) run.plan.threads = default_threads();
   return start_llama_server(*server_, {prepared.model, end_tokens(arm)}, std::move(run),
                             [this, arm, prepared] {
@@ -172,7 +173,7 @@ std::unique_ptr<Runner> LlamaServerEngine::start(const Arm& arm, const PreparedA
                               // whole batch's cache.
                               Plan scoring = plan();
                               scoring.batch_size = 1;
-                              LlamaEngine worker(scoring, progress());
+                              LlamaEngine worker(scoring, env());
                               worker.follow(*this);
                               return worker.start(arm, prepared);
                             });

@@ -10,7 +10,7 @@ namespace ecocompute {
 
 class LlamaServerEngine : public LlamaEngine {
  public:
-  LlamaServerEngine(const Plan& plan, Progress& progress) : LlamaEngine(plan, progress) {}
+  LlamaServerEngine(const Plan& plan, const Env& env) : LlamaEngine(plan, env) {}
 
   /// Chooses between the worker and a server. It installs nothing, since `doctor` asks too.
   EngineDescription describe() override;

@@ -50,7 +50,7 @@ std::vector<std::string> gguf_models(const std::vector<std::string>& files) {
   return files_where(files, [](const std::string& file) {
     const std::string name = fs::path(file).filename();
     return lower(name).ends_with(".gguf") && !name.starts_with('.') && !is_companion(name) &&
-           gguf_parts(file).front() == file;
+           parts_of_split_gguf(file).front() == file;
   });
 }
 
@@ -69,7 +69,5 @@ bool names_precision(const std::string& file, const std::string& precision) {
   }
   return false;
 }
-
-std::vector<std::string> gguf_parts(const std::string& first) { return parts_of_split_gguf(first); }
 
 }  // namespace ecocompute

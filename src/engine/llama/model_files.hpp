@@ -15,7 +15,4 @@ std::vector<std::string> gguf_models(const std::vector<std::string>& files);
 /// Whether a GGUF file's name says that it holds `precision`, as in "model-Q4_K_M.gguf".
 bool names_precision(const std::string& file, const std::string& precision);
 
-/// All parts of "NAME-00001-of-0000N.gguf"; for any other name, that name alone.
-std::vector<std::string> gguf_parts(const std::string& first);
-
 }  // namespace ecocompute

@@ -12,6 +12,7 @@
 #include "engine/hub/hub.hpp"
 #include "engine/llama/model_files.hpp"
 #include "engine/model_cache.hpp"
+#include "io/gguf_file.hpp"
 #include "io/sha256.hpp"
 
 namespace ecocompute {
@@ -64,7 +65,8 @@ std::optional<ModelSource> take_gguf(const ModelShelf& shelf,
     };
     if (!std::ranges::all_of(models, is_variant)) std::erase_if(models, is_variant);
     if (models.size() > 1) throw no_single_gguf(shelf, precision, models);
-    if (!models.empty()) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(models[0]));
+    if (!models.empty())
+      return take_files(shelf, ModelSource::Kind::gguf, parts_of_split_gguf(models[0]));
   }
   return std::nullopt;
 }
@@ -85,7 +87,8 @@ ModelSource take_model(const ModelShelf& shelf, const std::string& precision, Gg
   }
   if (auto source = take_gguf(shelf, {precision})) return std::move(*source);
   const auto models = gguf_models(shelf.files);
-  if (models.size() == 1) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(models[0]));
+  if (models.size() == 1)
+    return take_files(shelf, ModelSource::Kind::gguf, parts_of_split_gguf(models[0]));
   if (!models.empty()) throw no_single_gguf(shelf, precision, models);
   throw unreadable_input(
       shelf.description + " holds no model: no GGUF file, and no config.json with its weights",
@@ -120,10 +123,10 @@ ModelSource take_checkpoint(const ModelShelf& shelf) {
 }
 
 ModelSource hub_source(const HubModelId& id, const std::string& precision, GgufChoice choice,
-                       Progress& progress) {
-  HubRepository repository(id, progress);
+                       const Env& env) {
+  HubRepository repository(id, env);
   const ModelShelf shelf = hub_shelf(id, repository);
-  if (id.file) return take_files(shelf, ModelSource::Kind::gguf, gguf_parts(*id.file));
+  if (id.file) return take_files(shelf, ModelSource::Kind::gguf, parts_of_split_gguf(*id.file));
   if (!id.precision) return take_model(shelf, precision, choice);
   // Nothing can be made from a quantized file, so other arms take the repository's own.
   const auto is_tag = [&](const char* name) { return names_precision(*id.precision, name); };
@@ -139,7 +142,7 @@ ModelSource hub_source(const HubModelId& id, const std::string& precision, GgufC
 }  // namespace
 
 ModelSource find_model_source(const std::string& model, const std::string& precision,
-                              GgufChoice choice, Progress& progress) {
+                              GgufChoice choice, const Env& env) {
   std::error_code not_there;
   if (fs::is_directory(model, not_there)) return take_model(folder_shelf(model), precision, choice);
   if (fs::is_regular_file(model, not_there)) {
@@ -148,12 +151,12 @@ ModelSource find_model_source(const std::string& model, const std::string& preci
     }
     return gguf_source(fs::absolute(model));
   }
-  if (const auto id = HubModelId::parse(model)) return hub_source(*id, precision, choice, progress);
+  if (const auto id = HubModelId::parse(model)) return hub_source(*id, precision, choice, env);
   throw unreadable_input(fmt::format("there is no model file or folder '{}'", printable(model)),
                          kModelForms);
 }
 
-ModelSource find_checkpoint(const std::string& model, Progress& progress) {
+ModelSource find_checkpoint(const std::string& model, const Env& env) {
   std::error_code not_there;
   if (fs::is_directory(model, not_there)) return take_checkpoint(folder_shelf(model));
   const auto id = HubModelId::parse(model);
@@ -161,20 +164,20 @@ ModelSource find_checkpoint(const std::string& model, Progress& progress) {
     throw unreadable_input(fmt::format("'{}' is not a model's folder", printable(model)),
                            kCheckpointForms);
   }
-  HubRepository repository(*id, progress);
+  HubRepository repository(*id, env);
   return take_checkpoint(hub_shelf(*id, repository));
 }
 
 ModelSource gguf_source(const fs::path& first) {
-  const auto parts = gguf_parts(first);
+  const auto parts = parts_of_split_gguf(first);
   return {ModelSource::Kind::gguf, short_model_name(first.stem()), {parts.begin(), parts.end()}};
 }
 
-std::string source_sha256(const ModelSource& source, Progress& progress) {
-  if (source.files.size() == 1) return remembered_sha256(source.files.front(), progress);
+std::string source_sha256(const ModelSource& source, const Env& env) {
+  if (source.files.size() == 1) return remembered_sha256(source.files.front(), env);
   std::string lines;
   for (const auto& file : source.files) {
-    lines += fmt::format("{}  {}\n", remembered_sha256(file, progress), file.filename().string());
+    lines += fmt::format("{}  {}\n", remembered_sha256(file, env), file.filename().string());
   }
   return sha256(lines);
 }

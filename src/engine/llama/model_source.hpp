@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -28,16 +28,16 @@ enum class GgufChoice {
 
 /// `model` is a GGUF file, a folder or a hub id. Throws unreadable_input if it holds no model.
 ModelSource find_model_source(const std::string& model, const std::string& precision,
-                              GgufChoice choice, Progress& progress);
+                              GgufChoice choice, const Env& env);
 
 /// The transformers checkpoint in a folder or a hub repository; GGUF files there are passed over.
-ModelSource find_checkpoint(const std::string& model, Progress& progress);
+ModelSource find_checkpoint(const std::string& model, const Env& env);
 
 /// A GGUF file as a source, with its other parts if it is split.
 ModelSource gguf_source(const fs::path& first);
 
 /// The SHA-256 of a single file; for several, that of their `sha256sum` lines in order.
-std::string source_sha256(const ModelSource& source, Progress& progress);
+std::string source_sha256(const ModelSource& source, const Env& env);
 
 std::int64_t source_bytes(const ModelSource& source);
 

@@ -1,7 +1,6 @@
 #include "engine/llama/server_program.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +8,6 @@
 
 #include "core/text.hpp"
 #include "io/child_process.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
@@ -48,7 +46,7 @@ bool is_of_another_maker(const ServerDevice& device, const SensorInfo& cards) {
 /// A build may list one card under two backends, and others that are not metered. CUDA obeys the
 /// meter's choice of card; the rest are told apart by name, and then by the size of their memory.
 std::vector<ServerDevice> choose_devices(std::vector<ServerDevice> devices, const SensorInfo& cards,
-                                         const EnvironmentVariables& environment) {
+                                         const EnvironmentVariables& environment, const Env& env) {
   const Device card = cards.meters_gpu() ? cards.devices.at(0) : Device{};
   if (cards.meters_gpu()) {
     std::erase_if(devices, [&](const auto& device) { return is_of_another_maker(device, cards); });
@@ -66,8 +64,7 @@ std::vector<ServerDevice> choose_devices(std::vector<ServerDevice> devices, cons
   std::erase_if(devices, [&](const ServerDevice& device) { return device.backend() != backend; });
   // As in the worker, CUDA takes every card that the meter or the user has made visible.
   constexpr const char* visible = "CUDA_VISIBLE_DEVICES";
-  if (backend == "cuda" && (environment.contains(visible) || environment_variable(visible)))
-    return devices;
+  if (backend == "cuda" && (environment.contains(visible) || env.variable(visible))) return devices;
   devices.resize(std::min(devices.size(), cards.meters_gpu() ? cards.devices.size() : 1));
   return devices;
 }
@@ -82,14 +79,12 @@ bool ServerDevice::is_software() const {
   return name.starts_with("llvmpipe") || name.starts_with("SwiftShader");
 }
 
-std::string ServerProgram::shell_line(const std::string& arguments) const {
+std::string ServerProgram::shell_line(const std::string& arguments, const Env& env) const {
   // Each flag has such a variable, which could keep experts on the CPU or add a draft model.
-  static const std::regex flag_variable(R"((LLAMA_ARG_\w+)=)");
+  static const std::regex flag_variable(R"(LLAMA_ARG_\w+)");
   std::string line;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    std::cmatch found;
-    if (std::regex_search(*variable, found, flag_variable, std::regex_constants::match_continuous))
-      line += "unset " + found.str(1) + "; ";
+  for (const auto& [name, value] : env.variables()) {
+    if (std::regex_match(name, flag_variable)) line += "unset " + name + "; ";
   }
   // llama.cpp loads any library in its working folder that is named like a backend.
   return line + fmt::format("cd {} && exec {} {}", shell_quote(path.parent_path().string()),
@@ -97,15 +92,16 @@ std::string ServerProgram::shell_line(const std::string& arguments) const {
 }
 
 ServerProgram examine_server(const fs::path& path, const SensorInfo& cards,
-                             const EnvironmentVariables& environment, double timeout_s) {
+                             const EnvironmentVariables& environment, double timeout_s,
+                             const Env& env) {
   ServerProgram program{.path = fs::absolute(path), .build = conda_build_number(path)};
   const auto output_for = [&](const char* flag) {
-    Command command = Command::shell(program.shell_line(flag));
+    Command command = Command::shell(program.shell_line(flag, env));
     command.environment = environment;
-    ChildProcess process(command);
+    ChildProcess process(command, env);
     process.close_input();
     std::string output;
-    const Stopwatch watch;
+    const Stopwatch watch(env.clock());
     while (watch.seconds() < timeout_s) {
       const auto line = process.read_line(timeout_s - watch.seconds());
       if (!line) break;
@@ -114,7 +110,8 @@ ServerProgram examine_server(const fs::path& path, const SensorInfo& cards,
     if (process.exit_code() != 0) program.fault = process.describe_exit() + process.last_words();
     return output;
   };
-  program.devices = choose_devices(listed_gpus(output_for("--list-devices")), cards, environment);
+  program.devices =
+      choose_devices(listed_gpus(output_for("--list-devices")), cards, environment, env);
   if (!program.fault) program.help = output_for("--help");
   return program;
 }

@@ -35,12 +35,13 @@ struct ServerProgram {
 
   std::string backend() const { return devices.empty() ? "cpu" : devices.front().backend(); }
   /// A shell command that runs it with these arguments, and with no settings from elsewhere.
-  std::string shell_line(const std::string& arguments) const;
+  std::string shell_line(const std::string& arguments, const Env& env) const;
 };
 
 /// Runs it with `environment`, and chooses among its devices those that are `cards`. Where no
 /// card is known, that is its first device.
 ServerProgram examine_server(const fs::path& path, const SensorInfo& cards,
-                             const EnvironmentVariables& environment, double timeout_s);
+                             const EnvironmentVariables& environment, double timeout_s,
+                             const Env& env);
 
 }  // namespace ecocompute

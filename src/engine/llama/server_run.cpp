@@ -112,7 +112,7 @@ class LlamaServerRunner : public Runner {
         settings_(run.plan, run.arm),
         synthetic_(is_synthetic(run.plan.model_of(run.arm))),
         timeout_s_(run.plan.timeout),
-        progress_(run.progress),
+        env_(run.env),
         start_scorer_(std::move(start_scorer)) {
     const int port = free_port();
     url_ = fmt::format("http://127.0.0.1:{}", port);
@@ -122,7 +122,8 @@ class LlamaServerRunner : public Runner {
                .start_command = program.shell_line(
                    fmt::format("--model {} --alias model --host 127.0.0.1 --port {} {}",
                                shell_quote(fs::absolute(model.gguf).string()), port,
-                               server_flags(program, settings_)))};
+                               server_flags(program, settings_)),
+                   env_)};
     // Under load, the client writes such prompts itself.
     const bool cuts_prompts = synthetic_ && !run.plan.under_load();
     run.adapt_request = [banned = banned_tokens(model, synthetic_), cuts_prompts,
@@ -196,7 +197,7 @@ class LlamaServerRunner : public Runner {
       bodies.push_back(to_line(request));
     }
     // A server that fails these fails the run's own requests too, which name the cause.
-    ServerClient(ServerAddress::parse(url_), server->key, server->watch, progress_)
+    ServerClient(ServerAddress::parse(url_), server->key, server->watch, env_)
         .complete(kCompletionsPath, bodies, {.tokens = 1 + settings_.slots, .may_stop_early = true},
                   timeout_s_);
   }
@@ -205,7 +206,7 @@ class LlamaServerRunner : public Runner {
   ServerSettings settings_;
   bool synthetic_;
   double timeout_s_;
-  Progress* progress_;
+  Env env_;
   StartScorer start_scorer_;
   std::string url_;
   std::unique_ptr<Runner> runner_;

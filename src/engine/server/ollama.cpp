@@ -9,7 +9,6 @@
 #include "engine/foreign_json.hpp"
 #include "engine/server/ollama_tags.hpp"
 #include "engine/server/wait_notice.hpp"
-#include "io/interrupt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -89,16 +88,13 @@ std::optional<std::string> OllamaApi::load(Json request) {
 
 void OllamaApi::unload(const std::string& tag) {
   const double limit_s = std::min(kLongestUnloadS, timeout_s_);
-  WaitNotice wait(progress_, "Ollama to unload " + tag, limit_s);
+  WaitNotice wait(env_, "Ollama to unload " + tag, limit_s);
   client_.post(kOllamaGeneratePath, to_line({{"model", tag}, {"keep_alive", 0}}), limit_s);
-  for (; !entry_of(in_memory(), tag).is_null(); pause_for(0.05)) {
+  for (; !entry_of(in_memory(), tag).is_null(); env_.pause(0.05)) {
     wait.remind();
     if (!wait.timed_out()) continue;
-    if (progress_ != nullptr) {
-      progress_->note(
-          fmt::format("Ollama did not unload {} within {:g} s; another program may be using it.",
-                      tag, limit_s));
-    }
+    env_.note(fmt::format(
+        "Ollama did not unload {} within {:g} s; another program may be using it.", tag, limit_s));
     return;
   }
 }

@@ -19,8 +19,8 @@ Json ollama_request(const Plan& plan, const std::string& model, std::string prom
 
 class OllamaApi {
  public:
-  OllamaApi(ServerClient& client, double timeout_s, Progress* progress = nullptr)
-      : client_(client), timeout_s_(timeout_s), progress_(progress) {}
+  OllamaApi(ServerClient& client, double timeout_s, const Env& env)
+      : client_(client), timeout_s_(timeout_s), env_(env) {}
 
   /// The entries of /api/tags and of /api/ps; null if the server does not give them.
   Json installed() { return models_at("/api/tags"); }
@@ -44,7 +44,7 @@ class OllamaApi {
 
   ServerClient& client_;
   double timeout_s_;
-  Progress* progress_;
+  Env env_;
 };
 
 }  // namespace ecocompute

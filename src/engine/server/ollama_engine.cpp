@@ -57,8 +57,8 @@ PreparedArm OllamaEngine::prepare(const Arm& arm) {
                       fmt::format("Name the tag with --arm-model {}=TAG.", arm.label));
   }
   const ServerAddress address = ServerAddress::parse(arm.value.value());
-  ServerClient client(address, server_api_key(), [] {}, &progress());
-  OllamaApi ollama(client, plan().timeout);
+  ServerClient client(address, server_api_key(env()), [] {}, env());
+  OllamaApi ollama(client, plan().timeout, env());
   const Json installed = ollama.installed();
   if (installed.is_null()) {
     throw measurement_failed(
@@ -71,7 +71,7 @@ PreparedArm OllamaEngine::prepare(const Arm& arm) {
   if (const auto objection = ollama.objection_to(entry, arm.precision)) {
     throw invalid_input(*objection, "Give the arm another tag: --arm PRECISION=TAG.");
   }
-  progress().note(fmt::format("{} is {}.", arm.label, *tag));
+  env().note(fmt::format("{} is {}.", arm.label, *tag));
   models_[arm.label] = *tag;
   return {.model = *tag,
           .file_bytes = count_at<std::int64_t>(entry, "size"),

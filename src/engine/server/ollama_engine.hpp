@@ -7,7 +7,7 @@ namespace ecocompute {
 
 class OllamaEngine : public ServerEngine {
  public:
-  OllamaEngine(const Plan& plan, Progress& progress) : ServerEngine(plan, progress) {}
+  OllamaEngine(const Plan& plan, const Env& env) : ServerEngine(plan, env) {}
 
   EngineDescription describe() override;
   std::string default_model() override;

@@ -12,7 +12,6 @@
 #include "core/gguf_formats.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
-#include "io/paths.hpp"
 
 namespace ecocompute {
 namespace {
@@ -122,9 +121,9 @@ std::multimap<int, InstalledTag> relatives_of(const Json& installed, const std::
 
 }  // namespace
 
-std::string ollama_url() {
-  std::string host(trim(replace_all(
-      replace_all(environment_variable("OLLAMA_HOST").value_or(""), "\"", ""), "'", "")));
+std::string ollama_url(const Env& env) {
+  std::string host(
+      trim(replace_all(replace_all(env.variable("OLLAMA_HOST").value_or(""), "\"", ""), "'", "")));
   if (contains(host, "://")) return host;
   const std::size_t slash = std::min(host.find('/'), host.size());
   const std::string path = host.substr(slash);

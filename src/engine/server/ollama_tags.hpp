@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "core/json.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
 /// From OLLAMA_HOST, which is read as Ollama reads it.
-std::string ollama_url();
+std::string ollama_url(const Env& env);
 
 /// "qwen2.5:3b", as against a hub id, a path or synthetic:SHAPE.
 bool looks_like_ollama_tag(const std::string& model);

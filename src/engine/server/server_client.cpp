@@ -6,8 +6,6 @@
 
 #include "engine/hub/transfer.hpp"
 #include "engine/server/wait_notice.hpp"
-#include "io/clock.hpp"
-#include "io/interrupt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -28,8 +26,6 @@ class Request {
     set(CURLOPT_WRITEFUNCTION, &Request::pass_on);
     set(CURLOPT_WRITEDATA, this);
     set(CURLOPT_PRIVATE, &reply);
-    static const auto certificates = certificate_bundle();
-    if (certificates) set(CURLOPT_CAINFO, certificates->c_str());
   }
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
@@ -82,12 +78,12 @@ void collect_finished(CURLM* multi) {
 }  // namespace
 
 ServerClient::ServerClient(ServerAddress address, std::optional<std::string> key,
-                           std::function<void()> while_waiting, Progress* progress)
+                           std::function<void()> while_waiting, const Env& env)
     : address_(std::move(address)),
       local_(address_.is_local()),
       key_(std::move(key)),
       while_waiting_(std::move(while_waiting)),
-      progress_(progress),
+      env_(env),
       connections_(curl_multi_init(), curl_multi_cleanup) {}
 
 ServerReply ServerClient::get(const std::string& path, double timeout_s) {
@@ -115,7 +111,7 @@ std::vector<StreamedReply> ServerClient::complete(const std::string& path,
   for (const std::string& body : bodies) pointers.push_back(&body);
   std::vector<StreamedReply> replies(bodies.size());
   std::vector<double> ended_s(bodies.size());
-  const Stopwatch watch;
+  const Stopwatch watch(env_.clock());
   const std::vector<ServerReply> ends = exchange(
       path, pointers, timeout_s, [&](std::size_t index, long status, std::string_view bytes) {
         StreamedReply& reply = replies[index];
@@ -135,14 +131,16 @@ std::vector<ServerReply> ServerClient::exchange(const std::string& path,
   CURLM* multi = connections_.get();
   std::vector<ServerReply> replies(bodies.size());
   std::deque<Request> requests;
-  WaitNotice wait(progress_, address_.root + path + " to answer", timeout_s, kUsualSilenceS);
+  WaitNotice wait(env_, address_.root + path + " to answer", timeout_s, kUsualSilenceS);
   double heard_s = 0;
+  const auto certificates = certificate_bundle(env_);
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     Request& request =
         requests.emplace_back(multi, replies[i], [&, i](long status, std::string_view bytes) {
           heard_s = wait.seconds();
           receive(i, status, bytes);
         });
+    if (certificates) request.set(CURLOPT_CAINFO, certificates->c_str());
     request.set(CURLOPT_URL, (address_.root + path).c_str());
     request.set(CURLOPT_TIMEOUT_MS, static_cast<long>(timeout_s * 1e3));
     if (local_) request.set(CURLOPT_NOPROXY, "*");
@@ -155,7 +153,7 @@ std::vector<ServerReply> ServerClient::exchange(const std::string& path,
   }
   for (int running = 0; curl_multi_perform(multi, &running) == CURLM_OK;) {
     if (running == 0) break;
-    throw_if_interrupted();
+    env_.throw_if_stopped();
     while_waiting_();
     if (wait.seconds() - heard_s >= kUsualSilenceS) wait.remind();
     curl_multi_poll(multi, nullptr, 0, kPollMilliseconds, nullptr);

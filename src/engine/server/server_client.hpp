@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
 #include "engine/server/completion_stream.hpp"
 #include "engine/server/server_address.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
@@ -29,9 +29,9 @@ struct StreamedReply {
 class ServerClient {
  public:
   /// `while_waiting` is called many times a second during a request, and may throw to end it.
-  /// `progress` is told of a server that keeps silent.
+  /// The log is told of a server that keeps silent.
   ServerClient(ServerAddress address, std::optional<std::string> key,
-               std::function<void()> while_waiting, Progress* progress = nullptr);
+               std::function<void()> while_waiting, const Env& env);
 
   ServerReply get(const std::string& path, double timeout_s);
   ServerReply post(const std::string& path, const std::string& json, double timeout_s);
@@ -54,7 +54,7 @@ class ServerClient {
   bool local_;
   std::optional<std::string> key_;
   std::function<void()> while_waiting_;
-  Progress* progress_;
+  Env env_;
   std::shared_ptr<void> connections_;
 };
 

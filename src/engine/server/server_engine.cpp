@@ -39,9 +39,9 @@ PreparedArm ServerEngine::prepare(const Arm& arm) {
           "Run ecocompute there. If the server does run on this machine's card, as "
           "in a container, add --allow-remote.");
     }
-    progress().warn(address.host + " looks remote (--allow-remote). Only this machine is metered.");
+    env().warn(address.host + " looks remote (--allow-remote). Only this machine is metered.");
   }
-  server_api_key();  // refuses a broken key before any run
+  server_api_key(env());  // refuses a broken key before any run
   if (arm.served_model) require_local_model(models_[arm.label] = *arm.served_model);
   if (!traits_of(plan()).is_ollama) warn_of_sharing(arm);
   return {.model = address.root};
@@ -53,9 +53,9 @@ void ServerEngine::warn_of_sharing(const Arm& arm) const {
     if (other.label == arm.label) continue;
     if (ServerAddress::parse(other.value.value()).root !=
         ServerAddress::parse(arm.value.value()).root) {
-      progress().warn(kResidentWarning);
+      env().warn(kResidentWarning);
     } else if (other.served_model == arm.served_model) {
-      progress().warn(
+      env().warn(
           "Two arms name the same server and model, so they measure one thing. Give each its own "
           "URL or --arm-model.");
     }
@@ -65,10 +65,10 @@ void ServerEngine::warn_of_sharing(const Arm& arm) const {
 std::unique_ptr<Runner> ServerEngine::start(const Arm& arm, const PreparedArm& prepared) {
   ServerRun run{.plan = plan_for_arm(plan(), arm),
                 .arm = arm,
-                .environment = with_card_indices(environment(), cards()),
+                .environment = with_card_indices(confinement(), cards()),
                 .meters_card = sensor().meters_gpu(),
                 .digest = prepared.sha256,
-                .progress = &progress()};
+                .env = env()};
   for (const auto& [label, model] : models_) run.models.push_back(model);
   return start_server_run(std::move(run));
 }

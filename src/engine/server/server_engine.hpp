@@ -7,7 +7,7 @@ namespace ecocompute {
 
 class ServerEngine : public Engine {
  public:
-  ServerEngine(const Plan& plan, Progress& progress) : Engine(plan, progress) {}
+  ServerEngine(const Plan& plan, const Env& env) : Engine(plan, env) {}
 
   PreparedArm prepare(const Arm& arm) override;
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;

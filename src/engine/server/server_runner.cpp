@@ -18,8 +18,6 @@
 #include "engine/server/server_identity.hpp"
 #include "engine/server/wait_notice.hpp"
 #include "io/child_process.hpp"
-#include "io/interrupt.hpp"
-#include "io/paths.hpp"
 #include "io/secrets.hpp"
 
 namespace ecocompute {
@@ -34,7 +32,7 @@ class ServerRunner : public Runner {
   explicit ServerRunner(ServerRun run)
       : run_(std::move(run)),
         address_(ServerAddress::parse(arm_.value.value())),
-        client_(address_, server_api_key(), [this] { watch_process(); }, run_.progress) {
+        client_(address_, server_api_key(run_.env), [this] { watch_process(); }, run_.env) {
     if (contains(*arm_.value, "/chat/completions")) dialect_.path = kChatPath;
     if (traits_of(plan_).is_ollama) dialect_.path = kOllamaGeneratePath;
   }
@@ -76,7 +74,7 @@ class ServerRunner : public Runner {
   }
 
   Generation generate(int tokens) override {
-    const Stopwatch watch;
+    const Stopwatch watch(run_.env.clock());
     std::vector<StreamedReply> replies = ask_batch(tokens);
     if (generations_++ == 0 && may_be_dialect_fault(replies.front().status) && adapt_dialect())
       replies = ask_batch(tokens);
@@ -123,7 +121,7 @@ class ServerRunner : public Runner {
     adapt_dialect();
     return std::make_shared<ServerEndpoint>(ServerEndpoint{
         .url = address_.root + dialect_.path,
-        .key = server_api_key(),
+        .key = server_api_key(run_.env),
         .request = [this](std::string prompt,
                           int tokens) { return request(dialect_, std::move(prompt), tokens); },
         .watch = [this] { watch_process(); },
@@ -155,7 +153,7 @@ class ServerRunner : public Runner {
     }
     Command command = Command::shell(line);
     command.environment = run_.environment;
-    process_.emplace(command);
+    process_.emplace(command, run_.env);
   }
 
   /// Also drains its log, which would otherwise fill the pipe and stall it.
@@ -171,8 +169,7 @@ class ServerRunner : public Runner {
 
   void await_readiness() {
     const auto is_starting = [](long status) { return status >= 500 && status != 501; };
-    WaitNotice wait(run_.progress, "the server at " + address_.root + " to be ready",
-                    plan_.timeout);
+    WaitNotice wait(run_.env, "the server at " + address_.root + " to be ready", plan_.timeout);
     while (true) {
       watch_process();
       ServerReply reply = client_.get("/v1/models", plan_.timeout);
@@ -191,14 +188,14 @@ class ServerRunner : public Runner {
              "Check its port and its log, or raise --timeout.");
       }
       wait.remind();
-      pause_for(0.1);
+      run_.env.pause(0.1);
     }
   }
 
   void start_ollama(LoadedModel& loaded) {
     if (names_cloud_model(model_)) fail("has " + model_ + " in the cloud", kCheckTheArm);
     if (by_ollamas_route()) loaded.threads = plan_.threads;
-    OllamaApi ollama(client_, plan_.timeout, run_.progress);
+    OllamaApi ollama(client_, plan_.timeout, run_.env);
     context_ = load_into_ollama(
         ollama, run_, by_ollamas_route() ? request(dialect_, "", 1) : Json{{"model", model_}},
         loaded);
@@ -365,9 +362,9 @@ std::unique_ptr<Runner> start_server_run(ServerRun run) {
   return std::make_unique<ServerRunner>(std::move(run));
 }
 
-std::optional<std::string> server_api_key() {
+std::optional<std::string> server_api_key(const Env& env) {
   for (const char* name : {"ECOCOMPUTE_API_KEY", "OPENAI_API_KEY"}) {
-    if (const auto key = environment_variable(name)) return accept_secret(*key, name);
+    if (const auto key = env.variable(name)) return accept_secret(*key, name);
   }
   return std::nullopt;
 }

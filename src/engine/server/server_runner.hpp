@@ -28,14 +28,13 @@ struct ServerRun {
   std::vector<std::string> models;
   /// Changes each request's body before it is sent; may be empty. Any one thread may call it.
   std::function<void(Json&)> adapt_request;
-  /// It is told what a long wait is for; may be null.
-  Progress* progress = nullptr;
+  Env env;
 };
 
 std::unique_ptr<Runner> start_server_run(ServerRun run);
 
 /// Throws a usage error for one that has a line break in it.
-std::optional<std::string> server_api_key();
+std::optional<std::string> server_api_key(const Env& env);
 
 /// Throws a usage error for the name of one of Ollama's cloud models.
 void require_local_model(const std::string& name);

@@ -3,17 +3,16 @@
 
 #include <string>
 
-#include "core/progress.hpp"
 #include "core/text.hpp"
-#include "io/clock.hpp"
+#include "io/env.hpp"
 
 namespace ecocompute {
 
 class WaitNotice {
  public:
-  /// `awaited` follows "Waiting for". With no `progress`, nothing is said.
-  WaitNotice(Progress* progress, std::string awaited, double limit_s, double quiet_s = 3)
-      : progress_(progress), awaited_(std::move(awaited)), limit_s_(limit_s), next_s_(quiet_s) {}
+  /// `awaited` follows "Waiting for".
+  WaitNotice(const Env& env, std::string awaited, double limit_s, double quiet_s = 3)
+      : env_(env), awaited_(std::move(awaited)), limit_s_(limit_s), next_s_(quiet_s) {}
 
   double seconds() const { return watch_.seconds(); }
   bool timed_out() const { return seconds() > limit_s_; }
@@ -21,18 +20,18 @@ class WaitNotice {
   /// Call it while waiting, as often as is convenient.
   void remind() {
     constexpr double between_reminders_s = 30;
-    if (progress_ == nullptr || seconds() < next_s_) return;
+    if (seconds() < next_s_) return;
     next_s_ = seconds() + between_reminders_s;
-    progress_->note("Waiting for " + awaited_ + " (" + format_duration(seconds()) + " of at most " +
-                    format_duration(limit_s_) + ").");
+    env_.note("Waiting for " + awaited_ + " (" + format_duration(seconds()) + " of at most " +
+              format_duration(limit_s_) + ").");
   }
 
  private:
-  Progress* progress_;
+  Env env_;
   std::string awaited_;
   double limit_s_;
   double next_s_;
-  Stopwatch watch_;
+  Stopwatch watch_{env_.clock()};
 };
 
 }  // namespace ecocompute

@@ -22,13 +22,13 @@ constexpr double kLeastImportPatienceS = 600;
 constexpr std::int64_t kDisplayOnlyBytes = std::int64_t{2} << 30;
 
 /// Links are kept: a virtual environment is found from the path that Python was started by.
-std::string users_python(const std::string& typed) {
+std::string users_python(const std::string& typed, const Env& env) {
   std::error_code not_there;
   fs::path python = typed;
   if (fs::is_directory(python, not_there)) {
     python /= "bin/python";
   } else if (!contains(typed, "/")) {
-    python = find_program(typed).value_or(python);
+    python = env.find_program(typed).value_or(python);
   }
   if (::access(python.c_str(), X_OK) == 0) return fs::absolute(python);
   throw unreadable_input(fmt::format("--python {} is not a program", printable(python.string())),
@@ -61,7 +61,7 @@ void TransformersEngine::require_fitting_torch(const WantedStack& stack) const {
   const auto memory = cards().devices.at(0).memory_bytes;
   if (!sensor().meters_gpu() || plan().stack || plan().preset ||
       (plan().sensor == "auto" && memory && memory <= kDisplayOnlyBytes)) {
-    progress().warn(misfit->describe());
+    env().warn(misfit->describe());
     return;
   }
   throw measurement_failed(misfit->what(),
@@ -69,13 +69,13 @@ void TransformersEngine::require_fitting_torch(const WantedStack& stack) const {
 }
 
 std::vector<std::string> TransformersEngine::find_python() {
-  if (const auto& python = plan().python) return {users_python(*python)};
+  if (const auto& python = plan().python) return {users_python(*python, env())};
   const WantedStack stack = wanted_stack();
   if (!needs_newest_transformers_) require_fitting_torch(stack);
   const PythonNeeds needs = python_needs(stack);
   try {
     // The options keep PYTHONPATH and the user's own packages from overriding what we installed.
-    return {python_environment(needs, progress()), "-E", "-s"};
+    return {python_environment(needs, env()), "-E", "-s"};
   } catch (const Error& error) {
     if (error.code() != ExitCode::measurement_failed) throw;
     throw measurement_failed(
@@ -99,7 +99,7 @@ Command TransformersEngine::worker_command() {
   // On a card torch 2.14 compiles some operators with Triton, which takes a C compiler and Python's
   // headers. Its prebuilt kernels are the same on every machine. The worker records the choice.
   constexpr const char* no_jit = "TORCH_DISABLE_NATIVE_JIT";
-  command.environment[no_jit] = environment_variable(no_jit).value_or("1");
+  command.environment[no_jit] = env().variable(no_jit).value_or("1");
   return command;
 }
 
@@ -123,7 +123,7 @@ void TransformersEngine::warn_of_unmet_versions(const Json& description) {
   const auto compare = [&](const WantedStack& wanted, const std::string& asked_by) {
     const auto unmet = unmet_versions(wanted, stack_described(description));
     if (unmet.empty()) return;
-    progress().warn(fmt::format(
+    env().warn(fmt::format(
         "{} asks for what this environment lacks: {}. The reports name the versions that really "
         "ran; --python PATH takes an environment that you made yourself.",
         asked_by, fmt::join(unmet, ", ")));
@@ -155,21 +155,21 @@ void TransformersEngine::require_metered_place() const {
 
 std::string TransformersEngine::default_model() {
   // On a card, the model that most published sessions share.
-  return default_model_of(why_no_card_ ? "smollm2-135m" : "tinyllama-1.1b", progress());
+  return default_model_of(why_no_card_ ? "smollm2-135m" : "tinyllama-1.1b", env());
 }
 
 ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
   const SyntheticShape shape = require_shape(model);
   const auto make = [&](const fs::path& out) {
     require_free_space(out.parent_path(), 2 * shape.parameters, model);
-    progress().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
-                                format_bytes(2 * static_cast<double>(shape.parameters))));
+    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
+                           format_bytes(2 * static_cast<double>(shape.parameters))));
     ask_about_files(
         {{"op", "synthesize"}, {"config", shape.config}, {"out", out.string()}},
         "Check the free disk space, and that this transformers knows the model's type.");
   };
   const std::string recipe = "random safetensors 1 " + to_line(shape.config);
-  const fs::path weights = cached_model_file("model.safetensors", recipe, progress(), make);
+  const fs::path weights = cached_model_file("model.safetensors", recipe, env(), make);
   Json config = shape.config;
   config["ecocompute_synthetic"] = true;
   write_atomically(weights.parent_path() / "config.json", to_text(config));
@@ -192,9 +192,8 @@ void TransformersEngine::check_checkpoint(const std::string& folder, const std::
                     "give --python an environment with a newer transformers.",
                     kNewestTransformers));
   }
-  progress().warn(
-      fmt::format("{}. Every arm runs on transformers {}, which no published stack has.",
-                  printable(*unknown), kNewestTransformers));
+  env().warn(fmt::format("{}. Every arm runs on transformers {}, which no published stack has.",
+                         printable(*unknown), kNewestTransformers));
   needs_newest_transformers_ = true;
   python_ = find_python();
   check_checkpoint(folder, precision);
@@ -204,13 +203,13 @@ PreparedArm TransformersEngine::prepare(const Arm& arm) {
   require_metered_place();
   const std::string& model = plan().model_of(arm);
   const ModelSource source =
-      is_synthetic(model) ? synthetic_checkpoint(model) : find_checkpoint(model, progress());
+      is_synthetic(model) ? synthetic_checkpoint(model) : find_checkpoint(model, env());
   const std::string folder = source.files.front().parent_path();
   check_checkpoint(folder, arm.precision);
   const bool safetensors = source.files.back().extension() == ".safetensors";
   // No file_bytes: most arms are quantized while loading, so the files' size is not theirs.
   return {.model = folder,
-          .sha256 = source_sha256(source, progress()),
+          .sha256 = source_sha256(source, env()),
           .model_format = safetensors ? "hf-safetensors" : "hf-pytorch"};
 }
 

@@ -9,7 +9,7 @@ namespace ecocompute {
 
 class TransformersEngine : public WorkerEngine {
  public:
-  TransformersEngine(const Plan& plan, Progress& progress) : WorkerEngine(plan, progress) {}
+  TransformersEngine(const Plan& plan, const Env& env) : WorkerEngine(plan, env) {}
 
   EngineDescription describe() override;
   std::string default_model() override;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "advice/advisor.hpp"
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
@@ -22,7 +22,7 @@ std::string evidence_page(const Advisor& advisor, AdviceForm form = AdviceForm::
 /// Each of `sessions`, of which there is at least one, is a session's folder or its session.json.
 /// A few are shown in full, and thousands as an overview of bounded size. Throws as read_session
 /// does; a trace or a store that cannot be read is left out, with a warning.
-std::string sessions_page(const std::vector<fs::path>& sessions, Progress& progress,
-                          bool use_store = true, const std::optional<fs::path>& store = {});
+std::string sessions_page(const std::vector<fs::path>& sessions, const Env& env,
+                          bool use_store = true);
 
 }  // namespace ecocompute

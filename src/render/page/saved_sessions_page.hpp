@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/progress.hpp"
+#include "io/env.hpp"
 #include "render/page/overview.hpp"
 
 namespace ecocompute {
@@ -16,7 +16,7 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths);
 }  // namespace page
 
 /// As sessions_page. There is at least one session; each is shareable, and none is there twice.
-std::string saved_sessions_page(const std::vector<page::SavedSession>& saved, Progress& progress,
-                                bool use_store = true, const std::optional<fs::path>& store = {});
+std::string saved_sessions_page(const std::vector<page::SavedSession>& saved, const Env& env,
+                                bool use_store = true);
 
 }  // namespace ecocompute

@@ -32,11 +32,11 @@ constexpr std::size_t kMostTraces = 24;
 constexpr std::size_t kMostPublishedLines = 8;
 
 Evidence evidence_for_page(const std::vector<record::Measurement>& rows, const fs::path& store,
-                           Progress& progress) {
+                           const Env& env) {
   try {
     return with_bundled(rows, store);
   } catch (const Error& error) {
-    progress.warn("The page leaves out your earlier results: " + error.describe());
+    env.warn("The page leaves out your earlier results: " + error.describe());
     return with_bundled(rows);
   }
 }
@@ -72,8 +72,7 @@ Context published_context(const std::vector<SavedSession>& sessions) {
           sources_section(rows)};
 }
 
-Context context_of(const std::vector<SavedSession>& sessions, bool use_store,
-                   const std::optional<fs::path>& store, Progress& progress) {
+Context context_of(const std::vector<SavedSession>& sessions, bool use_store, const Env& env) {
   std::vector<record::Measurement> rows;
   std::set<std::string> ids;
   for (const auto& [folder, session] : sessions) {
@@ -87,13 +86,13 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store,
   if (std::ranges::all_of(sessions, under_load)) return {};
   if (rows.empty()) return published_context(sessions);
   const Evidence evidence =
-      use_store ? evidence_for_page(rows, store_path(store), progress) : with_bundled(rows);
+      use_store ? evidence_for_page(rows, env.store_path(), env) : with_bundled(rows);
   const EvidenceIndex index(evidence);
   const SizeSection sizes = sizes_around(index, ids);
   return {sizes.markup, sources_section(sizes.shown)};
 }
 
-Markup one_session(const SavedSession& saved, const Context& context, Progress& progress) {
+Markup one_session(const SavedSession& saved, const Context& context, const Env& env) {
   const auto& [folder, session] = saved;
   const std::string state = state_of(session);
   Markup body = answer_block(
@@ -109,7 +108,7 @@ Markup one_session(const SavedSession& saved, const Context& context, Progress& 
                    results_table(session)));
   body += context.charts;
   body += section("traces", "Power traces", "Only the window counts. Idle power is not subtracted.",
-                  trace_charts(folder, session, kMostTraces, progress));
+                  trace_charts(folder, session, kMostTraces, env));
   body += tradeoffs_of(session);
   body += section("environment", "Environment", {}, environment_of(session));
   body += section("warnings", "Warnings", {}, bullets(session.warnings));
@@ -117,7 +116,7 @@ Markup one_session(const SavedSession& saved, const Context& context, Progress& 
 }
 
 Markup each_in_full(const std::vector<SavedSession>& sessions, const Overview& overview,
-                    Progress& progress) {
+                    const Env& env) {
   if (sessions.size() > kMostSessionsInFull) {
     return paragraph("Each session's traces and runs are in the report.html of its own folder.");
   }
@@ -126,14 +125,14 @@ Markup each_in_full(const std::vector<SavedSession>& sessions, const Overview& o
     const auto& [folder, session] = sessions[i];
     all += folded(dotted({overview.names()[i], headline_of(session)}),
                   html("{}{}{}{}", verdicts_of(session), results_table(session),
-                       trace_charts(folder, session, session.plan.arms.size(), progress),
+                       trace_charts(folder, session, session.plan.arms.size(), env),
                        environment_of(session)));
   }
   return all;
 }
 
 Markup several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
-                        Progress& progress) {
+                        const Env& env) {
   const Overview overview(sessions);
   // A tally of savings would crown an arm that has only got worse.
   const auto change = plan_change_of(sessions);
@@ -141,9 +140,8 @@ Markup several_sessions(const std::vector<SavedSession>& sessions, const Context
   body += overview.changes();
   body += context.charts;
   body += tradeoffs_of(overview.energy(), "the baseline");
-  body +=
-      section("environment", "Sessions", {},
-              html("{}{}", overview.environments(), each_in_full(sessions, overview, progress)));
+  body += section("environment", "Sessions", {},
+                  html("{}{}", overview.environments(), each_in_full(sessions, overview, env)));
   body += overview.warnings();
   return body += context.sources;
 }
@@ -170,21 +168,20 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
 
 }  // namespace ecocompute::page
 
-std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, Progress& progress,
-                                      bool use_store, const std::optional<fs::path>& store) {
+std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, const Env& env,
+                                      bool use_store) {
   if (sessions.empty()) throw invalid_input("there is no session to show");
-  return saved_sessions_page(page::read_sessions(sessions), progress, use_store, store);
+  return saved_sessions_page(page::read_sessions(sessions), env, use_store);
 }
 
 std::string ecocompute::saved_sessions_page(const std::vector<page::SavedSession>& saved,
-                                            Progress& progress, bool use_store,
-                                            const std::optional<fs::path>& store) {
+                                            const Env& env, bool use_store) {
   using namespace page;
-  const Context context = context_of(saved, use_store, store, progress);
+  const Context context = context_of(saved, use_store, env);
   if (saved.size() > 1) {
     return whole_page(count_text(saved.size(), "session") + " · ecocompute",
-                      several_sessions(saved, context, progress));
+                      several_sessions(saved, context, env));
   }
   return whole_page(dotted({saved[0].session.plan.model, meter_of(saved[0].session), "ecocompute"}),
-                    one_session(saved[0], context, progress));
+                    one_session(saved[0], context, env));
 }

@@ -117,7 +117,7 @@ std::vector<const Run*> reported_runs(const Session& session) {
 }  // namespace
 
 Markup trace_charts(const fs::path& folder, const Session& session, std::size_t most,
-                    Progress& progress) {
+                    const Env& env) {
   const std::vector<const Run*> runs = reported_runs(session);
   std::vector<RunTrace> traces;
   std::vector<std::string> notes;
@@ -129,7 +129,7 @@ Markup trace_charts(const fs::path& folder, const Session& session, std::size_t 
     } catch (const Error& error) {
       notes.push_back(fmt::format("The trace of {}, repeat {}, is left out: {}.", run->arm,
                                   run->repeat, shareable_text(error.what())));
-      progress.warn(folder.string() + ": " + notes.back());
+      env.warn(folder.string() + ": " + notes.back());
     }
   }
   for (const RunTrace& trace : traces) {

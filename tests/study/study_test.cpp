@@ -11,7 +11,7 @@
 namespace ecocompute {
 namespace {
 
-TEST(HostEnvironment, AStudyFillsTheStoreThatItIsGiven) {
+TEST(Study, FillsTheStoreOfItsEnv) {
   const fs::path folder = fs::temp_directory_path() / fmt::format("ecocompute-host-{}", ::getpid());
   Arguments arguments;
   const auto add = [&](const std::string& name, const std::string& value) {
@@ -25,12 +25,11 @@ TEST(HostEnvironment, AStudyFillsTheStoreThatItIsGiven) {
   for (const char* name : {"repeats", "iterations"}) add(name, "1");
   for (const char* name : {"warmup", "cooldown"}) add(name, "0");
 
-  Progress silent;
-  const fs::path store = folder / "host.sqlite";
-  const Session session =
-      run_study(arguments, {.out = folder / "out", .host = {.store = store}}, silent);
+  SystemClock clock;
+  const Env env(clock, {{"ECOCOMPUTE_HOME", folder}, {"ECOCOMPUTE_SYSFS", folder}});
+  const Session session = run_study(arguments, {.out = folder / "out"}, env);
   std::vector<std::string> sessions;
-  for_each_stored(store,
+  for_each_stored(folder / "store.sqlite",
                   [&](const record::Measurement& row) { sessions.push_back(row.session_id); });
   fs::remove_all(folder);
   EXPECT_EQ(sessions, std::vector(2, session.id));

@@ -1,0 +1,43 @@
+"""Code takes the time and the variables from its Env, so that tests can replace them."""
+
+import re
+
+import pytest
+
+from support.paths import ROOT
+
+SRC = ROOT / "src"
+
+# For each way around an Env: how it is written, and the files that say why they need it.
+BYPASSES = {
+    "the real clock": (
+        r"SystemClock|(steady|system|high_resolution)_clock|clock_gettime|gettimeofday|std::time\("
+        r"|sleep_for|sleep_until|nanosleep|usleep",
+        {
+            "io/clock",
+            "io/env",
+            "io/interrupt",
+            "io/child_process",
+            "traffic/level_driver",
+            "traffic/stream_client",
+            "api/connection",
+            "api/connection_threads",
+            "api/http_server",
+        },
+    ),
+    "the process's variables": (r"getenv|\benviron\b", {"io/env", "io/secrets"}),
+    "an Env of its own": (
+        r"Env::system\(",
+        {"io/env", "io/sharing", "cli/main", "evidence/result_store"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("pattern", "allowed"), BYPASSES.values(), ids=BYPASSES)
+def test_only_the_listed_files_go_around_their_env(pattern, allowed):
+    users = {
+        str(path.relative_to(SRC).with_suffix(""))
+        for path in SRC.rglob("*.[ch]pp")
+        if re.search(pattern, re.sub(r"//.*", "", path.read_text()))
+    }
+    assert users == allowed
