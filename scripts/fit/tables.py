@@ -32,8 +32,14 @@ EAGER = {
     "FP8_WO": ("torchao", 8),
     "FP8_DYN": ("torchao_dynamic", 8),
 }
-WEIGHTS = {"unlike_workload": 0.1, "host_bound": 0.1, "conflicting_metadata": 0.5}
-WEIGHTS |= {"idle_subtracted": 0.3, "sparse_sampling": 0.5, "slow_kernel": 0.3}
+WEIGHTS = {
+    name: float(weight)
+    for name, weight in re.findall(
+        r'\{"(\w+)", ([\d.]+),', (ROOT / "src/record/doubt.hpp").read_text()
+    )
+}
+# Such a row is true of its own stack, but says little of the usual kernel's constants.
+WEIGHTS["slow_kernel"] = 0.3
 
 
 def read(name: str) -> list[Row]:

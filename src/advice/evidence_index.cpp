@@ -35,9 +35,8 @@ MeasurementList all_rows(const Evidence& evidence) {
 }  // namespace
 
 bool speaks_of_quantizing(const record::Measurement& row) {
-  return row.conditions.params_b && !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) &&
-         !row.has_flag(kSuperseded) && record::in_precision_alone(row.comparison.differs_in) &&
-         !record::why_impossible(row);
+  return row.conditions.params_b && record::may_inform_advice(row.flags) &&
+         record::in_precision_alone(row.comparison.differs_in) && !record::why_impossible(row);
 }
 
 ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts) {

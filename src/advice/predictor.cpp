@@ -26,10 +26,6 @@ std::string_view engine_family(std::string_view engine) {
   return engine == "ollama" ? "llama.cpp" : engine;
 }
 
-bool teaches(const Measurement& row) {
-  return !row.has_flag(kSyntheticFlag) && !row.has_flag(kWithheld) && !row.has_flag(kSuperseded);
-}
-
 Interval around(double middle, double half_width) {
   return {middle * std::exp(-half_width), middle * std::exp(half_width)};
 }
@@ -85,7 +81,8 @@ Predictor::Known Predictor::known_of(const ChipKey& chip) const {
     if (engine_family(row->conditions.engine) != chip.first) continue;
     const Card& card = names_.card(row->conditions.gpu_model);
     const bool paired = row->compares_energy();
-    if (card.chip != chip.second || !(paired ? speaks_of_quantizing(*row) : teaches(*row)))
+    if (card.chip != chip.second ||
+        !(paired ? speaks_of_quantizing(*row) : record::may_inform_advice(row->flags)))
       continue;
     // The table of measurements has these too, with more of their conditions.
     if (paired && compares() && is_curated(*row) && is_bundled_source(row->source.credit)) continue;

@@ -101,7 +101,7 @@ Conversion flat_of_energy(const Json& report, const std::string& origin) {
     remarks.push_back("its figures disagree: " + doubt.message);
     flat["warnings"].push_back(remarks.back());
   }
-  if (!doubts.violations.empty()) flat["flags"].push_back("conflicting_metadata");
+  if (!doubts.violations.empty()) flat["flags"].push_back(kConflictingMetadata);
   remark_on_losses(report, flat, remarks);
   return conversion;
 }

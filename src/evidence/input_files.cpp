@@ -11,6 +11,7 @@
 #include "evidence/run_table.hpp"
 #include "io/sha256.hpp"
 #include "io/text_file.hpp"
+#include "io/user_file.hpp"
 #include "report/document.hpp"
 #include "report/report_facts.hpp"
 #include "report/session_file.hpp"
@@ -118,7 +119,7 @@ void collect_files(const fs::path& folder, std::vector<InputFile>& files) {
   const bool is_sweep = std::ranges::any_of(entries, holds_a_cell);
   for (const fs::directory_entry& entry : entries) {
     const fs::path& path = entry.path();
-    if (path.filename().string().starts_with('.') || path.filename() == kSuperseded) continue;
+    if (path.filename().string().starts_with('.') || path.filename() == kSupersededFolder) continue;
     if (is_sweep && path.filename() == "results.csv") continue;
     std::error_code broken_link;
     if (entry.is_directory(broken_link) && !entry.is_symlink(broken_link)) {

@@ -179,7 +179,7 @@ void admit(record::Measurement& row, const IntakeOptions& options, NameCache& na
       interval && row.compares_energy()) {
     const double delta = *row.comparison.delta_percent;
     if (delta < interval->low - kDeltaRounding || delta > interval->high + kDeltaRounding)
-      row.add_flag("conflicting_metadata");
+      row.add_flag(kConflictingMetadata);
   }
   if (!options.refuse_impossible) return;
   if (row.n > kMostRunsInARow)

@@ -34,7 +34,7 @@ std::map<std::string, QualityLoss, std::less<>> read_losses() {
         row.number("loss").value_or(0), row.text("model").value_or(""));
   }
   for (const record::Measurement& row : bundled_comparisons()) {
-    if (row.comparison.perplexity_delta_percent && !row.has_flag("suspect_perplexity"))
+    if (row.comparison.perplexity_delta_percent && !row.has_flag(kSuspectPerplexity))
       add(row.conditions.precision, kPerplexityMetric, *row.comparison.perplexity_delta_percent,
           row.conditions.model);
   }

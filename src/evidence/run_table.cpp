@@ -180,12 +180,7 @@ class RunTable {
 
   /// A flag that we do not know may be a doubt that we cannot weigh.
   void read_flags(Measurement& row) {
-    static const auto harmless = split(
-        "synthetic superseded mixture_of_experts suspect_perplexity perplexity_from_other_session "
-        "third_party community extra_run baseline_speed_from_separate_run also_compared old_engine "
-        "slow_kernel caveat baseline ok",
-        ' ');
-    if (row.has_flag("outlier")) row.add_flag("called_outlier");
+    if (row.has_flag("outlier")) row.add_flag(kCalledOutlier);
     for (const std::string& flag : std::vector(row.flags)) {
       const std::string spelt = replace_all(flag, "-", "_");
       if (!record::doubts_among({spelt}).empty() || spelt == kSuperseded) row.add_flag(spelt);
@@ -193,9 +188,12 @@ class RunTable {
     }
     if (is_our_table(table_) || !record::doubts_among(row.flags).empty()) return;
     for (const std::string& flag : std::vector(row.flags)) {
-      if (std::ranges::count(harmless, replace_all(flag, "-", "_")) > 0) continue;
+      const std::string spelt = replace_all(flag, "-", "_");
+      // What another tool means by saturated is not known.
+      const bool known = find_flag(spelt) != nullptr && spelt != kSaturatedFlag;
+      if (known || spelt == "baseline" || spelt == "ok") continue;
       unread_flags_.insert(flag);
-      row.add_flag("unknown_flag");
+      row.add_flag(kUnknownFlag);
     }
   }
 
@@ -203,7 +201,7 @@ class RunTable {
   void doubt_impossible_power(Measurement& row) {
     const auto rated = names_.card(row.conditions.gpu_model).rated_watts;
     if (!rated || !(row.watts > (2 * *rated * row.conditions.num_gpus) + 300)) return;
-    row.add_flag("conflicting_metadata");
+    row.add_flag(kConflictingMetadata);
     ++overpowered_;
   }
 

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "evidence/intake.hpp"
+#include "io/user_file.hpp"
 #include "report/record_json.hpp"
 #include "report/redaction.hpp"
 #include "report/result_json.hpp"
@@ -19,7 +20,7 @@ std::vector<fs::path> session_files_in(const fs::path& place) {
   fs::recursive_directory_iterator entry(place, fs::directory_options::skip_permission_denied);
   for (; entry != fs::recursive_directory_iterator(); ++entry) {
     const fs::path name = entry->path().filename();
-    if (name == kSuperseded) entry.disable_recursion_pending();
+    if (name == kSupersededFolder) entry.disable_recursion_pending();
     if (name == kSessionFileName) files.push_back(entry->path());
   }
   if (files.empty())

@@ -154,7 +154,7 @@ void upgrade_store(SQLite::Database& database, int version) {
     const std::string columns = database.execAndGet(kSharedColumns).getString();
     database.exec(fmt::format(kFromVersion2, columns));
     SQLite::Statement withhold(database, kWithholdSingleRuns);
-    SQLite::bind(withhold, kWithheld, kUnjudgedRun);
+    SQLite::bind(withhold, std::string(kWithheld), kUnjudgedRun);
     withhold.exec();
   }
 }

@@ -36,6 +36,9 @@ void move_to_user_file(const fs::path& finished, const fs::path& path);
 /// FOLDER/1, FOLDER/2, ...: the first that does not exist.
 fs::path first_free_number(const fs::path& folder);
 
+/// Holds the files that later ones have replaced. Searches for sessions and reports skip it.
+inline constexpr const char* kSupersededFolder = "superseded";
+
 /// Keeps `files` in a new FOLDER/superseded/N, and returns that.
 fs::path move_to_superseded(const fs::path& folder, const std::vector<fs::path>& files);
 

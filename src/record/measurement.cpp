@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 namespace ecocompute {
 
@@ -15,33 +14,10 @@ const char* name_of(Origin origin) {
 namespace record {
 namespace {
 
-struct Doubt {
-  std::string_view flag;
-  double weight;
-};
-
-constexpr auto kDoubts = std::to_array<Doubt>({
-    {"sign_only", 0.02},
-    {kWithheld, 0.05},
-    {"unlike_workload", 0.1},
-    {"host_bound", 0.1},
-    {"idle_subtracted", 0.3},
-    {"conflicting_metadata", 0.5},
-    {"sparse_sampling", 0.5},
-    {"short_generation", 0.5},
-    {"baseline_back_derived", 0.5},
-    {"called_outlier", 0.5},
-    {"unknown_flag", 0.5},
-});
-
 /// The published extremes are 0.36 and 9.2.
 constexpr double kLargestRatio = 20;
 /// Subtracting idle power leaves published joules up to a third below watts over speed.
 constexpr double kPowerAgreesWithin = 2;
-
-bool holds(const std::vector<std::string>& words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::optional<std::string> why_power_contradicts(const Claim& of, double joules) {
   if (!of.watts || !of.tokens_per_s) return std::nullopt;
@@ -81,7 +57,9 @@ std::optional<Joules> Measurement::baseline_joules_per_token() const {
   return *joules_per_token / (1 + (*comparison.delta_percent / 100));
 }
 
-bool Measurement::has_flag(std::string_view flag) const { return holds(flags, flag); }
+bool Measurement::has_flag(std::string_view flag) const {
+  return std::ranges::find(flags, flag) != flags.end();
+}
 
 void Measurement::add_flag(std::string_view flag) {
   if (!has_flag(flag)) flags.emplace_back(flag);
@@ -89,23 +67,6 @@ void Measurement::add_flag(std::string_view flag) {
 
 bool in_precision_alone(const std::vector<std::string>& differs_in) {
   return std::ranges::all_of(differs_in, [](std::string_view name) { return name == "precision"; });
-}
-
-std::vector<std::string> doubts_among(const std::vector<std::string>& flags) {
-  std::vector<std::string> doubts;
-  for (const Doubt& doubt : kDoubts) {
-    if (holds(flags, doubt.flag)) doubts.emplace_back(doubt.flag);
-  }
-  return doubts;
-}
-
-double weight_under(const std::vector<std::string>& flags) {
-  double weight = 1;
-  for (const std::string& flag : flags) {
-    const auto* doubt = std::ranges::find(kDoubts, flag, &Doubt::flag);
-    if (doubt != kDoubts.end()) weight = std::min(weight, doubt->weight);
-  }
-  return weight;
 }
 
 std::optional<std::string> why_impossible(const Claim& claim) {

@@ -11,6 +11,7 @@
 
 #include "core/units.hpp"
 #include "record/conditions.hpp"
+#include "record/doubt.hpp"
 
 namespace ecocompute {
 
@@ -18,15 +19,6 @@ namespace ecocompute {
 enum class Origin { published, measured, imported };
 
 const char* name_of(Origin origin);
-
-inline constexpr const char* kSuperseded = "superseded";
-inline constexpr const char* kMixtureOfExperts = "mixture_of_experts";
-/// Random weights.
-inline constexpr const char* kSyntheticFlag = "synthetic";
-/// The session itself would not recommend on this figure.
-inline constexpr const char* kWithheld = "withheld";
-/// The server fell behind the rate, so its figures are those of a lower one.
-inline constexpr const char* kSaturatedFlag = "saturated";
 
 namespace record {
 
@@ -249,11 +241,6 @@ void for_each_field(Visitor&& visit, Measurements&... of) {
 
 /// Only then does a comparison speak of quantizing. Older records name no difference, and mean it.
 bool in_precision_alone(const std::vector<std::string>& differs_in);
-
-/// Those of `flags` that cast doubt on the energy figure.
-std::vector<std::string> doubts_among(const std::vector<std::string>& flags);
-/// 1 without doubts, less with them.
-double weight_under(const std::vector<std::string>& flags);
 
 /// All of a measurement that can make it impossible.
 struct Claim {

@@ -249,7 +249,7 @@ Json report_of(const Session& session, const TracedRun& own, const TracedRun* ba
   for (const Difference& each : differences_of(session, run.arm)) differs_in.push_back(each.key);
   if (!differs_in.empty())
     report["provenance"]["differs_in"] = fmt::to_string(fmt::join(differs_in, ";"));
-  set_if_known(report, kWithheld, doubt_so_far(session, run));
+  set_if_known(report, "withheld", doubt_so_far(session, run));
   if (!extensions.empty()) report["extensions"] = extensions;
   if (!session.warnings.empty()) report["warnings"] = session.warnings;
   report["notice"] = "Not an MLPerf result, nor any other certified benchmark.";

@@ -109,7 +109,7 @@ bool describes_an_estimate(std::string_view text) {
 }
 
 std::optional<std::string> why_withheld(const Json& report) {
-  if (const Json& stated = find(report, kWithheld); !stated.is_null() && stated != false)
+  if (const Json& stated = find(report, "withheld"); !stated.is_null() && stated != false)
     return find_string(stated, "").value_or("");
   // Release 0.1.0 put a run's doubt in the note, which other tools use for any remark.
   if (!is_ours(report) || find_string(report, "results/basis") != "measured") return std::nullopt;

@@ -19,7 +19,7 @@ SessionDoubts::Verdicts SessionDoubts::read_verdicts(const fs::path& file) {
     for (const Json& entry : find(document, id.empty() ? "reports" : "results")) {
       Verdict& verdict = verdicts[{find_string(entry, "session_id").value_or(id),
                                    find_string(entry, "arm").value_or("")}];
-      if (!verdict.withheld) verdict.withheld = find_string(entry, kWithheld);
+      if (!verdict.withheld) verdict.withheld = find_string(entry, "withheld");
       if (!verdict.judged_utc) {
         verdict.judged_utc =
             id.empty() ? find_string(entry, kJudgedKey) : find_string(document, "finished_utc");
@@ -34,7 +34,7 @@ SessionDoubts::Verdicts SessionDoubts::read_verdicts(const fs::path& file) {
 void SessionDoubts::add_to(Json& report, const fs::path& file) {
   const auto session = find_string(report, "provenance/session_id");
   const auto arm = find_string(report, "provenance/arm");
-  if (!session || !arm || report.contains(kWithheld)) return;
+  if (!session || !arm || report.contains("withheld")) return;
   std::error_code is_a_pipe;
   fs::path folder = fs::canonical(file, is_a_pipe);
   if (is_a_pipe) return;
@@ -48,7 +48,7 @@ void SessionDoubts::add_to(Json& report, const fs::path& file) {
       const auto found = place->second.find({*session, *arm});
       if (found == place->second.end()) continue;
       const auto& [withheld, judged_utc] = found->second;
-      if (withheld) report[kWithheld] = *withheld;
+      if (withheld) report["withheld"] = *withheld;
       if (judged_utc) report["provenance"][kJudgedKey] = *judged_utc;
     }
   }

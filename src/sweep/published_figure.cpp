@@ -59,7 +59,7 @@ const record::Measurement* PublishedFigures::beside(const record::Measurement& o
     if (!measures_the_same(*row, own) || (!same_card && !in_dataset)) continue;
     const std::tuple rank{same_card, in_dataset,
                           row->conditions.stack_id == own.conditions.stack_id,
-                          !row->has_flag("extra_run"), row->n};
+                          !row->has_flag(kExtraRun), row->n};
     if (rank < best_rank) continue;
     if (std::exchange(best_rank, rank) < rank) best.clear();
     const bool repeats_the_first =

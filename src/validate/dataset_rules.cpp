@@ -59,7 +59,7 @@ void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& f
                      "measure on a card");
   }
   if (const auto reason = why_withheld(report)) {
-    findings.violate("4.C", kWithheld,
+    findings.violate("4.C", "withheld",
                      fmt::format("its session doubted it ({}), but level C needs a sound run",
                                  excerpt(*reason, 200)),
                      "remove the cause, and measure again");

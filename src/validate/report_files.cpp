@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "io/user_file.hpp"
 #include "record/measurement.hpp"
 #include "report/document.hpp"
 #include "report/report_facts.hpp"
@@ -15,7 +16,7 @@ std::vector<std::string> documents_under(const fs::path& folder) {
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
     std::error_code unknown_type;
     const std::string name = entry->path().filename();
-    if (name.starts_with('.') || name == kSuperseded) {
+    if (name.starts_with('.') || name == kSupersededFolder) {
       entry.disable_recursion_pending();
     } else if (syntax_of(entry->path()) != Syntax::detect && entry->is_regular_file(unknown_type)) {
       paths.push_back(entry->path().native());

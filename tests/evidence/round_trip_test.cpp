@@ -85,7 +85,8 @@ Measurement any_measurement() {
       .withheld = between(0, 3) == 0 ? any_text() : "",
       .source = {by_chance() ? Origin::published : Origin::imported, one_of({"", "10.1234/abc"}),
                  by_chance() ? any_text() : "", one_of({"", "CC BY 4.0"})}};
-  for (const char* flag : {"sign_only", "idle_subtracted", kSyntheticFlag, kWithheld}) {
+  for (const std::string_view flag :
+       {known_flag("sign_only"), known_flag("idle_subtracted"), kSyntheticFlag, kWithheld}) {
     if (between(0, 3) == 0) row.add_flag(flag);
   }
   if (const int kind = between(0, 5); kind == 0) {
@@ -251,7 +252,7 @@ RC_GTEST_PROP(RoundTrip, ASessionsResultSurvivesEveryFormat, ()) {
         from_report(convert_to_flat({.value = energy}, "it").reports[0])}) {
     RC_ASSERT(changes(read, row, of_a_run) == "");
     // Apart from its session, it has no verdict.
-    RC_ASSERT(read.flags == std::vector<std::string>{kWithheld});
+    RC_ASSERT(read.flags == std::vector{std::string(kWithheld)});
   }
 }
 

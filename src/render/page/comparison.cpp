@@ -52,10 +52,10 @@ Comparison comparison_of(const record::Measurement& row) {
       .n = row.n,
       .mark = mark_of(row)};
   if (row.tokens_per_s > 0 && row.comparison.baseline_tokens_per_s > 0 &&
-      !row.has_flag("baseline_speed_from_separate_run")) {
+      !row.has_flag(kBaselineSpeedFromSeparateRun)) {
     comparison.time_ratio = *row.comparison.baseline_tokens_per_s / *row.tokens_per_s;
   }
-  if (!row.has_flag("suspect_perplexity")) {
+  if (!row.has_flag(kSuspectPerplexity)) {
     comparison.perplexity_percent = row.comparison.perplexity_delta_percent;
   }
   return comparison;

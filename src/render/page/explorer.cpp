@@ -99,7 +99,7 @@ Markup explorer(const Evidence& evidence) {
   if (evidence.bundled) {
     for (const record::Measurement& row : bundled_measurements()) {
       // Their quantized arms are among the comparisons.
-      if (!row.has_flag("also_compared") || is_16_bit(row.conditions.precision)) rows.add(row);
+      if (!row.has_flag(kAlsoCompared) || is_16_bit(row.conditions.precision)) rows.add(row);
     }
   }
   // The newest come first, since only so many fit.
