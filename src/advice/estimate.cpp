@@ -33,7 +33,7 @@ bool is_too_large(const Advice& advice, const Scope& scope) {
   return advice.memory.fits == false && std::ranges::none_of(scope.regime->series(), has_the_size);
 }
 
-Setting setting_on(std::string_view stack_id, const Question& question, const Scope& scope) {
+Scenario setting_on(std::string_view stack_id, const Question& question, const Scope& scope) {
   const bool own = std::ranges::any_of(scope.regime->series(), [&](const Series& series) {
     return series.stack_id == stack_id && series.card->id == question.card.id &&
            std::ranges::any_of(series.rows, [](const Row& row) { return row.setting.own; });
@@ -90,16 +90,18 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
     }
   }
   if (scope.stack_id.empty() && !scope.stacks.empty()) {
-    advice.notes.emplace_back(
-        "The interval allows for a stack that nobody has measured; --stack narrows it.");
+    advice.notes.push_back(
+        fmt::format("The interval allows for a stack that nobody has measured; {} narrows it.",
+                    question.spell_setting("stack")));
   } else if (scope.stacks.empty() && question.stack.empty()) {
     advice.notes.emplace_back(
         "This was never measured on this card at this batch; the figures are learnt from others.");
   }
   if (question.engine == "transformers" && question.precision.starts_with("FP8")) {
-    advice.notes.emplace_back(
+    advice.notes.push_back(fmt::format(
         "This is torchao's FP8 in transformers. A server's FP8 is another thing: name it with "
-        "--engine.");
+        "{}.",
+        question.spell_setting("engine")));
   }
 }
 

@@ -70,7 +70,7 @@ EvidenceIndex::EvidenceIndex(const Evidence& evidence, const MeasurementList& ch
     if (!is_usable(*seen)) continue;
     const auto& [facts, base_name] = model_of(of);
     const bool mixture = facts.mixture_of_experts || seen->has_flag(kMixtureOfExperts);
-    const Setting setting{
+    const Scenario setting{
         .card = &card,
         .stack_id = shared(of.stack_id),
         .model = shape_of(facts, nominal_size(facts, of.params_b.value_or(0)), mixture),

@@ -20,7 +20,7 @@ bool decides_alone(const record::Measurement& row) {
 }
 
 /// Equal for the repeats of one measurement, and far cheaper to make than their conditions' key.
-std::size_t setting_hash(const Setting& setting) {
+std::size_t setting_hash(const Scenario& setting) {
   const std::hash<std::string_view> hash;
   const auto size =
       static_cast<std::size_t>(std::lround(std::log(setting.model.params_b) / kSameSize));

@@ -73,10 +73,10 @@ std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_name
   if (const record::Measurement* cost = question.is_batch_against_16_bits()
                                             ? measured_cost(question, engine_named, index)
                                             : nullptr) {
-    return fmt::format("it was measured to cost {:+.1f}%{} on the stack {}{}",
-                       measured_change(*cost, question), question.host_watts ? " at the wall" : "",
-                       cost->conditions.stack_id,
-                       question.stack.empty() ? "; name yours with --stack" : "");
+    return fmt::format(
+        "it was measured to cost {:+.1f}%{} on the stack {}{}", measured_change(*cost, question),
+        question.host_watts ? " at the wall" : "", cost->conditions.stack_id,
+        question.stack.empty() ? "; name yours with " + question.spell_setting("stack") : "");
   }
   if (advice.memory.fits == false && advice.basis != Basis::measured)
     return question.cards == 1 ? "the weights do not fit the card"

@@ -265,14 +265,15 @@ void add_warnings(Advice& advice) {
     const double needed = advice.memory.weights_gb.value_or(0) + advice.memory.cache_gb;
     advice.notes.push_back(fmt::format(
         "It does not fit {}, and the figures are as if it did. It needs at least {:.0f} such cards "
-        "(--cards).",
+        "({}).",
         cards,
-        std::ceil(needed / std::max(0.1, physics::usable_gb(question.card.memory_gb.value(), 1)))));
+        std::ceil(needed / std::max(0.1, physics::usable_gb(question.card.memory_gb.value(), 1))),
+        question.spell_setting("cards")));
   } else if (advice.baseline_memory.fits == false) {
-    advice.notes.push_back(fmt::format(
-        "{} does not fit {}, so there quantizing is what lets the model run at all. --baseline "
-        "compares with a format that does.",
-        question.baseline, cards));
+    advice.notes.push_back(
+        fmt::format("{} does not fit {}, so there quantizing is what lets the model run at all. {} "
+                    "compares with a format that does.",
+                    question.baseline, cards, question.spell_setting("baseline")));
   }
 }
 

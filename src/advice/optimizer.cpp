@@ -11,6 +11,7 @@
 #include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
 #include "core/error.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "evidence/quality_loss.hpp"
 
@@ -40,9 +41,9 @@ std::string engine_for(const Search& search, const Advisor& advisor) {
       }))
     return "vllm";
   if (engines.size() > 1) {
-    throw usage_error(
-        fmt::format("these precisions belong to different engines: {}", fmt::join(engines, ", ")),
-        "Ask for each apart, or name one with --engine.");
+    throw setting_error({"these precisions belong to different engines: {}",
+                         fmt::to_string(fmt::join(engines, ", "))},
+                        "Ask for each apart, or name one with --engine.");
   }
   if (!engines.empty()) return *engines.begin();
   return search.question.rate ? "vllm" : "transformers";
@@ -70,25 +71,26 @@ std::vector<std::string> precisions_for(const Search& search, const Advisor& adv
 
 void limit_memory(Optimization& result) {
   const Card& asked = result.search.question.card;
+  const auto spell = result.search.question.spell_setting;
   std::optional<double>& limit = result.search.limits.max_vram_gb;
   const Card* card = asked.name.empty() ? typical_card(asked.arch) : &asked;
   if (card == nullptr || !card->memory_gb) {
     if (!limit)
-      result.notes.emplace_back(
-          "The card's memory is unknown, so nothing limits it; give --max-vram-gb.");
+      result.notes.push_back(fmt::format(
+          "The card's memory is unknown, so nothing limits it; give {}.", spell("max-vram-gb")));
     return;
   }
   if (asked.name.empty()) {
     result.notes.push_back(
-        fmt::format("The {} ({:g} GB) stands for {}; name your own card with --gpu.", card->name,
-                    *card->memory_gb, asked.arch));
+        fmt::format("The {} ({:g} GB) stands for {}; name your own card with {}.", card->name,
+                    *card->memory_gb, asked.arch, spell("gpu")));
   }
   const int cards = result.search.question.cards;
   const double memory_gb = cards * *card->memory_gb;
   if (limit > memory_gb) {
     result.notes.push_back(fmt::format(
-        "The memory limit is above the {:g} GB of {} x {}; --cards gives the figures for more.",
-        memory_gb, cards, card->name));
+        "The memory limit is above the {:g} GB of {} x {}; {} gives the figures for more.",
+        memory_gb, cards, card->name, spell("cards")));
   }
   if (!limit) limit = memory_gb;
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "evidence/cards.hpp"
 #include "evidence/model_layout.hpp"
@@ -49,6 +50,10 @@ struct Question {
   std::optional<ModelLayout> layout;
   /// What the machine draws beside its cards.
   std::optional<double> host_watts;
+  /// How the answer's notes write the name of a setting. By default they write its flag.
+  std::string (*spell_setting)(std::string_view name) = [](std::string_view name) {
+    return "--" + std::string(name);
+  };
 
   /// The only kind of question that most comparisons can answer.
   bool is_batch_against_16_bits() const { return !rate && is_16_bit(baseline); }

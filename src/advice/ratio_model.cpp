@@ -32,7 +32,7 @@ std::size_t label(std::string_view text, std::size_t within = 1) {
   return (std::hash<std::string_view>{}(text) + (within * 1'000'003)) | 1U;
 }
 
-Point point_of(const Setting& setting) {
+Point point_of(const Scenario& setting) {
   const double per_layer = setting.model.active_b / setting.model.layers;
   const Card& card = *setting.card;
   Point point{.memory_share = per_layer / (per_layer + kBalancedLayer),
@@ -268,7 +268,7 @@ double RatioModel::covariance(const Point& a, const Point& b) const {
   return sum;
 }
 
-Prediction RatioModel::predict(const Setting& setting) const {
+Prediction RatioModel::predict(const Scenario& setting) const {
   const Point asked = point_of(setting);
   std::vector<double> covariances;
   covariances.reserve(points_.size());

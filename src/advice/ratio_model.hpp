@@ -38,7 +38,7 @@ class RatioModel {
   /// Takes the variances from `chosen`, and then learns from `all` in time that is linear in them.
   RatioModel(const std::vector<Row>& chosen, Spread spread, const Rows& all);
 
-  Prediction predict(const Setting& setting) const;
+  Prediction predict(const Scenario& setting) const;
 
   /// A setting as numbers and labels. A label of 0 is unknown, and shares nothing with the data.
   struct Point {

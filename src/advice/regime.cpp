@@ -79,7 +79,7 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
   const Interval expected = expected_range(rows);
   std::vector<std::vector<std::pair<double, const Row*>>> by_size;
   for (const Row* row : rows) {
-    const Setting& setting = row->setting;
+    const Scenario& setting = row->setting;
     const std::size_t place =
         places.try_emplace({setting.card, setting.stack_id}, by_size.size()).first->second;
     by_size.resize(places.size());
@@ -90,7 +90,7 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
   std::set<std::string_view> lineages;
   for (auto& members : by_size) {
     std::ranges::stable_sort(members, {}, &std::pair<double, const Row*>::first);
-    const Setting& any = members[0].second->setting;
+    const Scenario& any = members[0].second->setting;
     Series& series = series_.emplace_back(Series{any.card, any.stack_id});
     series.rows.reserve(members.size());
     for (const auto& [size, member] : members) {
@@ -114,7 +114,7 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
   t_unmeasured_ = freedom < kFreedom ? t_95(freedom) : t_measured;
 }
 
-const RatioModel& Regime::model_for(const Setting& setting, const Series* measured) const {
+const RatioModel& Regime::model_for(const Scenario& setting, const Series* measured) const {
   // One model serves every question unless the rows are many, or some speak for one card alone.
   std::pair<const Card*, const Series*> focus;
   if (row_count_ > kMostFittedRows || has_wild_rows_) {
@@ -145,7 +145,7 @@ double Regime::novelty_variance(const ModelShape& model) const {
   return variance + (unseen ? std::pow(kUnseenLineage, 2) : 0);
 }
 
-LogEstimate Regime::estimate(const Setting& setting, double doubt) const {
+LogEstimate Regime::estimate(const Scenario& setting, double doubt) const {
   const auto found = std::ranges::find_if(series_, [&](const Series& series) {
     return series.stack_id == setting.stack_id && series.card->id == setting.card->id;
   });

@@ -53,10 +53,10 @@ class Regime {
   bool covers_batch(int batch_size) const { return batch_size == 1 ? single_ : batched_; }
 
   /// Where one new measurement should land. `doubt` is a standard deviation to add.
-  LogEstimate estimate(const Setting& setting, double doubt = 0) const;
+  LogEstimate estimate(const Scenario& setting, double doubt = 0) const;
 
  private:
-  const RatioModel& model_for(const Setting& setting, const Series* measured) const;
+  const RatioModel& model_for(const Scenario& setting, const Series* measured) const;
   double novelty_variance(const ModelShape& model) const;
 
   Spread spread_;

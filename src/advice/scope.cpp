@@ -192,7 +192,7 @@ const Row* find_stand_in(const Regime& regime, const Scope& scope) {
 }
 
 double remoteness(const Question& question, const Row& row) {
-  const Setting& setting = row.setting;
+  const Scenario& setting = row.setting;
   return size_distance(setting.model.params_b, question.params_b) +
          size_distance(setting.batch_size, question.batch_size) +
          ((setting.batch_size == 1) == (question.batch_size == 1) ? 0 : 3) +

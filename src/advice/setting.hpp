@@ -56,7 +56,7 @@ inline Band band_of(const record::Conditions& row) {
 }
 
 /// Its text and card belong to the question or to the evidence.
-struct Setting {
+struct Scenario {
   const Card* card = nullptr;
   /// Empty for a stack that nobody has measured.
   std::string_view stack_id;
@@ -71,7 +71,7 @@ struct Setting {
 /// A comparison of energy, ready for advice.
 struct Row {
   const record::Measurement* seen = nullptr;
-  Setting setting;
+  Scenario setting;
   /// See model_base_name.
   std::string_view model_name;
   double log_ratio = 0;

@@ -15,7 +15,7 @@ bool speaks_for(const Row& row, const Card* card) { return !row.wild || row.sett
 /// One row for each precision, batch, model and size.
 std::vector<Row> merged(const Series& series, const Card* asked) {
   const auto cell_of = [](const Row& row) {
-    const Setting& of = row.setting;
+    const Scenario& of = row.setting;
     return std::tie(of.batch_size, of.own, of.model.key, of.precision);
   };
   std::vector<Row> cells;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "record/names.hpp"
 
@@ -75,8 +76,8 @@ Versions parse_versions(std::string_view text) {
   for (const std::string& item : split(text, ',')) {
     const std::vector<std::string> parts = split(item, '=');
     if (parts.size() != 2) {
-      throw usage_error(fmt::format("'{}' is not PACKAGE=VERSION", item),
-                        "For example: --stack torch=2.5.1,bitsandbytes=0.43.3");
+      throw setting_error({"'{}' is not PACKAGE=VERSION", item},
+                          "For example: --stack torch=2.5.1,bitsandbytes=0.43.3");
     }
     add_version(versions, parts[0], parts[1]);
   }
