@@ -259,6 +259,11 @@ components:
           description: With precision=all, a line for each format, with the figures' keys above
           type: array
           items: {type: object, required: [precision, engine, basis, verdict, joules_per_token]}
+        per_day:
+          description: With tokens_per_day, the energy, money and CO2 of a day
+          type: object
+          nullable: true
+          required: [scope, tokens, kwh, money, kg_co2]
         perplexity_delta_pct: *number_or_null
         fits: {type: boolean, nullable: true}
         eco_gate: {type: string, enum: [allow_quant, lock_fp16]}

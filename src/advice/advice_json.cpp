@@ -49,6 +49,8 @@ Json amount_to_json(const std::optional<DailyAmount>& amount) {
           {"change_interval", amount->change_interval}};
 }
 
+}  // namespace
+
 Json footprint_to_json(const Advice& advice, const Usage& usage) {
   const auto footprint = footprint_of(advice);
   if (!footprint) return nullptr;
@@ -58,8 +60,6 @@ Json footprint_to_json(const Advice& advice, const Usage& usage) {
           {"money", amount_to_json(footprint->money)},
           {"kg_co2", amount_to_json(footprint->kg_co2)}};
 }
-
-}  // namespace
 
 Json shown_measurement(const record::Measurement& row) {
   const record::Conditions& of = row.conditions;

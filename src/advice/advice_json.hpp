@@ -17,6 +17,8 @@ Json advice_to_json(const Advice& advice);
 void add_details_to_json(Json& answer, const Advice& advice);
 /// A row without a comparison, with the keys of those that have one.
 Json shown_measurement(const record::Measurement& row);
+/// The key `per_day`; null if the advice has no energy.
+Json footprint_to_json(const Advice& advice, const Usage& usage);
 Json crossover_to_json(const Crossover& crossover);
 
 /// Its basis is in `basis` and opens `measurement_method`. Nothing without an energy figure

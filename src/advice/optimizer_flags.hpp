@@ -1,6 +1,7 @@
-// From named settings, as a command line or a query gives them, to a Search.
+// The settings of a search, and how a request for one becomes a Search.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "advice/optimizer.hpp"
@@ -8,10 +9,21 @@
 
 namespace ecocompute {
 
-std::vector<Flag> search_flags();
+/// A search as its asker put it. A list that is empty was not given.
+struct SearchRequest {
+  /// The card, the model, the software and the workload.
+  QuestionRequest subject;
+  std::string objective = objective_names().front();
+  Limits limits;
+  std::vector<std::string> precisions;
+  std::vector<int> batches;
+  std::vector<int> contexts;
+};
+
+SettingTable search_settings(SearchRequest& request);
 
 /// Throws a usage error, as question_from does.
-Search search_from(const Arguments& arguments, const Advisor& advisor,
+Search search_from(const SearchRequest& request, const Advisor& advisor,
                    const LocalMachine& local = {});
 
 }  // namespace ecocompute

@@ -9,6 +9,7 @@
 #include "advice/long_context.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "core/wall.hpp"
 #include "evidence/typed_card.hpp"
@@ -20,12 +21,7 @@ namespace {
 constexpr double kLeastParamsB = 1e-6;
 constexpr double kMostParamsB = 1e4;
 
-std::string given(const Arguments& arguments, const std::string& name) {
-  std::string value(trim(arguments.text(name).value_or("")));
-  // An unset shell variable must not widen the question unnoticed.
-  if (value.empty() && arguments.has(name)) throw usage_error("--" + name + " is empty");
-  return value;
-}
+std::string trimmed(const std::string& typed) { return std::string(trim(typed)); }
 
 bool in_evidence(const Advisor& advisor, std::string record::Conditions::* field,
                  const std::string& value) {
@@ -47,27 +43,27 @@ std::string architecture_from(const std::string& typed, const Advisor& advisor) 
                                 fmt::join(known, ", ")));
 }
 
-Card card_from(const Arguments& arguments, const Advisor& advisor) {
-  const std::string name = read_typed_card(given(arguments, "gpu")).name;
-  const std::string arch = architecture_from(given(arguments, "arch"), advisor);
+Card card_from(const QuestionRequest& request, const Advisor& advisor) {
+  const std::string name = read_typed_card(trimmed(request.gpu)).name;
+  const std::string arch = architecture_from(trimmed(request.arch), advisor);
   if (const auto card = name.empty() ? std::nullopt : advisor.find_card(name)) {
     if (arch.empty() || arch == card->arch || !card->memory_gb) return *card;
-    throw usage_error(fmt::format("the {} is {}, not {}", card->name, card->arch, arch),
-                      "Leave --arch out.");
+    throw setting_error({"the {} is {}, not {}", card->name, card->arch, arch},
+                        "Leave --arch out.");
   }
   if (name.empty() || !arch.empty()) return card_named(name, arch);
   const std::vector<std::string> similar = similar_cards(name);
-  throw usage_error(
-      fmt::format("unknown card '{}'", name),
-      fmt::format("{}For a card that is not in the table, add --arch ({}).",
-                  similar.empty() ? "" : fmt::format("Did you mean {}? ", fmt::join(similar, ", ")),
-                  fmt::join(known_architectures(), ", ")));
+  throw setting_error(
+      {"unknown card '{}'", name},
+      {"{}For a card that is not in the table, add --arch ({}).",
+       similar.empty() ? "" : fmt::format("Did you mean {}? ", fmt::join(similar, ", ")),
+       fmt::to_string(fmt::join(known_architectures(), ", "))});
 }
 
 void take_local_card(Question& question, const Advisor& advisor, const LocalMachine& local) {
   const std::optional<Device> device = local.card ? local.card() : std::nullopt;
   if (!device) {
-    throw usage_error(
+    throw setting_error(
         local.card ? "no card is named, and this machine has none" : "no card is named",
         "Name one with --gpu, such as --gpu 4090, or an architecture with --arch.");
   }
@@ -129,8 +125,8 @@ std::string versions_from(const std::string& typed) {
   for (const auto& [package, version] : versions) {
     const auto likely = closest_match(package, known);
     if (!likely || likely == package) continue;
-    throw usage_error(fmt::format("unknown package '{}' in --stack", package),
-                      "Did you mean " + *likely + "?");
+    throw setting_error({"unknown package '{}' in --stack", package},
+                        {"Did you mean {}?", *likely});
   }
   return format_versions(versions);
 }
@@ -141,116 +137,115 @@ ModelFacts facts_from(const std::string& model, const LocalMachine& local) {
   return facts_from_name(is_synthetic(model) ? model.substr(kSyntheticPrefix.size()) : model);
 }
 
-void add_model(Question& question, const Arguments& arguments, const Advisor& advisor,
+void add_model(Question& question, const QuestionRequest& request, const Advisor& advisor,
                const LocalMachine& local) {
-  const std::string model = given(arguments, "model");
+  const std::string model = trimmed(request.model);
   if (!model.empty()) question.facts = facts_from(model, local);
   if (!question.facts.key.empty()) question.model = model;
-  auto size = arguments.number("params-b", kLeastParamsB, kMostParamsB);
+  auto size = request.params_b;
   if (!size) size = question.facts.params_b;
   for (const record::Measurement& row : advisor.evidence().measurements) {
     if (!size && !model.empty() && row.conditions.model == model) size = row.conditions.params_b;
   }
   if (!size || *size < kLeastParamsB || *size > kMostParamsB) {
-    throw usage_error(
-        model.empty() ? "no model is named" : fmt::format("cannot tell the size of '{}'", model),
-        fmt::format(
-            "Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B{}.",
-            local.read_folders ? " or a folder" : ""));
+    throw setting_error(
+        model.empty() ? Message("no model is named")
+                      : Message("cannot tell the size of '{}'", model),
+        {"Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B{}.",
+         local.read_folders ? " or a folder" : ""});
   }
   question.params_b = *size;
   if (std::error_code ignored; local.read_folders && fs::is_directory(model, ignored))
     question.layout = layout_from_folder(model, question.facts, *size);
 }
 
-std::optional<Usage> usage_from(const Arguments& arguments) {
-  const auto price = arguments.number("price", 0, 1e6);
-  const auto carbon = arguments.number("carbon", 0, 1e4);
-  if (const auto tokens = arguments.number("tokens-per-day", 1, 1e18))
-    return Usage{*tokens, price, carbon};
-  if (price || carbon) throw usage_error("--price and --carbon need --tokens-per-day");
+std::optional<Usage> usage_from(const QuestionRequest& request) {
+  if (request.tokens_per_day)
+    return Usage{*request.tokens_per_day, request.price_per_kwh, request.grams_co2_per_kwh};
+  if (request.price_per_kwh || request.grams_co2_per_kwh)
+    throw setting_error("--price and --carbon need --tokens-per-day");
   return std::nullopt;
+}
+
+/// No driver takes a limit far from the card's rating.
+double checked_power_limit(double watts, const Card& card) {
+  const auto& rated = card.rated_watts;
+  const NumberRange range{rated ? std::ceil(*rated / 5) : 5,
+                          rated ? std::floor(*rated * 1.5) : 5000};
+  return read_number("power-limit", fmt::to_string(watts), range);
 }
 
 }  // namespace
 
-std::vector<Flag> setup_flags() {
+SettingTable setup_settings(QuestionRequest& request) {
+  // clang-format off
   return {
-      {"gpu", "NAME", "The card: 4090, \"NVIDIA A100-SXM4-80GB\", ..."},
-      {"arch", "ARCH", "Its architecture: alone, any such card; with it, --gpu may be any name"},
-      {"precision", "P", "NF4, FP8, AWQ, NVFP4, Q4_K_M, ..."},
-      {"engine", "NAME", "transformers, llama.cpp, ollama, vllm, sglang, tensorrt-llm"},
-      {"stack", "STACK", "A stack's id, or PACKAGE=VERSION,..."},
-      {"batch-size", "N", "Sequences generated at once"}};
+      {"gpu", "NAME", "The card: 4090, \"NVIDIA A100-SXM4-80GB\", ...", {}, &request.gpu},
+      {"arch", "ARCH", "Its architecture: alone, any such card; with it, --gpu may be any name", {}, &request.arch},
+      {"precision", "P", "NF4, FP8, AWQ, NVFP4, Q4_K_M, ...", {}, &request.precision},
+      {"engine", "NAME", "transformers, llama.cpp, ollama, vllm, sglang, tensorrt-llm", {}, &request.engine},
+      {"stack", "STACK", "A stack's id, or PACKAGE=VERSION,...", {}, &request.stack},
+      {"batch-size", "N", "Sequences generated at once", {}, &request.question.batch_size, {1, 1e6}, {"batch"}}};
+  // clang-format on
 }
 
-std::vector<Flag> question_flags() {
-  std::vector<Flag> flags = setup_flags();
-  flags.insert(
-      flags.end(),
-      {{"model", "ID", "A hub id, a folder or a size: Qwen/Qwen2.5-3B, 500M, 8x7B"},
-       {"params-b", "N", "Billions of parameters, whatever --model implies"},
-       {"prompt-tokens", "N", "The prompt's length (default 32)"},
-       {"tokens", "N", "New tokens in each sequence (default 256)"},
-       {"baseline", "P", "The precision to compare with (default FP16)"},
-       {"cards", "N", "How many such cards share the model (default 1)"},
-       {"rate", "REQUESTS_PER_S", "Requests arrive at this rate, in place of a full batch"},
-       {"power-limit", "WATTS", "Of each card (default: its rated power)"},
-       {"host-watts", "W",
-        "What the rest of the machine draws; the pick and the gate then count it"},
-       {"max-perplexity-increase", "PERCENT", "Lock the gate above this, or if unmeasured"},
-       {"tokens-per-day", "N",
-        "Scale the answer to kWh: the GPU's, and the host's with --host-watts"},
-       {"price", "PER_KWH", "And to money, in any currency"},
-       {"carbon", "G_PER_KWH", "And to CO2, from the grid's grams for each kWh"}});
-  return flags;
+SettingTable question_settings(QuestionRequest& request) {
+  Question& question = request.question;
+  SettingTable table = setup_settings(request);
+  // clang-format off
+  table.insert(table.end(), {
+      {"model", "ID", "A hub id, a folder or a size: Qwen/Qwen2.5-3B, 500M, 8x7B", {}, &request.model},
+      {"params-b", "N", "Billions of parameters, whatever --model implies", {}, &request.params_b, {kLeastParamsB, kMostParamsB}, {"params_b", "N"}},
+      {"prompt-tokens", "N", "The prompt's length (default {})", {}, &question.prompt_tokens, {1, kLongestContext}},
+      {"tokens", "N", "New tokens in each sequence (default {})", {}, &question.tokens, {1, kLongestContext}, {"tokens", "output_tokens"}},
+      {"baseline", "P", "The precision to compare with (default FP16)", {}, &request.baseline},
+      {"cards", "N", "How many such cards share the model (default 1)", {}, &request.cards, {1, 1024}, {"cards", "num_gpus"}},
+      {"rate", "REQUESTS_PER_S", "Requests arrive at this rate, in place of a full batch", {}, &question.rate, {1e-4, 1e6}},
+      {"power-limit", "WATTS", "Of each card (default: its rated power)", {}, &request.power_limit_w, {1, 1e5}, {"power_limit_w"}},
+      {"host-watts", "W", "What the rest of the machine draws; the pick and the gate then count it", {}, &question.host_watts, {0, kMostHostWatts}},
+      {"max-perplexity-increase", "PERCENT", "Lock the gate above this, or if unmeasured", {}, &question.max_perplexity_increase, {-100, 1e6}},
+      {"tokens-per-day", "N", "Scale the answer to kWh: the GPU's, and the host's with --host-watts", {}, &request.tokens_per_day, {1, 1e18}},
+      {"price", "PER_KWH", "And to money, in any currency", {}, &request.price_per_kwh, {0, 1e6}},
+      {"carbon", "G_PER_KWH", "And to CO2, from the grid's grams for each kWh", {}, &request.grams_co2_per_kwh, {0, 1e4}}});
+  // clang-format on
+  return table;
 }
 
-Question setup_from(const Arguments& arguments, const Advisor& advisor) {
-  Question question{.card = card_from(arguments, advisor),
-                    .engine = engine_from(given(arguments, "engine"), advisor),
-                    .stack = given(arguments, "stack"),
-                    .batch_size = arguments.integer("batch-size", 1, 1'000'000).value_or(1)};
-  question.precision = precision_from(given(arguments, "precision"), question.engine, advisor);
+Question setup_from(const QuestionRequest& request, const Advisor& advisor) {
+  Question question = request.question;
+  question.card = card_from(request, advisor);
+  question.engine = engine_from(trimmed(request.engine), advisor);
+  question.stack = trimmed(request.stack);
+  question.precision = precision_from(trimmed(request.precision), question.engine, advisor);
   if (contains(question.stack, "=")) question.stack = versions_from(question.stack);
   return question;
 }
 
-Question question_from(const Arguments& arguments, const Advisor& advisor,
+Question question_from(const QuestionRequest& request, const Advisor& advisor,
                        const LocalMachine& local) {
-  Question question = setup_from(arguments, advisor);
+  Question question = setup_from(request, advisor);
   if (question.card.id.empty() && question.card.arch.empty())
     take_local_card(question, advisor, local);
-  add_model(question, arguments, advisor, local);
-  question.max_perplexity_increase = arguments.number("max-perplexity-increase", -100, 1e6);
-  question.prompt_tokens =
-      arguments.integer("prompt-tokens", 1, kLongestContext).value_or(question.prompt_tokens);
-  question.tokens = arguments.integer("tokens", 1, kLongestContext).value_or(question.tokens);
-  question.host_watts = arguments.number("host-watts", 0, kMostHostWatts);
-  question.usage = usage_from(arguments);
-  const auto counted = read_typed_card(given(arguments, "gpu")).count;
-  question.cards = arguments.integer("cards", 1, 1024).value_or(counted.value_or(1));
+  add_model(question, request, advisor, local);
+  question.usage = usage_from(request);
+  const auto counted = read_typed_card(trimmed(request.gpu)).count;
+  question.cards = request.cards.value_or(counted.value_or(1));
   if (counted && counted != question.cards)
-    throw usage_error(
-        fmt::format("--gpu names {} cards, and --cards {}", *counted, question.cards));
-  question.rate = arguments.number("rate", 1e-4, 1e6);
-  if (arguments.has("power-limit")) {
-    // No driver takes a limit far from the card's rating.
-    const auto& rated = question.card.rated_watts;
-    question.power_limit_w = arguments.number("power-limit", rated ? std::ceil(*rated / 5) : 5,
-                                              rated ? std::floor(*rated * 1.5) : 5000);
-  }
-  if (arguments.has("baseline")) {
-    question.baseline = precision_from(given(arguments, "baseline"), question.engine, advisor);
+    throw setting_error({"--gpu names {} cards, and --cards {}", *counted, question.cards});
+  if (request.power_limit_w)
+    question.power_limit_w = checked_power_limit(*request.power_limit_w, question.card);
+  if (!request.baseline.empty()) {
+    question.baseline = precision_from(trimmed(request.baseline), question.engine, advisor);
     if (question.baseline == question.precision && !is_16_bit(question.baseline))
-      throw usage_error("--precision and --baseline are both " + question.baseline);
+      throw setting_error({"--precision and --baseline are both {}", question.baseline});
     if (is_16_bit(question.precision) && !is_16_bit(question.baseline)) {
-      throw usage_error(question.precision + " is compared with nothing",
-                        "Swap --precision and --baseline, or leave --baseline out.");
+      throw setting_error({"{} is compared with nothing", question.precision},
+                          "Swap --precision and --baseline, or leave --baseline out.");
     }
     const auto kernel = physics::kernel_for(question.baseline, question.engine, question.card);
     if (kernel && !kernel->refusal.empty() && !is_16_bit(question.baseline))
-      throw usage_error("the baseline cannot run: " + kernel->refusal, "Name another --baseline.");
+      throw setting_error({"the baseline cannot run: {}", kernel->refusal},
+                          "Name another --baseline.");
     const auto ours = engine_of_precision(question.precision);
     const auto theirs = engine_of_precision(question.baseline);
     if (ours && theirs && ours != theirs) {

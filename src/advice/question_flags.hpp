@@ -1,20 +1,43 @@
-// From named settings, as a command line or a query gives them, to a Question.
+// The settings of a question, and how a request for one becomes a Question.
 #pragma once
 
 #include <functional>
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "advice/advisor.hpp"
-#include "core/arguments.hpp"
 #include "core/device.hpp"
+#include "core/setting_table.hpp"
 
 namespace ecocompute {
 
+/// A question as its asker put it, before any name in it is looked up.
+struct QuestionRequest {
+  // The names as they were typed. One that is empty was not given.
+  std::string gpu;
+  std::string arch;
+  std::string precision;
+  std::string baseline;
+  std::string engine;
+  std::string stack;
+  std::string model;
+
+  // These may also follow from a name, or must agree with other settings.
+  std::optional<double> params_b;
+  std::optional<int> cards;
+  std::optional<double> power_limit_w;
+  std::optional<double> tokens_per_day;
+  std::optional<double> price_per_kwh;
+  std::optional<double> grams_co2_per_kwh;
+
+  /// The defaults, with the settings that go into the Question as they are.
+  Question question;
+};
+
 /// gpu, arch, precision, engine, stack and batch-size.
-std::vector<Flag> setup_flags();
+SettingTable setup_settings(QuestionRequest& request);
 /// Those, and the model, the workload, the baseline, the quality limit and the usage.
-std::vector<Flag> question_flags();
+SettingTable question_settings(QuestionRequest& request);
 
 /// What a question may learn from this machine. A server leaves it empty.
 struct LocalMachine {
@@ -24,10 +47,10 @@ struct LocalMachine {
   bool read_folders = false;
 };
 
-/// From setup_flags(), all optional. Throws a usage error, with suggestions for an unknown name.
-Question setup_from(const Arguments& arguments, const Advisor& advisor);
-/// From question_flags(); it needs a card or an architecture, and a size. Throws likewise.
-Question question_from(const Arguments& arguments, const Advisor& advisor,
+/// From setup_settings, all optional. Throws a usage error, with suggestions for an unknown name.
+Question setup_from(const QuestionRequest& request, const Advisor& advisor);
+/// From question_settings; it needs a card or an architecture, and a size. Throws likewise.
+Question question_from(const QuestionRequest& request, const Advisor& advisor,
                        const LocalMachine& local = {});
 
 }  // namespace ecocompute

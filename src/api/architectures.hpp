@@ -3,12 +3,18 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "advice/advisor.hpp"
-#include "api/parameters.hpp"
 #include "core/json.hpp"
 
 namespace ecocompute {
+
+/// What the evidence can speak of.
+struct Vocabulary {
+  std::vector<std::string> architectures;
+  std::vector<std::string> precisions;
+};
 
 /// The architectures that were measured or can be predicted, and the precisions that were measured.
 Vocabulary vocabulary_of(const Advisor& advisor);

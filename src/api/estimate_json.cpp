@@ -121,6 +121,7 @@ Json estimate_to_json(const Advice& advice, int context) {
   answer["eco_gate"] = eco_gate_name(advice.allow_quant());
   answer["lock_reason"] = advice.lock;
   answer["measure_command"] = settling_command(advice);
+  if (question.usage) answer["per_day"] = footprint_to_json(advice, *question.usage);
   return answer;
 }
 

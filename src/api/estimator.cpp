@@ -3,25 +3,77 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "advice/first_choice.hpp"
 #include "advice/long_context.hpp"
 #include "advice/optimization_json.hpp"
 #include "advice/optimizer_flags.hpp"
 #include "advice/question_flags.hpp"
-#include "api/architectures.hpp"
 #include "api/estimate_json.hpp"
 #include "api/free_text.hpp"
+#include "api/parameters.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "render/advice_text.hpp"
 
 namespace ecocompute {
 namespace {
 
+/// The reference estimator's search tries these, where the command tries one.
+const std::vector<int> kUsualContexts{512, 1024, 2048, 4096, 8192};
+
+/// What /v1/estimate takes.
+struct EstimateRequest {
+  QuestionRequest subject;
+  int context = kShortContext;
+  std::optional<std::string> words;
+};
+
+Setting& setting_named(SettingTable& table, const char* name) {
+  return *std::ranges::find(table, name, &Setting::name);
+}
+
+Setting words_setting(EstimateRequest& request) {
+  return {"q",
+          "TEXT",
+          "The question in words; every other parameter is then ignored",
+          {},
+          &request.words};
+}
+
+SettingTable estimate_settings(EstimateRequest& request) {
+  SettingTable table = question_settings(request.subject);
+  table.push_back({"context-length",
+                   "N",
+                   "Tokens of context (default {})",
+                   {},
+                   &request.context,
+                   {1, kLongestContext},
+                   {"ctx", "context"}});
+  table.push_back(words_setting(request));
+  return table;
+}
+
+/// Makes a described table say what a server does otherwise than a command.
+SettingTable as_served(SettingTable table, const Vocabulary& vocabulary, const char* name,
+                       std::string help) {
+  setting_named(table, name).help = std::move(help);
+  setting_named(table, "model").help = "A hub id or a size: Qwen/Qwen2.5-3B, 500M, 8x7B";
+  std::vector<std::string>& architectures = setting_named(table, "arch").choices;
+  architectures = vocabulary.architectures;
+  for (const std::string& arch : known_architectures()) {
+    if (std::ranges::count(architectures, arch) == 0) architectures.push_back(arch);
+  }
+  return table;
+}
+
 /// The parameters that count: those in `q`, if it is given.
-Json effective_values(const Json& values, const ParameterTable& table) {
+Json effective_values(const Json& values) {
   if (!values.contains("q")) return values;
-  const auto words = read_parameters(values, table).arguments.text("q");
-  return words ? parameters_in(*words) : values;
+  EstimateRequest request;
+  apply_parameters({words_setting(request)}, values);
+  return request.words ? parameters_in(*request.words) : values;
 }
 
 /// What most people run in that engine.
@@ -33,24 +85,18 @@ std::string usual_precision(const Question& question) {
   return physics::kernel_for("FP8", "vllm", question.card)->arithmetic > 1 ? "FP8" : "AWQ_INT4";
 }
 
-void finish_notes(Json& answer, const std::vector<std::string>& more, const ParameterTable& table) {
-  Json& notes = answer["notes"];
-  for (Json& note : notes) {
-    auto& text = note.get_ref<std::string&>();
-    text = with_parameter_names(std::move(text), table);
-  }
-  for (const std::string& note : more) notes.push_back(note);
-}
-
 /// What was asked, as far as it can be read.
-Json echo_of(const Json& values, const ParameterTable& table) {
+Json echo_parameters(const Json& values, const SettingTable& table) {
   Json input = Json::object();
-  for (const Parameter& parameter : table) {
-    const Json& value = find(values, parameter.name);
-    if (value.is_null() || value.is_structured()) continue;
-    const bool numeric = parameter.kind != Parameter::Kind::text && value.is_string();
-    const auto number = numeric ? parse_number(value.get_ref<const std::string&>()) : std::nullopt;
-    input[parameter.name] = number ? Json(*number) : value;
+  for (const Setting& setting : table) {
+    for (const std::string& parameter : parameter_names(setting)) {
+      const Json& value = find(values, parameter);
+      if (value.is_null() || value.is_structured()) continue;
+      const bool numeric = setting.json_type() != "string" && value.is_string();
+      const auto number =
+          numeric ? parse_number(value.get_ref<const std::string&>()) : std::nullopt;
+      input[parameter] = number ? Json(*number) : value;
+    }
   }
   if (input.contains("params_b")) input["N"] = Json(input["params_b"]);
   return input;
@@ -61,13 +107,20 @@ Json echo_of(const Json& values, const ParameterTable& table) {
 Estimator::Estimator(Advisor advisor)
     : advisor_(std::move(advisor)),
       vocabulary_(vocabulary_of(advisor_)),
-      estimate_table_(estimate_parameters(vocabulary_)),
-      optimize_table_(optimize_parameters(vocabulary_)) {}
+      estimate_table_(as_served(
+          describe_settings(estimate_settings), vocabulary_, "precision",
+          fmt::format(
+              "Such as {}, or any GGUF type; `all` ranks them. Default: NF4, or the engine's "
+              "usual one",
+              fmt::join(vocabulary_.precisions, ", ")))),
+      optimize_table_(as_served(
+          describe_settings(search_settings), vocabulary_, "context-length",
+          fmt::format("The contexts to try (default {})", fmt::join(kUsualContexts, ", ")))) {}
 
 Json Estimator::estimate(const Json& values) const {
   Json effective;
   try {
-    effective = effective_values(values, estimate_table_);
+    effective = effective_values(values);
     return answer_estimate(effective);
   } catch (const Error& error) {
     throw refusal(error, effective, estimate_table_);
@@ -89,21 +142,18 @@ const Json& Estimator::architectures() const {
 }
 
 Json Estimator::answer_estimate(const Json& values) const {
-  const Json& precision = find(values, "precision");
-  const bool ranked =
-      precision.is_string() && equals_ignoring_case(precision.get_ref<const std::string&>(), "all");
-  Json others;
-  if (ranked) (others = values).erase("precision");
-  auto [arguments, notes] = read_parameters(ranked ? others : values, estimate_table_);
-  Question question = question_from(arguments, advisor_);
+  EstimateRequest request{.subject = {.question = {.spell_setting = as_parameter}}};
+  std::vector<std::string> notes = apply_parameters(estimate_settings(request), values);
+  const bool ranked = equals_ignoring_case(request.subject.precision, "all");
+  if (ranked) request.subject.precision.clear();
+  Question question = question_from(request.subject, advisor_);
   if (question.precision.empty() && !ranked) {
     question.precision = usual_precision(question);
     if (question.precision != "NF4")
       notes.push_back(fmt::format("No precision was named, so this is {}; `all` ranks them.",
                                   question.precision));
   }
-  const int context =
-      arguments.integer("context-length", 1, kLongestContext).value_or(kShortContext);
+  const int context = request.context;
   std::vector<Advice> answers;
   if (ranked) {
     answers = advisor_.rank(question);
@@ -119,31 +169,34 @@ Json Estimator::answer_estimate(const Json& values) const {
                       fmt::to_string(fmt::join(advice.notes, " ")));
   }
   Json answer = estimate_to_json(advice, context);
-  if (advice.lock) answer["lock_reason"] = with_parameter_names(*advice.lock, estimate_table_);
   if (ranked) answer["ranking"] = ranking_to_json(answers);
-  finish_notes(answer, notes, estimate_table_);
+  for (const std::string& note : notes) answer["notes"].push_back(note);
   return answer;
 }
 
 Json Estimator::answer_optimize(const Json& values) const {
-  const auto [arguments, notes] = read_parameters(values, optimize_table_);
-  Search search = search_from(arguments, advisor_);
-  if (!arguments.has("context-length")) search.contexts = {512, 1024, 2048, 4096, 8192};
-  const Optimization optimization = ecocompute::optimize(search, advisor_);
+  SearchRequest request{.subject = {.question = {.spell_setting = as_parameter}},
+                        .contexts = kUsualContexts};
+  const std::vector<std::string> notes = apply_parameters(search_settings(request), values);
+  const Optimization optimization = ecocompute::optimize(search_from(request, advisor_), advisor_);
   if (optimization.candidates.empty()) {
     throw Refusal("there is no evidence to score any of these precisions",
                   {{"detail", optimization.unscored}});
   }
   Json answer = optimization_to_json(optimization);
-  finish_notes(answer, notes, optimize_table_);
+  for (const std::string& note : notes) answer["notes"].push_back(note);
   return answer;
 }
 
 Refusal Estimator::refusal(const Error& error, const Json& values,
-                           const ParameterTable& table) const {
-  Json extra{{"supported", vocabulary_.architectures}, {"input", echo_of(values, table)}};
+                           const SettingTable& table) const {
+  Json extra{{"supported", vocabulary_.architectures}, {"input", echo_parameters(values, table)}};
   if (const auto* detailed = dynamic_cast<const Refusal*>(&error)) extra.update(detailed->extra());
-  return {with_parameter_names(error.describe(), table), std::move(extra)};
+  const auto spelling = [&](std::string_view name) {
+    const Setting* setting = find_setting(table, as_key(name));
+    return as_parameter(setting != nullptr ? setting->json_name() : std::string(name));
+  };
+  return {respelt(error, spelling).describe(), std::move(extra)};
 }
 
 }  // namespace ecocompute

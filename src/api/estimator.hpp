@@ -4,9 +4,10 @@
 #include <mutex>
 
 #include "advice/advisor.hpp"
-#include "api/parameters.hpp"
+#include "api/architectures.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "core/setting_table.hpp"
 
 namespace ecocompute {
 
@@ -31,8 +32,9 @@ class Estimator {
  public:
   explicit Estimator(Advisor advisor);
 
-  const ParameterTable& estimate_table() const { return estimate_table_; }
-  const ParameterTable& optimize_table() const { return optimize_table_; }
+  /// These two are described tables, for the schemas.
+  const SettingTable& estimate_table() const { return estimate_table_; }
+  const SettingTable& optimize_table() const { return optimize_table_; }
 
   /// Throws a Refusal.
   Json estimate(const Json& values) const;
@@ -43,12 +45,12 @@ class Estimator {
  private:
   Json answer_estimate(const Json& values) const;
   Json answer_optimize(const Json& values) const;
-  Refusal refusal(const Error& error, const Json& values, const ParameterTable& table) const;
+  Refusal refusal(const Error& error, const Json& values, const SettingTable& table) const;
 
   Advisor advisor_;
   Vocabulary vocabulary_;
-  ParameterTable estimate_table_;
-  ParameterTable optimize_table_;
+  SettingTable estimate_table_;
+  SettingTable optimize_table_;
   /// Made when first asked for, as it fits every model.
   mutable std::once_flag architectures_made_;
   mutable Json architectures_;

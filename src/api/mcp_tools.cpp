@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/free_text.hpp"
+#include "api/parameters.hpp"
 #include "core/text.hpp"
 #include "render/citation_text.hpp"
 #include "report/excerpt.hpp"
@@ -15,16 +16,17 @@ namespace {
 
 constexpr int kLongestToolText = 1000;
 
-/// All of the table's parameters but `q`.
-Json input_schema_of(const ParameterTable& table) {
-  Json properties = Json::object();
-  for (const Parameter& parameter : table) {
-    if (parameter.name == "q") continue;
-    Json schema = parameter_schema(parameter);
-    if (schema["type"] != "string" && schema["type"] != "array" &&
-        parameter.name != "max_perplexity_increase")
-      schema["exclusiveMinimum"] = 0;
-    properties[parameter.name] = std::move(schema);
+/// All of the table's parameters but `q`, with the range of each number.
+Json input_schema_of(const SettingTable& table) {
+  Json properties = parameter_schemas(table);
+  properties.erase("q");
+  for (const Setting& setting : table) {
+    if (setting.json_type() == "string") continue;
+    for (const std::string& parameter : parameter_names(setting)) {
+      Json& schema = properties[parameter];
+      (schema.contains("items") ? schema["items"] : schema)
+          .update({{"minimum", setting.range.least}, {"maximum", setting.range.most}});
+    }
   }
   return {{"type", "object"}, {"properties", std::move(properties)}};
 }
@@ -41,7 +43,9 @@ ToolAnswer with_summary(const std::string& summary, Json structured) {
 Json with_query_applied(Json arguments) {
   const Json found = parameters_in(arguments.value("query", ""));
   arguments.erase("query");
-  if (found.contains("model")) arguments.erase("params_b");
+  if (found.contains("model")) {
+    for (const char* size : {"params_b", "N"}) arguments.erase(size);
+  }
   if (found.contains("gpu")) arguments.erase("arch");
   if (found.contains("arch")) arguments.erase("gpu");
   arguments.update(found);

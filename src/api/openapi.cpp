@@ -1,5 +1,6 @@
 #include "api/openapi.hpp"
 
+#include "api/parameters.hpp"
 #include "embedded/openapi_outline.hpp"
 #include "report/document.hpp"
 
@@ -7,20 +8,18 @@ namespace ecocompute {
 namespace {
 
 void describe_parameters(Json& document, const char* path, const char* body_schema,
-                         const ParameterTable& table) {
+                         const SettingTable& table) {
   Json in_query = Json::array();
-  Json in_body = Json::object();
-  for (const Parameter& parameter : table) {
-    Json schema = parameter_schema(parameter);
-    in_query.push_back({{"name", parameter.name},
+  Json in_body = parameter_schemas(table);
+  for (const auto& [name, schema] : in_body.items()) {
+    in_query.push_back({{"name", name},
                         {"in", "query"},
-                        {"description", parameter.description},
+                        {"description", schema["description"]},
                         {"allowEmptyValue", true},
                         {"explode", false},
                         {"schema", schema}});
     schema["nullable"] = true;
     if (schema.contains("enum")) schema["enum"].push_back(nullptr);
-    in_body[parameter.name] = std::move(schema);
   }
   document["paths"][path]["get"]["parameters"] = std::move(in_query);
   document["components"]["schemas"][body_schema]["properties"] = std::move(in_body);

@@ -1,13 +1,11 @@
 #include "api/parameters.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
+#include <ranges>
 
-#include "advice/optimizer_flags.hpp"
-#include "core/error.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "evidence/models.hpp"
 #include "report/excerpt.hpp"
@@ -15,40 +13,11 @@
 namespace ecocompute {
 namespace {
 
-using Kind = Parameter::Kind;
-
 constexpr std::size_t kMostTextBytes = 1000;
 
-ParameterTable subject_parameters(const Vocabulary& vocabulary) {
-  std::vector<std::string> architectures = vocabulary.architectures;
-  for (const std::string& arch : known_architectures()) {
-    if (std::ranges::count(architectures, arch) == 0) architectures.push_back(arch);
-  }
-  return {
-      {"params_b", "params-b", Kind::size, "The model's size in billions of parameters"},
-      {"N", "params-b", Kind::size, "Another name for params_b"},
-      {"model", "model", Kind::text,
-       "A hub id, such as Qwen/Qwen2.5-3B; gives the size if params_b does not"},
-      {"arch", "arch", Kind::text, "The card's architecture", architectures},
-      {"gpu", "gpu", Kind::text, "The card, such as RTX 4090; more exact than arch"},
-      {"engine", "engine", Kind::text,
-       "transformers, llama.cpp, ollama, vllm, sglang or tensorrt-llm; by default the precision's "
-       "own"},
-      {"stack", "stack", Kind::text, "A stack's id, or PACKAGE=VERSION,...; narrows the interval"},
-      {"prompt_tokens", "prompt-tokens", Kind::count, "The prompt's length (default 32)"},
-      {"tokens", "tokens", Kind::count, "New tokens in each sequence (default 256)"},
-      {"output_tokens", "tokens", Kind::count, "Another name for tokens"},
-      {"baseline", "baseline", Kind::text, "The precision to compare with (default FP16)"},
-      {"cards", "cards", Kind::count, "How many such cards share the model (default 1)"},
-      {"num_gpus", "cards", Kind::count, "Another name for cards"},
-      {"rate", "rate", Kind::number,
-       "Requests a second, in place of a full batch; always modelled"},
-      {"power_limit_w", "power-limit", Kind::number, "Of each card (default: its rated power)"},
-      {"host_watts", "host-watts", Kind::number,
-       "What the rest of the machine draws; the pick and the gate then count it"}};
+bool takes_list(const Setting& setting, const std::string& parameter) {
+  return setting.is_repeatable() && parameter == setting.json_name();
 }
-
-bool is_list(Kind kind) { return kind == Kind::texts || kind == Kind::counts; }
 
 /// "500M" and "7B", and nothing that needs a guess, such as "1,5".
 std::string size_in_billions(const std::string& typed) {
@@ -58,122 +27,89 @@ std::string size_in_billions(const std::string& typed) {
   return size ? fmt::to_string(*size) : typed;
 }
 
-bool fits_kind(const Json& value, const std::string& text, Kind kind) {
-  if (kind == Kind::text || kind == Kind::texts) return value.is_string();
-  if (kind == Kind::counts && contains(text, ",")) return value.is_string();
-  const auto number = parse_number(text);
-  return number && (kind == Kind::size || kind == Kind::number || *number == std::floor(*number));
+/// Refuses what a YAML file may have but the parameter's schema does not allow, and long texts.
+void check_parameter_value(const Setting& setting, const Json& value) {
+  if (value.is_string() && value.get_ref<const std::string&>().size() > kMostTextBytes)
+    throw setting_error({"--{} is over {} bytes long", setting.name, kMostTextBytes});
+  const bool takes_text = setting.json_type() == "string";
+  if (value.is_string() || (value.is_number() && !takes_text)) return;
+  throw setting_error(
+      {"--{} takes {}, not {}", setting.name, takes_text ? "text" : "a number", excerpt_of(value)});
 }
 
-std::string scalar_text(const Json& value, const Parameter& parameter) {
-  const Kind kind = parameter.kind;
-  std::string text = value.is_string() ? value.get<std::string>() : value.dump();
-  if (text.size() > kMostTextBytes) {
-    throw usage_error(fmt::format("`{}` is over {} bytes long", parameter.name, kMostTextBytes));
-  }
-  if (kind == Kind::size) text = size_in_billions(text);
-  if (fits_kind(value, text, kind)) return text;
-  const char* wanted = kind == Kind::size || kind == Kind::number ? "a number" : "text";
-  if (kind == Kind::count || kind == Kind::counts) wanted = "a whole number";
-  throw usage_error(
-      fmt::format("`{}` takes {}, not {}", parameter.name, wanted, excerpt_of(value)));
-}
-
-void add_value(Arguments& arguments, const Parameter& parameter, const Json& value) {
-  const Flag flag{parameter.flag};
-  if (value.is_array() && is_list(parameter.kind)) {
-    for (const Json& item : value) arguments.add(flag, scalar_text(item, parameter));
+void apply_parameter(const Setting& setting, const std::string& parameter, const Json& value) {
+  const bool is_list = takes_list(setting, parameter);
+  if (is_list && value.is_array()) {
+    for (const Json& item : value) check_parameter_value(setting, item);
+    if (!value.empty()) apply_json(setting, value);
     return;
   }
-  const std::string text = scalar_text(value, parameter);
-  if (parameter.kind != Kind::count || parse_number(text) != 0) arguments.add(flag, text);
+  check_parameter_value(setting, value);
+  std::string text = texts_from_json(setting, value).front();
+  if (setting.name == "params-b") text = size_in_billions(text);
+  // Clients of the reference estimator send 0 for a count that they leave open.
+  if (!is_list && setting.json_type() == "integer" && parse_number(text) == 0) return;
+  apply_texts(setting, {text});
 }
 
-std::string ignored_note(const std::string& name, const ParameterTable& table) {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : table) names.push_back(parameter.name);
+std::string ignored_note(const std::string& name, const std::vector<std::string>& known) {
   const std::string shown = excerpt(name);
-  const auto likely = closest_match(shown, names);
+  const auto likely = closest_match(shown, known);
   return fmt::format("The unknown parameter '{}' was ignored.{}", shown,
                      likely ? " Did you mean " + *likely + "?" : "");
 }
 
+std::string parameter_description(const Setting& setting, const std::string& parameter) {
+  if (parameter == setting.json_name()) return Message(setting.help.c_str()).spelt(as_parameter);
+  return (setting.is_repeatable() ? "One value for " : "Another name for ") + setting.json_name();
+}
+
 }  // namespace
 
-ParameterTable estimate_parameters(const Vocabulary& vocabulary) {
-  ParameterTable table = subject_parameters(vocabulary);
-  table.insert(
-      table.end(),
-      {{"precision", "precision", Kind::text,
-        fmt::format("Such as {}, or any GGUF type; `all` ranks them. Default: NF4, or the engine's "
-                    "usual one",
-                    fmt::join(vocabulary.precisions, ", "))},
-       {"batch", "batch-size", Kind::count, "Sequences generated at once (default 1)"},
-       {"batch_size", "batch-size", Kind::count, "Another name for batch"},
-       {"ctx", "context-length", Kind::count, "Tokens of context (default 2048)"},
-       {"context", "context-length", Kind::count, "Another name for ctx"},
-       {"max_perplexity_increase", "max-perplexity-increase", Kind::number,
-        "In percent; eco_gate locks above it, or if perplexity was not measured"},
-       {"q", "q", Kind::text, "The question in words; every other parameter is then ignored"}});
-  return table;
+std::string as_parameter(std::string_view name) { return "`" + as_key(name) + "`"; }
+
+std::vector<std::string> parameter_names(const Setting& setting) {
+  std::vector<std::string> names = setting.json_names;
+  if (std::string key = setting.key(); std::ranges::count(names, key) == 0)
+    names.push_back(std::move(key));
+  return names;
 }
 
-ParameterTable optimize_parameters(const Vocabulary& vocabulary) {
-  ParameterTable table = subject_parameters(vocabulary);
-  table.insert(
-      table.end(),
-      {{"objective", "objective", Kind::text, "What to optimize (default min_energy)",
-        objective_names()},
-       {"max_latency_ms", "max-latency-ms", Kind::number,
-        "The longest wait for each token of a sequence"},
-       {"max_vram_gb", "max-vram-gb", Kind::number, "The most memory to use (default: the card's)"},
-       {"min_throughput", "min-throughput", Kind::number,
-        "The fewest tokens a second, over the whole batch"},
-       {"precisions", "precision", Kind::texts,
-        "The precisions to try (default: the engine's usual ones)"},
-       {"precision", "precision", Kind::text, "The one precision to try"},
-       {"batches", "batch-size", Kind::counts, "The batches to try (default 1, 2, 4, 8, 16, 32)"},
-       {"batch", "batch-size", Kind::count, "The one batch to try"},
-       {"batch_size", "batch-size", Kind::count, "Another name for batch"},
-       {"contexts", "context-length", Kind::counts,
-        "The contexts to try (default 512, 1024, 2048, 4096, 8192)"},
-       {"context", "context-length", Kind::count, "The one context to try, in tokens"},
-       {"ctx", "context-length", Kind::count, "Another name for context"}});
-  return table;
-}
-
-Json parameter_schema(const Parameter& parameter) {
-  Json schema{{"type", "string"}};
-  if (parameter.kind == Kind::size || parameter.kind == Kind::number) schema["type"] = "number";
-  if (parameter.kind == Kind::count || parameter.kind == Kind::counts) schema["type"] = "integer";
-  if (!parameter.choices.empty()) schema["enum"] = parameter.choices;
-  if (is_list(parameter.kind)) schema = Json{{"type", "array"}, {"items", schema}};
-  schema["description"] = parameter.description;
-  return schema;
-}
-
-GivenParameters read_parameters(const Json& values, const ParameterTable& table) {
-  GivenParameters given;
-  for (const Parameter& parameter : table) {
-    const auto value = values.find(parameter.name);
-    if (value == values.end() || value->is_null()) continue;
-    Arguments overridden;  // still checked, so that no fault passes unseen
-    add_value(given.arguments.has(parameter.flag) ? overridden : given.arguments, parameter,
-              *value);
+Json parameter_schemas(const SettingTable& table) {
+  Json schemas = Json::object();
+  for (const Setting& setting : table) {
+    for (const std::string& parameter : parameter_names(setting)) {
+      Json schema{{"type", setting.json_type()}};
+      if (!setting.choices.empty()) schema["enum"] = setting.choices;
+      if (takes_list(setting, parameter)) schema = Json{{"type", "array"}, {"items", schema}};
+      schema["description"] = parameter_description(setting, parameter);
+      schemas[parameter] = std::move(schema);
+    }
   }
+  return schemas;
+}
+
+std::vector<std::string> apply_parameters(const SettingTable& table, const Json& values) {
+  std::vector<std::string> known;
+  for (const Setting& setting : table) {
+    const std::vector<std::string> names = parameter_names(setting);
+    known.insert(known.end(), names.begin(), names.end());
+    // The first name goes last and so wins, but a fault under any other is still found.
+    for (const std::string& parameter : std::views::reverse(names)) {
+      const auto value = values.find(parameter);
+      if (value == values.end() || value->is_null()) continue;
+      try {
+        apply_parameter(setting, parameter, *value);
+      } catch (const Error& error) {
+        throw respelt(error, [&](std::string_view /*name*/) { return as_parameter(parameter); });
+      }
+    }
+  }
+  std::vector<std::string> notes;
   for (const auto& [name, value] : values.items()) {
-    if (std::ranges::find(table, name, &Parameter::name) == table.end())
-      given.notes.push_back(ignored_note(name, table));
+    if (std::ranges::count(known, name) == 0) notes.push_back(ignored_note(name, known));
   }
-  return given;
-}
-
-std::string with_parameter_names(std::string message, const ParameterTable& table) {
-  if (!contains(message, "--")) return message;
-  for (const Parameter& parameter : table) {
-    message = replace_all(std::move(message), "--" + parameter.flag, "`" + parameter.name + "`");
-  }
-  return message;
+  return notes;
 }
 
 }  // namespace ecocompute

@@ -1,52 +1,30 @@
-// The named values that the routes and tools take. One table gives their schemas, and turns them
-// into the Arguments that the command line would have made.
+// A table of settings as REST and MCP see it: the names of its parameters, their schemas, and how
+// an object of them is applied.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "core/arguments.hpp"
 #include "core/json.hpp"
+#include "core/setting_table.hpp"
 
 namespace ecocompute {
 
-struct Parameter {
-  enum class Kind { text, size, number, count, texts, counts };
+/// "`params_b`", as a message writes the setting "params-b".
+std::string as_parameter(std::string_view name);
 
-  std::string name;
-  /// The setting that it gives. Of several names for one setting, the first in the table wins.
-  std::string flag;
-  Kind kind = Kind::text;
-  std::string description;
-  /// For the schemas; whatever reads the setting checks it.
-  std::vector<std::string> choices;
-};
+/// The setting's JSON names, then its key. If a request has several of them, the first wins. Only
+/// the first name of a repeatable setting takes a list.
+std::vector<std::string> parameter_names(const Setting& setting);
 
-using ParameterTable = std::vector<Parameter>;
+/// An object with the schema of each parameter of a described table. The schemas are in the part of
+/// JSON Schema that OpenAPI 3.0 and draft 7 share, and leave the ranges out.
+Json parameter_schemas(const SettingTable& table);
 
-/// What the evidence can speak of, for the tables' choices.
-struct Vocabulary {
-  std::vector<std::string> architectures;
-  std::vector<std::string> precisions;
-};
-
-ParameterTable estimate_parameters(const Vocabulary& vocabulary);
-ParameterTable optimize_parameters(const Vocabulary& vocabulary);
-
-/// In the part of JSON Schema that OpenAPI 3.0 and draft 7 share.
-Json parameter_schema(const Parameter& parameter);
-
-struct GivenParameters {
-  Arguments arguments;
-  /// On names that were ignored.
-  std::vector<std::string> notes;
-};
-
-/// `values` is an object. Null, and 0 for a count, leave a setting out; a number may come as text.
-/// Throws a usage error for a value of the wrong type.
-GivenParameters read_parameters(const Json& values, const ParameterTable& table);
-
-/// A message written for the command line, with "--params-b" turned into "`params_b`".
-std::string with_parameter_names(std::string message, const ParameterTable& table);
+/// Fills the table's fields from the object `values`, and returns a note on each name that it
+/// ignored. Null, and 0 for one whole number, leave a setting out; a number may come as text.
+/// Throws a usage error that names the parameter as it was given.
+std::vector<std::string> apply_parameters(const SettingTable& table, const Json& values);
 
 }  // namespace ecocompute

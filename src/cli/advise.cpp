@@ -46,7 +46,7 @@ ExitCode run_advise(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand advise_command() {
-  std::vector<Flag> flags = question_flags();
+  SettingTable flags = describe_settings(question_settings);
   flags.push_back(evidence_flag());
   flags.push_back({"format",
                    "FORMAT",

@@ -15,7 +15,7 @@ std::optional<Device> first_local_card(const Env& env) {
 
 }  // namespace
 
-Flag evidence_flag() {
+Setting evidence_flag() {
   return {"evidence", "DIR", "Use only the tables in DIR, in place of the bundled ones and yours"};
 }
 
@@ -29,7 +29,7 @@ LocalMachine local_machine(const Env& env) {
 }
 
 Question local_question(const Arguments& arguments, const Advisor& advisor, const Env& env) {
-  return question_from(arguments, advisor, local_machine(env));
+  return question_from(arguments.request(question_settings), advisor, local_machine(env));
 }
 
 }  // namespace ecocompute

@@ -7,7 +7,7 @@
 
 namespace ecocompute {
 
-Flag evidence_flag();
+Setting evidence_flag();
 
 /// From --evidence, or else the bundled tables and the store.
 Advisor advisor_from(const Arguments& arguments, const Env& env);

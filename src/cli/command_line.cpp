@@ -16,15 +16,15 @@ namespace {
 void declare(CLI::App& app, const Subcommand& command) {
   CLI::App* parser = app.add_subcommand(command.name, command.summary);
   parser->footer(command.examples);
-  for (const Flag& flag : command.flags) {
+  for (const Setting& flag : command.flags) {
     CLI::Option* option = parser->add_option("--" + flag.name)->description(flag.help);
-    if (flag.value_name.empty()) {
+    if (flag.is_switch()) {
       option->expected(0)->disable_flag_override()->take_last();
       continue;
     }
     option->type_name(flag.choices.empty() ? flag.value_name
                                            : fmt::to_string(fmt::join(flag.choices, "|")));
-    if (flag.repeatable) option->take_all();
+    if (flag.is_repeatable()) option->take_all();
   }
   const Operands& operands = command.operands;
   if (operands.name.empty()) return;
@@ -37,9 +37,9 @@ void declare(CLI::App& app, const Subcommand& command) {
 
 Arguments collect(const CLI::App& parser, const Subcommand& command) {
   Arguments arguments;
-  for (const Flag& flag : command.flags) {
+  for (const Setting& flag : command.flags) {
     for (const auto& value : parser.get_option("--" + flag.name)->results()) {
-      arguments.add(flag, flag.value_name.empty() ? "" : value);
+      arguments.flags[flag.name].push_back(flag.is_switch() ? "" : read_choice(flag, value));
     }
   }
   if (!command.operands.name.empty()) {
@@ -55,7 +55,7 @@ std::string suggestion(const std::string& typed, const std::vector<std::string>&
 
 [[noreturn]] void refuse(const CLI::App& app, const Subcommand& command, const char* cause) {
   std::vector<std::string> names;
-  for (const Flag& flag : command.flags) names.push_back("--" + flag.name);
+  for (const Setting& flag : command.flags) names.push_back("--" + flag.name);
   const std::vector<std::string> extras = app.remaining(true);
   const std::string hint =
       extras.empty() ? "" : suggestion(extras[0].substr(0, extras[0].find('=')), names);

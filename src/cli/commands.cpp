@@ -14,12 +14,12 @@ namespace {
 
 Json command_to_json(const Subcommand& command) {
   Json flags = Json::array();
-  for (const Flag& flag : command.flags) {
+  for (const Setting& flag : command.flags) {
     flags.push_back({{"name", flag.name},
-                     {"value", flag.value_name.empty() ? Json() : Json(flag.value_name)},
+                     {"value", flag.is_switch() ? Json() : Json(flag.value_name)},
                      {"help", flag.help},
                      {"choices", flag.choices},
-                     {"repeatable", flag.repeatable}});
+                     {"repeatable", flag.is_repeatable()}});
   }
   const Operands& operands = command.operands;
   return {{"name", command.name},
@@ -33,7 +33,7 @@ std::string command_as_markdown(const Subcommand& command) {
   std::string text = fmt::format("## {}\n\n{}.", command.name, command.summary);
   if (!operands.name.empty()) text += fmt::format(" `{}`: {}.", operands.name, operands.help);
   std::string rows;
-  for (const Flag& flag : command.flags) {
+  for (const Setting& flag : command.flags) {
     if (flag.name == "json") continue;
     const std::string value =
         flag.choices.empty() ? flag.value_name : fmt::to_string(fmt::join(flag.choices, "|"));

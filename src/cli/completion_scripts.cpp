@@ -22,7 +22,7 @@ struct Offer {
   bool list = false;
 };
 
-std::vector<std::string> words_to_offer(const Flag& flag) {
+std::vector<std::string> words_to_offer(const Setting& flag) {
   if (!flag.choices.empty()) return flag.choices;
   if (flag.name == "arch") return known_architectures();
   std::vector<std::string> words;
@@ -34,7 +34,7 @@ std::vector<std::string> words_to_offer(const Flag& flag) {
   return words;
 }
 
-Offer offer_for(const Flag& flag) {
+Offer offer_for(const Setting& flag) {
   constexpr std::array kinds_of_path{"DIR", "FILE", "FOLDER", "PATH"};
   const auto is_shown = [&](const char* kind) { return contains(flag.value_name, kind); };
   return {.words = fmt::to_string(fmt::join(words_to_offer(flag), " ")),
@@ -47,8 +47,8 @@ Offer offer_for(const Operands& operands) {
           .files = !operands.name.empty() && operands.suggestions.empty()};
 }
 
-std::vector<Flag> flags_with_help(const Subcommand& command) {
-  std::vector<Flag> flags = command.flags;
+SettingTable flags_with_help(const Subcommand& command) {
+  SettingTable flags = command.flags;
   flags.push_back({"help", "", "Show the flags and examples"});
   return flags;
 }
@@ -70,10 +70,10 @@ std::string zsh_escaped(std::string text) {
   return text;
 }
 
-std::string zsh_option(const Flag& flag) {
-  const char* again = flag.repeatable ? "*" : "";
+std::string zsh_option(const Setting& flag) {
+  const char* again = flag.is_repeatable() ? "*" : "";
   const std::string help = zsh_escaped(flag.help);
-  if (flag.value_name.empty()) return fmt::format("{}--{}[{}]", again, flag.name, help);
+  if (flag.is_switch()) return fmt::format("{}--{}[{}]", again, flag.name, help);
   return fmt::format("{}--{}=[{}]:{}:{}", again, flag.name, help, zsh_escaped(flag.value_name),
                      zsh_action(offer_for(flag)));
 }
@@ -96,9 +96,9 @@ std::string bash_completions(const std::vector<Subcommand>& commands) {
   for (const Subcommand& command : commands) {
     names += " " + command.name;
     Offer flags;
-    for (const Flag& flag : flags_with_help(command)) {
+    for (const Setting& flag : flags_with_help(command)) {
       flags.words += "--" + flag.name + " ";
-      if (flag.value_name.empty()) continue;
+      if (flag.is_switch()) continue;
       cases += bash_case(fmt::format("{}\\ --{}\\ *", command.name, flag.name), offer_for(flag));
     }
     cases += bash_case(command.name + "\\ *\\ -*", flags);
@@ -133,7 +133,7 @@ std::string zsh_completions(const std::vector<Subcommand>& commands) {
   for (const Subcommand& command : commands) {
     names += "    " + shell_quote(command.name + ":" + command.summary) + "\n";
     cases += "    " + command.name + ") _arguments";
-    for (const Flag& flag : flags_with_help(command)) {
+    for (const Setting& flag : flags_with_help(command)) {
       cases += " \\\n      " + shell_quote(zsh_option(flag));
     }
     if (const Operands& operands = command.operands; !operands.name.empty()) {
@@ -181,9 +181,8 @@ complete -c ecocompute -f
     if (!command.operands.name.empty()) {
       script += start + fish_options(offer_for(command.operands)) + "\n";
     }
-    for (const Flag& flag : flags_with_help(command)) {
-      const std::string value =
-          flag.value_name.empty() ? "" : " -r" + fish_options(offer_for(flag));
+    for (const Setting& flag : flags_with_help(command)) {
+      const std::string value = flag.is_switch() ? "" : " -r" + fish_options(offer_for(flag));
       script += fmt::format("{} -l {}{} -d {}\n", start, flag.name, value, fish_quote(flag.help));
     }
   }

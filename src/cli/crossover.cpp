@@ -10,7 +10,8 @@ namespace {
 
 ExitCode run_crossover(const Arguments& arguments, const Env& env) {
   const Advisor advisor = advisor_from(arguments, env);
-  const std::vector<Crossover> crossovers = advisor.crossovers(setup_from(arguments, advisor));
+  const std::vector<Crossover> crossovers =
+      advisor.crossovers(setup_from(arguments.request(setup_settings), advisor));
   Json entries = Json::array();
   for (const Crossover& crossover : crossovers) entries.push_back(crossover_to_json(crossover));
   print(arguments.has("json") ? to_text(entries) : crossovers_text(crossovers));
@@ -20,7 +21,7 @@ ExitCode run_crossover(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand crossover_command() {
-  std::vector<Flag> flags = setup_flags();
+  SettingTable flags = describe_settings(setup_settings);
   flags.push_back(evidence_flag());
   flags.push_back(json_flag());
   return {.name = "crossover",

@@ -27,11 +27,11 @@ class CubeLog : public Log {
 };
 
 ExitCode run_drop_in(const Arguments& arguments, const Env& env) {
-  const DropInSettings settings = drop_in_settings(arguments);
+  const DropInSettings settings = read_drop_in_settings(arguments.flags);
   catch_interrupts(env.stop_token());
   CubeLog log(env);
   const Json report = run_energy_estimate(settings, env.with_log(log));
-  log.note("Wrote " + (settings.output_dir / kDropInReportName).string());
+  log.note("Wrote " + (fs::path(settings.output_dir) / kDropInReportName).string());
   print(arguments.has("json") ? to_text(report)
                               : printable(kCubePrefix + drop_in_summary(report) + "\n"));
   return ExitCode::done;
@@ -40,7 +40,7 @@ ExitCode run_drop_in(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand energy_estimate_command() {
-  std::vector<Flag> flags = drop_in_flags();
+  SettingTable flags = describe_settings(drop_in_settings);
   flags.push_back(json_flag());
   return {
       .name = "energy_estimate",

@@ -60,7 +60,7 @@ Subcommand forget_command() {
           .flags = {{.name = "session",
                      .value_name = "ID",
                      .help = "A session's id, even where it is also a path",
-                     .repeatable = true},
+                     .field = kRepeatable},
                     json_flag()},
           .examples =
               "Examples:\n  ecocompute forget runs.csv 2026-10-01-38957586d54e\n"

@@ -27,7 +27,7 @@ ExitCode run_gate(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand gate_command() {
-  std::vector<Flag> flags = question_flags();
+  SettingTable flags = describe_settings(question_settings);
   flags.push_back(evidence_flag());
   flags.push_back(json_flag());
   return {

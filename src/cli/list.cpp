@@ -29,16 +29,15 @@ using Taker = std::function<void(const Measurement&)>;
 /// A filter may name any card, engine or precision that a row has.
 Question filter_from(const Arguments& arguments, const Evidence& published, bool with_store,
                      const Env& env) {
+  QuestionRequest setup;
+  const SettingTable table = setup_settings(setup);
+  apply_settings(table, arguments.flags);
   // Advice refuses FP32, which here is one like any other.
-  Arguments setup;
-  bool filtered = false;
-  const std::string precision = canonical_precision(arguments.text("precision").value_or(""), "");
+  const std::string precision = canonical_precision(setup.precision, "");
   const bool unquantized = is_16_bit(precision) || precision == "FP32";
-  for (const Flag& flag : setup_flags()) {
-    const auto value = arguments.text(flag.name);
-    if (value && !(unquantized && flag.name == "precision")) setup.add(flag, *value);
-    filtered = filtered || value;
-  }
+  if (unquantized) setup.precision.clear();
+  const bool filtered =
+      std::ranges::any_of(table, [&](const Setting& flag) { return arguments.has(flag.name); });
   if (!filtered) return {};
   Evidence known = published;
   if (with_store)
@@ -166,7 +165,7 @@ ExitCode run_list(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand list_command() {
-  std::vector<Flag> flags = setup_flags();
+  SettingTable flags = describe_settings(setup_settings);
   flags.insert(flags.end(),
                {{"model", "TEXT", "Part of the model's name"},
                 {"mine", "", "Only what you measured or imported"},

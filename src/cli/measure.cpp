@@ -1,16 +1,14 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
+#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
 #include "render/evidence_text.hpp"
 #include "render/page/page.hpp"
 #include "render/session_text.hpp"
 #include "report/session_file.hpp"
-#include "study/plan_flags.hpp"
 #include "study/study.hpp"
 
 namespace ecocompute {
@@ -30,10 +28,10 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
   if (arguments.has("resume") && !out) {
     throw usage_error("--resume needs the session's folder", "Name it with --out.");
   }
+  const PlanRequest request = read_plan_request(arguments.flags);
   // With a plan's flags it may start afresh, as a script that retries needs. Without, it is a typo.
   if (arguments.has("resume") && !fs::exists(fs::path(*out) / kSessionFileName) &&
-      std::ranges::none_of(plan_flags(),
-                           [&](const Flag& flag) { return arguments.has(flag.name); })) {
+      request.chosen.empty()) {
     throw unreadable_input("there is no session to resume in " + *out,
                            "Check --out, or leave --resume out to start one.");
   }
@@ -41,7 +39,7 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
                              .resume = arguments.has("resume"),
                              .store = !arguments.has("no-store")};
   catch_interrupts(env.stop_token());
-  const Session session = run_study(arguments, options, env);
+  const Session session = run_study(request, options, env);
 
   const ExitCode code = exit_code_of(session);
   const std::string folder = shell_quote(options.out.string());
@@ -70,7 +68,7 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand measure_command() {
-  std::vector<Flag> flags = plan_flags();
+  SettingTable flags = described_plan_settings();
   flags.push_back({"out", "DIR", "Where the session goes (default: under ecocompute-results/)"});
   flags.push_back({"resume", "", "Keep the whole repeats in --out, and run the rest"});
   flags.push_back({"no-store", "", "Leave the store alone; `import` can add the session later"});

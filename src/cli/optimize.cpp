@@ -13,13 +13,12 @@ namespace {
 
 ExitCode run_optimize(const Arguments& arguments, const Env& env) {
   const Advisor advisor = advisor_from(arguments, env);
-  const Search search = search_from(arguments, advisor, local_machine(env));
+  const SearchRequest request = arguments.request(search_settings);
+  const Search search = search_from(request, advisor, local_machine(env));
   for (const std::string& precision : search.precisions) {
     // A misspelt name is a usage error here, where a route only notes it.
-    Arguments one;
-    one.add({"precision"}, precision);
-    if (arguments.has("engine")) one.add({"engine"}, search.question.engine);
-    if (!is_16_bit(canonical_precision(precision, ""))) setup_from(one, advisor);
+    if (!is_16_bit(canonical_precision(precision, "")))
+      setup_from({.precision = precision, .engine = request.subject.engine}, advisor);
   }
   const Optimization optimization = optimize(search, advisor);
   if (optimization.candidates.empty()) {
@@ -36,7 +35,7 @@ ExitCode run_optimize(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand optimize_command() {
-  std::vector<Flag> flags = search_flags();
+  SettingTable flags = describe_settings(search_settings);
   flags.push_back(evidence_flag());
   flags.push_back(json_flag());
   return {.name = "optimize",

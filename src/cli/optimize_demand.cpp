@@ -7,7 +7,7 @@
 namespace ecocompute {
 namespace {
 
-std::vector<Flag> demand_flags() {
+SettingTable demand_flags() {
   return {{"demand", "REQUESTS_PER_S", "With a session: the traffic to serve"},
           {"pue", "N", "With a session: the building's power over its machines' (default 1)"},
           {"price", "PER_KWH", "With a session: the price of electricity, in any currency"},
@@ -35,7 +35,7 @@ Subcommand with_demand(Subcommand optimize) {
   optimize.run = [by_model = optimize.run, others = optimize.flags](const Arguments& arguments,
                                                                     const Env& env) {
     const bool by_session = !arguments.operands.empty();
-    for (const Flag& flag : by_session ? others : demand_flags()) {
+    for (const Setting& flag : by_session ? others : demand_flags()) {
       if (!arguments.has(flag.name) || flag.name == json_flag().name || flag.name == "host-watts")
         continue;
       throw by_session
@@ -47,7 +47,7 @@ Subcommand with_demand(Subcommand optimize) {
     return by_session ? run_demand(arguments) : by_model(arguments, env);
   };
   optimize.operands = {"SESSION_DIR", "What `measure --rate` wrote, to size a fleet from", 0, 1};
-  for (const Flag& flag : demand_flags()) optimize.flags.push_back(flag);
+  for (const Setting& flag : demand_flags()) optimize.flags.push_back(flag);
   optimize.examples += "\n  ecocompute optimize under-load/ --demand 40 --price 0.25 --carbon 350";
   return optimize;
 }

@@ -28,13 +28,16 @@ struct Subcommand {
   std::string name;
   std::string summary;
   Operands operands;
-  std::vector<Flag> flags;
+  SettingTable flags;
   /// Shown under the flags in --help.
   std::string examples;
   std::function<ExitCode(const Arguments&, const Env&)> run;
 };
 
-inline Flag json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }
+/// The field of a flag that may be given several times, and that its command reads for itself.
+inline constexpr std::vector<std::string>* kRepeatable = nullptr;
+
+inline Setting json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }
 
 /// In the order that --help lists them.
 std::vector<Subcommand> subcommands();

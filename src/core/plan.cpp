@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 
 namespace ecocompute {
@@ -39,8 +39,8 @@ std::optional<double> shape_of_arrivals(const std::string& arrivals) {
   if (arrivals == "constant" || arrivals == "trace") return std::nullopt;
   const auto shape = arrivals.starts_with("gamma:") ? parse_number(arrivals.substr(6)) : 0;
   if (shape >= 0.01 && shape <= 1000) return shape;
-  throw usage_error("--arrivals takes poisson, constant, gamma:K or trace, not '" + arrivals + "'",
-                    "K is from 0.01 to 1000. Lower is burstier, and 1 is Poisson.");
+  throw setting_error({"--arrivals takes poisson, constant, gamma:K or trace, not '{}'", arrivals},
+                      "K is from 0.01 to 1000. Lower is burstier, and 1 is Poisson.");
 }
 
 }  // namespace ecocompute

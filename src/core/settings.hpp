@@ -3,53 +3,53 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "core/arguments.hpp"
 #include "core/plan.hpp"
+#include "core/setting_table.hpp"
 
 namespace ecocompute {
 
-/// What a setting bears on. All but `patience` change figures.
-enum class Bearing {
-  /// What is fetched, installed or converted.
-  preparation,
-  /// Like it, but names something, such as a card or a text, that is then known by what it is.
-  choice,
-  workload,
-  patience,
+/// What a user asks to have measured. plan_from checks it as a whole and makes the Plan.
+struct PlanRequest {
+  /// The defaults, with each setting that has a field of its own. It has no arms yet.
+  Plan plan;
+
+  // These give the arms, in the forms that their flags describe.
+  std::vector<std::string> precisions;
+  std::optional<std::string> baseline;
+  std::vector<std::string> arms;
+  std::vector<std::string> arm_options;
+  std::vector<std::string> arm_starts;
+  std::vector<std::string> arm_models;
+
+  bool quick = false;
+
+  /// The names of the settings that the user chose. Any other may be fitted to the engine and the
+  /// machine, or be taken from the session that is resumed.
+  std::set<std::string> chosen;
+
+  bool chose(const std::string& name) const { return chosen.contains(name); }
 };
 
-/// Its type, and by Plan's initializers its default. None for a setting that sets several fields.
-using PlanField =
-    std::variant<std::monostate, bool Plan::*, int Plan::*, std::uint32_t Plan::*, double Plan::*,
-                 std::string Plan::*, std::optional<int> Plan::*, std::optional<double> Plan::*,
-                 std::optional<std::string> Plan::*, std::vector<int> Plan::*,
-                 std::vector<std::string> Plan::*, std::vector<double> Plan::*>;
+SettingTable plan_settings(PlanRequest& request);
 
-struct PlanSetting {
-  /// "{}" in its help stands for the default.
-  Flag flag;
-  Bearing bearing = Bearing::workload;
-  PlanField field;
-  /// The range of a number.
-  double least = 0;
-  double most = 0;
-  /// Its key in session.json, where that is not the flag's name with _ for -.
-  const char* saved_as = nullptr;
+/// The same rows for a Plan alone. Those that give the arms, and `quick`, have no field.
+SettingTable plan_fields(Plan& plan);
 
-  std::string key() const;
-};
+/// The table as describe_settings gives it.
+const SettingTable& described_plan_settings();
 
-const std::vector<PlanSetting>& plan_settings();
+/// Texts of other settings are ignored. Throws a SettingError.
+PlanRequest read_plan_request(const SettingTexts& texts);
 
-/// Sets the field of each setting that `arguments` has. Throws a usage error.
-void apply_settings(const Arguments& arguments, Plan& plan);
+/// `plan`, with the value of each of its fields that the request chose.
+Plan with_chosen_settings(Plan plan, const PlanRequest& request);
 
-/// The keys of --arm-option, as flags without their dashes.
-const std::vector<Flag>& arm_options();
+/// The keys of --arm-option, which have no fields.
+const SettingTable& arm_option_keys();
 
 /// `plan` with the arm's own options in place of its settings.
 Plan plan_for_arm(Plan plan, const Arm& arm);

@@ -89,12 +89,11 @@ Json make_report(const DropInSettings& settings, const Env& env) {
 
 Json run_energy_estimate(const DropInSettings& settings, const Env& env) {
   for (const std::string& warning : settings.warnings) env.warn(warning);
-  const fs::path& folder = settings.output_dir;
+  const fs::path folder = settings.output_dir;
   const FileLock lock = claim_folder(folder);
   set_earlier_report_aside(folder, env);
   Json report = shareable_document(make_report(settings, env));
-  if (const auto link =
-          settings.share_site ? share_link(report, *settings.share_site) : std::nullopt) {
+  if (const auto link = settings.share ? share_link(report, settings.site) : std::nullopt) {
     report["share_url"] = *link;
     write_user_file(folder / kShareFileName, *link + "\n", Overwrite::nothing);
   }

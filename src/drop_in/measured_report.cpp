@@ -13,31 +13,28 @@
 namespace ecocompute {
 namespace {
 
-Arguments plan_arguments(const DropInSettings& settings, const std::string& sensor) {
-  Arguments arguments = settings.measure_flags;
-  const auto set = [&](const char* name, const auto& value) {
-    arguments.add({name}, fmt::to_string(value));
-  };
-  set("engine", arguments.has("worker-cmd") ? "worker" : "transformers");
-  if (!arguments.has("sensor")) set("sensor", sensor);
-  set("model", settings.model_name);
-  if (settings.params_b) set("params-b", *settings.params_b);
-  set("precision", settings.precision);
-  set("batch-size", settings.batch_size);
-  set("prompt-tokens", settings.context_length);
-  set("tokens", settings.tokens);
-  set("iterations", settings.iterations);
-  set("warmup", settings.warmup);
+PlanRequest plan_request(const DropInSettings& settings, const std::string& sensor) {
+  PlanRequest request = settings.measure;
+  request.precisions = {settings.precision};
+  // The report states these, so they must not be fitted to the machine.
+  request.chosen.insert({"prompt-tokens", "tokens", "iterations", "warmup"});
+  Plan& plan = request.plan;
+  plan.engine = plan.worker_cmd ? "worker" : "transformers";
+  if (plan.sensor == "auto") plan.sensor = sensor;
+  plan.model = settings.model_name;
+  plan.params_b = settings.params_b;
+  plan.batch_size = settings.batch_size;
+  plan.prompt_tokens = settings.context_length;
+  plan.tokens = settings.tokens;
+  plan.iterations = settings.iterations;
+  plan.warmup = settings.warmup;
   // Aiming at exactly the protocol's 10 Hz, one late read would fail the run.
-  set("sample-rate", std::max(settings.sample_rate_hz, Plan().sample_rate));
-  set("thermal", settings.thermal_mode);
-  set("repeats", 1);
-  if (!settings.quality_probe) {
-    set("no-quality", "");
-  } else if (settings.quality_text) {
-    set("quality-text", *settings.quality_text);
-  }
-  return arguments;
+  plan.sample_rate = std::max(settings.sample_rate_hz, plan.sample_rate);
+  plan.thermal = settings.thermal_mode;
+  plan.repeats = 1;
+  plan.quality = settings.quality_probe;
+  if (plan.quality) plan.quality_text = settings.quality_text;
+  return request;
 }
 
 /// Whatever stops a measurement is a failed measurement here: the settings were already checked.
@@ -45,7 +42,7 @@ Session finished_session(const DropInSettings& settings, const std::string& sens
                          const fs::path& folder, const Env& env) {
   Session session;
   try {
-    session = run_study(plan_arguments(settings, sensor),
+    session = run_study(plan_request(settings, sensor),
                         {.out = folder, .quality_window = settings.quality_seq_len}, env);
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
@@ -67,7 +64,8 @@ Session finished_session(const DropInSettings& settings, const std::string& sens
 }  // namespace
 
 Json measured_report(const DropInSettings& settings, const std::string& sensor, const Env& env) {
-  const fs::path folder = first_free_number(settings.output_dir / "sessions");
+  const fs::path output_dir = settings.output_dir;
+  const fs::path folder = first_free_number(output_dir / "sessions");
   const Session session = finished_session(settings, sensor, folder, env);
   const auto run = std::ranges::find(session.runs, settings.precision, &Run::precision);
   const fs::path original = folder / run->energy_json.value();
@@ -78,7 +76,7 @@ Json measured_report(const DropInSettings& settings, const std::string& sensor, 
   for (const char* list : {"power_trace/files", "power_trace/device_files"}) {
     for (const Json& trace : find(report, list)) {
       const std::string name = trace.at("file");
-      fs::copy_file(original.parent_path() / name, settings.output_dir / name);
+      fs::copy_file(original.parent_path() / name, output_dir / name);
     }
   }
   return report;

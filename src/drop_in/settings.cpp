@@ -3,92 +3,45 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+#include <cmath>
 
 #include "advice/setting.hpp"
-#include "core/error.hpp"
-#include "core/plan.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "evidence/models.hpp"
 #include "report/document.hpp"
 #include "report/excerpt.hpp"
-#include "study/plan_flags.hpp"
 
 namespace ecocompute {
 namespace {
 
-constexpr const char* kDefaultSite = "https://quantenergy.tech";
-constexpr int kLargestCount = 10'000'000;
+constexpr double kLargestCount = 10'000'000;
 
-/// Those that take a value and may also stand in the file.
-const std::vector<Flag>& workload_flags() {
-  static const std::vector<Flag> flags{
-      {"model_name", "ID", "A hub id or a folder (default TinyLlama/TinyLlama-1.1B-Chat-v1.0)"},
-      {"params_b", "N", "The size in billions (default: from the model)"},
-      {"precision", "P", "What to compare with FP16 (default NF4)", {"FP16", "NF4", "INT8"}},
-      {"gpu_arch", "ARCH", "For an estimate: an architecture, a card's name or auto"},
-      {"batch_size", "N", "Sequences at once (default 1)"},
-      {"context_length", "N", "The prompt's length (default 2048)"},
-      {"tokens", "N", "New tokens in one generation (default 256)"},
-      {"iterations", "N", "Generations in the window (default 10)"},
-      {"warmup", "N", "Generations before the window, at least (default 2)"},
-      {"sample_rate_hz", "HZ", "Power reads a second, at least (default 10)"},
-      {"thermal_mode", "MODE", "steady warms up to a plateau (default cold)", {"cold", "steady"}},
-      {"quality_text", "FILE", "Score perplexity on your own text"},
-      {"quality_seq_len", "N", "Tokens in each window of that text (default 1024)"}};
-  return flags;
+/// The rows that may also stand in the parameters file. None of them can run a command, since such
+/// files are shared.
+SettingTable workload_settings(DropInSettings& settings) {
+  // clang-format off
+  return {
+      {"model_name", "ID", "A hub id or a folder (default TinyLlama/TinyLlama-1.1B-Chat-v1.0)", {}, &settings.model_name},
+      {"params_b", "N", "The size in billions (default: from the model)", {}, &settings.params_b, {1e-6, 1e4}},
+      {"precision", "P", "What to compare with FP16 (default NF4)", {"FP16", "NF4", "INT8"}, &settings.precision},
+      {"gpu_arch", "ARCH", "For an estimate: an architecture, a card's name or auto", {}, &settings.gpu_arch},
+      {"batch_size", "N", "Sequences at once (default {})", {}, &settings.batch_size, {1, 65536}},
+      {"context_length", "N", "The prompt's length (default {})", {}, &settings.context_length, {1, kLargestCount}},
+      {"tokens", "N", "New tokens in one generation (default {})", {}, &settings.tokens, {1, kLargestCount}},
+      {"iterations", "N", "Generations in the window (default {})", {}, &settings.iterations, {1, 1e6}},
+      {"warmup", "N", "Generations before the window, at least (default {})", {}, &settings.warmup, {0, 1e5}},
+      {"sample_rate_hz", "HZ", "Power reads a second, at least (default {})", {}, &settings.sample_rate_hz, {kProtocolMinimumRateHz, 500}},
+      {"thermal_mode", "MODE", "steady warms up to a plateau (default cold)", {"cold", "steady"}, &settings.thermal_mode},
+      {"quality_text", "FILE", "Score perplexity on your own text", {}, &settings.quality_text},
+      {"quality_seq_len", "N", "Tokens in each window of that text (default {})", {}, &settings.quality_seq_len, {2, kLargestCount}},
+      {"power_trace", "", "Put the power traces beside the report", {}, &settings.power_trace}};
+  // clang-format on
 }
 
-/// Never read from the file: a shared parameters file must not be able to run a command.
-std::vector<Flag> flags_for_measure() {
-  std::vector<Flag> flags = plan_flags();
-  std::erase_if(flags, [](const Flag& flag) {
-    return std::ranges::count(split("python stack worker-cmd device cooldown timeout", ' '),
-                              flag.name) == 0;
-  });
-  flags.push_back(
-      {"sensor", "KIND", "By default the card's power", {"nvml", "nvml-counter", "amdgpu"}});
-  return flags;
-}
-
-std::string underscored(const std::string& name) { return replace_all(name, "-", "_"); }
-
-std::optional<std::string> filled_text(const Arguments& arguments, const std::string& name) {
-  auto text = arguments.text(name);
-  if (text && trim(*text).empty()) throw usage_error("--" + name + " is empty");
-  return text;
-}
-
-void apply_workload(const Arguments& given, DropInSettings& settings) {
-  const auto take = [](auto& target, const auto& value) {
-    if (value) target = *value;
-  };
-  take(settings.model_name, filled_text(given, "model"));
-  take(settings.model_name, filled_text(given, "model_name"));
-  if (given.has("params_b")) settings.params_b = given.number("params_b", 1e-6, 1e4);
-  take(settings.precision, given.text("precision"));
-  take(settings.gpu_arch, filled_text(given, "gpu_arch"));
-  take(settings.batch_size, given.integer("batch_size", 1, 65536));
-  take(settings.context_length, given.integer("context_length", 1, kLargestCount));
-  take(settings.tokens, given.integer("tokens", 1, kLargestCount));
-  take(settings.iterations, given.integer("iterations", 1, 1'000'000));
-  take(settings.warmup, given.integer("warmup", 0, 100'000));
-  take(settings.sample_rate_hz, given.number("sample_rate_hz", kProtocolMinimumRateHz, 500));
-  take(settings.thermal_mode, given.text("thermal_mode"));
-  take(settings.quality_text, filled_text(given, "quality_text"));
-  take(settings.quality_seq_len, given.integer("quality_seq_len", 2, kLargestCount));
-}
-
-bool yes_or_no(const std::string& key, const Json& value) {
-  const std::string word = lower(value.is_string() ? value.get<std::string>() : value.dump());
-  if (word == "true" || word == "yes" || word == "on") return true;
-  if (word == "false" || word == "no" || word == "off") return false;
-  throw usage_error(fmt::format("{} takes true or false, not {}", key, excerpt_of(value)));
-}
-
-Error unknown_key(const std::string& key) {
-  std::vector<std::string> keys{"power_trace", "quality_probe"};
-  for (const Flag& flag : workload_flags()) keys.push_back(flag.name);
+Error unknown_key(const std::string& key, const SettingTable& table) {
+  std::vector<std::string> keys;
+  for (const Setting& setting : table) keys.push_back(setting.name);
   const std::string shown = excerpt(key);
   const auto likely = key == "model" ? "model_name" : closest_match(shown, keys);
   return usage_error(fmt::format("unknown key '{}'", shown),
@@ -96,42 +49,28 @@ Error unknown_key(const std::string& key) {
                             : fmt::format("The keys are {}.", fmt::join(keys, ", ")));
 }
 
-/// Null leaves the default.
-void apply_key(const std::string& key, const Json& value, DropInSettings& settings) {
-  if (key == "power_trace" || key == "quality_probe") {
-    if (!value.is_null())
-      (key == "power_trace" ? settings.power_trace : settings.quality_probe) =
-          yes_or_no(key, value);
-    return;
-  }
-  const auto flag = std::ranges::find(workload_flags(), key, &Flag::name);
-  if (flag == workload_flags().end()) throw unknown_key(key);
-  if (value.is_null() || (key == "quality_text" && value == "")) return;
-  if (!value.is_string() && !value.is_number()) {
-    throw usage_error(fmt::format("{} takes one number or word, not {}", key, excerpt_of(value)));
-  }
-  Arguments one;
-  one.add(*flag, value.is_string() ? value.get<std::string>() : value.dump());
-  apply_workload(one, settings);
-}
-
 /// Returns whether the file names a model.
-bool apply_file(const fs::path& path, DropInSettings& settings) {
+bool apply_parameters_file(const fs::path& path, DropInSettings& settings) {
   const Document document = open_document(path);
   if (document.value.is_null()) return false;
   if (!document.value.is_object()) {
     throw invalid_input(path.string() + " is not a mapping",
                         "Write one `key: value` on each line.");
   }
+  SettingTable table = workload_settings(settings);
+  table.push_back({.name = "quality_probe", .field = &settings.quality_probe});
   for (const auto& [key, value] : document.value.items()) {
     try {
-      apply_key(key, value, settings);
+      const Setting* setting = find_setting(table, key);
+      if (setting == nullptr) throw unknown_key(key, table);
+      // The MLCube's own file has an empty quality_text for the built-in text.
+      if (key != "quality_text" || value != "") apply_json(*setting, value);
     } catch (const Error& error) {
+      const Error in_keys = respelt(error, as_key);
       const auto line = document.line_of(key);
-      throw invalid_input(
-          fmt::format("{}{}: {}", path.string(), line ? fmt::format(", line {}", *line) : "",
-                      replace_all(error.what(), "--" + key, key)),
-          error.remedy());
+      throw invalid_input(fmt::format("{}{}: {}", path.string(),
+                                      line ? fmt::format(", line {}", *line) : "", in_keys.what()),
+                          in_keys.remedy());
     }
   }
   return !find(document.value, "model_name").is_null();
@@ -153,47 +92,55 @@ void drop_stale_size(DropInSettings& settings, const std::optional<std::string>&
 
 }  // namespace
 
-std::vector<Flag> drop_in_flags() {
-  std::vector<Flag> flags{
-      {"parameters_file", "FILE", "YAML with these flags' names as keys; flags override it"},
-      {"output_dir", "DIR", "Where energy.json goes (default workspace/outputs)"},
-      {"model", "ID", "Another name for --model_name"}};
-  flags.insert(flags.end(), workload_flags().begin(), workload_flags().end());
-  flags.insert(
-      flags.end(),
-      {{"power_trace", "", "Put the power traces beside the report"},
-       {"no_quality_probe", "", "Do not score perplexity"},
-       {"dry_run", "", "Estimate, even where there is a card to measure"},
-       {"prefetch", "", "Print the estimate before measuring"},
+SettingTable drop_in_settings(DropInSettings& settings) {
+  SettingTable table{{"parameters_file",
+                      "FILE",
+                      "YAML with these flags' names as keys; flags override it",
+                      {},
+                      &settings.parameters_file},
+                     {"output_dir",
+                      "DIR",
+                      "Where energy.json goes (default workspace/outputs)",
+                      {},
+                      &settings.output_dir},
+                     {"model", "ID", "Another name for --model_name", {}, &settings.model_name}};
+  for (Setting& setting : workload_settings(settings)) table.push_back(std::move(setting));
+  table.insert(
+      table.end(),
+      {{"no_quality_probe", "", "Do not score perplexity", {}, &settings.quality_probe},
+       {"dry_run", "", "Estimate, even where there is a card to measure", {}, &settings.dry_run},
+       {"prefetch", "", "Print the estimate before measuring", {}, &settings.prefetch},
        {"api_base", "URL", "Accepted and never contacted: the evidence is built in"},
-       {"share", "", "Write a link that holds the result; nothing is sent"},
-       {"site", "URL", std::string("Where that link leads (default ") + kDefaultSite + ")"}});
-  for (Flag& flag : flags_for_measure()) {
-    flag.name = underscored(flag.name);
-    flags.push_back(std::move(flag));
-  }
-  return flags;
+       {"share", "", "Write a link that holds the result; nothing is sent", {}, &settings.share},
+       {"site",
+        "URL",
+        "Where that link leads (default " + settings.site + ")",
+        {},
+        &settings.site}});
+  const SettingTable of_measure = plan_settings(settings.measure);
+  for (const char* key : {"worker_cmd", "python", "stack", "device", "cooldown", "timeout"})
+    table.emplace_back(*find_setting(of_measure, key)).name = key;
+  table.push_back({.name = "sensor",
+                   .value_name = "KIND",
+                   .help = "By default the card's power",
+                   .choices = {"nvml", "nvml-counter", "amdgpu"},
+                   .field = &settings.measure.plan.sensor});
+  return table;
 }
 
-DropInSettings drop_in_settings(const Arguments& arguments) {
-  DropInSettings settings{.dry_run = arguments.has("dry_run"),
-                          .prefetch = arguments.has("prefetch")};
-  const auto file = filled_text(arguments, "parameters_file");
+DropInSettings read_drop_in_settings(const SettingTexts& flags) {
+  DropInSettings settings;
+  const SettingTable table = drop_in_settings(settings);
+  // The flags name the file, and are applied again to override it.
+  apply_settings(table, flags);
   std::optional<std::string> file_model;
-  if (file && apply_file(*file, settings)) file_model = settings.model_name;
-  apply_workload(arguments, settings);
-  const bool model_named = file_model || arguments.has("model") || arguments.has("model_name");
-  if (settings.params_b && model_named && !arguments.has("params_b"))
+  if (settings.parameters_file && apply_parameters_file(*settings.parameters_file, settings))
+    file_model = settings.model_name;
+  apply_settings(table, flags);
+  const bool model_named = file_model || flags.contains("model") || flags.contains("model_name");
+  if (settings.params_b && model_named && !flags.contains("params_b"))
     drop_stale_size(settings, file_model);
-  if (const auto folder = filled_text(arguments, "output_dir")) settings.output_dir = *folder;
-  if (arguments.has("power_trace")) settings.power_trace = true;
-  if (arguments.has("no_quality_probe")) settings.quality_probe = false;
-  if (arguments.has("share"))
-    settings.share_site = filled_text(arguments, "site").value_or(kDefaultSite);
-  for (const Flag& flag : flags_for_measure()) {
-    for (const std::string& value : arguments.texts(underscored(flag.name)))
-      settings.measure_flags.add(flag, value);
-  }
+  if (flags.contains("cooldown")) settings.measure.chosen.insert("cooldown");
   return settings;
 }
 

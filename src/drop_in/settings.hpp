@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "core/arguments.hpp"
-#include "io/files.hpp"
+#include "core/settings.hpp"
 
 namespace ecocompute {
 
 struct DropInSettings {
-  fs::path output_dir = "workspace/outputs";
+  std::optional<std::string> parameters_file;
+  std::string output_dir = "workspace/outputs";
   std::string model_name = "TinyLlama/TinyLlama-1.1B-Chat-v1.0";
   std::optional<double> params_b;
   /// FP16, NF4 or INT8.
@@ -33,17 +33,18 @@ struct DropInSettings {
 
   bool dry_run = false;
   bool prefetch = false;
-  /// Set if a link is wanted.
-  std::optional<std::string> share_site;
-  /// Flags that go to `measure` as they are.
-  Arguments measure_flags;
+  bool share = false;
+  /// Where a shared link leads.
+  std::string site = "https://quantenergy.tech";
+  /// What goes to `measure` as it is, such as the card and the timeout.
+  PlanRequest measure;
   /// What was overruled.
   std::vector<std::string> warnings;
 };
 
-std::vector<Flag> drop_in_flags();
+SettingTable drop_in_settings(DropInSettings& settings);
 
 /// Throws a usage error for a flag, and invalid_input or unreadable_input for the file.
-DropInSettings drop_in_settings(const Arguments& arguments);
+DropInSettings read_drop_in_settings(const SettingTexts& flags);
 
 }  // namespace ecocompute

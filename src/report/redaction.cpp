@@ -7,6 +7,7 @@
 
 #include "core/engine_traits.hpp"
 #include "core/error.hpp"
+#include "core/setting_error.hpp"
 #include "core/settings.hpp"
 #include "core/text.hpp"
 #include "io/secret_search.hpp"
@@ -28,12 +29,12 @@ void edit_text(std::optional<std::string>& text, const TextEdit& edit) {
   if (text) text = edit(*text);
 }
 
-bool takes_command(const PlanSetting& setting) { return setting.flag.value_name == "CMD"; }
+bool takes_command(const Setting& setting) { return setting.value_name == "CMD"; }
 
 void edit_commands(Plan& plan, const TextEdit& edit) {
-  for (const PlanSetting& setting : plan_settings()) {
-    const auto* field = std::get_if<std::optional<std::string> Plan::*>(&setting.field);
-    if (field != nullptr && takes_command(setting)) edit_text(plan.**field, edit);
+  for (const Setting& setting : plan_fields(plan)) {
+    const auto* field = std::get_if<std::optional<std::string>*>(&setting.field);
+    if (field != nullptr && takes_command(setting)) edit_text(**field, edit);
   }
   for (Arm& arm : plan.arms) {
     if (arm.value && contains(*arm.value, "{tokens}")) edit_text(arm.value, edit);
@@ -49,9 +50,9 @@ std::optional<std::size_t> start_of_command(const std::string& flag, const std::
       flag == "arm-start" || (flag == "arm" && contains(value, "{tokens}")) ||
       (flag == "arm-option" && contains(lower(value.substr(0, equals)), "cmd"));
   if (is_labelled) return equals + 1;
-  const bool is_command = std::ranges::any_of(plan_settings(), [&](const PlanSetting& setting) {
-    return setting.flag.name == flag && takes_command(setting);
-  });
+  const bool is_command = std::ranges::any_of(
+      described_plan_settings(),
+      [&](const Setting& setting) { return setting.name == flag && takes_command(setting); });
   return is_command ? std::optional<std::size_t>(0) : std::nullopt;
 }
 
@@ -62,9 +63,9 @@ std::string checked_command_without_secrets(const std::string& command) {
 
 void refuse_secret_in_name(const std::string& flag, const std::string& value) {
   if (value.find_first_of("@? ") == std::string::npos || find_secrets(value).empty()) return;
-  throw usage_error("--" + flag + " is recorded, so a URL in it may hold no password or key",
-                    "Put a server's key in OPENAI_API_KEY, and the hub's in HF_TOKEN. A command "
-                    "may hold one, and is known by its {tokens}.");
+  throw setting_error({"--{} is recorded, so a URL in it may hold no password or key", flag},
+                      "Put a server's key in OPENAI_API_KEY, and the hub's in HF_TOKEN. A command "
+                      "may hold one, and is known by its {tokens}.");
 }
 
 void edit_stack(std::optional<Stack>& stack, const TextEdit& edit) {

@@ -25,12 +25,12 @@ void json_fields(Is<Arm> auto& arm, auto field) {
 
 void json_fields(Is<Plan> auto& plan, auto field) {
   field("arms", plan.arms);
-  for (const PlanSetting& setting : plan_settings()) {
+  // A plan that is const is only read through these rows.
+  for (const Setting& setting : plan_fields(const_cast<Plan&>(plan))) {
     std::visit(
-        [&](auto member) {
-          if constexpr (std::is_member_pointer_v<decltype(member)>) {
-            field(setting.key().c_str(), plan.*member);
-          }
+        [&](auto value) {
+          if constexpr (std::is_pointer_v<decltype(value)>)
+            field(setting.json_name().c_str(), *value);
         },
         setting.field);
   }

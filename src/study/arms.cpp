@@ -12,6 +12,7 @@
 #include "core/error.hpp"
 #include "core/gguf_formats.hpp"
 #include "core/precision.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "engine/hub/hub.hpp"
 #include "engine/server/ollama_tags.hpp"
@@ -24,7 +25,7 @@ std::pair<std::string, std::string> split_assignment(const std::string& flag,
                                                      const std::string& typed, const char* form) {
   const std::size_t equals = typed.find('=');
   if (equals == 0 || equals == std::string::npos || equals + 1 == typed.size()) {
-    throw usage_error(fmt::format("--{} takes {}, not '{}'", flag, form, typed));
+    throw setting_error({"--{} takes {}, not '{}'", flag, form, typed});
   }
   return {std::string(trim(typed.substr(0, equals))), typed.substr(equals + 1)};
 }
@@ -38,8 +39,8 @@ Arm parse_arm(const std::string& typed) {
   const std::size_t colon = arm.precision.find(':');
   if (colon == std::string::npos && arm.value) return arm;
   if (colon == std::string::npos || colon == 0 || colon + 1 == arm.precision.size()) {
-    throw usage_error(fmt::format("--arm takes {}, not '{}'", form, typed),
-                      "A precision alone goes in --precision.");
+    throw setting_error({"--arm takes {}, not '{}'", form, typed},
+                        "A precision alone goes in --precision.");
   }
   arm.label = arm.precision.substr(0, colon);
   arm.precision.erase(0, colon + 1);
@@ -100,9 +101,10 @@ std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
     return kOllama.name;
   }
   if (engines.size() > 1) {
-    throw usage_error("these precisions belong to two engines, llama.cpp and transformers",
-                      "Each pairs with its own baseline: measure them in two sessions. Or compare "
-                      "the engines, with --arm-option LABEL:engine=NAME.");
+    throw setting_error(
+        "these precisions belong to two engines, llama.cpp and transformers",
+        "Each pairs with its own baseline: measure them in two sessions. Or compare "
+        "the engines, with --arm-option LABEL:engine=NAME.");
   }
   if (!engines.empty()) return *engines.begin();
   if (has_option("worker_cmd") && !has_option("engine")) return kUsersWorker.name;
@@ -148,8 +150,8 @@ std::vector<Arm> merge_arms(std::vector<Arm> typed, const EngineTraits& engine) 
     if (same == nullptr) {
       arms.push_back(std::move(arm));
     } else if (same->value || same->precision != arm.precision) {
-      throw usage_error(fmt::format("two arms are labelled {}", arm.label),
-                        "Tell them apart: --arm LABEL:PRECISION=VALUE");
+      throw setting_error({"two arms are labelled {}", arm.label},
+                          "Tell them apart: --arm LABEL:PRECISION=VALUE");
     } else {
       same->value = arm.value;
     }
@@ -186,17 +188,17 @@ Arm& require_arm(Plan& plan, const std::string& flag, const std::string& label) 
   if (arm != nullptr) return *arm;
   std::vector<std::string> labels;
   for (const Arm& each : plan.arms) labels.push_back(each.label);
-  throw usage_error(fmt::format("--{} names '{}', which is no arm's label", flag, label),
-                    fmt::format("The labels are {}.", fmt::join(labels, ", ")));
+  throw setting_error({"--{} names '{}', which is no arm's label", flag, label},
+                      {"The labels are {}.", fmt::to_string(fmt::join(labels, ", "))});
 }
 
-void assign_to_servers(const Arguments& arguments, const std::string& flag, const char* form,
-                       std::optional<std::string> Arm::* field, Plan& plan) {
-  for (const std::string& typed : arguments.texts(flag)) {
+void assign_to_servers(const std::vector<std::string>& assignments, const std::string& flag,
+                       const char* form, std::optional<std::string> Arm::* field, Plan& plan) {
+  for (const std::string& typed : assignments) {
     const auto [label, value] = split_assignment(flag, typed, form);
     Arm& arm = require_arm(plan, flag, label);
     if (!traits_of(plan, arm).is_server())
-      throw usage_error("--" + flag + " is for --engine openai");
+      throw setting_error({"--{} is for --engine openai", flag});
     arm.*field = value;
   }
 }
@@ -216,16 +218,15 @@ void point_at_ollama(Arm& arm, const Env& env) {
 void check_engine_fits(const EngineTraits& engine, const Arm& arm) {
   if (arm.value || engine.is_users_worker) return;
   if (!engine.loads_models()) {
-    throw usage_error(
-        fmt::format("the {} engine needs an --arm for {}", engine.name, arm.label),
-        fmt::format("Add --arm {}{}={}, or choose another --baseline.",
-                    arm.label == arm.precision ? "" : arm.label + ":", arm.precision,
-                    engine.is_server() ? "http://127.0.0.1:8000" : "'COMMAND {tokens}'"));
+    throw setting_error({"the {} engine needs an --arm for {}", engine.name, arm.label},
+                        {"Add --arm {}{}={}, or choose another --baseline.",
+                         arm.label == arm.precision ? "" : arm.label + ":", arm.precision,
+                         engine.is_server() ? "http://127.0.0.1:8000" : "'COMMAND {tokens}'"});
   }
   if (!is_gguf_variant(arm.precision)) require_precision(arm.precision);
   if (const auto needed = engine_of(arm.precision); needed && needed != engine.name) {
-    throw usage_error(fmt::format("{} is not a precision of {}", arm.precision, engine.name),
-                      fmt::format("Use --engine {}, or leave --engine out.", *needed));
+    throw setting_error({"{} is not a precision of {}", arm.precision, engine.name},
+                        {"Use --engine {}, or leave --engine out.", *needed});
   }
 }
 
@@ -239,19 +240,18 @@ std::vector<Arm> default_arms(const Plan& plan) {
 
 }  // namespace
 
-void read_arms(const Arguments& arguments, Plan& plan, const Env& env) {
+void read_arms(const PlanRequest& request, Plan& plan, const Env& env) {
   std::vector<Arm> typed;
-  for (const std::string& name : arguments.list("precision")) typed.push_back({.precision = name});
-  for (const std::string& arm : arguments.texts("arm")) typed.push_back(parse_arm(arm));
+  for (const std::string& name : request.precisions) typed.push_back({.precision = name});
+  for (const std::string& arm : request.arms) typed.push_back(parse_arm(arm));
   std::vector<ArmOption> options;
-  for (const std::string& each : arguments.texts("arm-option")) {
+  for (const std::string& each : request.arm_options) {
     options.push_back(parse_arm_option(each));
   }
-  plan.engine = arguments.text("engine").value_or(plan.engine);
   if (plan.engine.empty()) plan.engine = infer_engine(plan, typed, options);
 
   const std::string baseline =
-      arguments.text("baseline").value_or(plan.arms.empty() ? kFp16 : plan.baseline().label);
+      request.baseline.value_or(plan.arms.empty() ? kFp16 : plan.baseline().label);
   const std::vector<Arm> earlier = plan.arms;
   if (!typed.empty() || plan.arms.empty()) {
     plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, traits_of(plan));
@@ -265,8 +265,8 @@ void read_arms(const Arguments& arguments, Plan& plan, const Env& env) {
     require_arm(plan, "arm-option", option.label).options[option.key] = option.value;
   }
   for (Arm& arm : plan.arms) imply_engine(plan, arm);
-  assign_to_servers(arguments, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
-  assign_to_servers(arguments, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
+  assign_to_servers(request.arm_starts, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
+  assign_to_servers(request.arm_models, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
   for (Arm& arm : plan.arms) {
     if (traits_of(plan, arm).is_ollama) point_at_ollama(arm, env);
     check_arm_options(plan, arm);

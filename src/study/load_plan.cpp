@@ -8,6 +8,7 @@
 #include "core/engine_traits.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "stats/load_results.hpp"
 #include "stats/results.hpp"
@@ -29,27 +30,27 @@ template <typename T>
 void sort_distinct(std::vector<T>& values, const char* flag) {
   std::ranges::sort(values);
   if (const auto twice = std::ranges::adjacent_find(values); twice != values.end())
-    throw usage_error(fmt::format("--{} has {} twice", flag, *twice));
+    throw setting_error({"--{} has {} twice", flag, *twice});
 }
 
-void settle_prompt_lengths(Plan& plan, const Arguments& arguments) {
+void settle_prompt_lengths(Plan& plan, const PlanRequest& request) {
   sort_distinct(plan.prompt_lengths, "prompt-lengths");
   if (plan.prompt_lengths.empty()) return;
   if (plan.prompt_lengths.size() == 1) {
-    throw usage_error("--prompt-lengths needs two or more lengths",
-                      "For example: --prompt-lengths 128,1024,4096");
+    throw setting_error("--prompt-lengths needs two or more lengths",
+                        "For example: --prompt-lengths 128,1024,4096");
   }
   if (traits_of(plan, plan.baseline()).is_command()) {
-    throw usage_error("--prompt-lengths cannot set the prompt of a command",
-                      "Use an engine that loads the model, or a server.");
+    throw setting_error("--prompt-lengths cannot set the prompt of a command",
+                        "Use an engine that loads the model, or a server.");
   }
-  if (arguments.has("prompt-lengths") && !arguments.has("prompt-tokens") && !plan.preset)
+  if (request.chose("prompt-lengths") && !request.chose("prompt-tokens") && !plan.preset)
     plan.prompt_tokens = plan.prompt_lengths.front();
 }
 
 void refuse_beside_load(const Plan& plan) {
   const auto refuse = [](bool given, const char* flag, const char* remedy) {
-    if (given) throw usage_error(fmt::format("--{} is for a fixed batch, not load", flag), remedy);
+    if (given) throw setting_error({"--{} is for a fixed batch, not load", flag}, remedy);
   };
   const char* apart = "Measure that in a session of its own.";
   refuse(plan.batch_size != 1, "batch-size", "Use --concurrency for so many requests at once.");
@@ -60,23 +61,24 @@ void refuse_beside_load(const Plan& plan) {
   for (const Arm& arm : plan.arms) {
     const EngineTraits engine = traits_of(plan, arm);
     if (engine.takes_traffic()) continue;
-    throw usage_error(
-        fmt::format("the {} engine serves no requests as they arrive", engine.name),
+    throw setting_error(
+        {"the {} engine serves no requests as they arrive", engine.name},
         "Use llama.cpp's precisions, or give each arm the URL of a server: --arm PRECISION=URL.");
   }
 }
 
-void settle_arrivals(Plan& plan, const Arguments& arguments) {
+void settle_arrivals(Plan& plan, const PlanRequest& request) {
   plan.arrivals = lower(trim(plan.arrivals));
   shape_of_arrivals(plan.arrivals);
   const bool has_levels = !plan.load_levels().empty();
-  if (!has_levels && !arguments.has("arrivals")) plan.arrivals = "trace";
-  if (plan.replays_trace() && (arguments.has("rate") || arguments.has("concurrency"))) {
-    throw usage_error("--arrivals trace takes the workload's own times",
-                      "Give --workload, and neither --rate nor --concurrency.");
+  if (!has_levels && !request.chose("arrivals")) plan.arrivals = "trace";
+  if (plan.replays_trace() && (request.chose("rate") || request.chose("concurrency"))) {
+    throw setting_error("--arrivals trace takes the workload's own times",
+                        "Give --workload, and neither --rate nor --concurrency.");
   }
-  if (!plan.replays_trace() && plan.rates.empty() && arguments.has("arrivals"))
-    throw usage_error("--arrivals needs --rate", "In a closed loop, each request follows another.");
+  if (!plan.replays_trace() && plan.rates.empty() && request.chose("arrivals"))
+    throw setting_error("--arrivals needs --rate",
+                        "In a closed loop, each request follows another.");
 }
 
 void take_own_rate(Plan& plan, const WorkloadFile& file, const Env& env) {
@@ -114,36 +116,37 @@ void fit_context_to(Plan& plan, const WorkloadFile& file) {
 
 }  // namespace
 
-void settle_load(Plan& plan, const Arguments& arguments) {
-  settle_prompt_lengths(plan, arguments);
+void settle_load(Plan& plan, const PlanRequest& request) {
+  settle_prompt_lengths(plan, request);
   if (!plan.under_load()) {
     for (const char* flag :
          {"duration", "arrivals", "max-ttft-ms", "max-tpot-ms", "percentile", "slots"}) {
-      if (!arguments.has(flag)) continue;
-      throw usage_error(fmt::format("--{} is for measuring under load", flag),
-                        "Add --rate, --concurrency or --workload.");
+      if (!request.chose(flag)) continue;
+      throw setting_error({"--{} is for measuring under load", flag},
+                          "Add --rate, --concurrency or --workload.");
     }
     return;
   }
   if (!plan.rates.empty() && !plan.concurrencies.empty())
-    throw usage_error("--rate and --concurrency both set the load", "Leave one of them out.");
+    throw setting_error("--rate and --concurrency both set the load", "Leave one of them out.");
   sort_distinct(plan.rates, "rate");
   sort_distinct(plan.concurrencies, "concurrency");
   refuse_beside_load(plan);
-  settle_arrivals(plan, arguments);
+  settle_arrivals(plan, request);
   if (plan.slots && !traits_of(plan).loads_models())
-    throw usage_error("--slots is for a llama-server that we start", "Set it in your own server.");
-  if (arguments.has("duration") && arguments.has("rate") && plan.rates[0] * plan.duration < 1) {
-    throw usage_error(fmt::format("at --rate {}, no request may arrive within --duration {:g}",
-                                  plan.rates[0], plan.duration),
-                      fmt::format("Raise it to {:g} or more.", std::ceil(1 / plan.rates[0])));
+    throw setting_error("--slots is for a llama-server that we start",
+                        "Set it in your own server.");
+  if (request.chose("duration") && request.chose("rate") && plan.rates[0] * plan.duration < 1) {
+    throw setting_error({"at --rate {}, no request may arrive within --duration {:g}",
+                         plan.rates[0], plan.duration},
+                        {"Raise it to {:g} or more.", std::ceil(1 / plan.rates[0])});
   }
 }
 
-void fit_load_defaults(Plan& plan, const Arguments& arguments, bool brief) {
+void fit_load_defaults(Plan& plan, const PlanRequest& request, bool brief) {
   if (!plan.under_load()) return;
-  if (brief && !arguments.has("repeats")) plan.repeats = kBriefRepeats;
-  if (arguments.has("duration")) return;
+  if (brief && !request.chose("repeats")) plan.repeats = kBriefRepeats;
+  if (request.chose("duration")) return;
   if (brief) plan.duration = kBriefDurationS;
   if (!plan.rates.empty()) plan.duration = std::max(plan.duration, std::ceil(2 / plan.rates[0]));
 }
@@ -159,10 +162,10 @@ WorkloadFile read_plan_workload(const Plan& plan) {
                         .usual_tokens = plan.tokens});
 }
 
-std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
+std::optional<WorkloadFile> take_workload(Session& session, const PlanRequest& request,
                                           const Env& env) {
   Plan& plan = session.plan;
-  if (plan.under_load() && arguments.has("iterations"))
+  if (plan.under_load() && request.chose("iterations"))
     env.warn("--iterations has no effect under load: --duration sets the window.");
   if (!plan.workload) return std::nullopt;
   WorkloadFile file = read_plan_workload(plan);
@@ -173,10 +176,10 @@ std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arg
   }
   session.workload = file.facts;
   if (plan.replays_trace()) take_own_rate(plan, file, env);
-  if (!arguments.has("context-length")) fit_context_to(plan, file);
+  if (!request.chose("context-length")) fit_context_to(plan, file);
   const auto takes_tokens = [&](const WorkloadRow& row) { return row.tokens == plan.tokens; };
-  if (arguments.has("prompt-tokens") ||
-      (arguments.has("tokens") && std::ranges::none_of(file.rows, takes_tokens)))
+  if (request.chose("prompt-tokens") ||
+      (request.chose("tokens") && std::ranges::none_of(file.rows, takes_tokens)))
     env.warn("The workload gives the lengths, so --tokens and --prompt-tokens do not.");
   if (file.skipped > 0) {
     env.warn(fmt::format("{} of the first {} rows of {} are left out: they have {}.", file.skipped,

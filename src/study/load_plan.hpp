@@ -3,25 +3,25 @@
 
 #include <optional>
 
-#include "core/arguments.hpp"
 #include "core/session.hpp"
+#include "core/settings.hpp"
 #include "io/env.hpp"
 #include "traffic/workload_file.hpp"
 
 namespace ecocompute {
 
 /// Sorts the levels and the prompt lengths, and refuses what contradicts them with a usage error.
-void settle_load(Plan& plan, const Arguments& arguments);
+void settle_load(Plan& plan, const PlanRequest& request);
 
 /// `brief` is for a CPU, or --quick.
-void fit_load_defaults(Plan& plan, const Arguments& arguments, bool brief);
+void fit_load_defaults(Plan& plan, const PlanRequest& request, bool brief);
 
 /// Reads as many requests as the plan can use from its --workload, which it must have.
 WorkloadFile read_plan_workload(const Plan& plan);
 
 /// Reads the plan's --workload, if it has one. A new session takes its context from it and, if it
 /// is replayed, its rate. A resumed one must find the same requests.
-std::optional<WorkloadFile> take_workload(Session& session, const Arguments& arguments,
+std::optional<WorkloadFile> take_workload(Session& session, const PlanRequest& request,
                                           const Env& env);
 
 /// Of failed requests, cache hits and a late client, at every level.

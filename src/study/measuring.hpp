@@ -7,7 +7,7 @@
 namespace ecocompute {
 
 /// As run_study, but leaves the store and the page to the caller.
-Session measure_session(const Arguments& arguments, const StudyOptions& options,
+Session measure_session(const PlanRequest& request, const StudyOptions& options,
                         const WiderFactsOf& wider_facts_of, const Env& env);
 
 }  // namespace ecocompute

@@ -40,9 +40,9 @@ Json sensor_identity(const SensorInfo& sensor) {
 
 void require_same_plan(const Plan& earlier, const Plan& now) {
   Json before = plan_to_json(plan_ignoring_secrets(earlier));
-  for (const PlanSetting& setting : plan_settings()) {
+  for (const Setting& setting : described_plan_settings()) {
     if (setting.bearing == Bearing::patience || setting.bearing == Bearing::choice) {
-      before.erase(setting.key());
+      before.erase(setting.json_name());
     }
   }
   refuse_changes("the plan", before, plan_to_json(plan_ignoring_secrets(now)));

@@ -25,11 +25,11 @@ void leave_page(const StudyOptions& options, const Env& env) {
 
 }  // namespace
 
-Session run_study(const Arguments& arguments, const StudyOptions& options, const Env& env) {
+Session run_study(const PlanRequest& request, const StudyOptions& options, const Env& env) {
   const auto wider_facts_of = [&](const Session& session) {
     return wider_facts(session, options.store, env);
   };
-  Session session = measure_session(arguments, options, wider_facts_of, env);
+  Session session = measure_session(request, options, wider_facts_of, env);
   if (options.store) keep_in_store(session, options.out, env);
   leave_page(options, env);
   return session;

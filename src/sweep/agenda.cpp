@@ -16,7 +16,7 @@ double forecast_seconds(const CellStatus& status, const Allocation& allocation) 
   };
   if (status.session) return left_of(*status.session);
   Session session{.plan = status.cell->plan};
-  fit_defaults(session.plan, arguments_of(status.cell->settings), allocation.on_cpu,
+  fit_defaults(session.plan, read_plan_request(status.cell->settings), allocation.on_cpu,
                allocation.has_sensor);
   for (const Arm& arm : session.plan.arms) {
     session.arms.push_back({.arm = arm.label, .file_bytes = weight_bytes(session.plan, arm)});

@@ -36,17 +36,17 @@ std::string slug_of(const Plan& plan) {
   return slug.empty() || slug.back() == '-' ? slug : slug + '-';
 }
 
-std::string digest_of(Settings settings) {
-  for (const PlanSetting& setting : plan_settings()) {
-    if (setting.bearing == Bearing::patience) settings.erase(setting.flag.name);
+std::string digest_of(SettingTexts settings) {
+  for (const Setting& setting : described_plan_settings()) {
+    if (setting.bearing == Bearing::patience) settings.erase(setting.name);
   }
   return sha256(to_line(settings)).substr(0, kDigestDigits);
 }
 
 /// The values whose letter case means nothing: choices, and lists of known precisions.
-std::vector<std::string*> caseless_values(Settings& settings) {
+std::vector<std::string*> caseless_values(SettingTexts& settings) {
   std::vector<std::string*> values;
-  for (const Flag& flag : plan_flags()) {
+  for (const Setting& flag : described_plan_settings()) {
     if (!settings.contains(flag.name)) continue;
     for (std::string& value : settings[flag.name]) {
       const auto is_known = [](const std::string& name) {
@@ -61,7 +61,7 @@ std::vector<std::string*> caseless_values(Settings& settings) {
 }
 
 /// Precisions in capitals, and choices in small letters.
-Settings in_one_spelling(Settings settings) {
+SettingTexts in_one_spelling(SettingTexts settings) {
   for (std::string* value : caseless_values(settings)) {
     *value = find_precision(value->substr(0, value->find(','))) ? upper(*value) : lower(*value);
   }
@@ -69,7 +69,7 @@ Settings in_one_spelling(Settings settings) {
 }
 
 /// Of the settings as typed, and with each of their first caseless values in either case.
-std::vector<std::string> earlier_digests(Settings settings) {
+std::vector<std::string> earlier_digests(SettingTexts settings) {
   std::vector<std::string> digests{digest_of(settings)};
   const std::vector<std::string*> values = caseless_values(settings);
   const std::size_t count = std::min<std::size_t>(values.size(), 8);
@@ -82,7 +82,7 @@ std::vector<std::string> earlier_digests(Settings settings) {
   return digests;
 }
 
-Settings with_each_value(Settings settings, auto edit) {
+SettingTexts with_each_value(SettingTexts settings, auto edit) {
   for (auto& [flag, values] : settings) {
     for (std::string& value : values) value = edit(flag, value);
   }
@@ -91,9 +91,9 @@ Settings with_each_value(Settings settings, auto edit) {
 
 }  // namespace
 
-Cell make_cell(Settings typed, const Env& env) {
-  Settings settings = with_each_value(typed, setting_without_secrets);
-  Plan plan = plan_from(arguments_of(settings), env);
+Cell make_cell(SettingTexts typed, const Env& env) {
+  SettingTexts settings = with_each_value(typed, setting_without_secrets);
+  Plan plan = plan_from(read_plan_request(settings), env);
   const std::string digest =
       digest_of(in_one_spelling(with_each_value(settings, setting_ignoring_secrets)));
   Cell cell{
@@ -130,17 +130,5 @@ std::map<std::string, std::string> keep_earlier_names(std::vector<Cell>& cells,
   }
   return named_by_secrets;
 }
-
-Arguments arguments_of(const Settings& settings) {
-  Arguments arguments;
-  for (const Flag& flag : plan_flags()) {
-    const auto found = settings.find(flag.name);
-    if (found == settings.end()) continue;
-    for (const std::string& value : found->second) arguments.add(flag, value);
-  }
-  return arguments;
-}
-
-std::string key_of(const std::string& flag_name) { return replace_all(flag_name, "-", "_"); }
 
 }  // namespace ecocompute

@@ -6,15 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "core/arguments.hpp"
 #include "core/plan.hpp"
+#include "core/settings.hpp"
 #include "io/env.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {
-
-/// The values of measure's flags, by the flag's name. A switch that is on has one empty value.
-using Settings = std::map<std::string, std::vector<std::string>>;
 
 struct Cell {
   /// Follows from the settings but for their secrets, so a plan can grow or be reordered and keep
@@ -22,16 +19,16 @@ struct Cell {
   std::string name;
   /// Which of the plan's `sessions` it belongs to, from 1.
   int session = 1;
-  /// With a variable for each secret.
-  Settings settings;
+  /// The values of measure's flags, with a variable for each secret.
+  SettingTexts settings;
   /// Only if that differs: earlier releases named the cell by these. They are never written.
-  std::optional<Settings> typed_settings;
+  std::optional<SettingTexts> typed_settings;
   /// The settings over measure's defaults.
   Plan plan;
 };
 
 /// Throws the usage error that `measure` would.
-Cell make_cell(Settings typed, const Env& env);
+Cell make_cell(SettingTexts typed, const Env& env);
 
 /// The same cell in a later session.
 Cell in_session(Cell first, int session);
@@ -41,10 +38,5 @@ Cell in_session(Cell first, int session);
 /// replaced.
 std::map<std::string, std::string> keep_earlier_names(std::vector<Cell>& cells,
                                                       const fs::path& out);
-
-Arguments arguments_of(const Settings& settings);
-
-/// The plan's key for a flag: "batch_size" for "batch-size".
-std::string key_of(const std::string& flag_name);
 
 }  // namespace ecocompute

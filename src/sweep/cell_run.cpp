@@ -65,7 +65,7 @@ void start_afresh(const fs::path& folder, const std::string& why, const Env& env
   set_aside(folder, env);
 }
 
-void measure(const Arguments& arguments, const CellStatus& before, const fs::path& folder,
+void measure(const PlanRequest& request, const CellStatus& before, const fs::path& folder,
              Attempt& attempt, const Env& env) {
   if (!before.session && fs::exists(folder / kSessionFileName)) {
     read_bytes(folder / kSessionFileName);  // throws if the fault is the disk's, not the content's
@@ -76,10 +76,10 @@ void measure(const Arguments& arguments, const CellStatus& before, const fs::pat
   write_attempt(folder, attempt);
   const StudyOptions options{.out = folder, .resume = before.session.has_value(), .store = false};
   try {
-    run_study(arguments, options, env);
+    run_study(request, options, env);
   } catch (const CannotResume& error) {
     start_afresh(folder, error.what(), env);
-    run_study(arguments, options, env);
+    run_study(request, options, env);
   }
 }
 
@@ -104,9 +104,9 @@ CellStatus run_cell(const Cell& cell, const CellOptions& options, const Env& env
     if (attempt.dropped) {
       write_attempt(folder, attempt);
     } else {
-      Settings settings = cell.settings;
+      SettingTexts settings = cell.settings;
       if (allocation.device) settings["device"] = {*allocation.device};
-      measure(arguments_of(settings), before, folder, attempt, env.with_log(logged));
+      measure(read_plan_request(settings), before, folder, attempt, env.with_log(logged));
     }
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;

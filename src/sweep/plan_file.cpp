@@ -3,27 +3,26 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
+#include <tuple>
 
 #include "core/error.hpp"
+#include "core/setting_error.hpp"
+#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/shapes.hpp"
 #include "engine/transformers/stack_choice.hpp"
 #include "report/document.hpp"
 #include "report/excerpt.hpp"
 #include "report/redaction.hpp"
-#include "study/plan_flags.hpp"
 
 namespace ecocompute {
 namespace {
 
-constexpr std::array<std::string_view, 5> kSweepKeys{
-    "matrix", "sessions", "restart_between_sessions", "dataset", "sbatch"};
 constexpr int kMostSessions = 1000;
 
 struct Assignment {
-  const Flag* flag = nullptr;
+  const Setting* flag = nullptr;
   /// Empty for a flag that is left out.
   std::vector<std::string> values;
   /// Where it stands in the file.
@@ -34,47 +33,50 @@ struct Assignment {
 using Choice = std::vector<Assignment>;
 using Axis = std::vector<Choice>;
 
-bool is_sweep_key(const std::string& key) {
-  return std::ranges::find(kSweepKeys, key) != kSweepKeys.end();
+/// The keys at the top of a plan that are about the sweep as a whole.
+SettingTable sweep_settings(SweepPlan& plan) {
+  return {
+      {.name = "sessions", .value_name = "N", .field = &plan.sessions, .range = {1, kMostSessions}},
+      {.name = "restart_between_sessions", .field = &plan.restart_between_sessions},
+      {.name = "dataset", .value_name = "DOI", .field = &plan.dataset},
+      {.name = "sbatch", .value_name = "OPTIONS", .field = &plan.sbatch}};
 }
 
-const Flag* find_flag(const std::string& key) {
-  const auto found = std::ranges::find_if(
-      plan_flags(), [&](const Flag& flag) { return key_of(flag.name) == key; });
-  return found == plan_flags().end() ? nullptr : &*found;
+std::vector<std::string> sweep_keys() {
+  std::vector<std::string> keys{"matrix"};
+  for (const Setting& setting : describe_settings(sweep_settings)) keys.push_back(setting.key());
+  return keys;
+}
+
+bool is_sweep_key(const std::string& key) { return std::ranges::count(sweep_keys(), key) > 0; }
+
+const Setting* find_flag(const std::string& key) {
+  return find_setting(described_plan_settings(), key);
 }
 
 std::string remedy_for_key(const std::string& key) {
   if (is_sweep_key(key)) return "It belongs at the top of the plan, outside the matrix.";
   if (key == "out" || key == "json") return "Give --" + key + " on the command line.";
   if (key == "resume") return "Leave it out: a sweep always resumes.";
-  std::vector<std::string> keys(kSweepKeys.begin(), kSweepKeys.end());
-  for (const Flag& flag : plan_flags()) keys.push_back(key_of(flag.name));
+  std::vector<std::string> keys = sweep_keys();
+  for (const Setting& flag : described_plan_settings()) keys.push_back(flag.key());
   const auto likely = closest_match(key, keys);
   return likely ? "Did you mean " + *likely + "?"
                 : "The keys are the flags of `ecocompute measure --help`, with _ for -.";
 }
 
-/// The messages of `measure` name flags, and a plan's author wrote keys.
-std::string in_keys(std::string message) {
-  for (const Flag& flag : plan_flags()) {
-    message = replace_all(std::move(message), "--" + flag.name, key_of(flag.name));
-  }
-  return message;
-}
-
-/// The assignment that `message` is about: the first whose flag it names, or else whose value.
-const Assignment* culprit(const std::vector<const Assignment*>& assignments,
-                          const std::string& message) {
+/// The assignment that `error` is about: the first whose setting it names, or else one whose value
+/// it quotes. What is left is most likely about the arms.
+const Assignment* culprit(const std::vector<const Assignment*>& assignments, const Error& error) {
+  const std::vector<std::string> named = settings_at_fault(error);
+  const std::string cause = lower(error.what());
   const auto first = std::ranges::min_element(assignments, {}, [&](const Assignment* assignment) {
-    const std::size_t by_flag = message.find("--" + assignment->flag->name + " ");
-    if (by_flag != std::string::npos) return by_flag;
-    const bool by_value = std::ranges::any_of(assignment->values, [&](const std::string& value) {
-      return value.size() > 1 && contains(lower(message), lower(value));
+    const std::string& name = assignment->flag->name;
+    const bool is_quoted = std::ranges::any_of(assignment->values, [&](const std::string& value) {
+      return value.size() > 1 && contains(cause, lower(value));
     });
-    const bool about_arms =
-        assignment->flag->name == "precision" || assignment->flag->name == "arm";
-    return message.size() + (by_value ? 0 : 2) + (about_arms ? 0 : 1);
+    return std::tuple(std::ranges::find(named, name) - named.begin(), !is_quoted,
+                      name != "precision" && name != "arm");
   });
   return first == assignments.end() ? nullptr : *first;
 }
@@ -84,7 +86,7 @@ void remove_secrets_from_plan(Json& value, const std::string& key) {
     for (const auto& [name, member] : value.items()) remove_secrets_from_plan(member, name);
   } else if (value.is_array()) {
     for (Json& item : value) remove_secrets_from_plan(item, key);
-  } else if (const Flag* flag = find_flag(key); flag != nullptr && value.is_string()) {
+  } else if (const Setting* flag = find_flag(key); flag != nullptr && value.is_string()) {
     value = setting_without_secrets(flag->name, value.get<std::string>());
   }
 }
@@ -125,78 +127,41 @@ class PlanReader {
     throw invalid_input(place(path) + ": " + cause, remedy);
   }
 
-  bool read_switch(const std::string& key, const Json& value, const std::string& path) const {
-    if (value.is_null() || value.is_boolean()) return value == true;
-    const std::string word = value.is_string() ? lower(value.get<std::string>()) : "";
-    if (word == "yes" || word == "on" || word == "true") return true;
-    if (word == "no" || word == "off" || word == "false") return false;
-    refuse(path, key + " is a switch", "Write true or false.");
-  }
-
-  std::string read_scalar(const std::string& key, const Json& value,
-                          const std::string& path) const {
-    if (value.is_number()) return value.dump();
-    if (!value.is_string()) {
-      refuse(path, fmt::format("{} cannot take {}", key, excerpt(value.dump(), 60)),
-             "Give it text or a number. Put text in quotes if it has a colon, braces or brackets.");
-    }
-    const auto& text = value.get_ref<const std::string&>();
-    if (text.find('\0') != std::string::npos) refuse(path, key + " has a NUL in it", "Remove it.");
-    return text;
-  }
-
-  std::vector<std::string> read_list(const std::string& key, const Json& value,
-                                     const std::string& path) const {
-    if (value.is_null()) return {};
-    if (!value.is_array()) return {read_scalar(key, value, path)};
-    if (value.empty()) refuse(path, key + " has an empty list", "Fill it, or leave the key out.");
-    std::vector<std::string> values;
-    for (const Json& item : value) values.push_back(read_scalar(key, item, path));
-    return values;
+  [[noreturn]] void refuse(const std::string& path, const Error& error) const {
+    const Error in_keys = respelt(error, as_key);
+    refuse(path, in_keys.what(), in_keys.remedy());
   }
 
   Assignment read_assignment(const std::string& key, const Json& value,
                              const std::string& path) const {
-    const Flag* flag = find_flag(key);
+    const Setting* flag = find_flag(key);
     if (flag == nullptr)
       refuse(path, "unknown key '" + excerpt(key, 60) + "'", remedy_for_key(key));
-    if (flag->value_name.empty()) {
-      return {flag, std::vector<std::string>(read_switch(key, value, path) ? 1 : 0), path};
-    }
-    if (value.is_array() && !flag->repeatable) {
+    if (value.is_array() && !flag->is_repeatable()) {
       refuse(path, key + " takes one value, not a list",
              "For a cell with each value, put the list under `matrix`.");
     }
-    Assignment assignment{flag, read_list(key, value, path), path};
-    for (const std::string& typed : assignment.values) check_name(key, typed, path);
-    return assignment;
-  }
-
-  /// Names that `measure` would only refuse once it has an engine.
-  void check_name(const std::string& key, const std::string& name, const std::string& path) const {
     try {
-      if (key == "stack") published_stack(name);
-      if (key == "model" && is_synthetic(name)) require_shape(name);
+      Assignment assignment{flag, texts_from_json(*flag, value), path};
+      // `measure` would only refuse these names once it has an engine.
+      for (const std::string& name : assignment.values) {
+        if (key == "stack") published_stack(name);
+        if (key == "model" && is_synthetic(name)) require_shape(name);
+      }
+      return assignment;
     } catch (const Error& error) {
-      refuse(path, error.what(), error.remedy());
+      refuse(path, error);
     }
   }
 
   void read_sweep_keys() {
-    const Json& root = document_.value;
-    if (const Json& sessions = find(root, "sessions"); !sessions.is_null()) {
-      if (!sessions.is_number_integer() || sessions < 1 || sessions > kMostSessions) {
-        refuse("sessions", fmt::format("sessions takes a whole number from 1 to {}", kMostSessions),
-               "");
+    for (const Setting& setting : sweep_settings(plan_)) {
+      try {
+        apply_json(setting, find(document_.value, setting.key()));
+      } catch (const Error& error) {
+        refuse(setting.key(), error);
       }
-      plan_.sessions = sessions.get<int>();
     }
-    const std::string restart = "restart_between_sessions";
-    plan_.restart_between_sessions = read_switch(restart, find(root, restart), restart);
-    if (const Json& dataset = find(root, "dataset"); !dataset.is_null()) {
-      plan_.dataset = read_scalar("dataset", dataset, "dataset");
-    }
-    plan_.sbatch = read_list("sbatch", find(root, "sbatch"), "sbatch");
   }
 
   /// An axis with a flag's name lists its values; any other lists groups of keys.
@@ -252,7 +217,7 @@ class PlanReader {
         const std::string& name = assignment.flag->name;
         const std::size_t position = std::ranges::find(plan_.varied, name) - plan_.varied.begin();
         if (position < by_earlier_axes) {
-          refuse(assignment.path, "two lists of the matrix set " + key_of(name), "Keep one.");
+          refuse(assignment.path, "two lists of the matrix set " + as_key(name), "Keep one.");
         }
         if (position == plan_.varied.size()) plan_.varied.push_back(name);
       }
@@ -267,7 +232,7 @@ class PlanReader {
         winners[assignment.flag->name] = &assignment;
       }
     }
-    Settings settings;
+    SettingTexts settings;
     std::vector<const Assignment*> used;
     for (const auto& [name, assignment] : winners) {
       if (assignment->values.empty()) continue;
@@ -277,8 +242,8 @@ class PlanReader {
     try {
       return make_cell(std::move(settings), env_);
     } catch (const Error& error) {
-      const Assignment* cause = culprit(used, error.what());
-      refuse(cause != nullptr ? cause->path : "", in_keys(error.what()), in_keys(error.remedy()));
+      const Assignment* cause = culprit(used, error);
+      refuse(cause != nullptr ? cause->path : "", error);
     }
   }
 

@@ -24,10 +24,10 @@ class StatusOnlyLog : public Log {
 };
 
 /// The settings that decide what is fetched, installed or converted.
-Settings needs_of(const Task& task, bool elsewhere) {
-  Settings needs = task.cell().settings;
-  for (const PlanSetting& setting : plan_settings()) {
-    if (setting.bearing == Bearing::workload) needs.erase(setting.flag.name);
+SettingTexts needs_of(const Task& task, bool elsewhere) {
+  SettingTexts needs = task.cell().settings;
+  for (const Setting& setting : described_plan_settings()) {
+    if (setting.bearing == Bearing::workload) needs.erase(setting.name);
   }
   if (const auto& device = task.allocations.front()->device) needs["device"] = {*device};
   if (!elsewhere) return needs;
@@ -41,10 +41,10 @@ Settings needs_of(const Task& task, bool elsewhere) {
   return needs;
 }
 
-std::optional<std::string> failure_to_prepare(const Settings& needs, const Env& env) {
+std::optional<std::string> failure_to_prepare(const SettingTexts& needs, const Env& env) {
   try {
     StatusOnlyLog passing(env);
-    prepare_study(arguments_of(needs), env.with_log(passing));
+    prepare_study(read_plan_request(needs), env.with_log(passing));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
@@ -56,7 +56,7 @@ std::optional<std::string> failure_to_prepare(const Settings& needs, const Env& 
 }  // namespace
 
 void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, const Env& env) {
-  std::map<Settings, std::optional<std::string>> failures;
+  std::map<SettingTexts, std::optional<std::string>> failures;
   std::vector<Task> ready;
   for (const Task& task : tasks) {
     const auto [entry, is_new] = failures.try_emplace(needs_of(task, elsewhere));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/setting_error.hpp"
 #include "io/csv_writer.hpp"
 #include "io/sharing.hpp"
 #include "report/record_json.hpp"
@@ -225,7 +226,7 @@ std::vector<Column> further_columns(const std::vector<ResultRow>& rows) {
 }
 
 Column setting_column(const std::string& flag) {
-  return column(key_of(flag), cell, [flag](const Cell& of) {
+  return column(as_key(flag), cell, [flag](const Cell& of) {
     const auto found = of.settings.find(flag);
     if (found == of.settings.end()) return Json();
     if (found->second.front().empty()) return Json(true);
@@ -242,7 +243,7 @@ std::vector<Column> columns_for(const std::vector<ResultRow>& rows,
   std::ranges::move(result_columns(), std::back_inserter(columns));
   std::ranges::move(further_columns(rows), std::back_inserter(columns));
   for (auto flag = varied.rbegin(); flag != varied.rend(); ++flag) {
-    if (std::ranges::find(columns, key_of(*flag), &Column::name) != columns.end()) continue;
+    if (std::ranges::find(columns, as_key(*flag), &Column::name) != columns.end()) continue;
     columns.insert(columns.begin() + end_of_setup, setting_column(*flag));
   }
   return columns;

@@ -3,15 +3,16 @@
 #include <algorithm>
 
 #include "advice/advice_json.hpp"
+#include "core/setting_error.hpp"
 
 namespace ecocompute {
 namespace {
 
-Json settings_to_json(const Settings& settings) {
+Json settings_to_json(const SettingTexts& settings) {
   Json json = Json::object();
   for (const auto& [flag, values] : settings) {
     const Json one = values.front().empty() ? Json(true) : Json(values.front());
-    json[key_of(flag)] = values.size() == 1 ? one : Json(values);
+    json[as_key(flag)] = values.size() == 1 ? one : Json(values);
   }
   return json;
 }

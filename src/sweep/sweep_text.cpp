@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "render/evidence_text.hpp"
 #include "render/load_text.hpp"
@@ -55,7 +56,7 @@ std::string varied_values(const Cell& cell, const SweepPlan& plan) {
     const auto found = cell.settings.find(flag);
     if (found == cell.settings.end()) continue;
     const std::string values = fmt::to_string(fmt::join(found->second, ","));
-    words.push_back(key_of(flag) + (values.empty() ? "" : "=" + values));
+    words.push_back(as_key(flag) + (values.empty() ? "" : "=" + values));
   }
   return fmt::to_string(fmt::join(words, " "));
 }

@@ -108,6 +108,19 @@ def test_a_bad_question_is_refused_with_its_cause(server, query, named):
     assert "hopper" in refusal["supported"]
 
 
+def test_a_refusal_spells_settings_as_parameters_but_leaves_the_askers_text(server):
+    refusal = estimate(server, 400, params_b=7, gpu="--params-b")["error"]
+    assert "'--params-b'" in refusal and "add `arch`" in refusal
+    assert "`power_limit_w` takes" in estimate(server, 400, N=7, gpu="T4", power_limit_w=9)["error"]
+
+
+def test_a_days_totals_are_those_of_advise(server, ecocompute):
+    asked = {"gpu": "T4", "params_b": 7, "precision": "NF4", "tokens_per_day": 5e7, "price": 0.25}
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in asked.items()]
+    per_day = estimate(server, **asked)["per_day"]
+    assert per_day["money"] and per_day == ecocompute("advise", *flags, "--json").json["per_day"]
+
+
 def test_a_refusal_repeats_the_size_as_n(server):
     assert estimate(server, 400, params_b=7, arch="nope")["input"]["N"] == 7
 

@@ -130,6 +130,29 @@ def test_notifications_and_blank_lines_get_no_reply(ecocompute):
     assert [reply["id"] for reply in batch] == [7]
 
 
+@pytest.mark.parametrize(
+    ("command", "route", "tool"),
+    [
+        ("advise", "/v1/estimate", "should_i_quantize"),
+        ("gate", "/v1/estimate", "should_i_quantize"),
+        ("optimize", "/v1/optimize", "recommend_config"),
+    ],
+)
+def test_every_flag_of_a_question_is_a_parameter(ecocompute, server, command, route, tool):
+    (described,) = (c for c in ecocompute("commands", "--json").json if c["name"] == command)
+    # These are about a session or other files, which a server never opens, or about the output.
+    keys = {
+        flag["name"].replace("-", "_")
+        for flag in described["flags"]
+        if not flag["help"].startswith("With a session")
+    } - {"evidence", "format", "json"}
+    parameters = server.get("/openapi.json").json()["paths"][route]["get"]["parameters"]
+    assert keys <= {parameter["name"] for parameter in parameters}
+    (reply,) = replies_to(ecocompute, message("tools/list"))
+    (schema,) = (each["inputSchema"] for each in reply["result"]["tools"] if each["name"] == tool)
+    assert keys <= set(schema["properties"])
+
+
 @pytest.mark.parametrize(("asked", "agreed"), [("2024-11-05",) * 2, ("3000-01-01", "2025-11-25")])
 def test_the_handshake_agrees_on_a_version(ecocompute, asked, agreed):
     (reply,) = replies_to(ecocompute, message("initialize", protocolVersion=asked))

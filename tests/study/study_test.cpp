@@ -2,10 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "evidence/result_store.hpp"
-#include "study/plan_flags.hpp"
 #include "study/study.hpp"
 
 namespace ecocompute {
@@ -13,21 +10,19 @@ namespace {
 
 TEST(Study, FillsTheStoreOfItsEnv) {
   const fs::path folder = fs::temp_directory_path() / fmt::format("ecocompute-host-{}", ::getpid());
-  Arguments arguments;
-  const auto add = [&](const std::string& name, const std::string& value) {
-    arguments.add(*std::ranges::find(plan_flags(), name, &Flag::name), value);
-  };
-  add("model", "acme/tiny-1b");
-  add("arm", "FP16=sleep 0.{tokens}");
-  add("arm", "NF4=sleep 0.{tokens}");
-  add("lengths", "1,7");
-  add("sensor", "none");
-  for (const char* name : {"repeats", "iterations"}) add(name, "1");
-  for (const char* name : {"warmup", "cooldown"}) add(name, "0");
+  const PlanRequest request =
+      read_plan_request({{"model", {"acme/tiny-1b"}},
+                         {"arm", {"FP16=sleep 0.{tokens}", "NF4=sleep 0.{tokens}"}},
+                         {"lengths", {"1,7"}},
+                         {"sensor", {"none"}},
+                         {"repeats", {"1"}},
+                         {"iterations", {"1"}},
+                         {"warmup", {"0"}},
+                         {"cooldown", {"0"}}});
 
   SystemClock clock;
   const Env env(clock, {{"ECOCOMPUTE_HOME", folder}, {"ECOCOMPUTE_SYSFS", folder}});
-  const Session session = run_study(arguments, {.out = folder / "out"}, env);
+  const Session session = run_study(request, {.out = folder / "out"}, env);
   std::vector<std::string> sessions;
   for_each_stored(folder / "store.sqlite",
                   [&](const record::Measurement& row) { sessions.push_back(row.session_id); });
