@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "engine/hub/transfer.hpp"
+#include "engine/http_client.hpp"
 #include "engine/model_cache.hpp"
 #include "engine/setup_step.hpp"
 #include "io/file_lock.hpp"

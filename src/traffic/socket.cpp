@@ -1,6 +1,5 @@
 #include "traffic/socket.hpp"
 
-#include <curl/curl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -10,19 +9,10 @@
 #include <cstring>
 
 #include "core/error.hpp"
-#include "engine/hub/transfer.hpp"
+#include "engine/http_client.hpp"
 
 namespace ecocompute {
 namespace {
-
-std::string part_of(const std::string& url, CURLUPart part) {
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parts(curl_url(), curl_url_cleanup);
-  curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), 0);
-  char* text = nullptr;
-  curl_url_get(parts.get(), part, &text, CURLU_DEFAULT_PORT);
-  const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
-  return text != nullptr ? text : "";
-}
 
 std::shared_ptr<SSL_CTX> tls_context(const Env& env) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
@@ -44,17 +34,18 @@ std::size_t moved_by(ssize_t result) {
 
 }  // namespace
 
-Peer::Peer(const std::string& url, const Env& env)
-    : host(part_of(url, CURLUPART_HOST)), path(part_of(url, CURLUPART_PATH)) {
-  const std::string port = part_of(url, CURLUPART_PORT);
-  authority = host + ":" + port;
+Peer::Peer(const std::string& url, const Env& env) {
+  const Url parts = Url::parse(url).value_or(Url());
+  host = parts.host;
+  path = parts.path;
+  authority = host + ":" + parts.port;
   if (host.starts_with('[')) host = host.substr(1, host.size() - 2);
-  if (part_of(url, CURLUPART_SCHEME) == "https") tls = tls_context(env);
+  if (parts.scheme == "https") tls = tls_context(env);
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
   // RFC 6761 gives all such names to the loopback, which not every resolver knows.
   const char* name = host.ends_with(".localhost") ? "localhost" : host.c_str();
-  const int fault = ::getaddrinfo(name, port.c_str(), &wanted, &first);
+  const int fault = ::getaddrinfo(name, parts.port.c_str(), &wanted, &first);
   if (fault != 0) throw measurement_failed("cannot look up " + host + ": " + ::gai_strerror(fault));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
   // A name has several addresses, such as ::1 and 127.0.0.1, and a server may listen on only one.

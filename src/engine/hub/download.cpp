@@ -25,8 +25,7 @@ std::string download_status(const Download& download, std::int64_t have, double 
                      format_bytes(total), format_duration((total - done) / bytes_per_s));
 }
 
-TransferResult continue_download(const Download& download, const fs::path& partial,
-                                 const Env& env) {
+HttpReply continue_download(const Download& download, const fs::path& partial, const Env& env) {
   std::int64_t start = bytes_so_far(partial);
   if (download.bytes && start == *download.bytes && fs::exists(partial)) return {.status = 200};
   std::ofstream file(partial, std::ios::binary | std::ios::app);
@@ -52,7 +51,7 @@ TransferResult continue_download(const Download& download, const fs::path& parti
     env.status(download_status(download, start + received,
                                static_cast<double>(received) / watch.seconds()));
   };
-  TransferResult result = transfer_patiently({download.url, download.token, start, receive}, env);
+  HttpReply result = ask_hub({download.url, download.token, start, receive}, env);
   file.close();
   check_file();
   if (result.ok() && start + received < download.bytes) result.network_error = "it ended early";
@@ -60,10 +59,10 @@ TransferResult continue_download(const Download& download, const fs::path& parti
 }
 
 /// Goes on for as long as each try gains something, and twice more.
-TransferResult finish_download(const Download& download, const fs::path& partial, const Env& env) {
+HttpReply finish_download(const Download& download, const fs::path& partial, const Env& env) {
   std::int64_t most = bytes_so_far(partial);
   for (int fruitless = 0;;) {
-    TransferResult result = continue_download(download, partial, env);
+    HttpReply result = continue_download(download, partial, env);
     const bool may_pass = !result.network_error.empty() || result.status >= 500;
     const std::int64_t have = bytes_so_far(partial);
     fruitless = have > most ? 0 : fruitless + 1;
@@ -75,7 +74,7 @@ TransferResult finish_download(const Download& download, const fs::path& partial
 
 }  // namespace
 
-TransferResult download_file(const Download& download, const fs::path& path, const Env& env) {
+HttpReply download_file(const Download& download, const fs::path& path, const Env& env) {
   const fs::path partial = path.string() + ".incomplete";
   // Without a length there is no telling whether what is there is a beginning of this file.
   if (!download.bytes || bytes_so_far(partial) > *download.bytes) fs::remove(partial);
@@ -90,7 +89,7 @@ TransferResult download_file(const Download& download, const fs::path& path, con
                          format_bytes(static_cast<double>(download.bytes.value_or(0)))));
   }
 
-  TransferResult result = finish_download(download, partial, env);
+  HttpReply result = finish_download(download, partial, env);
   if (!result.ok()) return result;
   if (download.sha256 && sha256_of_file(partial, env.stop_token()) != *download.sha256) {
     fs::remove(partial);

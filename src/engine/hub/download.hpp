@@ -23,6 +23,6 @@ struct Download {
 /// Makes `path`, by way of `path`.incomplete, which a later call continues. Returns the last
 /// transfer, which is ok() if the file is there. Throws if the content is wrong or cannot be
 /// stored.
-TransferResult download_file(const Download& download, const fs::path& path, const Env& env);
+HttpReply download_file(const Download& download, const fs::path& path, const Env& env);
 
 }  // namespace ecocompute

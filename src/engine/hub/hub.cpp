@@ -31,7 +31,7 @@ bool stays_inside(const fs::path& file) {
 }
 
 /// A large file's facts come with the redirect to its storage, under names of their own.
-std::string linked_header(const TransferResult& result, const char* linked, const char* plain) {
+std::string linked_header(const HttpReply& result, const char* linked, const char* plain) {
   for (const char* name : {linked, plain}) {
     if (const auto found = result.headers.find(name); found != result.headers.end()) {
       return found->second;
@@ -40,11 +40,11 @@ std::string linked_header(const TransferResult& result, const char* linked, cons
   return {};
 }
 
-std::string content_tag(const TransferResult& head) {
+std::string content_tag(const HttpReply& head) {
   return replace_all(replace_all(linked_header(head, "x-linked-etag", "etag"), "W/", ""), "\"", "");
 }
 
-std::optional<std::int64_t> content_bytes(const TransferResult& head) {
+std::optional<std::int64_t> content_bytes(const HttpReply& head) {
   const auto bytes = parse_number(linked_header(head, "x-linked-size", "content-length"));
   if (!bytes || *bytes <= 0 || *bytes > 1e15) return std::nullopt;
   return static_cast<std::int64_t>(*bytes);
@@ -125,13 +125,13 @@ fs::path HubRepository::saved_listing() const {
   return root_ / ".ecocompute" / (escape_url_part(id_.revision) + ".json");
 }
 
-TransferResult HubRepository::ask(TransferRequest request) {
+HttpReply HubRepository::ask(HttpCall request) {
   request.token = settings_.token;
-  TransferResult result = transfer_patiently(request, env_);
+  HttpReply result = ask_hub(request, env_);
   if (result.status != 401 || !request.token) return result;
   // The hub refuses a token that has expired even for a model that needs none.
   request.token.reset();
-  TransferResult anonymous = transfer_patiently(request, env_);
+  HttpReply anonymous = ask_hub(request, env_);
   if (!anonymous.ok()) return result;
   settings_.token.reset();
   env_.note("The hub refused your token, which may have expired; going on without it.");
@@ -219,7 +219,7 @@ fs::path HubRepository::fetch(const std::string& file) {
   return path;
 }
 
-void HubRepository::fail(const TransferResult& result, const std::string& what) const {
+void HubRepository::fail(const HttpReply& result, const std::string& what) const {
   const std::string hub = without_credentials(settings_.endpoint);
   if (!result.network_error.empty()) {
     throw unreadable_input(

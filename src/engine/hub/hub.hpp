@@ -53,8 +53,8 @@ class HubRepository {
   void list_from_cache();
   void adopt_listing(std::string_view text);
   fs::path saved_listing() const;
-  TransferResult ask(TransferRequest request);
-  [[noreturn]] void fail(const TransferResult& result, const std::string& what) const;
+  HttpReply ask(HttpCall request);
+  [[noreturn]] void fail(const HttpReply& result, const std::string& what) const;
 
   HubModelId id_;
   Env env_;

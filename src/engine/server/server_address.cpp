@@ -1,6 +1,5 @@
 #include "engine/server/server_address.hpp"
 
-#include <curl/curl.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -8,21 +7,14 @@
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <set>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "engine/http_client.hpp"
 
 namespace ecocompute {
 namespace {
-
-std::optional<std::string> url_part(CURLU* url, CURLUPart part) {
-  char* text = nullptr;
-  if (curl_url_get(url, part, &text, 0) != CURLUE_OK) return std::nullopt;
-  const std::unique_ptr<char, void (*)(void*)> owner(text, curl_free);
-  return text;
-}
 
 /// As URLs write them.
 std::set<std::string> own_names_and_addresses() {
@@ -48,22 +40,19 @@ std::set<std::string> own_names_and_addresses() {
 ServerAddress ServerAddress::parse(const std::string& url) {
   const std::string typed(trim(url));
   const std::string whole = contains(typed, "://") ? typed : "http://" + typed;
-  const std::unique_ptr<CURLU, void (*)(CURLU*)> parts(curl_url(), curl_url_cleanup);
-  const bool parsed = curl_url_set(parts.get(), CURLUPART_URL, whole.c_str(), 0) == CURLUE_OK;
-  const auto scheme = url_part(parts.get(), CURLUPART_SCHEME);
-  if (url_part(parts.get(), CURLUPART_USER) || url_part(parts.get(), CURLUPART_QUERY)) {
+  const auto parsed = Url::parse(whole);
+  if (parsed && (parsed->has_user || parsed->has_query)) {
     throw usage_error("a server's URL is recorded, so it may hold no password and no query",
                       "Put the key in OPENAI_API_KEY.");
   }
-  if (!parsed || (scheme != "http" && scheme != "https")) {
+  if (!parsed || (parsed->scheme != "http" && parsed->scheme != "https")) {
     throw usage_error("'" + url + "' is not a server's URL", "For example: http://127.0.0.1:8000");
   }
-  const std::string normalized = url_part(parts.get(), CURLUPART_URL).value_or(whole);
-  std::string_view root = normalized;
+  std::string_view root = parsed->normalized;
   for (const std::string_view ending : {"/", "/chat/completions", "/completions", "/v1"}) {
     while (root.ends_with(ending)) root.remove_suffix(ending.size());
   }
-  return {std::string(root), lower(url_part(parts.get(), CURLUPART_HOST).value_or(""))};
+  return {std::string(root), lower(parsed->host)};
 }
 
 bool ServerAddress::is_local() const {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/http_client.hpp"
 #include "engine/server/completion_stream.hpp"
 #include "engine/server/server_address.hpp"
 #include "io/env.hpp"
@@ -44,18 +44,19 @@ class ServerClient {
   /// Takes a part of the reply to the request at `index`.
   using Receiver = std::function<void(std::size_t index, long status, std::string_view bytes)>;
 
-  ServerReply fetch(const std::string& path, const std::string* json, double timeout_s);
-  /// A null body is a GET. Only a reply that failed has a body, which says why.
+  ServerReply fetch(const std::string& path, const std::optional<std::string>& json,
+                    double timeout_s);
+  /// A request without a body is a GET. Only a reply that failed has a body, which says why.
   std::vector<ServerReply> exchange(const std::string& path,
-                                    const std::vector<const std::string*>& bodies, double timeout_s,
-                                    const Receiver& receive);
+                                    const std::vector<std::optional<std::string>>& bodies,
+                                    double timeout_s, const Receiver& receive);
 
   ServerAddress address_;
   bool local_;
   std::optional<std::string> key_;
   std::function<void()> while_waiting_;
   Env env_;
-  std::shared_ptr<void> connections_;
+  HttpClient http_;
 };
 
 }  // namespace ecocompute
