@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -151,5 +152,6 @@ inline constexpr const char* kPrompt =
 
 /// The engine that `plan.engine` names. Starts and installs nothing yet.
 std::unique_ptr<Engine> make_engine(const Plan& plan, const Env& env);
+using EngineFactory = std::function<decltype(make_engine)>;
 
 }  // namespace ecocompute

@@ -11,14 +11,15 @@
 
 namespace ecocompute {
 
-ArmEngines::ArmEngines(Plan& plan, const Env& env) : Engine(plan, env), whole_(plan) {
+ArmEngines::ArmEngines(Plan& plan, const EngineFactory& make, const Env& env)
+    : Engine(plan, env), whole_(plan) {
   for (std::size_t arm = 0; arm < plan.arms.size(); ++arm) {
     auto group = std::ranges::find_if(groups_, [&](const Group& each) {
       return share_engine(plan, plan.arms[each.arms[0]], plan.arms[arm]);
     });
     if (group == groups_.end()) {
       group = groups_.insert(group, {.plan = plan_for_arm(plan, plan.arms[arm])});
-      group->engine = make_engine(group->plan, env);
+      group->engine = make(group->plan, env);
     }
     group->arms.push_back(arm);
   }

@@ -10,7 +10,7 @@ namespace ecocompute {
 class ArmEngines : public Engine {
  public:
   /// Starts and installs nothing yet. The plan must outlive this.
-  ArmEngines(Plan& plan, const Env& env);
+  ArmEngines(Plan& plan, const EngineFactory& make, const Env& env);
 
   /// Refuses a precision that an arm's engine lacks, gives the plan that
   /// engine's spelling of it, and refuses arms that no one sensor could meter.

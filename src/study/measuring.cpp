@@ -80,14 +80,15 @@ SessionStatus final_status(const Session& session) {
 
 class Study {
  public:
-  Study(const Arguments& arguments, Session& session, bool resumed, const Env& env)
+  Study(const Arguments& arguments, Session& session, bool resumed, const EngineFactory& make,
+        const Env& env)
       : arguments_(arguments),
         session_(session),
         plan_(session.plan),
         resumed_(resumed),
         log_(env, session),
         env_(env.with_log(log_)),
-        engines_(session.plan, env_) {}
+        engines_(session.plan, make, env_) {}
 
   /// Everything that can be refused or take long before a card is needed.
   void prepare() {
@@ -264,7 +265,7 @@ Session start_study(const Arguments& arguments, const StudyOptions& options,
                     const WiderFactsOf& wider_facts_of, const Env& env) {
   Session session = new_session(plan_from(arguments, env), env);
   require_unused(options.out, session.plan);
-  Study study(arguments, session, false, env);
+  Study study(arguments, session, false, options.make_engine, env);
   study.prepare();
   SessionFolder folder(options.out, session, env.clock());
   require_unused(options.out, session.plan);  // again: preparing can take minutes
@@ -289,7 +290,7 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options,
   session.finished_utc.reset();
   folder.drop_broken_repeats();
   env.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
-  Study study(arguments, session, true, env);
+  Study study(arguments, session, true, options.make_engine, env);
   study.prepare();
   finish(session, folder, study.measure(folder, options), wider_facts_of, env);
   return session;
@@ -308,7 +309,7 @@ Session measure_session(const Arguments& arguments, const StudyOptions& options,
 
 void prepare_study(const Arguments& arguments, const Env& env) {
   Session session = new_session(plan_from(arguments, env), env);
-  Study(arguments, session, false, env).prepare();
+  Study(arguments, session, false, make_engine, env).prepare();
 }
 
 }  // namespace ecocompute

@@ -4,6 +4,7 @@
 #include "core/arguments.hpp"
 #include "core/error.hpp"
 #include "core/session.hpp"
+#include "engine/engine.hpp"
 #include "io/env.hpp"
 #include "io/files.hpp"
 
@@ -17,6 +18,8 @@ struct StudyOptions {
   bool store = true;
   /// Tokens in each window that perplexity is scored on, if not the usual number.
   std::optional<int> quality_window;
+  /// Makes the engine for each group of arms that share one.
+  EngineFactory make_engine = ecocompute::make_engine;
 };
 
 /// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after

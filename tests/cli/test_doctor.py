@@ -46,3 +46,9 @@ def test_leaves_a_card_that_is_being_measured_alone(ecocompute, gpu):
         (card,) = ecocompute("doctor", "--json").expect(0).json["cards"]
     assert "a measurement is using it" in card["problem"]
     assert card["idle_watts"] is None
+
+
+def test_doctor_takes_a_desktop_for_idle(ecocompute, gpu):
+    gpu.set(idle_watts=20, idle_utilization=27, utilization_noise=13, noise_watts=0.5)
+    (card,) = ecocompute("doctor", "--json").expect(0).json["cards"]
+    assert card["idle_watts"] == pytest.approx(20, abs=0.5)

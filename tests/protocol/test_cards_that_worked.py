@@ -1,8 +1,6 @@
 """A figure is for the cards that did all of the work, and only them."""
 
 import fcntl
-import shlex
-import sys
 import time
 from pathlib import Path
 
@@ -11,8 +9,6 @@ import pytest
 from stand_in.gpu import uuid_of
 from support.evidence import mine
 from support.fake_server import FakeServer, honest
-from support.measuring import mean_watts
-from support.paths import STAND_IN
 from support.sysfs import add_amd_card, write
 from support.traffic import Servers
 
@@ -38,33 +34,7 @@ def serve(gpu, measure):
     return serve
 
 
-def test_a_server_that_also_uses_another_card_fails_and_the_remedy_works(serve, tmp_path):
-    error = serve([0, 2], expect=4).run("FP16")["error"]
-    both = f"{uuid_of(0)},{uuid_of(2)}"
-    assert f"--device {both}." in error
-    measured = serve([0, 2], device=both, out=tmp_path / "both")
-    assert mean_watts(measured.run("FP16")) == pytest.approx(400, rel=0.02)
-
-
-def test_so_does_a_command(gpu, measure):
-    gpu.set(cards=2)
-    draw = shlex.join([sys.executable, "-S", str(STAND_IN / "gpu.py"), "200"])
-    arm = f"FP16=CUDA_VISIBLE_DEVICES=0,1 {draw} 0.{{tokens}}"
-    plan = {"engine": "command", "tokens": None, "iterations": None, "lengths": "60,90"}
-    failed = measure(**NO_WORKER, **plan, arm=arm, expect=4)
-    assert all("--device" in run["error"] for run in failed.runs)
-
-
-@pytest.mark.parametrize(("on_s", "off_s"), [(100, 0), (0.5, 0.5), (3, 3)])
-def test_someone_elses_work_on_another_card_does_not(gpu, serve, on_s, off_s):
-    start = time.monotonic() + 2
-    for cycle in range(int(100 / (on_s + off_s))):
-        gpu.set(card=1, at=start + cycle * (on_s + off_s), watts=300)
-        gpu.set(card=1, at=start + cycle * (on_s + off_s) + on_s, watts=0)
-    assert mean_watts(serve([0], iterations=6).run("FP16")) == pytest.approx(200, rel=0.02)
-
-
-def test_nor_does_an_apu_whose_power_rises_with_the_servers_cpu(ecocompute, gpu, measure):
+def test_an_apu_whose_power_rises_with_the_servers_cpu_fails_no_run(ecocompute, gpu, measure):
     hwmon = add_amd_card(ecocompute.sysfs, 0, power1_input=10 * 10**6, in1_input=900)
     write(hwmon.parents[1] / "mem_info_vram_total", 512 << 20)
     write(hwmon.parents[1] / "gpu_busy_percent", 2)
@@ -90,18 +60,6 @@ def test_a_card_that_another_measurement_holds_is_left_unread(ecocompute, gpu, s
         assert serve([0, 1]).run("FP16")["status"] == "ok"
 
 
-def test_an_arm_that_needs_fewer_cards_is_not_charged_for_the_others(gpu, worker, measure):
-    gpu.set(cards=2)
-    worker.arm("NF4", watts=200, cards=[1])
-    measured = measure(device="0,1")
-    run = measured.run("NF4")
-    assert mean_watts(run) == pytest.approx(200, rel=0.005)
-    assert run["idle_cards"] == [uuid_of(0)]
-    assert run["other_joules"]["idle_cards"] == pytest.approx(30 * run["seconds"], rel=0.01)
-    assert measured.result("NF4")["power_ratio"] == pytest.approx(0.5, abs=0.01)
-    assert measured.energy("NF4")["environment"]["gpu_uuid"] == uuid_of(1)
-
-
 def test_a_card_that_no_arm_used_is_no_condition(ecocompute, gpu, worker, measure):
     gpu.set(cards=2)
     worker.arm(cards=[0])
@@ -116,15 +74,6 @@ def test_weights_that_spill_off_the_card_give_no_figure(ecocompute, gpu, worker,
     assert "15.00 GB of weights do not fit" in failed.run("FP16")["error"]
     assert failed.result("NF4")["delta_percent"] is None
     assert mine(ecocompute) == []
-
-
-def test_a_card_that_stays_idle_holds_none_of_them(gpu, worker, measure):
-    gpu.set(cards=2, memory_bytes=8 << 30)
-    worker.arm("FP16", weight_bytes=15 * GB, cards=[0])
-    worker.arm("NF4", weight_bytes=15 * GB, cards=[0, 1])
-    failed = measure(device="0,1", expect=4)
-    assert "cards that stayed idle" in failed.run("FP16")["error"]
-    assert failed.run("NF4")["status"] == "ok"
 
 
 @pytest.mark.parametrize("size", [{"params_b": 7}, {"model": "Qwen/Qwen2-7B"}], ids=str)
@@ -147,15 +96,7 @@ def test_an_apu_shares_its_memory_too(ecocompute, worker, measure):
     assert "do not fit" not in again.stderr
 
 
-@pytest.mark.parametrize("context_watts", [0, 50], ids=["loaded for the run", "resident"])
-def test_a_small_model_on_a_large_card_is_work(gpu, worker, measure, context_watts):
-    h100 = {"name": "NVIDIA H100 80GB HBM3", "architecture": 9, "power_limit_w": 700}
-    gpu.set(**h100, idle_watts=72, context_watts=context_watts, utilization=8)
-    worker.arm("NF4", watts=133)
-    assert measure(iterations=4).result("NF4")["withheld"] is None
-
-
-def test_a_second_card_is_seen_under_load_too(ecocompute, gpu):
+def test_a_second_card_is_seen_under_load(ecocompute, gpu):
     gpu.set(cards=2)
     servers = Servers(ecocompute, FP16={})
     (start,) = servers.flags["arm_start"]

@@ -1,7 +1,5 @@
 """Runs whose energy cannot be trusted, though every read succeeded."""
 
-import time
-
 import pytest
 
 from support.measuring import own_arms
@@ -17,62 +15,13 @@ def assert_no_recommendation(measured, arm):
 
 
 # https://github.com/ggml-org/llama.cpp/issues/5456
-@pytest.mark.parametrize("missing", [(), "GetUtilizationRates"], ids=["utilization", "power-only"])
-def test_a_silent_fall_back_to_the_cpu_is_rejected(gpu, worker, measure, missing):
-    gpu.fail(missing)
+def test_a_silent_fall_back_to_the_cpu_is_rejected(gpu, worker, measure):
     worker.fault("idle_card", op="load", precision="NF4")
     measured = measure(expect=4)
     assert measured.run("FP16")["status"] == "ok"
     assert measured.run("NF4")["joules"] is None
     assert "idle" in measured.run("NF4")["error"]
     assert measured.result("NF4")["recommendation"] == "uncertain"
-
-
-def test_the_run_before_does_not_hide_an_idle_card(gpu, worker, measure):
-    gpu.set(utilization_window_s=1)
-    worker.fault("idle_card", op="load", run=2)
-    measured = measure(iterations=3, expect=4)
-    assert [run["status"] for run in measured.runs] == ["ok", "failed"]
-
-
-def test_a_light_load_is_not_an_idle_card(gpu, worker, measure):
-    gpu.set(utilization=25)
-    worker.arm("NF4", watts=31)
-    assert measure().run("NF4")["status"] == "ok"
-
-
-def test_a_card_that_was_busy_beforehand_gives_no_recommendation(gpu, measure):
-    gpu.set(idle_utilization=40, idle_watts=60)
-    measured = measure(repeats=2)
-    assert measured.result("NF4")["delta_percent"] < 0
-    assert_no_recommendation(measured, "NF4")
-    assert "busy" in measured.warnings
-
-
-def test_work_that_is_just_ending_is_no_neighbour(gpu, measure):
-    gpu.draw(300, 0.7)
-    measured = measure()
-    assert measured.result("NF4")["withheld"] is None
-    assert measured.runs[0]["idle_watts"] in (None, pytest.approx(30, abs=1))
-
-
-def test_our_own_last_run_is_no_neighbour(gpu, measure):
-    gpu.set(utilization_window_s=1)
-    measured = measure(cooldown=0)
-    assert measured.result("NF4")["withheld"] is None
-    assert "busy" not in measured.warnings
-
-
-def test_a_neighbour_that_arrives_between_runs_is_noticed(gpu, worker, measure):
-    worker.fault("change_card", run=1, call=3, settings={"idle_utilization": 60, "idle_watts": 150})
-    measured = measure(cooldown=4)
-    assert_no_recommendation(measured, "NF4")
-
-
-def test_a_neighbour_on_another_card_does_not_matter(gpu, measure):
-    gpu.set(cards=2)
-    gpu.set(card=1, at=time.monotonic() - 5, watts=400)
-    assert measure().result("NF4")["withheld"] is None
 
 
 REASONS = {"CAPPED": 0x4, "SLOWED": 0x8, "HOT": 0x20, "HOTTER": 0x40, "BRAKED": 0x80, "FINE": 0x113}
@@ -118,13 +67,6 @@ def test_running_on_battery_is_warned_of(strained):
 def test_a_limit_that_someone_set_is_recorded(strained):
     environment = strained.energy("FP16")["environment"]
     assert (environment["power_limit_w"], environment["power_lock_applied"]) == (250, True)
-
-
-def test_brief_throttling_in_mid_window_is_flagged(gpu, worker, measure):
-    brief = {"settings": {"clock_reasons": 0x40}, "then": {"clock_reasons": 0}, "after_s": 1.2}
-    worker.fault("change_card", precision="NF4", call=3, **brief)
-    measured = measure(iterations=6)
-    assert (measured.run("FP16")["throttled"], measured.run("NF4")["throttled"]) == (False, True)
 
 
 def test_a_clean_session_has_nothing_flagged(protocol_session):

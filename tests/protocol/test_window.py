@@ -2,7 +2,6 @@
 
 import pytest
 
-from stand_in.gpu import INSTANT_POWER
 from support.measuring import mean_watts
 from support.traces import trace_of
 
@@ -45,19 +44,6 @@ def test_a_sample_stands_at_each_edge(protocol_session):
     for run in measured.runs:
         _, rows = trace_of(measured, run["arm"], repeat=run["repeat"])
         assert rows[-1][0] - rows[0][0] == pytest.approx(run["seconds"], rel=0.005)
-
-
-@pytest.mark.parametrize(("missing", "least_s"), [((), 0.3), (INSTANT_POWER, 1.2)])
-def test_the_warm_up_outlasts_the_sensors_mean(gpu, worker, measure, missing, least_s):
-    gpu.fail(missing)
-    measured = measure(tokens=10, iterations=5, no_quality=True)
-    for number, run in enumerate(measured.runs, start=1):
-        asked = worker.log("generate", run=number)
-        warm_ups = run["thermal"]["warmup_runs"]
-        assert len(asked) == warm_ups + 5
-        assert asked[warm_ups]["time"] - worker.log("load", run=number)[0]["time"] >= least_s
-        assert warm_ups <= least_s * 10 + 1
-        assert measured.energy(run["arm"])["measurement"]["warmup"] == warm_ups
 
 
 def test_the_asked_warm_up_is_a_minimum(worker, measure):

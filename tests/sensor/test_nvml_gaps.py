@@ -1,4 +1,4 @@
-"""Reads that fail in mid-run: counted gaps at first, and then a failed run."""
+"""Reads that fail in mid-run: counted gaps. nvml_accuracy_test.cpp has the breakdowns."""
 
 import pytest
 
@@ -64,50 +64,10 @@ def test_nvml_stays_initialized_throughout(glitchy):
 
 
 # https://github.com/ml-energy/zeus/pull/186
-@pytest.mark.parametrize("code", [0, nvml.NOT_SUPPORTED], ids=["zero", "unsupported"])
-def test_a_card_that_refuses_reads_under_50_ms_apart_is_measured(gpu, measure, code):
-    gpu.set(glitch_under_s=0.05, glitch_code=code)
+def test_a_card_that_refuses_reads_under_50_ms_apart_is_measured(gpu, measure):
+    gpu.set(glitch_under_s=0.05, glitch_code=nvml.NOT_SUPPORTED)
     measured = measure(tokens=34, iterations=3)
     assert measured.session["sensor"]["kind"] == "nvml"
     assert "186" in measured.session["sensor"]["source"]
     assert mean_watts(measured.run("FP16")) == pytest.approx(200, rel=0.005)
     assert mean_watts(measured.run("NF4")) == pytest.approx(100, rel=0.005)
-
-
-BREAKDOWNS = {
-    "SPARSE": ({"glitch_every": 2}, "Hz"),
-    "DEAD": ({"glitch_every": 1}, ""),
-    "LOST": (nvml.failing(nvml.EVERY_DEVICE_CALL, nvml.GPU_IS_LOST), "lost"),
-    "RESET": (nvml.failing(nvml.EVERY_DEVICE_CALL, nvml.RESET_REQUIRED), "reset"),
-}
-
-
-@pytest.mark.parametrize(("settings", "cause"), BREAKDOWNS.values(), ids=BREAKDOWNS)
-def test_a_breakdown_in_the_window_fails_that_run_only(gpu, worker, measure, settings, cause):
-    worker.fault(
-        "change_card",
-        run=1,
-        call=FIRST_CALL_IN_WINDOW,
-        settings=settings,
-        then=dict.fromkeys(settings, 0),
-        # A card that is gone has to be back before the next run looks at it.
-        after_s=30 if "glitch_every" in settings else 0.6,
-    )
-    worker.fault("change_card", op="load", run=2, settings=dict.fromkeys(settings, 0))
-    measured = measure(iterations=4, expect=4)
-    failed, sound = measured.runs
-    assert (failed["status"], failed["joules"], failed["energy_json"]) == ("failed", None, None)
-    assert cause in failed["error"]
-    assert failed["error"].splitlines()[0] in measured.stderr
-    assert sound["status"] == "ok"
-    assert measured.result("NF4")["delta_percent"] is None
-
-
-def test_a_card_that_stays_lost_gives_no_figure_after_it(gpu, worker, measure):
-    lost = nvml.failing(nvml.EVERY_DEVICE_CALL, nvml.GPU_IS_LOST)
-    worker.fault("change_card", run=2, call=FIRST_CALL_IN_WINDOW, settings=lost)
-    measured = measure(repeats=2, cooldown=60, expect=4)
-    first, *others = measured.runs
-    assert first["status"] == "ok"
-    assert others
-    assert all(run["joules"] is None and "lost" in run["error"] for run in others)

@@ -1,5 +1,5 @@
 // One simulated card at one moment: what its sensors show, given the script's true power.
-// gpu.py lists the settings.
+// defaults.txt lists the settings.
 #pragma once
 
 #include <optional>
@@ -39,6 +39,8 @@ class Card {
   double temperature_c() const;
   double sm_mhz() const;
   double power_limit_w() const;
+  /// The energy that the card really used.
+  double joules_between(double from, double to) const;
 
  private:
   bool loaded_at(double time) const { return settings_.number(index_, "watts", time) > 0; }
@@ -49,7 +51,6 @@ class Card {
   double noise(std::string_view key) const;
   double smoothed_watts(double time_constant_s) const;
   double last_refresh() const;
-  double joules_between(double from, double to) const;
   void disturb_counter();
   /// Calls `visit(start, seconds)` for each stretch of constant power.
   template <typename Visit>

@@ -26,66 +26,9 @@ POWER = ("GetPowerUsage", "field185", "field186")
 COUNTER = ("GetTotalEnergyConsumption", "field83", "field191")
 EVERY_DEVICE_CALL = ("device",)
 
-DEFAULTS = {
-    "cards": 1,
-    "driver": "580.65.06",
-    "cuda_version": 13000,
-    "name": "NVIDIA GeForce RTX 4090",
-    "uuid": "",  # Each card is given its own.
-    "architecture": 8,
-    "compute_capability": 8.9,
-    "memory_bytes": 24 << 30,
-    "power_limit_w": 450,
-    "default_power_limit_w": 450,
-    "max_power_limit_w": 0,  # Not supported.
-    "boost_w": 0,  # What a laptop adds to the limit while loaded.
-    "mig": 0,
-    "virtualization": 0,
-    "persistence": 1,
-    "power_source": 0,  # 1 is a battery.
-    # The truth. A card is loaded while `watts` is above 0, and draws `idle_watts` otherwise.
-    "watts": 0,
-    "idle_watts": 30,
-    "context_watts": 0,  # Added to `idle_watts`; it holds the clocks up too.
-    "utilization": 95,
-    "idle_utilization": 0,  # A neighbour's work, or a desktop's.
-    "utilization_noise": 0,  # To each side of that.
-    "sm_mhz": 2520,
-    "idle_sm_mhz": 210,
-    "memory_mhz": 10501,
-    "clock_reasons": 0,  # While loaded; an idle card gives 0x1.
-    # The chip warms by degrees_per_watt x power, on a heat sink that warms likewise but slowly.
-    "ambient_c": 30,
-    "degrees_per_watt": 0.1,
-    "thermal_time_constant_s": 0.2,
-    "sink_degrees_per_watt": 0,
-    "sink_time_constant_s": 20,
-    # Readings are trailing means, and change only at a refresh.
-    "refresh_s": 0.1,
-    "instant_window_s": 0.1,
-    "usage_window_s": 1.0,
-    "utilization_window_s": 0.2,
-    "noise_watts": 0,  # To each side.
-    # Unless empty, these are read in place of the truth: a spike, or a recording.
-    "shown_watts": "",
-    "shown_mean_watts": "",
-    "shown_utilization": "",
-    "shown_temperature_c": "",
-    "shown_sm_mhz": "",
-    "counter_since": 0,  # When the counter stood at zero.
-    "counter_loss_s": 0,  # Accumulation that each power or energy read costs the counter.
-    # A glitch is a power read that returns `glitch_code` and 0 mW.
-    "glitch_under_s": 0,  # Whenever the last read was more recent than this.
-    "glitch_every": 0,
-    "glitch_code": 0,
-    "compute_pids": "",  # Separated by spaces.
-    "graphics_pids": "",
-    "mps_pids": "",
-    "process_record_bytes": 24,
-    "worker_pid": 0,  # Listed, with its memory, for as long as it lives.
-    "worker_memory_bytes": 0,
-    "log_calls": 0,
-}
+with open(os.path.join(os.path.dirname(__file__), "defaults.txt")) as _file:
+    _lines = (line.partition("#")[0].strip() for line in _file)
+    DEFAULTS = dict(line.split("=") for line in _lines if line)
 
 
 def uuid_of(card):
@@ -146,20 +89,6 @@ class Gpu:
             for count in range(int(seconds / period_s) + 1):
                 self.set(card=card, at=start + count * period_s, watts=watts)
                 self.set(card=card, at=start + (count + 0.4) * period_s, watts=0)
-
-    def linger(self, watts, card=0):
-        """What work leaves behind: raised power for 2 s from now, which is gone after 6 s."""
-        start = time.monotonic()
-        for seconds, share in ((0, 1), (2, 0.7), (3, 0.35), (4, 0.15), (5, 0.05), (6, 0)):
-            self.set(card=card, at=start + seconds, context_watts=share * watts)
-
-    def replay(self, rows):
-        """Shows a recording's (seconds, settings) from now on. Its last row stays."""
-        start = time.monotonic()
-        with open(self.script, "a") as script:
-            for seconds, settings in rows:
-                at = start + seconds
-                script.writelines(f"{at:.6f} * {k} {v}\n" for k, v in settings.items())
 
     def visible_cards(self):
         """The cards that CUDA would give this process: the first alone, unless told otherwise."""

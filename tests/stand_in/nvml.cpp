@@ -16,6 +16,7 @@
 
 #include "card.hpp"
 #include "settings.hpp"
+#include "simulation.hpp"
 
 struct nvmlDevice_st {
   stand_in::ReadHistory history;
@@ -31,6 +32,16 @@ struct Driver {
   stand_in::Settings settings;
   std::array<nvmlDevice_st, 16> devices;
   int clients = 0;
+  /// Set while a unit test gives the time and the script; see simulation.hpp.
+  double (*simulated_now)(const void*) = nullptr;
+  const void* simulated_clock = nullptr;
+
+  double now() const {
+    return simulated_now != nullptr ? simulated_now(simulated_clock)
+                                    : stand_in::monotonic_seconds();
+  }
+  /// Returns whether there is a script.
+  bool catch_up() { return simulated_now != nullptr || settings.catch_up(); }
 };
 
 Driver& driver() {
@@ -40,7 +51,7 @@ Driver& driver() {
 
 Card card_now(int index) {
   return {driver().settings, driver().devices.at(std::max(index, 0)).history, index,
-          stand_in::monotonic_seconds()};
+          driver().now()};
 }
 
 void log_call(const Card& card, const std::string& name) {
@@ -66,7 +77,7 @@ template <typename Answer>
 nvmlReturn_t call(const char* name, int index, Answer answer) {
   const std::scoped_lock lock(driver().mutex);
   if (driver().clients == 0) return NVML_ERROR_UNINITIALIZED;
-  driver().settings.catch_up();
+  driver().catch_up();
   Card card = card_now(index);
   if (const nvmlReturn_t code = scripted_outcome(card, name)) return code;
   return answer(card);
@@ -189,12 +200,25 @@ nvmlReturn_t give_clock_reasons(nvmlDevice_t device, unsigned long long* reasons
 
 }  // namespace
 
+void nvmlStandInSimulate(double (*now)(const void*), const void* clock) {
+  driver().settings = {};
+  driver().devices = {};
+  driver().simulated_now = now;
+  driver().simulated_clock = clock;
+}
+
+void nvmlStandInApply(const char* line) { driver().settings.apply(line); }
+
+double nvmlStandInJoules(int card, double from_s, double to_s) {
+  return card_now(card).joules_between(from_s, to_s);
+}
+
 // The names and signatures below are NVIDIA's.
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
 nvmlReturn_t nvmlInit_v2() {
   const std::scoped_lock lock(driver().mutex);
-  if (!driver().settings.catch_up()) return NVML_ERROR_DRIVER_NOT_LOADED;
+  if (!driver().catch_up()) return NVML_ERROR_DRIVER_NOT_LOADED;
   if (const nvmlReturn_t code = scripted_outcome(card_now(kEveryCard), "Init")) return code;
   ++driver().clients;
   return NVML_SUCCESS;

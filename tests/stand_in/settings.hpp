@@ -18,6 +18,7 @@ class Settings {
  public:
   /// Reads the lines added since the last call. False if there is no script.
   bool catch_up();
+  void apply(const std::string& line);
 
   /// A card's own setting wins over one for every card. What was never set is 0, or empty.
   double number(int card, std::string_view key, double time) const;
@@ -33,7 +34,6 @@ class Settings {
   };
   using Timeline = std::vector<Change>;
 
-  void apply(const std::string& line);
   const Timeline* timeline(int card, std::string_view key) const;
   const Change* in_force(int card, std::string_view key, double time) const;
 

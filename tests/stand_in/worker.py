@@ -3,7 +3,6 @@
 Usage: worker.py SCRIPT.json. support/scripted_worker.py writes the script and reads the log.
 """
 
-import atexit
 import json
 import math
 import os
@@ -37,12 +36,10 @@ class Worker:
         with open(self.log_path, "a") as log:
             log.write(json.dumps(entry) + "\n")
 
-    def work(self, watts, seconds, pulse_period_s=None):
+    def work(self, watts, seconds):
         """Returns when it started and ended. The card stays loaded for the next request."""
         start = time.monotonic()
-        if pulse_period_s:
-            self.gpu.pulse(watts, seconds + self.script["linger_s"], pulse_period_s, self.cards)
-        elif self.cards:
+        if self.cards:
             start = self.gpu.draw(watts, seconds + self.script["linger_s"], self.cards)
         time.sleep(max(0, start + seconds - time.monotonic()))
         return start, time.monotonic()
@@ -83,7 +80,7 @@ class Worker:
         seconds += request["prompt_tokens"] * self.arm["prompt_token_s"]
         if self.asked["generate"] == 1:
             seconds = self.arm["first_generation_s"] or seconds
-        start, end = self.work(self.this_run("watts"), seconds, self.arm["pulse_period_s"])
+        start, end = self.work(self.this_run("watts"), seconds)
         joules = self.this_run("watts") * (end - start) * len(self.cards)
         self.log(op="generated", start=start, end=end, joules=joules)
         return {
@@ -194,33 +191,8 @@ def change_card(worker, _request, settings, then=None, after_s=0.0):
     worker.gpu.set(at=now + after_s, **(then or {}))
 
 
-def context_only(worker, request, watts):
-    """Opens a context, then computes on the CPU."""
-    cards = worker.cards
-    idle_card(worker, request)
-    for card in cards:
-        worker.gpu.set(card=card, at=time.monotonic(), context_watts=watts)
-        atexit.register(worker.gpu.linger, watts, card)
-
-
-def linger(worker, _request, watts):
-    """Has just touched the card, as an engine does to describe itself."""
-    worker.gpu.linger(watts)
-
-
-def replay(worker, request, rows, afterwards):
-    """The card shows a recording from now on, and another once this process ends."""
-    idle_card(worker, request)
-    worker.gpu.replay(rows)
-    atexit.register(worker.gpu.replay, afterwards)
-
-
 def stall(_worker, _request, seconds):
     time.sleep(seconds)
-
-
-def reset_counter(worker, _request):
-    worker.gpu.set(at=time.monotonic(), counter_since=time.monotonic())
 
 
 FAULTS = {
@@ -236,11 +208,7 @@ FAULTS = {
         idle_card,
         grandchild,
         change_card,
-        context_only,
-        linger,
-        replay,
         stall,
-        reset_counter,
     )
 }
 

@@ -29,7 +29,6 @@ DEFAULT_SCRIPT = {
     "arm": {
         "watts": 200,  # This and the next may be lists, with a value for each of the arm's runs.
         "tokens_per_s": 100,
-        "pulse_period_s": None,  # A generation then loads the card for 40% of each such period.
         "prefill_s": 0,
         "prompt_token_s": 0,
         "first_generation_s": None,  # Shortens the warm-up before a long window.
