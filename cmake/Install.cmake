@@ -1,5 +1,5 @@
 # What `cmake --install` does. It follows from the modules and from build/libexec/ecocompute, so
-# adding to either needs no change here.
+# adding to either needs no change here. Only the public headers are listed by name.
 include(CMakePackageConfigHelpers)
 
 # The program. Its folders are fixed, since it finds the workers from its own path.
@@ -45,20 +45,28 @@ foreach(module IN LISTS modules)
 endforeach()
 list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)
 
-# The headers that docs/install.md shows, and all that they include.
-set(pending advice/advisor.hpp evidence/evidence.hpp evidence/result_store.hpp)
-set(installed)
-while(pending)
-  list(POP_FRONT pending header)
-  list(APPEND installed ${header})
+# The public API, which docs/library.md describes. tests/install/test_headers.py checks that these
+# headers include only each other and the standard library.
+set(ECOCOMPUTE_PUBLIC_HEADERS
+  advice/advice.hpp
+  advice/advisor.hpp
+  advice/memory.hpp
+  advice/question.hpp
+  core/units.hpp
+  core/verdict.hpp
+  evidence/cards.hpp
+  evidence/evidence.hpp
+  evidence/model_layout.hpp
+  evidence/models.hpp
+  evidence/result_store.hpp
+  record/conditions.hpp
+  record/doubt.hpp
+  record/measurement.hpp
+  record/names.hpp)
+foreach(header IN LISTS ECOCOMPUTE_PUBLIC_HEADERS)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES src/${header} DESTINATION include/ecocompute/${folder})
-  file(STRINGS src/${header} included REGEX "^#include \"")
-  list(TRANSFORM included REPLACE "^#include \"(.*)\"" "\\1")
-  list(APPEND pending ${included})
-  list(REMOVE_ITEM pending ${installed})
-endwhile()
-install(FILES "${PROJECT_BINARY_DIR}/generated/core/version.hpp" DESTINATION include/ecocompute/core)
+endforeach()
 
 ecocompute_installed_path(ECOCOMPUTE_INSTALLED_LIBDIR "${ECOCOMPUTE_DEPENDENCY_LIBDIR}"
   "\${CMAKE_CURRENT_LIST_DIR}/../../../libexec/ecocompute")

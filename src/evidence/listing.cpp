@@ -1,6 +1,7 @@
 #include "evidence/listing.hpp"
 
 #include "core/text.hpp"
+#include "evidence/store_file.hpp"
 #include "io/csv_writer.hpp"
 #include "record/stack_id.hpp"
 #include "report/record_json.hpp"
@@ -36,6 +37,16 @@ std::string listed_csv_line(const record::Measurement& row) {
   std::vector<Json> cells;
   for (const std::string& column : listed_columns()) cells.push_back(std::move(named[column]));
   return csv_line(cells);
+}
+
+std::vector<record::Measurement> stored_setups(const fs::path& path) {
+  std::vector<record::Measurement> rows;
+  read_store_file(path, [&](StoreFile& store) {
+    for (StoreEntry& entry : store.entries(
+             "id IN (SELECT min(id) FROM entries GROUP BY gpu_model, gpu_arch, engine, precision)"))
+      rows.push_back(std::move(entry.measurement));
+  });
+  return rows;
 }
 
 }  // namespace ecocompute

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/json.hpp"
+#include "io/files.hpp"
 #include "record/measurement.hpp"
 
 namespace ecocompute {
@@ -13,5 +15,8 @@ Json listed_json(const record::Measurement& row);
 
 std::string listed_csv_header();
 std::string listed_csv_line(const record::Measurement& row);
+
+/// One row for each card, engine and precision in the store, since a filter may name any of them.
+std::vector<record::Measurement> stored_setups(const fs::path& path);
 
 }  // namespace ecocompute

@@ -1,6 +1,7 @@
 // What decides the bytes and the arithmetic of a model: its layers, cache and experts.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 
 #include "evidence/models.hpp"
@@ -35,6 +36,7 @@ struct ModelLayout {
 ModelLayout layout_of(const ModelFacts& facts, double params_b);
 
 /// With the attention and the experts that config.json states.
-ModelLayout layout_from_folder(const fs::path& folder, const ModelFacts& facts, double params_b);
+ModelLayout layout_from_folder(const std::filesystem::path& folder, const ModelFacts& facts,
+                               double params_b);
 
 }  // namespace ecocompute

@@ -1,11 +1,10 @@
 // What a model's name or folder tells of it, without the network.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
-
-#include "io/files.hpp"
 
 namespace ecocompute {
 
@@ -27,10 +26,10 @@ struct ModelFacts {
 ModelFacts facts_from_name(std::string_view name);
 
 /// From config.json and the weights' sizes. Throws unreadable_input if there is no config.json.
-ModelFacts facts_from_folder(const fs::path& folder);
+ModelFacts facts_from_folder(const std::filesystem::path& folder);
 
 /// From a folder, or from a GGUF file's tensors. Nothing for any other path.
-std::optional<ModelFacts> facts_from_disk(const fs::path& path);
+std::optional<ModelFacts> facts_from_disk(const std::filesystem::path& path);
 
 /// Lower case, without owner, folders or ".gguf".
 std::string model_base_name(std::string_view name);

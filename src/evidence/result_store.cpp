@@ -27,14 +27,4 @@ void for_each_stored(const fs::path& path, const std::function<void(record::Meas
   });
 }
 
-std::vector<record::Measurement> stored_setups(const fs::path& path) {
-  std::vector<record::Measurement> rows;
-  read_store_file(path, [&](StoreFile& store) {
-    for (StoreEntry& entry : store.entries(
-             "id IN (SELECT min(id) FROM entries GROUP BY gpu_model, gpu_arch, engine, precision)"))
-      rows.push_back(std::move(entry.measurement));
-  });
-  return rows;
-}
-
 }  // namespace ecocompute

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from support.building import build_setting, searches_working_folder
+from support.evidence import SAVING, everything_mine, import_rows
 from support.llama_cpp import WORKER
 from support.paths import BINARY, BUILD, ROOT, nvml_folder
 
@@ -88,6 +89,21 @@ def test_an_installed_copy_works_without_the_checkout(prefix, ecocompute):
     folder = ecocompute.folder / "example"
     build(prefix / "share/ecocompute/examples/library", folder, prefix)
     check_example(folder / "ask", prefix, ecocompute)
+
+
+def test_the_program_on_the_librarys_page_works(prefix, ecocompute):
+    page = (ROOT / "docs/library.md").read_text()
+    blocks = dict(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page))
+    source = ecocompute.folder / "first"
+    source.mkdir()
+    (source / "main.cpp").write_text(blocks["cpp"])
+    (source / "CMakeLists.txt").write_text(blocks["cmake"])
+    build(source, source / "build", prefix)
+
+    import_rows(ecocompute, SAVING)
+    check_example(source / "build/first", prefix, ecocompute)
+    printed = run(source / "build/first", env=ecocompute.env)
+    assert printed.endswith(f"\n{len(everything_mine(ecocompute))} results of your own\n")
 
 
 def test_nothing_that_is_built_loads_libraries_from_the_working_folder(ecocompute):
