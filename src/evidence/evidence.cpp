@@ -23,10 +23,6 @@ std::vector<Measurement> without_superseded(std::vector<Measurement> rows) {
   return rows;
 }
 
-void mark_unchecked(Measurement& row) {
-  if (!row.own()) row.source.coverage = record::Coverage::one_run;
-}
-
 bool adds_to_bundled(const Measurement& row, NameCache& names) {
   if (!row.compares_energy()) return row.own() || !is_bundled_source(row.source.credit);
   return !row.has_flag(kSuperseded) && !repeats_bundled(row, names);
@@ -36,7 +32,7 @@ Evidence read_evidence_folder(const fs::path& folder) {
   Evidence evidence{.measurements = without_superseded(read_published(folder)), .bundled = false};
   // Nobody has checked these tables' doubtful rows, as the bundled ones were.
   for (Measurement& row : evidence.measurements) {
-    if (record::weight_under(row.flags) < 1) mark_unchecked(row);
+    if (record::weight_under(row.flags) < 1) row.source.unchecked = true;
   }
   if (fs::exists(folder / "measurements.csv")) {
     std::ranges::move(read_measurement_table(folder / "measurements.csv"),
@@ -60,7 +56,7 @@ Evidence with_bundled(std::vector<Measurement> own, const std::optional<fs::path
     // Answers and pages are passed on, and a table or an older release may have given a path.
     std::string& model = row.conditions.model;
     if (model.find_first_of("/\\") != std::string::npos) model = shareable_model_name(model);
-    mark_unchecked(row);
+    row.source.unchecked = true;
     if (adds_to_bundled(row, names)) rows.push_back(std::move(row));
   };
   if (store) {

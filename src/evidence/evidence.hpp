@@ -13,7 +13,7 @@ namespace ecocompute {
 /// Whether a row of the evidence comes straight from the published tables, whose rows were checked
 /// against their sources. No stored row does, although the store also holds other people's tables.
 inline bool is_curated(const record::Measurement& row) {
-  return !row.own() && row.source.coverage == record::Coverage::separate;
+  return !row.own() && !row.source.unchecked;
 }
 
 /// What a format did to the quality of other models, from the least loss to the greatest.

@@ -19,11 +19,11 @@ constexpr double kLargestRatio = 20;
 /// Subtracting idle power leaves published joules up to a third below watts over speed.
 constexpr double kPowerAgreesWithin = 2;
 
-std::optional<std::string> why_power_contradicts(const Claim& of, double joules) {
+std::optional<std::string> why_power_contradicts(const Measurement& of, double joules) {
   if (!of.watts || !of.tokens_per_s) return std::nullopt;
   const double expected = *of.watts / *of.tokens_per_s;
   // Such a window also holds time in which no token was made.
-  const bool wider = of.window == "whole-process" || of.window == "custom";
+  const bool wider = of.conditions.window == "whole-process" || of.conditions.window == "custom";
   if (joules >= expected / kPowerAgreesWithin && (wider || joules <= expected * kPowerAgreesWithin))
     return std::nullopt;
   return fmt::format("{:g} W at {:g} tokens/s is {:.3g} joules per token, so {:g} cannot be right",
@@ -69,28 +69,21 @@ bool in_precision_alone(const std::vector<std::string>& differs_in) {
   return std::ranges::all_of(differs_in, [](std::string_view name) { return name == "precision"; });
 }
 
-std::optional<std::string> why_impossible(const Claim& claim) {
-  if (const auto& size = claim.params_b; size && !(*size >= 1e-6 && *size <= 1e4))
+std::optional<std::string> why_impossible(const Measurement& row) {
+  if (const auto& size = row.conditions.params_b; size && !(*size >= 1e-6 && *size <= 1e4))
     return fmt::format("a size of {:g} billion parameters cannot be right", *size);
-  if (const auto& speed = claim.tokens_per_s; speed && !(*speed > 0 && *speed <= 1e9))
+  if (const auto& speed = row.tokens_per_s; speed && !(*speed > 0 && *speed <= 1e9))
     return fmt::format("{:g} tokens/s cannot be right", *speed);
-  if (!claim.joules_per_token) return std::nullopt;
-  const double joules = claim.joules_per_token->value();
+  if (!row.joules_per_token) return std::nullopt;
+  const double joules = row.joules_per_token->value();
   if (!(joules >= 1e-7 && joules <= 1e6))
     return fmt::format("{:g} joules per token cannot be right", joules);
-  const double delta = claim.delta_percent.value_or(0);
+  const double delta = row.comparison.delta_percent.value_or(0);
   if (!(delta >= percent_change(1 / kLargestRatio) && delta <= percent_change(kLargestRatio))) {
     return fmt::format("a change of {:+.4g}% cannot be right: energy ratios lie from {:g} to {:g}",
                        delta, 1 / kLargestRatio, kLargestRatio);
   }
-  return why_power_contradicts(claim, joules);
-}
-
-std::optional<std::string> why_impossible(const Measurement& measurement) {
-  const Conditions& of = measurement.conditions;
-  return why_impossible(Claim{of.params_b, of.window, measurement.joules_per_token,
-                              measurement.tokens_per_s, measurement.watts,
-                              measurement.comparison.delta_percent});
+  return why_power_contradicts(row, joules);
 }
 
 }  // namespace record

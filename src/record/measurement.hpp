@@ -79,6 +79,9 @@ struct Source {
   std::string licence;
   /// The store's own note, which no export carries.
   Coverage coverage = Coverage::separate;
+  /// Set on rows of the evidence that nobody has checked against their source, as the published
+  /// tables' rows were. No export carries it.
+  bool unchecked = false;
 
   bool operator==(const Source&) const = default;
 };
@@ -242,19 +245,8 @@ void for_each_field(Visitor&& visit, Measurements&... of) {
 /// Only then does a comparison speak of quantizing. Older records name no difference, and mean it.
 bool in_precision_alone(const std::vector<std::string>& differs_in);
 
-/// All of a measurement that can make it impossible.
-struct Claim {
-  std::optional<double> params_b;
-  std::string_view window;
-  std::optional<Joules> joules_per_token;
-  std::optional<double> tokens_per_s;
-  std::optional<double> watts;
-  std::optional<double> delta_percent;
-};
-
 /// Why these figures cannot be a measurement, if they cannot.
-std::optional<std::string> why_impossible(const Claim& claim);
-std::optional<std::string> why_impossible(const Measurement& measurement);
+std::optional<std::string> why_impossible(const Measurement& row);
 
 }  // namespace record
 
