@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "advice/predictor.hpp"
+#include "core/load.hpp"
 
 namespace ecocompute {
 namespace {

@@ -11,6 +11,7 @@
 #include "advice/setting.hpp"
 #include "advice/wall_energy.hpp"
 #include "core/plan.hpp"
+#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "evidence/published.hpp"
 

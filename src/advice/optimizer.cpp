@@ -11,6 +11,7 @@
 #include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
 #include "core/error.hpp"
+#include "core/precision.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "evidence/quality_loss.hpp"

@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "core/wall.hpp"
 #include "evidence/typed_card.hpp"
+#include "io/files.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {

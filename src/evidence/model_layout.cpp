@@ -8,6 +8,7 @@
 #include "embedded/shape_table.hpp"
 #include "evidence/weight_files.hpp"
 #include "io/csv_table.hpp"
+#include "io/files.hpp"
 
 namespace ecocompute {
 namespace {

@@ -10,6 +10,7 @@
 #include "embedded/model_table.hpp"
 #include "evidence/weight_files.hpp"
 #include "io/csv_table.hpp"
+#include "io/files.hpp"
 
 namespace ecocompute {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "core/json.hpp"
 #include "evidence/models.hpp"
+#include "io/files.hpp"
 
 namespace ecocompute {
 
