@@ -7,7 +7,7 @@
 #include "cli/subcommand.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "render/paper/text_table.hpp"
+#include "render/notation.hpp"
 
 namespace ecocompute {
 namespace {

@@ -6,6 +6,7 @@
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
 #include "io/sharing.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
 #include "report/redaction.hpp"
 
@@ -32,7 +33,7 @@ TableRow window_row(std::string label, const Json& results) {
   };
   const auto delta = find_number(results, "vs_fp16_energy_pct");
   return {std::move(label), joules("energy_per_token_mj"), joules("fp16_energy_per_token_mj"),
-          delta ? fmt::format("{:+.1f}%", *delta) : ""};
+          format_percent(delta)};
 }
 
 std::string recut_text(const Json& report, const RecutWindow& window) {
@@ -40,9 +41,9 @@ std::string recut_text(const Json& report, const RecutWindow& window) {
   const std::string after =
       fmt::format("{} ({} to {})", window.name(), window.from.text(), window.to.text());
   std::string text =
-      format_table({{"Window", "J/token", "Baseline", "Delta"},
-                    window_row(before + " (as reported)", find(report, "recut/source_results")),
-                    window_row(after, find(report, "results"))});
+      table_as_text({table_columns({"Window"}, {"J/token", "Baseline", "Delta"}),
+                     {window_row(before + " (as reported)", find(report, "recut/source_results")),
+                      window_row(after, find(report, "results"))}});
   if (const auto shift = find_number(report, "recut/delta_shift_points")) {
     text += fmt::format("\nThe delta moves by {:+.1f} points (n = 1).\n", *shift);
   }

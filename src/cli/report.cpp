@@ -13,6 +13,7 @@
 #include "render/page/saved_sessions_page.hpp"
 #include "render/paper/results_tables.hpp"
 #include "render/paper/standalone_charts.hpp"
+#include "render/table.hpp"
 #include "report/session_file.hpp"
 
 namespace ecocompute {
@@ -113,9 +114,9 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
   }
   if (arguments.has("list-charts")) {
     const auto charts = standalone_charts(page_of(arguments, sessions, env));
-    std::vector<TableRow> rows{{"Chart", "Shows"}};
-    for (const StandaloneChart& chart : charts) rows.push_back({chart.name, chart.detail});
-    print(arguments.has("json") ? to_text(chart_names(charts)) : format_table(rows, 2));
+    Table table{table_columns({"Chart", "Shows"})};
+    for (const StandaloneChart& chart : charts) table.rows.push_back({chart.name, chart.detail});
+    print(arguments.has("json") ? to_text(chart_names(charts)) : table_as_text(table));
     return ExitCode::done;
   }
   const std::string format = report_format(arguments);

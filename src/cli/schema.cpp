@@ -11,13 +11,13 @@ ExitCode run_schema(const Arguments& arguments, const Env& /*env*/) {
     print(to_text(built_in_schema(arguments.operands[0])));
     return ExitCode::done;
   }
-  std::vector<TableRow> rows{{"Name", "Describes"}};
+  Table table{table_columns({"Name", "Describes"})};
   Json list = Json::array();
   for (const SchemaEntry& entry : schema_catalog()) {
-    rows.push_back({std::string(entry.name), std::string(entry.summary)});
+    table.rows.push_back({std::string(entry.name), std::string(entry.summary)});
     list.push_back({{"name", entry.name}, {"describes", entry.summary}});
   }
-  print(arguments.has("json") ? to_text(list) : format_table(rows, 2));
+  print(arguments.has("json") ? to_text(list) : table_as_text(table));
   return ExitCode::done;
 }
 

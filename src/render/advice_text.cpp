@@ -15,16 +15,13 @@
 #include "core/text.hpp"
 #include "evidence/quality_loss.hpp"
 #include "render/evidence_text.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
 #include "render/wall_text.hpp"
 #include "report/excerpt.hpp"
 
 namespace ecocompute {
 namespace {
-
-std::string interval_text(const Interval& percent) {
-  return fmt::format("{} to {}", signed_points(percent.low), signed_points(percent.high));
-}
 
 std::string basis_text(const Advice& advice) {
   return advice.n ? fmt::format("{}, n = {}", name_of(advice.basis), *advice.n)
@@ -58,14 +55,6 @@ std::string figure_text(double value, const char* unit, const std::optional<Inte
                      format_figure(interval->high, digits));
 }
 
-std::string joules_text(const Figures& figures) {
-  return figures.joules_per_token ? format_figure(figures.joules_per_token->value(), 2) : "";
-}
-
-std::string speed_text(const Figures& figures) {
-  return figures.tokens_per_s ? format_figure(*figures.tokens_per_s, 2) : "";
-}
-
 std::string memory_text(const Memory& memory) {
   if (!memory.weights_gb) return "";
   std::string size = format_figure(*memory.weights_gb, 2) + " GB";
@@ -75,7 +64,7 @@ std::string memory_text(const Memory& memory) {
 
 std::string quality_text(const Advice& advice) {
   if (advice.perplexity_delta_percent) {
-    return fmt::format("{:+.1f}% perplexity on {}", *advice.perplexity_delta_percent,
+    return fmt::format("{} perplexity on {}", format_percent(advice.perplexity_delta_percent),
                        advice.perplexity_model);
   }
   const auto& loss = advice.typical_quality_loss;
@@ -96,9 +85,10 @@ std::string figure_lines(const Advice& advice) {
     text += fmt::format("  {:<12}{}\n", name, value);
   };
   if (advice.delta_percent && advice.confidence_interval) {
-    line("Energy",
-         fmt::format("{}% against {} (95% interval {}; {})", signed_points(*advice.delta_percent),
-                     baseline, interval_text(*advice.confidence_interval), basis_text(advice)));
+    line("Energy", fmt::format("{} against {} (95% interval {}; {})",
+                               format_percent(advice.delta_percent, Rounding::estimate), baseline,
+                               format_interval(advice.confidence_interval, Rounding::estimate),
+                               basis_text(advice)));
     line("Stack", advice.stack_id.empty() ? "any" : advice.stack_id);
   }
   const int digits = advice.basis == Basis::measured ? 3 : 2;
@@ -112,10 +102,11 @@ std::string figure_lines(const Advice& advice) {
              against(advice.baseline.joules_per_token.value_or(Joules()).value(), " J"));
   }
   if (const auto wall = wall_figures(advice)) {
-    line("At the wall", fmt::format("{} J a token with a {:g} W host{}{}",
-                                    format_figure(wall->joules_per_token.value(), digits),
-                                    advice.question.host_watts.value_or(0),
-                                    wall->delta_percent ? ": " : "", wall_cell(wall)));
+    line("At the wall",
+         fmt::format("{} J a token with a {:g} W host{}{}",
+                     format_figure(wall->joules_per_token.value(), digits),
+                     advice.question.host_watts.value_or(0), wall->delta_percent ? ": " : "",
+                     format_change(wall->delta_percent, wall->confidence_interval)));
   }
   if (const auto& speed = advice.quantized.tokens_per_s) {
     line("Speed", figure_text(*speed, " tokens/s", advice.tokens_per_s_interval, digits) +
@@ -123,10 +114,11 @@ std::string figure_lines(const Advice& advice) {
                       (advice.limited_by.empty() ? "" : "; limited by " + advice.limited_by));
   }
   if (!is_16_bit(advice.question.precision)) {
-    line("Perplexity", advice.perplexity_delta_percent
-                           ? fmt::format("{:+.1f}% on {}", *advice.perplexity_delta_percent,
-                                         advice.perplexity_model)
-                           : "not measured");
+    line("Perplexity",
+         advice.perplexity_delta_percent
+             ? fmt::format("{} on {}", format_percent(advice.perplexity_delta_percent),
+                           advice.perplexity_model)
+             : "not measured");
   }
   if (const auto& loss = advice.typical_quality_loss) {
     line("Typically", fmt::format("{} against 16 bits, on {} {}", quality_loss_text(*loss),
@@ -167,10 +159,10 @@ std::string settling_line(const Advice& advice) {
 }
 
 std::string measurement_lines(const std::vector<record::Measurement>& rows) {
-  std::vector<TableRow> cells{TableRow(7)};
+  Table table{table_columns(std::vector<std::string>(7))};
   for (const record::Measurement& row : rows) {
     const record::Conditions& of = row.conditions;
-    cells.push_back(
+    table.rows.push_back(
         {of.gpu_model, of.model,
          of.rate ? of.precision : fmt::format("{} batch {}", of.precision, of.batch_size),
          record::conditions_text({.num_gpus = of.num_gpus,
@@ -181,14 +173,15 @@ std::string measurement_lines(const std::vector<record::Measurement>& rows) {
          row.tokens_per_s ? format_figure(*row.tokens_per_s) + " tokens/s" : "",
          row.joules_per_token ? format_figure(row.joules_per_token->value()) + " J" : "",
          row.own() ? "your own" : row.source.credit});
-    for (std::string& cell : cells.back()) cell = excerpt(cell, 120);
+    for (std::string& cell : table.rows.back()) cell = excerpt(cell, 120);
   }
   std::string text;
-  for (const std::string& line : split(format_table(cells, 7), '\n')) text += "  " + line + "\n";
+  for (const std::string& line : split(table_as_text(table), '\n')) text += "  " + line + "\n";
   return text;
 }
 
 TableRow ranking_row(const Advice& advice) {
+  const WallFigures wall = wall_figures(advice).value_or(WallFigures());
   const auto footprint = footprint_of(advice);
   const auto change = [](const std::optional<DailyAmount>& amount) {
     return amount ? format_figure(amount->change()) : "";
@@ -202,12 +195,12 @@ TableRow ranking_row(const Advice& advice) {
           verdict,
           basis_text(advice),
           quality_text(advice),
-          joules_text(advice.quantized),
-          speed_text(advice.quantized),
-          advice.delta_percent ? signed_points(*advice.delta_percent) + "%" : "",
-          advice.confidence_interval ? interval_text(*advice.confidence_interval) : "",
-          wall_cell(wall_figures(advice)),
-          advice.memory.weights_gb ? format_figure(*advice.memory.weights_gb, 2) : "",
+          format_figure(advice.quantized.joules_per_token, 2),
+          format_figure(advice.quantized.tokens_per_s, 2),
+          format_percent(advice.delta_percent, Rounding::estimate),
+          format_interval(advice.confidence_interval, Rounding::estimate),
+          format_change(wall.delta_percent, wall.confidence_interval),
+          format_figure(advice.memory.weights_gb, 2),
           footprint ? change(footprint->kwh) : "",
           footprint ? change(footprint->money) : "",
           footprint ? change(footprint->kg_co2) : ""};
@@ -235,17 +228,19 @@ std::string engine_ranking(std::span<const Advice> answers) {
     return each.basis == Basis::none && !each.cannot_run;
   };
   if (std::ranges::all_of(answers, says_nothing)) return heading + ": no evidence.\n";
-  std::vector<TableRow> rows{{"precision", "advice", "basis", "quality", "J/token", "tokens/s",
-                              "energy", "95% interval", "at the wall", "GB",
-                              question.host_watts ? "kWh/day" : "GPU kWh/day", "money/day",
-                              "kg CO2/day"}};
-  for (const Advice& advice : answers) rows.push_back(ranking_row(advice));
+  Table table{
+      table_columns({"precision", "advice", "basis", "quality"},
+                    {"J/token", "tokens/s", "energy", "95% interval", "at the wall", "GB",
+                     question.host_watts ? "kWh/day" : "GPU kWh/day", "money/day", "kg CO2/day"})};
+  for (const Advice& advice : answers) table.rows.push_back(ranking_row(advice));
   const Advice& best = first_choice(answers);
   const Memory& wide = best.baseline_memory;
-  rows.push_back({question.baseline, wide.fits == false ? "baseline; does not fit" : "baseline", "",
-                  "", joules_text(best.baseline), speed_text(best.baseline), "", "", "",
-                  wide.weights_gb ? format_figure(*wide.weights_gb, 2) : "", "", "", ""});
-  return fmt::format("{}\n{}{}", heading, format_table(rows, 4), closing_lines(answers, best));
+  table.rows.push_back({question.baseline,
+                        wide.fits == false ? "baseline; does not fit" : "baseline", "", "",
+                        format_figure(best.baseline.joules_per_token, 2),
+                        format_figure(best.baseline.tokens_per_s, 2), "", "", "",
+                        format_figure(wide.weights_gb, 2), "", "", ""});
+  return fmt::format("{}\n{}{}", heading, table_as_text(table), closing_lines(answers, best));
 }
 
 }  // namespace
@@ -271,7 +266,7 @@ std::string advice_sentence(const Advice& advice) {
   if (!advice.delta_percent || !advice.confidence_interval) {
     return fmt::format("There is no evidence for {} {}. Uncertain.", question.precision, setup);
   }
-  const std::string size = signed_points(std::abs(*advice.delta_percent)).substr(1);
+  const std::string size = format_points(std::abs(*advice.delta_percent), Rounding::estimate);
   std::string claim = "may save or cost energy";
   const bool weak = advice.recommendation == Recommendation::uncertain &&
                     recommend(advice.confidence_interval) == Recommendation::quantize;
@@ -283,7 +278,7 @@ std::string advice_sentence(const Advice& advice) {
   if (weak) claim += ", by runs that decide nothing";
   return fmt::format(
       "{} {} ({}; {}) {}{}.{} {}{}", question.precision, claim,
-      interval_text(*advice.confidence_interval), basis_text(advice), setup,
+      format_interval(advice.confidence_interval, Rounding::estimate), basis_text(advice), setup,
       advice.reason.empty() ? "" : ": " + advice.reason,
       wall_sentence(wall_figures(advice), deciding_verdict(advice), question.host_watts),
       decision(advice), break_even_sentence(break_even_host_watts(advice), advice.delta_percent));

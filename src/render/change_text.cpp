@@ -7,7 +7,8 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "render/paper/text_table.hpp"
+#include "render/notation.hpp"
+#include "render/numbers.hpp"
 
 namespace ecocompute {
 namespace {
@@ -69,21 +70,20 @@ std::string change_headline(const SessionChange& change) {
   return finding + gate_sentence(change);
 }
 
-std::vector<TableRow> change_rows(const SessionChange& change) {
+Table change_table(const SessionChange& change) {
   const std::string unit = change.in_joules ? "J/token" : "ms/token";
   const auto cost = [&](std::optional<double> value) {
     return value ? format_figure(*value * (change.in_joules ? 1 : 1000)) : "none";
   };
-  std::vector<TableRow> rows{
-      {"arm", "n", unit + " before", unit + " after", "change (95% interval)", "verdict"}};
+  Table table{table_columns(
+      {"arm"}, {"n", unit + " before", unit + " after", "change (95% interval)", "verdict"})};
   for (const ArmChange& arm : change.arms) {
-    std::string moved = arm.change_percent ? fmt::format("{:+.1f}%", *arm.change_percent) : "";
-    if (const auto& interval = arm.confidence_interval)
-      moved += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
-    rows.push_back({arm.name(), fmt::format("{}, {}", arm.n_before, arm.n_after), cost(arm.before),
-                    cost(arm.after), moved, name_of(arm.verdict())});
+    table.rows.push_back({arm.name(), fmt::format("{}, {}", arm.n_before, arm.n_after),
+                          cost(arm.before), cost(arm.after),
+                          format_change(arm.change_percent, arm.confidence_interval),
+                          name_of(arm.verdict())});
   }
-  return rows;
+  return table;
 }
 
 std::vector<std::string> change_remarks(const SessionChange& change) {
@@ -112,14 +112,14 @@ std::vector<std::string> change_remarks(const SessionChange& change) {
 }
 
 std::string change_as_text(const SessionChange& change) {
-  return printable(fmt::format("{}\n{}\n\n{}\n", format_table(change_rows(change)),
+  return printable(fmt::format("{}\n{}\n\n{}\n", table_as_text(change_table(change)),
                                fmt::join(change_remarks(change), "\n"), change_headline(change)));
 }
 
 std::string change_as_markdown(const SessionChange& change) {
   std::string text = fmt::format("### ecocompute: {}\n\n{}\n",
                                  escaped_for(Notation::markdown, change_headline(change)),
-                                 table_in(Notation::markdown, change_rows(change)));
+                                 table_as_markdown(change_table(change)));
   for (const std::string& remark : change_remarks(change))
     text += "- " + escaped_for(Notation::markdown, remark) + "\n";
   return text;

@@ -11,8 +11,8 @@ namespace ecocompute {
 
 /// "NF4 got worse: 41% more energy per token (30 to 53)."
 std::string change_headline(const SessionChange& change);
-/// The first row is the heading.
-std::vector<TableRow> change_rows(const SessionChange& change);
+/// A row for each arm, with its cost before and after.
+Table change_table(const SessionChange& change);
 /// What differs, what is not judged and why, and how the interval is made.
 std::vector<std::string> change_remarks(const SessionChange& change);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
@@ -96,20 +97,20 @@ std::string provision_sentence(const Provision& provision) {
 }  // namespace
 
 std::string provision_text(const Session& session, const Provision& provision) {
-  std::vector<TableRow> rows{{"arm", "n", "capacity", "replicas", "requests/s each", "watts each",
-                              "kWh a year", "money", "kg CO2"}};
-  std::string reasons;
+  Table table{table_columns({"arm"}, {"n", "capacity", "replicas", "requests/s each", "watts each",
+                                      "kWh a year", "money", "kg CO2"})};
   for (const Fleet& fleet : provision.fleets) {
     if (fleet.ruled_out)
-      reasons += fmt::format("{} is ruled out: {}.\n", fleet.arm, *fleet.ruled_out);
+      table.notes.push_back(fmt::format("{} is ruled out: {}.", fleet.arm, *fleet.ruled_out));
     if (!fleet.replicas) continue;
-    rows.push_back({fleet.arm, std::to_string(fleet.n), figure_or_blank(fleet.capacity),
-                    fmt::format("{:.0f}", *fleet.replicas), figure_or_blank(fleet.rate_per_replica),
-                    figure_or_blank(fleet.watts), figure_or_blank(fleet.per_year.kwh),
-                    figure_or_blank(fleet.per_year.money), figure_or_blank(fleet.per_year.kg_co2)});
+    table.rows.push_back({fleet.arm, std::to_string(fleet.n), format_figure(fleet.capacity),
+                          fmt::format("{:.0f}", *fleet.replicas),
+                          format_figure(fleet.rate_per_replica), format_figure(fleet.watts),
+                          format_figure(fleet.per_year.kwh), format_figure(fleet.per_year.money),
+                          format_figure(fleet.per_year.kg_co2)});
   }
-  return printable(fmt::format("{}\n\n{}{}\nAssumptions:\n- {}\n", provision_sentence(provision),
-                               rows.size() > 1 ? format_table(rows) : "", reasons,
+  return printable(fmt::format("{}\n\n{}\nAssumptions:\n- {}\n", provision_sentence(provision),
+                               table_as_text(table),
                                fmt::join(assumptions_of(session, provision), "\n- ")));
 }
 

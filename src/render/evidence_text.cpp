@@ -4,11 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "advice/next_step.hpp"
 #include "core/text.hpp"
 #include "render/listing_text.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
 #include "report/excerpt.hpp"
 
@@ -43,10 +43,6 @@ std::string sizes_cell(const std::vector<CurvePoint>& points) {
 
 }  // namespace
 
-std::string signed_points(double percent) {
-  return fmt::format("{:+.{}f}", percent, std::abs(percent) < 10 ? 1 : 0);
-}
-
 std::string source_of(const record::Measurement& row) {
   if (row.own())
     return row.source.origin == Origin::measured ? "your own measurement" : "imported by you";
@@ -55,17 +51,16 @@ std::string source_of(const record::Measurement& row) {
 }
 
 std::string evidence_by_stack(const std::vector<record::Measurement>& rows) {
-  std::vector<TableRow> cells{TableRow(8)};
+  Table table{table_columns(std::vector<std::string>(8))};
   for (const record::Measurement& row : rows) {
-    cells.push_back(
+    table.rows.push_back(
         {row.conditions.model.empty() ? size_of(row) : row.conditions.model,
          fmt::format("{} batch {}", row.conditions.precision, row.conditions.batch_size),
-         conditions_text(row.conditions),
-         fmt::format("{:+.1f}%", row.comparison.delta_percent.value()),
+         conditions_text(row.conditions), format_percent(row.comparison.delta_percent),
          fmt::format("n = {}", row.n), row.session_id, source_of(row), remarks_on(row)});
-    for (std::string& cell : cells.back()) cell = excerpt(cell, 120);
+    for (std::string& cell : table.rows.back()) cell = excerpt(cell, 120);
   }
-  const std::vector<std::string> lines = split(format_table(cells, 8), '\n');
+  const std::vector<std::string> lines = split(table_as_text(table), '\n');
   std::string text;
   std::string last_heading;
   for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -82,26 +77,26 @@ std::string crossovers_text(const std::vector<Crossover>& crossovers) {
   if (crossovers.empty())
     return "Nothing like that was measured, so there is no crossover. `ecocompute advise` can "
            "predict.\n";
-  std::vector<TableRow> rows{{"card", "precision", "engine", "stack", "conditions",
-                              "crossover (95% interval)", "sizes measured"}};
+  Table table{table_columns({"card", "precision", "engine", "stack", "conditions",
+                             "crossover (95% interval)", "sizes measured"})};
   for (const Crossover& each : crossovers) {
-    rows.push_back({each.gpu_model, each.precision, each.engine, each.stack_id, each.conditions,
-                    crossover_cell(each), sizes_cell(each.points)});
+    table.rows.push_back({each.gpu_model, each.precision, each.engine, each.stack_id,
+                          each.conditions, crossover_cell(each), sizes_cell(each.points)});
   }
   return fmt::format(
       "{}\nAt batch {}. Above its crossover, quantizing saved energy. It is taken {}.\n",
-      format_table(rows, 7), crossovers[0].batch_size, kCrossoverMethod);
+      table_as_text(table), crossovers[0].batch_size, kCrossoverMethod);
 }
 
 std::string published_example_text(const Session& session) {
   const record::Measurement& row =
       published_example(session.plan.arms.back().precision, session.params_b());
   return fmt::format(
-      "Published by others, not measured here: on an {}, {} changed the energy of {} by {}% with "
+      "Published by others, not measured here: on an {}, {} changed the energy of {} by {} with "
       "{} at batch {} "
       "(n = {}; {}, doi:{}). More of that:\n  {}\n",
       row.conditions.gpu_model, row.conditions.precision, row.conditions.model,
-      signed_points(row.comparison.delta_percent.value()), row.conditions.engine,
+      format_percent(row.comparison.delta_percent, Rounding::estimate), row.conditions.engine,
       row.conditions.batch_size, row.n, row.source.credit, row.source.doi, advise_command(row));
 }
 

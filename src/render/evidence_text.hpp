@@ -10,9 +10,6 @@
 
 namespace ecocompute {
 
-/// "+17", "-7.7": a decimal only where whole points would hide much of the figure.
-std::string signed_points(double percent);
-
 /// The DOI, else the credit, else that it is the user's own.
 std::string source_of(const record::Measurement& row);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "record/names.hpp"
+#include "render/numbers.hpp"
 #include "report/excerpt.hpp"
 
 namespace ecocompute {
@@ -32,15 +33,14 @@ std::string remarks_on(const record::Measurement& row) {
 
 std::string ListingText::add(const record::Measurement& row) {
   const record::Conditions& of = row.conditions;
-  const auto& delta = row.comparison.delta_percent;
+
   ++(row.own() ? own_ : published_);
   TableRow& cells = cells_.emplace_back(TableRow{
       of.gpu_model, of.stack_id, of.model, of.precision, conditions_text(of), row.session_id,
       name_of(row.source.origin), of.params_b ? fmt::format("{:.3g}B", *of.params_b) : "",
-      std::to_string(of.batch_size), std::to_string(row.n),
-      row.tokens_per_s ? format_figure(*row.tokens_per_s) : "",
-      row.joules_per_token ? format_figure(row.joules_per_token->value()) : "",
-      delta ? fmt::format("{:+.1f}%", *delta) : "", remarks_on(row)});
+      std::to_string(of.batch_size), std::to_string(row.n), format_figure(row.tokens_per_s),
+      format_figure(row.joules_per_token), format_percent(row.comparison.delta_percent),
+      remarks_on(row)});
   // One long name would widen every line.
   for (std::string& cell : cells) cell = excerpt(cell, 120);
   return cells_.size() == kRowsInATable ? take_table() : "";
@@ -53,10 +53,12 @@ std::string ListingText::finish() {
 
 std::string ListingText::take_table() {
   if (cells_.empty()) return "";
-  cells_.insert(cells_.begin(),
-                {"card", "stack", "model", "precision", "conditions", "session", "origin", "size",
-                 "batch", "n", "tokens/s", "J/token", "energy", "remarks"});
-  return format_table(std::exchange(cells_, {}), 7) + "\n";
+  return table_as_text(
+             {table_columns(
+                  {"card", "stack", "model", "precision", "conditions", "session", "origin"},
+                  {"size", "batch", "n", "tokens/s", "J/token", "energy"}, {"remarks"}),
+              std::exchange(cells_, {})}) +
+         "\n";
 }
 
 }  // namespace ecocompute

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "render/numbers.hpp"
 #include "render/wall_text.hpp"
 #include "stats/decision.hpp"
 #include "stats/differences.hpp"
@@ -39,7 +40,7 @@ class LevelNames {
 
 /// "12 to 31%", "4%".
 std::string sizes_text(const std::vector<double>& percents) {
-  const auto size = [](double value) { return fmt::format("{:.{}f}", value, value < 3 ? 1 : 0); };
+  const auto size = [](double value) { return format_points(value, Rounding::sentence); };
   const auto [least, most] = std::ranges::minmax(percents);
   return (size(least) == size(most) ? size(least) : size(least) + " to " + size(most)) + "%";
 }
@@ -65,12 +66,12 @@ std::vector<std::string> energy_clauses(const Session& session, std::size_t arm,
                                  ? "costs " + sizes_text(percents) + " more"
                              : standing == AtLevel::withheld ? "has no verdict"
                                                              : "is too close to call";
-    std::vector<double> changes;
+    std::vector<std::string> changes;
     for (std::size_t i = first; i < end; ++i)
-      changes.push_back(*results[i]->comparison.delta_percent);
-    clauses.push_back(standing == AtLevel::one_pair ? fmt::format("changes energy by {:+.0f}% {}",
-                                                                  fmt::join(changes, "%, "), where)
-                                                    : what + " " + where);
+      changes.push_back(format_percent(results[i]->comparison.delta_percent, Rounding::sentence));
+    clauses.push_back(standing == AtLevel::one_pair
+                          ? fmt::format("changes energy by {} {}", fmt::join(changes, ", "), where)
+                          : what + " " + where);
   }
   return clauses;
 }
@@ -100,7 +101,7 @@ std::string quality_caveat(const Session& session, const Measurement& result) {
   const auto& quality = result.comparison.perplexity_delta_percent;
   const auto& limit = session.plan.max_perplexity_increase;
   if (!quality) return limit ? " Its quality was not measured, which fails your limit." : "";
-  return fmt::format(" Its perplexity is {:+.1f}%{}.", *quality,
+  return fmt::format(" Its perplexity is {}{}.", format_percent(quality),
                      within_quality_limit(quality, limit)
                          ? ""
                          : fmt::format(", over your limit of {:g}%", *limit));
@@ -170,36 +171,6 @@ std::string load_remarks(const Measurement& result) {
   }
   if (result.is_withheld()) remarks.emplace_back("withheld");
   return fmt::to_string(fmt::join(remarks, ", "));
-}
-
-std::vector<TableRow> load_table(const Session& session) {
-  const Plan& plan = session.plan;
-  std::vector<TableRow> rows{{plan.rates.empty() ? "at once" : "rate", "arm", "n", "J/request",
-                              "watts", "requests/s", fmt::format("TTFT p{:g} ms", plan.percentile),
-                              fmt::format("TPOT p{:g} ms", plan.percentile), "met",
-                              "energy (95% interval)", "at the wall", "remarks"}};
-  for (const Measurement& result : session.results) {
-    std::string energy;
-    if (result.comparison.delta_percent)
-      energy = fmt::format("{:+.1f}%", *result.comparison.delta_percent);
-    if (session.is_baseline(result) && result.joules_per_token && !result.is_saturated())
-      energy = "baseline";
-    if (const auto& interval = result.comparison.confidence_interval)
-      energy += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
-    rows.push_back(
-        {fmt::to_string(load_level(result).amount()), result.arm,
-         result.n == 1 ? "1*" : std::to_string(result.n),
-         result.joules_per_request() ? format_figure(result.joules_per_request()->value()) : "",
-         figure_or_blank(result.watts), figure_or_blank(result.requests_per_s()),
-         figure_or_blank(result.serving->ttft_at_percentile_ms),
-         figure_or_blank(result.serving->tpot_at_percentile_ms),
-         // Rounded down, so that one miss never reads as 100%.
-         result.serving->attainment
-             ? fmt::format("{:g}%", std::floor((1e3 * *result.serving->attainment) + 1e-6) / 10)
-             : "",
-         energy, wall_cell(result.wall), load_remarks(result)});
-  }
-  return rows;
 }
 
 }  // namespace ecocompute

@@ -1,11 +1,9 @@
-// A session under load in words: the answer for each arm, and the figures of each level.
+// A session under load in words: the answer for each arm, and remarks on each level.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "core/session.hpp"
-#include "render/table.hpp"
 
 namespace ecocompute {
 
@@ -18,8 +16,5 @@ std::string load_caveats(const Session& session, std::size_t arm);
 
 /// "saturated, 3 unfinished, 1 failed".
 std::string load_remarks(const Measurement& result);
-
-/// A heading, and a row for each level and arm.
-std::vector<TableRow> load_table(const Session& session);
 
 }  // namespace ecocompute

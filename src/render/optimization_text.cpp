@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
 #include "render/wall_text.hpp"
 
@@ -36,9 +37,7 @@ TableRow candidate_row(const Candidate& candidate) {
           std::to_string(candidate.batch_size),
           std::to_string(candidate.context),
           format_figure(candidate.joules_per_token.value()),
-          interval ? fmt::format("{:+.0f}% ({:+.0f} to {:+.0f})", candidate.delta_percent,
-                                 interval->low, interval->high)
-                   : "",
+          interval ? format_change(candidate.delta_percent, interval, Rounding::estimate) : "",
           candidate.wall ? format_figure(candidate.wall->joules_per_token.value()) : "",
           format_figure(candidate.latency_ms),
           format_figure(candidate.tokens_per_s),
@@ -48,13 +47,15 @@ TableRow candidate_row(const Candidate& candidate) {
 }  // namespace
 
 std::string optimization_text(const Optimization& optimization) {
-  std::vector<TableRow> rows{{"precision", "energy is", "batch", "context", "J/token",
-                              "vs " + optimization.search.question.baseline, "J/token at the wall",
-                              "ms/token*", "tokens/s*", "GB*"},
-                             candidate_row(optimization.candidates.front())};
-  for (const Candidate& other : optimization.alternatives) rows.push_back(candidate_row(other));
-  std::string text =
-      search_heading(optimization) + format_table(rows, 2) + "* modelled, not measured\n\n";
+  Table table{.columns = table_columns(
+                  {"precision", "energy is"},
+                  {"batch", "context", "J/token", "vs " + optimization.search.question.baseline,
+                   "J/token at the wall", "ms/token*", "tokens/s*", "GB*"}),
+              .rows = {candidate_row(optimization.candidates.front())},
+              .notes = {"* modelled, not measured"}};
+  for (const Candidate& other : optimization.alternatives)
+    table.rows.push_back(candidate_row(other));
+  std::string text = search_heading(optimization) + table_as_text(table) + "\n";
   for (const std::string& note : optimization.notes) text += "Note: " + note + "\n";
   const Candidate& best = optimization.candidates.front();
   return printable(text + (optimization.notes.empty() ? "" : "\n") +

@@ -1,56 +1,156 @@
 #include "render/table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
+#include <span>
 
 #include "core/text.hpp"
+#include "render/notation.hpp"
+#include "render/numbers.hpp"
 
 namespace ecocompute {
 namespace {
+
+constexpr std::size_t kMostRowsOnPage = 1000;
+
+/// The positions of the columns that have something under their heading.
+std::vector<std::size_t> filled_columns(const Table& table) {
+  std::vector<std::size_t> filled;
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    const auto is_blank = [&](const TableRow& row) { return row.at(column).empty(); };
+    if (!std::ranges::all_of(table.rows, is_blank)) filled.push_back(column);
+  }
+  return filled;
+}
 
 std::size_t count_characters(const std::string& utf8) {
   return static_cast<std::size_t>(std::ranges::count_if(
       utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
 }
 
-std::string cell_at(const TableRow& row, std::size_t column) {
-  return column < row.size() ? one_line(row[column]) : "";
+std::string typeset_cell(const TableColumn& column, const std::string& cell) {
+  return column.align == Align::right ? with_minus_signs(cell) : cell;
+}
+
+/// What Markdown and LaTeX have in common: the text of a table, escaped and ready to be joined.
+struct EscapedTable {
+  std::vector<Align> alignments;
+  TableRow headings;
+  std::vector<TableRow> rows;
+  /// The caption and the notes.
+  std::string paragraph;
+};
+
+EscapedTable escape_table(const Table& table, Notation notation) {
+  EscapedTable escaped;
+  escaped.rows.resize(table.rows.size());
+  for (const std::size_t at : filled_columns(table)) {
+    const TableColumn& column = table.columns[at];
+    escaped.alignments.push_back(column.align);
+    escaped.headings.push_back(escaped_for(notation, column.heading));
+    for (std::size_t row = 0; row < table.rows.size(); ++row)
+      escaped.rows[row].push_back(escaped_for(notation, typeset_cell(column, table.rows[row][at])));
+  }
+  std::string sentences = table.caption;
+  for (const std::string& note : table.notes) sentences += (sentences.empty() ? "" : " ") + note;
+  escaped.paragraph = escaped_for(notation, sentences);
+  return escaped;
+}
+
+page::Markup html_note(const std::string& note) {
+  return page::html(R"(<p class="note">{}</p>)", note);
 }
 
 }  // namespace
 
-std::string format_table(const std::vector<TableRow>& rows, std::size_t text_columns) {
-  std::vector<std::string> lines(rows.size());
-  for (std::size_t column = 0; column < rows.at(0).size(); ++column) {
-    std::vector<std::string> cells;
-    std::size_t width = 0;
-    for (const TableRow& row : rows) {
-      width = std::max(width, count_characters(cells.emplace_back(cell_at(row, column))));
-    }
-    if (std::all_of(cells.begin() + 1, cells.end(), [](auto& cell) { return cell.empty(); })) {
-      continue;
-    }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const std::string padding(width - count_characters(cells[i]), ' ');
-      lines[i] += (column < text_columns ? cells[i] + padding : padding + cells[i]) + "  ";
-    }
-  }
-  std::string table;
-  for (const std::string& line : lines) {
-    table += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  }
-  return table;
+std::vector<TableColumn> table_columns(const std::vector<std::string>& names,
+                                       const std::vector<std::string>& figures,
+                                       const std::vector<std::string>& remarks) {
+  std::vector<TableColumn> columns;
+  for (const std::string& heading : names) columns.push_back({heading, Align::left});
+  for (const std::string& heading : figures) columns.push_back({heading, Align::right});
+  for (const std::string& heading : remarks) columns.push_back({heading, Align::left});
+  return columns;
 }
 
-std::string format_figure(double value, int digits) {
-  const int magnitude = value == 0 ? 0 : static_cast<int>(std::floor(std::log10(std::abs(value))));
-  return fmt::format("{:.{}f}", value, std::clamp(digits - 1 - magnitude, 0, 9));
+std::string table_as_text(const Table& table) {
+  std::vector<std::string> lines(1 + table.rows.size());
+  for (const std::size_t at : filled_columns(table)) {
+    const TableColumn& column = table.columns[at];
+    std::vector<std::string> cells{one_line(column.heading)};
+    for (const TableRow& row : table.rows) cells.push_back(one_line(row[at]));
+    const std::size_t width = count_characters(std::ranges::max(cells, {}, count_characters));
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      const std::string padding(width - count_characters(cells[line]), ' ');
+      lines[line] += column.align == Align::left ? cells[line] + padding : padding + cells[line];
+      lines[line] += "  ";
+    }
+  }
+  std::string text = table.caption.empty() ? "" : one_line(table.caption) + "\n";
+  for (const std::string& line : std::span(lines).subspan(trim(lines[0]).empty() ? 1 : 0))
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  for (const std::string& note : table.notes) text += one_line(note) + "\n";
+  return text;
 }
 
-std::string figure_or_blank(std::optional<double> value, int digits) {
-  return value ? format_figure(*value, digits) : "";
+std::string table_as_markdown(const Table& table) {
+  const EscapedTable escaped = escape_table(table, Notation::markdown);
+  const auto line = [](const TableRow& cells) {
+    return fmt::format("| {} |\n", fmt::join(cells, " | "));
+  };
+  TableRow rule;
+  for (const Align align : escaped.alignments)
+    rule.emplace_back(align == Align::left ? "---" : "---:");
+  std::string text = line(escaped.headings) + line(rule);
+  for (const TableRow& row : escaped.rows) text += line(row);
+  return escaped.paragraph.empty() ? text : text + "\n" + escaped.paragraph + "\n";
+}
+
+std::string table_as_latex(const Table& table) {
+  const EscapedTable escaped = escape_table(table, Notation::latex);
+  const auto line = [](const TableRow& cells) {
+    return fmt::format("{} \\\\\n", fmt::join(cells, " & "));
+  };
+  std::string text = "\\begin{table}\n\\centering\n";
+  if (!escaped.paragraph.empty()) text += "\\caption{" + escaped.paragraph + "}\n";
+  text += "\\begin{tabular}{";
+  for (const Align align : escaped.alignments) text += align == Align::left ? 'l' : 'r';
+  text += "}\n\\hline\n" + line(escaped.headings) + "\\hline\n";
+  for (const TableRow& row : escaped.rows) text += line(row);
+  return text + "\\hline\n\\end{tabular}\n\\end{table}\n";
+}
+
+page::Markup table_as_html(const Table& table) {
+  using page::html;
+  using page::Markup;
+  std::vector<Markup> lines(std::min(table.rows.size(), kMostRowsOnPage));
+  Markup head;
+  // On a phone each cell stands under its own heading, which page.css takes from these variables.
+  Markup variables;
+  int shown = 0;
+  for (const std::size_t at : filled_columns(table)) {
+    const TableColumn& column = table.columns[at];
+    const Markup style = column.align == Align::right ? html(R"( class="n")") : Markup();
+    head += html("<th{}>{}</th>", style, column.heading);
+    const std::string in_css =
+        replace_all(replace_all(one_line(column.heading), "\\", "\\\\"), "'", "\\'");
+    variables += html("--c{}:'{}';", ++shown, in_css);
+    for (std::size_t row = 0; row < lines.size(); ++row)
+      lines[row] += html("<td{}>{}</td>", style, typeset_cell(column, table.rows[row][at]));
+  }
+  Markup body;
+  for (const Markup& line : lines) body += html("<tr>{}</tr>\n", line);
+  Markup whole = html(
+      R"(<table style="{}">{}<thead><tr>{}</tr></thead><tbody>{}</tbody></table>)", variables,
+      table.caption.empty() ? Markup() : html("<caption>{}</caption>", table.caption), head, body);
+  if (table.rows.size() > lines.size()) {
+    whole +=
+        html_note(fmt::format("These are the first {} of {}.", lines.size(), table.rows.size()));
+  }
+  for (const std::string& note : table.notes) whole += html_note(note);
+  return whole;
 }
 
 }  // namespace ecocompute

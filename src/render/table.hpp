@@ -1,20 +1,47 @@
-// Rows of text in aligned columns.
+// A table as data, and its writer for each output.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "render/page/markup.hpp"
+
 namespace ecocompute {
+
+/// Words align left, and figures right. Users' text belongs in a column of words, since every
+/// writer but the terminal's sets true minus signs in a column of figures.
+enum class Align { left, right };
+
+struct TableColumn {
+  std::string heading;
+  Align align = Align::right;
+};
 
 using TableRow = std::vector<std::string>;
 
-/// The first row is the heading. The first `text_columns` align left, the rest right. Columns with
-/// nothing under their heading are left out, and control characters are made harmless.
-std::string format_table(const std::vector<TableRow>& rows, std::size_t text_columns = 1);
+/// All of it is plain text, which each writer escapes. Every writer leaves out the columns with
+/// nothing under their heading, so a table can offer a column that only some results fill.
+struct Table {
+  std::vector<TableColumn> columns;
+  /// Each has a cell for every column.
+  std::vector<TableRow> rows;
+  std::string caption;
+  /// Sentences that a reader needs beside the figures.
+  std::vector<std::string> notes;
+};
 
-/// With `digits` significant digits and no exponent: 1.88, 62.1, 1170.
-std::string format_figure(double value, int digits = 3);
-std::string figure_or_blank(std::optional<double> value, int digits = 3);
+/// The usual order of columns: the words that name a row, then its figures, then words about them.
+std::vector<TableColumn> table_columns(const std::vector<std::string>& names,
+                                       const std::vector<std::string>& figures = {},
+                                       const std::vector<std::string>& remarks = {});
+
+/// For a terminal. A table whose headings are all empty has no line for them.
+std::string table_as_text(const Table& table);
+/// The caption and the notes follow as one paragraph.
+std::string table_as_markdown(const Table& table);
+/// A float that needs no package. The notes join its caption.
+std::string table_as_latex(const Table& table);
+/// For the page. It shows at most a thousand rows, and says so if there are more.
+page::Markup table_as_html(const Table& table);
 
 }  // namespace ecocompute

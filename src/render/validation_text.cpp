@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
 #include "report/excerpt.hpp"
 
@@ -28,10 +29,6 @@ std::string heading(Profile profile) {
 
 std::string labelled(std::string_view label, std::string_view value) {
   return fmt::format("{:<21}{}\n", label, value);
-}
-
-std::string counted(std::size_t count, const char* thing) {
-  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }
 
 std::string violation_list(const RuleFindings& findings) {
@@ -63,8 +60,9 @@ std::string tally(const Batch& batch) {
   parts.reserve(counts.size());
   for (const auto& [outcome, count] : counts) parts.push_back(fmt::format("{} {}", count, outcome));
   std::string text =
-      fmt::format("\n{}: {}", counted(batch.files.size(), "report"), fmt::join(parts, ", "));
-  if (batch.passed_over > 0) text += "; passed over " + counted(batch.passed_over, "other file");
+      fmt::format("\n{}: {}", format_count(batch.files.size(), "report"), fmt::join(parts, ", "));
+  if (batch.passed_over > 0)
+    text += "; passed over " + format_count(batch.passed_over, "other file");
   return text + ".\n";
 }
 
@@ -82,23 +80,23 @@ std::string conditions_text(const std::vector<ComparableGroup>& groups, std::siz
 }
 
 std::string replication_table(const ComparableGroup& group) {
-  std::vector<TableRow> rows{
-      {"Model", "Precision", "Card", "Reports", "Sessions", "Cards", "Delta", "Enough"}};
+  Table table{table_columns({"Model", "Precision", "Card"},
+                            {"Reports", "Sessions", "Cards", "Delta", "Enough"})};
   for (const Replication& replication : group.configurations) {
     const auto& [model, precision, card] = replication.configuration;
     std::string spread;
     if (const auto& range = replication.spread) {
-      spread = fmt::format("{:+.1f}%", range->low);
-      if (range->high != range->low) spread += fmt::format(" to {:+.1f}%", range->high);
+      spread = format_percent(range->low);
+      if (range->high != range->low) spread += " to " + format_percent(range->high);
     }
     const auto& limit = replication.power_limit_w;
-    rows.push_back({excerpt(model), excerpt(precision),
-                    excerpt(card) + (limit ? fmt::format(", limit {:.0f} W", *limit) : ""),
-                    std::to_string(replication.reports.size()),
-                    std::to_string(replication.sessions), std::to_string(replication.cards), spread,
-                    replication.enough() ? "yes" : "no"});
+    table.rows.push_back({excerpt(model), excerpt(precision),
+                          excerpt(card) + (limit ? fmt::format(", limit {:.0f} W", *limit) : ""),
+                          std::to_string(replication.reports.size()),
+                          std::to_string(replication.sessions), std::to_string(replication.cards),
+                          spread, replication.enough() ? "yes" : "no"});
   }
-  return format_table(rows, 3);
+  return table_as_text(table);
 }
 
 std::string lacks_text(const char* goal, const std::vector<Lack>& lacks) {
@@ -107,7 +105,7 @@ std::string lacks_text(const char* goal, const std::vector<Lack>& lacks) {
   for (const Lack& lack : lacks) {
     text += fmt::format(
         "  - {} ({})\n", excerpt(lack.what, kLongestQuote),
-        lack.reports.size() == 1 ? lack.reports[0] : counted(lack.reports.size(), "report"));
+        lack.reports.size() == 1 ? lack.reports[0] : format_count(lack.reports.size(), "report"));
   }
   return text;
 }
@@ -155,7 +153,7 @@ std::string bundle_text(const Bundle& bundle, const fs::path& out) {
   for (const std::string& name : bundle.left_out)
     text += "Left out, as it is invalid: " + one_line(name) + "\n";
   if (bundle.reports == 0) return printable(text + "Nothing was packed.\n");
-  text += fmt::format("Packed {} into {}.\n", counted(bundle.reports, "report"), out.string());
+  text += fmt::format("Packed {} into {}.\n", format_count(bundle.reports, "report"), out.string());
   return printable(text + lacks_text("Level C", bundle.for_level_c) +
                    lacks_text("Beyond level C, the main pool", bundle.for_main_pool) +
                    kHowToSubmit);

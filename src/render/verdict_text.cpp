@@ -7,35 +7,33 @@
 #include <cmath>
 
 #include "render/load_text.hpp"
+#include "render/numbers.hpp"
 #include "render/wall_text.hpp"
 #include "stats/decision.hpp"
 #include "stats/differences.hpp"
+#include "stats/paired.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// Whole points, with a decimal where rounding would hide the sign or most of the figure.
-std::string points(double value) {
-  return fmt::format("{:.{}f}", value, std::abs(value) < 3 ? 1 : 0);
-}
-
 std::string change(double ratio, const char* more, const char* less) {
-  return fmt::format("{}% {}", points(std::abs(percent_change(ratio))), ratio >= 1 ? more : less);
+  return fmt::format("{}% {}", format_points(std::abs(percent_change(ratio)), Rounding::sentence),
+                     ratio >= 1 ? more : less);
 }
 
 /// The interval, in the direction of the sentence: a saving reads "(8 to 14, n = 4)".
 std::string spread(const std::optional<Interval>& percent, bool negate, int n) {
   if (!percent) return fmt::format("(n = {}, so no interval)", n);
   const Interval shown = negate ? Interval{-percent->high, -percent->low} : *percent;
-  return fmt::format("({} to {}, n = {})", points(shown.low), points(shown.high), n);
+  return fmt::format("({} to {}, n = {})", format_points(shown.low, Rounding::sentence),
+                     format_points(shown.high, Rounding::sentence), n);
 }
 
 /// For a change whose direction is not established: "-38% (-90 to +286, n = 4)".
 std::string signed_change(double percent, const std::optional<Interval>& interval, int n) {
-  const auto with_sign = [](double value) { return (value < 0 ? "" : "+") + points(value); };
-  if (!interval) return fmt::format("{}% {}", with_sign(percent), spread(interval, false, n));
-  return fmt::format("{}% ({} to {}, n = {})", with_sign(percent), with_sign(interval->low),
-                     with_sign(interval->high), n);
+  const std::string figure = format_percent(percent, Rounding::sentence);
+  if (!interval) return figure + " " + spread(interval, false, n);
+  return fmt::format("{} ({}, n = {})", figure, format_interval(interval, Rounding::sentence), n);
 }
 
 /// Empty where the precision is the only difference.
@@ -58,7 +56,7 @@ std::string decision(const Session& session, const Measurement& result) {
   if (deciding_verdict(result) == EnergyVerdict::costs) return " Keep " + baseline + ".";
   const auto& quality = result.comparison.perplexity_delta_percent;
   if (opens_gate(session.plan, result)) {
-    return quality ? fmt::format(" Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
+    return quality ? fmt::format(" Use {}, at {} perplexity.", result.arm, format_percent(quality))
                    : fmt::format(" Use {}; its quality was not measured.", result.arm);
   }
   const double limit = session.plan.max_perplexity_increase.value_or(0);
@@ -68,13 +66,8 @@ std::string decision(const Session& session, const Measurement& result) {
                                baseline);
 }
 
-std::optional<Interval> in_percent(const std::optional<Interval>& ratio) {
-  if (!ratio) return std::nullopt;
-  return Interval{percent_change(ratio->low), percent_change(ratio->high)};
-}
-
 std::string speed_sentence(const Session& session, const Measurement& result, double time_ratio) {
-  const auto percent = in_percent(result.comparison.timing->time_ratio_interval);
+  const auto percent = percent_interval(result.comparison.timing->time_ratio_interval);
   const std::string& baseline = session.plan.baseline().label;
   if (result.is_withheld()) {
     return fmt::format("{} changes the time per token by {}, but {}. Energy was not measured.",
@@ -100,9 +93,10 @@ std::string speed_sentence(const Session& session, const Measurement& result, do
 std::string prompt_sentence(const Measurement& result) {
   if (!result.prompt->delta_percent) {
     if (!result.prompt->time_ratio) return "";
-    return fmt::format(" On a prompt token, time changes by {}.",
-                       signed_change(percent_change(*result.prompt->time_ratio),
-                                     in_percent(result.prompt->time_ratio_interval), result.n));
+    return fmt::format(
+        " On a prompt token, time changes by {}.",
+        signed_change(percent_change(*result.prompt->time_ratio),
+                      percent_interval(result.prompt->time_ratio_interval), result.n));
   }
   const double percent = *result.prompt->delta_percent;
   const auto& interval = result.prompt->confidence_interval;
@@ -110,8 +104,8 @@ std::string prompt_sentence(const Measurement& result) {
     return " On a prompt token, energy changes by " + signed_change(percent, interval, result.n) +
            ".";
   return fmt::format(" On a prompt token it {} {}%{} {}.", percent < 0 ? "saves" : "costs",
-                     points(std::abs(percent)), percent < 0 ? "" : " more",
-                     spread(interval, percent < 0, result.n));
+                     format_points(std::abs(percent), Rounding::sentence),
+                     percent < 0 ? "" : " more", spread(interval, percent < 0, result.n));
 }
 
 std::string best_sentence(const Session& session) {
@@ -131,7 +125,8 @@ std::string verdict_sentence(const Session& session, const Measurement& result) 
            prompt_sentence(result) + difference_sentence(session, result);
   }
   const bool saves = *result.comparison.delta_percent < 0;
-  const std::string size = points(std::abs(*result.comparison.delta_percent));
+  const std::string size =
+      format_points(std::abs(*result.comparison.delta_percent), Rounding::sentence);
   const std::string finding =
       verdict_of(result) == EnergyVerdict::uncertain
           ? "changes energy by " + signed_change(*result.comparison.delta_percent,

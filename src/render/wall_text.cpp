@@ -4,18 +4,18 @@
 
 #include <cmath>
 
+#include "render/numbers.hpp"
+
 namespace ecocompute {
 
 std::string wall_sentence(const std::optional<WallFigures>& wall, EnergyVerdict verdict,
                           std::optional<double> host_watts) {
   if (!wall || !wall->delta_percent || !host_watts) return "";
-  const double size = std::abs(*wall->delta_percent);
-  std::string finding = fmt::format("changes energy by {:+.1f}%", *wall->delta_percent);
-  if (verdict == EnergyVerdict::saves) finding = fmt::format("saves {:.1f}%", size);
-  if (verdict == EnergyVerdict::costs) finding = fmt::format("costs {:.1f}% more", size);
-  if (const auto& interval = wall->confidence_interval) {
-    finding += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
-  }
+  const std::string size = format_points(std::abs(*wall->delta_percent));
+  std::string finding = "changes energy by " + format_percent(wall->delta_percent);
+  if (verdict == EnergyVerdict::saves) finding = "saves " + size + "%";
+  if (verdict == EnergyVerdict::costs) finding = "costs " + size + "% more";
+  if (wall->confidence_interval) finding += " (" + format_interval(wall->confidence_interval) + ")";
   return fmt::format(" At the wall, with a {:g} W host, it {}.", *host_watts, finding);
 }
 
@@ -34,15 +34,6 @@ std::string break_even_sentence(const Session& session, const Measurement& resul
   if (result.is_withheld() || (session.sensor.is_command() && !result.wall)) return "";
   return break_even_sentence(result.comparison.timing->break_even_host_watts,
                              result.comparison.delta_percent);
-}
-
-std::string wall_cell(const std::optional<WallFigures>& wall) {
-  if (!wall || !wall->delta_percent) return "";
-  std::string cell = fmt::format("{:+.1f}%", *wall->delta_percent);
-  if (const auto& interval = wall->confidence_interval) {
-    cell += fmt::format(" ({:+.1f} to {:+.1f})", interval->low, interval->high);
-  }
-  return cell;
 }
 
 }  // namespace ecocompute

@@ -20,7 +20,4 @@ std::string break_even_sentence(std::optional<double> break_even_host_watts,
 /// The same of a measured result, unless it is in doubt or may have been metered at the wall.
 std::string break_even_sentence(const Session& session, const Measurement& result);
 
-/// For a table: "-4.2% (-7.0 to -1.3)".
-std::string wall_cell(const std::optional<WallFigures>& wall);
-
 }  // namespace ecocompute

@@ -29,6 +29,11 @@ RatioEstimate estimate_ratio(std::span<const double> ratios, std::optional<int> 
   return {ratio, Interval{ratio / factor, ratio * factor}};
 }
 
+std::optional<Interval> percent_interval(const std::optional<Interval>& ratios) {
+  if (!ratios) return std::nullopt;
+  return Interval{percent_change(ratios->low), percent_change(ratios->high)};
+}
+
 int repeats_needed(std::span<const double> pilot_ratios, double half_width_points, int most) {
   // An interval of ±h in logarithms is ratio × sinh(h) to each side, on average.
   const double allowed = std::asinh(half_width_points / (100 * geometric_mean(pilot_ratios)));

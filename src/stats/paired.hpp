@@ -23,6 +23,9 @@ struct RatioEstimate {
 /// exact although they decided how many followed (Stein, Ann. Math. Statist. 16, 1945).
 RatioEstimate estimate_ratio(std::span<const double> ratios, std::optional<int> pilot = {});
 
+/// An interval of ratios as one of changes in percent: 0.9 to 1.2 is -10 to +20.
+std::optional<Interval> percent_interval(const std::optional<Interval>& ratios);
+
 /// How many repeats in all bring the interval within `half_width_points` percentage points to each
 /// side, judging by the two or more `pilot_ratios`. Never fewer than those, nor more than `most`.
 int repeats_needed(std::span<const double> pilot_ratios, double half_width_points, int most);

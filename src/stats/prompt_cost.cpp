@@ -55,10 +55,7 @@ record::PromptCost prompt_cost(const Session& session, const std::string& arm) {
   if (ratios.size() != joules.size() || arm == baseline) return cost;
   const RatioEstimate estimate = estimate_ratio(ratios);
   cost.delta_percent = percent_change(estimate.ratio);
-  if (estimate.interval) {
-    cost.confidence_interval = {percent_change(estimate.interval->low),
-                                percent_change(estimate.interval->high)};
-  }
+  cost.confidence_interval = percent_interval(estimate.interval);
   return cost;
 }
 

@@ -10,8 +10,8 @@
 #include "core/text.hpp"
 #include "render/evidence_text.hpp"
 #include "render/load_text.hpp"
+#include "render/numbers.hpp"
 #include "render/table.hpp"
-#include "render/wall_text.hpp"
 #include "sweep/sweep.hpp"
 
 namespace ecocompute {
@@ -20,18 +20,6 @@ namespace {
 /// A terminal shows this much of a list; the files and --json have all of it.
 constexpr std::size_t kMostResultsShown = 60;
 constexpr std::size_t kMostReasonsShown = 20;
-
-std::string count_of(std::size_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string percent(const std::optional<double>& value) {
-  return value ? fmt::format("{:+.1f}%", *value) : "";
-}
-
-std::string figure(const std::optional<double>& value) {
-  return value ? format_figure(*value) : "";
-}
 
 std::string state_in_words(CellState state) { return replace_all(name_of(state), "_", " "); }
 
@@ -75,37 +63,40 @@ std::string reasons_text(const Sweep& sweep, std::initializer_list<CellState> st
 
 TableRow result_row(const ResultRow& row) {
   const Measurement& result = *row.result;
-  const auto& interval = result.comparison.confidence_interval;
+
   const record::Measurement* published = row.published;
   return {row.status->cell->name,
           result.serving ? result.arm + ", " + level_text(load_level(result)) : result.arm,
           std::to_string(result.n),
-          result.joules_per_token ? figure(result.joules_per_token->value()) : "",
-          figure(result.tokens_per_s),
-          percent(result.comparison.delta_percent),
-          interval ? fmt::format("{:+.1f} to {:+.1f}", interval->low, interval->high) : "",
-          result.wall ? fmt::format("{} with {:g} W", wall_cell(result.wall),
+          format_figure(result.joules_per_token),
+          format_figure(result.tokens_per_s),
+          format_percent(result.comparison.delta_percent),
+          format_interval(result.comparison.confidence_interval),
+          result.wall ? fmt::format("{} with {:g} W",
+                                    format_change(result.wall->delta_percent,
+                                                  result.wall->confidence_interval),
                                     row.status->cell->plan.host_watts.value_or(0))
                       : "",
           published != nullptr
-              ? fmt::format("{} ({}, n = {})", percent(published->comparison.delta_percent.value()),
+              ? fmt::format("{} ({}, n = {})", format_percent(published->comparison.delta_percent),
                             published->conditions.gpu_model, published->n)
               : ""};
 }
 
 std::string results_text(const Outcome& outcome) {
-  std::vector<TableRow> table{{"cell", "arm", "n", "J/token", "tokens/s", "energy", "95% interval",
-                               "at the wall", "published"}};
+  Table table{table_columns({"cell", "arm"}, {"n", "J/token", "tokens/s", "energy", "95% interval",
+                                              "at the wall", "published"})};
   std::size_t count = 0;
   for (const ResultRow& row : outcome.rows) {
     if (row.result == nullptr || row.result->n == 0) continue;
     if (row.result->arm == row.status->cell->plan.baseline().label) continue;
-    if (++count <= kMostResultsShown) table.push_back(result_row(row));
+    if (++count <= kMostResultsShown) table.rows.push_back(result_row(row));
   }
   if (count == 0) return {};
-  const std::size_t hidden = count - (table.size() - 1);
-  return format_table(table, 2) +
-         (hidden > 0 ? fmt::format("... and {} more, in results.csv\n", hidden) : "") + "\n";
+  if (count > table.rows.size())
+    table.notes.push_back(
+        fmt::format("... and {} more, in results.csv", count - table.rows.size()));
+  return table_as_text(table) + "\n";
 }
 
 std::string next_step(const Sweep& sweep) {
@@ -138,8 +129,9 @@ std::string cell_line(const CellStatus& status) {
       details.back().pop_back();
     } else if (result.comparison.delta_percent) {
       details.push_back(fmt::format("{} {} (n = {})", result.arm,
-                                    percent(result.comparison.delta_percent), result.n));
-      if (result.wall) details.back() += ", at the wall " + percent(result.wall->delta_percent);
+                                    format_percent(result.comparison.delta_percent), result.n));
+      if (result.wall)
+        details.back() += ", at the wall " + format_percent(result.wall->delta_percent);
     }
   }
   if (!status.reason.empty()) details.push_back(status.reason);
@@ -152,8 +144,9 @@ std::string agenda_line(const Sweep& sweep) {
   auto others = count_states(sweep);
   for (const Task& task : tasks) --others[task.status->state];
   const std::string rest = tally(others);
-  std::string line = fmt::format("{}: {} to run{}{}.", count_of(sweep.statuses().size(), "cell"),
-                                 tasks.size(), rest.empty() ? "" : ", ", rest);
+  std::string line =
+      fmt::format("{}: {} to run{}{}.", format_count(sweep.statuses().size(), "cell"), tasks.size(),
+                  rest.empty() ? "" : ", ", rest);
   if (tasks.empty()) return line;
   const int lanes = sweep.lanes();
   const std::string longest =
@@ -169,16 +162,16 @@ std::string agenda_line(const Sweep& sweep) {
 std::string rehearsal_text(const Sweep& sweep) {
   std::map<const CellStatus*, double> seconds;
   for (const Task& task : sweep.tasks()) seconds[task.status] = task.expected_seconds;
-  std::vector<TableRow> table{{"cell", "action", "time", "matrix"}};
+  Table table{table_columns({"cell", "action", "time", "matrix"})};
   for (const CellStatus& status : sweep.statuses()) {
     const auto task = seconds.find(&status);
     const bool runs = task != seconds.end();
     const char* action = status.session ? "resume" : "run";
-    table.push_back({status.cell->name, runs ? action : state_in_words(status.state),
-                     runs ? format_duration(task->second) : "",
-                     varied_values(*status.cell, sweep.plan())});
+    table.rows.push_back({status.cell->name, runs ? action : state_in_words(status.state),
+                          runs ? format_duration(task->second) : "",
+                          varied_values(*status.cell, sweep.plan())});
   }
-  return format_table(table, 4) + "\n" +
+  return table_as_text(table) + "\n" +
          reasons_text(sweep, {CellState::dropped, CellState::failed, CellState::partial},
                       kMostCells) +
          agenda_line(sweep) + "\n";
@@ -191,7 +184,7 @@ std::string outcome_text(const Sweep& sweep) {
       outcome.crossovers.empty() ? "" : crossovers_text(outcome.crossovers) + "\n",
       reasons_text(sweep, {CellState::failed, CellState::partial, CellState::dropped},
                    kMostReasonsShown),
-      count_of(sweep.statuses().size(), "cell"), tally(count_states(sweep)),
+      format_count(sweep.statuses().size(), "cell"), tally(count_states(sweep)),
       printable(outcome.table.string()),
       outcome.page ? "Page:  " + printable(outcome.page->string()) + "\n" : "", next_step(sweep));
 }

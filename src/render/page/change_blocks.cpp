@@ -38,9 +38,6 @@ Markup change_blocks(const PlanChange& compared) {
                            .n = std::min(arm.n_before, arm.n_after),
                            .mark = mark});
   }
-  const std::vector<TableRow> rows = change_rows(change);
-  std::vector<Column> columns;
-  for (const std::string& heading : rows[0]) columns.push_back({heading.c_str(), !columns.empty()});
   const Quantity quantity = change.in_joules ? Quantity::energy : Quantity::time;
   return html("{}{}",
               answer_block(fmt::format("from {} to {}", before, after), change_headline(change),
@@ -48,7 +45,7 @@ Markup change_blocks(const PlanChange& compared) {
               section("before-and-after", "Before and after",
                       "Each arm against itself, in absolute figures.",
                       html("{}{}", interval_chart(comparisons, quantity, before),
-                           table(columns, {rows.begin() + 1, rows.end()}))));
+                           table_as_html(change_table(change)))));
 }
 
 }  // namespace ecocompute::page

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "render/numbers.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/plot.hpp"
-#include "render/page/wording.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -165,9 +165,11 @@ Markup interval_chart(const Comparisons& comparisons, Quantity quantity,
   Extent extent;
   Key key;
   for (const Comparison& each : comparisons) {
-    lines.push_back({each.name,
-                     fmt::format("{}, n = {}", change_text(each.percent, each.interval), each.n),
-                     {&each}});
+    lines.push_back(
+        {each.name,
+         fmt::format("{}, n = {}", with_minus_signs(format_change(each.percent, each.interval)),
+                     each.n),
+         {&each}});
     extent.add(each.percent);
     key.add(each.mark);
     if (!each.interval) continue;

@@ -4,7 +4,8 @@
 
 #include "advice/direct.hpp"
 #include "io/sharing.hpp"
-#include "render/page/wording.hpp"
+#include "render/numbers.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -28,7 +29,7 @@ Mark mark_of(const record::Measurement& row) {
 }  // namespace
 
 std::string Comparison::tip() const {
-  return fmt::format("{}: {}, n = {}", name, change_text(percent, interval), n);
+  return fmt::format("{}: {}, n = {}", name, with_minus_signs(format_change(percent, interval)), n);
 }
 
 std::string title_of(Quantity quantity) {

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "io/sharing.hpp"
 #include "render/evidence_text.hpp"
+#include "render/numbers.hpp"
 #include "render/page/advice_form.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/explorer.hpp"
@@ -16,7 +17,7 @@
 #include "render/page/size_chart.hpp"
 #include "render/page/sources.hpp"
 #include "render/page/tradeoff_charts.hpp"
-#include "render/page/wording.hpp"
+#include "render/table.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -43,9 +44,10 @@ Markup engine_tile(const std::string& engine, const MeasurementList& rows) {
   if (savings == std::ssize(rows)) tone = Tone::saves;
   return tile(
       engine, fmt::format("{} of {}", savings, rows.size()), "saved energy", tone,
-      fmt::format("From {} to {}, on {}.", percent_text(least->comparison.delta_percent.value()),
-                  percent_text(most->comparison.delta_percent.value()),
-                  count_text(count_distinct(rows, &record::Conditions::gpu_model), "card")));
+      fmt::format("From {} to {}, on {}.",
+                  with_minus_signs(format_percent(least->comparison.delta_percent.value())),
+                  with_minus_signs(format_percent(most->comparison.delta_percent.value())),
+                  format_count(count_distinct(rows, &record::Conditions::gpu_model), "card")));
 }
 
 /// With the form, the tiles would push it off a phone's first screen.
@@ -59,7 +61,7 @@ Markup evidence_answer(const MeasurementList& rows, AdviceForm form) {
   return answer_block(
       own == 0 ? "published evidence" : fmt::format("published evidence, and {} of your own", own),
       fmt::format("Quantizing saved energy in {} of {}.", count_savings(rows),
-                  count_text(rows.size(), "measurement")),
+                  format_count(rows.size(), "measurement")),
       html(R"(<p class="lead">The engine, the card, the model's size and the software's versions )"
            R"(all move the answer. <code>ecocompute measure</code> finds yours.</p>)"
            R"(<div class="tiles{}">{}</div>)",
@@ -72,29 +74,20 @@ Markup evidence_table(MeasurementList rows) {
                                             row->conditions.precision, row->conditions.batch_size,
                                             row->conditions.params_b));
   });
-  std::vector<std::vector<std::string>> cells;
+  Table table{table_columns({"Card", "Stack", "Model", "Precision", "Conditions"},
+                            {"Batch", "n", "J/token", "Energy"}, {"Source and flags"})};
   for (const record::Measurement* row : rows) {
-    cells.push_back(
+    table.rows.push_back(
         {row->conditions.gpu_model, row->conditions.stack_id,
          shareable_model_name(row->conditions.model), row->conditions.precision,
          shareable_text(conditions_text(row->conditions)),
          std::to_string(row->conditions.batch_size), std::to_string(row->n),
-         figure_text(row->joules_per_token->value()),
-         change_text(row->comparison.delta_percent.value(), row->comparison.confidence_interval),
+         format_figure(row->joules_per_token),
+         format_change(row->comparison.delta_percent, row->comparison.confidence_interval),
          dotted({source_of(*row),
                  replace_all(fmt::to_string(fmt::join(row->flags, ", ")), "_", " ")})});
   }
-  return table({{"Card", false},
-                {"Stack", false},
-                {"Model", false},
-                {"Precision", false},
-                {"Conditions", false},
-                {"Batch"},
-                {"n"},
-                {"J/token"},
-                {"Energy"},
-                {"Source and flags", false}},
-               cells);
+  return table_as_html(table);
 }
 
 Markup evidence_limits(const MeasurementList& rows, const MeasurementList& all) {
@@ -115,7 +108,7 @@ Markup evidence_limits(const MeasurementList& rows, const MeasurementList& all) 
     limits.push_back(fmt::format(
         "The table has {} that the charts leave out: synthetic weights, withheld results, no known "
         "size, or not quantizing alone against 16 bits.",
-        count_text(all.size() - rows.size(), "more row")));
+        format_count(all.size() - rows.size(), "more row")));
   }
   return section("warnings", "Limits", {},
                  html("{}{}", bullets(limits),

@@ -13,6 +13,7 @@
 #include "io/sharing.hpp"
 #include "record/names.hpp"
 #include "render/page/layout.hpp"
+#include "render/table.hpp"
 #include "report/excerpt.hpp"
 
 namespace ecocompute::page {
@@ -50,17 +51,14 @@ class ExploredRows {
 
   Markup markup() const {
     if (rows_ == 0) return {};
-    std::vector<std::vector<std::string>> cells;
+    Table table{table_columns({"Source", "Engines", "Cards"}, {"Rows", "With energy"})};
     for (const auto& [source, summary] : sources_ | std::views::take(40)) {
-      cells.push_back({source, excerpt(fmt::to_string(fmt::join(summary.engines, ", ")), 200),
-                       excerpt(fmt::to_string(fmt::join(summary.cards, ", ")), 200),
-                       std::to_string(summary.rows), std::to_string(summary.with_energy)});
+      table.rows.push_back({source, excerpt(fmt::to_string(fmt::join(summary.engines, ", ")), 200),
+                            excerpt(fmt::to_string(fmt::join(summary.cards, ", ")), 200),
+                            std::to_string(summary.rows), std::to_string(summary.with_energy)});
     }
     Markup content = html(R"(<div id="explorer"></div>)");
-    content += folded(
-        "Whose measurements these are",
-        table({{"Source", false}, {"Engines", false}, {"Cards", false}, {"Rows"}, {"With energy"}},
-              cells));
+    content += folded("Whose measurements these are", table_as_html(table));
     content += folded("The rows as CSV", html(R"(<pre id="rows">{}</pre>)", csv_));
     if (left_out_ > 0)
       content += paragraph(fmt::format(

@@ -17,7 +17,6 @@ namespace ecocompute::page {
 namespace {
 
 constexpr double kPhoneWidth = 340;
-constexpr std::size_t kMostTableRows = 1000;
 
 /// A sentence as the terminal has it, with `commands` set as code and "n = 4" kept on one line.
 Markup prose(const std::string& sentence) {
@@ -69,6 +68,14 @@ Not an MLPerf result, nor any other certified benchmark.</footer>
       .source();
 }
 
+std::string dotted(const std::vector<std::string>& parts) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (!part.empty()) text += (text.empty() ? "" : " · ") + part;
+  }
+  return text;
+}
+
 Markup answer_block(const std::string& kind, const std::string& headline, const Markup& more) {
   return html(R"(<header id="answer"><p class="kind"><b>ecocompute</b> {}</p><h1>{}</h1>{}</header>
 )",
@@ -117,33 +124,6 @@ Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs) {
     if (!value.empty()) list += html("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
   }
   return html("<dl>{}</dl>", list);
-}
-
-Markup table(const std::vector<Column>& columns,
-             const std::vector<std::vector<std::string>>& rows) {
-  if (rows.empty()) return {};
-  std::vector<Markup> lines(std::min(rows.size(), kMostTableRows));
-  Markup head;
-  // On a phone each cell stands under its own heading, which page.css takes from these variables.
-  Markup variables;
-  int shown = 0;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (std::ranges::all_of(rows, [&](const auto& row) { return row.at(i).empty(); })) continue;
-    const Markup style = columns[i].is_number ? html(R"( class="n")") : Markup();
-    head += html("<th{}>{}</th>", style, columns[i].heading);
-    variables += html("--c{}:'{}';", ++shown, columns[i].heading);
-    for (std::size_t row = 0; row < lines.size(); ++row) {
-      lines[row] += html("<td{}>{}</td>", style, rows[row][i]);
-    }
-  }
-  Markup body;
-  for (const Markup& line : lines) body += html("<tr>{}</tr>\n", line);
-  Markup whole = html(R"(<table style="{}"><thead><tr>{}</tr></thead><tbody>{}</tbody></table>)",
-                      variables, head, body);
-  if (rows.size() > lines.size()) {
-    whole += paragraph(fmt::format("These are the first {} of {}.", lines.size(), rows.size()));
-  }
-  return whole;
 }
 
 Markup figure(const Caption& caption, Span span, const std::function<Markup(double width)>& draw) {

@@ -14,6 +14,9 @@ namespace ecocompute::page {
 /// anything of the server that sent it.
 std::string whole_page(const std::string& title, const Markup& body, bool has_form = false);
 
+/// The parts that are not empty, with dots between them.
+std::string dotted(const std::vector<std::string>& parts);
+
 /// The top of the page.
 Markup answer_block(const std::string& kind, const std::string& headline, const Markup& more);
 /// One large figure, with what it is of and what it means.
@@ -29,14 +32,6 @@ Markup folded(const std::string& summary, const Markup& content);
 Markup bullets(const std::vector<std::string>& items);
 /// Pairs without a value are left out.
 Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs);
-
-struct Column {
-  const char* heading;
-  bool is_number = true;
-};
-
-/// Columns with nothing in them are left out, and so are rows past a thousand, with a note.
-Markup table(const std::vector<Column>& columns, const std::vector<std::vector<std::string>>& rows);
 
 /// The width in pixels that a chart has on a large screen.
 enum class Span { third = 304, half = 464, full = 960 };

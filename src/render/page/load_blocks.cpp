@@ -6,9 +6,9 @@
 #include <array>
 
 #include "render/load_text.hpp"
+#include "render/numbers.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/plot.hpp"
-#include "render/page/wording.hpp"
 #include "stats/decision.hpp"
 
 namespace ecocompute::page {
@@ -72,9 +72,10 @@ void draw_arm(Plot& plot, const ArmLine& line, const char* style, const Dimensio
     }
     plot.add_mark(points.emplace_back(plot.at(x, y)), mark,
                   dotted({result->arm, level_text(load_level(*result)),
-                          across.is_latency ? figure_text(x) + " ms" : "",
-                          up.is_change ? change_text(y, result->comparison.confidence_interval)
-                                       : figure_text(y) + (up.is_latency ? " ms" : " J"),
+                          across.is_latency ? format_figure(x) + " ms" : "",
+                          up.is_change ? with_minus_signs(format_change(
+                                             y, result->comparison.confidence_interval))
+                                       : format_figure(y) + (up.is_latency ? " ms" : " J"),
                           load_remarks(*result)}));
     key.add(mark);
   }
@@ -111,6 +112,8 @@ Markup load_chart(const Session& session, const Caption& caption, const Dimensio
     return plot.finish();
   });
 }
+
+}  // namespace
 
 Markup load_charts(const Session& session) {
   const Plan& plan = session.plan;
@@ -150,8 +153,6 @@ Markup load_charts(const Session& session) {
   return charts(Span::half, figures, key);
 }
 
-}  // namespace
-
 Markup load_tiles(const Session& session) {
   Markup tiles;
   const bool alone = session.plan.arms.size() == 1;
@@ -166,16 +167,6 @@ Markup load_tiles(const Session& session) {
                   Tone::plain, text);
   }
   return tiles;
-}
-
-Markup load_results(const Session& session) {
-  std::vector<TableRow> rows = load_table(session);
-  const TableRow headings = rows.front();
-  rows.erase(rows.begin());
-  std::vector<Column> columns;
-  for (const std::string& heading : headings)
-    columns.push_back({heading.c_str(), heading != "arm" && heading != "remarks"});
-  return html("{}{}", load_charts(session), table(columns, rows));
 }
 
 }  // namespace ecocompute::page

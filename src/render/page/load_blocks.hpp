@@ -1,4 +1,4 @@
-// A session under load on the page: its answer, its charts and its table.
+// A session under load on the page: its answer and its charts.
 #pragma once
 
 #include "core/session.hpp"
@@ -10,7 +10,7 @@ namespace ecocompute::page {
 Markup load_tiles(const Session& session);
 
 /// Energy per request and its change against load, latency against load with the limits drawn, and
-/// energy against latency; then the figures of every level.
-Markup load_results(const Session& session);
+/// energy against latency.
+Markup load_charts(const Session& session);
 
 }  // namespace ecocompute::page

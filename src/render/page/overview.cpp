@@ -8,10 +8,11 @@
 
 #include "core/text.hpp"
 #include "record/stack_id.hpp"
+#include "render/numbers.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/session_blocks.hpp"
-#include "render/page/wording.hpp"
+#include "render/table.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
 #include "stats/differences.hpp"
@@ -146,7 +147,7 @@ Markup Overview::answer() const {
         std::ranges::all_of(sessions_, compares_precisions, &SavedSession::session);
     headline =
         fmt::format("{} clearly saved energy in {} of {}.", quantizing ? "Quantizing" : "An arm",
-                    savings, count_text(energy_.size(), "comparison"));
+                    savings, format_count(energy_.size(), "comparison"));
     more += html(R"(<div class="tiles">{}{}{}</div>)",
                  count_tile(energy_, Tone::saves, "Saves", "No interval lies wholly below zero."),
                  count_tile(energy_, Tone::costs, "Costs", "No interval lies wholly above zero."),
@@ -154,37 +155,29 @@ Markup Overview::answer() const {
                             "The interval spans zero, n is 1, or the readings are in doubt."));
   }
   more += overview_caveats(sessions_);
-  return answer_block(count_text(sessions_.size(), "session"), headline, more);
+  return answer_block(format_count(sessions_.size(), "session"), headline, more);
 }
 
 Markup Overview::all_results() const {
-  std::vector<std::vector<std::string>> rows;
+  Table table{table_columns({"Session", "Arm"},
+                            {"n", "J/token", "Tokens/s", "Energy change", "Perplexity"},
+                            {"Verdict"})};
   for (std::size_t i = 0; i < sessions_.size(); ++i) {
     const Session& session = sessions_[i].session;
     const std::string state = state_of(session);
     for (const auto& [level, result] : compared_results(session)) {
-      const auto& perplexity = result.comparison.perplexity_delta_percent;
-      rows.push_back(
+      const record::Comparison& comparison = result.comparison;
+      table.rows.push_back(
           {dotted({names_[i], level, state == "complete" ? "" : state,
                    session.synthetic() ? "synthetic" : ""}),
-           result.arm, std::to_string(result.n),
-           result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
-           figure_text(result.tokens_per_s),
-           result.comparison.delta_percent ? change_text(*result.comparison.delta_percent,
-                                                         result.comparison.confidence_interval)
-                                           : "",
-           perplexity ? percent_text(*perplexity) : "", advice_in_words(session, result)});
+           result.arm, std::to_string(result.n), format_figure(result.joules_per_token),
+           format_figure(result.tokens_per_s),
+           format_change(comparison.delta_percent, comparison.confidence_interval),
+           format_percent(comparison.perplexity_delta_percent), advice_in_words(session, result)});
     }
   }
-  return folded(count_text(rows.size(), "result") + " as a table", table({{"Session", false},
-                                                                          {"Arm", false},
-                                                                          {"n"},
-                                                                          {"J/token"},
-                                                                          {"Tokens/s"},
-                                                                          {"Energy change"},
-                                                                          {"Perplexity"},
-                                                                          {"Verdict", false}},
-                                                                         rows));
+  if (table.rows.empty()) return {};
+  return folded(format_count(table.rows.size(), "result") + " as a table", table_as_html(table));
 }
 
 Markup Overview::changes() const {
@@ -201,17 +194,11 @@ Markup Overview::environments() const {
     ++counts[{meter_of(session), energy_method(session.sensor), session.sensor.driver.value_or(""),
               engine_name(session), replace_all(versions, ",", ", "), session.plan.thermal}];
   }
-  std::vector<std::vector<std::string>> rows;
+  Table table{table_columns({"Metered", "Sensor", "Driver", "Engine", "Software", "Thermal"},
+                            {"Sessions"})};
   for (const auto& [cells, count] : counts)
-    rows.emplace_back(cells).push_back(std::to_string(count));
-  return table({{"Metered", false},
-                {"Sensor", false},
-                {"Driver", false},
-                {"Engine", false},
-                {"Software", false},
-                {"Thermal", false},
-                {"Sessions"}},
-               rows);
+    table.rows.emplace_back(cells).push_back(std::to_string(count));
+  return table_as_html(table);
 }
 
 Markup Overview::warnings() const {
@@ -228,7 +215,7 @@ Markup Overview::warnings() const {
        std::span(ranked).first(std::min(ranked.size(), kMostWarnings))) {
     lines.push_back(
         fmt::format("{} ({})", text,
-                    where.size() == 1 ? names_[where[0]] : count_text(where.size(), "session")));
+                    where.size() == 1 ? names_[where[0]] : format_count(where.size(), "session")));
   }
   if (ranked.size() > lines.size()) {
     lines.push_back(

@@ -109,7 +109,7 @@ function offerSaving(figure) {
 const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(1);
 const figureText = (value, digits = 3) => (value === null ? "" : String(Number(value.toPrecision(digits))));
 
-// As layout.cpp makes them: the first `texts` columns hold text, and the rest numbers.
+// As table.cpp makes them: the first `texts` columns hold text, and the rest numbers.
 function tableOf(headings, texts, rows) {
   const line = (tag, cells) =>
     element("tr", "", ...cells.map((cell, at) => element(tag, at < texts ? "" : "n", ...(cell ? [cell] : []))));

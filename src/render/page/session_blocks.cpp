@@ -6,21 +6,18 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "render/arms_table.hpp"
 #include "render/load_text.hpp"
+#include "render/numbers.hpp"
 #include "render/page/comparison.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/load_blocks.hpp"
-#include "render/page/wording.hpp"
 #include "render/verdict_text.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
 
 namespace ecocompute::page {
 namespace {
-
-std::string unsigned_percent(double percent) {
-  return fmt::format("{:.{}f}%", std::abs(percent), std::abs(percent) < 3 ? 1 : 0);
-}
 
 std::string headline_of_best(const Session& session, const Comparisons& comparisons) {
   const std::string& baseline = session.plan.baseline().label;
@@ -32,11 +29,12 @@ std::string headline_of_best(const Session& session, const Comparisons& comparis
   }
   const auto winner = std::ranges::find(comparisons, best[0], &Comparison::name);
   if (winner != comparisons.end()) {
-    return fmt::format("Use {}: it saves {} energy.", best[0], unsigned_percent(winner->percent));
+    return fmt::format("Use {}: it saves {}% energy.", best[0],
+                       format_points(std::abs(winner->percent), Rounding::sentence));
   }
   if (comparisons.size() == 1 && comparisons[0].mark.tone == Tone::costs) {
-    return fmt::format("Keep {}: {} costs {} more energy.", baseline, comparisons[0].name,
-                       unsigned_percent(comparisons[0].percent));
+    return fmt::format("Keep {}: {} costs {}% more energy.", baseline, comparisons[0].name,
+                       format_points(std::abs(comparisons[0].percent), Rounding::sentence));
   }
   return fmt::format("Keep {}.", baseline);
 }
@@ -48,7 +46,7 @@ Markup caveats_of(const Session& session) {
   }
   if (const auto failed = std::ranges::count(session.runs, false, &Run::ok); failed > 0) {
     found.push_back(fmt::format("{} of {} failed; `measure --resume` redoes their repeats.", failed,
-                                count_text(session.runs.size(), "run")));
+                                format_count(session.runs.size(), "run")));
   } else if (session.finished_utc && session.status != SessionStatus::complete) {
     found.emplace_back("Some repeats gave no figure; `measure --resume` redoes them.");
   }
@@ -56,8 +54,8 @@ Markup caveats_of(const Session& session) {
     found.emplace_back("The weights are synthetic: random, in a real model's shape.");
   }
   const std::size_t warnings = session.warnings.size();
-  return caveats(found,
-                 warnings == 0 ? "" : "This session has " + count_text(warnings, "warning") + ".");
+  return caveats(
+      found, warnings == 0 ? "" : "This session has " + format_count(warnings, "warning") + ".");
 }
 
 Markup arm_tile(const Session& session, const Measurement& result) {
@@ -65,40 +63,11 @@ Markup arm_tile(const Session& session, const Measurement& result) {
   const auto compared = comparison_of(session, result);
   if (!compared) return tile(result.arm, "No result", "", Tone::plain, sentence);
   const std::string unit = lower(title_of(quantity_of(session))) + (result.n == 1 ? ", n = 1" : "");
-  return tile(result.arm, percent_text(compared->percent), unit, compared->mark.tone, sentence);
+  return tile(result.arm, with_minus_signs(format_percent(compared->percent)), unit,
+              compared->mark.tone, sentence);
 }
 
-std::string with_change(std::string figure, std::optional<double> percent) {
-  if (!figure.empty() && percent) figure += " (" + percent_text(*percent) + ")";
-  return figure;
-}
-
-std::vector<std::string> result_cells(const Session& session, const Measurement& result) {
-  const ArmFacts& arm = session.facts_of(result.arm);
-  const auto bytes = arm.file_bytes ? arm.file_bytes : arm.weight_bytes;
-  std::string energy;
-  if (result.comparison.delta_percent)
-    energy = change_text(*result.comparison.delta_percent, result.comparison.confidence_interval);
-  if (session.is_baseline(result) && result.joules_per_token) energy = "baseline";
-  const auto break_even =
-      session.sensor.present() ? std::nullopt : result.comparison.break_even_power_ratio();
-  return {
-      result.arm,
-      std::to_string(result.n),
-      result.joules_per_token ? figure_text(result.joules_per_token->value()) : "",
-      figure_text(result.watts),
-      figure_text(result.tokens_per_s),
-      energy,
-      with_change(result.prompt->joules_per_token
-                      ? figure_text(result.prompt->joules_per_token->value())
-                      : "",
-                  result.prompt->delta_percent),
-      break_even ? figure_text(break_even) + "×" : "",
-      bytes ? format_bytes(static_cast<double>(*bytes)) : "",
-      with_change(figure_text(result.perplexity, 4), result.comparison.perplexity_delta_percent)};
-}
-
-std::vector<std::string> run_cells(const Run& run) {
+TableRow run_cells(const Run& run) {
   const std::string remarks =
       dotted({run.error ? "Failed: " + *run.error : "", run.doubt.value_or(""),
               run.throttled ? "throttled" : "", run.power_capped ? "at the power limit" : ""});
@@ -109,11 +78,11 @@ std::vector<std::string> run_cells(const Run& run) {
   return {name,
           repeat,
           std::to_string(figures.tokens),
-          figure_text(figures.seconds),
-          figures.joules ? figure_text(figures.joules->value(), 4) : "",
-          figure_text(figures.idle_watts),
-          figure_text(run.thermal.peak_c, 2),
-          figure_text(figures.achieved_rate_hz),
+          format_figure(figures.seconds),
+          format_figure(figures.joules, 4),
+          format_figure(figures.idle_watts),
+          format_figure(run.thermal.peak_c, 2),
+          format_figure(figures.achieved_rate_hz),
           remarks};
 }
 
@@ -122,7 +91,7 @@ std::string devices_in_detail(const SensorInfo& sensor) {
   for (const Device& device : sensor.devices) {
     lines.push_back(
         dotted({device.name, device.arch == "unknown" ? "" : device.arch,
-                device.power_limit_w ? figure_text(device.power_limit_w) + " W limit" : ""}));
+                device.power_limit_w ? format_figure(device.power_limit_w) + " W limit" : ""}));
   }
   return fmt::to_string(fmt::join(lines, "\n"));
 }
@@ -206,23 +175,11 @@ Markup verdicts_of(const Session& session) {
 }
 
 Markup results_table(const Session& session) {
-  if (session.plan.under_load()) return load_results(session);
-  std::vector<std::vector<std::string>> rows;
-  for (const Measurement& result : session.results) rows.push_back(result_cells(session, result));
-  Markup whole = table({{"Arm", false},
-                        {"n"},
-                        {"J/token"},
-                        {"Watts"},
-                        {"Tokens/s"},
-                        {"Energy change"},
-                        {"J/prompt token"},
-                        {"Break-even power"},
-                        {"Size"},
-                        {"Perplexity"}},
-                       rows);
+  Table table = arms_table(session, Medium::page);
   if (!session.plan.lengths.empty())
-    whole += paragraph("Figures are slopes over the output lengths.");
-  return whole;
+    table.notes.emplace_back("Figures are slopes over the output lengths.");
+  return html("{}{}", session.plan.under_load() ? load_charts(session) : Markup(),
+              table_as_html(table));
 }
 
 Markup environment_of(const Session& session) {
@@ -230,10 +187,13 @@ Markup environment_of(const Session& session) {
   const SensorInfo& sensor = session.sensor;
   const Stack stack = session.stack.value_or(Stack{.engine = plan.engine});
   const auto params_b = session.params_b();
-  std::vector<std::vector<std::string>> runs;
-  for (const Run& run : session.runs) runs.push_back(run_cells(run));
+  Table runs{table_columns(
+      {"Arm"}, {"Repeat", "Tokens", "Seconds", "Joules", "Idle W", "Peak °C", "Samples/s"},
+      {"Remarks"})};
+  for (const Run& run : session.runs) runs.rows.push_back(run_cells(run));
   const Markup conditions = facts(
-      {{"Model", dotted({plan.model, params_b ? size_text(*params_b) + " parameters" : ""})},
+      {{"Model",
+        dotted({plan.model, params_b ? format_parameters(*params_b) + " parameters" : ""})},
        {"Arms", arms_in_detail(session)},
        {"Workload", replace_all(workload_summary(session), " x ", " × ")},
        {"Metered", devices_in_detail(sensor)},
@@ -251,16 +211,7 @@ Markup environment_of(const Session& session) {
        {"Started", dotted({replace_all(session.started_utc.substr(0, 16), "T", " ") + " UTC",
                            "ecocompute " + session.tool_version})}});
   return html("{}{}", conditions,
-              folded(count_text(runs.size(), "run") + ", in order", table({{"Arm", false},
-                                                                           {"Repeat"},
-                                                                           {"Tokens"},
-                                                                           {"Seconds"},
-                                                                           {"Joules"},
-                                                                           {"Idle W"},
-                                                                           {"Peak °C"},
-                                                                           {"Samples/s"},
-                                                                           {"Remarks", false}},
-                                                                          runs)));
+              folded(format_count(runs.rows.size(), "run") + ", in order", table_as_html(runs)));
 }
 
 }  // namespace ecocompute::page

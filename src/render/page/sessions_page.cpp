@@ -8,6 +8,7 @@
 #include "evidence/intake.hpp"
 #include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
+#include "render/numbers.hpp"
 #include "render/page/change_blocks.hpp"
 #include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
@@ -19,7 +20,6 @@
 #include "render/page/sources.hpp"
 #include "render/page/trace_chart.hpp"
 #include "render/page/tradeoff_charts.hpp"
-#include "render/page/wording.hpp"
 #include "report/redaction.hpp"
 #include "report/session_file.hpp"
 #include "report/session_terms.hpp"
@@ -179,7 +179,7 @@ std::string ecocompute::saved_sessions_page(const std::vector<page::SavedSession
   using namespace page;
   const Context context = context_of(saved, use_store, env);
   if (saved.size() > 1) {
-    return whole_page(count_text(saved.size(), "session") + " · ecocompute",
+    return whole_page(format_count(saved.size(), "session") + " · ecocompute",
                       several_sessions(saved, context, env));
   }
   return whole_page(dotted({saved[0].session.plan.model, meter_of(saved[0].session), "ecocompute"}),

@@ -9,10 +9,10 @@
 #include "advice/crossover.hpp"
 #include "advice/direct.hpp"
 #include "io/sharing.hpp"
+#include "render/numbers.hpp"
 #include "render/page/comparison.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/plot.hpp"
-#include "render/page/wording.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -104,9 +104,10 @@ std::string finding_of(const Crossover& curve) {
     case CurveShape::crosses:
       break;
   }
-  std::string text = "Saves above " + size_text(curve.threshold_b.value());
+  std::string text = "Saves above " + format_parameters(curve.threshold_b.value());
   if (const auto& sizes = curve.interval) {
-    text += fmt::format(" (unsure from {} to {})", size_text(sizes->low), size_text(sizes->high));
+    text += fmt::format(" (unsure from {} to {})", format_parameters(sizes->low),
+                        format_parameters(sizes->high));
   }
   return text;
 }
@@ -130,7 +131,7 @@ void draw_crossover(Plot& plot, const Crossover& curve) {
   const Point top{zero.x, plot.area().top + 20};
   plot.add_line({top, {zero.x, plot.area().bottom}}, "crossover");
   plot.add_label({{top.x, top.y + 3}, top, {top.x, plot.area().bottom - 10}},
-                 size_text(*curve.threshold_b));
+                 format_parameters(*curve.threshold_b));
 }
 
 void draw_rows(Plot& plot, const Panel& panel, Key& key) {
@@ -146,7 +147,8 @@ void draw_rows(Plot& plot, const Panel& panel, Key& key) {
                   own_rows <= kMostDetailedRows ? measured.tip() : "");
     key.add(measured.mark);
     if (row->setting.own && own_rows <= kMostLabelledRows) {
-      plot.add_label({plot.at(size, measured.percent)}, percent_text(measured.percent));
+      plot.add_label({plot.at(size, measured.percent)},
+                     with_minus_signs(format_percent(measured.percent)));
     }
   }
 }

@@ -8,10 +8,10 @@
 
 #include "core/error.hpp"
 #include "io/sharing.hpp"
+#include "render/numbers.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/plot.hpp"
 #include "render/page/run_trace.hpp"
-#include "render/page/wording.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -85,8 +85,8 @@ Markup trace_figure(const RunTrace& trace, const Axis& seconds, const Axis& watt
   const double joules = figures.joules.value().value();
   const Caption caption{
       fmt::format("{}{}, repeat {}", run.arm, run_variant(run), run.repeat),
-      fmt::format("{} J for {} tokens: {} W for {} s", figure_text(joules), figures.tokens,
-                  figure_text(joules / figures.seconds), figure_text(figures.seconds))};
+      fmt::format("{} J for {} tokens: {} W for {} s", format_figure(joules), figures.tokens,
+                  format_figure(joules / figures.seconds), format_figure(figures.seconds))};
   return figure(caption, Span::half, [&](double width) {
     Plot plot(width, kTraceHeight, seconds, watts, kPhaseRoom);
     draw_window(plot, trace);
@@ -149,7 +149,7 @@ Markup trace_charts(const fs::path& folder, const Session& session, std::size_t 
   Key key;
   key.add_line("trace", "measured power");
   key.add_area("counted", "the energy that counts");
-  const std::string more = count_text(traces.size() - arms_shown.size(), "more run");
+  const std::string more = format_count(traces.size() - arms_shown.size(), "more run");
   return html("{}{}{}", charts(Span::half, first, key),
               folded(runs.size() > most ? fmt::format("{}, of {} in all", more, runs.size()) : more,
                      charts(Span::half, others, key)),

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "render/numbers.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/plot.hpp"
-#include "render/page/wording.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -87,7 +87,7 @@ Markup relative_power_figure(const Comparisons& comparisons, const std::string& 
   const auto axes = axes_around(spots, "Time per token", "Power");
   const Caption caption{"Power against time",
                         fmt::format("Both against {}, in the {} with a speed.", baseline,
-                                    count_text(spots.size(), "comparison"))};
+                                    format_count(spots.size(), "comparison"))};
   return figure(caption, Span::half, [&](double width) {
     Plot plot(width, kTradeoffHeight, axes.first, axes.second);
     draw_break_even(plot, axes.first, [](double time) {
@@ -157,10 +157,10 @@ std::vector<Block> blocks_of(const Session& session) {
                 .mark = compared ? compared->mark : Mark{.single = result.n == 1}};
     if (!session.sensor.present()) {
       block.power = 1 / *time_ratio;
-      if (compared) block.label += fmt::format(" saves below {}×", figure_text(block.power));
+      if (compared) block.label += fmt::format(" saves below {}×", format_figure(block.power));
     } else if (result.watts && result.joules_per_token) {
       block.power = *result.watts;
-      block.label += fmt::format(": {} J", figure_text(result.joules_per_token->value()));
+      block.label += fmt::format(": {} J", format_figure(result.joules_per_token->value()));
     } else {
       continue;
     }
@@ -177,7 +177,7 @@ void draw_block(Plot& plot, const Block& block, bool power_is_measured, Key& key
     plot.add_mark(corner, block.mark, block.label, 1.15);
   } else {
     plot.add_line({corner, foot}, "edge");
-    plot.add_mark(foot, block.mark, figure_text(block.milliseconds) + " ms per token", 1.15);
+    plot.add_mark(foot, block.mark, format_figure(block.milliseconds) + " ms per token", 1.15);
   }
   key.add(block.mark);
   plot.add_label({corner, {corner.x + 8, corner.y}, {corner.x, corner.y + 16}}, block.label);

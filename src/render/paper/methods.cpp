@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "render/numbers.hpp"
 #include "render/page/session_blocks.hpp"
-#include "render/page/wording.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
 #include "stats/differences.hpp"
@@ -22,7 +22,7 @@ std::string with_details(const std::string& subject, const std::vector<std::stri
 
 std::string subject_sentence(const Session& session, const record::Conditions& conditions) {
   std::vector<std::string> model;
-  if (conditions.params_b) model.push_back(page::size_text(*conditions.params_b) + " parameters");
+  if (conditions.params_b) model.push_back(format_parameters(*conditions.params_b) + " parameters");
   if (session.synthetic()) model.emplace_back("synthetic weights");
   std::vector<std::string> card;
   if (const auto& limit = conditions.power_limit_w)

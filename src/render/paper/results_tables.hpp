@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "render/notation.hpp"
 #include "render/page/overview.hpp"
-#include "render/paper/text_table.hpp"
 
 namespace ecocompute {
 

@@ -1,11 +1,7 @@
-#include "render/paper/text_table.hpp"
+#include "render/notation.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
+#include <cctype>
 #include <map>
-#include <span>
 
 #include "core/text.hpp"
 #include "render/page/markup.hpp"
@@ -56,33 +52,6 @@ std::string escaped_for(Notation notation, std::string_view text) {
                                            : in_markdown(character, text, after_word);
   }
   return escaped;
-}
-
-std::string table_in(Notation notation, const std::vector<TableRow>& rows,
-                     std::size_t text_columns) {
-  const bool latex = notation == Notation::latex;
-  std::vector<TableRow> shown(rows.size());
-  TableRow alignments;
-  for (std::size_t column = 0; column < rows.at(0).size(); ++column) {
-    const auto is_blank = [&](const TableRow& row) { return row.at(column).empty(); };
-    if (std::ranges::all_of(std::span(rows).subspan(1), is_blank)) continue;
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      shown[i].push_back(escaped_for(notation, rows[i].at(column)));
-    if (column < text_columns) {
-      alignments.emplace_back(latex ? "l" : "---");
-    } else {
-      alignments.emplace_back(latex ? "r" : "---:");
-    }
-  }
-  const auto line = [&](const TableRow& row) {
-    return latex ? fmt::format("{} \\\\\n", fmt::join(row, " & "))
-                 : fmt::format("| {} |\n", fmt::join(row, " | "));
-  };
-  std::string body;
-  for (const TableRow& row : std::span(shown).subspan(1)) body += line(row);
-  if (!latex) return line(shown[0]) + line(alignments) + body;
-  return fmt::format("\\begin{{tabular}}{{{}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n",
-                     fmt::join(alignments, ""), line(shown[0]), body);
 }
 
 }  // namespace ecocompute

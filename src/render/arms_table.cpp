@@ -1,0 +1,161 @@
+#include "render/arms_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "core/text.hpp"
+#include "render/load_text.hpp"
+#include "render/numbers.hpp"
+#include "stats/paired.hpp"
+
+namespace ecocompute {
+namespace {
+
+struct ArmColumn {
+  std::string heading;
+  std::function<std::string(const Measurement&)> cell;
+  Align align = Align::right;
+};
+
+using ArmColumns = std::vector<ArmColumn>;
+
+std::string size_cell(const Session& session, const Measurement& result) {
+  const ArmFacts& facts = session.facts_of(result.arm);
+  const auto bytes = facts.file_bytes ? facts.file_bytes : facts.weight_bytes;
+  if (!bytes) return "";
+  std::string cell = format_bytes(static_cast<double>(*bytes));
+  if (const auto params_b = session.params_b_of(facts.arm); params_b && facts.weight_bytes) {
+    cell +=
+        fmt::format(" ({:.1f} bits)", static_cast<double>(*facts.weight_bytes) * 8e-9 / *params_b);
+  }
+  return cell;
+}
+
+std::string perplexity_cell(const Measurement& result) {
+  const std::string figure = format_figure(result.perplexity, 4);
+  const auto& change = result.comparison.perplexity_delta_percent;
+  return result.perplexity && change ? figure + " (" + format_percent(change) + ")" : figure;
+}
+
+std::string time_change_cell(const Session& session, const Measurement& result) {
+  const record::Timing& timing = *result.comparison.timing;
+  if (!timing.time_ratio) return session.is_baseline(result) ? "baseline" : "";
+  return format_change(percent_change(*timing.time_ratio),
+                       percent_interval(timing.time_ratio_interval));
+}
+
+/// It is rounded down, so that one miss never reads as 100%.
+std::string attainment_cell(const Measurement& result) {
+  const auto& share = result.serving->attainment;
+  return share ? fmt::format("{:g}%", std::floor((1e3 * *share) + 1e-6) / 10) : "";
+}
+
+void add_name_columns(ArmColumns& columns, const Plan& plan) {
+  if (plan.under_load()) {
+    columns.push_back({plan.rates.empty() ? "at once" : "rate",
+                       [](auto& result) { return fmt::to_string(load_level(result).amount()); },
+                       Align::left});
+  }
+  columns.push_back({"arm", &Measurement::arm, Align::left});
+  columns.push_back({"n", [](auto& result) {
+                       return result.n == 1 ? std::string("1*") : std::to_string(result.n);
+                     }});
+}
+
+/// The energy, power and speed of each arm by itself: for each token, or under load each request.
+void add_figure_columns(ArmColumns& columns, const Plan& plan) {
+  const auto add = [&](std::string heading, auto figure) {
+    columns.push_back({std::move(heading), [figure](const Measurement& result) {
+                         return format_figure(std::invoke(figure, result));
+                       }});
+  };
+  if (!plan.under_load()) {
+    add("J/token", &Measurement::joules_per_token);
+    add("watts", &Measurement::watts);
+    add("tokens/s", &Measurement::tokens_per_s);
+    return;
+  }
+  add("J/request", &Measurement::joules_per_request);
+  add("watts", &Measurement::watts);
+  add("requests/s", &Measurement::requests_per_s);
+  add(fmt::format("TTFT p{:g} ms", plan.percentile),
+      [](auto& result) { return result.serving->ttft_at_percentile_ms; });
+  add(fmt::format("TPOT p{:g} ms", plan.percentile),
+      [](auto& result) { return result.serving->tpot_at_percentile_ms; });
+  columns.push_back({"met", attainment_cell});
+}
+
+void add_change_columns(ArmColumns& columns, const Session& session, Medium medium) {
+  columns.push_back(
+      {medium == Medium::terminal ? "energy (95% interval)" : "energy change (95% CI)",
+       [&](const Measurement& result) -> std::string {
+         if (session.is_baseline(result))
+           return result.joules_per_token && !result.is_saturated() ? "baseline" : "";
+         return format_change(result.comparison.delta_percent,
+                              result.comparison.confidence_interval);
+       }});
+  columns.push_back({"at the wall", [](auto& result) {
+                       return format_change(result.wall->delta_percent,
+                                            result.wall->confidence_interval);
+                     }});
+  if (session.sensor.present() || session.plan.under_load()) return;
+  if (medium == Medium::paper) {
+    columns.push_back(
+        {"time change (95% CI)", [&](auto& result) { return time_change_cell(session, result); }});
+  }
+  if (medium == Medium::page) {
+    columns.push_back({"break-even power", [](auto& result) {
+                         const auto ratio = result.comparison.break_even_power_ratio();
+                         return ratio ? format_figure(ratio) + "×" : "";
+                       }});
+  }
+}
+
+/// What only a fixed batch has room for: the cost of the prompt, the size and the quality.
+void add_model_columns(ArmColumns& columns, const Session& session, Medium medium) {
+  columns.push_back({"J/prompt token",
+                     [](auto& result) { return format_figure(result.prompt->joules_per_token); }});
+  // In the terminal, the sentence under the table gives the prompt's change.
+  if (medium == Medium::terminal) {
+    columns.push_back({"prompt tokens/s",
+                       [](auto& result) { return format_figure(result.prompt->tokens_per_s); }});
+  } else {
+    columns.push_back({"its change (95% CI)", [](auto& result) {
+                         return format_change(result.prompt->delta_percent,
+                                              result.prompt->confidence_interval);
+                       }});
+  }
+  if (medium != Medium::paper)
+    columns.push_back({"size", [&](auto& result) { return size_cell(session, result); }});
+  columns.push_back({"perplexity", perplexity_cell});
+}
+
+}  // namespace
+
+Table arms_table(const Session& session, Medium medium) {
+  ArmColumns columns;
+  add_name_columns(columns, session.plan);
+  add_figure_columns(columns, session.plan);
+  add_change_columns(columns, session, medium);
+  if (!session.plan.under_load()) add_model_columns(columns, session, medium);
+  columns.push_back({"remarks", load_remarks, Align::left});
+
+  Table table;
+  for (const auto& [heading, cell, align] : columns) {
+    const bool is_capitalized = medium != Medium::terminal && heading != "n";
+    table.columns.push_back(
+        {is_capitalized ? upper(heading.substr(0, 1)) + heading.substr(1) : heading, align});
+  }
+  for (const Measurement& result : session.results) {
+    TableRow& row = table.rows.emplace_back();
+    for (const ArmColumn& column : columns) row.push_back(column.cell(result));
+  }
+  if (std::ranges::count(session.results, 1, &Measurement::n) > 0)
+    table.notes.emplace_back("* n = 1: a single measurement, with no interval.");
+  return table;
+}
+
+}  // namespace ecocompute

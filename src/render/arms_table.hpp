@@ -1,0 +1,16 @@
+// The table of a session's results, which the terminal, the page and a paper all show.
+#pragma once
+
+#include "core/session.hpp"
+#include "render/table.hpp"
+
+namespace ecocompute {
+
+/// Where the table is read. All three get the same cells, but a few columns differ: a paper has no
+/// room for sizes, and no sentence or chart beside the table to give the change in time.
+enum class Medium { terminal, page, paper };
+
+/// A row for each of the session's results: for each arm and, under load, each level.
+Table arms_table(const Session& session, Medium medium);
+
+}  // namespace ecocompute
