@@ -143,7 +143,9 @@ class Routes {
   }
 
   HttpResponse page(const HttpRequest& /*request*/) {
-    std::call_once(page_made_, [&] { page_ = evidence_page(advisor_, AdviceForm::with); });
+    std::call_once(page_made_, [&] {
+      page_ = page_as_html(page::evidence_page(advisor_, page::AdviceForm::with));
+    });
     return {.content_type = "text/html; charset=utf-8", .body = page_};
   }
 

@@ -9,10 +9,9 @@
 #include "cli/subcommand.hpp"
 #include "core/text.hpp"
 #include "io/user_file.hpp"
+#include "render/page/chart_svg.hpp"
 #include "render/page/page.hpp"
-#include "render/page/saved_sessions_page.hpp"
 #include "render/paper/results_tables.hpp"
-#include "render/paper/standalone_charts.hpp"
 #include "render/table.hpp"
 #include "report/session_file.hpp"
 
@@ -80,23 +79,23 @@ fs::path report_file(const Arguments& arguments, bool is_table) {
   return out;
 }
 
-std::string page_of(const Arguments& arguments, const std::vector<fs::path>& sessions,
-                    const Env& env) {
-  return sessions.empty() ? evidence_page(advisor_from(arguments, env))
-                          : sessions_page(sessions, env);
+page::Page requested_page(const Arguments& arguments, const std::vector<fs::path>& sessions,
+                          const Env& env) {
+  return sessions.empty() ? page::evidence_page(advisor_from(arguments, env))
+                          : page::sessions_page(page::read_sessions(sessions), env);
 }
 
-std::vector<std::string> chart_names(const std::vector<StandaloneChart>& charts) {
+std::vector<std::string> chart_names(const std::vector<page::Chart>& charts) {
   std::vector<std::string> names(charts.size());
-  std::ranges::transform(charts, names.begin(), &StandaloneChart::name);
+  std::ranges::transform(charts, names.begin(), &page::Chart::name);
   return names;
 }
 
 /// Without a name, the first.
-std::string chart_named(const std::optional<std::string>& name, const std::string& page) {
-  const std::vector<StandaloneChart> charts = standalone_charts(page);
-  for (const StandaloneChart& chart : charts) {
-    if (!name || equals_ignoring_case(*name, chart.name)) return chart.svg;
+std::string chart_named(const std::optional<std::string>& name,
+                        const std::vector<page::Chart>& charts) {
+  for (const page::Chart& chart : charts) {
+    if (!name || equals_ignoring_case(*name, chart.name)) return chart_as_svg(chart);
   }
   if (charts.empty()) throw invalid_input("there is no chart, as no run has a result");
   throw usage_error(fmt::format("there is no chart '{}'", *name),
@@ -113,9 +112,10 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
     std::ranges::move(sessions_at(operand), std::back_inserter(sessions));
   }
   if (arguments.has("list-charts")) {
-    const auto charts = standalone_charts(page_of(arguments, sessions, env));
+    const auto charts = page_charts(requested_page(arguments, sessions, env));
     Table table{table_columns({"Chart", "Shows"})};
-    for (const StandaloneChart& chart : charts) table.rows.push_back({chart.name, chart.detail});
+    for (const page::Chart& chart : charts)
+      table.rows.push_back({chart.name, replace_all(chart.caption, "\n", "; ")});
     print(arguments.has("json") ? to_text(chart_names(charts)) : table_as_text(table));
     return ExitCode::done;
   }
@@ -124,11 +124,15 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
   const fs::path out = report_file(arguments, is_table);
   if (is_table && sessions.empty())
     throw usage_error("a table needs a session", "`ecocompute list` has the evidence as a table.");
-  std::string text = is_table
-                         ? results_tables(page::read_sessions(sessions),
-                                          format == "latex" ? Notation::latex : Notation::markdown)
-                         : page_of(arguments, sessions, env);
-  if (format == "svg") text = chart_named(arguments.text("chart"), text);
+  std::string text;
+  if (is_table) {
+    text = results_tables(page::read_sessions(sessions),
+                          format == "latex" ? Notation::latex : Notation::markdown);
+  } else {
+    const page::Page shown = requested_page(arguments, sessions, env);
+    text = format == "svg" ? chart_named(arguments.text("chart"), page_charts(shown))
+                           : page_as_html(shown);
+  }
   if (out == "-") {
     print(text);
     return ExitCode::done;

@@ -15,7 +15,8 @@ void leave_page(const StudyOptions& options, const Env& env) {
   const fs::path file = options.out / kPageFileName;
   try {
     if (fs::is_regular_file(file)) return;
-    write_user_file(file, sessions_page({options.out}, env, options.store));
+    write_user_file(file, page_as_html(page::sessions_page(page::read_sessions({options.out}), env,
+                                                           options.store)));
   } catch (const std::exception& error) {
     env.warn(fmt::format(
         "The measurement is saved, but its page is not: {}. `ecocompute report` can write it.",

@@ -14,7 +14,6 @@
 #include "io/user_file.hpp"
 #include "record/stack_id.hpp"
 #include "render/page/page.hpp"
-#include "render/page/saved_sessions_page.hpp"
 #include "report/redaction.hpp"
 #include "report/session_terms.hpp"
 #include "sweep/results_table.hpp"
@@ -85,7 +84,7 @@ std::optional<fs::path> write_page(const std::vector<CellStatus>& statuses, cons
       sessions.push_back({out / status.cell->name, shareable_session(*status.session)});
   }
   if (sessions.empty()) return std::nullopt;
-  write_result(out / kPageFileName, saved_sessions_page(sessions, env), env);
+  write_result(out / kPageFileName, page_as_html(page::sessions_page(sessions, env)), env);
   return out / kPageFileName;
 }
 

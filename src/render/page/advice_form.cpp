@@ -5,7 +5,6 @@
 #include "advice/kernels.hpp"
 #include "core/precision.hpp"
 #include "evidence/cards.hpp"
-#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -21,7 +20,7 @@ Markup options_of(const std::set<std::string>& values, std::string_view selected
 
 }  // namespace
 
-Markup advice_form(const MeasurementList& rows) {
+Blocks advice_form(const MeasurementList& rows) {
   std::set<std::string> cards;
   std::set<std::string> precisions{"NF4"};
   std::set<std::string> engines;

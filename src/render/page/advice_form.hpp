@@ -2,11 +2,11 @@
 #pragma once
 
 #include "advice/setting.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
 /// It offers the cards, precisions, engines and stacks that `rows` and the table of cards know.
-Markup advice_form(const MeasurementList& rows);
+Blocks advice_form(const MeasurementList& rows);
 
 }  // namespace ecocompute::page

@@ -60,6 +60,7 @@ double Axis::straightened(double value) const {
 }
 
 double Axis::share(double value) const {
+  if (std::isinf(value)) return value > 0 ? 1 : 0;
   return std::clamp((straightened(value) - low_) / (high_ - low_), 0.0, 1.0);
 }
 

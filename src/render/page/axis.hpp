@@ -25,6 +25,8 @@ struct Tick {
 
 class Axis {
  public:
+  /// An axis of amounts from 0 to 1, with no title.
+  Axis() = default;
   /// From 0 to the largest value.
   static Axis amounts(const Extent& values, std::string title);
   /// Changes in percent, with 0 in view. Over a wide range it is logarithmic in the ratio, so that
@@ -36,6 +38,8 @@ class Axis {
   /// From 0 to 1. What lies outside the axis is held at its ends.
   double share(double value) const;
   double value_at(double share) const;
+  /// Whether the value lies between the ends, and so is drawn at its true place.
+  bool shows(double value) const { return share(value) > 0 && share(value) < 1; }
   /// As many as leave `gap` between them on an axis of this `length`.
   std::vector<Tick> ticks(double length, double gap) const;
 
@@ -52,7 +56,7 @@ class Axis {
   std::vector<double> even_steps(double most) const;
   std::string label_of(double value) const;
 
-  Kind kind_;
+  Kind kind_ = Kind::amounts;
   std::string title_;
   /// The ends, straightened.
   double low_ = 0;

@@ -4,7 +4,6 @@
 
 #include "render/change_text.hpp"
 #include "render/page/change_chart.hpp"
-#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
@@ -23,29 +22,27 @@ std::optional<PlanChange> plan_change_of(const std::vector<SavedSession>& sessio
   return PlanChange{std::move(*change), name(before.folder), name(after.folder)};
 }
 
-Markup change_blocks(const PlanChange& compared) {
+Blocks change_blocks(const PlanChange& compared) {
   const auto& [change, before, after] = compared;
-  Comparisons comparisons;
+  // Each arm is charted as a measurement whose baseline is the same arm in the earlier session.
+  std::vector<Measurement> changes(change.arms.size());
+  NamedResults named;
   for (const ArmChange& arm : change.arms) {
     if (!arm.change_percent) continue;
-    Mark mark{.shape = arm.withheld ? Mark::Shape::doubtful : Mark::Shape::own};
-    if (arm.cost_verdict() != ChangeVerdict::uncertain)
-      mark.tone = arm.cost_verdict() == ChangeVerdict::better ? Tone::saves : Tone::costs;
-    comparisons.push_back({.name = arm.name(),
-                           .group = arm.arm,
-                           .percent = *arm.change_percent,
-                           .interval = arm.confidence_interval,
-                           .n = std::min(arm.n_before, arm.n_after),
-                           .mark = mark});
+    Measurement& result = changes[named.size()];
+    result = {.n = std::min(arm.n_before, arm.n_after),
+              .comparison = {.delta_percent = arm.change_percent,
+                             .confidence_interval = arm.confidence_interval},
+              .source = {.origin = Origin::measured}};
+    if (arm.withheld) result.add_flag(kWithheld);
+    named.push_back({&result, arm.name(), arm.arm});
   }
   const Quantity quantity = change.in_joules ? Quantity::energy : Quantity::time;
-  return html("{}{}",
-              answer_block(fmt::format("from {} to {}", before, after), change_headline(change),
-                           bullets(change_remarks(change))),
-              section("before-and-after", "Before and after",
-                      "Each arm against itself, in absolute figures.",
-                      html("{}{}", interval_chart(comparisons, quantity, before),
-                           table_as_html(change_table(change)))));
+  return answer_block(fmt::format("from {} to {}", before, after), change_headline(change),
+                      bullets(change_remarks(change))) +
+         section("before-and-after", "Before and after",
+                 "Each arm against itself, in absolute figures.",
+                 interval_chart(named, quantity, before) + change_table(change));
 }
 
 }  // namespace ecocompute::page

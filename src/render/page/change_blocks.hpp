@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compare/session_change.hpp"
+#include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
 
 namespace ecocompute::page {
@@ -21,6 +22,6 @@ struct PlanChange {
 std::optional<PlanChange> plan_change_of(const std::vector<SavedSession>& sessions);
 
 /// The top of the page, and the section that backs it.
-Markup change_blocks(const PlanChange& compared);
+Blocks change_blocks(const PlanChange& compared);
 
 }  // namespace ecocompute::page

@@ -1,18 +1,17 @@
-// Changes against the baseline, line under line on one axis.
+// Changes against the baseline, in lanes over one axis. With no results, the chart is empty.
 #pragma once
 
 #include <string>
 
-#include "render/page/comparison.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/chart.hpp"
+#include "render/page/result_marks.hpp"
 
 namespace ecocompute::page {
 
-/// A line for each, with its interval; if there are too many for that, as spread_chart.
-Markup interval_chart(const Comparisons& comparisons, Quantity quantity,
-                      const std::string& baseline);
+/// A lane for each result, with its interval; if there are too many for that, as spread_chart.
+Chart interval_chart(const NamedResults& results, Quantity quantity, const std::string& baseline);
 
-/// A line for each group, with a mark for each comparison: nothing is averaged.
-Markup spread_chart(const Comparisons& comparisons, Quantity quantity, const std::string& baseline);
+/// A lane for each group, with a mark for each result: nothing is averaged.
+Chart spread_chart(const NamedResults& results, Quantity quantity, const std::string& baseline);
 
 }  // namespace ecocompute::page

@@ -68,7 +68,7 @@ Markup evidence_answer(const MeasurementList& rows, AdviceForm form) {
            form == AdviceForm::with ? " optional" : "", tiles));
 }
 
-Markup evidence_table(MeasurementList rows) {
+Table evidence_table(MeasurementList rows) {
   std::ranges::stable_sort(rows, {}, [](const record::Measurement* row) {
     return std::tuple(!row->own(), std::tie(row->conditions.gpu_model, row->conditions.stack_id,
                                             row->conditions.precision, row->conditions.batch_size,
@@ -87,10 +87,10 @@ Markup evidence_table(MeasurementList rows) {
          dotted({source_of(*row),
                  replace_all(fmt::to_string(fmt::join(row->flags, ", ")), "_", " ")})});
   }
-  return table_as_html(table);
+  return table;
 }
 
-Markup evidence_limits(const MeasurementList& rows, const MeasurementList& all) {
+Blocks evidence_limits(const MeasurementList& rows, const MeasurementList& all) {
   const auto singles = std::ranges::count(rows, 1, &record::Measurement::n);
   const auto doubtful = std::ranges::count_if(rows, [](const record::Measurement* row) {
     return !record::doubts_among(row->flags).empty();
@@ -110,39 +110,40 @@ Markup evidence_limits(const MeasurementList& rows, const MeasurementList& all) 
         "size, or not quantizing alone against 16 bits.",
         format_count(all.size() - rows.size(), "more row")));
   }
-  return section("warnings", "Limits", {},
-                 html("{}{}", bullets(limits),
-                      folded("Every measurement, with its card and stack", evidence_table(all))));
+  return section(
+      "warnings", "Limits", {},
+      bullets(limits) + folded("Every measurement, with its card and stack", evidence_table(all)));
 }
 
-Markup evidence_body(const Advisor& advisor, AdviceForm form) {
+Blocks evidence_body(const Advisor& advisor, AdviceForm form) {
   const EvidenceIndex index(advisor.evidence());
   const MeasurementList& all = index.comparisons();
   MeasurementList rows;
-  Comparisons comparisons;
-  Comparisons own;
+  NamedResults comparisons;
+  NamedResults own;
   for (const Row& row : index.rows()) {
     rows.push_back(row.seen);
-    comparisons.push_back(comparison_of(*row.seen));
+    comparisons.push_back(named_by_conditions(*row.seen));
     if (row.seen->own()) own.push_back(comparisons.back());
   }
-  Markup body = evidence_answer(rows, form);
+  Blocks body = evidence_answer(rows, form);
   if (form == AdviceForm::with) body += advice_form(all);
   body += section("yours", "Your measurements", {},
                   interval_chart(own, Quantity::energy, kSixteenBits));
   body += explorer(advisor.evidence());
   body += section("change", "By engine and precision", {},
                   spread_chart(comparisons, Quantity::energy, kSixteenBits));
-  body += sizes_of_all(index).markup;
-  body += tradeoffs_of(comparisons, "16 bits");
+  body += sizes_of_all(index).blocks;
+  body += tradeoff_section(comparisons, "16 bits");
   body += evidence_limits(rows, all);
-  return body += sources_section(all);
+  return std::move(body) + sources_section(all);
 }
 
 }  // namespace
-}  // namespace ecocompute::page
 
-std::string ecocompute::evidence_page(const Advisor& advisor, AdviceForm form) {
-  return page::whole_page("Does quantizing save energy? · ecocompute",
-                          page::evidence_body(advisor, form), form == AdviceForm::with);
+Page evidence_page(const Advisor& advisor, AdviceForm form) {
+  return {"Does quantizing save energy? · ecocompute", evidence_body(advisor, form),
+          form == AdviceForm::with};
 }
+
+}  // namespace ecocompute::page

@@ -12,7 +12,6 @@
 #include "io/csv_writer.hpp"
 #include "io/sharing.hpp"
 #include "record/names.hpp"
-#include "render/page/layout.hpp"
 #include "render/table.hpp"
 #include "report/excerpt.hpp"
 
@@ -49,7 +48,7 @@ class ExploredRows {
     ++rows_;
   }
 
-  Markup markup() const {
+  Blocks blocks() const {
     if (rows_ == 0) return {};
     Table table{table_columns({"Source", "Engines", "Cards"}, {"Rows", "With energy"})};
     for (const auto& [source, summary] : sources_ | std::views::take(40)) {
@@ -57,8 +56,8 @@ class ExploredRows {
                             excerpt(fmt::to_string(fmt::join(summary.cards, ", ")), 200),
                             std::to_string(summary.rows), std::to_string(summary.with_energy)});
     }
-    Markup content = html(R"(<div id="explorer"></div>)");
-    content += folded("Whose measurements these are", table_as_html(table));
+    Blocks content = html(R"(<div id="explorer"></div>)");
+    content += folded("Whose measurements these are", std::move(table));
     content += folded("The rows as CSV", html(R"(<pre id="rows">{}</pre>)", csv_));
     if (left_out_ > 0)
       content += paragraph(fmt::format(
@@ -67,7 +66,7 @@ class ExploredRows {
         "explore", "Explore every measurement",
         fmt::format("{} rows. Their lengths, versions and hosts differ, so compare like with like.",
                     rows_),
-        content);
+        std::move(content));
   }
 
  private:
@@ -89,7 +88,7 @@ class ExploredRows {
 
 }  // namespace
 
-Markup explorer(const Evidence& evidence) {
+Blocks explorer(const Evidence& evidence) {
   ExploredRows rows;
   for (const record::Measurement& row : evidence.measurements) {
     if (is_curated(row)) rows.add(row);
@@ -104,7 +103,7 @@ Markup explorer(const Evidence& evidence) {
   for (const record::Measurement& row : evidence.measurements | std::views::reverse) {
     if (!is_curated(row)) rows.add(row);
   }
-  return rows.markup();
+  return rows.blocks();
 }
 
 }  // namespace ecocompute::page

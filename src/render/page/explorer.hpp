@@ -2,11 +2,11 @@
 #pragma once
 
 #include "evidence/evidence.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
 /// Without scripts it shows the sources, and the rows as CSV; explorer.js builds the rest on those.
-Markup explorer(const Evidence& evidence);
+Blocks explorer(const Evidence& evidence);
 
 }  // namespace ecocompute::page

@@ -1,8 +1,12 @@
 #include "render/page/layout.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
+#include <iterator>
+#include <map>
 
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -12,11 +16,10 @@
 #include "io/base64.hpp"
 #include "io/sha256.hpp"
 #include "io/user_file.hpp"
+#include "render/page/chart_svg.hpp"
 
 namespace ecocompute::page {
 namespace {
-
-constexpr double kPhoneWidth = 340;
 
 /// A sentence as the terminal has it, with `commands` set as code and "n = 4" kept on one line.
 Markup prose(const std::string& sentence) {
@@ -33,14 +36,66 @@ Markup prose(const std::string& sentence) {
   return set += text.substr(done);
 }
 
-const char* class_of(Span span) {
-  if (span == Span::full) return "full";
-  return span == Span::half ? "half" : "third";
+Markup block_as_html(const Blocks::Block& block) {
+  if (const auto* table = std::get_if<Table>(&block)) return table_as_html(*table);
+  if (const auto* charts = std::get_if<std::vector<Chart>>(&block)) return charts_as_html(*charts);
+  return std::get<Markup>(block);
+}
+
+std::string title_as_name(std::string_view title) {
+  std::string name = lower(title);
+  std::ranges::replace_if(name, [](char c) { return std::isalnum(c & 0xFF) == 0; }, ' ');
+  return fmt::to_string(fmt::join(split(name, ' '), "-"));
 }
 
 }  // namespace
 
-std::string whole_page(const std::string& title, const Markup& body, bool has_form) {
+Blocks::Blocks(Markup text) {
+  if (!text.empty()) blocks_.emplace_back(std::move(text));
+}
+
+Blocks::Blocks(Table table) {
+  if (!table.rows.empty()) blocks_.emplace_back(std::move(table));
+}
+
+Blocks::Blocks(Chart chart) {
+  std::vector<Chart> alone;
+  alone.push_back(std::move(chart));
+  *this = std::move(alone);
+}
+
+Blocks::Blocks(std::vector<Chart> charts) {
+  std::erase_if(charts, [](const Chart& chart) { return chart.empty(); });
+  if (!charts.empty()) blocks_.emplace_back(std::move(charts));
+}
+
+Blocks& Blocks::operator+=(Blocks more) {
+  std::ranges::move(more.blocks_, std::back_inserter(blocks_));
+  return *this;
+}
+
+Blocks operator+(Blocks first, Blocks second) {
+  first += std::move(second);
+  return first;
+}
+
+std::vector<Chart> page_charts(const Page& page) {
+  std::vector<Chart> all;
+  for (const Blocks::Block& block : page.body.list()) {
+    if (const auto* charts = std::get_if<std::vector<Chart>>(&block))
+      all.insert(all.end(), charts->begin(), charts->end());
+  }
+  std::map<std::string, int> uses;
+  for (Chart& chart : all) {
+    chart.name = title_as_name(chart.title);
+    if (const int use = ++uses[chart.name]; use > 1) chart.name += fmt::format("-{}", use);
+  }
+  return all;
+}
+
+std::string page_as_html(const Page& page) {
+  Markup body;
+  for (const Blocks::Block& block : page.body.list()) body += block_as_html(block);
   Markup script = Markup::embedded(embedded::page_script);
   script += Markup::embedded(embedded::explorer_script);
   Sha256 digest;
@@ -48,7 +103,7 @@ std::string whole_page(const std::string& title, const Markup& body, bool has_fo
   const std::string policy = fmt::format(
       "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
       "script-src 'sha256-{}'{}",
-      base64(digest.finish_as_bytes()), has_form ? "; connect-src 'self'" : "");
+      base64(digest.finish_as_bytes()), page.has_form ? "; connect-src 'self'" : "");
   return html(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><!-- {} -->
 <meta http-equiv="Content-Security-Policy" content="{}">
@@ -63,7 +118,7 @@ std::string whole_page(const std::string& title, const Markup& body, bool has_fo
 Not an MLPerf result, nor any other certified benchmark.</footer>
 <script>{}</script></body></html>
 )",
-              kMadeByUs, policy, kVersion, title, Markup::embedded(embedded::page_style), body,
+              kMadeByUs, policy, kVersion, page.title, Markup::embedded(embedded::page_style), body,
               kVersion, script)
       .source();
 }
@@ -86,14 +141,14 @@ Markup tile(const std::string& name, const std::string& figure, const std::strin
             const std::string& text) {
   return html(R"(<div class="tile {}"><b>{}</b><p class="figure"><strong>{}</strong> {}</p>)"
               "<p>{}</p></div>",
-              class_of(tone), name, figure, prose(unit), prose(text));
+              tone_style(tone), name, figure, prose(unit), prose(text));
 }
 
-Markup section(const char* id, const std::string& heading, const Markup& lead,
-               const Markup& content) {
+Blocks section(const char* id, const std::string& heading, const Markup& lead, Blocks content) {
   if (content.empty()) return {};
-  return html("<section id=\"{}\"><h2>{}</h2>{}{}</section>\n", id, heading,
-              lead.empty() ? lead : html(R"(<p class="lead">{}</p>)", lead), content);
+  return html(R"(<section id="{}"><h2>{}</h2>{})", id, heading,
+              lead.empty() ? lead : html(R"(<p class="lead">{}</p>)", lead)) +
+         std::move(content) + html("</section>\n");
 }
 
 Markup paragraph(const std::string& text, const char* style) {
@@ -107,9 +162,10 @@ Markup caveats(const std::vector<std::string>& sentences, const std::string& abo
   return all.empty() ? all : html(R"(<p class="caveat">{}</p>)", all);
 }
 
-Markup folded(const std::string& summary, const Markup& content) {
+Blocks folded(const std::string& summary, Blocks content) {
   if (content.empty()) return {};
-  return html("<details><summary>{}</summary>{}</details>\n", summary, content);
+  return html("<details><summary>{}</summary>", summary) + std::move(content) +
+         html("</details>\n");
 }
 
 Markup bullets(const std::vector<std::string>& items) {
@@ -124,53 +180,6 @@ Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs) {
     if (!value.empty()) list += html("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
   }
   return html("<dl>{}</dl>", list);
-}
-
-Markup figure(const Caption& caption, Span span, const std::function<Markup(double width)>& draw) {
-  Markup drawings = draw(static_cast<double>(span));
-  if (span != Span::third) drawings += draw(kPhoneWidth);
-  return html("<figure><figcaption><b>{}</b> <span>{}</span></figcaption>{}</figure>\n",
-              caption.title, caption.detail, drawings);
-}
-
-void Key::add_entry(int rank, const Markup& sample, const char* meaning) {
-  if (std::ranges::find(entries_, meaning, &Entry::meaning) != entries_.end()) return;
-  const auto place = std::ranges::upper_bound(entries_, rank, {}, &Entry::rank);
-  entries_.insert(place, {rank, meaning, sample});
-}
-
-void Key::add(const Mark& mark) {
-  using enum Mark::Shape;
-  constexpr Point kMiddle{11, 7};
-  const char* meaning = mark.shape == own ? "measured by you" : "measured, published";
-  if (mark.shape == doubtful) meaning = "measured, with doubts";
-  add_entry(static_cast<int>(mark.shape), draw_mark(kMiddle, {.shape = mark.shape}), meaning);
-  if (mark.single) {
-    add_entry(3, draw_mark(kMiddle, {.shape = mark.shape == own ? own : published, .single = true}),
-              "hollow: n = 1");
-  }
-}
-
-void Key::add_line(const char* style, const char* meaning) {
-  add_entry(4, draw_line({{0, 7}, {22, 7}}, style), meaning);
-}
-
-void Key::add_area(const char* style, const char* meaning) {
-  add_entry(4, draw_box({0, 1, 22, 13}, style), meaning);
-}
-
-Markup Key::markup() const {
-  Markup list;
-  for (const Entry& entry : entries_) {
-    list += html("<li>{}{}</li>", draw_svg(22, 14, entry.sample), entry.meaning);
-  }
-  return html(R"(<ul class="key">{}</ul>)", list);
-}
-
-Markup charts(Span span, const Markup& figures, const Key& key) {
-  if (figures.empty()) return {};
-  return html(R"(<div class="charts"><div class="{}">{}</div>{}</div>)", class_of(span), figures,
-              key.markup());
 }
 
 }  // namespace ecocompute::page

@@ -1,18 +1,52 @@
-// The page's frame, and the blocks that fill it.
+// A page as a list of blocks, the pieces of text that it is made of, and its writer.
 #pragma once
 
-#include <functional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "render/page/chart.hpp"
 #include "render/page/markup.hpp"
-#include "render/page/shapes.hpp"
+#include "render/table.hpp"
 
 namespace ecocompute::page {
 
-/// Its content security policy lets only our own script run, and only a page with the form ask
-/// anything of the server that sent it.
-std::string whole_page(const std::string& title, const Markup& body, bool has_form = false);
+/// A stretch of a page, in order. Tables and charts stay data until the page is written, so its
+/// charts can be listed without drawing them. Whatever has nothing to show adds no block.
+class Blocks {
+ public:
+  /// Charts in one block stand side by side, and share their key.
+  using Block = std::variant<Markup, Table, std::vector<Chart>>;
+
+  Blocks() = default;
+  Blocks(Markup text);
+  Blocks(Table table);
+  Blocks(Chart chart);
+  Blocks(std::vector<Chart> charts);
+
+  Blocks& operator+=(Blocks more);
+  bool empty() const { return blocks_.empty(); }
+  const std::vector<Block>& list() const { return blocks_; }
+
+ private:
+  std::vector<Block> blocks_;
+};
+
+Blocks operator+(Blocks first, Blocks second);
+
+struct Page {
+  std::string title;
+  Blocks body;
+  /// Only a page with the form may ask anything of the server that sent it.
+  bool has_form = false;
+};
+
+/// One file that needs no other. Its content security policy lets only our own script run.
+std::string page_as_html(const Page& page);
+
+/// The page's charts in order, each named after its title: "energy-per-token". The name of a second
+/// chart with that title ends in "-2".
+std::vector<Chart> page_charts(const Page& page);
 
 /// The parts that are not empty, with dots between them.
 std::string dotted(const std::vector<std::string>& parts);
@@ -23,48 +57,14 @@ Markup answer_block(const std::string& kind, const std::string& headline, const 
 Markup tile(const std::string& name, const std::string& figure, const std::string& unit, Tone tone,
             const std::string& text);
 /// Empty if `content` is.
-Markup section(const char* id, const std::string& heading, const Markup& lead,
-               const Markup& content);
+Blocks section(const char* id, const std::string& heading, const Markup& lead, Blocks content);
 Markup paragraph(const std::string& text, const char* style = "note");
 /// What weakens the answer. `about_warnings` links to their section, and is empty without one.
 Markup caveats(const std::vector<std::string>& sentences, const std::string& about_warnings);
-Markup folded(const std::string& summary, const Markup& content);
+/// The reader opens it by its summary. Empty if `content` is.
+Blocks folded(const std::string& summary, Blocks content);
 Markup bullets(const std::vector<std::string>& items);
 /// Pairs without a value are left out.
 Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs);
-
-/// The width in pixels that a chart has on a large screen.
-enum class Span { third = 304, half = 464, full = 960 };
-
-struct Caption {
-  std::string title;
-  std::string detail;
-};
-
-/// Text in a shrunken chart would be unreadable, so a wide one is drawn again for phones.
-Markup figure(const Caption& caption, Span span, const std::function<Markup(double width)>& draw);
-
-/// What the marks and lines of a group of charts mean. A saved chart takes it along.
-class Key {
- public:
-  void add(const Mark& mark);
-  void add_line(const char* style, const char* meaning);
-  void add_area(const char* style, const char* meaning);
-
-  Markup markup() const;
-
- private:
-  void add_entry(int rank, const Markup& sample, const char* meaning);
-
-  struct Entry {
-    int rank;
-    std::string meaning;
-    Markup sample;
-  };
-  std::vector<Entry> entries_;
-};
-
-/// Figures of one span, side by side, with their key. Empty if `figures` is.
-Markup charts(Span span, const Markup& figures, const Key& key);
 
 }  // namespace ecocompute::page

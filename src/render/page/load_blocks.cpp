@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "render/load_text.hpp"
 #include "render/numbers.hpp"
-#include "render/page/layout.hpp"
-#include "render/page/plot.hpp"
-#include "stats/decision.hpp"
+#include "render/page/result_marks.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -28,30 +27,16 @@ struct Dimension {
   bool is_change = false;
 };
 
-struct LoadPoint {
-  double x = 0;
-  double y = 0;
-  const Measurement* result = nullptr;
-};
-
-using ArmLine = std::vector<LoadPoint>;
-
-Tone tone_under_load(const Measurement& result) {
-  if (verdict_of(result) == EnergyVerdict::uncertain) return Tone::plain;
-  return verdict_of(result) == EnergyVerdict::saves ? Tone::saves : Tone::costs;
-}
-
-Axis axis_for(const Dimension& side, const std::vector<ArmLine>& lines,
-              double LoadPoint::* coordinate) {
+Axis load_axis(const Session& session, const Dimension& side, const Dimension& other_side) {
   Extent all;
   Extent settled;
-  for (const ArmLine& line : lines) {
-    for (const LoadPoint& point : line) {
-      all.add(point.*coordinate);
-      if (!point.result->is_saturated()) settled.add(point.*coordinate);
-      if (side.is_change && point.result->comparison.confidence_interval)
-        all.add(*point.result->comparison.confidence_interval);
-    }
+  for (const Measurement& result : session.results) {
+    const auto value = side.of(result);
+    if (!value || !other_side.of(result)) continue;
+    all.add(*value);
+    if (!result.is_saturated()) settled.add(*value);
+    if (side.is_change && result.comparison.confidence_interval)
+      all.add(*result.comparison.confidence_interval);
   }
   if (side.is_change) return Axis::changes(all, side.title);
   double most = all.high;
@@ -59,63 +44,51 @@ Axis axis_for(const Dimension& side, const std::vector<ArmLine>& lines,
   return Axis::amounts({0, kRoomAtTheEnds * std::max(most, side.limit.value_or(0))}, side.title);
 }
 
-void draw_arm(Plot& plot, const ArmLine& line, const char* style, const Dimension& across,
-              const Dimension& up, Key& key) {
-  std::vector<Point> points;
-  for (const auto& [x, y, result] : line) {
-    const Mark mark{.shape = result->is_saturated() || result->is_withheld() ? Mark::Shape::doubtful
-                                                                             : Mark::Shape::own,
-                    .tone = tone_under_load(*result),
-                    .single = result->n == 1};
-    if (const auto& interval = result->comparison.confidence_interval; interval && up.is_change) {
-      plot.add_line({plot.at(x, interval->low), plot.at(x, interval->high)}, "interval plain");
-    }
-    plot.add_mark(points.emplace_back(plot.at(x, y)), mark,
-                  dotted({result->arm, level_text(load_level(*result)),
-                          across.is_latency ? format_figure(x) + " ms" : "",
-                          up.is_change ? with_minus_signs(format_change(
-                                             y, result->comparison.confidence_interval))
-                                       : format_figure(y) + (up.is_latency ? " ms" : " J"),
-                          load_remarks(*result)}));
-    key.add(mark);
-  }
-  plot.add_line(points, style);
-  std::ranges::reverse(points);
-  plot.add_label(points, line.front().result->arm);
-  key.add_line(style, line.front().result->arm.c_str());
+Mark level_mark(const Measurement& result, Point at, const Dimension& across, const Dimension& up) {
+  const auto interval = up.is_change ? result.comparison.confidence_interval : std::nullopt;
+  const std::string figure = up.is_change ? with_minus_signs(format_change(at.y, interval))
+                                          : format_figure(at.y) + (up.is_latency ? " ms" : " J");
+  return {
+      at, result_symbol(result),
+      dotted({result.arm, level_text(load_level(result)),
+              across.is_latency ? format_figure(at.x) + " ms" : "", figure, load_remarks(result)}),
+      interval};
 }
 
-Markup load_chart(const Session& session, const Caption& caption, const Dimension& across,
-                  const Dimension& up, Key& key) {
-  std::vector<ArmLine> lines(session.plan.arms.size());
-  for (std::size_t arm = 0; arm < lines.size(); ++arm) {
+/// A line for each arm, through a mark for each of its levels.
+Chart load_chart(const Session& session, std::string title, std::string caption,
+                 const Dimension& across, const Dimension& up) {
+  Chart chart{.title = std::move(title),
+              .caption = std::move(caption),
+              .height = kLoadChartHeight,
+              .x = load_axis(session, across, up),
+              .y = load_axis(session, up, across)};
+  for (std::size_t arm = 0; arm < session.plan.arms.size(); ++arm) {
+    std::vector<Point> points;
     for (const Measurement* result : session.results_for_arm(arm)) {
       const auto x = across.of(*result);
       const auto y = up.of(*result);
-      if (x && y) lines[arm].push_back({*x, *y, result});
+      if (!x || !y) continue;
+      points.push_back({*x, *y});
+      chart.marks.push_back(level_mark(*result, points.back(), across, up));
     }
+    if (points.empty()) continue;
+    const std::string& label = session.plan.arms[arm].label;
+    const char* style = kArmStyles.at(arm == 0 ? 0 : 1 + ((arm - 1) % (kArmStyles.size() - 1)));
+    chart.lines.push_back({points, style, label});
+    std::ranges::reverse(points);
+    chart.labels.push_back({points, label});
   }
-  if (std::ranges::all_of(lines, &ArmLine::empty)) return {};
-  if (across.limit || up.limit) key.add_line("crossover", "your limit");
-  return figure(caption, Span::half, [&](double width) {
-    Plot plot(width, kLoadChartHeight, axis_for(across, lines, &LoadPoint::x),
-              axis_for(up, lines, &LoadPoint::y));
-    const Box& area = plot.area();
-    const Point limit = plot.at(across.limit.value_or(0), up.limit.value_or(0));
-    if (up.is_change) plot.shade(draw_box({area.left, limit.y, area.right, area.bottom}, "saving"));
-    if (across.limit) plot.add_line({{limit.x, area.top}, {limit.x, area.bottom}}, "crossover");
-    if (up.limit) plot.add_line({{area.left, limit.y}, {area.right, limit.y}}, "crossover");
-    for (std::size_t arm = 0; arm < lines.size(); ++arm) {
-      const char* style = kArmStyles.at(arm == 0 ? 0 : 1 + ((arm - 1) % (kArmStyles.size() - 1)));
-      if (!lines[arm].empty()) draw_arm(plot, lines[arm], style, across, up, key);
-    }
-    return plot.finish();
-  });
+  if (chart.empty()) return chart;
+  if (up.is_change) chart.areas.push_back({area_up_to({kEdge, 0}), "saving"});
+  if (across.limit) chart.lines.push_back({vertical_at(*across.limit), "crossover", "your limit"});
+  if (up.limit) chart.lines.push_back({horizontal_at(*up.limit), "crossover", "your limit"});
+  return chart;
 }
 
 }  // namespace
 
-Markup load_charts(const Session& session) {
+Blocks load_charts(const Session& session) {
   const Plan& plan = session.plan;
   const Dimension load{plan.rates.empty() ? "Requests at once" : "Requests a second",
                        [](const Measurement& result) { return load_level(result).amount(); }};
@@ -136,21 +109,16 @@ Markup load_charts(const Session& session) {
       [](const Measurement& result) { return result.serving->tpot_at_percentile_ms; },
       plan.max_tpot_ms, true};
   const char* off_scale = "A saturated level may lie beyond the edge.";
-  Key key;
-  Markup figures = load_chart(
-      session, {"Energy per request against load", "The idle time between requests is included."},
-      load, energy, key);
-  figures += load_chart(
-      session, {"The change against load", "With 95% intervals; none where an arm is saturated."},
-      load, change, key);
-  figures +=
-      load_chart(session, {"Latency against load: the first token", off_scale}, load, ttft, key);
-  figures +=
-      load_chart(session, {"Latency against load: each further token", off_scale}, load, tpot, key);
-  figures += load_chart(
-      session, {"Energy against latency", "A mark for each level; down and left is better."},
-      plan.max_ttft_ms && !plan.max_tpot_ms ? ttft : tpot, energy, key);
-  return charts(Span::half, figures, key);
+  return std::vector{
+      load_chart(session, "Energy per request against load",
+                 "The idle time between requests is included.", load, energy),
+      load_chart(session, "The change against load",
+                 "With 95% intervals; none where an arm is saturated.", load, change),
+      load_chart(session, "Latency against load: the first token", off_scale, load, ttft),
+      load_chart(session, "Latency against load: each further token", off_scale, load, tpot),
+      load_chart(session, "Energy against latency",
+                 "A mark for each level; down and left is better.",
+                 plan.max_ttft_ms && !plan.max_tpot_ms ? ttft : tpot, energy)};
 }
 
 Markup load_tiles(const Session& session) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/session.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
@@ -11,6 +11,6 @@ Markup load_tiles(const Session& session);
 
 /// Energy per request and its change against load, latency against load with the limits drawn, and
 /// energy against latency.
-Markup load_charts(const Session& session);
+Blocks load_charts(const Session& session);
 
 }  // namespace ecocompute::page

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -54,7 +55,15 @@ std::string_view take_character(std::string_view& text) {
 }
 
 Markup::Markup(std::string_view text) {
-  while (!text.empty()) source_ += escaped(take_character(text));
+  // Nearly all text is plain ASCII, which is copied in runs. A large page holds a megabyte of it.
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && escaped({&c, 1}).size() == 1; };
+  while (!text.empty()) {
+    const auto plain =
+        static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    source_ += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (!text.empty()) source_ += escaped(take_character(text));
+  }
 }
 
 Markup::Markup(double pixels) : source_(fmt::to_string((std::round(pixels * 10) / 10) + 0.0)) {}

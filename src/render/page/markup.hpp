@@ -30,7 +30,7 @@ class Markup {
   Markup(const char* text) : Markup(std::string_view(text)) {}
   explicit Markup(int count) : source_(std::to_string(count)) {}
   explicit Markup(std::size_t count) : source_(std::to_string(count)) {}
-  /// A coordinate, to a tenth of a pixel. Figures for the reader come from wording.hpp.
+  /// A coordinate, to a tenth of a pixel. Figures for the reader come from render/numbers.hpp.
   explicit Markup(double pixels);
 
   /// `file` is one of the functions that ecocompute_embed makes.

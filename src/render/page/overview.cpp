@@ -10,7 +10,6 @@
 #include "record/stack_id.hpp"
 #include "render/numbers.hpp"
 #include "render/page/change_chart.hpp"
-#include "render/page/layout.hpp"
 #include "render/page/session_blocks.hpp"
 #include "render/table.hpp"
 #include "report/session_terms.hpp"
@@ -55,16 +54,22 @@ std::vector<std::string> distinct_names(const std::vector<SavedSession>& session
   return names;
 }
 
-Markup count_tile(const Comparisons& comparisons, Tone tone, const char* name, const char* rule) {
-  Comparisons found;
-  std::ranges::copy_if(comparisons, std::back_inserter(found),
-                       [&](const Comparison& each) { return each.mark.tone == tone; });
+NamedResults with_tone(NamedResults results, Tone tone) {
+  std::erase_if(results,
+                [&](const NamedResult& each) { return result_symbol(*each.result).tone != tone; });
+  return results;
+}
+
+Markup count_tile(const NamedResults& results, Tone tone, const char* name, const char* rule) {
+  const NamedResults found = with_tone(results, tone);
   std::string text = rule;
   if (!found.empty() && tone != Tone::plain) {
-    const auto size = [](const Comparison& each) { return std::abs(each.percent); };
-    text = "Most: " + std::ranges::max_element(found, {}, size)->tip() + ".";
+    const auto size = [](const NamedResult& each) {
+      return std::abs(plotted_change(*each.result));
+    };
+    text = "Most: " + change_tip(*std::ranges::max_element(found, {}, size)) + ".";
   }
-  return tile(name, std::to_string(found.size()), fmt::format("of {}", comparisons.size()),
+  return tile(name, std::to_string(found.size()), fmt::format("of {}", results.size()),
               found.empty() ? Tone::plain : tone, text);
 }
 
@@ -83,21 +88,19 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
   return caveats(found, warned == 0 ? "" : fmt::format("{} gave warnings.", warned));
 }
 
-/// Of every arm but the baseline, each with its level of load if it has one.
-std::vector<std::pair<std::string, Measurement>> compared_results(const Session& session) {
-  std::vector<std::pair<std::string, Measurement>> found;
+/// The results of every arm but the baseline, arm by arm.
+std::vector<const Measurement*> results_beside_baseline(const Session& session) {
+  std::vector<const Measurement*> found;
   for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm) {
-    for (const LoadLevel& level : session.plan.levels()) {
-      const auto results = session.results_at(level);
-      auto& [name, result] = found.emplace_back("", results[arm]);
-      if (level.is_fixed_batch()) continue;
-      name = level_text(level);
-      if (!result.tokens_per_s) continue;
-      result.comparison.timing.edit().time_ratio =
-          results[0].tokens_per_s.value_or(0) / *result.tokens_per_s;
-    }
+    for (const Measurement* result : session.results_for_arm(arm)) found.push_back(result);
   }
   return found;
+}
+
+/// Empty at a fixed batch.
+std::string level_in_words(const Measurement& result) {
+  const LoadLevel level = load_level(result);
+  return level.is_fixed_batch() ? "" : level_text(level);
 }
 
 std::string advice_in_words(const Session& session, const Measurement& result) {
@@ -122,16 +125,14 @@ Overview::Overview(const std::vector<SavedSession>& sessions) : sessions_(sessio
   });
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     const Session& session = sessions[i].session;
-    for (const auto& [level, result] : compared_results(session)) {
-      auto each = comparison_of(session, result);
-      // In an open loop, the time per token is the arrivals'.
-      if (!each || (!session.plan.rates.empty() && !session.sensor.present())) continue;
-      if (!level.empty()) each->time_ratio.reset();
-      each->name = dotted({each->name, level, names_[i]});
-      each->group =
-          dotted({each->group, one_meter ? "" : meter_of(session),
-                  level.empty() ? fmt::format("batch {}", session.plan.batch_size) : level});
-      (quantity_of(session) == Quantity::energy ? energy_ : time_).push_back(std::move(*each));
+    for (const Measurement* result : results_beside_baseline(session)) {
+      if (!has_change(session, *result)) continue;
+      const std::string level = level_in_words(*result);
+      (measured_quantity(session) == Quantity::energy ? energy_ : time_)
+          .push_back(
+              {result, dotted({result->arm, level, names_[i]}),
+               dotted({result->conditions.precision, one_meter ? "" : meter_of(session),
+                       level.empty() ? fmt::format("batch {}", session.plan.batch_size) : level})});
     }
   }
 }
@@ -141,8 +142,7 @@ Markup Overview::answer() const {
                                        : "Speed was measured, but energy was not.";
   Markup more = paragraph(shared_, "lead");
   if (!energy_.empty()) {
-    const auto savings =
-        std::ranges::count(energy_, Tone::saves, [](auto& each) { return each.mark.tone; });
+    const auto savings = with_tone(energy_, Tone::saves).size();
     const bool quantizing =
         std::ranges::all_of(sessions_, compares_precisions, &SavedSession::session);
     headline =
@@ -158,17 +158,18 @@ Markup Overview::answer() const {
   return answer_block(format_count(sessions_.size(), "session"), headline, more);
 }
 
-Markup Overview::all_results() const {
+Blocks Overview::all_results() const {
   Table table{table_columns({"Session", "Arm"},
                             {"n", "J/token", "Tokens/s", "Energy change", "Perplexity"},
                             {"Verdict"})};
   for (std::size_t i = 0; i < sessions_.size(); ++i) {
     const Session& session = sessions_[i].session;
     const std::string state = state_of(session);
-    for (const auto& [level, result] : compared_results(session)) {
+    for (const Measurement* each : results_beside_baseline(session)) {
+      const Measurement& result = *each;
       const record::Comparison& comparison = result.comparison;
       table.rows.push_back(
-          {dotted({names_[i], level, state == "complete" ? "" : state,
+          {dotted({names_[i], level_in_words(result), state == "complete" ? "" : state,
                    session.synthetic() ? "synthetic" : ""}),
            result.arm, std::to_string(result.n), format_figure(result.joules_per_token),
            format_figure(result.tokens_per_s),
@@ -176,18 +177,18 @@ Markup Overview::all_results() const {
            format_percent(comparison.perplexity_delta_percent), advice_in_words(session, result)});
     }
   }
-  if (table.rows.empty()) return {};
-  return folded(format_count(table.rows.size(), "result") + " as a table", table_as_html(table));
+  const std::string summary = format_count(table.rows.size(), "result") + " as a table";
+  return folded(summary, std::move(table));
 }
 
-Markup Overview::changes() const {
+Blocks Overview::changes() const {
   return section("change", "The change",
                  "Each arm is compared only with the baseline of its own session.",
-                 html("{}{}{}", interval_chart(energy_, Quantity::energy, "the baseline"),
-                      interval_chart(time_, Quantity::time, "the baseline"), all_results()));
+                 interval_chart(energy_, Quantity::energy, "the baseline") +
+                     interval_chart(time_, Quantity::time, "the baseline") + all_results());
 }
 
-Markup Overview::environments() const {
+Blocks Overview::environments() const {
   std::map<std::vector<std::string>, int> counts;
   for (const auto& [folder, session] : sessions_) {
     const std::string versions = session.stack ? format_versions(versions_of(*session.stack)) : "";
@@ -198,10 +199,10 @@ Markup Overview::environments() const {
                             {"Sessions"})};
   for (const auto& [cells, count] : counts)
     table.rows.emplace_back(cells).push_back(std::to_string(count));
-  return table_as_html(table);
+  return table;
 }
 
-Markup Overview::warnings() const {
+Blocks Overview::warnings() const {
   std::map<std::string, std::vector<std::size_t>> sessions_by_warning;
   for (std::size_t i = 0; i < sessions_.size(); ++i) {
     for (const std::string& text : sessions_[i].session.warnings)

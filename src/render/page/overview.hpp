@@ -6,8 +6,8 @@
 
 #include "core/session.hpp"
 #include "io/files.hpp"
-#include "render/page/comparison.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
+#include "render/page/result_marks.hpp"
 
 namespace ecocompute::page {
 
@@ -23,23 +23,23 @@ class Overview {
 
   /// What sets each session apart from the others, in their order.
   const std::vector<std::string>& names() const { return names_; }
-  const Comparisons& energy() const { return energy_; }
+  const NamedResults& energy() const { return energy_; }
 
   Markup answer() const;
-  Markup changes() const;
+  Blocks changes() const;
   /// Each distinct one, with how many sessions share it.
-  Markup environments() const;
-  Markup warnings() const;
+  Blocks environments() const;
+  Blocks warnings() const;
 
  private:
-  Markup all_results() const;
+  Blocks all_results() const;
 
   const std::vector<SavedSession>& sessions_;
   std::vector<std::string> names_;
   /// What all have in common.
   std::string shared_;
-  Comparisons energy_;
-  Comparisons time_;
+  NamedResults energy_;
+  NamedResults time_;
 };
 
 }  // namespace ecocompute::page

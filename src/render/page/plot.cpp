@@ -3,17 +3,92 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
 
 namespace ecocompute::page {
 namespace {
 
 constexpr double kLeftTickGap = 28;
-constexpr double kTitleHeight = 26;
+constexpr double kAxisTitleHeight = 26;
+constexpr double kPeriodNamesHeight = 26;
+constexpr double kBottomAxisHeight = 40;
 /// Equal marks this close are one to the eye.
 constexpr double kSameSpot = 2;
+/// In a narrower chart, a lane's words stand above it instead of beside it.
+constexpr double kLeastWidthForColumns = 600;
 
-Box around(Point point, double reach) {
-  return {point.x - reach, point.y - reach, point.x + reach, point.y + reach};
+/// The rectangle that a chart's axes span, which turns its points into pixels.
+struct PlotArea : Box {
+  const Chart* chart = nullptr;
+
+  double x(double value) const { return std::lerp(left, right, chart->x.share(value)); }
+  double y(double value) const { return std::lerp(bottom, top, chart->y.share(value)); }
+  Point at(Point point) const { return {x(point.x), y(point.y)}; }
+
+  std::vector<Point> along(std::vector<Point> points) const {
+    for (Point& point : points) point = at(point);
+    return points;
+  }
+
+  std::vector<Tick> bottom_ticks() const {
+    return chart->x.ticks(width(), chart->x.shows_changes() ? 62 : 46);
+  }
+  std::vector<Tick> left_ticks() const { return chart->y.ticks(height(), kLeftTickGap); }
+};
+
+void draw_areas(Canvas& canvas, const PlotArea& area) {
+  for (const Line& shaded : area.chart->areas) canvas.line(area.along(shaded.points), shaded.style);
+}
+
+/// Draws the labels and the title under the horizontal axis.
+void draw_bottom_axis(Canvas& canvas, const PlotArea& area, double width) {
+  const auto centred = [&](double x, double y, const std::string& text) {
+    const double half = std::min(text_width(text), width) / 2;
+    canvas.text({std::clamp(x, half, width - half), y}, text, "tick middle");
+  };
+  for (const Tick& tick : area.bottom_ticks())
+    centred(area.x(tick.value), area.bottom + 16, tick.label);
+  centred((area.left + area.right) / 2, area.bottom + 34, shortened(area.chart->x.title(), width));
+}
+
+void draw_axes(Canvas& canvas, const PlotArea& area, double width) {
+  canvas.text({0, 13}, shortened(area.chart->y.title(), width), "tick");
+  canvas.line(area.along(horizontal_at(-kEdge)), "grid");
+  for (const Tick& tick : area.left_ticks()) {
+    canvas.line(area.along(horizontal_at(tick.value)), tick.value == 0 ? "zero" : "grid");
+    canvas.text({area.left - 6, area.y(tick.value) + 4}, tick.label, "tick end");
+  }
+  for (const Tick& tick : area.bottom_ticks()) {
+    const double x = area.x(tick.value);
+    const bool zero = tick.value == 0 && area.chart->x.shows_changes();
+    canvas.line({{x, zero ? area.top : area.bottom}, {x, area.bottom + 4}}, "zero");
+  }
+  draw_bottom_axis(canvas, area, width);
+}
+
+/// Draws a bar over each period, and its name above that or, where names would meet, a line higher.
+void draw_periods(Canvas& canvas, const PlotArea& area) {
+  std::vector<Box> names;
+  for (const auto& [name, stretch, emphasized] : area.chart->periods) {
+    const double left = area.x(stretch.low);
+    const double right = area.x(stretch.high);
+    canvas.box({left + 0.5, area.top - 4, std::max(right - 0.5, left + 1.5), area.top},
+               emphasized ? "phase chief" : "phase");
+    for (const double end : {stretch.low, stretch.high})
+      canvas.line(area.along(vertical_at(end)), "grid");
+    const double half = (text_width(name) / 2) + 2;
+    const double x = std::min((left + right) / 2, area.right - half + 4);
+    for (const double y : {area.top - 9, area.top - 23}) {
+      const Box box{x - half, y - kTextHeight, x + half, y};
+      if (std::ranges::any_of(names, [&](const Box& other) { return other.overlaps(box); }))
+        continue;
+      canvas.text({x, y}, name, emphasized ? "name middle" : "tick middle");
+      names.push_back(box);
+      break;
+    }
+  }
 }
 
 /// Where a text may stand beside a point, best first.
@@ -29,105 +104,146 @@ std::array<Box, 8> boxes_beside(Point point, double width) {
           box(-width - 4, kClear),     box(4, kClear)};
 }
 
+/// Remembers what has been drawn in an area, and puts labels where there is nothing yet.
+class LabelPlacer {
+ public:
+  explicit LabelPlacer(const PlotArea& area) : area_(area) {
+    if (area.chart->y.shows_changes())
+      taken_.push_back({area.left, area.y(0), area.right, area.y(0)});
+    if (area.chart->x.shows_changes())
+      taken_.push_back({area.x(0), area.top, area.x(0), area.bottom});
+  }
+
+  void avoid(Point at, double reach) {
+    taken_.push_back({at.x - reach, at.y - reach, at.x + reach, at.y + reach});
+  }
+
+  void avoid(const std::vector<Point>& line) {
+    for (std::size_t i = 1; i < line.size(); ++i) {
+      const Point from = line[i - 1];
+      const Point to = line[i];
+      const int steps = 1 + static_cast<int>(std::hypot(to.x - from.x, to.y - from.y) / 6);
+      for (int step = 0; step <= steps; ++step) {
+        const double share = static_cast<double>(step) / steps;
+        avoid({std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share)}, 1);
+      }
+    }
+  }
+
+  void draw(Canvas& canvas, const Label& label) {
+    const std::string text = shortened(label.text, 0.7 * area_.width());
+    for (const Point point : area_.along(label.places)) {
+      for (const Box& box : boxes_beside(point, text_width(text))) {
+        const bool inside = box.left >= area_.left + 2 && box.right <= area_.right &&
+                            box.top >= area_.top && box.bottom <= area_.bottom - 2;
+        const Box padded{box.left - 2, box.top - 2, box.right + 2, box.bottom + 2};
+        const auto is_in_the_way = [&](const Box& other) { return other.overlaps(padded); };
+        if (!inside || std::ranges::any_of(taken_, is_in_the_way)) continue;
+        taken_.push_back(padded);
+        canvas.text({(box.left + box.right) / 2, box.bottom - 2}, text, "label");
+        return;
+      }
+    }
+  }
+
+ private:
+  PlotArea area_;
+  std::vector<Box> taken_;
+};
+
+double draw_plot(Canvas& canvas, const Chart& chart, double width) {
+  const double top = kAxisTitleHeight + (chart.periods.empty() ? 0 : kPeriodNamesHeight);
+  PlotArea area{{0, top, width - 4, chart.height - kBottomAxisHeight}, &chart};
+  for (const Tick& tick : area.left_ticks())
+    area.left = std::max(area.left, text_width(tick.label) + 6);
+  draw_areas(canvas, area);
+  draw_periods(canvas, area);
+  draw_axes(canvas, area, width);
+
+  LabelPlacer labels(area);
+  const auto draw_line = [&](const std::vector<Point>& points, const char* style) {
+    const std::vector<Point> pixels = area.along(points);
+    canvas.line(pixels, style);
+    labels.avoid(pixels);
+  };
+  for (const Line& line : chart.lines) draw_line(line.points, line.style);
+  for (const auto& [at, symbol, tip, interval] : chart.marks) {
+    if (interval) draw_line({{at.x, interval->low}, {at.x, interval->high}}, "interval plain");
+  }
+  // A mark that would hide behind an equal one is left out, which bounds the drawing's size.
+  std::set<std::tuple<long, long, Symbol>> marked;
+  for (const Mark& mark : chart.marks) {
+    const Point at = area.at(mark.at);
+    if (!marked.emplace(std::lround(at.x / kSameSpot), std::lround(at.y / kSameSpot), mark.symbol)
+             .second)
+      continue;
+    canvas.symbol(at, mark.symbol, mark.tip, chart.mark_scale);
+    labels.avoid(at, 1.5 * kMarkRadius * chart.mark_scale);
+  }
+  for (const Label& label : chart.labels) labels.draw(canvas, label);
+  return chart.height;
+}
+
+/// Marks step aside for each other while the lane has room; then they overlap, and one that would
+/// hide behind an equal one is left out.
+void draw_lane_marks(Canvas& canvas, const Lane& lane, const PlotArea& area) {
+  constexpr double kStep = 1.7 * kMarkRadius;
+  const int levels = (2 * static_cast<int>(((area.height() / 2) - kMarkRadius - 1) / kStep)) + 1;
+  std::vector<double> last_x(static_cast<std::size_t>(levels), -HUGE_VAL);
+  std::map<Symbol, double> last_of_kind;
+  for (const auto& [at, symbol, tip, interval] : lane.marks) {
+    const double x = area.x(at.x);
+    auto level = std::ranges::find_if(last_x, [&](double last) { return x - last >= kStep; });
+    if (level == last_x.end()) {
+      const auto equal = last_of_kind.find(symbol);
+      if (equal != last_of_kind.end() && x - equal->second < 1) continue;
+      level = std::ranges::min_element(last_x);
+    }
+    *level = last_of_kind[symbol] = x;
+    const long index = level - last_x.begin();
+    const long steps_from_middle = index % 2 == 0 ? index / 2 : -(index + 1) / 2;
+    const double y = area.middle_y() + (kStep * static_cast<double>(steps_from_middle));
+    if (interval) canvas.whiskers(area.x(interval->low), area.x(interval->high), y, symbol.tone);
+    canvas.symbol({x, y}, symbol, tip, area.chart->mark_scale);
+  }
+}
+
+double draw_lanes(Canvas& canvas, const Chart& chart, double width) {
+  const bool words_above = width < kLeastWidthForColumns;
+  PlotArea area{{0, 22, width, 22}, &chart};
+  for (const Lane& lane : chart.lanes) {
+    if (words_above) break;
+    area.left = std::max(area.left, std::min(text_width(lane.name) + 20, 0.4 * width));
+    area.right = std::min(area.right, width - text_width(lane.summary) - 20);
+  }
+  const double zero = area.x(0);
+  if (zero - 8 > text_width(chart.below_zero))
+    canvas.text({zero - 8, 13}, chart.below_zero, "tick end");
+  if (width - zero - 8 > text_width(chart.above_zero))
+    canvas.text({zero + 8, 13}, chart.above_zero, "tick");
+
+  const double usual_height = chart.lanes.size() <= 4 && !words_above ? 44 : 24;
+  for (const Lane& lane : chart.lanes) {
+    area.top = area.bottom + (words_above ? 22 : 0);
+    area.bottom = area.top + (lane.marks.size() > 12 ? 38 : usual_height);
+    draw_areas(canvas, area);
+    canvas.line({{area.left, area.middle_y()}, {area.right, area.middle_y()}}, "grid");
+    for (const Tick& tick : area.bottom_ticks())
+      canvas.line(area.along(vertical_at(tick.value)), tick.value == 0 ? "zero" : "grid");
+    const double y = words_above ? area.top - 5 : area.middle_y() + 4;
+    const double room = words_above ? width - text_width(lane.summary) - 10 : area.left - 16;
+    canvas.text({0, y}, shortened(lane.name, room), "name");
+    canvas.text({width, y}, lane.summary, "tick end");
+    draw_lane_marks(canvas, lane, area);
+  }
+  draw_bottom_axis(canvas, area, width);
+  return area.bottom + kBottomAxisHeight;
+}
+
 }  // namespace
 
-std::vector<Tick> bottom_ticks(const Axis& axis, const Box& area) {
-  return axis.ticks(area.width(), axis.shows_changes() ? 62 : 46);
-}
-
-Markup draw_bottom_axis(const Axis& axis, const Box& area, double width) {
-  const auto centred = [&](double x, double y, const std::string& text, const char* style) {
-    const double half = std::min(text_width(text), width) / 2;
-    return draw_text({std::clamp(x, half, width - half), y}, text, style);
-  };
-  Markup drawing;
-  for (const Tick& tick : bottom_ticks(axis, area)) {
-    const double x = std::lerp(area.left, area.right, axis.share(tick.value));
-    drawing += centred(x, area.bottom + 16, tick.label, "tick middle");
-  }
-  return drawing += centred((area.left + area.right) / 2, area.bottom + 34,
-                            shortened(axis.title(), width), "tick middle");
-}
-
-Plot::Plot(double width, double height, Axis x, Axis y, double headroom)
-    : width_(width),
-      height_(height),
-      x_(std::move(x)),
-      y_(std::move(y)),
-      area_{0, kTitleHeight + headroom, width - 4, height - kBottomAxisHeight} {
-  for (const Tick& tick : y_.ticks(area_.height(), kLeftTickGap)) {
-    area_.left = std::max(area_.left, text_width(tick.label) + 6);
-  }
-}
-
-Point Plot::at(double x, double y) const {
-  return {std::lerp(area_.left, area_.right, x_.share(x)),
-          std::lerp(area_.bottom, area_.top, y_.share(y))};
-}
-
-void Plot::add_line(const std::vector<Point>& points, const char* style) {
-  drawing_ += draw_line(points, style);
-  for (std::size_t i = 1; i < points.size(); ++i) {
-    const Point from = points[i - 1];
-    const Point to = points[i];
-    const int steps = 1 + static_cast<int>(std::hypot(to.x - from.x, to.y - from.y) / 6);
-    for (int step = 0; step <= steps; ++step) {
-      const double share = static_cast<double>(step) / steps;
-      taken_.push_back(around({std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share)}, 1));
-    }
-  }
-}
-
-void Plot::add_mark(Point at, const Mark& mark, const std::string& tip, double scale) {
-  if (!marked_.emplace(std::lround(at.x / kSameSpot), std::lround(at.y / kSameSpot), mark).second) {
-    return;
-  }
-  marks_ += draw_mark(at, mark, tip, scale);
-  taken_.push_back(around(at, 1.5 * kMarkRadius * scale));
-}
-
-void Plot::add_label(std::vector<Point> places, const std::string& text, const char* style) {
-  labels_.push_back({std::move(places), shortened(text, 0.7 * area_.width()), style});
-}
-
-Markup Plot::place(const Label& label) {
-  for (const Point point : label.places) {
-    for (const Box& box : boxes_beside(point, text_width(label.text))) {
-      const bool inside = box.left >= area_.left + 2 && box.right <= area_.right &&
-                          box.top >= area_.top && box.bottom <= area_.bottom - 2;
-      const Box padded{box.left - 2, box.top - 2, box.right + 2, box.bottom + 2};
-      const auto is_in_the_way = [&](const Box& other) { return other.overlaps(padded); };
-      if (!inside || std::ranges::any_of(taken_, is_in_the_way)) continue;
-      taken_.push_back(padded);
-      return draw_text({(box.left + box.right) / 2, box.bottom - 2}, label.text, label.style);
-    }
-  }
-  return {};
-}
-
-Markup Plot::draw_axes() const {
-  Markup drawing = draw_text({0, 13}, shortened(y_.title(), width_), "tick");
-  drawing += draw_line({{area_.left, area_.bottom}, {area_.right, area_.bottom}}, "grid");
-  for (const Tick& tick : y_.ticks(area_.height(), kLeftTickGap)) {
-    const double y = at(0, tick.value).y;
-    drawing += draw_line({{area_.left, y}, {area_.right, y}}, tick.value == 0 ? "zero" : "grid");
-    drawing += draw_text({area_.left - 6, y + 4}, tick.label, "tick end");
-  }
-  for (const Tick& tick : bottom_ticks(x_, area_)) {
-    const double x = at(tick.value, 0).x;
-    const bool zero = tick.value == 0 && x_.shows_changes();
-    drawing += draw_line({{x, zero ? area_.top : area_.bottom}, {x, area_.bottom + 4}}, "zero");
-  }
-  return drawing += draw_bottom_axis(x_, area_, width_);
-}
-
-Markup Plot::finish() {
-  if (y_.shows_changes()) taken_.push_back({area_.left, at(0, 0).y, area_.right, at(0, 0).y});
-  if (x_.shows_changes()) taken_.push_back({at(0, 0).x, area_.top, at(0, 0).x, area_.bottom});
-  Markup labels;
-  for (const Label& label : labels_) labels += place(label);
-  return draw_svg(width_, height_,
-                  html("{}{}{}{}{}", shading_, draw_axes(), drawing_, marks_, labels));
+double draw_chart(Canvas& canvas, const Chart& chart, double width) {
+  return chart.lanes.empty() ? draw_plot(canvas, chart, width) : draw_lanes(canvas, chart, width);
 }
 
 }  // namespace ecocompute::page

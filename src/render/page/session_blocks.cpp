@@ -9,9 +9,8 @@
 #include "render/arms_table.hpp"
 #include "render/load_text.hpp"
 #include "render/numbers.hpp"
-#include "render/page/comparison.hpp"
-#include "render/page/layout.hpp"
 #include "render/page/load_blocks.hpp"
+#include "render/page/result_marks.hpp"
 #include "render/verdict_text.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
@@ -19,7 +18,7 @@
 namespace ecocompute::page {
 namespace {
 
-std::string headline_of_best(const Session& session, const Comparisons& comparisons) {
+std::string headline_of_best(const Session& session, const NamedResults& compared) {
   const std::string& baseline = session.plan.baseline().label;
   const std::vector<std::string>& best = session.best;
   if (best.size() > 1) {
@@ -27,14 +26,15 @@ std::string headline_of_best(const Session& session, const Comparisons& comparis
                ? "Too close to call."
                : fmt::format("Use {}: they save about as much.", fmt::join(best, " or "));
   }
-  const auto winner = std::ranges::find(comparisons, best[0], &Comparison::name);
-  if (winner != comparisons.end()) {
-    return fmt::format("Use {}: it saves {}% energy.", best[0],
-                       format_points(std::abs(winner->percent), Rounding::sentence));
-  }
-  if (comparisons.size() == 1 && comparisons[0].mark.tone == Tone::costs) {
-    return fmt::format("Keep {}: {} costs {}% more energy.", baseline, comparisons[0].name,
-                       format_points(std::abs(comparisons[0].percent), Rounding::sentence));
+  const auto size = [](const NamedResult& arm) {
+    return format_points(std::abs(plotted_change(*arm.result)), Rounding::sentence);
+  };
+  const auto winner = std::ranges::find(compared, best[0], &NamedResult::name);
+  if (winner != compared.end())
+    return fmt::format("Use {}: it saves {}% energy.", best[0], size(*winner));
+  if (compared.size() == 1 && verdict_of(*compared[0].result) == EnergyVerdict::costs) {
+    return fmt::format("Keep {}: {} costs {}% more energy.", baseline, compared[0].name,
+                       size(compared[0]));
   }
   return fmt::format("Keep {}.", baseline);
 }
@@ -60,11 +60,11 @@ Markup caveats_of(const Session& session) {
 
 Markup arm_tile(const Session& session, const Measurement& result) {
   const std::string sentence = verdict_sentence(session, result);
-  const auto compared = comparison_of(session, result);
-  if (!compared) return tile(result.arm, "No result", "", Tone::plain, sentence);
-  const std::string unit = lower(title_of(quantity_of(session))) + (result.n == 1 ? ", n = 1" : "");
-  return tile(result.arm, with_minus_signs(format_percent(compared->percent)), unit,
-              compared->mark.tone, sentence);
+  if (!has_change(session, result)) return tile(result.arm, "No result", "", Tone::plain, sentence);
+  const std::string unit =
+      lower(quantity_title(measured_quantity(session))) + (result.n == 1 ? ", n = 1" : "");
+  return tile(result.arm, with_minus_signs(format_percent(plotted_change(result))), unit,
+              result_symbol(result).tone, sentence);
 }
 
 TableRow run_cells(const Run& run) {
@@ -136,10 +136,10 @@ std::string quality_of(const Session& session) {
 std::string headline_of(const Session& session) {
   if (session.plan.under_load())
     return load_sentence(session, session.plan.arms.size() > 1 ? 1 : 0);
-  const Comparisons comparisons = comparisons_of(session);
-  if (comparisons.empty()) return "This session has nothing to compare.";
+  const NamedResults compared = compared_arms(session);
+  if (compared.empty()) return "This session has nothing to compare.";
   if (!session.sensor.present()) return "Speed was measured, but energy was not.";
-  if (!session.best.empty()) return headline_of_best(session, comparisons);
+  if (!session.best.empty()) return headline_of_best(session, compared);
   if (!compares_precisions(session)) {
     return "These arms differ in more than precision: no advice on quantizing.";
   }
@@ -174,15 +174,14 @@ Markup verdicts_of(const Session& session) {
               caveats_of(session));
 }
 
-Markup results_table(const Session& session) {
+Blocks results_table(const Session& session) {
   Table table = arms_table(session, Medium::page);
   if (!session.plan.lengths.empty())
     table.notes.emplace_back("Figures are slopes over the output lengths.");
-  return html("{}{}", session.plan.under_load() ? load_charts(session) : Markup(),
-              table_as_html(table));
+  return (session.plan.under_load() ? load_charts(session) : Blocks()) + std::move(table);
 }
 
-Markup environment_of(const Session& session) {
+Blocks environment_of(const Session& session) {
   const Plan& plan = session.plan;
   const SensorInfo& sensor = session.sensor;
   const Stack stack = session.stack.value_or(Stack{.engine = plan.engine});
@@ -210,8 +209,8 @@ Markup environment_of(const Session& session) {
        {"Session", dotted({session.id, state_of(session)})},
        {"Started", dotted({replace_all(session.started_utc.substr(0, 16), "T", " ") + " UTC",
                            "ecocompute " + session.tool_version})}});
-  return html("{}{}", conditions,
-              folded(format_count(runs.rows.size(), "run") + ", in order", table_as_html(runs)));
+  const std::string summary = format_count(runs.rows.size(), "run") + ", in order";
+  return conditions + folded(summary, std::move(runs));
 }
 
 }  // namespace ecocompute::page

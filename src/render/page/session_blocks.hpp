@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/session.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
@@ -17,8 +17,8 @@ std::string meter_of(const Session& session);
 
 /// What was measured, what weakens it, and each arm's verdict.
 Markup verdicts_of(const Session& session);
-Markup results_table(const Session& session);
+Blocks results_table(const Session& session);
 /// The conditions, and every run folded away.
-Markup environment_of(const Session& session);
+Blocks environment_of(const Session& session);
 
 }  // namespace ecocompute::page

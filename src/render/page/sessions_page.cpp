@@ -14,7 +14,6 @@
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
 #include "render/page/page.hpp"
-#include "render/page/saved_sessions_page.hpp"
 #include "render/page/session_blocks.hpp"
 #include "render/page/size_chart.hpp"
 #include "render/page/sources.hpp"
@@ -43,8 +42,8 @@ Evidence evidence_for_page(const std::vector<record::Measurement>& rows, const f
 
 /// The sections that set these sessions among the user's earlier results and the published ones.
 struct Context {
-  Markup charts;
-  Markup sources;
+  Blocks charts;
+  Blocks sources;
 };
 
 /// Where no energy was measured: what others found for the same precisions.
@@ -56,13 +55,13 @@ Context published_context(const std::vector<SavedSession>& sessions) {
       arms.emplace(engine, canonical_precision(arm.precision, engine));
   }
   std::vector<const record::Measurement*> rows;
-  Comparisons comparisons;
+  NamedResults comparisons;
   for (const record::Measurement& row : bundled_comparisons()) {
     if (row.has_flag(kSuperseded) ||
         !arms.contains({row.conditions.engine, row.conditions.precision}))
       continue;
     rows.push_back(&row);
-    comparisons.push_back(comparison_of(row));
+    comparisons.push_back(named_by_conditions(row));
   }
   const auto chart = rows.size() <= kMostPublishedLines ? interval_chart : spread_chart;
   return {section("others", "What others measured",
@@ -88,62 +87,61 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store, co
   const Evidence evidence =
       use_store ? evidence_for_page(rows, env.store_path(), env) : with_bundled(rows);
   const EvidenceIndex index(evidence);
-  const SizeSection sizes = sizes_around(index, ids);
-  return {sizes.markup, sources_section(sizes.shown)};
+  SizeSection sizes = sizes_around(index, ids);
+  return {std::move(sizes.blocks), sources_section(sizes.shown)};
 }
 
-Markup one_session(const SavedSession& saved, const Context& context, const Env& env) {
+Blocks one_session(const SavedSession& saved, const Context& context, const Env& env) {
   const auto& [folder, session] = saved;
   const std::string state = state_of(session);
-  Markup body = answer_block(
+  Blocks body = answer_block(
       dotted({"measured " + session.started_utc.substr(0, 10), state == "complete" ? "" : state}),
       headline_of(session), verdicts_of(session));
   body +=
       section("change", "The change",
               "Each arm is paired with the baseline of the same repeat. Intervals speak for this "
               "session only.",
-              html("{}{}",
-                   interval_chart(comparisons_of(session), quantity_of(session),
-                                  session.plan.baseline().label),
-                   results_table(session)));
+              interval_chart(compared_arms(session), measured_quantity(session),
+                             session.plan.baseline().label) +
+                  results_table(session));
   body += context.charts;
   body += section("traces", "Power traces", "Only the window counts. Idle power is not subtracted.",
                   trace_charts(folder, session, kMostTraces, env));
-  body += tradeoffs_of(session);
+  body += tradeoff_section(session);
   body += section("environment", "Environment", {}, environment_of(session));
   body += section("warnings", "Warnings", {}, bullets(session.warnings));
-  return body += context.sources;
+  return std::move(body) + context.sources;
 }
 
-Markup each_in_full(const std::vector<SavedSession>& sessions, const Overview& overview,
+Blocks each_in_full(const std::vector<SavedSession>& sessions, const Overview& overview,
                     const Env& env) {
   if (sessions.size() > kMostSessionsInFull) {
     return paragraph("Each session's traces and runs are in the report.html of its own folder.");
   }
-  Markup all;
+  Blocks all;
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     const auto& [folder, session] = sessions[i];
     all += folded(dotted({overview.names()[i], headline_of(session)}),
-                  html("{}{}{}{}", verdicts_of(session), results_table(session),
-                       trace_charts(folder, session, session.plan.arms.size(), env),
-                       environment_of(session)));
+                  verdicts_of(session) + results_table(session) +
+                      trace_charts(folder, session, session.plan.arms.size(), env) +
+                      environment_of(session));
   }
   return all;
 }
 
-Markup several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
+Blocks several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
                         const Env& env) {
   const Overview overview(sessions);
   // A tally of savings would crown an arm that has only got worse.
   const auto change = plan_change_of(sessions);
-  Markup body = change ? change_blocks(*change) : overview.answer();
+  Blocks body = change ? change_blocks(*change) : overview.answer();
   body += overview.changes();
   body += context.charts;
-  body += tradeoffs_of(overview.energy(), "the baseline");
+  body += tradeoff_section(overview.energy(), "the baseline");
   body += section("environment", "Sessions", {},
-                  html("{}{}", overview.environments(), each_in_full(sessions, overview, env)));
+                  overview.environments() + each_in_full(sessions, overview, env));
   body += overview.warnings();
-  return body += context.sources;
+  return std::move(body) + context.sources;
 }
 
 }  // namespace
@@ -166,22 +164,16 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
   return sessions;
 }
 
-}  // namespace ecocompute::page
-
-std::string ecocompute::sessions_page(const std::vector<fs::path>& sessions, const Env& env,
-                                      bool use_store) {
+Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env, bool use_store) {
   if (sessions.empty()) throw invalid_input("there is no session to show");
-  return saved_sessions_page(page::read_sessions(sessions), env, use_store);
+  const Context context = context_of(sessions, use_store, env);
+  if (sessions.size() > 1) {
+    return {format_count(sessions.size(), "session") + " · ecocompute",
+            several_sessions(sessions, context, env)};
+  }
+  const Session& session = sessions[0].session;
+  return {dotted({session.plan.model, meter_of(session), "ecocompute"}),
+          one_session(sessions[0], context, env)};
 }
 
-std::string ecocompute::saved_sessions_page(const std::vector<page::SavedSession>& saved,
-                                            const Env& env, bool use_store) {
-  using namespace page;
-  const Context context = context_of(saved, use_store, env);
-  if (saved.size() > 1) {
-    return whole_page(format_count(saved.size(), "session") + " · ecocompute",
-                      several_sessions(saved, context, env));
-  }
-  return whole_page(dotted({saved[0].session.plan.model, meter_of(saved[0].session), "ecocompute"}),
-                    one_session(saved[0], context, env));
-}
+}  // namespace ecocompute::page

@@ -10,9 +10,7 @@
 #include "advice/direct.hpp"
 #include "io/sharing.hpp"
 #include "render/numbers.hpp"
-#include "render/page/comparison.hpp"
-#include "render/page/layout.hpp"
-#include "render/page/plot.hpp"
+#include "render/page/result_marks.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -112,64 +110,57 @@ std::string finding_of(const Crossover& curve) {
   return text;
 }
 
-void draw_band(Plot& plot, const std::vector<BandPoint>& band) {
-  std::vector<Point> outline;
-  std::vector<Point> middle;
-  for (const BandPoint& point : band) {
-    outline.insert(outline.begin(), plot.at(point.params_b, point.interval.low));
-    outline.push_back(plot.at(point.params_b, point.interval.high));
-    const Point place = plot.at(point.params_b, point.percent);
-    if (place.y > plot.area().top && place.y < plot.area().bottom) middle.push_back(place);
+void add_band(Chart& chart, const std::vector<BandPoint>& band) {
+  Line outline{{}, "band", "95% band for a new measurement"};
+  Line middle{{}, "predicted", "predicted"};
+  for (const auto& [params_b, percent, interval] : band) {
+    outline.points.insert(outline.points.begin(), {params_b, interval.low});
+    outline.points.push_back({params_b, interval.high});
+    if (chart.y.shows(percent)) middle.points.push_back({params_b, percent});
   }
-  plot.shade(draw_line(outline, "band"));
-  plot.add_line(middle, "predicted");
+  chart.areas.push_back(std::move(outline));
+  chart.lines.push_back(std::move(middle));
 }
 
-void draw_crossover(Plot& plot, const Crossover& curve) {
-  if (!curve.threshold_b) return;
-  const Point zero = plot.at(*curve.threshold_b, 0);
-  const Point top{zero.x, plot.area().top + 20};
-  plot.add_line({top, {zero.x, plot.area().bottom}}, "crossover");
-  plot.add_label({{top.x, top.y + 3}, top, {top.x, plot.area().bottom - 10}},
-                 format_parameters(*curve.threshold_b));
+/// The line stops short of the top, which leaves room for its label.
+void add_crossover(Chart& chart, double params_b) {
+  const auto at = [&](double share) { return Point{params_b, chart.y.value_at(share)}; };
+  chart.lines.push_back({{at(0.88), at(0)}, "crossover", "crossover"});
+  chart.labels.push_back({{at(0.862), at(0.88), at(0.06)}, format_parameters(params_b)});
 }
 
-void draw_rows(Plot& plot, const Panel& panel, Key& key) {
-  const auto own_rows = std::ranges::count_if(panel.rows, &record::Measurement::own, &Row::seen);
-  for (const Row* row : panel.rows) {
-    const Comparison measured = comparison_of(*row->seen);
-    const double size = row->setting.model.params_b;
-    if (const auto& interval = measured.interval; interval && own_rows <= kMostDetailedRows) {
-      plot.add_line({plot.at(size, interval->low), plot.at(size, interval->high)},
-                    "interval plain");
+void add_measured_sizes(Chart& chart, const Rows& rows) {
+  const auto own_rows = std::ranges::count_if(rows, &Measurement::own, &Row::seen);
+  for (const Row* row : rows) {
+    const Measurement& result = *row->seen;
+    Mark mark{{row->setting.model.params_b, plotted_change(result)}, result_symbol(result)};
+    if (own_rows <= kMostDetailedRows) {
+      mark.tip = change_tip(named_by_conditions(result));
+      mark.interval = plotted_interval(result);
     }
-    plot.add_mark(plot.at(size, measured.percent), measured.mark,
-                  own_rows <= kMostDetailedRows ? measured.tip() : "");
-    key.add(measured.mark);
-    if (row->setting.own && own_rows <= kMostLabelledRows) {
-      plot.add_label({plot.at(size, measured.percent)},
-                     with_minus_signs(format_percent(measured.percent)));
-    }
+    if (row->setting.own && own_rows <= kMostLabelledRows)
+      chart.labels.push_back({{mark.at}, with_minus_signs(format_percent(mark.at.y))});
+    chart.marks.push_back(std::move(mark));
   }
 }
 
-Markup draw_panel(const Panel& panel, const Axis& sizes, const Axis& changes, Key& key) {
+Chart panel_chart(const Panel& panel, const Extent& sizes, const Extent& changes) {
   const Crossover& curve = panel.curve;
-  if (curve.threshold_b) key.add_line("crossover", "crossover");
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
-  const Caption caption{
-      dotted({curve.precision + " on " + curve.gpu_model, batch, shareable_text(curve.conditions)}),
-      finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id};
-  return figure(caption, Span::third, [&](double width) {
-    Plot plot(width, kPanelHeight, sizes, changes);
-    draw_band(plot, panel.band);
-    draw_crossover(plot, curve);
-    draw_rows(plot, panel, key);
-    return plot.finish();
-  });
+  Chart chart{.title = dotted({curve.precision + " on " + curve.gpu_model, batch,
+                               shareable_text(curve.conditions)}),
+              .caption = finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id,
+              .span = Span::third,
+              .height = kPanelHeight,
+              .x = Axis::sizes(sizes),
+              .y = Axis::changes(changes, "Energy per token")};
+  add_band(chart, panel.band);
+  if (curve.threshold_b) add_crossover(chart, *curve.threshold_b);
+  add_measured_sizes(chart, panel.rows);
+  return chart;
 }
 
-Markup draw_panels(Panels panels, const EvidenceIndex& index, MeasurementList& shown) {
+Blocks panel_charts(Panels panels, const EvidenceIndex& index, MeasurementList& shown) {
   const std::size_t count = panels.size();
   panels.resize(std::min(count, kMostPanels));
   std::map<std::string, Extent> sizes;
@@ -187,15 +178,10 @@ Markup draw_panels(Panels panels, const EvidenceIndex& index, MeasurementList& s
     }
     for (const BandPoint& point : panel.band) extent.add(point.interval);
   }
-  Key key;
-  key.add_line("predicted", "predicted");
-  key.add_area("band", "95% band for a new measurement");
-  Markup figures;
-  for (const Panel& panel : panels) {
-    figures += draw_panel(panel, Axis::sizes(sizes[panel.family()]),
-                          Axis::changes(changes[panel.family()], "Energy per token"), key);
-  }
-  Markup all = charts(Span::third, figures, key);
+  std::vector<Chart> charts;
+  for (const Panel& panel : panels)
+    charts.push_back(panel_chart(panel, sizes[panel.family()], changes[panel.family()]));
+  Blocks all = std::move(charts);
   if (count > panels.size()) {
     all += paragraph(fmt::format("These are {} of {}; `ecocompute crossover` lists them all.",
                                  panels.size(), count));
@@ -203,11 +189,11 @@ Markup draw_panels(Panels panels, const EvidenceIndex& index, MeasurementList& s
   return all;
 }
 
-Markup size_section(const Markup& content) {
+Blocks size_section(Blocks content) {
   return section("size", "Model size",
                  "Energy against the 16-bit baseline, for each card and software stack apart. "
                  "Charts of one precision share their axes.",
-                 content);
+                 std::move(content));
 }
 
 }  // namespace
@@ -225,10 +211,10 @@ SizeSection sizes_of_all(const EvidenceIndex& index) {
   order_panels(curves);
   order_panels(lone_sizes);
   SizeSection result;
-  Markup content = draw_panels(curves, index, result.shown);
+  Blocks content = panel_charts(curves, index, result.shown);
   content += folded(fmt::format("{} more, measured at one size", lone_sizes.size()),
-                    draw_panels(lone_sizes, index, result.shown));
-  result.markup = size_section(content);
+                    panel_charts(lone_sizes, index, result.shown));
+  result.blocks = size_section(std::move(content));
   return result;
 }
 
@@ -249,7 +235,7 @@ SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>
   });
   order_panels(panels);
   SizeSection result;
-  result.markup = size_section(draw_panels(panels, index, result.shown));
+  result.blocks = size_section(panel_charts(panels, index, result.shown));
   return result;
 }
 

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "advice/evidence_index.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
 struct SizeSection {
-  Markup markup;
+  Blocks blocks;
   /// The rows in its charts, which belong to the evidence.
   MeasurementList shown;
 };

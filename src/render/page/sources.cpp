@@ -7,11 +7,10 @@
 
 #include "evidence/citations.hpp"
 #include "render/citation_text.hpp"
-#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
-Markup sources_section(const std::vector<const record::Measurement*>& rows) {
+Blocks sources_section(const std::vector<const record::Measurement*>& rows) {
   std::set<std::string> dois{artifacts_for_topic("protocol").at(0).doi};
   std::set<std::string> credits;
   for (const record::Measurement* row : rows) {
@@ -29,12 +28,12 @@ Markup sources_section(const std::vector<const record::Measurement*>& rows) {
                  kAuthorFamily, kAuthorGiven, artifact.year, artifact.title, artifact.doi,
                  artifact.doi, artifact.purpose);
   }
-  Markup content = html(R"(<ol class="sources">{}</ol>)", list);
+  Blocks content = html(R"(<ol class="sources">{}</ol>)", list);
   if (!credits.empty()) {
     content += paragraph(fmt::format("Published measurements by: {}.", fmt::join(credits, "; ")));
   }
   content += folded("BibTeX", html("<pre>{}</pre>", citations_as_bibtex(cited)));
-  return section("citations", "Citations", {}, content);
+  return section("citations", "Citations", {}, std::move(content));
 }
 
 }  // namespace ecocompute::page

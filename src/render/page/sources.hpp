@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "record/measurement.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
 /// The protocol, and the sources of those of `rows` that are published.
-Markup sources_section(const std::vector<const record::Measurement*>& rows);
+Blocks sources_section(const std::vector<const record::Measurement*>& rows);
 
 }  // namespace ecocompute::page

@@ -9,15 +9,12 @@
 #include "core/error.hpp"
 #include "io/sharing.hpp"
 #include "render/numbers.hpp"
-#include "render/page/layout.hpp"
-#include "render/page/plot.hpp"
 #include "render/page/run_trace.hpp"
 
 namespace ecocompute::page {
 namespace {
 
 constexpr double kTraceHeight = 250;
-constexpr double kPhaseRoom = 26;
 
 struct Phase {
   const char* name;
@@ -36,68 +33,44 @@ std::optional<Interval> seconds_of(const Phase& phase, const RunTrace& trace) {
   return Interval{trace.phases.at(phase.start), trace.phases.at(phase.end)};
 }
 
-/// A bar over each phase, and its name above that or, where names would meet, a line higher.
-void draw_phases(Plot& plot, const RunTrace& trace) {
-  const Box& area = plot.area();
-  std::vector<Box> names;
-  for (const Phase& phase : kPhases) {
-    const auto seconds = seconds_of(phase, trace);
-    if (!seconds) continue;
-    const double left = plot.at(seconds->low, 0).x;
-    const double right = plot.at(seconds->high, 0).x;
-    const bool window = &phase == kPhases.data();
-    plot.add(draw_box({left + 0.5, area.top - 4, std::max(right - 0.5, left + 1.5), area.top},
-                      window ? "phase chief" : "phase"));
-    for (const double x : {left, right})
-      plot.shade(draw_line({{x, area.top}, {x, area.bottom}}, "grid"));
-    const double half = (text_width(phase.name) / 2) + 2;
-    const double x = std::min((left + right) / 2, area.right - half + 4);
-    for (const double y : {area.top - 9, area.top - 23}) {
-      const Box box{x - half, y - kTextHeight, x + half, y};
-      if (std::ranges::any_of(names, [&](const Box& other) { return other.overlaps(box); }))
-        continue;
-      plot.add(draw_text({x, y}, phase.name, window ? "name middle" : "tick middle"));
-      names.push_back(box);
-      break;
-    }
-  }
-}
-
-void draw_window(Plot& plot, const RunTrace& trace) {
+/// The outline of what lies under the trace within the window; empty if there is no such part.
+std::vector<Point> counted_area(const RunTrace& trace) {
   const auto window = seconds_of(kPhases[0], trace);
-  if (!window) return;
+  if (!window) return {};
   std::vector<Point> outline;
   for (const Trace& piece : trace.pieces) {
     for (const auto& [t_s, watts] : piece) {
-      if (t_s >= window->low && t_s <= window->high) outline.push_back(plot.at(t_s, watts));
+      if (t_s >= window->low && t_s <= window->high) outline.push_back({t_s, watts});
     }
   }
-  if (outline.empty()) return;
-  const Point start = plot.at(window->low, 0);
-  const Point end = plot.at(window->high, 0);
-  outline.insert(outline.end(), {{end.x, outline.back().y}, end, start, {start.x, outline[0].y}});
-  plot.shade(draw_line(outline, "counted"));
+  if (outline.empty()) return {};
+  const auto [start, end] = *window;
+  outline.insert(outline.end(),
+                 {{end, outline.back().y}, {end, 0}, {start, 0}, {start, outline[0].y}});
+  return outline;
 }
 
-Markup trace_figure(const RunTrace& trace, const Axis& seconds, const Axis& watts) {
+Chart trace_chart(const RunTrace& trace, const Extent& seconds, const Extent& watts) {
   const Run& run = *trace.run;
   const RunFigures& figures = run.figures.value();
   const double joules = figures.joules.value().value();
-  const Caption caption{
-      fmt::format("{}{}, repeat {}", run.arm, run_variant(run), run.repeat),
-      fmt::format("{} J for {} tokens: {} W for {} s", format_figure(joules), figures.tokens,
-                  format_figure(joules / figures.seconds), format_figure(figures.seconds))};
-  return figure(caption, Span::half, [&](double width) {
-    Plot plot(width, kTraceHeight, seconds, watts, kPhaseRoom);
-    draw_window(plot, trace);
-    draw_phases(plot, trace);
-    for (const Trace& piece : trace.pieces) {
-      std::vector<Point> points;
-      for (const PowerSample& sample : piece) points.push_back(plot.at(sample.t_s, sample.watts));
-      plot.add(draw_line(points, "trace"));
-    }
-    return plot.finish();
-  });
+  Chart chart{.title = fmt::format("{}{}, repeat {}", run.arm, run_variant(run), run.repeat),
+              .caption = fmt::format("{} J for {} tokens: {} W for {} s", format_figure(joules),
+                                     figures.tokens, format_figure(joules / figures.seconds),
+                                     format_figure(figures.seconds)),
+              .height = kTraceHeight,
+              .x = Axis::amounts(seconds, "Seconds since the run began"),
+              .y = Axis::amounts(watts, "Watts")};
+  chart.areas.push_back({counted_area(trace), "counted", "the energy that counts"});
+  for (const Trace& piece : trace.pieces) {
+    Line& line = chart.lines.emplace_back(Line{{}, "trace", "measured power"});
+    for (const PowerSample& sample : piece) line.points.push_back({sample.t_s, sample.watts});
+  }
+  for (const Phase& phase : kPhases) {
+    if (const auto stretch = seconds_of(phase, trace))
+      chart.periods.push_back({phase.name, *stretch, &phase == kPhases.data()});
+  }
+  return chart;
 }
 
 /// By repeat, then from the longest output or the highest load down, then in the plan's order of
@@ -116,7 +89,7 @@ std::vector<const Run*> reported_runs(const Session& session) {
 
 }  // namespace
 
-Markup trace_charts(const fs::path& folder, const Session& session, std::size_t most,
+Blocks trace_charts(const fs::path& folder, const Session& session, std::size_t most,
                     const Env& env) {
   const std::vector<const Run*> runs = reported_runs(session);
   std::vector<RunTrace> traces;
@@ -139,21 +112,15 @@ Markup trace_charts(const fs::path& folder, const Session& session, std::size_t 
     }
   }
   std::set<std::string> arms_shown;
-  Markup first;
-  Markup others;
+  std::vector<Chart> first;
+  std::vector<Chart> others;
   for (const RunTrace& trace : traces) {
-    (arms_shown.insert(trace.run->arm).second ? first : others) +=
-        trace_figure(trace, Axis::amounts(seconds, "Seconds since the run began"),
-                     Axis::amounts(watts, "Watts"));
+    (arms_shown.insert(trace.run->arm).second ? first : others)
+        .push_back(trace_chart(trace, seconds, watts));
   }
-  Key key;
-  key.add_line("trace", "measured power");
-  key.add_area("counted", "the energy that counts");
-  const std::string more = format_count(traces.size() - arms_shown.size(), "more run");
-  return html("{}{}{}", charts(Span::half, first, key),
-              folded(runs.size() > most ? fmt::format("{}, of {} in all", more, runs.size()) : more,
-                     charts(Span::half, others, key)),
-              bullets(notes));
+  std::string summary = format_count(others.size(), "more run");
+  if (runs.size() > most) summary += fmt::format(", of {} in all", runs.size());
+  return std::move(first) + folded(summary, std::move(others)) + bullets(notes);
 }
 
 }  // namespace ecocompute::page

@@ -5,240 +5,181 @@
 #include <algorithm>
 
 #include "render/numbers.hpp"
-#include "render/page/layout.hpp"
-#include "render/page/plot.hpp"
+#include "render/page/canvas.hpp"
 
 namespace ecocompute::page {
 namespace {
 
-constexpr double kTradeoffHeight = 310;
 constexpr std::size_t kMostNamedMarks = 12;
 /// With more, a pointer could not pick one out, and their tips would be most of the file.
 constexpr std::size_t kMostMarksWithTips = 300;
 constexpr double kRoomForLabels = 1.4;
 
-/// Draws where energy equals the baseline's, as `power_at` each time, and tints what lies below.
-void draw_break_even(Plot& plot, const Axis& times, const auto& power_at) {
+/// Adds the line where energy equals the baseline's, as `power_at` each time, and tints what lies
+/// below it.
+void add_break_even(Chart& chart, const auto& power_at) {
   constexpr int kSteps = 120;
-  const Box& area = plot.area();
-  std::vector<Point> outline{{area.right, area.bottom}, {area.left, area.bottom}};
-  std::vector<Point> curve;
+  Line saving{{{kEdge, -kEdge}, {-kEdge, -kEdge}}, "saving", "less energy"};
+  Line even{{}, "even", "same energy as the baseline"};
   for (int step = 0; step <= kSteps; ++step) {
-    const double time = times.value_at(static_cast<double>(step) / kSteps);
-    const Point point = outline.emplace_back(plot.at(time, power_at(time)));
-    if (point.y > area.top && point.y < area.bottom) curve.push_back(point);
+    const double time = chart.x.value_at(static_cast<double>(step) / kSteps);
+    const Point point = saving.points.emplace_back(Point{time, power_at(time)});
+    if (chart.y.shows(point.y)) even.points.push_back(point);
   }
-  plot.shade(draw_line(outline, "saving"));
-  plot.add_line(curve, "even");
+  chart.areas.push_back(std::move(saving));
+  chart.lines.push_back(std::move(even));
 }
 
-void add_break_even(Key& key) {
-  key.add_line("even", "same energy as the baseline");
-  key.add_area("saving", "less energy");
+/// Marks each result at the point that `locate` gives for it, if any. A few results are named too,
+/// and get their intervals if y is their change.
+Chart scatter_chart(const NamedResults& results, bool with_intervals, const auto& locate) {
+  std::vector<std::pair<Point, const NamedResult*>> located;
+  for (const NamedResult& named : results) {
+    if (const std::optional<Point> at = locate(*named.result)) located.emplace_back(*at, &named);
+  }
+  const bool few = located.size() <= kMostNamedMarks;
+  Chart chart{.mark_scale = few ? kLargeMarks : kSmallMarks};
+  for (const auto& [at, named] : located) {
+    chart.marks.push_back(
+        {at, result_symbol(*named->result),
+         located.size() <= kMostMarksWithTips ? change_tip(*named) : "",
+         few && with_intervals ? plotted_interval(*named->result) : std::nullopt});
+    if (few) chart.labels.push_back({{at}, named->name});
+  }
+  return chart;
 }
 
-struct Spot {
-  double x = 0;
-  double y = 0;
-  const Comparison* comparison = nullptr;
-};
-
-void draw_spots(Plot& plot, const std::vector<Spot>& spots, Key& key) {
-  const bool few = spots.size() <= kMostNamedMarks;
-  for (const auto& [x, y, comparison] : spots) {
-    const std::string tip = spots.size() <= kMostMarksWithTips ? comparison->tip() : "";
-    plot.add_mark(plot.at(x, y), comparison->mark, tip, few ? 1.15 : 0.9);
-    if (few) plot.add_label({plot.at(x, y)}, comparison->name);
-    key.add(comparison->mark);
+/// Gives the chart two axes of changes that hold its marks, their intervals and `also_x`.
+void fit_change_axes(Chart& chart, std::string x_title, std::string y_title, double also_x = 0) {
+  Extent across{also_x, also_x};
+  Extent up;
+  for (const Mark& mark : chart.marks) {
+    across.add(mark.at.x);
+    up.add(mark.at.y);
+    if (mark.interval) up.add(*mark.interval);
   }
+  chart.x = Axis::changes(across, std::move(x_title));
+  chart.y = Axis::changes(up, std::move(y_title));
 }
 
-void draw_intervals(Plot& plot, const std::vector<Spot>& spots, Key& key) {
-  for (const Spot& spot : spots) {
-    const auto& interval = spot.comparison->interval;
-    if (!interval) continue;
-    plot.add_line({plot.at(spot.x, interval->low), plot.at(spot.x, interval->high)},
-                  "interval plain");
-    key.add_line("interval plain", "95% interval");
-  }
-}
-
-std::pair<Axis, Axis> axes_around(const std::vector<Spot>& spots, const std::string& across,
-                                  const std::string& up) {
-  Extent xs;
-  Extent ys;
-  for (const Spot& spot : spots) {
-    xs.add(spot.x);
-    ys.add(spot.y);
-  }
-  return {Axis::changes(xs, across), Axis::changes(ys, up)};
-}
-
-Markup relative_power_figure(const Comparisons& comparisons, const std::string& baseline,
-                             Key& key) {
-  std::vector<Spot> spots;
-  for (const Comparison& each : comparisons) {
-    if (!each.time_ratio) continue;
-    const double power_ratio = (1 + (each.percent / 100)) / *each.time_ratio;
-    spots.push_back({percent_change(*each.time_ratio), percent_change(power_ratio), &each});
-  }
-  if (spots.empty()) return {};
-  add_break_even(key);
-  const auto axes = axes_around(spots, "Time per token", "Power");
-  const Caption caption{"Power against time",
-                        fmt::format("Both against {}, in the {} with a speed.", baseline,
-                                    format_count(spots.size(), "comparison"))};
-  return figure(caption, Span::half, [&](double width) {
-    Plot plot(width, kTradeoffHeight, axes.first, axes.second);
-    draw_break_even(plot, axes.first, [](double time) {
-      return time > -100 ? percent_change(1 / (1 + (time / 100))) : HUGE_VAL;
-    });
-    draw_spots(plot, spots, key);
-    return plot.finish();
+Chart relative_power_chart(const NamedResults& results, const std::string& baseline) {
+  Chart chart = scatter_chart(results, false, [](const Measurement& result) {
+    // Under load the speeds follow the requests, so they explain nothing about the energy.
+    const auto time = result.serving ? std::nullopt : time_ratio(result);
+    if (!time) return std::optional<Point>();
+    const double energy = 1 + (plotted_change(result) / 100);
+    return std::optional(Point{percent_change(*time), percent_change(energy / *time)});
   });
+  if (chart.empty()) return chart;
+  chart.title = "Power against time";
+  chart.caption = fmt::format("Both against {}, in the {} with a speed.", baseline,
+                              format_count(chart.marks.size(), "comparison"));
+  fit_change_axes(chart, "Time per token", "Power");
+  add_break_even(chart, [](double time) {
+    return time > -100 ? percent_change(1 / (1 + (time / 100))) : kEdge;
+  });
+  return chart;
 }
 
-Markup perplexity_figure(const Comparisons& comparisons, Quantity quantity,
-                         const std::string& baseline, std::optional<double> limit, Key& key) {
-  std::vector<Spot> spots;
-  for (const Comparison& each : comparisons) {
-    if (each.perplexity_percent) spots.push_back({*each.perplexity_percent, each.percent, &each});
-  }
-  if (spots.empty()) return {};
-  std::vector<Spot> in_view = spots;
-  in_view.push_back({limit.value_or(0), 0});
-  const bool few = spots.size() <= kMostNamedMarks;
-  for (const Spot& spot : spots) {
-    const auto& interval = spot.comparison->interval;
-    if (few && interval) in_view.insert(in_view.end(), {{0, interval->low}, {0, interval->high}});
-  }
-  const auto axes = axes_around(in_view, "Perplexity (higher is worse)", title_of(quantity));
+Chart perplexity_chart(const NamedResults& results, Quantity quantity, const std::string& baseline,
+                       std::optional<double> limit) {
+  Chart chart = scatter_chart(results, true, [](const Measurement& result) {
+    const auto& perplexity = result.comparison.perplexity_delta_percent;
+    if (!perplexity || result.has_flag(kSuspectPerplexity)) return std::optional<Point>();
+    return std::optional(Point{*perplexity, plotted_change(result)});
+  });
+  if (chart.empty()) return chart;
   const bool energy = quantity == Quantity::energy;
-  if (energy) key.add_area("saving", "less energy");
-  if (limit) key.add_line("crossover", "your limit on perplexity");
-  const Caption caption{energy ? "Energy against perplexity" : "Time against perplexity",
-                        fmt::format("Both against {}; down and left is better.", baseline)};
-  return figure(caption, Span::half, [&](double width) {
-    Plot plot(width, kTradeoffHeight, axes.first, axes.second);
-    const Box& area = plot.area();
-    if (energy)
-      plot.shade(draw_box({area.left, plot.at(0, 0).y, area.right, area.bottom}, "saving"));
-    if (limit) {
-      const double x = plot.at(*limit, 0).x;
-      plot.add_line({{x, area.top}, {x, area.bottom}}, "crossover");
-    }
-    if (few) draw_intervals(plot, spots, key);
-    draw_spots(plot, spots, key);
-    if (few) plot.add_label({plot.at(0, 0)}, baseline);
-    return plot.finish();
-  });
+  chart.title = energy ? "Energy against perplexity" : "Time against perplexity";
+  chart.caption = fmt::format("Both against {}; down and left is better.", baseline);
+  fit_change_axes(chart, "Perplexity (higher is worse)", quantity_title(quantity),
+                  limit.value_or(0));
+  if (energy) chart.areas.push_back({area_up_to({kEdge, 0}), "saving", "less energy"});
+  if (limit) chart.lines.push_back({vertical_at(*limit), "crossover", "your limit on perplexity"});
+  if (!chart.labels.empty()) chart.labels.push_back({{Point{0, 0}}, baseline});
+  return chart;
 }
 
-/// An arm as a rectangle whose area is its energy per token.
-struct Block {
-  double milliseconds = 0;
-  /// Watts; without a sensor, the multiple of the baseline's power at which it breaks even.
-  double power = 0;
-  std::string label;
-  Mark mark;
-};
-
-/// The baseline comes first; none if it has no result.
-std::vector<Block> blocks_of(const Session& session) {
-  const Measurement& baseline = session.results.front();
-  if (!(baseline.tokens_per_s > 0) || (session.sensor.present() && !baseline.watts)) return {};
-  std::vector<Block> blocks;
-  for (const Measurement& result : session.results_at(LoadLevel())) {
-    const auto time_ratio = session.is_baseline(result) ? 1 : result.comparison.timing->time_ratio;
-    if (!(result.tokens_per_s > 0) || !(time_ratio > 0)) continue;
-    const auto compared = comparison_of(session, result);
-    Block block{.milliseconds = 1000 / *result.tokens_per_s,
-                .label = shortened(result.arm, 110),
-                .mark = compared ? compared->mark : Mark{.single = result.n == 1}};
-    if (!session.sensor.present()) {
-      block.power = 1 / *time_ratio;
-      if (compared) block.label += fmt::format(" saves below {}×", format_figure(block.power));
-    } else if (result.watts && result.joules_per_token) {
-      block.power = *result.watts;
-      block.label += fmt::format(": {} J", format_figure(result.joules_per_token->value()));
-    } else {
-      continue;
-    }
-    blocks.push_back(std::move(block));
-  }
-  return blocks;
+/// An arm is a rectangle whose area is its energy per token. This is its top right corner: the
+/// milliseconds per token, and the watts or, without a sensor, the multiple of the baseline's power
+/// at which the arm breaks even.
+std::optional<Point> energy_corner(const Session& session, const Measurement& result) {
+  const auto time = session.is_baseline(result) ? 1 : time_ratio(result);
+  if (!(result.tokens_per_s > 0) || !time) return std::nullopt;
+  const double milliseconds = 1000 / *result.tokens_per_s;
+  if (!session.sensor.present()) return Point{milliseconds, 1 / *time};
+  if (!result.watts || !result.joules_per_token) return std::nullopt;
+  return Point{milliseconds, *result.watts};
 }
 
-void draw_block(Plot& plot, const Block& block, bool power_is_measured, Key& key) {
-  const Point corner = plot.at(block.milliseconds, block.power);
-  const Point foot{corner.x, plot.area().bottom};
-  if (power_is_measured) {
-    plot.add_line({{plot.area().left, corner.y}, corner, foot}, "edge");
-    plot.add_mark(corner, block.mark, block.label, 1.15);
+void add_rectangle(Chart& chart, const Session& session, const Measurement& result, Point corner) {
+  std::string label = shortened(result.arm, 110);
+  const Point foot{corner.x, 0};
+  if (session.sensor.present()) {
+    label += fmt::format(": {} J", format_figure(result.joules_per_token));
+    chart.lines.push_back({{{0, corner.y}, corner, foot}, "edge"});
+    chart.marks.push_back({corner, result_symbol(result), label});
   } else {
-    plot.add_line({corner, foot}, "edge");
-    plot.add_mark(foot, block.mark, format_figure(block.milliseconds) + " ms per token", 1.15);
+    // Only the time was measured, so the mark stays on its axis.
+    if (!session.is_baseline(result))
+      label += fmt::format(" saves below {}×", format_figure(corner.y));
+    chart.lines.push_back({{corner, foot}, "edge"});
+    chart.marks.push_back({foot, result_symbol(result), format_figure(corner.x) + " ms per token"});
   }
-  key.add(block.mark);
-  plot.add_label({corner, {corner.x + 8, corner.y}, {corner.x, corner.y + 16}}, block.label);
+  const Point to_the_right{corner.x + chart.x.value_at(0.02), corner.y};
+  const Point below{corner.x, corner.y - chart.y.value_at(0.065)};
+  chart.labels.push_back({{corner, to_the_right, below}, label});
 }
 
-Markup block_figure(const Session& session, Key& key) {
-  const std::vector<Block> blocks = blocks_of(session);
-  if (blocks.size() < 2) return {};
+Chart absolute_power_chart(const Session& session) {
+  std::vector<std::pair<Point, const Measurement*>> corners;
   Extent times;
   Extent powers;
-  for (const Block& block : blocks) {
-    times.add(kRoomForLabels * block.milliseconds);
-    powers.add(kRoomForLabels * block.power);
+  for (const Measurement& result : session.results_at(LoadLevel())) {
+    const auto corner = energy_corner(session, result);
+    if (!corner) continue;
+    corners.emplace_back(*corner, &result);
+    times.add(kRoomForLabels * corner->x);
+    powers.add(kRoomForLabels * corner->y);
   }
+  if (corners.size() < 2 || !session.is_baseline(*corners[0].second)) return {};
   const bool measured = session.sensor.present();
-  const Axis across = Axis::amounts(times, "Milliseconds per token");
-  const Axis up = Axis::amounts(
-      powers,
-      measured ? "Watts" : "Power, as a multiple of " + session.plan.baseline().label + "'s");
-  add_break_even(key);
-  const Caption caption{"Power against time",
-                        measured ? "Each rectangle's area is the energy of one token."
-                                 : "Time was measured. Power was not: it may lie at any height."};
-  return figure(caption, Span::half, [&](double width) {
-    Plot plot(width, kTradeoffHeight, across, up);
-    const double energy = blocks[0].milliseconds * blocks[0].power;
-    draw_break_even(plot, across, [&](double time) { return time > 0 ? energy / time : HUGE_VAL; });
-    for (const Block& block : blocks) draw_block(plot, block, measured, key);
-    return plot.finish();
-  });
+  Chart chart{.title = "Power against time",
+              .caption = measured ? "Each rectangle's area is the energy of one token."
+                                  : "Time was measured. Power was not: it may lie at any height.",
+              .x = Axis::amounts(times, "Milliseconds per token"),
+              .y = Axis::amounts(powers, measured ? "Watts"
+                                                  : "Power, as a multiple of " +
+                                                        session.plan.baseline().label + "'s"),
+              .mark_scale = kLargeMarks};
+  const double energy = corners[0].first.x * corners[0].first.y;
+  add_break_even(chart, [&](double time) { return time > 0 ? energy / time : kEdge; });
+  for (const auto& [corner, result] : corners) add_rectangle(chart, session, *result, corner);
+  return chart;
 }
 
-Markup tradeoff_section(const Markup& power, const Key& power_key, const Markup& quality,
-                        const Key& quality_key) {
+Blocks why_section(Chart power, Chart quality) {
   if (power.empty() && quality.empty()) return {};
-  return section("why", quality.empty() ? "Why" : "Why, and at what price",
-                 "Energy is power times time. Drawing less power saves nothing if each token then "
-                 "takes much longer.",
-                 html(R"(<div class="pair">{}{}</div>)", charts(Span::half, power, power_key),
-                      charts(Span::half, quality, quality_key)));
+  const char* heading = quality.empty() ? "Why" : "Why, and at what price";
+  return section(
+      "why", heading,
+      "Energy is power times time. Drawing less power saves nothing if each token then "
+      "takes much longer.",
+      html(R"(<div class="pair">)") + std::move(power) + std::move(quality) + html("</div>"));
 }
 
 }  // namespace
 
-Markup tradeoffs_of(const Session& session) {
-  Key power_key;
-  Key quality_key;
-  const Markup power = block_figure(session, power_key);
-  const Markup quality = perplexity_figure(comparisons_of(session), quantity_of(session),
-                                           session.plan.baseline().label,
-                                           session.plan.max_perplexity_increase, quality_key);
-  return tradeoff_section(power, power_key, quality, quality_key);
+Blocks tradeoff_section(const Session& session) {
+  return why_section(
+      absolute_power_chart(session),
+      perplexity_chart(compared_arms(session), measured_quantity(session),
+                       session.plan.baseline().label, session.plan.max_perplexity_increase));
 }
 
-Markup tradeoffs_of(const Comparisons& comparisons, const std::string& baseline) {
-  Key power_key;
-  Key quality_key;
-  const Markup power = relative_power_figure(comparisons, baseline, power_key);
-  const Markup quality =
-      perplexity_figure(comparisons, Quantity::energy, baseline, {}, quality_key);
-  return tradeoff_section(power, power_key, quality, quality_key);
+Blocks tradeoff_section(const NamedResults& results, const std::string& baseline) {
+  return why_section(relative_power_chart(results, baseline),
+                     perplexity_chart(results, Quantity::energy, baseline, {}));
 }
 
 }  // namespace ecocompute::page

@@ -4,16 +4,16 @@
 #include <string>
 
 #include "core/session.hpp"
-#include "render/page/comparison.hpp"
-#include "render/page/markup.hpp"
+#include "render/page/layout.hpp"
+#include "render/page/result_marks.hpp"
 
 namespace ecocompute::page {
 
 /// In the session's own watts and milliseconds; without a sensor, the power at which each arm
 /// would break even.
-Markup tradeoffs_of(const Session& session);
+Blocks tradeoff_section(const Session& session);
 
-/// As changes against each one's own baseline. All are of energy.
-Markup tradeoffs_of(const Comparisons& comparisons, const std::string& baseline);
+/// As changes against each result's own baseline. All of them have a change in energy.
+Blocks tradeoff_section(const NamedResults& results, const std::string& baseline);
 
 }  // namespace ecocompute::page

@@ -1,0 +1,127 @@
+// A chart as data. Its points are in the units of its axes, so it can be drawn at any width.
+// chart_svg.hpp writes it, and every style that it names is a class of page.css.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "render/page/axis.hpp"
+
+namespace ecocompute::page {
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+/// A coordinate that lies on the right or top edge of any chart; its negative is the opposite edge.
+inline constexpr double kEdge = std::numeric_limits<double>::infinity();
+
+enum class Tone { saves, costs, plain };
+
+constexpr const char* tone_style(Tone tone) {
+  if (tone == Tone::plain) return "plain";
+  return tone == Tone::saves ? "saves" : "costs";
+}
+
+/// How a mark looks. Colour only repeats what the mark's place says, while shape and fill carry
+/// what it does not.
+struct Symbol {
+  enum class Shape { published, own, doubtful };
+
+  Shape shape = Shape::own;
+  Tone tone = Tone::plain;
+  /// A figure from a single run is drawn hollow.
+  bool single = false;
+
+  auto operator<=>(const Symbol&) const = default;
+};
+
+/// A measured figure. Nothing else is ever drawn as a mark.
+struct Mark {
+  Point at;
+  Symbol symbol;
+  /// What shows under the pointer.
+  std::string tip;
+  /// The 95% interval of y or, in a lane, of x.
+  std::optional<Interval> interval;
+};
+
+/// A line through its points, or the outline of an area.
+struct Line {
+  std::vector<Point> points;
+  const char* style = "";
+  /// Its entry in the key. It has none if this is empty.
+  std::string meaning;
+};
+
+/// It stands beside the first of its places that has room, and is left out if none has.
+struct Label {
+  std::vector<Point> places;
+  std::string text;
+};
+
+/// A stretch of the horizontal axis, which is named above the chart.
+struct Period {
+  std::string name;
+  Interval x;
+  bool emphasized = false;
+};
+
+/// One row of a chart that has only a horizontal axis. Its marks are in ascending order of x.
+struct Lane {
+  std::string name;
+  std::string summary;
+  std::vector<Mark> marks;
+};
+
+/// The width in pixels that a chart has on a large screen.
+enum class Span { third = 304, half = 464, full = 960 };
+
+/// A chart either plots lines and marks against two axes, or stacks lanes over the horizontal one.
+/// Its key follows from its symbols, its intervals and the meanings of its lines and areas.
+struct Chart {
+  /// What `report --chart` calls it. page_charts gives each chart of a page a name of its own.
+  std::string name;
+  std::string title;
+  /// It may have several lines.
+  std::string caption;
+  Span span = Span::half;
+  /// In pixels. A chart of lanes is as high as they need.
+  double height = 310;
+  Axis x;
+  Axis y;
+
+  /// They are shaded under everything else, in a chart of lanes once for each lane.
+  std::vector<Line> areas;
+  std::vector<Line> lines;
+  std::vector<Mark> marks;
+  /// A crowd of marks reads better small, and a few of them large.
+  double mark_scale = 1;
+  /// The earlier ones choose their places first, and so do the earlier periods.
+  std::vector<Label> labels;
+  std::vector<Period> periods;
+
+  std::vector<Lane> lanes;
+  /// The words above the lanes, to the left and to the right of zero.
+  std::string below_zero;
+  std::string above_zero;
+
+  bool empty() const { return lines.empty() && marks.empty() && lanes.empty(); }
+};
+
+inline constexpr double kLargeMarks = 1.15;
+inline constexpr double kSmallMarks = 0.9;
+
+/// The points of a line across the whole chart.
+inline std::vector<Point> vertical_at(double x) { return {{x, kEdge}, {x, -kEdge}}; }
+inline std::vector<Point> horizontal_at(double y) { return {{-kEdge, y}, {kEdge, y}}; }
+
+/// The outline of everything that lies below and to the left of a point.
+inline std::vector<Point> area_up_to(Point corner) {
+  return {{-kEdge, -kEdge}, {-kEdge, corner.y}, corner, {corner.x, -kEdge}};
+}
+
+}  // namespace ecocompute::page

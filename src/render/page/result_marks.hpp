@@ -1,0 +1,51 @@
+// How charts show a measurement against its baseline, whether it is a session's or the evidence's.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/session.hpp"
+#include "record/measurement.hpp"
+#include "render/page/chart.hpp"
+
+namespace ecocompute::page {
+
+enum class Quantity { energy, time };
+
+/// "Energy per token", "Time per token".
+std::string quantity_title(Quantity quantity);
+/// Energy wherever there was a sensor.
+Quantity measured_quantity(const Session& session);
+
+/// A measurement, with what a chart calls it. That depends on what else is in the chart.
+struct NamedResult {
+  const Measurement* result = nullptr;
+  std::string name;
+  /// The lane that it shares where there are too many results for a lane each.
+  std::string group;
+};
+
+using NamedResults = std::vector<NamedResult>;
+
+/// Names a row of the evidence by its precision, model, card and workload.
+NamedResult named_by_conditions(const Measurement& row);
+/// The arms of a fixed batch that have a change to show, under their labels.
+NamedResults compared_arms(const Session& session);
+
+/// The time per token over the baseline's: from paired runs, or else from the two speeds.
+std::optional<double> time_ratio(const Measurement& result);
+/// Whether there is a change in the quantity that the session measured. A baseline has none.
+bool has_change(const Session& session, const Measurement& result);
+/// The change in percent that charts show: in energy, or in time where energy was not measured.
+double plotted_change(const Measurement& result);
+std::optional<Interval> plotted_interval(const Measurement& result);
+
+/// "+16.6% (+14.3 to +19.0), n = 3".
+std::string change_summary(const Measurement& result);
+/// The name, and that summary.
+std::string change_tip(const NamedResult& named);
+
+Symbol result_symbol(const Measurement& result);
+
+}  // namespace ecocompute::page
