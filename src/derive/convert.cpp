@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/date_time.hpp"
 #include "core/text.hpp"
 #include "io/csv_writer.hpp"
 #include "report/excerpt.hpp"
@@ -12,7 +13,6 @@
 #include "report/record_json.hpp"
 #include "report/report_record.hpp"
 #include "report/session_file.hpp"
-#include "validate/date_time.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "core/date_time.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
 #include "evidence/measurement_reader.hpp"
@@ -16,7 +17,6 @@
 #include "evidence/run_doubts.hpp"
 #include "evidence/table_pairing.hpp"
 #include "evidence/typed_card.hpp"
-#include "evidence/typed_date.hpp"
 #include "record/names.hpp"
 #include "report/excerpt.hpp"
 #include "report/record_json.hpp"

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <map>
 #include <set>
 
+#include "core/date_time.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
 #include "record/names.hpp"
@@ -38,12 +38,11 @@ std::string day_of(const Measurement& row) {
 
 /// A session may run past midnight.
 bool are_near(const std::string& day, const std::string& other) {
+  if (day.empty() || other.empty() || day == other) return true;
   const auto seconds = [](const std::string& text) {
-    std::tm date{};
-    ::strptime(text.c_str(), "%F", &date);
-    return ::timegm(&date);
+    return parse_date_time(text).value().unix_seconds();
   };
-  return day.empty() || other.empty() || std::abs(seconds(day) - seconds(other)) <= 24 * 3600;
+  return std::abs(seconds(day) - seconds(other)) <= 24 * 3600;
 }
 
 bool may_pair(const Measurement& row, const Measurement& baseline) {

@@ -1,32 +1,12 @@
 #include "record/names.hpp"
 
-#include <fmt/chrono.h>
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <ctime>
 
 #include "core/precision.hpp"
 #include "core/text.hpp"
 
 namespace ecocompute {
-
-std::string canonical_timestamp(std::string_view text) {
-  const std::string typed = upper(replace_all(std::string(trim(text)), " ", "T"));
-  std::tm time{};
-  const char* rest = ::strptime(typed.c_str(), "%Y-%m-%d", &time);
-  if (rest == nullptr || typed.find('-') != 4) return {};
-  rest = ::strptime(rest, "T%H:%M:%S", &time);
-  if (rest == nullptr) return fmt::format("{:%F}", time);
-
-  std::tm zone{};
-  if (const char* sign = std::strpbrk(rest, "+-")) ::strptime(sign, "%z", &zone);
-  const std::time_t utc = ::timegm(&time) - zone.tm_gmtoff;
-  ::gmtime_r(&utc, &time);
-  return fmt::format("{:%FT%T}", time);
-}
 
 bool is_16_bit(std::string_view precision) {
   constexpr auto names = std::to_array<std::string_view>({kFp16, "F16", "BF16", "16-BIT"});

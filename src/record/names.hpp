@@ -1,4 +1,4 @@
-// One spelling for each precision, engine and time, however a file or a user wrote it.
+// One spelling for each precision and engine, however a file or a user wrote it.
 #pragma once
 
 #include <optional>
@@ -6,9 +6,6 @@
 #include <string_view>
 
 namespace ecocompute {
-
-/// In UTC, from ISO 8601; empty from all else.
-std::string canonical_timestamp(std::string_view text);
 
 /// FP16 and BF16, which every delta in advice is against.
 bool is_16_bit(std::string_view precision);

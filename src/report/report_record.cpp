@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/date_time.hpp"
 #include "core/text.hpp"
-#include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
 #include "report/record_json.hpp"

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "core/date_time.hpp"
 #include "io/sharing.hpp"
-#include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "stats/differences.hpp"
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <fstream>
 #include <numeric>
 
+#include "core/date_time.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -34,22 +34,6 @@ constexpr const char* kFormats =
     "A workload is a CSV table of Azure's (TIMESTAMP, ContextTokens, GeneratedTokens) or "
     "BurstGPT's (Timestamp, Request tokens, Response tokens), Mooncake's JSON lines (timestamp, "
     "input_length, output_length), or chats as JSON (ShareGPT's conversations, or messages).";
-
-/// "2023-11-16 18:17:03.9799600", with or without a zone, in seconds.
-std::optional<double> seconds_of_date(const std::string& text) {
-  std::tm parts{};
-  const std::string plain =
-      replace_all(replace_all(replace_all(text, "T", " "), "/", "-"), ",", ".");
-  const char* rest = ::strptime(plain.c_str(), "%Y-%m-%d %H:%M:", &parts);
-  if (rest == nullptr || parts.tm_year < 0) return std::nullopt;
-  const std::string_view tail = rest;
-  const std::size_t zone = std::min(tail.find_first_not_of("0123456789."), tail.size());
-  const auto seconds = parse_number(tail.substr(0, zone));
-  if (zone < tail.size() && ::strptime(rest + zone, "%z", &parts) == nullptr) return std::nullopt;
-  const long offset_s = parts.tm_gmtoff;
-  if (!seconds) return std::nullopt;
-  return static_cast<double>(::timegm(&parts) - offset_s) + *seconds;
-}
 
 /// JSON may come pasted with comments, or in a Markdown fence. The lines keep their numbers.
 std::string without_remarks(std::string_view text) {
@@ -136,7 +120,9 @@ class HeadReader {
     const std::string text = row.text("Timestamp").value();
     // A bare number in Azure's column would be a spreadsheet's count of days.
     if (format != "Azure" && !contains(text, ":")) return row.number("Timestamp").value();
-    if (const auto seconds = seconds_of_date(text)) return *seconds;
+    const auto time = parse_date_time(text);
+    if (time && time->detail == DateTime::Detail::second && !time->has_remark)
+      return time->unix_seconds();
     throw row.error(fmt::format("'{:.40}' is not a time such as 2023-11-16 18:17:03.98", text),
                     "A spreadsheet may have rewritten it. Use the file as it was published, or "
                     "give --rate, which needs no times.");

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/date_time.hpp"
 #include "core/error.hpp"
-#include "validate/date_time.hpp"
 #include "validate/draft4.hpp"
 #include "validate/schema_wording.hpp"
 

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/date_time.hpp"
 #include "derive/convert.hpp"
 #include "derive/recut_window.hpp"
 #include "validate/comparability.hpp"
-#include "validate/date_time.hpp"
 #include "validate/schema_check.hpp"
 
 namespace {

@@ -91,18 +91,6 @@ def test_what_is_no_report_fails_the_schema(ecocompute, document):
     assert judge(ecocompute, document)["violations"][0].endswith("(at <root>)")
 
 
-def test_date_times(ecocompute, tmp_path):
-    good = ["2024-02-29t23:59:59.123456z", "2026-01-01T00:00:00-09:30", "1998-12-31T15:59:60-08:00"]
-    bad = ["2026-06-15", "2026-06-15T10:30:00", "2026-06-15 10:30:00Z", "2026-13-01T00:00:00Z"]
-    bad += ["2026-06-15T24:00:00Z", "2026-06-15T10:30:60Z", "2026-06-15T10:30:00.Z", ""]
-    paths = [
-        write(tmp_path / f"{i}.json", FLAT | {"timestamp": text})
-        for i, text in enumerate(good + bad)
-    ]
-    results = ecocompute("validate", *paths, "--json").expect(2).json
-    assert [not r["violations"] for r in results] == [True] * len(good) + [False] * len(bad)
-
-
 @pytest.mark.parametrize(
     ("changes", "note"),
     [

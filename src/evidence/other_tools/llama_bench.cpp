@@ -5,6 +5,7 @@
 #include <map>
 #include <regex>
 
+#include "core/date_time.hpp"
 #include "core/text.hpp"
 #include "evidence/cards.hpp"
 #include "evidence/models.hpp"

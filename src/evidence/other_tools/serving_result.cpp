@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/date_time.hpp"
 #include "core/text.hpp"
 #include "evidence/other_tools/tool_result.hpp"
 #include "evidence/run_doubts.hpp"
