@@ -11,7 +11,7 @@
 #include "report/excerpt.hpp"
 #include "report/flat_report.hpp"
 #include "report/record_json.hpp"
-#include "report/report_record.hpp"
+#include "report/report_reader.hpp"
 #include "report/session_file.hpp"
 #include "validate/energy_rules.hpp"
 
@@ -30,24 +30,28 @@ const std::vector<std::string>& columns() {
 }
 
 /// What is no measurement must not come out looking like one.
-std::string basis_of(const Json& report, const ReportFacts& facts) {
-  const auto disguise = disguise_of(report, facts);
+std::string converted_basis(const Json& report) {
+  const auto disguise = disguise_of(report);
   return disguise ? disguise->basis : "measured";
 }
 
-std::string method_of(const Json& report, const ReportFacts& facts) {
-  const std::string basis = basis_of(report, facts);
-  std::string method = fmt::format("{}: {}", basis, facts.method);
+/// The flat report's `measurement_method` for an energy.json.
+std::string converted_method(const Json& report, const Measurement& result) {
+  const std::string basis = converted_basis(report);
+  std::string method =
+      fmt::format("{}: {}", basis, find_string(report, "measurement/method").value_or(""));
   // An estimate carries the rate and the counts of a run that never took place.
   if (basis != "measured") return method;
   if (const auto rate = find_number(report, "measurement/sample_rate_hz")) {
     method += fmt::format(" at {} Hz", *rate);
   }
-  if (facts.window) method += fmt::format("; {} window", *facts.window);
-  if (facts.iterations && facts.tokens_per_run && facts.window != "differenced") {
-    method += fmt::format("; {} iterations of {} tokens", *facts.iterations, *facts.tokens_per_run);
-  }
-  return method + (facts.synthetic ? "; n = 1; synthetic (random) weights" : "; n = 1");
+  const record::Conditions& conditions = result.conditions;
+  if (!conditions.window.empty()) method += fmt::format("; {} window", conditions.window);
+  if (const auto iterations = find_count(report, "measurement/iterations");
+      iterations && conditions.tokens)
+    method += fmt::format("; {} iterations of {} tokens", *iterations, *conditions.tokens);
+  return method +
+         (result.has_flag(kSyntheticFlag) ? "; n = 1; synthetic (random) weights" : "; n = 1");
 }
 
 void remark_on_losses(const Json& report, const Json& flat, std::vector<std::string>& remarks) {
@@ -66,34 +70,35 @@ void remark_on_losses(const Json& report, const Json& flat, std::vector<std::str
   if (!lost.empty()) remarks.push_back(fmt::format("not carried: {}", fmt::join(lost, ", ")));
 }
 
-FlatReport flat_of_facts(const Json& report, const ReportFacts& facts, const std::string& origin) {
-  if (!facts.joules_per_token || facts.joules_per_token->value() < 0 || !facts.batch_size) {
+/// `delta_percent` is left out where the report has none.
+Json flat_form(const Json& report, const std::string& origin) {
+  Measurement result = read_report(report, origin);
+  if (!result.joules_per_token || result.joules_per_token->value() < 0 ||
+      !stated_batch_size(report)) {
     throw invalid_input(origin + " has no usable energy per token or batch size",
                         "`ecocompute validate` shows what is wrong with it.");
   }
-  FlatReport flat = flat_report_of(measurement_of(report, facts));
-  if (!(flat.params_b > 0)) flat.params_b.reset();
-  flat.context_length = facts.context_capacity ? facts.context_capacity : facts.context_length;
-  flat.measurement_method = method_of(report, facts);
+  if (result.conditions.params_b <= 0) result.conditions.params_b.reset();
+  FlatReport flat = flat_report_of(result);
+  const auto capacity = find_count(report, "workload/context_capacity");
+  flat.context_length = capacity ? capacity : find_count(report, "workload/context_length");
+  flat.measurement_method = converted_method(report, result);
   // One run has no interval to recommend by.
   flat.recommendation.reset();
-  if (facts.timestamp && is_date_time(*facts.timestamp)) flat.timestamp = facts.timestamp;
-  flat.extra["basis"] = basis_of(report, facts);
-  if (!facts.n) flat.extra.erase("n");
-  if (facts.synthetic) flat.extra["synthetic"] = true;
-  if (facts.recut) flat.extra["recut"] = true;
-  return flat;
+  if (const auto time = stated_time(report); time && is_date_time(*time)) flat.timestamp = time;
+  flat.extra["basis"] = converted_basis(report);
+  if (stated_basis(report) != "measured") flat.extra.erase("n");
+  if (result.has_flag(kSyntheticFlag)) flat.extra["synthetic"] = true;
+  if (is_recut(report)) flat.extra["recut"] = true;
+  Json json = flat_report_to_json(flat);
+  if (!result.comparison.delta_percent) json.erase("delta_percent");
+  return json;
 }
 
-/// `delta_percent` is left out where the report has none.
 Conversion flat_of_energy(const Json& report, const std::string& origin) {
-  const ReportFacts facts = report_facts(report, origin);
   Conversion conversion;
   std::vector<std::string>& remarks = conversion.remarks;
-  Json& flat =
-      conversion.reports.emplace_back(flat_report_to_json(flat_of_facts(report, facts, origin)));
-  if (!facts.delta_percent) flat.erase("delta_percent");
-
+  Json& flat = conversion.reports.emplace_back(flat_form(report, origin));
   if (flat["basis"] != "measured") remarks.emplace_back("this is an estimate, not a measurement");
   RuleFindings doubts;
   check_figure_rules(report, doubts);
@@ -144,11 +149,10 @@ Conversion flats_of(const Document& document, const std::string& origin) {
 }
 
 Json row_of(const Json& flat, const std::string& origin, std::vector<std::string>& remarks) {
-  const ReportFacts facts = report_facts(flat, origin);
-  Json row = measurement_to_cells(measurement_of(flat, facts));
+  Json row = measurement_to_cells(read_report(flat, origin));
   // These stay as the report states them, or empty.
   for (const char* key : {"n", "baseline", "recommendation"}) row[key] = find(flat, key);
-  if (facts.timestamp) row["timestamp"] = *facts.timestamp;
+  if (const auto time = stated_time(flat)) row["timestamp"] = *time;
   std::vector<std::string> lost;
   for (const auto& [key, value] : flat.items()) {
     if (std::ranges::find(columns(), key) != columns().end()) {
@@ -162,7 +166,7 @@ Json row_of(const Json& flat, const std::string& origin, std::vector<std::string
   if (!lost.empty() && std::ranges::find(remarks, remark) == remarks.end())
     remarks.push_back(remark);
   row["source"] = origin;
-  row["basis"] = basis_of(flat, facts);
+  row["basis"] = converted_basis(flat);
   row["ci_low"] = Json(row["interval_low"]);
   row["ci_high"] = Json(row["interval_high"]);
   return row;

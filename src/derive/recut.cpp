@@ -137,8 +137,8 @@ class Recutter {
       return Joules(cut(*item).joules) / baseline_tokens(*item, tokens);
     const Json& before = find(source_, "results/fp16_energy_per_token_mj");
     if (before.is_null()) return std::nullopt;
-    const ReportFacts facts = report_facts(source_, "the report");
-    if (facts.precision == facts.baseline &&
+    const record::Measurement stated = read_report(source_, "the report");
+    if (stated.conditions.precision == stated.comparison.baseline &&
         before == find(source_, "results/energy_per_token_mj")) {
       return Joules(own.joules) / tokens;
     }

@@ -15,7 +15,7 @@
 #include "io/text_file.hpp"
 #include "record/names.hpp"
 #include "report/document.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_reader.hpp"
 #include "report/session_file.hpp"
 
 namespace ecocompute {

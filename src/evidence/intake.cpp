@@ -13,8 +13,7 @@
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
 #include "report/redaction.hpp"
-#include "report/report_facts.hpp"
-#include "report/report_record.hpp"
+#include "report/report_reader.hpp"
 #include "report/session_doubts.hpp"
 
 namespace ecocompute {
@@ -59,19 +58,20 @@ void settle_comparison(record::Measurement& row) {
   }
 }
 
-record::Measurement measurement_in(const Json& report, const ReportFacts& facts) {
-  if (facts.gpu.empty() || facts.model_name.empty() || facts.precision.empty()) {
+/// Refuses a report that lacks what every row needs, and takes its change from its two energies.
+void check_reported(const Json& report, record::Measurement& row) {
+  const record::Conditions& of = row.conditions;
+  if (of.gpu_model.empty() || of.model.empty() || of.precision.empty()) {
     throw invalid_input("it lacks the card, the model or the precision, where a report has them",
                         "To move listed rows, use `list --format csv`.");
   }
-  if (!facts.joules_per_token) throw invalid_input("it has no energy per token");
-  if (facts.batch_size.value_or(0) < 1) throw invalid_input("it has no batch size of 1 or more");
-  record::Measurement row = measurement_of(report, facts);
-  if (facts.kind == DocumentKind::energy && facts.baseline_joules_per_token) {
-    row.comparison.delta_percent = checked_delta(
-        *facts.joules_per_token, facts.baseline_joules_per_token, facts.delta_percent);
+  if (!row.joules_per_token) throw invalid_input("it has no energy per token");
+  if (stated_batch_size(report).value_or(0) < 1)
+    throw invalid_input("it has no batch size of 1 or more");
+  if (const auto baseline = stated_baseline_energy(report)) {
+    row.comparison.delta_percent =
+        checked_delta(*row.joules_per_token, baseline, row.comparison.delta_percent);
   }
-  return row;
 }
 
 std::vector<Measurement> results_with_figures(const Session& session) {
@@ -110,16 +110,16 @@ Intake intake_of_session(const Session& session, const std::string& origin,
 
 Intake intake_of_report(const Json& report, const std::string& origin, const IntakeOptions& options,
                         NameCache& names) {
-  const ReportFacts facts = report_facts(report, origin);
-  if (const auto disguise = disguise_of(report, facts)) return {.passed_over = {disguise->reason}};
-  if (facts.recut) return {.passed_over = {"it is cut from another report's traces"}};
   Intake intake;
+  record::Measurement& row = intake.rows.emplace_back(read_report(report, origin));
+  if (const auto disguise = disguise_of(report)) return {.passed_over = {disguise->reason}};
+  if (is_recut(report)) return {.passed_over = {"it is cut from another report's traces"}};
   try {
-    record::Measurement& row = intake.rows.emplace_back(measurement_in(report, facts));
+    check_reported(report, row);
     admit(row, options, names);
     if (!is_judged(report) && !find_string(report, "recommendation")) withhold_if_single_run(row);
     const auto slip = unit_slip(row);
-    if (slip && facts.kind == DocumentKind::flat && options.refuse_impossible)
+    if (slip && kind_of(report) == DocumentKind::flat && options.refuse_impossible)
       throw invalid_input(*slip);
     for (const auto& reason :
          {failure_in_report(report, row), why_comparison_is_doubtful(row, names)}) {
@@ -127,13 +127,14 @@ Intake intake_of_report(const Json& report, const std::string& origin, const Int
       withhold(row, *reason);
       intake.notes.push_back("it is kept as doubtful: " + *reason);
     }
-    if (facts.timestamp && row.timestamp.empty())
-      intake.notes.push_back(fmt::format("'{}' is not read as a time", excerpt(*facts.timestamp)));
+    if (const auto time = stated_time(report); time && row.timestamp.empty())
+      intake.notes.push_back(fmt::format("'{}' is not read as a time", excerpt(*time)));
   } catch (const Error& error) {
     throw invalid_input(origin + ": " + error.what(),
                         "`ecocompute validate` checks the whole report.");
   }
-  if (const auto note = note_on_card(facts.gpu, names); note && facts.sensor != "rapl")
+  if (const auto note = note_on_card(row.conditions.gpu_model, names);
+      note && row.conditions.sensor != "rapl")
     intake.notes.push_back(*note);
   return intake;
 }

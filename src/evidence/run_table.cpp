@@ -20,7 +20,7 @@
 #include "record/names.hpp"
 #include "report/excerpt.hpp"
 #include "report/record_json.hpp"
-#include "report/report_record.hpp"
+#include "report/report_reader.hpp"
 
 namespace ecocompute {
 namespace {

@@ -7,13 +7,15 @@
 #include <set>
 
 #include "report/excerpt.hpp"
-#include "report/report_record.hpp"
+#include "report/report_reader.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr const char* kUnknown = "unknown";
+
+std::string known_text(const std::string& text) { return text.empty() ? kUnknown : text; }
 
 std::string count_text(std::optional<int> count) {
   return count ? std::to_string(*count) : kUnknown;
@@ -43,9 +45,9 @@ void count_replicas(Replication& replication, const std::vector<const Placement*
   for (const std::size_t index : replication.reports) {
     const Placement& placement = *placements[index];
     if (!placement.counts) continue;
-    std::vector<double>& deltas = deltas_by_session[placement.session];
-    if (placement.delta_percent) deltas.push_back(*placement.delta_percent);
-    if (placement.card) cards.insert(*placement.card);
+    std::vector<double>& deltas = deltas_by_session[placement.result.session_id];
+    if (const auto delta = placement.result.comparison.delta_percent) deltas.push_back(*delta);
+    if (placement.gpu_uuid) cards.insert(*placement.gpu_uuid);
   }
   replication.sessions = deltas_by_session.size();
   // Reports without a UUID were on some card, which may be one that is already counted.
@@ -61,32 +63,34 @@ void count_replicas(Replication& replication, const std::vector<const Placement*
 }  // namespace
 
 std::optional<Placement> placement_of(const Json& report, bool conformant) {
-  const ReportFacts facts = report_facts(report, "the report");
-  if (facts.basis != "measured") return std::nullopt;
-  const record::Measurement measurement = measurement_of(report, facts);
-  record::Conditions under = measurement.conditions;
-  const int cards = under.num_gpus;
+  Placement placement{.result = read_report(report, "the report"),
+                      .gpu_uuid = find_string(report, "environment/gpu_uuid")};
+  if (stated_basis(report) != "measured") return std::nullopt;
+  Measurement& result = placement.result;
+  placement.counts = conformant && !is_recut(report) && !result.is_withheld();
+  if (result.session_id.empty())
+    result.session_id = stated_time(report).value_or("") + placement.gpu_uuid.value_or("");
+  record::Conditions& under = result.conditions;
   if (under.window == "custom") under.window += " " + excerpt_of(find(report, "recut/window"));
   if (under.rate) under.window += fmt::format(" at {}/s", *under.rate);
-  const std::string window = under.window.empty() ? kUnknown : under.window;
   // The protocol also wants these equal. Even a differenced session has a report for each length.
   const std::string locks = locks_text(report);
-  const char* weights = facts.synthetic ? "synthetic" : "real";
-  under.options += fmt::format(",{},{},{},{},{}", locks, facts.baseline, weights,
-                               count_text(facts.tokens_per_run), count_text(facts.context_length));
-  return Placement{
-      .conditions = {stack_text(facts.stack), window, facts.thermal_mode.value_or(kUnknown), locks,
-                     count_text(facts.batch_size), count_text(facts.tokens_per_run),
-                     count_text(facts.context_length), facts.sensor.value_or(kUnknown),
-                     facts.baseline, weights},
-      .configuration = {facts.model_name, facts.precision,
-                        cards > 1 ? fmt::format("{} x {}", cards, facts.gpu) : facts.gpu},
-      .session =
-          facts.session_id.value_or(facts.timestamp.value_or("") + facts.gpu_uuid.value_or("")),
-      .card = facts.gpu_uuid,
-      .delta_percent = facts.delta_percent,
-      .counts = conformant && !facts.recut && !measurement.has_flag(kWithheld),
-      .measured_under = std::move(under)};
+  const std::string& baseline = result.comparison.baseline;
+  const char* weights = result.has_flag(kSyntheticFlag) ? "synthetic" : "real";
+  const std::string tokens = count_text(find_count(report, "measurement/tokens_per_run"));
+  const std::string context = count_text(find_count(report, "workload/context_length"));
+  under.options += fmt::format(",{},{},{},{},{}", locks, baseline, weights, tokens, context);
+  placement.shown = {stack_text(stated_stack(report)),
+                     known_text(under.window),
+                     known_text(under.thermal),
+                     locks,
+                     count_text(stated_batch_size(report)),
+                     tokens,
+                     context,
+                     known_text(under.sensor),
+                     baseline,
+                     weights};
+  return placement;
 }
 
 std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements) {
@@ -97,16 +101,20 @@ std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& 
     if (placements[i] == nullptr) continue;
     const Placement& placement = *placements[i];
     using enum record::Aspect;
-    const record::Conditions& under = placement.measured_under;
+    const record::Conditions& under = placement.result.conditions;
     const auto [group, new_group] = group_index.try_emplace(
         pooling_key(under, {card, cards, power_limit, model, precision}), groups.size());
-    if (new_group) groups.push_back({placement.conditions});
+    if (new_group) groups.push_back({placement.shown});
     std::vector<Replication>& configurations = groups[group->second].configurations;
     const auto [slot, is_new] =
         configuration_index.try_emplace({group->second, pooling_key(under)}, configurations.size());
-    if (is_new)
-      configurations.push_back(
-          {.configuration = placement.configuration, .power_limit_w = under.power_limit_w});
+    if (is_new) {
+      const std::string used = under.num_gpus > 1
+                                   ? fmt::format("{} x {}", under.num_gpus, under.gpu_model)
+                                   : under.gpu_model;
+      configurations.push_back({.configuration = {under.model, under.precision, used},
+                                .power_limit_w = under.power_limit_w});
+    }
     configurations[slot->second].reports.push_back(i);
   }
   for (ComparableGroup& group : groups) {

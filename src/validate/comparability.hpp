@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/json.hpp"
-#include "record/conditions.hpp"
+#include "record/measurement.hpp"
 
 namespace ecocompute {
 
@@ -21,25 +21,23 @@ inline constexpr std::array kConditionNames{"stack",  "window",  "thermal", "loc
                                             "tokens", "context", "sensor",  "baseline", "weights"};
 using Conditions = std::array<std::string, kConditionNames.size()>;
 
-/// What is kept of a measured energy.json in order to place it among others.
+/// A measured energy.json, with what places it among others.
 struct Placement {
-  Conditions conditions;
-  /// Model, precision and card.
-  std::array<std::string, 3> configuration;
-  /// Its session's id, or else its time: two copies of a report are still one session.
-  std::string session;
-  std::optional<std::string> card;
-  std::optional<double> delta_percent;
+  /// Its conditions decide its group and its configuration there, so its options also hold what
+  /// else the protocol wants equal. Where it names no session, its time and card stand for one:
+  /// two copies of a report are still one session.
+  record::Measurement result;
+  Conditions shown;
+  std::optional<std::string> gpu_uuid;
   /// Only undoubted measurements at level B count as replication, and a re-cut is none.
   bool counts = false;
-  /// What decides its group and its configuration there.
-  record::Conditions measured_under;
 };
 
 /// Nothing for an estimate.
 std::optional<Placement> placement_of(const Json& report, bool conformant);
 
 struct Replication {
+  /// The model, the precision and the card.
   std::array<std::string, 3> configuration;
   /// Indices into what `group_reports` was given.
   std::vector<std::size_t> reports;

@@ -5,7 +5,7 @@
 
 #include "core/plan.hpp"
 #include "report/excerpt.hpp"
-#include "report/report_record.hpp"
+#include "report/report_reader.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {

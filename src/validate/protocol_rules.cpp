@@ -9,7 +9,7 @@
 #include "core/stack.hpp"
 #include "core/text.hpp"
 #include "report/excerpt.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_reader.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {

@@ -6,7 +6,7 @@
 #include "io/user_file.hpp"
 #include "record/measurement.hpp"
 #include "report/document.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_reader.hpp"
 
 namespace ecocompute {
 namespace {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_reader.hpp"
 #include "validate/energy_rules.hpp"
 #include "validate/sidecar.hpp"
 

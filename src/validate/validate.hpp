@@ -8,7 +8,7 @@
 
 #include "core/error.hpp"
 #include "report/document.hpp"
-#include "report/report_facts.hpp"
+#include "report/report_reader.hpp"
 #include "validate/findings.hpp"
 
 namespace ecocompute {
