@@ -2,7 +2,7 @@
 #pragma once
 
 #include "advice/question_flags.hpp"
-#include "core/arguments.hpp"
+#include "cli/arguments.hpp"
 #include "io/env.hpp"
 
 namespace ecocompute {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/arguments.hpp"
+#include "cli/arguments.hpp"
 #include "core/error.hpp"
 #include "io/env.hpp"
 

@@ -80,9 +80,9 @@ SessionStatus final_status(const Session& session) {
 
 class Study {
  public:
-  Study(const Arguments& arguments, Session& session, bool resumed, const EngineFactory& make,
+  Study(const PlanRequest& request, Session& session, bool resumed, const EngineFactory& make,
         const Env& env)
-      : arguments_(arguments),
+      : request_(request),
         session_(session),
         plan_(session.plan),
         resumed_(resumed),
@@ -94,7 +94,7 @@ class Study {
   void prepare() {
     read_quality_text();
     open_sensor();
-    workload_ = take_workload(session_, arguments_, env_);
+    workload_ = take_workload(session_, request_, env_);
     if (plan_.model.empty()) plan_.model = model_when_unnamed();
     for (const Arm& arm : plan_.arms) prepare_arm(arm);
   }
@@ -168,7 +168,7 @@ class Study {
     if (resumed_) {
       require_same_sensor(session_.sensor, info);
     } else {
-      fit_defaults(plan_, arguments_, on_cpu_ || info.kind == "rapl", info.present());
+      fit_defaults(plan_, request_, on_cpu_ || info.kind == "rapl", info.present());
       fit_duration_to_sensor();
     }
     session_.sensor = info;
@@ -233,7 +233,7 @@ class Study {
     }
   }
 
-  const Arguments& arguments_;
+  const PlanRequest& request_;
   Session& session_;
   Plan& plan_;
   bool resumed_;
@@ -261,11 +261,11 @@ void finish(Session& session, SessionFolder& folder, bool ran_to_the_end,
   folder.end_session(wider_facts_of);
 }
 
-Session start_study(const Arguments& arguments, const StudyOptions& options,
+Session start_study(const PlanRequest& request, const StudyOptions& options,
                     const WiderFactsOf& wider_facts_of, const Env& env) {
-  Session session = new_session(plan_from(arguments, env), env);
+  Session session = new_session(plan_from(request, env), env);
   require_unused(options.out, session.plan);
-  Study study(arguments, session, false, options.make_engine, env);
+  Study study(request, session, false, options.make_engine, env);
   study.prepare();
   SessionFolder folder(options.out, session, env.clock());
   require_unused(options.out, session.plan);  // again: preparing can take minutes
@@ -273,12 +273,12 @@ Session start_study(const Arguments& arguments, const StudyOptions& options,
   return session;
 }
 
-Session resume_study(const Arguments& arguments, const StudyOptions& options,
+Session resume_study(const PlanRequest& request, const StudyOptions& options,
                      const WiderFactsOf& wider_facts_of, const Env& env) {
   Session session;
   SessionFolder folder(options.out, session, env.clock());
   session = read_session(options.out);
-  const Plan plan = plan_from(arguments, env, session.plan);
+  const Plan plan = plan_from(request, env, session.plan);
   require_same_plan(session.plan, plan);
   if (session.status == SessionStatus::complete) {
     env.note("The session in " + options.out.string() + " is already complete.");
@@ -290,7 +290,7 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options,
   session.finished_utc.reset();
   folder.drop_broken_repeats();
   env.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
-  Study study(arguments, session, true, options.make_engine, env);
+  Study study(request, session, true, options.make_engine, env);
   study.prepare();
   finish(session, folder, study.measure(folder, options), wider_facts_of, env);
   return session;
@@ -298,18 +298,18 @@ Session resume_study(const Arguments& arguments, const StudyOptions& options,
 
 }  // namespace
 
-Session measure_session(const Arguments& arguments, const StudyOptions& options,
+Session measure_session(const PlanRequest& request, const StudyOptions& options,
                         const WiderFactsOf& wider_facts_of, const Env& env) {
   if (options.resume && fs::exists(options.out / kSessionFileName)) {
-    return resume_study(arguments, options, wider_facts_of, env);
+    return resume_study(request, options, wider_facts_of, env);
   }
   if (options.resume) env.note("Nothing to resume in " + options.out.string() + "; starting.");
-  return start_study(arguments, options, wider_facts_of, env);
+  return start_study(request, options, wider_facts_of, env);
 }
 
-void prepare_study(const Arguments& arguments, const Env& env) {
-  Session session = new_session(plan_from(arguments, env), env);
-  Study(arguments, session, false, make_engine, env).prepare();
+void prepare_study(const PlanRequest& request, const Env& env) {
+  Session session = new_session(plan_from(request, env), env);
+  Study(request, session, false, make_engine, env).prepare();
 }
 
 }  // namespace ecocompute

@@ -1,9 +1,9 @@
 // One whole measurement, and then its place in the store and its page.
 #pragma once
 
-#include "core/arguments.hpp"
 #include "core/error.hpp"
 #include "core/session.hpp"
+#include "core/settings.hpp"
 #include "engine/engine.hpp"
 #include "io/env.hpp"
 #include "io/files.hpp"
@@ -22,12 +22,12 @@ struct StudyOptions {
   EngineFactory make_engine = ecocompute::make_engine;
 };
 
-/// `arguments` are plan_flags(). Returns the session as saved: failed runs are in it, and after
+/// Returns the session as saved: failed runs are in it, and after
 /// Ctrl-C it has no `finished_utc`. Throws for what is refused before the first run.
-Session run_study(const Arguments& arguments, const StudyOptions& options, const Env& env);
+Session run_study(const PlanRequest& request, const StudyOptions& options, const Env& env);
 
-/// Fetches, converts and quantizes all that a study of `arguments` needs, and meters nothing.
-void prepare_study(const Arguments& arguments, const Env& env);
+/// Fetches, converts and quantizes all that a study of `request` needs, and meters nothing.
+void prepare_study(const PlanRequest& request, const Env& env);
 
 /// 0 for a complete session, 130 for an interrupted one, else 4.
 ExitCode exit_code_of(const Session& session);

@@ -1,4 +1,4 @@
-#include "core/arguments.hpp"
+#include "cli/arguments.hpp"
 
 namespace ecocompute {
 

@@ -5,17 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "core/settings.hpp"
+#include "core/setting_table.hpp"
 
 namespace ecocompute {
 
 /// A command applies `flags` to the table of its request, and reads the flags that are its own with
 /// the getters. Those throw a usage error that names the flag and what it takes.
-struct Arguments : PlanRequest {
-  Arguments() = default;
-  /// A study takes its request in this form.
-  Arguments(const PlanRequest& measuring) : PlanRequest(measuring) {}
-
+struct Arguments {
   SettingTexts flags;
   /// What is not a flag: files, folders, topics.
   std::vector<std::string> operands;
