@@ -9,6 +9,7 @@
 #include "advice/long_context.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
+#include "core/precision.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "core/wall.hpp"

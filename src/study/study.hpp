@@ -22,8 +22,8 @@ struct StudyOptions {
   EngineFactory make_engine = ecocompute::make_engine;
 };
 
-/// Returns the session as saved: failed runs are in it, and after
-/// Ctrl-C it has no `finished_utc`. Throws for what is refused before the first run.
+/// Returns the session as saved: failed runs are in it, and after Ctrl-C it has no `finished_utc`.
+/// Throws for what is refused before the first run.
 Session run_study(const PlanRequest& request, const StudyOptions& options, const Env& env);
 
 /// Fetches, converts and quantizes all that a study of `request` needs, and meters nothing.

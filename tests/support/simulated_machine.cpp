@@ -245,8 +245,8 @@ Measured Machine::measure(const std::string& flags, ExitCode expected) {
   Measured measured{.folder = options.out};
   ExitCode code = ExitCode::done;
   try {
-    const Session session =
-        measure_session(invocation.value().arguments, options, no_wider_facts, env.with_log(log));
+    const Session session = measure_session(read_plan_request(invocation.value().arguments.flags),
+                                            options, no_wider_facts, env.with_log(log));
     code = exit_code_of(session);
     measured.text = session_text(session);
     measured.session = Json::parse(read_bytes(options.out / kSessionFileName));
