@@ -99,7 +99,7 @@ TEST(Advisor, TheUsersOwnRowsBeatPublishedOnes) {
 TEST(Advisor, RowsThatDecideNothingOpenNoGate) {
   EXPECT_TRUE(knowing_only({mine(7, -50)}).advise(about(7)).allow_quant());
 
-  for (const char* doubt : {"sparse_sampling", "idle_subtracted", "sign_only", kWithheld}) {
+  for (const char* doubt : {"sparse_sampling", "idle_subtracted", "sign_only", "withheld"}) {
     Measurement doubted = mine(7, -50);
     doubted.add_flag(doubt);
     const Advice advice = knowing_only({doubted}).advise(about(7));
