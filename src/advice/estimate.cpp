@@ -108,7 +108,7 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
 bool bears_on_quality(const Row& row, const Question& question, const Scope& scope,
                       std::string_view base_name) {
   if (!row.seen->comparison.perplexity_delta_percent ||
-      row.setting.precision != question.precision || row.seen->has_flag("suspect_perplexity")) {
+      row.setting.precision != question.precision || row.seen->has_flag(kSuspectPerplexity)) {
     return false;
   }
   if (!has_size(row, question.params_b)) return false;

@@ -140,7 +140,7 @@ fs::path first_free_number(const fs::path& folder) {
 }
 
 fs::path move_to_superseded(const fs::path& folder, const std::vector<fs::path>& files) {
-  fs::path aside = first_free_number(folder / "superseded");
+  fs::path aside = first_free_number(folder / kSupersededFolder);
   fs::create_directories(aside);
   for (const fs::path& file : files) fs::rename(file, aside / file.filename());
   return aside;

@@ -61,7 +61,7 @@ class GenerationLoop {
     if (generation.drafted_tokens > 0)
       run_.drafted_tokens = run_.drafted_tokens.value_or(0) + generation.drafted_tokens;
     if (generation.prompt_tokens) record_prompt(*generation.prompt_tokens);
-    for (const std::string& warning : generation.warnings) hooks_.on_finding({warning, warning});
+    for (const std::string& warning : generation.warnings) hooks_.on_doubt({warning, warning});
     const TokenEvent& event = deployment_.events().back();
     hooks_.on_generation(generation_s_.emplace_back(event.arrived_s - event.asked_s));
   }
@@ -70,7 +70,7 @@ class GenerationLoop {
     run_.prompt_tokens = tokens;
     const int asked = run_.prompt_length.value_or(plan_.prompt_tokens);
     if (!prompt_is_off(tokens, asked)) return;
-    hooks_.on_finding(
+    hooks_.on_doubt(
         {"prompt of " + run_.arm,
          fmt::format("{} read a prompt of {} tokens where {} were asked for, as a "
                      "template or a vocabulary can cause. The reports have the real length.",
@@ -101,17 +101,18 @@ class GenerationLoop {
     if (!run_.thermal.start_c && std::ranges::none_of(states, has_temperature)) {
       const bool may_wait = bench_.sensor.polled() && warmed_s < longest_s;
       if (may_wait && !load_is_level(states)) return true;
-      hooks_.on_finding({"steady",
-                         "There is no temperature reading, so steady mode cannot wait "
-                         "for a plateau. The reports say so."});
+      hooks_.on_doubt({"steady",
+                       "There is no temperature reading, so steady mode cannot wait "
+                       "for a plateau. The reports say so."});
       return false;
     }
     run_.thermal.steady_c = plateau_c(states);
     if (run_.thermal.steady_c) return false;
     if (warmed_s < longest_s) return true;
-    hooks_.on_finding({"steady", fmt::format("The temperature had not levelled off after {:.0f} s "
-                                             "of warm-up. Check the card's cooling.",
-                                             warmed_s)});
+    hooks_.on_doubt(
+        {"steady",
+         fmt::format("The temperature had not levelled off after {:.0f} s of warm-up", warmed_s),
+         "Check the card's cooling."});
     return false;
   }
 

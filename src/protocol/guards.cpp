@@ -19,9 +19,10 @@ constexpr double kAdvisedWindowS = 10;
 /// No board draws this much.
 constexpr double kMostWatts = 2500;
 
-void doubt(Judgement& judgement, std::string topic, const std::string& cause, const char* remedy) {
-  judgement.doubt = cause;
-  judgement.findings.push_back({std::move(topic), cause + remedy});
+/// For a doubt so grave that the run cannot carry a recommendation.
+void withhold_for(Judgement& judgement, Doubt doubt) {
+  judgement.reason_to_withhold = doubt.cause;
+  judgement.doubts.push_back(std::move(doubt));
 }
 
 void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
@@ -32,11 +33,13 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
     const DeviceActivity& activity = window.devices[i];
     const CardUse use = card_use(device, idle.at(i), activity);
     if (use == CardUse::unknown) {
-      doubt(judgement, "context",
-            fmt::format("{} rose only to {:.0f} W, as an open context alone can make it, and its "
-                        "utilization does not show that it worked",
-                        device.name, activity.mean_watts),
-            ". Check that the engine computes on it, or measure a larger model or batch.");
+      withhold_for(
+          judgement,
+          {"context",
+           fmt::format("{} rose only to {:.0f} W, as an open context alone can make it, and its "
+                       "utilization does not show that it worked",
+                       device.name, activity.mean_watts),
+           "Check that the engine computes on it, or measure a larger model or batch."});
     }
     if (use != CardUse::idle) continue;
     const auto& percent = activity.mean_utilization_percent;
@@ -44,7 +47,7 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
                                      activity.mean_watts,
                                      percent ? fmt::format(" and {:.0f}%", *percent) : ""));
     if (activity.counted) continue;
-    judgement.findings.push_back(
+    judgement.doubts.push_back(
         {"idle " + device.uuid,
          idle_cards.back() + " in a run, so that run's energy is the other cards' alone."});
   }
@@ -55,13 +58,14 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
 void check_command_reading(const IdleDevice& idle, const DeviceActivity& window,
                            Judgement& judgement) {
   if (!idle.watts || window.mean_watts > 1.02 * *idle.watts) return;
-  doubt(
-      judgement, "no rise",
-      fmt::format("--sensor-cmd read {:.0f} W at rest and {:.0f} W at work, so it may not see the "
-                  "engine",
-                  *idle.watts, window.mean_watts),
-      ". Check that it meters this machine and that its reading is fresh. If the meter refreshes "
-      "less often than every 10 s, make the command print only that often.");
+  withhold_for(
+      judgement,
+      {"no rise",
+       fmt::format("--sensor-cmd read {:.0f} W at rest and {:.0f} W at work, so it may not see the "
+                   "engine",
+                   *idle.watts, window.mean_watts),
+       "Check that it meters this machine and that its reading is fresh. If the meter refreshes "
+       "less often than every 10 s, make the command print only that often."});
 }
 
 void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
@@ -74,17 +78,17 @@ void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& i
       spoilt = true;
     } else if (const CardLevel level = other.value_or(idle.at(i));
                level.watts && (other || level.peak_utilization_percent >= kBusyPercent)) {
-      judgement.findings.push_back(
-          {"desktop", fmt::format("{} shows up to {:.0f}% utilization at rest, at {:.0f} W, as a "
-                                  "desktop does. That is in every arm's figure; leave the desktop "
-                                  "alone while measuring.",
-                                  sensor.devices[i].name,
-                                  level.peak_utilization_percent.value_or(0), *level.watts)});
+      judgement.doubts.push_back(
+          {"desktop",
+           fmt::format("{} shows up to {:.0f}% utilization at rest, at {:.0f} W, as a desktop does",
+                       sensor.devices[i].name, level.peak_utilization_percent.value_or(0),
+                       *level.watts),
+           "That is in every arm's figure; leave the desktop alone while measuring."});
     }
   }
   if (!spoilt) return;
-  doubt(judgement, "neighbour", before.neighbour.value(),
-        "; the sensor meters the whole card. Stop the other work.");
+  withhold_for(judgement, {"neighbour", before.neighbour.value(),
+                           "The sensor meters the whole card. Stop the other work."});
 }
 
 void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgement& judgement) {
@@ -93,24 +97,25 @@ void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgeme
     const DeviceActivity& activity = window.devices[i];
     if (device.power_limit_w && activity.power_limit_w &&
         !has_same_limit(device, activity.power_limit_w)) {
-      judgement.findings.push_back(
+      judgement.doubts.push_back(
           {"limit moved",
-           fmt::format("The power limit of {} moved from {:g} to {:g} W; each run records its own. "
-                       "Keep one power profile throughout.",
-                       device.name, *device.power_limit_w, *activity.power_limit_w)});
+           fmt::format("The power limit of {} moved from {:g} to {:g} W; each run records its own",
+                       device.name, *device.power_limit_w, *activity.power_limit_w),
+           "Keep one power profile throughout."});
     }
     // Cards overshoot their limit for moments, but not by this much.
     const auto limit = highest_limit_w(device, activity.power_limit_w);
     const double most_w = limit.value_or(kMostWatts);
     if (activity.mean_watts <= 1.3 * most_w && activity.peak_watts <= 2 * most_w) continue;
-    doubt(judgement, "limit",
-          fmt::format(
-              "{} read {:.0f} W, far above {}", device.name, activity.peak_watts,
-              limit ? fmt::format("its highest limit of {:.0f} W", *limit) : "any card's limit"),
-          ". Its sensor is not believable; see `ecocompute doctor`.");
+    withhold_for(judgement,
+                 {"limit",
+                  fmt::format("{} read {:.0f} W, far above {}", device.name, activity.peak_watts,
+                              limit ? fmt::format("its highest limit of {:.0f} W", *limit)
+                                    : "any card's limit"),
+                  "Its sensor is not believable; see `ecocompute doctor`."});
   }
   if (window.spike_watts) {
-    judgement.findings.push_back(
+    judgement.doubts.push_back(
         {"spike", fmt::format("The sensor gave a reading of {:.0f} W, which the card cannot draw. "
                               "Such readings count as gaps.",
                               *window.spike_watts)});
@@ -125,12 +130,12 @@ bool reads_part_time(const Device& device) {
 void check_window_length(const Plan& plan, const SensorInfo& sensor, const MeteredWindow& window,
                          Judgement& judgement) {
   const RunFigures& figures = window.figures;
-  const auto warn = [&](const char* topic, const std::string& evidence, double advised_s) {
-    judgement.findings.push_back(
-        {topic, fmt::format("A {:.1f} s window is short for this sensor: {}. Raise --{} "
-                            "for {:.0f} s or more.",
-                            figures.seconds, evidence,
-                            plan.under_load() ? "duration" : "iterations", advised_s)});
+  const auto warn = [&](const char* kind, const std::string& evidence, double advised_s) {
+    judgement.doubts.push_back(
+        {kind,
+         fmt::format("A {:.1f} s window is short for this sensor: {}", figures.seconds, evidence),
+         fmt::format("Raise --{} for {:.0f} s or more.",
+                     plan.under_load() ? "duration" : "iterations", advised_s)});
   };
   if (figures.swing_error_percent >= 4) {
     const auto [least, most] = std::ranges::minmax(window.traces.window, {}, &PowerSample::watts);
@@ -159,17 +164,21 @@ void check_meters_pace(const Plan& plan, const Sensor& sensor, const MeteredWind
                        Judgement& judgement) {
   // What little is left of the rise after the ramp hardly counts in the window.
   if (plan.under_load() && sensor.rise_s() > 1.5 * plan.ramp_s()) {
-    doubt(judgement, "rise",
-          fmt::format("the meter takes {:.0f} s to follow a change of load, which needs a window "
-                      "of {:.0f} s",
-                      sensor.rise_s(), std::ceil(sensor.rise_s() * plan.duration / plan.ramp_s())),
-          ". Raise --duration.");
+    withhold_for(
+        judgement,
+        {"rise",
+         fmt::format("the meter takes {:.0f} s to follow a change of load, which needs a window "
+                     "of {:.0f} s",
+                     sensor.rise_s(), std::ceil(sensor.rise_s() * plan.duration / plan.ramp_s())),
+         "Raise --duration."});
   }
   if (2 * window.figures.seconds >= sensor.shortest_window_s()) return;
-  doubt(judgement, "refreshes",
-        fmt::format("the meter refreshes only every {:.1f} s, which needs a window of {:.0f} s",
-                    sensor.refresh_s().value_or(0), std::ceil(sensor.shortest_window_s())),
-        ". Raise --duration.");
+  withhold_for(
+      judgement,
+      {"refreshes",
+       fmt::format("the meter refreshes only every {:.1f} s, which needs a window of {:.0f} s",
+                   sensor.refresh_s().value_or(0), std::ceil(sensor.shortest_window_s())),
+       "Raise --duration."});
 }
 
 void check_sampling(const Plan& plan, const Sensor& sensor, const MeteredWindow& window,
@@ -177,36 +186,39 @@ void check_sampling(const Plan& plan, const Sensor& sensor, const MeteredWindow&
   const RunFigures& figures = window.figures;
   const double rate_hz = figures.achieved_rate_hz.value();
   if (rate_hz < 0.98 * plan.sample_rate || figures.dropped_samples > 0) {
-    judgement.findings.push_back(
+    judgement.doubts.push_back(
         {"rate",
          fmt::format("Power was sampled at {:.1f} Hz of the {:g} asked, with {} failed reads "
-                     "left as gaps of up to {:.2f} s. {}",
+                     "left as gaps of up to {:.2f} s",
                      rate_hz, plan.sample_rate, figures.dropped_samples.value_or(0),
-                     window.longest_gap_s, sensor.gap_remedy())});
+                     window.longest_gap_s),
+         sensor.gap_remedy()});
   }
   if (!figures.counter_joules) return;
   const double ratio = *figures.counter_joules / figures.joules.value();
   // Each edge is uncertain by one of the counter's steps, which a slow refresh makes longer.
   const double steps = is_slow_refresh(figures.refresh_s) ? *figures.refresh_s / kCounterStepS : 1;
   if (!counter_agrees(ratio, figures.seconds / steps)) {
-    judgement.findings.push_back(
-        {"counter", fmt::format("The energy counter disagrees with polled power: {:.1f} J against "
-                                "{:.1f} J ({:+.0f}%). Polling can disturb the counter; the figures "
-                                "are polled power. Compare with --sensor nvml-counter.",
-                                figures.counter_joules->value(), figures.joules.value().value(),
-                                percent_change(ratio))});
+    judgement.doubts.push_back(
+        {"counter",
+         fmt::format("The energy counter disagrees with polled power: {:.1f} J against "
+                     "{:.1f} J ({:+.0f}%)",
+                     figures.counter_joules->value(), figures.joules.value().value(),
+                     percent_change(ratio)),
+         "Polling can disturb the counter; the figures are polled power. Compare with --sensor "
+         "nvml-counter."});
   }
 }
 
 void check_conditions(const BeforeRun& before, const MeteredWindow& window, Judgement& judgement) {
   if (before.reached_idle == false) {
-    judgement.findings.push_back(
-        {"cooldown", "A cooldown ended before the card was back at idle. Raise --cooldown."});
+    judgement.doubts.push_back(
+        {"cooldown", "A cooldown ended before the card was back at idle", "Raise --cooldown."});
   }
   if (any_state(window, &DeviceState::throttled)) {
-    judgement.findings.push_back({"throttle",
-                                  "The card throttled (thermal or hardware slowdown) inside a "
-                                  "window. Improve its cooling."});
+    judgement.doubts.push_back({"throttle",
+                                "The card throttled (thermal or hardware slowdown) inside a window",
+                                "Improve its cooling."});
   }
 }
 

@@ -8,19 +8,15 @@
 #include "core/plan.hpp"
 #include "protocol/cooldown.hpp"
 #include "protocol/window.hpp"
+#include "record/doubt.hpp"
 
 namespace ecocompute {
 
-struct Finding {
-  /// A session warns of each topic once.
-  std::string topic;
-  std::string warning;
-};
-
 struct Judgement {
   /// Why the run cannot carry a recommendation.
-  std::optional<std::string> doubt;
-  std::vector<Finding> findings;
+  std::optional<std::string> reason_to_withhold;
+  /// That doubt and every lesser one, for the warnings.
+  std::vector<Doubt> doubts;
 };
 
 /// Throws measurement_failed if weights of this size cannot lie on the metered cards other than

@@ -34,24 +34,24 @@ struct DrivenLevel {
 void note_surprises(const Plan& plan, const LevelOutcome& outcome, const std::string& arm,
                     const TrialHooks& hooks) {
   if (outcome.in_turns) {
-    hooks.on_finding(
-        {"in turns " + arm, "The server of " + arm +
-                                " served its requests one at a time. If it should "
-                                "batch them, raise OLLAMA_NUM_PARALLEL or its slots."});
+    hooks.on_doubt({"in turns " + arm,
+                    "The server of " + arm + " served its requests one at a time",
+                    "If it should batch them, raise OLLAMA_NUM_PARALLEL or its slots."});
   }
   if (100 * outcome.untimed_share > std::max(5.0, 100 - plan.percentile)) {
-    hooks.on_finding(
+    hooks.on_doubt(
         {"lots " + arm,
          fmt::format("{:.0f}% of the replies of {} came whole or in a few lots, so their time per "
-                     "token is unknown and meets no limit. Turn off the buffering of any gateway.",
-                     100 * outcome.untimed_share, arm)});
+                     "token is unknown and meets no limit",
+                     100 * outcome.untimed_share, arm),
+         "Turn off the buffering of any gateway."});
   }
   const int read = outcome.prompt_tokens.value_or(plan.prompt_tokens);
   if (!plan.workload && prompt_is_off(read, plan.prompt_tokens)) {
-    hooks.on_finding({"prompt of " + arm,
-                      fmt::format("{} read prompts of {} tokens where {} were asked for, as a "
-                                  "template or a vocabulary can cause.",
-                                  arm, read, plan.prompt_tokens)});
+    hooks.on_doubt({"prompt of " + arm,
+                    fmt::format("{} read prompts of {} tokens where {} were asked for, as a "
+                                "template or a vocabulary can cause.",
+                                arm, read, plan.prompt_tokens)});
   }
 }
 
@@ -91,7 +91,7 @@ class Levels {
         peer_(endpoint_->url, bench.env) {}
 
   std::vector<DrivenLevel> drive() {
-    for (const std::string& warning : endpoint_->warnings) hooks_.on_finding({warning, warning});
+    for (const std::string& warning : endpoint_->warnings) hooks_.on_doubt({warning, warning});
     warm_up();
     std::vector<DrivenLevel> driven;
     try {

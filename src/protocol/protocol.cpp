@@ -53,10 +53,8 @@ class SessionRunner {
       if (!plan_.lengths.empty() || !plan_.prompt_lengths.empty()) check_slopes(repeat);
       experiment_.on_repeat(repeat);
     }
-    for (const Disturbance& each : find_disturbances(session_)) {
-      env_.warn(each.warning);
-    }
-    if (const auto warning = loaded_host_warning(session_)) env_.warn(*warning);
+    for (const Doubt& doubt : find_disturbances(session_)) env_.warn(doubt.warning());
+    if (const auto doubt = find_loaded_host(session_)) env_.warn(doubt->warning());
   }
 
  private:
@@ -142,7 +140,7 @@ class SessionRunner {
               env_.status(fmt::format("{}: {}; about {} left", title, phase,
                                       format_duration(std::max(1.0, left_s - spent_s))));
             },
-        .on_finding = [this](const Finding& finding) { warn_once(finding); },
+        .on_doubt = [this](const Doubt& doubt) { warn_once(doubt); },
         .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, plan_.arms[slot.arm]); },
         .on_generation = [&](double seconds) { forecast.saw_generation(slot, seconds); }};
     if (awaits_scoring(facts)) {
@@ -151,8 +149,8 @@ class SessionRunner {
     return hooks;
   }
 
-  void warn_once(const Finding& finding) {
-    if (topics_.insert(finding.topic).second) env_.warn(finding.warning);
+  void warn_once(const Doubt& doubt) {
+    if (warned_kinds_.insert(doubt.kind).second) env_.warn(doubt.warning());
   }
 
   /// As the engine counts them, or else the least that they can be.
@@ -266,7 +264,7 @@ class SessionRunner {
   Cooldown cooldown_;
   /// The weights of the latest run; 0 if their size is unknown.
   double loaded_bytes_ = 0;
-  std::set<std::string> topics_;
+  std::set<std::string> warned_kinds_;
   std::map<std::string, Loading> loading_;
   /// The recorded stacks that an engine has shown since this began or resumed.
   std::set<const Stack*> confirmed_;

@@ -132,8 +132,8 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
     } catch (const Error& error) {
       throw measurement_failed(error.describe() + deployment.runner().last_words());
     }
-    for (const Finding& finding : judgement.findings) hooks.on_finding(finding);
-    if (!own.doubt) own.doubt = loaded.doubt ? loaded.doubt : judgement.doubt;
+    for (const Doubt& doubt : judgement.doubts) hooks.on_doubt(doubt);
+    if (!own.doubt) own.doubt = loaded.doubt ? loaded.doubt : judgement.reason_to_withhold;
     windows.push_back({window.name, std::move(own), std::move(window.metered.traces)});
   }
   bench.unmetered.require_unused([&] {

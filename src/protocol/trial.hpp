@@ -29,7 +29,7 @@ struct Bench {
 
 struct TrialHooks {
   std::function<void(const std::string& phase)> on_status;
-  std::function<void(const Finding&)> on_finding;
+  std::function<void(const Doubt&)> on_doubt;
   /// May throw to refuse the model.
   std::function<void(const LoadedModel&)> on_loaded;
   std::function<void(double seconds)> on_generation;

@@ -81,25 +81,25 @@ double steady_slowdown(const RunSeries& runs) {
   return std::exp(rate * (repeats.back() - repeats.front()));
 }
 
-std::optional<Disturbance> drift_of(const std::vector<RunSeries>& all) {
+std::optional<Doubt> drift_of(const std::vector<RunSeries>& all) {
   std::vector<double> slowdowns;
   for (const RunSeries& runs : all) slowdowns.push_back(steady_slowdown(runs));
   if (slowdowns.empty()) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(slowdowns);
   if (least < kLeastDrift && most > 1 / kLeastDrift) return std::nullopt;
   const bool slower = least > 1;
-  return Disturbance{
-      .warning = fmt::format(
-          "Every arm drifted, and was {:.2f} to {:.2f} times as {} in repeat {} as in repeat {}. "
-          "{}",
+  return Doubt{
+      "drift",
+      fmt::format(
+          "Every arm drifted, and was {:.2f} to {:.2f} times as {} in repeat {} as in repeat {}",
           slower ? least : 1 / most, slower ? most : 1 / least, slower ? "slow" : "fast",
-          all[0].back()->repeat, all[0].front()->repeat,
-          slower ? "Heat, or growing work on the host, is the likely cause. Raise --cooldown, "
-                   "and keep the machine quiet."
-                 : "Other work that was ending is the likely cause. Measure again.")};
+          all[0].back()->repeat, all[0].front()->repeat),
+      slower ? "Heat, or growing work on the host, is the likely cause. Raise --cooldown, "
+               "and keep the machine quiet."
+             : "Other work that was ending is the likely cause. Measure again."};
 }
 
-std::optional<Disturbance> slow_runs_of(const RunSeries& runs) {
+std::optional<Doubt> slow_runs_of(const RunSeries& runs) {
   std::vector<double> times(runs.size());
   std::ranges::transform(runs, times.begin(), seconds_per_token);
   // Whatever disturbs a run slows it, so the usual time is among the shortest.
@@ -108,15 +108,15 @@ std::optional<Disturbance> slow_runs_of(const RunSeries& runs) {
   std::erase_if(slow,
                 [&](const Run* run) { return seconds_per_token(run) <= kOutlierFactor * usual; });
   if (slow.empty()) return std::nullopt;
-  return Disturbance{
-      runs[0]->arm,
-      fmt::format("Outlier: in {}, {} was {}{:.1f} times slower than in its other runs. {}",
-                  repeats_text(slow), runs[0]->arm, slow.size() > 1 ? "up to " : "",
-                  std::ranges::max(times) / usual, cause_of_slowness(slow))};
+  return Doubt{"slow runs",
+               fmt::format("Outlier: in {}, {} was {}{:.1f} times slower than in its other runs",
+                           repeats_text(slow), runs[0]->arm, slow.size() > 1 ? "up to " : "",
+                           std::ranges::max(times) / usual),
+               cause_of_slowness(slow), runs[0]->arm};
 }
 
 /// Against the baseline of the same repeat, since warmth moves both alike.
-std::optional<Disturbance> odd_power_of(const RunSeries& runs, const RunSeries& baseline) {
+std::optional<Doubt> odd_power_of(const RunSeries& runs, const RunSeries& baseline) {
   std::map<int, double> baseline_w;
   for (const Run* run : baseline) baseline_w[run->repeat] = watts_of(run);
   RunSeries paired;
@@ -133,26 +133,27 @@ std::optional<Disturbance> odd_power_of(const RunSeries& runs, const RunSeries& 
     if (std::abs(std::log(ratios[i] / usual)) > std::log(kOutlierFactor)) odd.push_back(paired[i]);
   }
   if (odd.empty()) return std::nullopt;
-  return Disturbance{
-      runs[0]->arm,
-      fmt::format("Outlier: in {}, the power of {} against that of {} was unlike the other "
-                  "repeats'. Other work on the metered device is the likely cause. Stop it, and "
-                  "measure again.",
-                  repeats_text(odd), runs[0]->arm, baseline[0]->arm)};
+  return Doubt{
+      "odd power",
+      fmt::format(
+          "Outlier: in {}, the power of {} against that of {} was unlike the other repeats'",
+          repeats_text(odd), runs[0]->arm, baseline[0]->arm),
+      "Other work on the metered device is the likely cause. Stop it, and measure again.",
+      runs[0]->arm};
 }
 
 }  // namespace
 
-std::vector<Disturbance> find_disturbances(const Session& session) {
+std::vector<Doubt> find_disturbances(const Session& session) {
   const std::vector<RunSeries> all = series_of(session);
   if (auto drift = drift_of(all)) return {std::move(*drift)};
-  std::vector<Disturbance> found;
+  std::vector<Doubt> found;
   for (const RunSeries& runs : all) {
     if (auto slow = slow_runs_of(runs)) found.push_back(std::move(*slow));
   }
   // A slow run has another power too, which needs no second warning.
   const auto is_named = [&](const RunSeries& runs) {
-    return std::ranges::find(found, runs[0]->arm, &Disturbance::arm) != found.end();
+    return std::ranges::find(found, runs[0]->arm, &Doubt::arm) != found.end();
   };
   for (const RunSeries& baseline : all) {
     if (baseline[0]->arm != session.plan.baseline().label || is_named(baseline)) continue;
@@ -164,7 +165,7 @@ std::vector<Disturbance> find_disturbances(const Session& session) {
   return found;
 }
 
-std::optional<std::string> loaded_host_warning(const Session& session) {
+std::optional<Doubt> find_loaded_host(const Session& session) {
   std::map<std::string, RunSeries> by_arm;
   double most_percent = 0;
   for (const Run& run : session.runs) {
@@ -175,11 +176,12 @@ std::optional<std::string> loaded_host_warning(const Session& session) {
   if (by_arm.empty()) return std::nullopt;
   std::vector<std::string> named;
   for (const auto& [arm, runs] : by_arm) named.push_back(arm + " in " + repeats_text(runs));
-  return fmt::format(
-      "The host was loaded: programs that this session did not start took up to {:.0f}% of its "
-      "CPUs ({}). Even on a GPU, a small model waits for the CPU. Stop them, unless they are the "
-      "engine itself.",
-      most_percent, fmt::join(named, "; "));
+  return Doubt{"loaded host",
+               fmt::format("The host was loaded: programs that this session did not start took up "
+                           "to {:.0f}% of its CPUs ({})",
+                           most_percent, fmt::join(named, "; ")),
+               "Even on a GPU, a small model waits for the CPU. Stop them, unless they are the "
+               "engine itself."};
 }
 
 }  // namespace ecocompute

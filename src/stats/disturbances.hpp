@@ -2,23 +2,16 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "core/session.hpp"
 
 namespace ecocompute {
 
-struct Disturbance {
-  /// The arm that it touched; absent if it touched all.
-  std::optional<std::string> arm;
-  /// Names the runs, the likely cause and a remedy.
-  std::string warning;
-};
-
-std::vector<Disturbance> find_disturbances(const Session& session);
+/// Each outlier names its runs and its arm. A drift touches every arm, and so names none.
+std::vector<Doubt> find_disturbances(const Session& session);
 
 /// Names the runs in which other programs left the engine short of CPUs, if there are any.
-std::optional<std::string> loaded_host_warning(const Session& session);
+std::optional<Doubt> find_loaded_host(const Session& session);
 
 }  // namespace ecocompute

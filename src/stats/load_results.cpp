@@ -61,9 +61,10 @@ std::string commonest_failure(const TrafficOfArm& traffic) {
   return most == counts.end() ? "no cause was recorded" : most->first;
 }
 
-std::optional<std::string> flaw_from(const std::vector<Flaw>& flaws, double least_share) {
-  const auto worst = std::ranges::max_element(flaws, {}, &Flaw::share);
-  if (worst == flaws.end() || worst->share < least_share) return std::nullopt;
+/// The cause of the doubt that touches most of the work, if it touches at least `least_share`.
+std::optional<std::string> worst_cause(const std::vector<Doubt>& doubts, double least_share) {
+  const auto worst = std::ranges::max_element(doubts, {}, &Doubt::share);
+  if (worst == doubts.end() || worst->share < least_share) return std::nullopt;
   return worst->cause;
 }
 
@@ -124,11 +125,11 @@ std::optional<double> pace_without_room(const Plan& plan, const Measurement& res
   return request_ms(75) > 1.15 * request_ms(1) ? std::optional(mean(paces)) : std::nullopt;
 }
 
-Flaw hung_flaw(const TrafficOfArm& traffic, const std::string& arm) {
+Doubt hung_requests_doubt(const TrafficOfArm& traffic, const std::string& arm) {
   const double share = mean(traffic.each(&Traffic::hung_share));
-  return {share,
+  return {"hung",
           fmt::format("requests to {} hung, which took away {:.2g}% of its load", arm, 100 * share),
-          "requests.csv shows each; see the log of the server, and of any gateway."};
+          "requests.csv shows each; see the log of the server, and of any gateway.", arm, share};
 }
 
 bool wrote_in_window(const Session& one_level, const std::string& arm) {
@@ -143,8 +144,9 @@ std::optional<std::string> own_doubt(const Session& one_level, const Measurement
   for (const Run& run : one_level.runs) {
     if (run.arm == result.arm && run.doubt) return run.doubt;
   }
-  if (auto flaw = flaw_from(flaws_of(one_level, result.arm), kGrossShare)) return flaw;
-  if (auto flaw = flaw_from({hung_flaw(traffic, result.arm)}, kMostHungShare)) return flaw;
+  if (auto cause = worst_cause(doubts_about_load(one_level, result.arm), kGrossShare)) return cause;
+  if (auto cause = worst_cause({hung_requests_doubt(traffic, result.arm)}, kMostHungShare))
+    return cause;
   if (result.serving->requests == 0)
     return "no request of " + result.arm + " began inside the window";
   if (!result.is_saturated() && !wrote_in_window(one_level, result.arm))
@@ -230,7 +232,7 @@ std::optional<std::string> unequal_lengths(const Measurement& result, const Meas
                      *own, baseline.arm, *base);
 }
 
-std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm) {
+std::vector<Doubt> doubts_about_load(const Session& one_level, const std::string& arm) {
   const TrafficOfArm traffic(one_level, arm);
   if (traffic.runs.empty()) return {};
   const auto of_all = [&](std::int64_t Traffic::* field) {
@@ -239,24 +241,25 @@ std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm) {
   };
   const double cached = mean(traffic.each(&Traffic::cached_share));
   const double stalled = mean(traffic.each(&Traffic::stalled_share));
-  std::vector<Flaw> flaws{
-      {traffic.share(&Traffic::failed),
+  std::vector<Doubt> doubts{
+      {"failed",
        fmt::format("{} failed ({})", of_all(&Traffic::failed), commonest_failure(traffic)),
-       "requests.csv names each; see the server's log."},
-      {traffic.share(&Traffic::too_long), of_all(&Traffic::too_long) + " cannot fit the context",
+       "requests.csv names each; see the server's log.", arm, traffic.share(&Traffic::failed)},
+      {"too long", of_all(&Traffic::too_long) + " cannot fit the context",
        "requests.csv names each, with its place in the workload. Raise --context-length or the "
-       "server's limit, as far as the model allows."},
-      hung_flaw(traffic, arm),
-      {cached,
+       "server's limit, as far as the model allows.",
+       arm, traffic.share(&Traffic::too_long)},
+      hung_requests_doubt(traffic, arm),
+      {"cached",
        fmt::format("the server of {} took {:.3g}% of the prompts from its cache", arm,
                    100 * cached),
-       "Start it with prefix caching off."},
-      {stalled,
+       "Start it with prefix caching off.", arm, cached},
+      {"stalled",
        fmt::format("the client fell behind its schedule for {:.3g}% of the window of {}",
                    100 * stalled, arm),
-       "That wait is in the latencies. Leave it a free core."}};
-  std::erase_if(flaws, [](const Flaw& flaw) { return flaw.share <= 0; });
-  return flaws;
+       "That wait is in the latencies. Leave it a free core.", arm, stalled}};
+  std::erase_if(doubts, [](const Doubt& doubt) { return doubt.share <= 0; });
+  return doubts;
 }
 
 void add_serving(const Session& one_level, Measurement& result) {
@@ -303,7 +306,7 @@ void judge_pair(const Session& one_level, const Measurement& baseline, Measureme
   }
   if (margin == HUGE_VAL) return;
   for (const std::string& arm : {result.arm, baseline.arm})
-    withhold_verdict(result, flaw_from(flaws_of(one_level, arm), margin));
+    withhold_verdict(result, worst_cause(doubts_about_load(one_level, arm), margin));
   withhold_verdict(result, uneven_window(one_level.plan, baseline, result, margin));
 }
 

@@ -10,16 +10,9 @@
 
 namespace ecocompute {
 
-/// What keeps a window's requests from being the load that was asked for.
-struct Flaw {
-  /// Of the window's work, from 0 to 1.
-  double share = 0;
-  std::string cause;
-  std::string remedy;
-};
-
-/// Over all the runs of an arm in a session of one level.
-std::vector<Flaw> flaws_of(const Session& one_level, const std::string& arm);
+/// What keeps an arm's requests from being the load that was asked for, over all its runs in a
+/// session of one level.
+std::vector<Doubt> doubts_about_load(const Session& one_level, const std::string& arm);
 
 /// Says so if their mean output lengths are over 5% apart.
 std::optional<std::string> unequal_lengths(const Measurement& result, const Measurement& baseline);

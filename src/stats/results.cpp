@@ -220,12 +220,12 @@ std::optional<std::string> add_changes(const Session& session, const Pairs& pair
 }
 
 Measurement paired_result(const Session& one_level, const Arm& arm,
-                          const std::vector<Disturbance>& disturbances) {
+                          const std::vector<Doubt>& disturbances) {
   const std::string& baseline = one_level.plan.baseline().label;
   const Pairs pairs = pair_up(one_level, arm.label, baseline);
   Measurement result = blank_result(one_level, arm);
-  result.disturbed = std::ranges::any_of(disturbances, [&](const Disturbance& each) {
-    return !each.arm || each.arm == arm.label || each.arm == baseline;
+  result.disturbed = std::ranges::any_of(disturbances, [&](const Doubt& each) {
+    return each.arm.empty() || each.arm == arm.label || each.arm == baseline;
   });
   add_own_figures(one_level, pairs, result);
   std::optional<std::string> sign_doubt;
@@ -245,7 +245,7 @@ Measurement paired_result(const Session& one_level, const Arm& arm,
 }
 
 std::vector<Measurement> level_results(const Session& one_level) {
-  const std::vector<Disturbance> disturbances = find_disturbances(one_level);
+  const std::vector<Doubt> disturbances = find_disturbances(one_level);
   std::vector<Measurement> results;
   for (const Arm& arm : one_level.plan.arms) {
     Measurement& result = results.emplace_back(paired_result(one_level, arm, disturbances));

@@ -205,8 +205,8 @@ void warn_of_flaws(const Session& session, const Env& env) {
   for (const LoadLevel& level : session.plan.load_levels()) {
     const Session one_level = at_level(session, level);
     for (const Arm& arm : session.plan.arms) {
-      for (const Flaw& flaw : flaws_of(one_level, arm.label))
-        env.warn(fmt::format("With {}, {}. {}", level_text(level), flaw.cause, flaw.remedy));
+      for (const Doubt& doubt : doubts_about_load(one_level, arm.label))
+        env.warn(fmt::format("With {}, {}", level_text(level), doubt.warning()));
     }
   }
 }

@@ -126,10 +126,10 @@ class Packer {
                         {"sha256", digests_[name]},
                         {"format", validation.version},
                         {"verdict", name_of(validation.verdict)}});
-    if (is_energy && (report.contains(kWithheld) || is_judged(report))) {
+    if (is_energy && (report.contains("withheld") || is_judged(report))) {
       reports_.back().update({{"session_id", find(report, "provenance/session_id")},
                               {"arm", find(report, "provenance/arm")},
-                              {kWithheld, find(report, kWithheld)},
+                              {"withheld", find(report, "withheld")},
                               {kJudgedKey, find(find(report, "provenance"), kJudgedKey)}});
     }
     return name;

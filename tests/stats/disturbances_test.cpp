@@ -81,7 +81,8 @@ TEST(Disturbances, NameTheRun) {
   const auto found = find_disturbances(session_timed_by(
       {.repeats = 4}, [](bool nf4, int repeat) { return nf4 && repeat == 4 ? 15.0 : 10.0; }));
   ASSERT_EQ(found.size(), 1);
-  EXPECT_TRUE(found[0].warning.starts_with("Outlier: in repeat 4, NF4 was 1.5 times slower"));
+  EXPECT_TRUE(found[0].cause.starts_with("Outlier: in repeat 4, NF4 was 1.5 times slower"));
+  EXPECT_EQ(found[0].arm, "NF4");
 }
 
 TEST(Disturbances, ThatHitMostRunsOfOneArmWithholdTheVerdict) {
