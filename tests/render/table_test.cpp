@@ -152,7 +152,7 @@ Session session_with_one_pair() {
                      {.arm = "NF4",
                       .joules_per_token = Joules(1.5),
                       .comparison = {.delta_percent = -25},
-                      .flags = {kWithheld}}};
+                      .flags = {std::string(kWithheld)}}};
   session.results[1].wall.edit().delta_percent = 4;
   return session;
 }
