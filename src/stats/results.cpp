@@ -147,17 +147,13 @@ std::optional<std::string> doubt_from_best_runs(const Measurement& result,
   return "its least disturbed runs point the other way";
 }
 
-std::optional<Interval> percent_interval(const RatioEstimate& estimate) {
-  if (!estimate.interval) return std::nullopt;
-  return Interval{percent_change(estimate.interval->low), percent_change(estimate.interval->high)};
-}
-
 /// Why the sign of an interval that excludes zero may be wrong all the same. `metered_share` is the
 /// part of the energy that the sensor read.
 std::optional<std::string> doubt_about_sign(const Session& session, const Pairs& pairs,
                                             const Measurement& result, const RatioEstimate& energy,
                                             double metered_share) {
-  if (verdict_of(percent_interval(energy)) == EnergyVerdict::uncertain) return std::nullopt;
+  if (verdict_of(percent_interval(energy.interval)) == EnergyVerdict::uncertain)
+    return std::nullopt;
   const double swing_percent =
       metered_share * std::hypot(mean_swing_percent(session, result.arm),
                                  mean_swing_percent(session, session.plan.baseline().label));
@@ -194,13 +190,14 @@ std::optional<std::string> add_changes(const Session& session, const Pairs& pair
   const RatioEstimate time = checked_estimate(pairs.time_ratios, pilot, result.disturbed);
   if (load_level(result).is_fixed_batch()) comparison.timing.edit() = {time.ratio, time.interval};
   if (pairs.energy_ratios.empty()) {
-    if (verdict_of(percent_interval(time)) == EnergyVerdict::uncertain) return std::nullopt;
+    if (verdict_of(percent_interval(time.interval)) == EnergyVerdict::uncertain)
+      return std::nullopt;
     return doubt_from_best_runs(result, pairs.seconds, pairs.other_seconds, time.ratio);
   }
 
   const RatioEstimate energy = checked_estimate(pairs.energy_ratios, pilot, result.disturbed);
   comparison.delta_percent = percent_change(energy.ratio);
-  comparison.confidence_interval = percent_interval(energy);
+  comparison.confidence_interval = percent_interval(energy.interval);
   const double baseline_watts = *result.watts / (energy.ratio / time.ratio);
   // Arrivals at a set rate keep the host on for as long with either arm.
   if (const auto host_watts = break_even_host_watts(baseline_watts, energy.ratio, time.ratio);
@@ -213,7 +210,7 @@ std::optional<std::string> add_changes(const Session& session, const Pairs& pair
   const Pairs wall = pairs.at_wall(session.plan.host_watts);
   const RatioEstimate at_wall = checked_estimate(wall.energy_ratios, pilot, result.disturbed);
   result.wall.edit().delta_percent = percent_change(at_wall.ratio);
-  result.wall.edit().confidence_interval = percent_interval(at_wall);
+  result.wall.edit().confidence_interval = percent_interval(at_wall.interval);
   if (doubt) return doubt;
   return doubt_about_sign(session, wall, result, at_wall,
                           *result.joules_per_token / result.wall->joules_per_token);
