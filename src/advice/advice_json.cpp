@@ -8,6 +8,7 @@
 #include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
 #include "advice/wall_energy.hpp"
+#include "report/flat_report.hpp"
 
 namespace ecocompute {
 namespace {
@@ -189,45 +190,46 @@ Json crossover_to_json(const Crossover& crossover) {
           {"points", std::move(points)}};
 }
 
-std::optional<FlatReport> flat_report_of(const Advice& advice, const std::string& timestamp) {
+std::optional<Json> advice_flat_report(const Advice& advice, const std::string& timestamp) {
   if (!advice.quantized.joules_per_token || !advice.delta_percent ||
       !is_16_bit(advice.question.baseline))
     return std::nullopt;
   const Question& question = advice.question;
   const Card& card = question.card;
-  FlatReport report{
-      .gpu_arch = card.arch,
-      .gpu_model = card.name.empty() ? "any " + card.arch + " card" : card.name,
-      .model_name =
-          question.model.empty() ? fmt::format("{:g}B", question.params_b) : question.model,
-      .params_b = question.params_b,
-      .precision = question.precision,
-      .batch_size = question.batch_size,
-      .joules_per_token = *advice.quantized.joules_per_token,
-      .delta_percent = *advice.delta_percent,
-      .crossover_threshold_b = advice.crossover_threshold_b,
-      .measurement_method = fmt::format(
-          "{}: advice from earlier measurements with {}; nothing was run for this report",
-          name_of(advice.basis), question.engine),
-      .confidence_interval = rounded_out(advice.confidence_interval),
-      .recommendation = advice.recommendation,
-      .allow_quant = advice.allow_quant(),
-      .timestamp = timestamp,
-      .extra = {{"basis", name_of(advice.basis)},
-                {"advice", kAdviceFormat},
-                {"engine", question.engine},
-                {"prompt_tokens", question.prompt_tokens},
-                {"tokens", question.tokens},
-                {"cards", question.cards},
-                {"rate", question.rate},
-                {"evidence", evidence_to_json(advice)}}};
+  const Measurement expected{
+      .conditions = {.gpu_model = card.name.empty() ? "any " + card.arch + " card" : card.name,
+                     .gpu_arch = card.arch,
+                     .model = question.model.empty() ? fmt::format("{:g}B", question.params_b)
+                                                     : question.model,
+                     .params_b = question.params_b,
+                     .precision = question.precision,
+                     .batch_size = question.batch_size},
+      .joules_per_token = advice.quantized.joules_per_token,
+      .comparison = {.delta_percent = advice.delta_percent,
+                     .confidence_interval = rounded_out(advice.confidence_interval)}};
+  Json keys{
+      {"crossover_threshold_b", advice.crossover_threshold_b},
+      {"measurement_method",
+       fmt::format("{}: advice from earlier measurements with {}; nothing was run for this report",
+                   name_of(advice.basis), question.engine)},
+      {"recommendation", name_of(advice.recommendation)},
+      {"eco_gate", eco_gate_name(advice.allow_quant())},
+      {"timestamp", timestamp},
+      {"basis", name_of(advice.basis)},
+      {"advice", kAdviceFormat},
+      {"engine", question.engine},
+      {"prompt_tokens", question.prompt_tokens},
+      {"tokens", question.tokens},
+      {"cards", question.cards},
+      {"rate", question.rate},
+      {"evidence", evidence_to_json(advice)}};
   if (question.host_watts) {
     // The gate follows these, where the report's own figures are the card's.
-    report.extra["host_watts"] = question.host_watts;
-    add_wall_to_json(report.extra, break_even_host_watts(advice), wall_figures(advice),
+    keys["host_watts"] = question.host_watts;
+    add_wall_to_json(keys, break_even_host_watts(advice), wall_figures(advice),
                      deciding_verdict(advice));
   }
-  return report;
+  return bare_flat_report(expected, keys);
 }
 
 }  // namespace ecocompute

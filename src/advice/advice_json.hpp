@@ -6,7 +6,6 @@
 #include "advice/advice.hpp"
 #include "advice/crossover.hpp"
 #include "core/json.hpp"
-#include "report/flat_report.hpp"
 
 namespace ecocompute {
 
@@ -23,7 +22,7 @@ Json crossover_to_json(const Crossover& crossover);
 
 /// Its basis is in `basis` and opens `measurement_method`. Nothing without an energy figure
 /// against 16 bits.
-std::optional<FlatReport> flat_report_of(const Advice& advice, const std::string& timestamp);
+std::optional<Json> advice_flat_report(const Advice& advice, const std::string& timestamp);
 
 /// The keys `break_even_host_watts` and `wall`, rounded as an answer's other figures are.
 void add_wall_to_json(Json& answer, std::optional<double> break_even_watts,

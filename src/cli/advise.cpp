@@ -21,8 +21,7 @@ void print_ranking(const std::vector<Advice>& ranking, const std::string& format
 }
 
 Json report_of(const Advice& advice, const Env& env) {
-  if (const auto report = flat_report_of(advice, env.utc_now()))
-    return flat_report_to_json(*report);
+  if (const auto report = advice_flat_report(advice, env.utc_now())) return *report;
   throw Error(ExitCode::answer_is_no,
               "a flat report needs an energy figure against 16 bits, and this answer has none",
               "Measure it: " + settling_command(advice).value_or("ecocompute measure"));

@@ -114,7 +114,7 @@ void list_flat(const Arguments& arguments, const Env& env) {
       ++skipped;
       return;
     }
-    const Json report = flat_report_to_json(flat_report_of(row));
+    const Json report = flat_report(row);
     if (out)
       write_atomically(fs::path(*out) / fmt::format("report-{:05}.json", ++written),
                        to_text(report));

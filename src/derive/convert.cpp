@@ -79,20 +79,19 @@ Json flat_form(const Json& report, const std::string& origin) {
                         "`ecocompute validate` shows what is wrong with it.");
   }
   if (result.conditions.params_b <= 0) result.conditions.params_b.reset();
-  FlatReport flat = flat_report_of(result);
+  // A flat report's context_length is the capacity, and an energy.json's is the prompt's length.
   const auto capacity = find_count(report, "workload/context_capacity");
-  flat.context_length = capacity ? capacity : find_count(report, "workload/context_length");
-  flat.measurement_method = converted_method(report, result);
-  // One run has no interval to recommend by.
-  flat.recommendation.reset();
-  if (const auto time = stated_time(report); time && is_date_time(*time)) flat.timestamp = time;
-  flat.extra["basis"] = converted_basis(report);
-  if (stated_basis(report) != "measured") flat.extra.erase("n");
-  if (result.has_flag(kSyntheticFlag)) flat.extra["synthetic"] = true;
-  if (is_recut(report)) flat.extra["recut"] = true;
-  Json json = flat_report_to_json(flat);
-  if (!result.comparison.delta_percent) json.erase("delta_percent");
-  return json;
+  Json keys{{"context_length", capacity ? capacity : find_count(report, "workload/context_length")},
+            {"measurement_method", converted_method(report, result)},
+            // One run has no interval to recommend by.
+            {"recommendation", nullptr},
+            {"basis", converted_basis(report)}};
+  if (const auto time = stated_time(report); time && is_date_time(*time)) keys["timestamp"] = *time;
+  if (result.has_flag(kSyntheticFlag)) keys["synthetic"] = true;
+  if (is_recut(report)) keys["recut"] = true;
+  Json flat = flat_report(result, keys);
+  if (stated_basis(report) != "measured") flat.erase("n");
+  return flat;
 }
 
 Conversion flat_of_energy(const Json& report, const std::string& origin) {
@@ -115,9 +114,9 @@ Conversion flats_of_session(const Json& document, const std::string& origin) {
   const Session session = session_from_json(document, origin);
   Conversion conversion;
   for (const Measurement& result : session.results) {
-    if (const auto flat = flat_report_of(session, result);
+    if (const auto flat = session_flat_report(session, result);
         flat && !session.sensor.devices.empty()) {
-      conversion.reports.push_back(flat_report_to_json(*flat));
+      conversion.reports.push_back(*flat);
     } else if (const LoadLevel level = load_level(result); !level.is_fixed_batch()) {
       conversion.remarks.push_back(
           fmt::format("not carried: {} with {}, which has no change in energy", excerpt(result.arm),

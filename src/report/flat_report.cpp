@@ -26,18 +26,54 @@ std::string schema_precision(const std::string& precision) {
   return is_one_of(precision, {"FP8_WO", "FP8_DYN"}) ? "FP8" : precision;
 }
 
-std::vector<std::string> flat_extensions(const FlatReport& report) {
-  std::vector<std::string> reasons = report.extensions;
-  if (!is_one_of(report.gpu_arch, {"turing", "ampere", "ada", "hopper", "blackwell"})) {
-    reasons.push_back("the schema has no architecture " + report.gpu_arch);
+/// The reasons why the official schema cannot hold a result.
+std::vector<std::string> flat_extensions(const Measurement& result) {
+  const record::Conditions& conditions = result.conditions;
+  const record::Comparison& comparison = result.comparison;
+  std::vector<std::string> reasons;
+  if (!comparison.baseline.empty() && comparison.baseline != kFp16)
+    reasons.push_back("the baseline is " + comparison.baseline + ", not FP16");
+  if (conditions.window == kLoadWindow) reasons.emplace_back(kUnderLoadExtension);
+  if (!record::in_precision_alone(comparison.differs_in)) {
+    reasons.push_back(
+        fmt::format("it differs from its baseline in {}", fmt::join(comparison.differs_in, ", ")));
   }
-  if (!is_one_of(schema_precision(report.precision), {"FP16", "NF4", "INT8", "FP8"})) {
-    reasons.push_back("the schema has no precision " + report.precision);
-  }
-  if (!report.params_b || *report.params_b < 0.1 || *report.params_b > 1000) {
+  if (!is_one_of(conditions.gpu_arch, {"turing", "ampere", "ada", "hopper", "blackwell"}))
+    reasons.push_back("the schema has no architecture " + conditions.gpu_arch);
+  if (!is_one_of(schema_precision(conditions.precision), {"FP16", "NF4", "INT8", "FP8"}))
+    reasons.push_back("the schema has no precision " + conditions.precision);
+  if (const auto& size = conditions.params_b; !size || *size < 0.1 || *size > 1000)
     reasons.emplace_back("the model's size is unknown or outside 0.1 to 1000 billion");
-  }
   return reasons;
+}
+
+/// Every key of the schema in its order, with null where a Measurement does not tell.
+Json flat_schema_keys(const Measurement& result) {
+  const record::Conditions& conditions = result.conditions;
+  const std::vector<std::string> extensions = flat_extensions(result);
+  const std::string precision = schema_precision(conditions.precision);
+  auto interval = result.comparison.confidence_interval;
+  if (interval) interval = Interval{rounded(interval->low, 3), rounded(interval->high, 3)};
+  return {{"schema", std::string(kFlatSchema) + (extensions.empty() ? "" : kExtendedSuffix)},
+          {"gpu_arch", conditions.gpu_arch},
+          {"gpu_model", conditions.gpu_model},
+          {"model_name", conditions.model},
+          {"params_b", conditions.params_b},
+          {"precision", precision},
+          {"batch_size", conditions.batch_size},
+          {"context_length", nullptr},
+          // Megajoules per million tokens are joules per token.
+          {"energy_per_1m_tokens_mj", rounded(result.joules_per_token.value().value(), 6)},
+          {"delta_percent", rounded(result.comparison.delta_percent, 3)},
+          {"crossover_threshold_b", nullptr},
+          {"measurement_method", nullptr},
+          {"confidence_interval", interval},
+          {"recommendation", nullptr},
+          {"eco_gate", nullptr},
+          {"timestamp", nullptr},
+          {"precision_variant",
+           precision == conditions.precision ? Json() : Json(conditions.precision)},
+          {"extensions", extensions.empty() ? Json() : Json(extensions)}};
 }
 
 std::string flat_method(const Session& session, const Measurement& result) {
@@ -59,101 +95,65 @@ std::string flat_method(const Session& session, const Measurement& result) {
 
 }  // namespace
 
-Json flat_report_to_json(const FlatReport& report) {
-  const std::vector<std::string> extensions = flat_extensions(report);
-  Json json{{"schema", std::string(kFlatSchema) + (extensions.empty() ? "" : kExtendedSuffix)},
-            {"gpu_arch", report.gpu_arch},
-            {"gpu_model", report.gpu_model},
-            {"model_name", report.model_name}};
-  set_if_known(json, "params_b", report.params_b);
-  json["precision"] = schema_precision(report.precision);
-  json["batch_size"] = report.batch_size;
-  if (report.context_length >= kLeastContextLength) json["context_length"] = report.context_length;
-  // Megajoules per million tokens are joules per token.
-  json["energy_per_1m_tokens_mj"] = rounded(report.joules_per_token.value(), 6);
-  json["delta_percent"] = rounded(report.delta_percent, 3);
-  set_if_known(json, "crossover_threshold_b", rounded(report.crossover_threshold_b, 2));
-  json["measurement_method"] = report.measurement_method;
-  if (const auto& interval = report.confidence_interval) {
-    json["confidence_interval"] = Interval{rounded(interval->low, 3), rounded(interval->high, 3)};
+Json bare_flat_report(const Measurement& result, const Json& keys) {
+  const Json schema_keys = flat_schema_keys(result);
+  Json report = schema_keys;
+  report.update(keys);
+  if (find_number(report, "context_length") < kLeastContextLength)
+    report["context_length"] = nullptr;
+  report["crossover_threshold_b"] = rounded(find_number(report, "crossover_threshold_b"), 2);
+  for (const auto& [key, value] : schema_keys.items()) {
+    if (report[key].is_null()) report.erase(key);
   }
-  if (report.recommendation) json["recommendation"] = name_of(*report.recommendation);
-  if (report.allow_quant) json["eco_gate"] = eco_gate_name(*report.allow_quant);
-  set_if_known(json, "timestamp", report.timestamp);
-  set_if_known(json, "dataset_version", report.dataset_version);
-  if (json["precision"] != report.precision) json["precision_variant"] = report.precision;
-  if (!extensions.empty()) json["extensions"] = extensions;
-  json.update(report.extra);
-  return shareable_document(std::move(json));
+  return shareable_document(std::move(report));
 }
 
-FlatReport flat_report_of(const record::Measurement& measurement) {
-  const record::Conditions& conditions = measurement.conditions;
-  const record::Comparison& comparison = measurement.comparison;
-  FlatReport report{
-      .gpu_arch = conditions.gpu_arch,
-      .gpu_model = conditions.gpu_model,
-      .model_name = conditions.model,
-      .params_b = conditions.params_b,
-      .precision = conditions.precision,
-      .batch_size = conditions.batch_size,
-      .joules_per_token = measurement.joules_per_token.value(),
-      .delta_percent = comparison.delta_percent.value_or(0),
-      .measurement_method = fmt::format("measured: n = {}; {}", measurement.n, conditions.engine),
-      .confidence_interval = comparison.confidence_interval,
-      .recommendation = recommendation_of(measurement)};
-  const Json fields = measurement_to_json(measurement);
+Json flat_report(const Measurement& result, const Json& keys) {
+  Json all{{"measurement_method",
+            fmt::format("measured: n = {}; {}", result.n, result.conditions.engine)}};
+  const Json fields = measurement_to_json(result);
   for (const auto& [key, value] : fields.items()) {
     const bool told_otherwise =
         is_one_of(key, {"gpu_arch", "gpu_model", "model", "params_b", "precision", "batch_size",
                         "joules_per_token", "baseline_joules_per_token", "delta_percent",
-                        "confidence_interval", "recommendation", "timestamp", "doubtful"});
-    if (!told_otherwise && !value.is_null() && value != Json::object()) report.extra[key] = value;
+                        "confidence_interval", "timestamp", "doubtful"});
+    if (!told_otherwise && !value.is_null() && value != Json::object()) all[key] = value;
   }
   // The schema's timestamp needs a time of day.
-  if (const auto time = find_string(fields, "timestamp"); time && time->ends_with('Z')) {
-    report.timestamp = time;
-  } else if (time) {
-    report.extra["date"] = *time;
-  }
-  if (!comparison.baseline.empty() && comparison.baseline != kFp16)
-    report.extensions.push_back("the baseline is " + comparison.baseline + ", not FP16");
-  if (conditions.window == kLoadWindow) report.extensions.emplace_back(kUnderLoadExtension);
-  if (!record::in_precision_alone(comparison.differs_in))
-    report.extensions.push_back(
-        fmt::format("it differs from its baseline in {}", fmt::join(comparison.differs_in, ", ")));
-  return report;
+  if (const auto time = find_string(fields, "timestamp"))
+    all[time->ends_with('Z') ? "timestamp" : "date"] = *time;
+  all.update(keys);
+  return bare_flat_report(result, all);
 }
 
-std::optional<FlatReport> flat_report_of(const Session& session, const Measurement& result) {
+std::optional<Json> session_flat_report(const Session& session, const Measurement& result,
+                                        const Json& keys) {
   // The baseline has a report too, against itself.
   Measurement stated = shareable_result(with_stated_comparison(session, result));
   if (!stated.compares_energy()) return std::nullopt;
   const LoadLevel level = load_level(result);
+  Json all{{"synthetic", session.synthetic()}};
   if (level.is_fixed_batch()) {
+    stated.conditions.model = model_name(session, result.arm);
     stated.tokens_per_s = rounded(result.tokens_per_s, 3);
     stated.watts = rounded(result.watts, 3);
-  }
-  FlatReport report = flat_report_of(stated);
-  report.extra["synthetic"] = session.synthetic();
-  if (level.is_fixed_batch()) {
-    report.model_name = model_name(session, result.arm);
-    report.context_length = session.plan.context_length;
-    report.measurement_method = flat_method(session, result);
-    report.allow_quant = opens_gate(session.plan, result);
-    report.timestamp = session.finished_utc.value_or(session.started_utc);
+    all["context_length"] = session.plan.context_length;
+    all["measurement_method"] = flat_method(session, result);
+    all["eco_gate"] = eco_gate_name(opens_gate(session.plan, result));
+    all["timestamp"] = session.finished_utc.value_or(session.started_utc);
     if (result.wall) {
       // The gate follows these, where the report's own figures are the card's.
-      report.extra["host_watts"] = session.plan.host_watts;
-      report.extra["wall"] = wall_to_json(stated.wall, deciding_verdict(result));
+      all["host_watts"] = session.plan.host_watts;
+      all["wall"] = wall_to_json(stated.wall, deciding_verdict(result));
     }
   } else {
-    report.measurement_method =
+    all["measurement_method"] =
         fmt::format("measured: {}; under load, {}; n = {} paired repeats",
                     energy_method(session.sensor), level_text(level), result.n);
   }
-  if (!session.warnings.empty()) report.extra["warnings"] = session.warnings;
-  return report;
+  if (!session.warnings.empty()) all["warnings"] = session.warnings;
+  all.update(keys);
+  return flat_report(stated, all);
 }
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// The flat QuantizationEnergyReport 1.0.0, from a session or from anything else that knows a delta.
+// Writes a Measurement as the flat QuantizationEnergyReport 1.0.0.
 #pragma once
 
 #include <optional>
@@ -14,37 +14,18 @@ inline constexpr const char* kFlatSchema = "QuantizationEnergyReport/1.0.0";
 /// Marks a report in an official shape whose content the official schema cannot hold.
 inline constexpr const char* kExtendedSuffix = "+ext";
 
-struct FlatReport {
-  std::string gpu_arch;
-  std::string gpu_model;
-  std::string model_name;
-  std::optional<double> params_b;
-  /// Our name for it; the schema's, where that differs, is chosen when writing.
-  std::string precision;
-  int batch_size = 1;
-  std::optional<int> context_length;
-  Joules joules_per_token;
-  double delta_percent = 0;
-  std::optional<double> crossover_threshold_b;
-  std::string measurement_method;
-  std::optional<Interval> confidence_interval;
-  std::optional<Recommendation> recommendation;
-  std::optional<bool> allow_quant;
-  std::optional<std::string> timestamp;
-  std::optional<std::string> dataset_version;
-  /// Reasons for +ext that the fields above do not show, such as another baseline than FP16.
-  std::vector<std::string> extensions;
-  /// Keys of our own, written after the schema's.
-  Json extra = Json::object();
-};
+/// The keys of the schema for a result that has an energy, and then `keys`, which may also fill the
+/// schema's other keys or replace these. A key of the schema is left out where it is null. The
+/// report is marked +ext, with the reasons, unless the official schema holds it.
+Json bare_flat_report(const record::Measurement& result, const Json& keys);
 
-/// Marked +ext, with the reasons, unless the official schema holds it.
-Json flat_report_to_json(const FlatReport& report);
+/// The same for what was measured. It also carries every field that the schema has no key for, so
+/// that it reads back as the same Measurement.
+Json flat_report(const record::Measurement& result, const Json& keys = Json::object());
 
-/// With all that the schema has no key for in `extra`. It has an energy; a missing delta becomes 0.
-FlatReport flat_report_of(const record::Measurement& measurement);
-
-/// Nothing for a result that has no change in energy.
-std::optional<FlatReport> flat_report_of(const Session& session, const Measurement& result);
+/// The same for one of a session's results, with the session's method, gate and warnings. Nothing
+/// for a result that has no change in energy.
+std::optional<Json> session_flat_report(const Session& session, const record::Measurement& result,
+                                        const Json& keys = Json::object());
 
 }  // namespace ecocompute

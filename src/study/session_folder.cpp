@@ -126,14 +126,13 @@ void SessionFolder::end_session(const WiderFactsOf& wider_facts_of) {
   if (std::exchange(has_superseded_files_, false)) move_superseded_files();
   const auto wider = wider_facts_of(session_);
   for (const Measurement& result : session_.results) {
-    auto report = flat_report_of(session_, result);
-    if (!report) continue;
+    Json keys = Json::object();
     if (const auto facts = wider.find(result.arm); facts != wider.end() && !result.serving) {
-      report->crossover_threshold_b = facts->second.crossover_threshold_b;
-      report->extra["stack_id"] = facts->second.stack_id;
+      keys["crossover_threshold_b"] = facts->second.crossover_threshold_b;
+      keys["stack_id"] = facts->second.stack_id;
     }
-    write_atomically(path_ / report_path(session_, result).value(),
-                     to_text(flat_report_to_json(*report)));
+    if (const auto report = session_flat_report(session_, result, keys))
+      write_atomically(path_ / report_path(session_, result).value(), to_text(*report));
   }
   write_session(path_, session_);
 }

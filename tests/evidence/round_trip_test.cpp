@@ -4,6 +4,7 @@
 #include <rapidcheck/gtest.h>
 #include <unistd.h>
 
+#include "core/date_time.hpp"
 #include "derive/convert.hpp"
 #include "evidence/intake.hpp"
 #include "evidence/listing.hpp"
@@ -135,14 +136,22 @@ Measurement via_list(const Measurement& row) {
   return from_table(listed_csv_header() + listed_csv_line(row));
 }
 
+Measurement via_json(const Measurement& row) {
+  const Json written = Json::parse(to_text(measurement_to_json(row)));
+  Measurement read;
+  read_fields(written, read);
+  read.timestamp = canonical_timestamp(read.timestamp);
+  return read;
+}
+
 // A flat report holds only a comparison of energy.
 Measurement via_flat(const Measurement& row) {
-  return row.compares_energy() ? from_report(flat_report_to_json(flat_report_of(row))) : row;
+  return row.compares_energy() ? from_report(flat_report(row)) : row;
 }
 
 Measurement via_convert(const Measurement& row) {
   if (!row.compares_energy()) return row;
-  return from_table(converted_table(flat_report_to_json(flat_report_of(row))));
+  return from_table(converted_table(flat_report(row)));
 }
 
 /// The flat report rounds changes and speeds to three decimals. `a` may have been through it.
@@ -221,6 +230,7 @@ Json first_energy_report(const Session& session) {
 RC_GTEST_PROP(RoundTrip, AMeasurementSurvivesEveryPairOfFormats, ()) {
   const Measurement row = any_measurement();
   RC_ASSERT(changes(via_list(via_store(row)), row) == "");
+  RC_ASSERT(changes(via_json(row), row) == "");
   for (const auto first : {via_list, via_flat, via_convert}) {
     const Measurement once = first(row);
     for (const auto second : {via_list, via_flat, via_convert})
@@ -232,7 +242,7 @@ RC_GTEST_PROP(RoundTrip, ASessionsResultSurvivesEveryFormat, ()) {
   const Session session = any_session();
   const Measurement row = intake_of_session(session, "it", {}).rows.at(1);
   const Json saved = session_to_json(session);
-  const Json flat = flat_report_to_json(flat_report_of(session, session.results[1]).value());
+  const Json flat = session_flat_report(session, session.results[1]).value();
   for (const Measurement& read :
        {intake_of_session(session_from_json(saved, "it"), "it", {}).rows.at(1), from_report(flat),
         from_table(converted_table(flat)), via_list(row)}) {
