@@ -24,6 +24,7 @@ include(cmake/Libexec.cmake)
 foreach(folder
     core
     io
+    catalog
     record
     stats
     sensor

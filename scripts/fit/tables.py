@@ -20,7 +20,7 @@ SIXTEEN = ("FP16", "BF16", "16-BIT")
 GGUF_BITS = {
     name: float(bits)
     for name, bits in re.findall(
-        r'\{"(\w+)", gguf, ([\d.]+)\}', (ROOT / "src/core/precision.cpp").read_text()
+        r'\{"(\w+)", gguf, ([\d.]+)', (ROOT / "src/catalog/precision.cpp").read_text()
     )
 }
 EAGER = {
@@ -48,7 +48,7 @@ def read(name: str) -> list[Row]:
 
 
 CARDS = {card["name"]: card for card in read("cards.csv")}
-SHAPES = read("model_shapes.csv")
+SHAPES = [model for model in read("models.csv") if model["query_width"]]
 
 
 def number(text: Any, otherwise: float = np.nan) -> float:
@@ -95,7 +95,8 @@ def shape_of(model: str, params_b: float) -> Row:
     for shape in sorted(SHAPES, key=lambda shape: -len(shape["name"])):
         total = float(shape["params_b"])
         if name.startswith(shape["name"] + "-") and abs(np.log(total / params_b)) < 0.25:
-            return {key: number(value, 0) for key, value in shape.items() if key != "name"}
+            texts = ("name", "hub_id", "context_limit")
+            return {key: number(value, 0) for key, value in shape.items() if key not in texts}
     sizes = np.log([0.125, 0.5, 1.1, 1.5, 3, 7, 14, 32, 70, 405])
     layers = np.interp(np.log(params_b), sizes, [16, 24, 22, 26, 32, 30, 44, 62, 80, 126])
     width = (params_b * 1e9 / layers / 13) ** 0.5

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "advice/memory.hpp"
 #include "advice/question.hpp"
+#include "catalog/fits.hpp"
 #include "core/units.hpp"
 #include "core/verdict.hpp"
 #include "evidence/evidence.hpp"

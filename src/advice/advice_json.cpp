@@ -118,7 +118,7 @@ void add_details_to_json(Json& answer, const Advice& advice) {
                {"high", rounded(loss->high, 2)},
                {"models", loss->models}};
   }
-  answer["ruins_quality"] = physics::ruins_a_model(advice.question.precision);
+  answer["ruins_quality"] = advice.question.precision.ruins_quality();
 }
 
 Json advice_to_json(const Advice& advice) {
@@ -126,15 +126,15 @@ Json advice_to_json(const Advice& advice) {
   Json json{{"format", kAdviceFormat},
             {"gpu_model", text_or_null(question.card.name)},
             {"gpu_arch", question.card.arch},
-            {"model", text_or_null(question.model)},
+            {"model", text_or_null(question.model.name)},
             {"params_b", question.params_b},
-            {"mixture_of_experts", question.facts.mixture_of_experts},
-            {"precision", question.precision},
-            {"engine", question.engine},
+            {"mixture_of_experts", question.model.mixture_of_experts},
+            {"precision", question.precision.name},
+            {"engine", question.engine.name},
             {"batch_size", question.batch_size},
             {"prompt_tokens", question.prompt_tokens},
             {"tokens", question.tokens},
-            {"baseline", question.baseline},
+            {"baseline", question.baseline.name},
             {"cards", question.cards},
             {"rate", question.rate},
             {"power_limit_w", question.power_limit_w},
@@ -192,17 +192,17 @@ Json crossover_to_json(const Crossover& crossover) {
 
 std::optional<Json> advice_flat_report(const Advice& advice, const std::string& timestamp) {
   if (!advice.quantized.joules_per_token || !advice.delta_percent ||
-      !is_16_bit(advice.question.baseline))
+      !advice.question.baseline.is_16_bit())
     return std::nullopt;
   const Question& question = advice.question;
   const Card& card = question.card;
   const Measurement expected{
       .conditions = {.gpu_model = card.name.empty() ? "any " + card.arch + " card" : card.name,
                      .gpu_arch = card.arch,
-                     .model = question.model.empty() ? fmt::format("{:g}B", question.params_b)
-                                                     : question.model,
+                     .model = question.model.name.empty() ? fmt::format("{:g}B", question.params_b)
+                                                          : question.model.name,
                      .params_b = question.params_b,
-                     .precision = question.precision,
+                     .precision = question.precision.name,
                      .batch_size = question.batch_size},
       .joules_per_token = advice.quantized.joules_per_token,
       .comparison = {.delta_percent = advice.delta_percent,
@@ -217,7 +217,7 @@ std::optional<Json> advice_flat_report(const Advice& advice, const std::string& 
       {"timestamp", timestamp},
       {"basis", name_of(advice.basis)},
       {"advice", kAdviceFormat},
-      {"engine", question.engine},
+      {"engine", question.engine.name},
       {"prompt_tokens", question.prompt_tokens},
       {"tokens", question.tokens},
       {"cards", question.cards},

@@ -16,8 +16,8 @@
 #include "advice/predictors.hpp"
 #include "advice/scope.hpp"
 #include "advice/wall_energy.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
-#include "core/precision.hpp"
 #include "evidence/quality_loss.hpp"
 #include "record/stack_id.hpp"
 
@@ -32,7 +32,7 @@ bool is_wanted(const Question& question, const Series& series) {
 
 std::set<std::string> wanted_precisions(const Question& question, const std::string& engine,
                                         const Series& series) {
-  if (!question.precision.empty()) return {canonical_precision(question.precision, engine)};
+  if (!question.precision.empty()) return {engine_named(engine).resolve(question.precision).name};
   std::set<std::string> precisions;
   for (const Row& row : series.rows) precisions.insert(row.seen->conditions.precision);
   return precisions;
@@ -74,24 +74,24 @@ void note_unused_result(Advice& advice, const EvidenceIndex& index) {
 }
 
 /// The figures with the quality and the decision, but without the rows that they rest on.
-Advice decided_advice(const Inquiry& inquiry, bool engine_named) {
+Advice decided_advice(const Inquiry& inquiry, bool engine_is_named) {
   Advice advice = predict(inquiry);
   advice.typical_quality_loss = typical_quality_loss(advice.question.precision);
   add_perplexity(inquiry, advice);
   add_warnings(advice);
-  if (!is_16_bit(advice.question.precision)) {
+  if (!advice.question.precision.is_16_bit()) {
     advice.recommendation =
         advice.cannot_run ? Recommendation::do_not_quantize : recommend(advice.confidence_interval);
   }
-  advice.lock = reason_to_lock(advice, engine_named, inquiry.index);
+  advice.lock = reason_to_lock(advice, engine_is_named, inquiry.index);
   return advice;
 }
 
 /// Engines, each with a precision.
 std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& question,
                                                            const EvidenceIndex& index) {
-  std::string only = question.engine;
-  if (only.empty() && !is_16_bit(question.baseline)) {
+  Engine only = question.engine;
+  if (only.empty() && !question.baseline.is_16_bit()) {
     Question baseline = question;
     baseline.precision = question.baseline;
     settle_engine(baseline, index);
@@ -104,19 +104,18 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
   }
   std::set<std::pair<std::string, std::string>> arms(measured.begin(), measured.end());
   if (index.predictor().compares()) {
-    const bool mixture = physics::asked_layout(question).mixture();
-    for (const std::string& engine :
-         only.empty() ? std::vector<std::string>{"llama.cpp", "vllm"} : std::vector{only}) {
-      for (const std::string& format : physics::usual_formats(engine)) {
-        if (mixture || format != "MXFP4") arms.emplace(engine, format);
+    const bool mixture = question.model.at_size(question.params_b).mixture_of_experts;
+    for (const Engine& engine : only.empty() ? std::vector{kLlamaCpp, kVllm} : std::vector{only}) {
+      for (const Precision& format : engine.usual_precisions()) {
+        if (mixture || format != kMxfp4) arms.emplace(engine.name, format.name);
       }
       if (is_fixed_in_mxfp4(question, engine)) {
         std::erase_if(arms, [&](const auto& arm) { return arm.first == engine; });
-        arms.emplace(engine, "MXFP4_MOE");
+        arms.emplace(engine.name, kMxfp4Moe.name);
       }
     }
   }
-  arms.erase({only, canonical_precision(question.baseline, only)});
+  arms.erase({only.name, only.resolve(question.baseline).name});
   if (arms.empty() && is_fixed_in_mxfp4(question, only)) {
     throw usage_error("this model's files all keep their experts in MXFP4, so no other type ranks",
                       "Leave out the baseline, to set it against 16 bits.");
@@ -183,16 +182,16 @@ std::optional<Card> Advisor::find_card(const std::string& name) const {
 }
 
 Advice Advisor::advise(const Question& question) const {
-  const bool engine_named = !question.engine.empty();
+  const bool engine_is_named = !question.engine.empty();
   const Inquiry inquiry(question, state_->index);
-  Advice advice = decided_advice(inquiry, engine_named);
+  Advice advice = decided_advice(inquiry, engine_is_named);
   choose_predictor(inquiry).add_evidence(inquiry, advice);
-  if (is_16_bit(question.precision)) return advice;
+  if (question.precision.is_16_bit()) return advice;
   note_unused_result(advice, state_->index);
   if (advice.recommendation == Recommendation::quantize ||
       deciding_verdict(advice) == EnergyVerdict::saves) {
     if (const EvidenceIndex* firm = state_->firm_index())
-      hold_to_firm_evidence(advice, decided_advice(Inquiry(question, *firm), engine_named));
+      hold_to_firm_evidence(advice, decided_advice(Inquiry(question, *firm), engine_is_named));
   }
   return advice;
 }
@@ -201,13 +200,13 @@ std::vector<Advice> Advisor::rank(const Question& question) const {
   std::vector<Advice> ranking;
   Question one = question;
   for (const auto& [engine, precision] : arms_to_rank(question, state_->index)) {
-    one.engine = engine;
+    one.engine = engine_named(engine);
     one.precision = precision;
     ranking.push_back(advise(one));
   }
   std::ranges::stable_sort(ranking, {}, [](const Advice& advice) {
     return std::tuple(advice.memory.fits == false || advice.cannot_run,
-                      std::string_view(advice.question.engine),
+                      std::string_view(advice.question.engine.name),
                       deciding_delta_percent(advice).value_or(HUGE_VAL));
   });
   return ranking;
@@ -243,14 +242,14 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
 
 std::optional<double> Advisor::crossover_threshold_b(const record::Measurement& row) const {
   const record::Conditions& of = row.conditions;
-  if (!is_16_bit(row.comparison.baseline) || row.has_flag(kSyntheticFlag) ||
+  if (!Precision(row.comparison.baseline).is_16_bit() || row.has_flag(kSyntheticFlag) ||
       !record::in_precision_alone(row.comparison.differs_in) ||
-      facts_from_name(of.model).mixture_of_experts) {
+      model_named(of.model).mixture_of_experts) {
     return std::nullopt;
   }
   const Card card = card_named(of.gpu_model, of.gpu_arch);
-  const Regime* regime =
-      state_->index.find_regime(regime_key(of.engine, of.precision, card, false, band_of(of)));
+  const Regime* regime = state_->index.find_regime(
+      regime_key(engine_named(of.engine), of.precision, card, false, band_of(of)));
   if (regime == nullptr) return std::nullopt;
   for (const Series& series : regime->series()) {
     if (series.card->id != card.id || series.stack_id != of.stack_id) continue;

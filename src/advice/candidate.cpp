@@ -13,9 +13,6 @@
 namespace ecocompute {
 namespace {
 
-/// The CUDA context, and one step's activations.
-constexpr double kWorkingGb = 1;
-
 double to_digits(double value, int digits) {
   return rounded(value, std::max(0, digits - 1 - static_cast<int>(std::floor(std::log10(value)))));
 }
@@ -33,7 +30,7 @@ Figures scaled_figures(const Advice& advice, const Figures& baseline) {
 }
 
 void add_delta(Candidate& candidate, const Advice& advice, const Figures& baseline) {
-  const Advice longer = at_context(advice, candidate.context);
+  const Advice longer = at_context(advice, advice.question.context_length.value_or(kShortContext));
   candidate.delta_percent = longer.delta_percent.value_or(0);
   candidate.delta_basis = longer.basis;
   candidate.confidence_interval = longer.confidence_interval;
@@ -53,15 +50,17 @@ void add_delta(Candidate& candidate, const Advice& advice, const Figures& baseli
 }  // namespace
 
 std::optional<Candidate> make_candidate(const Advice& advice, const Figures& baseline,
-                                        Basis baseline_basis, int context) {
+                                        Basis baseline_basis) {
   const Question& question = advice.question;
+  const int context = question.context_length.value_or(kShortContext);
   const bool is_baseline = question.precision == question.baseline ||
-                           (is_16_bit(question.precision) && is_16_bit(question.baseline));
+                           (question.precision.is_16_bit() && question.baseline.is_16_bit());
   Figures figures = at_context(is_baseline ? baseline : scaled_figures(advice, baseline), baseline,
                                question, context);
   if (advice.basis != Basis::measured) hold_to_power_limit(figures, question);
-  const auto weights_gb = memory_for(question, question.precision).weights_gb;
-  if (!figures.joules_per_token || !(figures.tokens_per_s > 0) || !weights_gb || advice.saturated)
+
+  if (!figures.joules_per_token || !(figures.tokens_per_s > 0) || !question.precision.bits ||
+      advice.saturated)
     return std::nullopt;
 
   Question running = question;
@@ -71,18 +70,20 @@ std::optional<Candidate> make_candidate(const Advice& advice, const Figures& bas
     step_s = advice.ms_per_token.value_or(1000 * step_s) / 1000;
     figures.tokens_per_s = *question.rate * question.tokens;
   }
-  const int held = std::max(context, question.prompt_tokens + question.tokens);
-  Candidate candidate{
-      .precision = question.precision,
-      .batch_size = running.batch_size,
-      .context = context,
-      .joules_per_token = Joules(to_digits(figures.joules_per_token->value(), 4)),
-      .energy_basis = context <= kShortContext ? baseline_basis : Basis::predicted,
-      .latency_ms = to_digits(1000 * step_s, 4),
-      .tokens_per_s = to_digits(*figures.tokens_per_s, 4),
-      .memory_bound = advice.limited_by == "memory",
-      .vram_gb = rounded(*weights_gb + cache_gb(running, held) + (kWorkingGb * question.cards), 2),
-      .asked_batch = question.batch_size};
+  // A server takes the cache that its running requests need; others set aside every slot's.
+  const Memory memory =
+      (question.engine.batches_continuously() ? running : question).memory_at(question.precision);
+  Candidate candidate{.precision = question.precision.name,
+                      .batch_size = running.batch_size,
+                      .context = memory.context,
+                      .joules_per_token = Joules(to_digits(figures.joules_per_token->value(), 4)),
+                      .energy_basis = context <= kShortContext ? baseline_basis : Basis::predicted,
+                      .latency_ms = to_digits(1000 * step_s, 4),
+                      .tokens_per_s = to_digits(*figures.tokens_per_s, 4),
+                      .memory_bound = advice.limited_by == "memory",
+                      .vram_gb = rounded(memory.needs_gb(), 2),
+                      .fits = memory.fits,
+                      .asked_batch = question.batch_size};
   if (const auto& host_watts = question.host_watts) {
     candidate.wall = {
         with_host(candidate.joules_per_token, 1 / candidate.tokens_per_s, *host_watts)};
@@ -93,7 +94,7 @@ std::optional<Candidate> make_candidate(const Advice& advice, const Figures& bas
   } else if (candidate.energy_basis != Basis::predicted) {
     candidate.confidence = Confidence::medium;
   }
-  candidate.context = held;
+
   return candidate;
 }
 

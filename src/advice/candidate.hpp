@@ -14,6 +14,7 @@ namespace ecocompute {
 struct Candidate {
   std::string precision;
   int batch_size = 1;
+  /// The tokens that each sequence has room for.
   int context = 0;
 
   Joules joules_per_token;
@@ -34,6 +35,8 @@ struct Candidate {
   bool memory_bound = false;
   /// In 10^9 bytes.
   double vram_gb = 0;
+  /// Absent if the card's memory is unknown.
+  std::optional<bool> fits;
   /// Under arrivals, the cap that was asked for; `batch_size` is then how many run at once.
   int asked_batch = 1;
 
@@ -51,7 +54,7 @@ struct Candidate {
 /// `advice` is about this one; for the baseline itself it has no delta. Nothing if the energy,
 /// the speed or the size of the weights is unknown.
 std::optional<Candidate> make_candidate(const Advice& advice, const Figures& baseline,
-                                        Basis baseline_basis, int context);
+                                        Basis baseline_basis);
 
 /// "NF4 at batch 8, context 2048".
 std::string candidate_name(const Candidate& candidate);

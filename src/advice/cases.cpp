@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute::physics {
 namespace {
@@ -42,11 +42,7 @@ std::optional<double> option_number(std::string_view options, std::string_view k
 
 }  // namespace
 
-ModelLayout asked_layout(const Question& question) {
-  return question.layout ? *question.layout : layout_of(question.facts, question.params_b);
-}
-
-std::optional<Setup> setup_of(const Question& question, std::string_view precision) {
+std::optional<Setup> setup_of(const Question& question, const Precision& precision) {
   const Card* card = rated_card(question.card);
   if (card == nullptr) card = &any_card();
   auto kernel = kernel_for(precision, question.engine, *card);
@@ -54,10 +50,10 @@ std::optional<Setup> setup_of(const Question& question, std::string_view precisi
   return Setup{.card = card,
                .cards = question.cards,
                .power_limit_w = question.power_limit_w,
-               .memory_gb = question.card.memory_gb,
+               .capacity_gb = capacity_gb(question.card, question.cards),
                .engine = question.engine,
                .age = engine_age(question.engine, question.stack),
-               .model = asked_layout(question),
+               .model = &question.model,
                .kernel = std::move(*kernel),
                .batch = static_cast<double>(question.batch_size),
                .prompt = static_cast<double>(question.prompt_tokens),
@@ -67,7 +63,7 @@ std::optional<Setup> setup_of(const Question& question, std::string_view precisi
 
 Case case_of(const Setup& setup, const Card& card, const Labels& labels,
              const Constants& constants) {
-  const auto runtime = runtime_of(setup.engine);
+  const auto runtime = setup.engine.runtime;
   double variance = std::pow(kDoubtOfOldEngine * setup.age, 2);
   const auto doubt_if = [&](bool holds, double sd) { variance += holds ? sd * sd : 0; };
   doubt_if(is_amd_architecture(card.arch), kDoubtOfAmd);
@@ -78,8 +74,8 @@ Case case_of(const Setup& setup, const Card& card, const Labels& labels,
   const double capped =
       std::log(setup.cards * setup.card->rated_watts.value_or(1) / setup.limit_w());
   doubt_if(capped > 0, 0.5 * capped);
-  doubt_if(setup.engine == "ollama", kDoubtOfOllama);
-  doubt_if(setup.model.mixture() && !setup.model.known, kDoubtOfTypicalMixture);
+  doubt_if(setup.engine == kOllama, kDoubtOfOllama);
+  doubt_if(setup.model->mixture_of_experts && !setup.model->shape_known, kDoubtOfTypicalMixture);
 
   // Lengths within a factor of 1.4, and any that are short, make one workload.
   const auto steps = [](double length, double least) {
@@ -91,19 +87,20 @@ Case case_of(const Setup& setup, const Card& card, const Labels& labels,
         steps(setup.cards, 1), steps(setup.rate.value_or(0), 1e-6)})
     workload = (workload * 131) + part;
   const Cost cost = cost_of(setup, constants);
-  const bool unpaired = setup.model.mixture() && setup.kernel.name == "w8a8" && setup.cards < 4;
+  const bool unpaired =
+      setup.model->mixture_of_experts && setup.kernel.name == "w8a8" && setup.cards < 4;
   const auto size =
-      static_cast<std::size_t>(std::lround(10 * std::log(setup.model.params_b * 1e9)));
+      static_cast<std::size_t>(std::lround(10 * std::log(setup.model->total_b * 1e9)));
   return {.cost = cost,
           .machine = labels.own ? 1 : label_of(labels.machine),
-          .stack = label_of(labels.stack) + (31 * label_of(setup.engine)),
+          .stack = label_of(labels.stack) + (31 * label_of(setup.engine.name)),
           .kernel = label_of(setup.kernel.name),
-          .precision = label_of(is_16_bit(labels.precision) ? "" : labels.precision),
+          .precision = label_of(setup.kernel.precision.is_16_bit() ? "" : labels.precision),
           .model = label_of(labels.model) + size,
           .workload = workload,
           .own = labels.own,
-          .mixture = setup.model.mixture(),
-          .quantized = setup.kernel.format.family != Format::Family::wide,
+          .mixture = setup.model->mixture_of_experts,
+          .quantized = !setup.kernel.precision.is_unquantized(),
           .eager = runtime == Runtime::transformers,
           .paced = setup.rate && !cost.saturated,
           .cards = setup.cards,
@@ -117,19 +114,21 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
                                     NameCache& names, const Constants& constants) {
   const Card& named = names.card(conditions.gpu_model);
   const Card* card = named.arch.empty() ? typical_card(conditions.gpu_arch) : rated_card(named);
-  const ModelFacts& facts = names.model(conditions.model);
-  const auto size = conditions.params_b ? conditions.params_b : facts.params_b;
+  const auto size =
+      conditions.params_b ? conditions.params_b : names.model(conditions.model).params_b;
   if (card == nullptr) card = &any_card();
   if (!size) return std::nullopt;
-  auto kernel = kernel_for(seen.labels.precision, conditions.engine, *card, conditions.options);
+  const Model& model = names.model(conditions.model, *size);
+  const Engine engine = engine_named(conditions.engine);
+  auto kernel = kernel_for(seen.labels.precision, engine, *card, conditions.options);
   if (!kernel) return std::nullopt;
 
   Setup setup{.card = card,
               .cards = conditions.num_gpus,
               .power_limit_w = conditions.power_limit_w,
-              .engine = conditions.engine,
-              .age = engine_age(conditions.engine, conditions.stack_id),
-              .model = layout_of(facts, *size),
+              .engine = engine,
+              .age = engine_age(engine, conditions.stack_id),
+              .model = &model,
               .kernel = std::move(*kernel),
               .batch = static_cast<double>(conditions.batch_size),
               .prompt = static_cast<double>(conditions.prompt_tokens.value_or(
@@ -138,7 +137,7 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
               .rate = conditions.rate,
               .counts_prompt = conditions.tokens == 0 || (conditions.window != "decode" &&
                                                           conditions.window != "differenced")};
-  if (setup.age == 0 && conditions.engine == "vllm" && flagged(seen, "old_engine")) setup.age = 0.4;
+  if (setup.age == 0 && engine == kVllm && flagged(seen, "old_engine")) setup.age = 0.4;
   std::optional<double> seconds;
   if (seen.tokens_per_s) seconds = 1 / *seen.tokens_per_s;
   if (const auto wait_ms = option_number(conditions.options, "ttft_ms=");
@@ -156,7 +155,7 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
   if (setup.rate) seconds.reset();
   if (!seconds && !seen.joules_per_token) return std::nullopt;
 
-  seen.labels.model = facts.key;
+  seen.labels.model = model_label(model);
   Residual residual{.of = case_of(setup, named, seen.labels, constants),
                     .weight = record::weight_under(seen.flags)};
   if (seconds) {
@@ -168,9 +167,9 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
     residual.energy = std::log(seen.joules_per_token->value() / residual.of.cost.joules);
   if (!std::isfinite(residual.time.value_or(0) + residual.energy.value_or(0))) return std::nullopt;
   // The size alone does not show it: one name may stand for cards of several sizes.
-  if (seen.labels.own && named.memory_gb &&
+  if (seen.labels.own &&
       residual.time.value_or(residual.energy.value_or(0)) > std::log(kOffloadingSlows) &&
-      weights_gb(setup.model, setup.kernel.format) > usable_gb(*named.memory_gb, setup.cards))
+      fits(model, setup.kernel.precision, named, setup.cards, {.context = 0}).fits == false)
     residual.oddity = Residual::Oddity::offloaded;
   return residual;
 }

@@ -6,16 +6,19 @@
 
 #include "advice/question.hpp"
 #include "advice/residuals.hpp"
-#include "evidence/name_cache.hpp"
+#include "catalog/name_cache.hpp"
+#include "catalog/precision.hpp"
 #include "record/measurement.hpp"
 
 namespace ecocompute::physics {
 
-/// The question's model, as exactly as it is known.
-ModelLayout asked_layout(const Question& question);
+/// Nothing if the format's width is unknown. It points into `question`, whose model has a size.
+std::optional<Setup> setup_of(const Question& question, const Precision& precision);
 
-/// Nothing if the format's width is unknown. It points into `question`.
-std::optional<Setup> setup_of(const Question& question, std::string_view precision);
+/// What tells a model from others of its size. One whose size rules out its key still has a name.
+inline std::string_view model_label(const Model& model) {
+  return model.key.empty() ? model.name : model.key;
+}
 
 /// Whose figures they are, and of what.
 struct Labels {

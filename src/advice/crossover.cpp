@@ -6,6 +6,7 @@
 
 #include "advice/direct.hpp"
 #include "advice/predictors.hpp"
+#include "catalog/engine.hpp"
 
 namespace ecocompute {
 namespace {
@@ -15,13 +16,13 @@ constexpr int kLongestStride = 16;
 std::vector<CurvePoint> points_of(const Rows& curve) {
   std::vector<CurvePoint> points;
   for (auto first = curve.begin(); first != curve.end();) {
-    const double size = (*first)->setting.model.params_b;
+    const double size = (*first)->setting.params_b();
     const auto last = std::find_if(first, curve.end(), [&](const Row* row) {
-      return size_distance(row->setting.model.params_b, size) > kSameSize;
+      return size_distance(row->setting.params_b(), size) > kSameSize;
     });
     const Rows rows = comparable_rows({first, last});
-    points.push_back({rows[0]->setting.model.params_b,
-                      percent_change(std::exp(mean_log_ratio(rows))), count_runs(rows)});
+    points.push_back({rows[0]->setting.params_b(), percent_change(std::exp(mean_log_ratio(rows))),
+                      count_runs(rows)});
     first = last;
   }
   return points;
@@ -43,7 +44,7 @@ Rows joinable_rows(const Rows& curve) {
       alike.push_back(row);
       return true;
     });
-    if (!has_size(*alike.front(), alike.back()->setting.model.params_b)) return alike;
+    if (!has_size(*alike.front(), alike.back()->setting.params_b())) return alike;
     if (first.empty()) first = std::move(alike);
   }
   return first;
@@ -110,7 +111,7 @@ Advice predict_on_curve(const Crossover& curve, const Series& series, double par
   Question question{.card = *series.card,
                     .params_b = params_b,
                     .precision = curve.precision,
-                    .engine = curve.engine,
+                    .engine = engine_named(curve.engine),
                     .stack = curve.stack_id,
                     .batch_size = curve.batch_size};
   const Row& any = series.rows[0];

@@ -27,7 +27,7 @@ Rows curve_of(const Series& series, std::string_view precision, int batch_size) 
 Rows comparable_rows(Rows at_size, std::string_view key, int prompt_tokens, int tokens) {
   if (at_size.empty()) return at_size;
   narrow_if_possible(at_size, [](const Row* row) { return row->setting.own; });
-  narrow_if_possible(at_size, [&](const Row* row) { return row->setting.model.key == key; });
+  narrow_if_possible(at_size, [&](const Row* row) { return row->setting.model->key == key; });
   const auto distance = [&](const Row* row) {
     const record::Conditions& seen = row->seen->conditions;
     return size_distance(seen.prompt_tokens.value_or(record::kUsualPromptTokens), prompt_tokens) +

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "catalog/engine.hpp"
 
 namespace ecocompute {
 namespace {
@@ -38,7 +39,7 @@ Scenario setting_on(std::string_view stack_id, const Question& question, const S
     return series.stack_id == stack_id && series.card->id == question.card.id &&
            std::ranges::any_of(series.rows, [](const Row& row) { return row.setting.own; });
   });
-  return {&question.card,      stack_id, scope.model,      question.precision,
+  return {&question.card,      stack_id, &scope.model,     question.precision.name,
           question.batch_size, own,      band_of(question)};
 }
 
@@ -52,7 +53,7 @@ void take_measured(Advice& advice, const Rows& rows) {
       joules / std::exp(mean_log_ratio(rows)),
       mean([](const record::Measurement& row) { return row.comparison.baseline_tokens_per_s; })};
   advice.n = count_runs(rows);
-  if (rows[0]->seen->comparison.baseline == "BF16") advice.question.baseline = "BF16";
+  if (rows[0]->seen->comparison.baseline == kBf16) advice.question.baseline = kBf16;
 }
 
 /// Those of the same model and machine that only their conditions keep from a measured answer.
@@ -61,8 +62,8 @@ Rows unlike_rows(const StackView& view) {
   const Row& used = *view.direct[0];
   std::erase_if(rows, [&](const Row* row) {
     return row->setting.own != used.setting.own ||
-           row->setting.model.key != used.setting.model.key ||
-           !has_size(*row, used.setting.model.params_b) || may_pool(*row, used);
+           row->setting.model->key != used.setting.model->key ||
+           !has_size(*row, used.setting.params_b()) || may_pool(*row, used);
   });
   return rows;
 }
@@ -71,7 +72,7 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
   const Question& question = advice.question;
   if (advice.basis == Basis::measured) {
     const Row& row = *answering->direct[0];
-    if (question.facts.key != row.setting.model.key && !row.seen->conditions.model.empty()) {
+    if (question.model.key != row.setting.model->key && !row.seen->conditions.model.empty()) {
       advice.notes.push_back(
           fmt::format("Measured on {}; other models of that size differ somewhat.",
                       row.seen->conditions.model));
@@ -97,7 +98,7 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
     advice.notes.emplace_back(
         "This was never measured on this card at this batch; the figures are learnt from others.");
   }
-  if (question.engine == "transformers" && question.precision.starts_with("FP8")) {
+  if (question.engine == kTransformers && question.precision.is_fp8()) {
     advice.notes.push_back(fmt::format(
         "This is torchao's FP8 in transformers. A server's FP8 is another thing: name it with "
         "{}.",
@@ -113,10 +114,10 @@ bool bears_on_quality(const Row& row, const Question& question, const Scope& sco
   }
   if (!has_size(row, question.params_b)) return false;
   // Tunes of one model lose different amounts, so the name must be that tune's or leave it open.
-  if (!question.facts.key.empty()) return row.model_name.starts_with(base_name);
+  if (!question.model.name.empty()) return row.model_name.starts_with(base_name);
   const bool settled =
       scope.stand_in != nullptr && scope.stand_in->setting.card->id == question.card.id;
-  return !settled || row.setting.model.key == scope.model.key;
+  return !settled || row.setting.model->key == scope.model.key;
 }
 
 /// How the lengths or the cards that were asked for move the log ratio of the usual ones.
@@ -201,7 +202,7 @@ void answer_from_same_question(const Inquiry& inquiry, Advice& advice) {
 }
 
 void add_perplexity(const Inquiry& inquiry, Advice& advice) {
-  const std::string base_name = model_base_name(advice.question.model);
+  const std::string base_name = model_base_name(advice.question.model.name);
   const auto rank = [](const Row& row) {
     return std::tie(row.setting.own, row.seen->comparison.perplexity_delta_percent);
   };

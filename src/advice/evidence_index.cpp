@@ -4,26 +4,22 @@
 #include <unordered_set>
 
 #include "advice/predictor.hpp"
+#include "catalog/engine.hpp"
 #include "core/load.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// A name's size is rounded, or leaves out the embeddings: gemma-7b has 8.5 billion.
-constexpr double kNameAgreesWithin = 0.25;
-constexpr double kTypicalActiveShare = 0.12;
-
 bool is_usable(const record::Measurement& row) {
-  return speaks_of_quantizing(row) && is_16_bit(row.comparison.baseline) &&
-         !is_16_bit(row.conditions.precision) && row.conditions.precision != "FP32" &&
-         !row.conditions.rate && row.conditions.window != kLoadWindow;
+  return speaks_of_quantizing(row) && Precision(row.comparison.baseline).is_16_bit() &&
+         !Precision(row.conditions.precision).is_unquantized() && !row.conditions.rate &&
+         row.conditions.window != kLoadWindow;
 }
 
 /// Engines count 7.62 billion where the published tables go by the 7 in the name.
-double nominal_size(const ModelFacts& facts, double params_b) {
-  const bool counted =
-      facts.counted_params_b && size_distance(*facts.counted_params_b, params_b) < 0.02;
-  return counted ? facts.params_b.value_or(params_b) : params_b;
+double nominal_size(const Model& model, double params_b) {
+  const bool counted = model.counted && size_distance(model.total_b, params_b) < 0.02;
+  return counted ? model.params_b.value_or(params_b) : params_b;
 }
 
 MeasurementList all_rows(const Evidence& evidence) {
@@ -38,17 +34,6 @@ MeasurementList all_rows(const Evidence& evidence) {
 bool speaks_of_quantizing(const record::Measurement& row) {
   return row.conditions.params_b && record::may_inform_advice(row.flags) &&
          record::in_precision_alone(row.comparison.differs_in) && !record::why_impossible(row);
-}
-
-ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts) {
-  ModelShape shape{.params_b = params_b,
-                   .active_b = mixture_of_experts ? params_b * kTypicalActiveShare : params_b};
-  const bool agrees =
-      size_distance(facts.params_b.value_or(params_b), params_b) <= kNameAgreesWithin;
-  if (agrees) shape.key = facts.key;
-  if (agrees && facts.active_b) shape.active_b = std::min(*facts.active_b, params_b);
-  shape.layers = agrees && facts.layers ? *facts.layers : typical_layers(shape.active_b);
-  return shape;
 }
 
 EvidenceIndex::EvidenceIndex(const Evidence& evidence)
@@ -69,22 +54,22 @@ EvidenceIndex::EvidenceIndex(const Evidence& evidence, const MeasurementList& ch
     const record::Conditions& of = seen->conditions;
     const Card& card = card_of(of);
     if (!is_usable(*seen)) continue;
-    const auto& [facts, base_name] = model_of(of);
-    const bool mixture = facts.mixture_of_experts || seen->has_flag(kMixtureOfExperts);
-    const Scenario setting{
-        .card = &card,
-        .stack_id = shared(of.stack_id),
-        .model = shape_of(facts, nominal_size(facts, of.params_b.value_or(0)), mixture),
-        .precision = shared(of.precision),
-        .batch_size = of.batch_size,
-        .own = seen->own(),
-        .band = band_of(of)};
+    const auto [model, base_name] = find_model(*seen);
+    const bool mixture = model->mixture_of_experts;
+    const Scenario setting{.card = &card,
+                           .stack_id = shared(of.stack_id),
+                           .model = model,
+                           .precision = shared(of.precision),
+                           .batch_size = of.batch_size,
+                           .own = seen->own(),
+                           .band = band_of(of)};
     // Half of a run's noise is shared by the whole session.
     const double weight = record::weight_under(seen->flags) / (0.5 + (0.5 / seen->n));
     rows_.push_back({seen, setting, base_name, std::log(energy_ratio(*seen)), weight});
     Rows*& place = places[{&card, mixture, setting.band, of.precision, of.engine}];
     if (place == nullptr)
-      place = &sorted[regime_key(of.engine, of.precision, card, mixture, setting.band)];
+      place =
+          &sorted[regime_key(engine_named(of.engine), of.precision, card, mixture, setting.band)];
     place->push_back(&rows_.back());
   }
   for (const auto& [key, rows] : sorted) regimes_.try_emplace(key, key, rows);
@@ -99,11 +84,20 @@ const Card& EvidenceIndex::card_of(const record::Conditions& conditions) {
   return *card;
 }
 
-const EvidenceIndex::Model& EvidenceIndex::model_of(const record::Conditions& conditions) {
-  const auto [place, is_new] = models_.try_emplace(conditions.model);
-  if (is_new)
-    place->second = {facts_from_name(conditions.model), model_base_name(conditions.model)};
-  return place->second;
+std::pair<const Model*, std::string_view> EvidenceIndex::find_model(
+    const record::Measurement& row) {
+  const std::string& name = row.conditions.model;
+  const auto [place, is_new] = models_.try_emplace(name);
+  NamedModel& named = place->second;
+  if (is_new) named = {model_named(name), model_base_name(name)};
+  const double size = nominal_size(named.model, row.conditions.params_b.value());
+  const bool mixture = row.has_flag(kMixtureOfExperts);
+  const auto [sized, is_new_size] = named.sized.try_emplace({size, mixture});
+  if (is_new_size) {
+    sized->second = named.model.at_size(size);
+    if (mixture) sized->second = sized->second.as_mixture();
+  }
+  return {&sized->second, named.base_name};
 }
 
 const Regime* EvidenceIndex::find_regime(const RegimeKey& key) const {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "advice/regime.hpp"
+#include "catalog/model.hpp"
 #include "evidence/evidence.hpp"
-#include "evidence/models.hpp"
 
 namespace ecocompute {
 
@@ -19,9 +19,6 @@ class Predictor;
 
 /// Whether it is a believable comparison of real weights that differ in precision alone.
 bool speaks_of_quantizing(const record::Measurement& row);
-
-/// The facts where they agree with `params_b`, and what is typical elsewhere.
-ModelShape shape_of(const ModelFacts& facts, double params_b, bool mixture_of_experts);
 
 /// Its rows and regimes leave out what the ratio model cannot use: synthetic weights, withheld
 /// results, impossible rows, rows without a size or under a load, and comparisons that are not of
@@ -48,19 +45,22 @@ class EvidenceIndex {
   const physics::Predictor& predictor() const { return *predictor_; }
 
  private:
-  struct Model {
-    ModelFacts facts;
+  struct NamedModel {
+    Model model;
     std::string base_name;
+    /// The model at each size that a row gives it, and whether a row calls it a mixture.
+    std::map<std::pair<double, bool>, Model> sized;
   };
 
   const Card& card_of(const record::Conditions& conditions);
-  const Model& model_of(const record::Conditions& conditions);
+  /// The row's model at the size that it goes by, and the model's base name.
+  std::pair<const Model*, std::string_view> find_model(const record::Measurement& row);
 
   MeasurementList comparisons_;
   MeasurementList unpaired_;
   std::map<std::string, Card> cards_by_id_;
   std::unordered_map<std::string_view, const Card*> cards_by_name_;
-  std::unordered_map<std::string_view, Model> models_;
+  std::unordered_map<std::string_view, NamedModel> models_;
   std::vector<Row> rows_;
   std::map<RegimeKey, Regime> regimes_;
   std::shared_ptr<const physics::Predictor> predictor_;

@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "catalog/precision.hpp"
 #include "core/verdict.hpp"
 #include "stats/paired.hpp"
 
@@ -22,11 +23,10 @@ bool decides_alone(const record::Measurement& row) {
 /// Equal for the repeats of one measurement, and far cheaper to make than their conditions' key.
 std::size_t setting_hash(const Scenario& setting) {
   const std::hash<std::string_view> hash;
-  const auto size =
-      static_cast<std::size_t>(std::lround(std::log(setting.model.params_b) / kSameSize));
+  const auto size = static_cast<std::size_t>(std::lround(std::log(setting.params_b()) / kSameSize));
   std::size_t mixed = (size * 1'000'003) + static_cast<std::size_t>(setting.batch_size);
-  for (const std::string_view part :
-       {std::string_view(setting.card->id), setting.stack_id, setting.precision, setting.model.key})
+  for (const std::string_view part : {std::string_view(setting.card->id), setting.stack_id,
+                                      setting.precision, std::string_view(setting.model->key)})
     mixed = (mixed * 1'000'003) ^ hash(part);
   return mixed;
 }
@@ -87,7 +87,7 @@ std::optional<MeasurementList> firm_evidence(const EvidenceIndex& index) {
   }
   bool all_firm = firm.size() == index.rows().size();
   for (const record::Measurement* row : index.comparisons()) {
-    if ((!row->conditions.rate && is_16_bit(row->comparison.baseline)) ||
+    if ((!row->conditions.rate && Precision(row->comparison.baseline).is_16_bit()) ||
         !speaks_of_quantizing(*row))
       continue;
     const bool stands = record::weight_under(row->flags) >= 1 && decides_alone(*row);

@@ -14,11 +14,10 @@ namespace ecocompute {
 /// giving up the last of those conditions first. There is at least one answer.
 inline const Advice& first_choice(std::span<const Advice> ranking) {
   return *std::ranges::min_element(ranking, {}, [](const Advice& each) {
-    const auto format = physics::format_of(each.question.precision);
     const auto wall = wall_figures(each);
     return std::tuple(each.basis == Basis::none, each.memory.fits == false, each.saturated,
-                      physics::ruins_a_model(each.question.precision), format && format->bits < 4,
-                      !each.allow_quant(),
+                      each.question.precision.ruins_quality(),
+                      each.question.precision.bits.value_or(4) < 4, !each.allow_quant(),
                       wall ? wall->joules_per_token : each.quantized.joules_per_token);
   });
 }

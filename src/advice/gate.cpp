@@ -28,14 +28,14 @@ double measured_change(const record::Measurement& row, const Question& question)
 }
 
 /// The row that measured the highest cost for this configuration.
-const record::Measurement* measured_cost(const Question& question, bool engine_named,
+const record::Measurement* measured_cost(const Question& question, bool engine_is_named,
                                          const EvidenceIndex& index) {
   Rows same;
   for (const Row& row : index.rows()) {
     if (row.setting.batch_size == question.batch_size && row.setting.band == band_of(question) &&
         row.setting.precision == question.precision &&
         is_asked_card(question.card, *row.setting.card) &&
-        (!engine_named || row.seen->conditions.engine == question.engine)) {
+        (!engine_is_named || row.seen->conditions.engine == question.engine)) {
       same.push_back(&row);
     }
   }
@@ -58,32 +58,33 @@ const record::Measurement* measured_cost(const Question& question, bool engine_n
 
 }  // namespace
 
-std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_named,
+std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_is_named,
                                           const EvidenceIndex& index) {
   const Question& question = advice.question;
   if (advice.cannot_run) return advice.cannot_run;
   if (advice.basis == Basis::none) return "there is no evidence";
   if (!advice.delta_percent)
-    return is_16_bit(question.precision) ? "it is not quantized" : "nothing is known of its energy";
+    return question.precision.is_16_bit() ? "it is not quantized"
+                                          : "nothing is known of its energy";
   if (!deciding_delta_percent(advice)) return "its speed is unknown, and so is the host's energy";
   if (const EnergyVerdict verdict = deciding_verdict(advice); verdict != EnergyVerdict::saves) {
     return fmt::format("it {} energy{}", verdict == EnergyVerdict::costs ? "costs" : "may cost",
                        question.host_watts ? " at the wall" : "");
   }
   if (const record::Measurement* cost = question.is_batch_against_16_bits()
-                                            ? measured_cost(question, engine_named, index)
+                                            ? measured_cost(question, engine_is_named, index)
                                             : nullptr) {
     return fmt::format(
         "it was measured to cost {:+.1f}%{} on the stack {}{}", measured_change(*cost, question),
         question.host_watts ? " at the wall" : "", cost->conditions.stack_id,
         question.stack.empty() ? "; name yours with " + question.spell_setting("stack") : "");
   }
-  if (advice.memory.fits == false && advice.basis != Basis::measured)
-    return question.cards == 1 ? "the weights do not fit the card"
-                               : "the weights do not fit the cards";
-  if (physics::ruins_a_model(question.precision) && !question.max_perplexity_increase)
+  if (advice.memory.fits == false)
+    return question.cards == 1 ? "the weights and the cache do not fit the card"
+                               : "the weights and the cache do not fit the cards";
+  if (question.precision.ruins_quality() && !question.max_perplexity_increase)
     return "it ruins most models";
-  if (is_fixed_in_mxfp4(question, question.engine) && !is_16_bit(question.baseline) &&
+  if (is_fixed_in_mxfp4(question, question.engine) && !question.baseline.is_16_bit() &&
       advice.basis != Basis::measured)
     return "this model's files keep their experts in MXFP4 whatever they are called";
   if (advice.saturated) return "it cannot keep up with that rate";

@@ -9,9 +9,9 @@
 
 namespace ecocompute {
 
-/// Why quantizing may not go ahead, as a clause; nothing if it may. `engine_named` tells whether
+/// Why quantizing may not go ahead, as a clause; nothing if it may. `engine_is_named` tells whether
 /// the asker named the engine, or measurements by any engine count against it.
-std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_named,
+std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_is_named,
                                           const EvidenceIndex& index);
 
 }  // namespace ecocompute

@@ -16,7 +16,7 @@ std::pair<double, double> added_shares(const Question& question, int context) {
   auto setup = physics::setup_of(question, question.baseline);
   if (!setup) return {};
   // The cache is taken to fit: whether it does is said apart.
-  setup->memory_gb = 1e12;
+  setup->capacity_gb = 1e12;
   setup->counts_prompt = false;
   setup->output = 1;
   setup->rate.reset();
@@ -35,15 +35,6 @@ void scale(std::optional<Interval>& interval, double factor) {
 }
 
 }  // namespace
-
-double cache_gb(const Question& question, int context) {
-  return question.batch_size * physics::cache_gb(physics::asked_layout(question), context);
-}
-
-double read_weights_gb(const Question& question) {
-  return physics::read_gb(physics::asked_layout(question), {}, question.batch_size,
-                          physics::Constants::bundled());
-}
 
 Figures at_context(const Figures& arm, const Figures& baseline, const Question& question,
                    int context) {
@@ -78,12 +69,7 @@ Advice at_context(Advice advice, int context) {
   }
   advice.quantized = longer;
   advice.baseline = at_context(advice.baseline, advice.baseline, advice.question, context);
-  Question held = advice.question;
-  held.prompt_tokens = std::max(held.prompt_tokens, context - held.tokens);
-  advice.memory = memory_for(held, held.precision);
-  advice.baseline_memory = memory_for(held, held.baseline);
-  if (advice.memory.fits == false && !advice.lock)
-    advice.lock = "the weights and that context's cache do not fit";
+
   advice.basis = Basis::predicted;
   advice.n.reset();
   advice.notes.push_back(

@@ -9,12 +9,6 @@ namespace ecocompute {
 inline constexpr int kShortContext = 2048;
 inline constexpr int kLongestContext = 10'000'000;
 
-/// The keys and values of the whole batch at 16 bits, in 10^9 bytes.
-double cache_gb(const Question& question, int context);
-
-/// The 16-bit weights that one step reads, in 10^9 bytes.
-double read_weights_gb(const Question& question);
-
 /// Each step also reads the cache, which costs an arm the same as its `baseline`.
 Figures at_context(const Figures& arm, const Figures& baseline, const Question& question,
                    int context);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/engine.hpp"
 #include "evidence/quality_loss.hpp"
 
 namespace ecocompute {
@@ -24,8 +25,9 @@ const char* limit_of(const physics::Cost& cost) {
   return cost.compute >= cost.host ? "compute" : "host";
 }
 
-bool splits_evenly(const ModelLayout& model, int cards) {
-  const double heads = model.known ? model.query_width / (model.query_width > 3000 ? 128 : 64) : 64;
+bool splits_evenly(const Model& model, int cards) {
+  const double heads =
+      model.shape_known ? model.query_width / (model.query_width > 3000 ? 128 : 64) : 64;
   return std::fmod(heads, cards) == 0 && std::fmod(std::max<double>(model.kv_heads, cards),
                                                    std::min<double>(model.kv_heads, cards)) == 0;
 }
@@ -36,7 +38,7 @@ double utilization(const Estimate& estimate) {
 
 /// What sets the baseline's pace, and what the format does to that.
 std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate& baseline) {
-  const std::string& name = advice.question.precision;
+  const std::string& name = advice.question.precision.name;
   if (advice.question.rate && !arm.saturated && !baseline.saturated) {
     if (std::max(utilization(arm), utilization(baseline)) < 0.2)
       return "the card mostly waits for requests, and its idle watts dilute the difference";
@@ -203,7 +205,7 @@ void Modelled::add_details(Advice& advice) const {
                     "{:.0f} running at once. Idle time counts.",
                     *question.rate, arm.of.cost.batch));
   }
-  const auto note_limits = [&](const std::string& name, const Estimate& estimate) {
+  const auto note_limits = [&](const Precision& name, const Estimate& estimate) {
     if (estimate.saturated) {
       advice.notes.push_back(
           fmt::format("{} cannot keep up: it serves about {:.2g} requests a second, and its "
@@ -230,9 +232,8 @@ void hold_to_power_limit(Figures& figures, const Question& question) {
   if (figures.watts() > limit_w) figures.tokens_per_s = limit_w / figures.joules_per_token->value();
 }
 
-bool is_fixed_in_mxfp4(const Question& question, std::string_view engine) {
-  return question.facts.key.starts_with("gpt-oss") &&
-         physics::runtime_of(engine) == physics::Runtime::llama_cpp;
+bool is_fixed_in_mxfp4(const Question& question, const Engine& engine) {
+  return question.model.experts_in_mxfp4 && engine.runs_gguf();
 }
 
 void add_warnings(Advice& advice) {
@@ -242,33 +243,31 @@ void add_warnings(Advice& advice) {
         "This model's GGUF files keep its experts in MXFP4 whatever they are called, and so differ "
         "little. Figures for any other type are for weights that are all of that type.");
   }
-  if (physics::ruins_a_model(question.precision)) {
+  if (question.precision.ruins_quality()) {
     advice.notes.push_back(fmt::format(
         "Warning: {} ruins most models{}.", question.precision,
         advice.typical_quality_loss ? ": " + quality_loss_text(*advice.typical_quality_loss) : ""));
   }
   if (advice.basis == Basis::measured || advice.basis == Basis::none) return;
-  const bool served = physics::runtime_of(question.engine) == physics::Runtime::server;
-  if (served && question.cards > 1 &&
-      !splits_evenly(physics::asked_layout(question), question.cards)) {
+  const bool served = question.engine.batches_continuously();
+  if (served && question.cards > 1 && !splits_evenly(question.model, question.cards)) {
     advice.notes.push_back(
         fmt::format("The figures are for tensor parallelism, but this model's heads seem not to "
                     "divide among {} cards. A pipeline is about as fast as one card.",
                     question.cards));
   }
-  if (question.engine == "ollama" && question.batch_size > 1)
+  if (question.engine == kOllama && question.batch_size > 1)
     advice.notes.emplace_back("Ollama runs a batch only if OLLAMA_NUM_PARALLEL is that large.");
   const char* cards = question.cards == 1 ? "this card" : "these cards";
   if (!question.card.name.empty() && !question.card.memory_gb) {
     advice.notes.emplace_back("This card's memory is unknown, so the model may not fit it.");
   } else if (advice.memory.fits == false) {
-    const double needed = advice.memory.weights_gb.value_or(0) + advice.memory.cache_gb;
+    const double needed = advice.memory.needs_gb() - advice.memory.runtime_gb;
+    const double room = capacity_gb(question.card).value() - kRuntimeGb;
     advice.notes.push_back(fmt::format(
         "It does not fit {}, and the figures are as if it did. It needs at least {:.0f} such cards "
         "({}).",
-        cards,
-        std::ceil(needed / std::max(0.1, physics::usable_gb(question.card.memory_gb.value(), 1))),
-        question.spell_setting("cards")));
+        cards, std::ceil(needed / std::max(0.1, room)), question.spell_setting("cards")));
   } else if (advice.baseline_memory.fits == false) {
     advice.notes.push_back(
         fmt::format("{} does not fit {}, so there quantizing is what lets the model run at all. {} "

@@ -7,6 +7,7 @@
 
 #include "advice/advice.hpp"
 #include "advice/predictor.hpp"
+#include "catalog/engine.hpp"
 
 namespace ecocompute {
 
@@ -51,6 +52,6 @@ void hold_to_power_limit(Figures& figures, const Question& question);
 void add_warnings(Advice& advice);
 
 /// Whether the model's experts are in MXFP4 in every file that this engine runs.
-bool is_fixed_in_mxfp4(const Question& question, std::string_view engine);
+bool is_fixed_in_mxfp4(const Question& question, const Engine& engine);
 
 }  // namespace ecocompute

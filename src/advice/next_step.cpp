@@ -10,8 +10,8 @@
 #include "advice/kernels.hpp"
 #include "advice/setting.hpp"
 #include "advice/wall_energy.hpp"
+#include "catalog/engine.hpp"
 #include "core/plan.hpp"
-#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "evidence/published.hpp"
 
@@ -20,53 +20,49 @@ namespace {
 
 /// `advise` takes a model's name in any form, but `measure` needs a hub id, a path or a shape.
 std::optional<std::string> loadable_model(const Question& question) {
-  const std::string& model = question.model;
+  const std::string& model = question.model.name;
   if (contains(model, "/") || lower(model).ends_with(".gguf") || is_synthetic(model)) return model;
-  if (!model.empty()) return hub_id_of(question.facts.key);
-  return question.facts.mixture_of_experts ? std::nullopt : example_model(question.params_b);
-}
-
-double bits_of(const std::string& precision) {
-  return physics::format_of(precision).value_or(physics::Format{}).bits;
+  if (!question.model.hub_id.empty()) return question.model.hub_id;
+  return !model.empty() || question.model.mixture_of_experts ? std::nullopt
+                                                             : example_model(question.params_b);
 }
 
 /// Changes the baseline, or failing that the model, until both arms fit. Returns what it changed.
 std::string make_fit(Question& question) {
   // As it starts by default, a server takes only so much of the card.
-  if (auto& gb = question.card.memory_gb;
-      gb && physics::runtime_of(question.engine) == physics::Runtime::server)
-    *gb *= 0.9;
-  const auto fits = [&](const std::string& precision) {
-    return memory_for(question, precision).fits != false;
+  if (auto& gb = question.card.memory_gb; gb && question.engine.batches_continuously()) *gb *= 0.9;
+  // Other engines are started with just the context that the measurement fills.
+  if (!question.engine.batches_continuously())
+    question.context_length = question.prompt_tokens + question.tokens;
+  const auto may_fit = [&](const Precision& precision) {
+    return question.memory_at(precision).fits != false;
   };
-  if (fits(question.precision) && fits(question.baseline)) return {};
-  for (const std::string& format : physics::usual_formats(question.engine)) {
+  if (may_fit(question.precision) && may_fit(question.baseline)) return {};
+  for (const Precision& format : question.engine.usual_precisions()) {
     const auto kernel = physics::kernel_for(format, question.engine, question.card);
-    if (bits_of(format) < bits_of(question.precision) + 1 || !fits(format) ||
+    if (format.bits < question.precision.bits.value_or(16) + 1 || !may_fit(format) ||
         !kernel.value().refusal.empty())
       continue;
     return fmt::format("against {}, since {} does not fit", format,
                        std::exchange(question.baseline, format));
   }
   const double asked_b = question.params_b;
-  const bool mixture = question.facts.mixture_of_experts;
-  question.layout.reset();
+  const bool mixture = question.model.mixture_of_experts;
+
   for (const char* key : {"qwen3-30b", "olmoe"}) {
     if (!mixture) break;
-    question.model = key;
-    question.facts = facts_from_name(key);
-    question.params_b = question.facts.params_b.value_or(asked_b);
-    if (fits(question.precision) && fits(question.baseline))
+    question.model = model_named(key);
+    question.params_b = question.model.params_b.value_or(asked_b);
+    if (may_fit(question.precision) && may_fit(question.baseline))
       return "on a smaller mixture, which fits";
   }
   question.params_b = asked_b;
-  question.model.clear();
-  question.facts = {};
+  question.model = {};
   for (const double size : {32.0, 14.0, 7.0, 3.0, 1.5, 0.5, 0.135}) {
     if (size >= asked_b) continue;
     // A model is up to a tenth larger than its name says.
     question.params_b = 1.1 * size;
-    if (fits(question.precision) && fits(question.baseline)) break;
+    if (may_fit(question.precision) && may_fit(question.baseline)) break;
   }
   if (question.params_b != asked_b) question.params_b /= 1.1;
   return mixture ? "on a small dense model, which fits but says little of a mixture"
@@ -76,14 +72,14 @@ std::string make_fit(Question& question) {
 /// Servers narrow a 16-bit model to FP8 as they load it; other formats have checkpoints of their
 /// own.
 std::string serving_command(const Question& question, const std::string& model,
-                            const std::string& precision) {
-  std::string weights = precision + "_CHECKPOINT";
-  if (is_16_bit(precision)) weights = shell_quote(model);
-  if (precision == "FP8" && is_16_bit(question.baseline))
+                            const Precision& precision) {
+  std::string weights = precision.name + "_CHECKPOINT";
+  if (precision.is_16_bit()) weights = shell_quote(model);
+  if (precision == kFp8 && question.baseline.is_16_bit())
     weights = shell_quote(model) + " --quantization fp8";
   if (question.cards > 1) weights += fmt::format(" --tensor-parallel-size {}", question.cards);
-  if (question.engine == "vllm") return fmt::format("vllm serve {} --host 127.0.0.1", weights);
-  if (question.engine == "sglang")
+  if (question.engine == kVllm) return fmt::format("vllm serve {} --host 127.0.0.1", weights);
+  if (question.engine == kSglang)
     return fmt::format("python -m sglang.launch_server --model-path {} --port 8000", weights);
   return "COMMAND THAT SERVES IT";
 }
@@ -91,7 +87,7 @@ std::string serving_command(const Question& question, const std::string& model,
 /// Servers take turns on the card, since two rarely fit it.
 std::string server_arms(const Question& question, const std::string& model) {
   std::string flags;
-  for (const std::string& label : {question.baseline, question.precision}) {
+  for (const std::string& label : {question.baseline.name, question.precision.name}) {
     flags += fmt::format(" --arm {} --arm-start {}", shell_quote(label + "=localhost:8000"),
                          shell_quote(label + "=" + serving_command(question, model, label)));
   }
@@ -101,13 +97,13 @@ std::string server_arms(const Question& question, const std::string& model) {
 }  // namespace
 
 std::optional<NextStep> next_step(const Advice& advice) {
-  if (deciding_verdict(advice) != EnergyVerdict::uncertain || is_16_bit(advice.question.precision))
+  if (deciding_verdict(advice) != EnergyVerdict::uncertain || advice.question.precision.is_16_bit())
     return std::nullopt;
   Question question = advice.question;
   std::vector<std::string> changes;
-  if (is_amd_architecture(question.card.arch) && question.engine == "transformers") {
-    question.engine = "llama.cpp";
-    question.precision = bits_of(question.precision) < 8 ? "Q4_0" : "Q8_0";
+  if (is_amd_architecture(question.card.arch) && question.engine == kTransformers) {
+    question.engine = kLlamaCpp;
+    question.precision = question.precision.bits.value_or(16) < 8 ? kQ4_0 : kQ8_0;
     question.baseline = kFp16;
     changes.emplace_back("with a Vulkan or ROCm build of llama.cpp, which an AMD card can run");
   }
@@ -117,16 +113,17 @@ std::optional<NextStep> next_step(const Advice& advice) {
   if (const auto& limit = question.power_limit_w)
     changes.push_back(fmt::format("with the card's limit at {:g} W", *limit));
 
-  const bool ollama = question.engine == "ollama";
+  const bool ollama = question.engine == kOllama;
   std::string model = loadable_model(question).value_or("MODEL");
-  if (ollama) model = contains(question.model, ":") ? question.model : "TAG";
+  if (ollama) model = contains(question.model.name, ":") ? question.model.name : "TAG";
   std::string command = "ecocompute measure --model " + shell_quote(model);
   if (ollama) command += " --engine ollama";
   if (ollama ||
-      (find_precision(question.precision) && (!question.rate || question.engine == "llama.cpp") &&
-       engine_of_precision(question.precision) == question.engine)) {
-    command += " --precision " + shell_quote(question.precision);
-    if (!is_16_bit(question.baseline)) command += " --baseline " + shell_quote(question.baseline);
+      (question.precision.measurable && (!question.rate || question.engine == kLlamaCpp) &&
+       home_engine(question.precision) == question.engine)) {
+    command += " --precision " + shell_quote(question.precision.name);
+    if (!question.baseline.is_16_bit())
+      command += " --baseline " + shell_quote(question.baseline.name);
   } else {
     command += server_arms(question, model);
   }
@@ -158,7 +155,7 @@ std::string advise_command(const record::Measurement& row) {
 
 const record::Measurement& published_example(const std::string& precision,
                                              std::optional<double> params_b) {
-  const auto engine = engine_of_precision(precision);
+  const auto engine = home_engine(precision);
   const auto remoteness = [&](const record::Measurement& row) {
     const bool citable = !row.source.doi.empty() && row.conditions.batch_size == 1 &&
                          record::doubts_among(row.flags).empty() && !row.has_flag(kSuperseded);

@@ -49,7 +49,8 @@ Json alternative_to_json(const Candidate& other, const Candidate& best) {
   return json;
 }
 
-Json search_to_json(const Search& search, std::size_t candidates) {
+Json search_to_json(const Optimization& optimization) {
+  const Search& search = optimization.search;
   const Question& question = search.question;
   const auto unless_empty = [](const std::string& text) {
     return text.empty() ? Json() : Json(text);
@@ -57,32 +58,33 @@ Json search_to_json(const Search& search, std::size_t candidates) {
   return {{"params_b", question.params_b},
           {"arch", question.card.arch},
           {"gpu", unless_empty(question.card.name)},
-          {"engine", question.engine},
+          {"engine", question.engine.name},
           {"stack", unless_empty(question.stack)},
-          {"model", unless_empty(question.model)},
+          {"model", unless_empty(question.model.name)},
           {"prompt_tokens", question.prompt_tokens},
           {"tokens", question.tokens},
-          {"baseline", question.baseline},
+          {"baseline", question.baseline.name},
           {"cards", question.cards},
           {"rate", question.rate},
           {"host_watts", question.host_watts},
           {"objective", objective_names().at(static_cast<std::size_t>(search.objective))},
           {"constraints",
            {{"max_latency_ms", search.limits.max_latency_ms},
-            {"max_vram_gb", search.limits.max_vram_gb},
+            {"max_vram_gb",
+             search.limits.max_vram_gb ? search.limits.max_vram_gb : optimization.card_memory_gb},
             {"min_throughput", search.limits.min_throughput}}},
           {"grid",
            {{"precisions", search.precisions},
             {"batches", search.batches},
-            {"contexts", search.contexts},
-            {"candidates", candidates}}}};
+            {"contexts", search.contexts.empty() ? std::vector{kDefaultContext} : search.contexts},
+            {"candidates", optimization.candidates.size()}}}};
 }
 
 }  // namespace
 
 Json optimization_to_json(const Optimization& optimization) {
   const Candidate& best = optimization.candidates.front();
-  Json json{{"input", search_to_json(optimization.search, optimization.candidates.size())},
+  Json json{{"input", search_to_json(optimization)},
             {"basis",
              {{"energy",
                "Measured where a candidate says so; otherwise from physics and the nearest "

@@ -10,8 +10,8 @@
 
 #include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
-#include "core/precision.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "evidence/quality_loss.hpp"
@@ -22,58 +22,58 @@ namespace {
 constexpr std::size_t kAlternatives = 3;
 
 /// Engines differ at 16 bits too, so one search compares within one.
-std::string engine_for(const Search& search, const Advisor& advisor) {
+Engine engine_for(const Search& search, const Advisor& advisor) {
   if (!search.question.engine.empty()) return search.question.engine;
   std::set<std::string> engines;
   Question one = search.question;
   one.baseline = kFp16;
-  std::vector<std::string> named = search.precisions;
+  std::vector<Precision> named(search.precisions.begin(), search.precisions.end());
   named.push_back(search.question.baseline);
-  for (const std::string& precision : named) {
-    if (is_16_bit(precision)) continue;
+  for (const Precision& precision : named) {
+    if (precision.is_16_bit()) continue;
     one.precision = precision;
     const Advice advice = advisor.advise(one);
-    if (advice.basis != Basis::none) engines.insert(advice.question.engine);
+    if (advice.basis != Basis::none) engines.insert(advice.question.engine.name);
   }
   // Bare FP8 means torchao's, unless it stands beside a format that only servers have.
-  if (engines == std::set<std::string>{"transformers", "vllm"} &&
-      std::ranges::none_of(named, [](const std::string& name) {
-        return upper(name) != "FP8" && engine_of_precision(name);
+  if (engines == std::set<std::string>{kTransformers.name, kVllm.name} &&
+      std::ranges::none_of(named, [](const Precision& precision) {
+        return precision != kFp8 && home_engine(precision);
       }))
-    return "vllm";
+    return kVllm;
   if (engines.size() > 1) {
     throw setting_error({"these precisions belong to different engines: {}",
                          fmt::to_string(fmt::join(engines, ", "))},
                         "Ask for each apart, or name one with --engine.");
   }
-  if (!engines.empty()) return *engines.begin();
-  return search.question.rate ? "vllm" : "transformers";
+  if (!engines.empty()) return engine_named(*engines.begin());
+  return search.question.rate ? kVllm : kTransformers;
 }
 
 std::vector<std::string> precisions_for(const Search& search, const Advisor& advisor) {
-  const std::string& engine = search.question.engine;
-  std::vector<std::string> named = search.precisions;
-  if (named.empty() && engine == "transformers") named = {search.question.baseline, "NF4", "INT8"};
+  const Engine& engine = search.question.engine;
+  std::vector<Precision> named(search.precisions.begin(), search.precisions.end());
+  if (named.empty() && engine == kTransformers) named = {search.question.baseline, kNf4, kInt8};
   if (named.empty()) {
     named.push_back(search.question.baseline);
     for (const Advice& advice : advisor.rank(search.question)) {
-      if (!physics::ruins_a_model(advice.question.precision))
-        named.push_back(advice.question.precision);
+      if (!advice.question.precision.ruins_quality()) named.push_back(advice.question.precision);
     }
   }
   std::vector<std::string> distinct;
-  for (const std::string& name : named) {
-    std::string precision = canonical_precision(name, engine);
+  for (const Precision& each : named) {
+    std::string precision = engine.resolve(each).name;
     if (std::ranges::find(distinct, precision) == distinct.end())
       distinct.push_back(std::move(precision));
   }
   return distinct;
 }
 
-void limit_memory(Optimization& result) {
+/// Finds the cards' memory, which limits a search that has no limit of its own.
+void find_card_memory(Optimization& result) {
   const Card& asked = result.search.question.card;
   const auto spell = result.search.question.spell_setting;
-  std::optional<double>& limit = result.search.limits.max_vram_gb;
+  const std::optional<double>& limit = result.search.limits.max_vram_gb;
   const Card* card = asked.name.empty() ? typical_card(asked.arch) : &asked;
   if (card == nullptr || !card->memory_gb) {
     if (!limit)
@@ -88,17 +88,17 @@ void limit_memory(Optimization& result) {
   }
   const int cards = result.search.question.cards;
   const double memory_gb = cards * *card->memory_gb;
-  if (limit > memory_gb) {
+  result.card_memory_gb = memory_gb;
+  if (limit > capacity_gb(*card, cards)) {
     result.notes.push_back(fmt::format(
         "The memory limit is above the {:g} GB of {} x {}; {} gives the figures for more.",
         memory_gb, cards, card->name, spell("cards")));
   }
-  if (!limit) limit = memory_gb;
 }
 
 /// The baseline by itself, whichever precisions are being tried.
 Advice common_baseline(Question question, const Advisor& advisor) {
-  const std::string baseline = std::exchange(question.baseline, kFp16);
+  const Precision baseline = std::exchange(question.baseline, kFp16);
   question.precision = baseline;
   Advice advice = advisor.advise(question);
   advice.question.baseline = advice.question.precision;
@@ -129,18 +129,26 @@ void add_candidates(Optimization& result, int batch_size, std::optional<double> 
   if (single_speed && baseline.tokens_per_s > *single_speed * batch_size) {
     baseline.tokens_per_s = *single_speed * batch_size;
   }
-  for (const std::string& precision : result.search.precisions) {
+  std::vector<std::optional<int>> contexts(result.search.contexts.begin(),
+                                           result.search.contexts.end());
+  if (contexts.empty()) contexts.emplace_back();
+  for (const std::string& name : result.search.precisions) {
+    const Precision precision(name);
     question.precision = precision;
     const bool is_baseline = precision == common.question.precision ||
-                             (is_16_bit(precision) && is_16_bit(question.baseline));
+                             (precision.is_16_bit() && question.baseline.is_16_bit());
     Advice advice = is_baseline ? common : advisor.advise(question);
     if (is_baseline) advice.question.precision = precision;
-    if (!is_baseline && is_16_bit(precision)) advice.question.baseline = question.baseline;
-    for (const int context : result.search.contexts) {
-      if (auto candidate = make_candidate(advice, baseline, basis, context)) {
+    if (!is_baseline && precision.is_16_bit()) advice.question.baseline = question.baseline;
+    // Where only the architecture is named, a typical card lends its memory.
+    if (result.card_memory_gb)
+      advice.question.card.memory_gb = *result.card_memory_gb / question.cards;
+    for (const std::optional<int> context : contexts) {
+      advice.question.context_length = context;
+      if (auto candidate = make_candidate(advice, baseline, basis)) {
         result.candidates.push_back(std::move(*candidate));
       } else {
-        std::string& reasons = result.unscored[precision];
+        std::string& reasons = result.unscored[name];
         const std::string reason = why_unscored(advice);
         if (!contains(reasons, reason)) reasons += (reasons.empty() ? "" : " ") + reason;
       }
@@ -159,12 +167,16 @@ void note_unscored(Optimization& result) {
 }
 
 /// The sum of the shares by which it misses the limits; 0 within them.
-double breach_of(const Candidate& candidate, const Limits& limits) {
+double breach_of(const Candidate& candidate, const Optimization& result) {
+  const Limits& limits = result.search.limits;
   const auto excess = [](double figure, std::optional<double> limit) {
     return limit ? (figure / *limit) - 1 : 0;
   };
+  // What does not fit needs more than the memory as sold, so its excess is above 0.
+  const auto memory_limit =
+      !limits.max_vram_gb && candidate.fits == false ? result.card_memory_gb : limits.max_vram_gb;
   return std::max(0.0, excess(candidate.latency_ms, limits.max_latency_ms)) +
-         std::max(0.0, excess(candidate.vram_gb, limits.max_vram_gb)) +
+         std::max(0.0, excess(candidate.vram_gb, memory_limit)) +
          std::max(0.0, -excess(candidate.tokens_per_s, limits.min_throughput));
 }
 
@@ -202,7 +214,7 @@ double doubt_between(const Candidate& other, const Candidate& best, const Search
                      const Advisor& advisor) {
   Question question = search.question;
   question.batch_size = best.asked_batch;
-  const bool swapped = is_16_bit(other.precision);
+  const bool swapped = Precision(other.precision).is_16_bit();
   question.precision = swapped ? best.precision : other.precision;
   question.baseline = swapped ? other.precision : best.precision;
   const auto percent = advisor.advise(question).confidence_interval;
@@ -280,10 +292,10 @@ const std::vector<std::string>& objective_names() {
 Optimization optimize(Search search, const Advisor& advisor) {
   const bool left_open = search.question.engine.empty() && search.precisions.empty();
   search.question.engine = engine_for(search, advisor);
-  search.question.baseline = canonical_precision(search.question.baseline, search.question.engine);
+  search.question.baseline = search.question.engine.resolve(search.question.baseline);
   search.precisions = precisions_for(search, advisor);
   Optimization result{.search = std::move(search)};
-  limit_memory(result);
+  find_card_memory(result);
   result.search.question.batch_size = 1;
   const auto single_speed = common_baseline(result.search.question, advisor).quantized.tokens_per_s;
   for (const int batch_size : result.search.batches) {
@@ -293,11 +305,11 @@ Optimization optimize(Search search, const Advisor& advisor) {
 
   const Limits& limits = result.search.limits;
   std::ranges::stable_sort(result.candidates, {}, [&](const Candidate& each) {
-    return std::tuple(breach_of(each, limits), cost_of(each, result.search.objective),
+    return std::tuple(breach_of(each, result), cost_of(each, result.search.objective),
                       each.deciding_joules(), each.vram_gb, each.latency_ms);
   });
   const auto first_miss = std::ranges::find_if(
-      result.candidates, [&](const Candidate& each) { return breach_of(each, limits) > 0; });
+      result.candidates, [&](const Candidate& each) { return breach_of(each, result) > 0; });
   const std::vector<Candidate> feasible(result.candidates.begin(), first_miss);
   result.feasible_count = feasible.size();
   result.alternatives = alternatives_among(feasible);
@@ -306,7 +318,7 @@ Optimization optimize(Search search, const Advisor& advisor) {
   if (!feasible.empty()) note_doubts(result);
   if (feasible.empty() && limits.min_throughput && !result.search.question.rate)
     result.notes.emplace_back("A larger batch than those tried may give more throughput.");
-  if (left_open && result.search.question.engine == "transformers") {
+  if (left_open && result.search.question.engine == kTransformers) {
     result.notes.emplace_back(
         "This is for transformers. Name another engine, such as llama.cpp or vllm: they often "
         "take far less.");

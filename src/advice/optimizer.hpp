@@ -19,6 +19,7 @@ const std::vector<std::string>& objective_names();
 
 struct Limits {
   std::optional<double> max_latency_ms;
+  /// In 10^9 bytes. If it is absent, a candidate must fit the cards.
   std::optional<double> max_vram_gb;
   std::optional<double> min_throughput;
 };
@@ -31,11 +32,12 @@ struct Search {
   /// Empty for the baseline and the engine's usual formats, without those that ruin a model.
   std::vector<std::string> precisions;
   std::vector<int> batches{1, 2, 4, 8, 16, 32};
-  std::vector<int> contexts{kShortContext};
+  /// Empty to size memory as advice does by default.
+  std::vector<int> contexts;
 };
 
 struct Optimization {
-  /// With its engine and the card's memory filled in, and only the precisions that were scored.
+  /// With its engine filled in, and only the precisions that were scored.
   Search search;
   /// Those within the limits come first, the best leading; then the rest, the nearest miss leading.
   /// Empty if nothing could be scored.
@@ -50,6 +52,8 @@ struct Optimization {
   std::vector<std::string> notes;
   /// Within the limits, those that the evidence cannot tell from the best.
   std::vector<Candidate> tied;
+  /// The memory of all the cards as they are sold, if that is known.
+  std::optional<double> card_memory_gb;
 };
 
 /// Throws a usage error if the precisions belong to different engines.

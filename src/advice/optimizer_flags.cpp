@@ -38,7 +38,7 @@ SettingTable search_settings(SearchRequest& request) {
       {"max-vram-gb", "GB", "The most memory to use (default: the card's)", {}, &request.limits.max_vram_gb, limit},
       {"precision", "P,...", "The precisions to try (default: the engine's usual ones)", {}, &request.precisions, {}, {"precisions"}},
       {"batch-size", "N,...", "The batches to try (default 1,2,4,8,16,32)", {}, &request.batches, {1, 65536}, {"batches", "batch"}},
-      {"context-length", "N,...", "Tokens of context in each sequence (default 2048)", {}, &request.contexts, {1, kLongestContext}, {"contexts", "context", "ctx"}}});
+      {"context-length", "N,...", "Tokens of context in each sequence (default: room for one of 4096)", {}, &request.contexts, {1, kLongestContext}, {"contexts", "context", "ctx"}}});
   // clang-format on
   return table;
 }

@@ -1,7 +1,7 @@
 #include "advice/pace.hpp"
 
 #include "advice/cases.hpp"
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 
 namespace ecocompute {
 
@@ -11,21 +11,21 @@ std::vector<std::optional<double>> modelled_steps(const Session& session,
   std::vector<std::optional<double>> steps(plan.arms.size());
   for (std::size_t i = 0; i < steps.size() && i < session.arms.size() && !cards.empty(); ++i) {
     const Arm& arm = plan.arms[i];
-    const EngineTraits engine = traits_of(plan, arm);
+    const Engine engine = arm_engine(plan, arm);
     Question question{.card = card_named(cards[0].name, cards[0].arch),
-                      .facts = facts_from_name(plan.model),
-                      .engine = engine.is_server() ? "vllm" : std::string(engine.name),
+                      .model = model_named(plan.model),
+                      .engine = engine.is_server() ? kVllm : engine,
                       .batch_size = plan.batch_size,
                       .prompt_tokens = plan.prompt_tokens,
                       .tokens = plan.tokens,
                       .cards = static_cast<int>(cards.size())};
     question.params_b = session.arms[i].params_b.value_or(
-        plan.params_b.value_or(question.facts.params_b.value_or(0)));
-    if (question.params_b <= 0 || !physics::runtime_of(question.engine) ||
+        plan.params_b.value_or(question.model.params_b.value_or(0)));
+    if (question.params_b <= 0 || !question.engine.runtime ||
         physics::rated_card(question.card) == nullptr)
       continue;
-    if (const auto setup =
-            physics::setup_of(question, canonical_precision(arm.precision, question.engine)))
+    question.model = question.model.at_size(question.params_b);
+    if (const auto setup = physics::setup_of(question, question.engine.resolve(arm.precision)))
       steps[i] = plan.batch_size * physics::cost_of(*setup, physics::Constants::bundled()).seconds;
   }
   return steps;

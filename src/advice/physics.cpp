@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
 
@@ -20,33 +22,14 @@ double norm(double a, double b, double order) {
   return b == 0 ? a : a * std::pow(1 + std::pow(b / a, order), 1 / order);
 }
 
-/// A model's weights by how they are read, in billions and in bytes for each.
-struct Parts {
-  double experts, dense, expert_bytes, dense_bytes, embedding_bytes;
-
-  Parts(const ModelLayout& model, const Format& format)
-      : experts(model.mixture() ? (model.params_b - model.active_b) / (1 - model.expert_share) : 0),
-        dense(std::max(model.params_b - experts - (model.embedding_b * (model.tied ? 1 : 2)),
-                       0.1 * (model.params_b - experts))),
-        expert_bytes(format.bits / 8),
-        dense_bytes(format.experts_only && model.mixture() ? 2 : expert_bytes),
-        // Only GGUF narrows the embeddings too, and less than the rest.
-        embedding_bytes(std::max(format.bits, format.family == Format::Family::gguf ? 5.5 : 16) /
-                        8) {}
-};
-
 /// A larger batch reaches more of a mixture's experts.
-double experts_reached(const ModelLayout& model, double batch, const Constants& constants) {
+double experts_reached(const Model& model, double batch, const Constants& constants) {
   return 1 - std::pow(1 - model.expert_share, 1 + ((batch - 1) * constants.expert_spread));
 }
 
-double cached_tokens(const ModelLayout& model, double context) {
-  return std::lerp(std::min(context, model.window), context, model.full_attention);
-}
-
 Runtime runtime_in(const Setup& setup) {
-  const bool gguf = setup.kernel.format.family == Format::Family::gguf;
-  return runtime_of(setup.engine).value_or(gguf ? Runtime::llama_cpp : Runtime::server);
+  return setup.engine.runtime.value_or(setup.kernel.precision.is_gguf() ? Runtime::llama_cpp
+                                                                        : Runtime::server);
 }
 
 const MemoryConstants& memory_of(const Card& card, const Constants& c) {
@@ -77,7 +60,7 @@ struct Phase {
 
 Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const Card& card = *s.card;
-  const ModelLayout& model = s.model;
+  const Model& model = *s.model;
   const Runtime runtime = runtime_in(s);
   const RuntimeConstants& engine = c.runtimes.at(static_cast<std::size_t>(runtime));
   const KernelConstants& kernel = c.kernel(s.kernel.name);
@@ -91,19 +74,19 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const double cache_ways = std::min(ways, model.kv_heads);
   const double vendor =
       std::pow(c.amd_reach, card.arch == "cdna" ? 1 : (card.arch == "rdna" ? 0.5 : 0));
-  const double overhead = c.overhead(s.engine);
+  const double overhead = c.overhead(s.engine.name);
   const double gb_s = rated_gb_s * vendor;
 
-  const Parts parts(model, s.kernel.format);
-  const double read_b = parts.dense + (parts.experts * experts_reached(model, batch, c));
-  const double weights = read_gb(model, s.kernel.format, batch, c) +
+  const WeightParts parts(model, s.kernel.precision);
+  const double read_b = parts.dense_b + (parts.experts_b * experts_reached(model, batch, c));
+  const double weights = read_gb(model, s.kernel.precision, batch, c) +
                          (read_b * (kernel.bytes + (batch > 1 ? kernel.batched_bytes : 0)));
   const double context = s.prompt + (s.output / 2);
   const double cache = batch * cache_gb(model, context) * s.kernel.cache_bytes / 2;
 
   // In seconds of one card's rated arithmetic.
   const double peak = 1e3 * card.tflops.value_or(0);
-  const double body = 2 * (parts.dense + (parts.experts * model.expert_share)) /
+  const double body = 2 * (parts.dense_b + (parts.experts_b * model.expert_share)) /
                       (peak * s.kernel.arithmetic * kernel.arithmetic);
   const double attention = 4e-9 * model.query_width * model.layers / peak;
   const double step_math =
@@ -111,7 +94,7 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const double prompt_math =
       batch * s.prompt * (body + (attention * cached_tokens(model, s.prompt / 2)));
   const double math_reach =
-      ways * vendor * c.arithmetic_reach * (model.mixture() ? c.mixture_reach : 1);
+      ways * vendor * c.arithmetic_reach * (model.mixture_of_experts ? c.mixture_reach : 1);
   const double unpacking = read_b * kernel.unpack / (1e3 * card.integer_tops.value_or(0));
 
   const double reach = memory.reach * kernel.reach * (hbm && unpacking > 0 ? c.hbm_unpacked : 1);
@@ -121,11 +104,12 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
   const double recurrent = model.window == 0 ? 1 - model.full_attention : 0;
   const double format_us =
       kernel.layer_us *
-      (model.mixture() ? c.mixture_kernels * std::pow(ways, c.mixture_slicing) : 1);
-  const double layer_us = (((engine.layer_us * overhead / vendor) + (recurrent * c.recurrent_us) +
-                            format_us + (model.mixture() ? engine.mixture_us : 0)) *
-                           std::pow(1000 / rated_gb_s, c.layer_exponent)) +
-                          (std::log2(ways) * link.sync_us * (model.mixture() ? c.mixture_sync : 1));
+      (model.mixture_of_experts ? c.mixture_kernels * std::pow(ways, c.mixture_slicing) : 1);
+  const double layer_us =
+      (((engine.layer_us * overhead / vendor) + (recurrent * c.recurrent_us) + format_us +
+        (model.mixture_of_experts ? engine.mixture_us : 0)) *
+       std::pow(1000 / rated_gb_s, c.layer_exponent)) +
+      (std::log2(ways) * link.sync_us * (model.mixture_of_experts ? c.mixture_sync : 1));
   const double activations_gb = c.activation_bytes * model.query_width * model.layers / 1e9;
   const double passing = (8e-9 * model.query_width * model.layers * (1 - (1 / ways)) / link.gb_s) +
                          (activations_gb / gb_s);
@@ -165,7 +149,7 @@ Cost batch_cost(const Setup& s, const Constants& c, double batch) {
       .seconds = seconds / tokens,
       .joules = joules / tokens,
       .least_seconds =
-          steps * (read_gb(model, s.kernel.format, 1, c) + cache) / (ways * rated_gb_s) / tokens,
+          steps * (read_gb(model, s.kernel.precision, 1, c) + cache) / (ways * rated_gb_s) / tokens,
       .memory = felt * (waiting + attending),
       .compute = (felt * (matrices - waiting + (batch * passing))) + (prompts.seconds / seconds),
       .floor = std::min(1.0, awake_w * seconds / joules),
@@ -207,50 +191,36 @@ const Card& any_card() {
   return card;
 }
 
-double engine_age(std::string_view engine, std::string_view stack) {
-  const std::size_t named = stack.find(engine);
-  if (named == std::string_view::npos || (engine != "vllm" && engine != "sglang")) return 0;
-  stack.remove_prefix(named + engine.size());
+double engine_age(const Engine& engine, std::string_view stack) {
+  const std::size_t named = stack.find(engine.name);
+  if (named == std::string_view::npos || (engine != kVllm && engine != kSglang)) return 0;
+  stack.remove_prefix(named + engine.name.size());
   if (stack.starts_with('=')) stack.remove_prefix(1);
   if (!stack.starts_with("0.")) return 0;
   const auto minor = parse_number(stack.substr(2, stack.find_first_not_of("0123456789", 2) - 2));
   // vLLM cut its host's work in 0.6 and again in 0.8; SGLang hid its own in 0.4.
-  if (!minor || *minor >= (engine == "vllm" ? 8 : 4)) return 0;
-  return engine == "vllm" && *minor < 6 ? 1 : 0.4;
+  if (!minor || *minor >= (engine == kVllm ? 8 : 4)) return 0;
+  return engine == kVllm && *minor < 6 ? 1 : 0.4;
 }
 
-double weights_gb(const ModelLayout& model, const Format& format) {
-  const Parts parts(model, format);
-  return (parts.experts * parts.expert_bytes) + (parts.dense * parts.dense_bytes) +
-         (model.embedding_b * (model.tied ? 1 : 2) * parts.embedding_bytes);
-}
-
-double read_gb(const ModelLayout& model, const Format& format, double batch,
+double read_gb(const Model& model, const Precision& precision, double batch,
                const Constants& constants) {
-  const Parts parts(model, format);
-  return (parts.experts * experts_reached(model, batch, constants) * parts.expert_bytes) +
-         (parts.dense * parts.dense_bytes) + (model.embedding_b * parts.embedding_bytes);
-}
-
-double cache_gb(const ModelLayout& model, double context) {
-  return 4e-9 * model.kv_width * model.layers * cached_tokens(model, context);
-}
-
-double usable_gb(double sold_gb, int cards) {
-  // 2^30 bytes to the gigabyte as sold, less what the driver keeps, and then the runtime.
-  return cards * ((1.03 * sold_gb) - 0.6);
+  const WeightParts parts(model, precision);
+  return (parts.experts_gb * experts_reached(model, batch, constants)) + parts.dense_gb +
+         parts.embedding_gb;
 }
 
 std::optional<double> sequences_held(const Setup& setup) {
-  const double sold_gb = setup.memory_gb.value_or(setup.card->memory_gb.value_or(0));
-  const double weights = weights_gb(setup.model, setup.kernel.format);
-  const double all_room = usable_gb(sold_gb, setup.cards) - weights;
+  const double capacity =
+      setup.capacity_gb.value_or(capacity_gb(*setup.card, setup.cards).value_or(0));
+  const double taken =
+      WeightParts(*setup.model, setup.kernel.precision).total_gb + (setup.cards * kProcessGb);
+  const double all_room = capacity - taken;
   if (runtime_in(setup) != Runtime::server || all_room <= 0) return std::nullopt;
   // Where memory is tight, people let the server take more of it.
-  const double room =
-      std::max(usable_gb(sold_gb * kServedShare, setup.cards) - weights, all_room / 2);
-  const double copies = setup.cards / std::min<double>(setup.cards, setup.model.kv_heads);
-  const double each = cache_gb(setup.model, setup.prompt + (setup.output / 2)) * copies *
+  const double room = std::max((capacity * kServedShare) - taken, all_room / 2);
+  const double copies = setup.cards / std::min<double>(setup.cards, setup.model->kv_heads);
+  const double each = cache_gb(*setup.model, setup.prompt + (setup.output / 2)) * copies *
                       setup.kernel.cache_bytes / 2;
   return std::max(room / each, 1.0);
 }
@@ -259,7 +229,7 @@ double full_batch(const Setup& setup) {
   double batch = setup.batch;
   if (setup.rate && batch == 1 && runtime_in(setup) == Runtime::server) batch = 256;
   // llama-server has four slots unless told otherwise, and Ollama one.
-  if (setup.rate && batch == 1 && setup.engine == "llama.cpp") batch = 4;
+  if (setup.rate && batch == 1 && setup.engine == kLlamaCpp) batch = 4;
   return std::min(batch, sequences_held(setup).value_or(setup.held_if_unfit));
 }
 

@@ -8,7 +8,8 @@
 
 #include "advice/constants.hpp"
 #include "advice/kernels.hpp"
-#include "evidence/model_layout.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/model.hpp"
 
 namespace ecocompute::physics {
 
@@ -18,12 +19,13 @@ struct Setup {
   const Card* card = nullptr;
   int cards = 1;
   std::optional<double> power_limit_w;
-  /// As sold, where it is not the rated card's.
-  std::optional<double> memory_gb;
-  std::string_view engine;
+  /// What the cards offer in all, where that is not the rated card's.
+  std::optional<double> capacity_gb;
+  Engine engine;
   /// 0 for today's engine, 1 for a server of mid-2024.
   double age = 0;
-  ModelLayout model;
+  /// It has a size, and belongs to the question or to the evidence.
+  const Model* model = nullptr;
   Kernel kernel;
   /// With a rate, the most sequences at once, or 1 for the engine's default.
   double batch = 1;
@@ -63,17 +65,11 @@ const Card* rated_card(const Card& card);
 const Card& any_card();
 
 /// From a stack's id or versions, such as "vllm=0.5.4".
-double engine_age(std::string_view engine, std::string_view stack);
+double engine_age(const Engine& engine, std::string_view stack);
 
-/// In 10^9 bytes.
-double weights_gb(const ModelLayout& model, const Format& format);
-/// Those that one step reads.
-double read_gb(const ModelLayout& model, const Format& format, double batch,
+/// The weights that one step reads, in 10^9 bytes.
+double read_gb(const Model& model, const Precision& precision, double batch,
                const Constants& constants);
-/// Of one sequence, at 16 bits.
-double cache_gb(const ModelLayout& model, double context);
-/// What the cards leave for weights and cache.
-double usable_gb(double sold_gb, int cards);
 
 /// A server queues what its cache cannot hold. Nothing for other engines, or if it does not fit.
 std::optional<double> sequences_held(const Setup& setup);

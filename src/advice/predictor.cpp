@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "advice/evidence_index.hpp"
+#include "catalog/engine.hpp"
 #include "evidence/measurement_table.hpp"
 #include "io/text_file.hpp"
 #include "record/stack_id.hpp"
@@ -23,7 +24,7 @@ constexpr std::size_t kMostShown = 6;
 constexpr std::size_t kMostChips = 500;
 
 std::string_view engine_family(std::string_view engine) {
-  return engine == "ollama" ? "llama.cpp" : engine;
+  return engine == kOllama ? std::string_view(kLlamaCpp.name) : engine;
 }
 
 Interval around(double middle, double half_width) {
@@ -38,7 +39,7 @@ std::pair<Band, bool> workload_of(const record::Conditions& of) {
 double remoteness(const Question& question, const Measurement& row) {
   const record::Conditions& of = row.conditions;
   const bool same_format = of.precision == question.precision ||
-                           (is_16_bit(of.precision) && is_16_bit(question.precision));
+                           (Precision(of.precision).is_16_bit() && question.precision.is_16_bit());
   const double ratio = (of.params_b.value_or(question.params_b) / question.params_b);
   const auto apart = [](double a) { return std::max(a, 1 / a); };
   return apart(ratio) * apart(ratio) * apart(1.0 * of.batch_size / question.batch_size) *
@@ -155,12 +156,12 @@ std::shared_ptr<const Predictor::Group> Predictor::learn(
 
 const Predictor::Group& Predictor::group_for(const Question& question) const {
   const std::scoped_lock lock(mutex_);
-  ChipKey chip{engine_family(question.engine), question.card.chip};
+  ChipKey chip{engine_family(question.engine.name), question.card.chip};
   if (!by_chip_.contains(chip)) {
     Known found = known_of(chip);
     // Further names that nobody knows share one empty group, so that a server's memory is bounded.
     if (by_chip_.size() > kMostChips && found.comparisons.empty() && found.measurements.empty() &&
-        !(question.card.bandwidth_gb_s && runtime_of(question.engine)))
+        !(question.card.bandwidth_gb_s && question.engine.runtime))
       chip = {};
     by_chip_.try_emplace(chip, std::move(found));
   }
@@ -178,14 +179,15 @@ const Predictor::Group& Predictor::group_for(const Question& question) const {
   return *group;
 }
 
-std::optional<Estimate> Predictor::estimate(const Question& question, std::string_view precision,
+std::optional<Estimate> Predictor::estimate(const Question& question, const Precision& precision,
                                             std::string_view stack_id) const {
   auto setup = setup_of(question, precision);
   if (!setup) return std::nullopt;
   const Group& group = group_for(question);
   const bool of_known_kind = rated_card(question.card) != nullptr;
   if (!of_known_kind && !group.own) return std::nullopt;
-  Labels labels{group.own.has_value(), stack_id, stack_id, question.facts.key, precision};
+  Labels labels{group.own.has_value(), stack_id, stack_id, model_label(question.model),
+                precision.name};
   if (const auto& own = group.own) {
     if (stack_id.empty() || names_stack(stack_id, own->stack_id, own->versions))
       labels.stack = own->stack_id;
@@ -193,7 +195,7 @@ std::optional<Estimate> Predictor::estimate(const Question& question, std::strin
   }
   if (setup->age == 0) setup->age = engine_age(question.engine, labels.stack);
 
-  if (runtime_of(question.engine) == Runtime::server) {
+  if (question.engine.batches_continuously()) {
     // An arm that cannot load must not win by running more at once than the one that can.
     const auto other = setup_of(
         question, precision == question.precision ? question.baseline : question.precision);
@@ -249,12 +251,12 @@ std::optional<Estimate> Predictor::estimate(const Question& question, std::strin
 
 const std::vector<Measurement>& Predictor::published_like(const Question& question) const {
   static const std::vector<Measurement> none;
-  const std::vector<std::string> usual = usual_formats(question.engine);
+  const std::vector<Precision> usual = question.engine.usual_precisions();
   if (!evidence_.bundled || std::ranges::find(usual, question.precision) == usual.end())
     return none;
-  const std::string family(engine_family(question.engine));
+  const std::string family(engine_family(question.engine.name));
   const std::scoped_lock lock(mutex_);
-  const auto [place, is_new] = by_format_.try_emplace({family, question.precision});
+  const auto [place, is_new] = by_format_.try_emplace({family, question.precision.name});
   if (is_new) {
     // Neighbours in the table differ in little but the batch.
     std::size_t seen = 0;
@@ -273,7 +275,7 @@ std::vector<Measurement> Predictor::nearest(const Question& question, bool own_o
   for (const Measurement* row : group.own_rows)
     ranked.emplace_back(remoteness(question, *row), row);
   if (!own_only) {
-    bool has_format = is_16_bit(question.precision);
+    bool has_format = question.precision.is_16_bit();
     for (const Measurement* row : group.rows) {
       ranked.emplace_back(remoteness(question, *row), row);
       has_format = has_format || row->conditions.precision == question.precision;

@@ -12,8 +12,9 @@
 
 #include "advice/cases.hpp"
 #include "advice/setting.hpp"
+#include "catalog/name_cache.hpp"
+#include "catalog/precision.hpp"
 #include "evidence/evidence.hpp"
-#include "evidence/name_cache.hpp"
 
 namespace ecocompute::physics {
 
@@ -57,7 +58,7 @@ class Predictor {
   const Constants& constants() const { return constants_ ? *constants_ : Constants::bundled(); }
 
   /// `stack_id` is the stack that the answer is for, or empty.
-  std::optional<Estimate> estimate(const Question& question, std::string_view precision,
+  std::optional<Estimate> estimate(const Question& question, const Precision& precision,
                                    std::string_view stack_id) const;
 
   /// A few of those without a comparison, the user's own first.

@@ -8,7 +8,8 @@
 
 #include "advice/crossover.hpp"
 #include "advice/estimate.hpp"
-#include "advice/memory.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
@@ -20,14 +21,14 @@ constexpr std::size_t kMostEvidenceShown = 40;
 
 /// Settles what `question` leaves open, and finds the comparisons that bear on it.
 Scope settle_and_find_scope(Question& question, const EvidenceIndex& index, SameSize same_size) {
+  question.model = question.model.at_size(question.params_b);
   settle_engine(question, index);
-  if (physics::asked_layout(question).mixture()) question.facts.mixture_of_experts = true;
-  if (is_16_bit(question.precision)) {
+  if (question.precision.is_16_bit()) {
     question.baseline = question.precision;
     return {};
   }
   Scope scope = scope_of(question, index, same_size);
-  question.facts.mixture_of_experts = scope.model.active_b < scope.model.params_b;
+  if (scope.model.mixture_of_experts) question.model = question.model.as_mixture();
   return scope;
 }
 
@@ -54,7 +55,8 @@ const record::Measurement* comparison_as_asked(const Question& question,
     const record::Conditions& of = row->conditions;
     const std::string& baseline = row->comparison.baseline;
     if (of.precision != question.precision || of.engine != question.engine ||
-        (is_16_bit(baseline) ? !is_16_bit(question.baseline) : baseline != question.baseline) ||
+        (Precision(baseline).is_16_bit() ? !question.baseline.is_16_bit()
+                                         : baseline != question.baseline) ||
         band_of(of) != band_of(question) || of.rate.has_value() != question.rate.has_value() ||
         (of.rate ? size_distance(*of.rate, question.rate.value_or(0)) > 0.05
                  : of.batch_size != question.batch_size) ||
@@ -65,7 +67,7 @@ const record::Measurement* comparison_as_asked(const Question& question,
       continue;
     }
     const std::tuple<bool, bool, std::string_view> rank{
-        row->own(), facts_from_name(of.model).key == question.facts.key, row->timestamp};
+        row->own(), model_named(of.model).key == question.model.key, row->timestamp};
     if (best == nullptr || rank >= best_rank) std::tie(best, best_rank) = std::pair(row, rank);
   }
   return best;
@@ -73,7 +75,7 @@ const record::Measurement* comparison_as_asked(const Question& question,
 
 // When each predictor applies.
 
-bool is_unquantized(const Inquiry& inquiry) { return is_16_bit(inquiry.question.precision); }
+bool is_unquantized(const Inquiry& inquiry) { return inquiry.question.precision.is_16_bit(); }
 
 bool has_same_question(const Inquiry& inquiry) { return inquiry.same_question != nullptr; }
 
@@ -188,7 +190,7 @@ void answer_speed_alone(const Inquiry& inquiry, Advice& advice) {
 void show_comparisons(const Inquiry& inquiry, Advice& advice) {
   const Question& question = inquiry.question;
   Rows rows = rows_to_show(question, inquiry.scope);
-  if (!advice.measurements.empty() && question.engine != "transformers") {
+  if (!advice.measurements.empty() && question.engine != kTransformers) {
     // Physics answered, and learnt nothing from such a row.
     std::erase_if(rows, [&](const Row* row) {
       return row->setting.card->id != question.card.id &&
@@ -221,11 +223,11 @@ void show_own_speeds(const Inquiry& inquiry, Advice& advice) {
 
 /// The size above which all of the scope's stacks saved.
 std::optional<double> common_crossover(const Question& question, const Scope& scope) {
-  if (question.card.id.empty() || question.facts.mixture_of_experts) return std::nullopt;
+  if (question.card.id.empty() || question.model.mixture_of_experts) return std::nullopt;
   std::optional<double> largest;
   for (const StackView& view : scope.stacks) {
     if (!scope.stack_id.empty() && view.series->stack_id != scope.stack_id) continue;
-    const auto found = find_crossover(*view.series, question.precision, question.batch_size);
+    const auto found = find_crossover(*view.series, question.precision.name, question.batch_size);
     if (!found) continue;
     if (found->shape == CurveShape::always_costs || found->shape == CurveShape::ends_in_cost)
       return std::nullopt;
@@ -277,8 +279,8 @@ Advice predict(const Inquiry& inquiry) {
   const Question& question = inquiry.question;
   Advice advice{.question = question,
                 .stack_id = inquiry.scope.stack_id,
-                .memory = memory_for(question, question.precision),
-                .baseline_memory = memory_for(question, question.baseline)};
+                .memory = question.memory_at(question.precision),
+                .baseline_memory = question.memory_at(question.baseline)};
   choose_predictor(inquiry).answer(inquiry, advice);
   return advice;
 }

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "evidence/cards.hpp"
-#include "evidence/model_layout.hpp"
-#include "evidence/models.hpp"
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
+#include "catalog/model.hpp"
 #include "record/conditions.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 
@@ -20,18 +20,17 @@ struct Usage {
   std::optional<double> grams_co2_per_kwh;
 };
 
-/// Text that is left empty is left open.
+/// Whatever is left empty is left open.
 struct Question {
   /// With no name, any card of its architecture.
   Card card;
-  /// As typed; empty for a bare size.
-  std::string model;
-  ModelFacts facts;
-  /// Above 0. It overrides the size in `facts`.
+  /// It may be left empty, for a model that is typical of its size.
+  Model model;
+  /// Above 0. It overrides the size of `model`.
   double params_b = 0;
-  std::string precision;
-  /// As canonical_engine spells it. If open, it follows from the precision.
-  std::string engine;
+  Precision precision;
+  /// If it is open, it follows from the precision.
+  Engine engine;
   /// A stack's id, or "PACKAGE=VERSION,...".
   std::string stack;
   int batch_size = 1;
@@ -40,23 +39,34 @@ struct Question {
   int prompt_tokens = record::kUsualPromptTokens;
   int tokens = record::kUsualTokens;
   /// The precision to compare with.
-  std::string baseline = "FP16";
+  Precision baseline = kFp16;
   int cards = 1;
   /// Requests a second. `batch_size` is then the most at once, or 1 for the engine's default.
   std::optional<double> rate;
   /// Of one card, where it is not the rated power.
   std::optional<double> power_limit_w;
-  /// Where the model's own configuration was read; else it follows from `facts`.
-  std::optional<ModelLayout> layout;
+
   /// What the machine draws beside its cards.
   std::optional<double> host_watts;
+  /// Each sequence's context, for memory only. If it is absent, there must be room for the usual
+  /// context or for the batch's prompts and outputs, whichever is more.
+  std::optional<int> context_length;
   /// How the answer's notes write the name of a setting. By default they write its flag.
   std::string (*spell_setting)(std::string_view name) = [](std::string_view name) {
     return "--" + std::string(name);
   };
 
   /// The only kind of question that most comparisons can answer.
-  bool is_batch_against_16_bits() const { return !rate && is_16_bit(baseline); }
+  bool is_batch_against_16_bits() const { return !rate && baseline.is_16_bit(); }
+
+  /// What the model needs at that precision for this workload, and whether the cards have it.
+  Memory memory_at(const Precision& format) const {
+    return fits(model.at_size(params_b), format, card, cards,
+                {.sequences = batch_size,
+                 .tokens = prompt_tokens + tokens,
+                 .context = context_length,
+                 .queues = engine.batches_continuously()});
+  }
 };
 
 }  // namespace ecocompute

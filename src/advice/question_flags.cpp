@@ -7,13 +7,14 @@
 
 #include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
-#include "core/precision.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "core/wall.hpp"
-#include "evidence/typed_card.hpp"
+#include "evidence/weight_files.hpp"
 #include "io/files.hpp"
 #include "record/stack_id.hpp"
 
@@ -82,39 +83,31 @@ void take_local_card(Question& question, const Advisor& advisor, const LocalMach
   question.card = std::move(card);
 }
 
-std::string engine_from(const std::string& typed, const Advisor& advisor) {
-  static const std::vector<std::string> known = split(
-      "transformers llama.cpp vllm sglang tensorrt-llm ollama tgi openai command worker", ' ');
-  std::string engine = canonical_engine(typed);
-  if (engine.starts_with("tensorrt") || engine.starts_with("trt")) return "tensorrt-llm";
-  if (engine.empty() || std::ranges::find(known, engine) != known.end() ||
-      in_evidence(advisor, &record::Conditions::engine, engine)) {
+Engine engine_from(const std::string& typed, const Advisor& advisor) {
+  Engine engine = engine_named(typed);
+  std::vector<std::string> known;
+  for (const Engine& each : known_engines()) known.push_back(each.name);
+  if (engine.empty() || std::ranges::find(known, engine.name) != known.end() ||
+      in_evidence(advisor, &record::Conditions::engine, engine.name)) {
     return engine;
   }
-  if (const auto likely = closest_match(engine, known)) {
+  if (const auto likely = closest_match(engine.name, known)) {
     throw usage_error(fmt::format("unknown engine '{}'", typed), "Did you mean " + *likely + "?");
   }
   return engine;
 }
 
-std::string precision_from(const std::string& typed, const std::string& engine,
-                           const Advisor& advisor) {
-  std::string precision = canonical_precision(typed, engine);
-  if (precision == "FP32") {
+Precision precision_from(const std::string& typed, const Engine& engine, const Advisor& advisor) {
+  Precision precision = engine.resolve(typed);
+  if (precision == kFp32) {
     throw usage_error("FP32 is not quantized, and advice knows nothing wider than 16 bits",
                       "Name a precision such as FP16, NF4, FP8 or Q4_0.");
   }
   // Servers have precisions of their own.
-  const bool closed =
-      engine.empty() || engine == "transformers" || engine == "llama.cpp" || engine == "ollama";
-  const auto runs_in = [&](const char* name) {
-    const auto kernel = physics::kernel_for(precision, name, {});
-    return kernel && kernel->comparable;
-  };
-  const bool known = engine_of_precision(precision) || precision.ends_with("_INT4") ||
-                     runs_in("llama.cpp") || (runs_in("vllm") && precision != "INT4") ||
-                     in_evidence(advisor, &record::Conditions::precision, precision);
-  if (closed && !known && !precision.empty()) require_precision(typed);
+  const bool closed = engine.empty() || (engine.runtime && !engine.batches_continuously());
+  const bool known = precision.is_recognized() ||
+                     in_evidence(advisor, &record::Conditions::precision, precision.name);
+  if (closed && !known && !precision.empty()) require_measurable(typed);
   return precision;
 }
 
@@ -133,19 +126,17 @@ std::string versions_from(const std::string& typed) {
   return format_versions(versions);
 }
 
-ModelFacts facts_from(const std::string& model, const LocalMachine& local) {
-  if (auto facts = local.read_folders ? facts_from_disk(model) : std::nullopt) return *facts;
-  if (const auto size = parse_number(model)) return {.params_b = size};
-  return facts_from_name(is_synthetic(model) ? model.substr(kSyntheticPrefix.size()) : model);
-}
-
 void add_model(Question& question, const QuestionRequest& request, const Advisor& advisor,
                const LocalMachine& local) {
   const std::string model = trimmed(request.model);
-  if (!model.empty()) question.facts = facts_from(model, local);
-  if (!question.facts.key.empty()) question.model = model;
   auto size = request.params_b;
-  if (!size) size = question.facts.params_b;
+  if (!model.empty())
+    question.model = local.read_folders ? inspect_model(model, size) : model_named(model);
+  if (!size) size = question.model.params_b;
+  if (const auto bare = parse_number(model); bare && !question.model.params_b) {
+    question.model = {};
+    size = size.value_or(*bare);
+  }
   for (const record::Measurement& row : advisor.evidence().measurements) {
     if (!size && !model.empty() && row.conditions.model == model) size = row.conditions.params_b;
   }
@@ -157,8 +148,7 @@ void add_model(Question& question, const QuestionRequest& request, const Advisor
          local.read_folders ? " or a folder" : ""});
   }
   question.params_b = *size;
-  if (std::error_code ignored; local.read_folders && fs::is_directory(model, ignored))
-    question.layout = layout_from_folder(model, question.facts, *size);
+  question.model = question.model.at_size(*size);
 }
 
 std::optional<Usage> usage_from(const QuestionRequest& request) {
@@ -238,18 +228,18 @@ Question question_from(const QuestionRequest& request, const Advisor& advisor,
     question.power_limit_w = checked_power_limit(*request.power_limit_w, question.card);
   if (!request.baseline.empty()) {
     question.baseline = precision_from(trimmed(request.baseline), question.engine, advisor);
-    if (question.baseline == question.precision && !is_16_bit(question.baseline))
-      throw setting_error({"--precision and --baseline are both {}", question.baseline});
-    if (is_16_bit(question.precision) && !is_16_bit(question.baseline)) {
-      throw setting_error({"{} is compared with nothing", question.precision},
+    if (question.baseline == question.precision && !question.baseline.is_16_bit())
+      throw setting_error({"--precision and --baseline are both {}", question.baseline.name});
+    if (question.precision.is_16_bit() && !question.baseline.is_16_bit()) {
+      throw setting_error({"{} is compared with nothing", question.precision.name},
                           "Swap --precision and --baseline, or leave --baseline out.");
     }
     const auto kernel = physics::kernel_for(question.baseline, question.engine, question.card);
-    if (kernel && !kernel->refusal.empty() && !is_16_bit(question.baseline))
+    if (kernel && !kernel->refusal.empty() && !question.baseline.is_16_bit())
       throw setting_error({"the baseline cannot run: {}", kernel->refusal},
                           "Name another --baseline.");
-    const auto ours = engine_of_precision(question.precision);
-    const auto theirs = engine_of_precision(question.baseline);
+    const auto ours = home_engine(question.precision);
+    const auto theirs = home_engine(question.baseline);
     if (ours && theirs && ours != theirs) {
       throw usage_error(fmt::format("{} and {} belong to different engines", question.precision,
                                     question.baseline),

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <unordered_set>
 
+#include "catalog/precision.hpp"
 #include "stats/student_t.hpp"
 
 namespace ecocompute {
@@ -33,13 +34,15 @@ std::size_t label(std::string_view text, std::size_t within = 1) {
 }
 
 Point point_of(const Scenario& setting) {
-  const double per_layer = setting.model.active_b / setting.model.layers;
+  const Model& model = *setting.model;
+  const double per_layer =
+      (model.mixture_of_experts ? model.active_b : setting.params_b()) / model.layers;
   const Card& card = *setting.card;
   Point point{.memory_share = per_layer / (per_layer + kBalancedLayer),
-              .log_size = std::log(setting.model.params_b / 3),
+              .log_size = std::log(setting.params_b() / 3),
               .doublings_of_batch = std::log2(setting.batch_size),
               .precision = label(setting.precision),
-              .model = label(setting.model.key),
+              .model = label(setting.model->key),
               .memory_kind = label(card.memory_kind),
               .arch = label(card.arch),
               .chip = label(card.chip),
@@ -49,13 +52,11 @@ Point point_of(const Scenario& setting) {
   point.bend = std::exp(point.log_size * kBendRate);
   // What is unknown of a row is still the same in the rows that are like it.
   if (setting.stack_id.starts_with("unresolved-")) point.stack = point.series;
-  if (point.model == 0) point.model = std::hash<double>{}(setting.model.params_b) | 1U;
+  if (point.model == 0) point.model = std::hash<double>{}(setting.params_b()) | 1U;
   if (point.memory_kind == 0) point.memory_kind = point.chip;
   if (point.arch == 0) point.arch = point.chip;
-  if (const auto known = find_precision(setting.precision);
-      known && known->family == PrecisionFamily::gguf) {
-    point.squeeze = (16 - known->bits_per_weight) / 11.5;
-  }
+  if (const Precision precision(setting.precision); precision.is_gguf())
+    point.squeeze = (16 - *precision.bits) / 11.5;
   return point;
 }
 

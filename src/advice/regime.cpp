@@ -5,6 +5,7 @@
 #include <set>
 
 #include "advice/thinning.hpp"
+#include "catalog/engine.hpp"
 #include "stats/student_t.hpp"
 
 namespace ecocompute {
@@ -28,7 +29,7 @@ Spread spread_of(const RegimeKey& key) {
   // Its cost is Python's work for each layer, which libraries and models change greatly.
   if (key.kernels == kEightBit) return {.host = 2, .size = 1.5, .model = 3};
   if (key.kernels == "gguf") return {.size = 2.5, .model = 2.5, .precision = 0.4};
-  if (key.engine == "transformers") return {.setup = 2, .size = 2.5, .model = 2.5};
+  if (key.engine == kTransformers) return {.setup = 2, .size = 2.5, .model = 2.5};
   // A server picks its kernels by card and version, and that choice alone flips signs.
   return {.setup = 5, .size = 2.5, .model = 2.5};
 }
@@ -58,16 +59,13 @@ Interval expected_range(const Rows& rows) {
 
 }  // namespace
 
-RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
+RegimeKey regime_key(const Engine& engine, const Precision& precision, const Card& card,
                      bool mixture_of_experts, Band band) {
-  std::string kernels = precision;
-  if (engine == "transformers") {
-    if (precision.starts_with("NF4") || precision == "FP4") kernels = kFourBit;
-    if (precision == "INT8" || precision == "INT8_PURE") kernels = kEightBit;
-  } else if (engine == "llama.cpp" && engine_of_precision(precision) == engine) {
-    kernels = "gguf";
-  }
-  return {engine, kernels, is_nvidia_architecture(card.arch) ? "nvidia" : card.arch,
+  std::string kernels = precision.name;
+  if (engine == kTransformers && precision.family == Precision::Family::bitsandbytes)
+    kernels = precision.bits < 8 ? kFourBit : kEightBit;
+  if (engine == kLlamaCpp && precision.is_gguf()) kernels = "gguf";
+  return {engine.name, kernels, is_nvidia_architecture(card.arch) ? "nvidia" : card.arch,
           mixture_of_experts, band};
 }
 
@@ -83,7 +81,7 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
     const std::size_t place =
         places.try_emplace({setting.card, setting.stack_id}, by_size.size()).first->second;
     by_size.resize(places.size());
-    by_size[place].emplace_back(setting.model.params_b, row);
+    by_size[place].emplace_back(setting.params_b(), row);
   }
   double tame_series = 0;
   std::set<std::string_view> chips;
@@ -99,7 +97,7 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
       has_wild_rows_ = has_wild_rows_ || row.wild;
       (row.setting.batch_size == 1 ? single_ : batched_) = true;
       sizes_ = {std::min(sizes_.low, size), std::max(sizes_.high, size)};
-      const std::string_view model = row.setting.model.key;
+      const std::string_view model = row.setting.model->key;
       lineages.insert(mixture_of_experts_ ? model : lineage_of(model));
     }
     if (std::ranges::all_of(series.rows, &Row::wild)) continue;
@@ -132,9 +130,9 @@ const RatioModel& Regime::model_for(const Scenario& setting, const Series* measu
   return found->second;
 }
 
-double Regime::novelty_variance(const ModelShape& model) const {
+double Regime::novelty_variance(const Model& model) const {
   const double beyond =
-      size_distance(model.params_b, std::clamp(model.params_b, sizes_.low, sizes_.high));
+      size_distance(*model.params_b, std::clamp(*model.params_b, sizes_.low, sizes_.high));
   const double variance = std::pow(kPerLogSizeBeyondData * beyond, 2);
   if (mixture_of_experts_) {
     return variance +
@@ -153,7 +151,7 @@ LogEstimate Regime::estimate(const Scenario& setting, double doubt) const {
   const bool on_measured_card = std::ranges::any_of(
       series_, [&](const Series& series) { return series.card->id == setting.card->id; });
   const Prediction prediction = model_for(setting, measured).predict(setting);
-  double variance = prediction.variance + novelty_variance(setting.model) + (doubt * doubt);
+  double variance = prediction.variance + novelty_variance(*setting.model) + (doubt * doubt);
   if (!only_chip_.empty() && setting.card->chip != only_chip_ && !on_measured_card) {
     // One card shows nothing of how cards differ, so on another the whole effect is in doubt.
     variance += std::pow(prediction.log_ratio / t_unmeasured_, 2);

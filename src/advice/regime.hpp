@@ -12,6 +12,7 @@
 
 #include "advice/ratio_model.hpp"
 #include "advice/setting.hpp"
+#include "catalog/engine.hpp"
 
 namespace ecocompute {
 
@@ -26,7 +27,7 @@ struct RegimeKey {
   auto operator<=>(const RegimeKey&) const = default;
 };
 
-RegimeKey regime_key(const std::string& engine, const std::string& precision, const Card& card,
+RegimeKey regime_key(const Engine& engine, const Precision& precision, const Card& card,
                      bool mixture_of_experts, Band band = {});
 
 /// The rows of one card and stack, by size.
@@ -57,7 +58,7 @@ class Regime {
 
  private:
   const RatioModel& model_for(const Scenario& setting, const Series* measured) const;
-  double novelty_variance(const ModelShape& model) const;
+  double novelty_variance(const Model& model) const;
 
   Spread spread_;
   bool mixture_of_experts_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "advice/kernels.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "record/stack_id.hpp"
 
@@ -61,15 +62,15 @@ void note_other_workloads(const Question& question, Scope& scope) {
 void choose_regime(const Question& question, const EvidenceIndex& index, Scope& scope) {
   const auto regime_for = [&](bool mixture) { return nearest_regime(question, index, mixture); };
   const auto at_size = [&](const Row& row) { return has_size(row, question.params_b); };
-  bool mixture = question.facts.mixture_of_experts;
+  bool mixture = question.model.mixture_of_experts;
   if (const Regime* mixtures = regime_for(true); !mixture && mixtures != nullptr) {
     // The tables may know what the question does not say.
-    const std::string& key = question.facts.key;
+    const std::string& key = question.model.key;
     mixture = key.empty() ? regime_for(false) == nullptr && any_row(*mixtures, at_size)
                           : any_row(*mixtures,
-                                    [&](const Row& row) { return row.setting.model.key == key; });
+                                    [&](const Row& row) { return row.setting.model->key == key; });
   }
-  scope.model = shape_of(question.facts, question.params_b, mixture);
+  scope.model = mixture ? question.model.as_mixture() : question.model;
   scope.regime = regime_for(mixture);
   const std::string what = fmt::format("{} in {}", question.precision, question.engine);
   if (scope.regime == nullptr && regime_for(!mixture) != nullptr) {
@@ -148,22 +149,22 @@ Rows rows_at(const Rows& curve, double params_b) {
   return rows;
 }
 
-StackView view_of(const Series& series, const Rows& curve, const ModelShape& model,
+StackView view_of(const Series& series, const Rows& curve, const Model& model,
                   const Question& question, SameSize same_size) {
   StackView view{.series = &series};
-  if (same_size == SameSize::stands_in) view.nearest = rows_at(curve, model.params_b);
+  if (same_size == SameSize::stands_in) view.nearest = rows_at(curve, *model.params_b);
   view.direct = comparable_rows(view.nearest, model.key, question.prompt_tokens, question.tokens);
   const auto above = std::ranges::lower_bound(
-      curve, model.params_b, {}, [](const Row* row) { return row->setting.model.params_b; });
+      curve, *model.params_b, {}, [](const Row* row) { return row->setting.params_b(); });
   view.spans_size = !view.direct.empty();
   if (view.direct.empty()) {
     if (above != curve.begin())
-      view.nearest = rows_at(curve, (*std::prev(above))->setting.model.params_b);
+      view.nearest = rows_at(curve, (*std::prev(above))->setting.params_b());
     if (above != curve.end()) {
-      std::ranges::copy(rows_at(curve, (*above)->setting.model.params_b),
+      std::ranges::copy(rows_at(curve, (*above)->setting.params_b()),
                         std::back_inserter(view.nearest));
     }
-    const auto below = [&](const Row* row) { return row->setting.model.params_b < model.params_b; };
+    const auto below = [&](const Row* row) { return row->setting.params_b() < *model.params_b; };
     view.spans_size = std::ranges::any_of(view.nearest, [&](const Row* small) {
       return below(small) && std::ranges::any_of(view.nearest, [&](const Row* large) {
                return !below(large) && may_join(*small, *large);
@@ -185,7 +186,7 @@ const Row* find_stand_in(const Regime& regime, const Scope& scope) {
   }
   for (const Series& series : regime.series()) {
     const auto found = std::ranges::find_if(
-        series.rows, [&](const Row& row) { return has_size(row, scope.model.params_b); });
+        series.rows, [&](const Row& row) { return has_size(row, *scope.model.params_b); });
     if (found != series.rows.end()) return &*found;
   }
   return nullptr;
@@ -193,7 +194,7 @@ const Row* find_stand_in(const Regime& regime, const Scope& scope) {
 
 double remoteness(const Question& question, const Row& row) {
   const Scenario& setting = row.setting;
-  return size_distance(setting.model.params_b, question.params_b) +
+  return size_distance(setting.params_b(), question.params_b) +
          size_distance(setting.batch_size, question.batch_size) +
          ((setting.batch_size == 1) == (question.batch_size == 1) ? 0 : 3) +
          (setting.precision == question.precision ? 0 : 1);
@@ -209,37 +210,30 @@ bool is_asked_card(const Card& asked, const Card& card) {
 void settle_engine(Question& question, const EvidenceIndex& index) {
   if (question.engine.empty()) {
     // 16 bits belong to every engine.
-    if (is_16_bit(question.precision)) {
-      question.engine = question.rate ? "vllm" : "transformers";
-      question.precision = canonical_precision(question.precision, "");
+    if (question.precision.is_16_bit()) {
+      question.engine = question.rate ? kVllm : kTransformers;
       return;
     }
-    auto usual = engine_of_precision(question.precision);
-    const auto format = physics::format_of(canonical_precision(question.precision, ""));
-    if (format && format->family == physics::Format::Family::gguf) usual = "llama.cpp";
+    auto usual = home_engine(question.precision);
     // FP8 in transformers is known only for a dense model on one card at batch 1.
-    if (format && format->family == physics::Format::Family::fp8 &&
+    if (question.precision.family == Precision::Family::fp8 &&
         (question.rate || question.cards > 1 || question.batch_size > 1 ||
-         question.facts.mixture_of_experts))
-      usual = "vllm";
-    const std::string name = canonical_precision(question.precision, "");
+         question.model.mixture_of_experts))
+      usual = kVllm;
     // The user's own rows decide; then the card's; then custom; then anybody's.
     int best = usual ? 2 : 0;
-    question.engine = usual.value_or("vllm");
+    question.engine = usual.value_or(kVllm);
     for (const Row& row : index.rows()) {
-      if (row.setting.precision != name) continue;
+      if (row.setting.precision != question.precision) continue;
       int rank = 1;
       if (row.setting.card->id == question.card.id)
         rank = (row.setting.own ? 5 : 3) + (row.seen->conditions.engine == usual ? 1 : 0);
-      if (rank > best) question.engine = row.seen->conditions.engine;
+      if (rank > best) question.engine = engine_named(row.seen->conditions.engine);
       best = std::max(best, rank);
     }
   }
-  for (std::string* name : {&question.precision, &question.baseline}) {
-    *name = canonical_precision(*name, question.engine);
-    const auto runtime = physics::runtime_of(question.engine);
-    if (runtime == physics::Runtime::llama_cpp && *name == "MXFP4") *name = "MXFP4_MOE";
-  }
+  question.precision = question.engine.resolve(question.precision);
+  question.baseline = question.engine.resolve(question.baseline);
 }
 
 Scope scope_of(const Question& question, const EvidenceIndex& index, SameSize same_size) {
@@ -262,13 +256,13 @@ Scope scope_of(const Question& question, const EvidenceIndex& index, SameSize sa
   std::ranges::stable_partition(
       on_card, [&](const Series* series) { return series->stack_id == scope.stack_id; });
   for (const Series* series : on_card) {
-    const Rows curve = curve_of(*series, question.precision, question.batch_size);
+    const Rows curve = curve_of(*series, question.precision.name, question.batch_size);
     if (!curve.empty())
       scope.stacks.push_back(view_of(*series, curve, scope.model, question, same_size));
   }
   if (scope.model.key.empty() && same_size == SameSize::stands_in)
     scope.stand_in = find_stand_in(regime, scope);
-  if (scope.stand_in != nullptr) scope.model = scope.stand_in->setting.model;
+  if (scope.stand_in != nullptr) scope.model = *scope.stand_in->setting.model;
   return scope;
 }
 

@@ -32,7 +32,7 @@ struct Scope {
   /// The stacks with this precision and batch on the card, or on any card of a bare architecture.
   /// The user's own come first. Where a stack was named and is among them, only that one.
   std::vector<StackView> stacks;
-  ModelShape model;
+  Model model;
   /// For a bare size, a row of that size whose model stands in; on the asked card if there is one.
   const Row* stand_in = nullptr;
   std::vector<std::string> notes;

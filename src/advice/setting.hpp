@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "evidence/cards.hpp"
+#include "catalog/card.hpp"
+#include "catalog/model.hpp"
 #include "evidence/evidence.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 
@@ -20,15 +20,6 @@ using MeasurementList = std::vector<const record::Measurement*>;
 inline double energy_ratio(const record::Measurement& row) {
   return 1 + (row.comparison.delta_percent.value() / 100);
 }
-
-/// A model as the predictions see it, with what is unknown filled in by what is typical.
-struct ModelShape {
-  std::string_view key;
-  double params_b = 0;
-  /// What one token reads: less than `params_b` only in a mixture of experts.
-  double active_b = 0;
-  double layers = 0;
-};
 
 /// Workloads near enough to answer for each other. The default is the usual one: short, on one
 /// card.
@@ -55,17 +46,21 @@ inline Band band_of(const record::Conditions& row) {
   return band_of(row.prompt_tokens.value_or(0), tokens, row.num_gpus);
 }
 
-/// Its text and card belong to the question or to the evidence.
+/// Its text, card and model belong to the question or to the evidence.
 struct Scenario {
   const Card* card = nullptr;
   /// Empty for a stack that nobody has measured.
   std::string_view stack_id;
-  ModelShape model;
+  /// It has a size.
+  const Model* model = nullptr;
   std::string_view precision;
   int batch_size = 1;
   /// On the machine behind the user's own results.
   bool own = false;
   Band band;
+
+  /// The size that the model goes by.
+  double params_b() const { return model->params_b.value(); }
 };
 
 /// A comparison of energy, ready for advice.
@@ -89,7 +84,7 @@ inline double size_distance(double a, double b) { return std::abs(std::log(a / b
 inline constexpr double kSameSize = 0.04;
 
 inline bool has_size(const Row& row, double params_b, double tolerance = kSameSize) {
-  return size_distance(row.setting.model.params_b, params_b) <= tolerance ||
+  return size_distance(row.setting.params_b(), params_b) <= tolerance ||
          size_distance(row.seen->conditions.params_b.value_or(0), params_b) <= tolerance;
 }
 

@@ -16,14 +16,14 @@ bool speaks_for(const Row& row, const Card* card) { return !row.wild || row.sett
 std::vector<Row> merged(const Series& series, const Card* asked) {
   const auto cell_of = [](const Row& row) {
     const Scenario& of = row.setting;
-    return std::tie(of.batch_size, of.own, of.model.key, of.precision);
+    return std::tie(of.batch_size, of.own, of.model->key, of.precision);
   };
   std::vector<Row> cells;
   std::ptrdiff_t first_of_size = 0;
   for (const Row& row : series.rows) {
     if (!speaks_for(row, asked)) continue;
-    if (!cells.empty() && size_distance(cells[first_of_size].setting.model.params_b,
-                                        row.setting.model.params_b) > kSameSize)
+    if (!cells.empty() &&
+        size_distance(cells[first_of_size].setting.params_b(), row.setting.params_b()) > kSameSize)
       first_of_size = std::ssize(cells);
     const auto cell =
         std::ranges::find(cells.begin() + first_of_size, cells.end(), cell_of(row), cell_of);

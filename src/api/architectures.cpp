@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "catalog/precision.hpp"
 #include "core/text.hpp"
 
 namespace ecocompute {
@@ -43,7 +44,7 @@ Json architecture_to_json(const std::string& arch, const Advisor& advisor) {
   for (const auto& [precision, curves] : by_precision)
     entry["precisions"][precision] = curves_to_json(curves);
   if (by_precision.empty()) {
-    const Question usual{.card = any.card, .params_b = 7, .precision = "NF4"};
+    const Question usual{.card = any.card, .params_b = 7, .precision = kNf4};
     set_if_known(entry, "borrows_from", nearest_architecture(advisor.advise(usual)));
   }
   return entry;
@@ -55,10 +56,11 @@ Vocabulary vocabulary_of(const Advisor& advisor) {
   std::vector<std::string> architectures = known_architectures();
   std::erase_if(architectures,
                 [](const std::string& arch) { return !is_nvidia_architecture(arch); });
-  std::set<std::string> precisions{"NF4", "INT8", "NVFP4", "MXFP4"};
+  std::set<std::string> precisions{kNf4.name, kInt8.name, kNvfp4.name, kMxfp4.name};
   for (const record::Measurement& row : advisor.evidence().measurements) {
     if (!row.compares_energy()) continue;
-    if (!is_16_bit(row.conditions.precision)) precisions.insert(row.conditions.precision);
+    if (!Precision(row.conditions.precision).is_16_bit())
+      precisions.insert(row.conditions.precision);
     if (!row.conditions.gpu_arch.empty() &&
         std::ranges::find(architectures, row.conditions.gpu_arch) == architectures.end()) {
       architectures.push_back(row.conditions.gpu_arch);

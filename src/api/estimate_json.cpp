@@ -7,7 +7,7 @@
 #include "advice/long_context.hpp"
 #include "advice/next_step.hpp"
 #include "api/architectures.hpp"
-#include "core/precision.hpp"
+#include "catalog/precision.hpp"
 #include "core/text.hpp"
 #include "render/advice_text.hpp"
 
@@ -17,11 +17,8 @@ namespace {
 Json known_text(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 /// The bits that the name promises, without scales or the layers that stay wider.
-Json nominal_weight_gb(double params_b, const std::string& precision) {
-  const std::size_t at = precision.find_first_of("123456789");
-  if (at == std::string::npos) return nullptr;
-  const auto bits =
-      parse_number(precision.substr(at, precision.find_first_not_of("0123456789", at) - at));
+Json nominal_weight_gb(double params_b, const Precision& precision) {
+  const auto bits = precision.named_bits();
   return bits ? Json(rounded(params_b * *bits / 8, 2)) : Json();
 }
 
@@ -54,16 +51,16 @@ Json question_to_json(const Question& question, int context) {
   Json input = object_with_room(15);
   input["params_b"] = question.params_b;
   input["arch"] = question.card.arch;
-  input["precision"] = question.precision;
+  input["precision"] = question.precision.name;
   input["batch"] = question.batch_size;
   input["ctx"] = context;
   input["gpu"] = known_text(question.card.name);
-  input["engine"] = question.engine;
+  input["engine"] = question.engine.name;
   input["stack"] = known_text(question.stack);
-  input["model"] = known_text(question.model);
+  input["model"] = known_text(question.model.name);
   input["prompt_tokens"] = question.prompt_tokens;
   input["tokens"] = question.tokens;
-  input["baseline"] = question.baseline;
+  input["baseline"] = question.baseline.name;
   input["cards"] = question.cards;
   input["rate"] = question.rate;
   input["power_limit_w"] = question.power_limit_w;
@@ -91,8 +88,8 @@ Json ranking_to_json(const std::vector<Advice>& ranking) {
   Json lines = Json::array();
   for (const Advice& advice : ranking) {
     Json& line = lines.emplace_back(object_with_room(18));
-    line["precision"] = advice.question.precision;
-    line["engine"] = advice.question.engine;
+    line["precision"] = advice.question.precision.name;
+    line["engine"] = advice.question.engine.name;
     add_figures(line, advice);
   }
   return lines;

@@ -13,6 +13,7 @@
 #include "api/estimate_json.hpp"
 #include "api/free_text.hpp"
 #include "api/parameters.hpp"
+#include "catalog/engine.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "render/advice_text.hpp"
@@ -26,7 +27,7 @@ const std::vector<int> kUsualContexts{512, 1024, 2048, 4096, 8192};
 /// What /v1/estimate takes.
 struct EstimateRequest {
   QuestionRequest subject;
-  int context = kShortContext;
+
   std::optional<std::string> words;
 };
 
@@ -44,13 +45,14 @@ Setting words_setting(EstimateRequest& request) {
 
 SettingTable estimate_settings(EstimateRequest& request) {
   SettingTable table = question_settings(request.subject);
-  table.push_back({"context-length",
-                   "N",
-                   "Tokens of context (default {})",
-                   {},
-                   &request.context,
-                   {1, kLongestContext},
-                   {"ctx", "context"}});
+  table.push_back(
+      {"context-length",
+       "N",
+       "Tokens of context in each sequence (default: 2048 for speed, and room for one of 4096)",
+       {},
+       &request.subject.question.context_length,
+       {1, kLongestContext},
+       {"ctx", "context"}});
   table.push_back(words_setting(request));
   return table;
 }
@@ -77,12 +79,10 @@ Json effective_values(const Json& values) {
 }
 
 /// What most people run in that engine.
-std::string usual_precision(const Question& question) {
-  if (question.engine == "llama.cpp") return "Q4_0";
-  if (question.engine == "ollama") return "Q4_K_M";
-  if (physics::runtime_of(question.engine) != physics::Runtime::server && !question.rate)
-    return "NF4";
-  return physics::kernel_for("FP8", "vllm", question.card)->arithmetic > 1 ? "FP8" : "AWQ_INT4";
+Precision usual_precision(const Question& question) {
+  if (question.engine.runs_gguf()) return question.engine.default_precision;
+  if (!question.engine.batches_continuously() && !question.rate) return kNf4;
+  return physics::kernel_for(kFp8, kVllm, question.card)->arithmetic > 1 ? kFp8 : kAwq;
 }
 
 /// What was asked, as far as it can be read.
@@ -149,11 +149,11 @@ Json Estimator::answer_estimate(const Json& values) const {
   Question question = question_from(request.subject, advisor_);
   if (question.precision.empty() && !ranked) {
     question.precision = usual_precision(question);
-    if (question.precision != "NF4")
+    if (question.precision != kNf4)
       notes.push_back(fmt::format("No precision was named, so this is {}; `all` ranks them.",
                                   question.precision));
   }
-  const int context = request.context;
+  const int context = question.context_length.value_or(kShortContext);
   std::vector<Advice> answers;
   if (ranked) {
     answers = advisor_.rank(question);

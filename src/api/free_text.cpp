@@ -4,12 +4,10 @@
 #include <cctype>
 #include <initializer_list>
 
-#include "advice/kernels.hpp"
-#include "core/precision.hpp"
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/model.hpp"
 #include "core/text.hpp"
-#include "evidence/cards.hpp"
-#include "evidence/models.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -76,13 +74,14 @@ Json take_count(Words& words, Choices keywords) {
 std::string take_spaced_name(Words& words, std::size_t at) {
   constexpr std::size_t most_words_before = 3;
   std::string name = std::exchange(words[at], "");
-  if (at + 1 < words.size() && facts_from_name(words[at + 1]).active_b)
+  if (at + 1 < words.size() && words[at + 1].starts_with('a') &&
+      model_named(words[at + 1]).mixture_of_experts)
     name += "-" + std::exchange(words[at + 1], "");
   if (std::ranges::find(words, "moe") != words.end()) name += "-moe";
   std::string longer = name;
   for (std::size_t before = 1; before <= std::min(at, most_words_before); ++before) {
     longer = words[at - before] + "-" + longer;
-    if (!facts_from_name(longer).counted_params_b) continue;
+    if (!model_named(longer).counted) continue;
     std::ranges::fill(std::span(words).subspan(at - before, before), "");
     return longer;
   }
@@ -94,7 +93,7 @@ Json take_model(Words& words) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string& word = words[i];
     if (digit_at(word, 0)) word = replace_all(replace_all(word, "billion", "b"), "million", "m");
-    if (!word.empty() && facts_from_name(word).params_b) return take_spaced_name(words, i);
+    if (!word.empty() && model_named(word).params_b) return take_spaced_name(words, i);
   }
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const bool millions = is_among(words[i + 1], {"m", "million"});
@@ -136,29 +135,22 @@ Json architecture_in(const Words& words) {
   return nullptr;
 }
 
-Json engine_in(const Words& words) {
+Engine engine_in(const Words& words) {
   for (const std::string& word : words) {
-    if (word.starts_with("tensorrt") || is_among(word, {"trt", "trtllm", "trt-llm"}))
-      return "tensorrt-llm";
-    std::string engine = canonical_engine(word);
-    if (is_among(engine, {"transformers", "llama.cpp", "vllm", "sglang", "tensorrt-llm", "ollama"}))
-      return engine;
+    if (Engine engine = engine_named(word); engine.runtime) return engine;
   }
-  return std::ranges::find(words, "gguf") != words.end() ? Json("llama.cpp") : Json();
+  return std::ranges::find(words, "gguf") != words.end() ? kLlamaCpp : Engine();
 }
 
-std::optional<std::string> precision_named(const std::string& word, const std::string& engine) {
-  const auto runtime = physics::runtime_of(engine);
-  const bool gguf = runtime == physics::Runtime::llama_cpp;
-  const bool served = runtime == physics::Runtime::server;
-  if (word == "q8") return "Q8_0";
+std::optional<Precision> precision_named(const std::string& word, const Engine& engine) {
+  if (word == "q8") return kQ8_0;
   if (is_among(word, {"8bit", "8bits"})) {
-    if (served) return "FP8";
-    return gguf ? "Q8_0" : "INT8";
+    if (engine.batches_continuously()) return kFp8;
+    return engine.runs_gguf() ? kQ8_0 : kInt8;
   }
   if (is_among(word, {"4bit", "4bits", "q4"})) {
-    if (served || engine == "ollama") return served ? "AWQ_INT4" : "Q4_K_M";
-    return gguf ? "Q4_0" : "NF4";
+    if (engine.batches_continuously()) return kAwq;
+    return engine.runs_gguf() ? engine.default_precision : kNf4;
   }
   const std::string stem = word.substr(0, word.find_first_of("0123456789"));
   const bool numbered =
@@ -166,12 +158,11 @@ std::optional<std::string> precision_named(const std::string& word, const std::s
   const bool bits = stem.empty() && (word.ends_with("bit") || word.ends_with("bits"));
   if (is_among(word, {"fp16", "fp32", "16bit", "32bit"}))
     return std::nullopt;  // what it is compared with
-  if (numbered || bits || is_among(word, {"awq", "gptq", "w4a16", "w4a8", "w8a8"}))
-    return canonical_precision(word, "");
+  if (numbered || bits || is_among(word, {"awq", "gptq", "w4a16", "w4a8", "w8a8"})) return word;
   return std::nullopt;
 }
 
-Json precision_in(const Words& words, const std::string& engine) {
+Json precision_in(const Words& words, const Engine& engine) {
   std::string text;
   for (const std::string& word : words)
     text += " " + replace_all(replace_all(word, "-", " "), "/", " ");
@@ -179,14 +170,14 @@ Json precision_in(const Words& words, const std::string& engine) {
   for (const std::string& word : split(replace_all(text, " bit", "bit"), ' ')) {
     const auto precision = precision_named(word, engine);
     // "4-bit AWQ" is AWQ.
-    if (precision && (found.is_null() || precision == "INT8" || is_among(word, {"awq", "gptq"})))
-      found = *precision;
+    if (precision && (found.is_null() || precision == kInt8 || is_among(word, {"awq", "gptq"})))
+      found = precision->name;
   }
   return found;
 }
 
 /// "Q4_K_M against Q8_0". 16 bits are the baseline anyway, on either side.
-Json take_baseline(Words& words, const std::string& engine) {
+Json take_baseline(Words& words, const Engine& engine) {
   for (std::size_t i = 1; i + 1 < words.size(); ++i) {
     if (!is_among(words[i], {"vs", "versus", "against"})) continue;
     const Words before(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(i));
@@ -251,11 +242,10 @@ Json parameters_in(std::string_view question) {
   const auto keep = [&](const char* name, const Json& value) {
     if (!value.is_null() && !found.contains(name)) found[name] = value;
   };
-  const Json engine = engine_in(words);
-  keep("engine", engine);
-  const std::string engine_name = engine.is_null() ? "" : engine.get<std::string>();
-  keep("baseline", take_baseline(words, engine_name));
-  keep("precision", precision_in(words, engine_name));
+  const Engine engine = engine_in(words);
+  if (!engine.empty()) keep("engine", engine.name);
+  keep("baseline", take_baseline(words, engine));
+  keep("precision", precision_in(words, engine));
   if (std::ranges::any_of(
           words, [](const auto& word) { return is_among(word, {"rank", "best", "which"}); }))
     keep("precision", "all");

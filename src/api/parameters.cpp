@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "catalog/model.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
-#include "evidence/models.hpp"
 #include "report/excerpt.hpp"
 
 namespace ecocompute {
@@ -23,7 +23,7 @@ bool takes_list(const Setting& setting, const std::string& parameter) {
 std::string size_in_billions(const std::string& typed) {
   const bool has_unit = !typed.empty() && contains("bBmM", typed.substr(typed.size() - 1));
   if (!has_unit || !parse_number(typed.substr(0, typed.size() - 1))) return typed;
-  const auto size = facts_from_name(typed).params_b;
+  const auto size = model_named(typed).params_b;
   return size ? fmt::to_string(*size) : typed;
 }
 

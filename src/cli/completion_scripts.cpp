@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/precision.hpp"
+#include "catalog/card.hpp"
+#include "catalog/precision.hpp"
 #include "core/text.hpp"
-#include "evidence/cards.hpp"
 
 namespace ecocompute {
 namespace {
@@ -27,7 +27,7 @@ std::vector<std::string> words_to_offer(const Setting& flag) {
   if (flag.name == "arch") return known_architectures();
   std::vector<std::string> words;
   if (flag.name == "precision" || flag.name == "baseline") {
-    for (const Precision& precision : known_precisions()) words.emplace_back(precision.name);
+    for (const Precision& precision : measurable_precisions()) words.emplace_back(precision.name);
   } else if (flag.name == "gpu") {
     for (const Card& card : known_cards()) words.push_back(replace_all(card.name, " ", "-"));
   }

@@ -14,9 +14,9 @@ ExitCode run_gate(const Arguments& arguments, const Env& env) {
   }
   const Advisor advisor = advisor_from(arguments, env);
   const Question question = local_question(arguments, advisor, env);
-  if (is_16_bit(question.precision)) {
+  if (question.precision.is_16_bit()) {
     throw usage_error(
-        question.precision + " is not quantized; it is what the others are compared with",
+        question.precision.name + " is not quantized; it is what the others are compared with",
         "Name a precision such as NF4, FP8 or Q4_0.");
   }
   const Advice advice = advisor.advise(question);

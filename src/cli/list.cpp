@@ -7,6 +7,8 @@
 
 #include "advice/question_flags.hpp"
 #include "advice/scope.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/name_cache.hpp"
 #include "cli/asking.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
@@ -14,7 +16,6 @@
 #include "evidence/evidence.hpp"
 #include "evidence/listing.hpp"
 #include "evidence/measurement_table.hpp"
-#include "evidence/name_cache.hpp"
 #include "evidence/result_store.hpp"
 #include "record/stack_id.hpp"
 #include "render/listing_text.hpp"
@@ -33,8 +34,8 @@ Question filter_from(const Arguments& arguments, const Evidence& published, bool
   const SettingTable table = setup_settings(setup);
   apply_settings(table, arguments.flags);
   // Advice refuses FP32, which here is one like any other.
-  const std::string precision = canonical_precision(setup.precision, "");
-  const bool unquantized = is_16_bit(precision) || precision == "FP32";
+  const std::string precision = Precision(setup.precision).name;
+  const bool unquantized = Precision(precision).is_unquantized();
   if (unquantized) setup.precision.clear();
   const bool filtered =
       std::ranges::any_of(table, [&](const Setting& flag) { return arguments.has(flag.name); });
@@ -65,7 +66,7 @@ void for_each_chosen(const Arguments& arguments, const Env& env, const Taker& ta
         (!arguments.has("batch-size") || of.batch_size == filter.batch_size) &&
         (filter.engine.empty() || of.engine == filter.engine) &&
         (filter.precision.empty() ||
-         of.precision == canonical_precision(filter.precision, of.engine)) &&
+         of.precision == engine_named(of.engine).resolve(filter.precision).name) &&
         (filter.stack.empty() || names_stack(filter.stack, of.stack_id, of.versions)) &&
         contains(lower(of.model), model) &&
         is_asked_card(filter.card, {.id = names.card(of.gpu_model).id, .arch = of.gpu_arch})) {

@@ -2,9 +2,9 @@
 
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "io/interrupt.hpp"
+#include "record/settings.hpp"
 #include "render/evidence_text.hpp"
 #include "render/page/page.hpp"
 #include "render/session_text.hpp"

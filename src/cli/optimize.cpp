@@ -3,6 +3,7 @@
 
 #include "advice/optimization_json.hpp"
 #include "advice/optimizer_flags.hpp"
+#include "catalog/precision.hpp"
 #include "cli/asking.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
@@ -17,7 +18,7 @@ ExitCode run_optimize(const Arguments& arguments, const Env& env) {
   const Search search = search_from(request, advisor, local_machine(env));
   for (const std::string& precision : search.precisions) {
     // A misspelt name is a usage error here, where a route only notes it.
-    if (!is_16_bit(canonical_precision(precision, "")))
+    if (!Precision(precision).is_16_bit())
       setup_from({.precision = precision, .engine = request.subject.engine}, advisor);
   }
   const Optimization optimization = optimize(search, advisor);

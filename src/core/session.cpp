@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/engine_traits.hpp"
 #include "core/error.hpp"
 
 namespace ecocompute {
@@ -87,14 +86,6 @@ std::string engine_name(const Session& session, const std::string& arm) {
   const Plan& plan = session.plan;
   const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
   return found == plan.arms.end() ? plan.engine : found->option("engine").value_or(plan.engine);
-}
-
-std::string model_name(const Session& session, const std::string& arm) {
-  const Plan& plan = session.plan;
-  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
-  // For servers and commands an arm's value is an address or a command line, not a model.
-  if (found == plan.arms.end() || !traits_of(plan, *found).loads_models()) return plan.model;
-  return plan.model_of(*found);
 }
 
 }  // namespace ecocompute

@@ -233,6 +233,5 @@ LoadLevel load_level(const Measurement& result);
 std::string device_names(const SensorInfo& sensor);
 /// The arm's engine, as it names itself once it has started.
 std::string engine_name(const Session& session, const std::string& arm);
-std::string model_name(const Session& session, const std::string& arm);
 
 }  // namespace ecocompute

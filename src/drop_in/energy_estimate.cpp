@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "catalog/precision.hpp"
 #include "core/error.hpp"
-#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "drop_in/estimated_report.hpp"
 #include "drop_in/measured_report.hpp"

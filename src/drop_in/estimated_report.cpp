@@ -9,9 +9,10 @@
 #include "advice/advice_json.hpp"
 #include "advice/long_context.hpp"
 #include "advice/question_flags.hpp"
-#include "core/precision.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "evidence/weight_files.hpp"
 #include "report/energy_report.hpp"
 
 namespace ecocompute {
@@ -51,16 +52,14 @@ std::optional<Question> question_of(const DropInSettings& settings, const Card& 
   std::error_code ignored;
   const fs::path folder = settings.model_name;
   const bool readable = !settings.params_b && fs::exists(folder / "config.json", ignored);
-  const ModelFacts facts =
-      readable ? facts_from_folder(folder) : facts_from_name(settings.model_name);
-  const auto size = settings.params_b ? settings.params_b : facts.params_b;
+  const Model model = readable ? inspect_model(folder) : model_named(settings.model_name);
+  const auto size = settings.params_b ? settings.params_b : model.params_b;
   if (!size) return std::nullopt;
   return Question{.card = card,
-                  .model = settings.model_name,
-                  .facts = facts,
+                  .model = model,
                   .params_b = *size,
                   .precision = settings.precision,
-                  .engine = "transformers",
+                  .engine = kTransformers,
                   .batch_size = settings.batch_size};
 }
 

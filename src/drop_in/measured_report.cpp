@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "io/user_file.hpp"
 #include "report/document.hpp"
@@ -19,7 +20,7 @@ PlanRequest plan_request(const DropInSettings& settings, const std::string& sens
   // The report states these, so they must not be fitted to the machine.
   request.chosen.insert({"prompt-tokens", "tokens", "iterations", "warmup"});
   Plan& plan = request.plan;
-  plan.engine = plan.worker_cmd ? "worker" : "transformers";
+  plan.engine = plan.worker_cmd ? kUsersWorker.name : kTransformers.name;
   if (plan.sensor == "auto") plan.sensor = sensor;
   plan.model = settings.model_name;
   plan.params_b = settings.params_b;

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "advice/setting.hpp"
+#include "catalog/model.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
-#include "evidence/models.hpp"
 #include "report/document.hpp"
 #include "report/excerpt.hpp"
 
@@ -78,7 +78,7 @@ bool apply_parameters_file(const fs::path& path, DropInSettings& settings) {
 
 /// The file's size is that of the file's model, and is easily left behind when the name changes.
 void drop_stale_size(DropInSettings& settings, const std::optional<std::string>& file_model) {
-  const auto named = facts_from_name(settings.model_name).params_b;
+  const auto named = model_named(settings.model_name).params_b;
   const bool renamed = file_model && file_model != settings.model_name;
   // A name's size is rounded, or leaves out the embeddings.
   const double slack = renamed ? 1.02 : 1.5;

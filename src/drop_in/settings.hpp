@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 

@@ -5,17 +5,18 @@
 #include <optional>
 #include <string>
 
-#include "core/gguf_formats.hpp"
+#include "catalog/gguf_weights.hpp"
+#include "catalog/precision.hpp"
 #include "engine/engine.hpp"
 
 namespace ecocompute {
 
 /// What the weights hold, if it is not `precision`. A name from outside GGUF, such as INT8, only
 /// has to be of the right width.
-std::optional<std::string> contradiction(const std::string& precision, const GgufWeights& weights);
+std::optional<std::string> contradiction(const Precision& precision, const GgufWeights& weights);
 
 /// The same, where only the weights' size is known: that tells 4 bits from 16, and little more.
-std::optional<std::string> contradiction(const std::string& precision, double bits_per_weight);
+std::optional<std::string> contradiction(const Precision& precision, double bits_per_weight);
 
 /// Records the weights' size and mixture.
 void record_weights(const GgufWeights& weights, LoadedModel& loaded);

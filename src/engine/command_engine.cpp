@@ -4,13 +4,13 @@
 
 #include <set>
 
+#include "catalog/gguf_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/claims.hpp"
 #include "engine/llama/model_files.hpp"
 #include "engine/llama/model_source.hpp"
 #include "io/child_process.hpp"
-#include "io/gguf_file.hpp"
 
 namespace ecocompute {
 namespace {

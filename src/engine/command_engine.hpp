@@ -7,9 +7,9 @@
 
 namespace ecocompute {
 
-class CommandEngine : public Engine {
+class CommandEngine : public EngineLauncher {
  public:
-  CommandEngine(const Plan& plan, const Env& env) : Engine(plan, env) {}
+  CommandEngine(const Plan& plan, const Env& env) : EngineLauncher(plan, env) {}
 
   PreparedArm prepare(const Arm& arm) override;
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;

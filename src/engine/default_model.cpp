@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "catalog/model.hpp"
 #include "core/error.hpp"
 #include "core/plan.hpp"
 #include "engine/hub/hub.hpp"
 #include "engine/llama/model_files.hpp"
-#include "engine/shapes.hpp"
 
 namespace ecocompute {
 namespace {
@@ -26,7 +26,7 @@ void require_obtainable(const std::string& hub_id, const Env& env) {
 
 std::string default_model_of(const std::string& shape, const Env& env) {
   std::string synthetic = std::string(kSyntheticPrefix) + shape;
-  std::string hub_id = require_shape(synthetic).hub_id.value_or("");
+  std::string hub_id = model_named(shape).hub_id;
   try {
     require_obtainable(hub_id, env);
     return hub_id;

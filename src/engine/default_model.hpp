@@ -7,7 +7,7 @@
 
 namespace ecocompute {
 
-/// The hub model that has this shape (data/shapes.json). If neither the hub nor its cache can
+/// The hub model that has this shape (data/models.csv). If neither the hub nor its cache can
 /// supply it, warns and gives the synthetic one.
 std::string default_model_of(const std::string& shape, const Env& env);
 

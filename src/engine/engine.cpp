@@ -1,6 +1,6 @@
 #include "engine/engine.hpp"
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "engine/command_engine.hpp"
 #include "engine/llama/llama_server.hpp"
@@ -11,14 +11,14 @@
 
 namespace ecocompute {
 
-std::unique_ptr<Engine> make_engine(const Plan& plan, const Env& env) {
-  const EngineTraits engine = traits_of(plan);
-  if (engine.is_ollama) return std::make_unique<OllamaEngine>(plan, env);
+std::unique_ptr<EngineLauncher> make_engine(const Plan& plan, const Env& env) {
+  const Engine engine = engine_named(plan.engine);
+  if (engine == kOllama) return std::make_unique<OllamaEngine>(plan, env);
   if (engine.is_server()) return std::make_unique<ServerEngine>(plan, env);
-  if (engine.is_command()) return std::make_unique<CommandEngine>(plan, env);
-  if (engine.runs_on_torch) return std::make_unique<TransformersEngine>(plan, env);
-  if (engine.is_users_worker) return std::make_unique<UserWorker>(plan, env);
-  if (engine.name == kLlamaCpp.name) return std::make_unique<LlamaServerEngine>(plan, env);
+  if (engine == kCommand) return std::make_unique<CommandEngine>(plan, env);
+  if (engine == kTransformers) return std::make_unique<TransformersEngine>(plan, env);
+  if (engine == kUsersWorker) return std::make_unique<UserWorker>(plan, env);
+  if (engine == kLlamaCpp) return std::make_unique<LlamaServerEngine>(plan, env);
   throw usage_error("unknown engine '" + plan.engine + "'");
 }
 

@@ -90,9 +90,11 @@ class Runner {
 
 using EnvironmentVariables = std::map<std::string, std::string>;
 
-class Engine {
+/// Prepares the arms of one engine, and starts a Runner for each run. What an engine is, as against
+/// how it is run, is in catalog/engine.hpp.
+class EngineLauncher {
  public:
-  virtual ~Engine() = default;
+  virtual ~EngineLauncher() = default;
 
   /// Variables for every process started from now on; they confine it to the metered cards.
   void confine(EnvironmentVariables variables, SensorInfo sensor) {
@@ -104,7 +106,7 @@ class Engine {
   void set_default_card(SensorInfo card) { default_card_ = std::move(card); }
 
   /// For an engine that runs some of `whole`'s arms: takes its cards and its baseline.
-  void follow(const Engine& whole) {
+  void follow(const EngineLauncher& whole) {
     confine(whole.confinement_, whole.sensor_);
     default_card_ = whole.default_card_;
     whole_plan_ = &whole.plan_;
@@ -122,7 +124,7 @@ class Engine {
 
  protected:
   /// The plan must outlive the engine. Its model and workload are final only from prepare() on.
-  Engine(const Plan& plan, const Env& env) : plan_(plan), env_(env) {}
+  EngineLauncher(const Plan& plan, const Env& env) : plan_(plan), env_(env) {}
 
   const Plan& plan() const { return plan_; }
   /// The session's, which another engine may run.
@@ -151,7 +153,7 @@ inline constexpr const char* kPrompt =
     "kitchen kettle, naming every machine and cable that it passes on the way. ";
 
 /// The engine that `plan.engine` names. Starts and installs nothing yet.
-std::unique_ptr<Engine> make_engine(const Plan& plan, const Env& env);
+std::unique_ptr<EngineLauncher> make_engine(const Plan& plan, const Env& env);
 using EngineFactory = std::function<decltype(make_engine)>;
 
 }  // namespace ecocompute

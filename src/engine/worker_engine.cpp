@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/foreign_json.hpp"
 #include "engine/prompt_text.hpp"
 #include "engine/worker_client.hpp"
 #include "io/secrets.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {

@@ -7,13 +7,13 @@
 
 namespace ecocompute {
 
-class WorkerEngine : public Engine {
+class WorkerEngine : public EngineLauncher {
  public:
   EngineDescription describe() override;
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;
 
  protected:
-  using Engine::Engine;
+  using EngineLauncher::EngineLauncher;
 
   /// How to start the worker. Called for every process, so slow set-up must be remembered.
   virtual Command worker_command() = 0;

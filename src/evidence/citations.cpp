@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <set>
 
+#include "catalog/name_cache.hpp"
+#include "catalog/precision.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "embedded/citation_table.hpp"
 #include "evidence/measurement_table.hpp"
-#include "evidence/name_cache.hpp"
 #include "io/text_file.hpp"
-#include "record/names.hpp"
 #include "report/document.hpp"
 #include "report/report_reader.hpp"
 #include "report/session_file.hpp"
@@ -90,8 +90,7 @@ std::vector<Artifact> repositories_for(std::string_view topic) {
   for (const record::Measurement& row : bundled_measurements()) {
     const record::Conditions& of = row.conditions;
     const auto describes = [&](const std::string& word) {
-      return word == of.engine || word == of.gpu_arch ||
-             canonical_precision(word, "") == of.precision ||
+      return word == of.engine || word == of.gpu_arch || Precision(word).name == of.precision ||
              names.card(word).chip == names.card(of.gpu_model).chip;
     };
     if (std::ranges::all_of(words, describes)) credits.insert(row.source.credit);

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <ranges>
 
+#include "catalog/engine.hpp"
 #include "core/json.hpp"
 #include "evidence/intake.hpp"
 #include "evidence/published.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -51,13 +51,13 @@ bool same_time(const std::string& a, const std::string& b) {
 
 /// The flat report has one name for both kinds of FP8.
 std::string_view family_of(std::string_view precision) {
-  return precision.starts_with("FP8") ? "FP8" : precision;
+  return Precision(precision).is_fp8() ? std::string_view(kFp8.name) : precision;
 }
 
 /// All that the rule cannot see from the spelling alone, but for the model.
 bool same_setup(const record::Conditions& a, const record::Conditions& b, NameCache& names) {
   const auto names_engine = [](const record::Conditions& of) {
-    return of.engine != "unknown" && of.engine != engine_of_precision(of.precision);
+    return of.engine != "unknown" && home_engine(of.precision) != of.engine;
   };
   return family_of(a.precision) == family_of(b.precision) &&
          agree(a.params_b, b.params_b, 1e-3 * a.params_b.value_or(0)) &&

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "evidence/name_cache.hpp"
+#include "catalog/name_cache.hpp"
 #include "record/measurement.hpp"
 
 namespace ecocompute {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "evidence/run_doubts.hpp"
-#include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
 #include "report/redaction.hpp"
@@ -150,10 +150,11 @@ std::optional<std::string> unit_slip(const record::Measurement& row) {
 
 void complete(record::Measurement& row, NameCache& names) {
   record::Conditions& of = row.conditions;
-  of.engine = canonical_engine(of.engine);
-  if (of.engine.empty()) of.engine = engine_of_precision(of.precision).value_or("unknown");
-  of.precision = canonical_precision(of.precision, of.engine);
-  row.comparison.baseline = canonical_precision(row.comparison.baseline, of.engine);
+  of.engine = engine_named(of.engine).name;
+  if (of.engine.empty())
+    of.engine = home_engine(of.precision).value_or(Engine{.name = "unknown"}).name;
+  of.precision = engine_named(of.engine).resolve(of.precision).name;
+  row.comparison.baseline = engine_named(of.engine).resolve(row.comparison.baseline).name;
   settle_comparison(row);
   if (of.stack_id.empty())
     of.stack_id = make_stack_id(of.engine, of.precision, parse_versions(of.versions));

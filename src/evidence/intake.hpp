@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "catalog/name_cache.hpp"
 #include "core/json.hpp"
 #include "core/session.hpp"
 #include "evidence/import.hpp"
-#include "evidence/name_cache.hpp"
 #include "record/measurement.hpp"
 
 namespace ecocompute {

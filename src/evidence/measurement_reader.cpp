@@ -4,8 +4,8 @@
 #include <array>
 #include <tuple>
 
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
-#include "record/names.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
@@ -219,7 +219,7 @@ MeasurementReader::MeasurementReader(const CsvTable& table)
 void MeasurementReader::read_run(const CsvTable::Row& line, record::Measurement& into) const {
   record::for_each_field(CellReader{line, run_columns_.begin()}, into);
   record::Conditions& conditions = into.conditions;
-  conditions.engine = canonical_engine(conditions.engine);
+  conditions.engine = engine_named(conditions.engine).name;
   for (std::string* word :
        {&conditions.gpu_arch, &conditions.window, &conditions.thermal, &conditions.sensor}) {
     if (!word->empty()) *word = lower(*word);
@@ -240,7 +240,7 @@ void MeasurementReader::read(const CsvTable::Row& line, record::Measurement& int
   read_run(line, into);
   read_figures(line, into);
   record::Conditions& conditions = into.conditions;
-  conditions.precision = canonical_precision(conditions.precision, conditions.engine);
+  conditions.precision = engine_named(conditions.engine).resolve(conditions.precision).name;
 }
 
 std::optional<Joules> MeasurementReader::baseline_energy(const CsvTable::Row& line) const {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "catalog/name_cache.hpp"
 #include "core/text.hpp"
 #include "embedded/published_measurements.hpp"
 #include "embedded/source_table.hpp"
 #include "evidence/measurement_reader.hpp"
-#include "evidence/name_cache.hpp"
 #include "io/csv_table.hpp"
 #include "io/text_file.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/precision.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "embedded/published_observations.hpp"
 #include "embedded/published_sessions.hpp"
@@ -22,12 +22,13 @@ std::map<std::string, Measurement> read_sessions(std::string_view csv, const std
   const MeasurementReader reader(table);
   std::map<std::string, Measurement> sessions;
   for (const CsvTable::Row& line : table.rows()) {
-    Measurement session{.comparison = {.baseline = kFp16}, .source = {.origin = Origin::published}};
+    Measurement session{.comparison = {.baseline = kFp16.name},
+                        .source = {.origin = Origin::published}};
     reader.read_run(line, session);
     record::Conditions& conditions = session.conditions;
     if (conditions.window == "unknown") conditions.window.clear();
     if (conditions.stack_id.empty()) conditions.stack_id = "unresolved-" + session.session_id;
-    if (conditions.stack_id.starts_with("vllm")) {
+    if (conditions.stack_id.starts_with(kVllm.name)) {
       Versions versions = parse_versions(conditions.versions);
       add_version(versions, "vllm", conditions.stack_id.substr(4));
       conditions.versions = format_versions(versions);

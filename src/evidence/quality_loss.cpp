@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "catalog/precision.hpp"
 #include "embedded/quality_table.hpp"
 #include "evidence/published.hpp"
 #include "io/csv_table.hpp"
@@ -50,9 +51,9 @@ std::map<std::string, QualityLoss, std::less<>> read_losses() {
 
 }  // namespace
 
-std::optional<QualityLoss> typical_quality_loss(std::string_view precision) {
+std::optional<QualityLoss> typical_quality_loss(const Precision& precision) {
   static const auto losses = read_losses();
-  const auto found = losses.find(precision);
+  const auto found = losses.find(precision.name);
   return found == losses.end() ? std::nullopt : std::optional(found->second);
 }
 

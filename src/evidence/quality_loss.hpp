@@ -3,14 +3,15 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
+
+#include "catalog/precision.hpp"
 
 #include "evidence/evidence.hpp"
 
 namespace ecocompute {
 
-/// By the metric that was taken on the most models. `precision` is in its canonical spelling.
-std::optional<QualityLoss> typical_quality_loss(std::string_view precision);
+/// By the metric that was taken on the most models.
+std::optional<QualityLoss> typical_quality_loss(const Precision& precision);
 
 /// "+1.2 to +2.8% perplexity".
 std::string quality_loss_text(const QualityLoss& loss);

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "catalog/name_cache.hpp"
+#include "catalog/precision.hpp"
 #include "core/text.hpp"
-#include "evidence/name_cache.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -31,8 +31,8 @@ std::string advice_command(const record::Conditions& of, NameCache& names) {
 }
 
 bool informs_advice(const record::Measurement& row, NameCache& names) {
-  const bool is_paired_baseline =
-      row.joules_per_token && !row.compares_energy() && is_16_bit(row.conditions.precision);
+  const bool is_paired_baseline = row.joules_per_token && !row.compares_energy() &&
+                                  Precision(row.conditions.precision).is_16_bit();
   return !is_paired_baseline && row.conditions.params_b && !row.has_flag(kSyntheticFlag) &&
          record::doubts_among(row.flags).empty() &&
          record::in_precision_alone(row.comparison.differs_in) &&

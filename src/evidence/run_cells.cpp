@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "core/precision.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -16,14 +15,13 @@ std::string engine_among(const std::string& versions) {
   const auto names = [&](const char* package) { return contains(versions, package); };
   if (names("transformers=") || names("bitsandbytes=") || names("torchao=")) return "";
   if (names("vllm=") == names("llama.cpp=")) return "";
-  return names("vllm=") ? "vllm" : "llama.cpp";
+  return (names("vllm=") ? kVllm : kLlamaCpp).name;
 }
 
 /// The word also stands for CUDA and the like.
 std::string engine_as_backend(const CsvTable::Row& line) {
-  static const auto engines = split("transformers llama.cpp ollama vllm sglang tensorrt-llm", ' ');
-  const std::string engine = canonical_engine(line.text("backend").value_or(""));
-  return std::ranges::count(engines, engine) > 0 ? engine : "";
+  const Engine engine = engine_named(line.text("backend").value_or(""));
+  return engine.runtime ? engine.name : "";
 }
 
 /// As transformers and vLLM are told to leave a model as it is.
@@ -36,27 +34,26 @@ bool means_unquantized(const std::string& word) {
 
 std::string precision_on(const CsvTable::Row& line) {
   std::string wide;
-  std::string narrow;
+  Precision narrow;
   bool unquantized = false;
   for (const char* column : {"precision", "quantization", "dtype"}) {
     unquantized = unquantized || means_unquantized(std::string(line.typed(column)));
     const auto typed = line.text(column);
     if (!typed || means_unquantized(*typed)) continue;
-    const std::string word = replace_all(lower(*typed), "torch.", "");
-    const std::string spelt = canonical_precision(word == "half" ? kFp16 : word, "");
-    if (is_16_bit(spelt) || spelt == "FP32") {
-      if (wide.empty()) wide = spelt;
+    const Precision spelt(replace_all(lower(*typed), "torch.", ""));
+    if (spelt.is_unquantized()) {
+      if (wide.empty()) wide = spelt.name;
     } else if (narrow.empty()) {
       narrow = spelt;
-    } else if (spelt == "AWQ_INT4" || spelt == "GPTQ_INT4") {
+    } else if (spelt == kAwq || spelt == kGptq) {
       // One column has the width and the other the method.
-      if (narrow == "INT4" || narrow == "4BIT") narrow = spelt;
-      if (narrow == "INT8") narrow = replace_all(spelt, "INT4", "INT8");
+      if (!narrow.is_recognized() && narrow.named_bits() == 4) narrow = spelt;
+      if (narrow == kInt8) narrow = replace_all(spelt.name, kInt4.name, kInt8.name);
     }
   }
   // A quantized model's dtype is only that of its arithmetic.
-  if (!narrow.empty()) return narrow;
-  return wide.empty() && unquantized ? "16-BIT" : wide;
+  if (!narrow.empty()) return narrow.name;
+  return wide.empty() && unquantized ? kAny16Bit.name : wide;
 }
 
 bool says_yes(const CsvTable::Row& line, const char* column) {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/precision.hpp"
+#include "catalog/fits.hpp"
+#include "catalog/precision.hpp"
 #include "core/text.hpp"
 #include "evidence/run_cells.hpp"
 #include "io/secrets.hpp"
-#include "record/names.hpp"
 #include "report/excerpt.hpp"
 
 namespace ecocompute {
@@ -90,12 +90,13 @@ bool tells_of_cpu_run(std::string_view notes) {
 }
 
 /// One name may stand for cards of several sizes.
-std::optional<double> most_memory_gb(const Card& card) {
-  std::optional<double> most = card.memory_gb;
+const Card& largest_variant(const Card& card) {
+  const Card* largest = &card;
   for (const Card& other : known_cards()) {
-    if (!card.chip.empty() && other.chip == card.chip) most = std::max(most, other.memory_gb);
+    if (!card.chip.empty() && other.chip == card.chip && other.memory_gb > largest->memory_gb)
+      largest = &other;
   }
-  return most;
+  return *largest;
 }
 
 }  // namespace
@@ -222,23 +223,11 @@ std::optional<std::string> shared_work_on(const CsvTable::Row& line, const recor
 
 bool leaves_layers_on_cpu(double gpu_layers, const record::Conditions& of, NameCache& names) {
   // The output layer counts as one more.
-  const ModelFacts& model = names.model(of.model);
-  const double size = of.params_b.value_or(model.params_b.value_or(8));
+  const double size = of.params_b.value_or(names.model(of.model).params_b.value_or(8));
+  const Model& model = names.model(of.model, size);
   const double needed =
-      model.layers ? *model.layers + 1 : std::min(kAllLayers, 1.25 * typical_layers(size));
+      model.counted ? model.layers + 1 : std::min(kAllLayers, 1.25 * model.layers);
   return gpu_layers >= 0 && gpu_layers < needed;
-}
-
-std::optional<double> nominal_bits(const std::string& precision) {
-  if (is_16_bit(precision)) return 16;
-  if (const auto known = find_precision(precision)) return known->bits_per_weight;
-  // "UD_Q4_K_XL", "AWQ_INT4", "W8A8", "NVFP4".
-  const std::size_t at = precision.find_first_of("123456789");
-  if (at == std::string::npos) return std::nullopt;
-  const auto width =
-      parse_number(precision.substr(at, precision.find_first_not_of("0123456789", at) - at));
-  if (!width || *width > 32) return std::nullopt;
-  return at > 0 && precision[at - 1] == 'Q' ? *width + 0.5 : *width;
 }
 
 std::optional<std::string> why_comparison_is_doubtful(const record::Measurement& row,
@@ -250,9 +239,9 @@ std::optional<std::string> why_comparison_is_doubtful(const record::Measurement&
     return std::nullopt;
   if (!row.compares_energy() || !record::in_precision_alone(comparison.differs_in))
     return std::nullopt;
-  const auto baseline_bits = nominal_bits(comparison.baseline);
+  const auto baseline_bits = Precision(comparison.baseline).least_bits();
   if (!baseline_bits) return std::nullopt;
-  if (const auto bits = nominal_bits(of.precision); bits && *bits < *baseline_bits) {
+  if (const auto bits = Precision(of.precision).least_bits(); bits && *bits < *baseline_bits) {
     const double bytes_ratio = *bits / *baseline_bits;
     if (*comparison.delta_percent < percent_change(kLeastShareOfBytesRatio * bytes_ratio)) {
       return fmt::format("it saves {:.0f}%, though {} has only {:.0f}% fewer bytes than {}",
@@ -262,13 +251,13 @@ std::optional<std::string> why_comparison_is_doubtful(const record::Measurement&
   }
   // Integrated graphics share the host's memory.
   const Card& card = names.card(of.gpu_model);
-  const double bytes = of.params_b.value_or(0) * 1e9 * *baseline_bits / 8;
-  const auto overflows = [&](std::optional<double> gb) {
-    return gb && bytes > *gb * of.num_gpus * (1 << 30);
+  const auto weights_gb = least_weights_gb(of.params_b.value_or(0), comparison.baseline);
+  const auto overflows = [&](const Card& each) {
+    return weights_overflow(weights_gb, capacity_gb(each, of.num_gpus));
   };
-  if (card.memory_kind != "lpddr" && overflows(card.memory_gb) && overflows(most_memory_gb(card))) {
-    return fmt::format("its baseline's {} of weights do not fit on {} {}", format_bytes(bytes),
-                       of.num_gpus, card.name);
+  if (card.memory_kind != "lpddr" && overflows(card) && overflows(largest_variant(card))) {
+    return fmt::format("its baseline's {} of weights do not fit on {} {}",
+                       format_bytes(*weights_gb * 1e9), of.num_gpus, card.name);
   }
   return std::nullopt;
 }

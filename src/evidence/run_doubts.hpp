@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/name_cache.hpp"
 #include "core/json.hpp"
-#include "evidence/name_cache.hpp"
 #include "io/csv_table.hpp"
 #include "record/measurement.hpp"
 
@@ -44,9 +44,6 @@ bool tells_of_failure(std::string_view text);
 
 /// Whether so many layers on the card leave some of this model on the CPU. A negative count is all.
 bool leaves_layers_on_cpu(double gpu_layers, const record::Conditions& of, NameCache& names);
-
-/// With the scales for a known format, else by the width in its name.
-std::optional<double> nominal_bits(const std::string& precision);
 
 /// The saving is larger than that in bytes, or the baseline cannot have been on the card. For a row
 /// that has been through `admit`.

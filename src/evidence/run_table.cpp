@@ -8,16 +8,15 @@
 #include <map>
 #include <set>
 
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
 #include "core/date_time.hpp"
-#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "evidence/measurement_reader.hpp"
 #include "evidence/run_cells.hpp"
 #include "evidence/run_columns.hpp"
 #include "evidence/run_doubts.hpp"
 #include "evidence/table_pairing.hpp"
-#include "evidence/typed_card.hpp"
-#include "record/names.hpp"
 #include "report/excerpt.hpp"
 #include "report/record_json.hpp"
 #include "report/report_reader.hpp"
@@ -220,7 +219,7 @@ class RunTable {
     read_card(line, conditions);
     if (conditions.engine.empty()) conditions.engine = engine_implied(line, conditions.versions);
     conditions.options = options_on(line);
-    conditions.precision = canonical_precision(precision, conditions.engine);
+    conditions.precision = engine_named(conditions.engine).resolve(precision).name;
     row.timestamp = timestamp_from(row.timestamp);
     return row;
   }
@@ -251,7 +250,7 @@ class RunTable {
 
   void read_comparison(const Line& line, Measurement& row) const {
     record::Comparison& comparison = row.comparison;
-    comparison.baseline = canonical_precision(comparison.baseline, row.conditions.engine);
+    comparison.baseline = engine_named(row.conditions.engine).resolve(comparison.baseline).name;
     if (is_baseline_row(row)) return;
     if (const auto baseline = reader_.baseline_energy(line)) set_delta(line, row, *baseline);
   }
@@ -293,7 +292,7 @@ class RunTable {
     const bool is_baseline = is_baseline_row(row);
     if (is_baseline) comparison = {};
     if (!row.joules_per_token) comparison.delta_percent.reset();
-    if (comparison.baseline.empty()) comparison.baseline = kFp16;
+    if (comparison.baseline.empty()) comparison.baseline = kFp16.name;
     if (!is_baseline && row.joules_per_token && !comparison.delta_percent) ++unpaired_;
     const std::string stated = lower(cell(line, "recommendation"));
     heed_recommendation(stated, row);
@@ -302,7 +301,7 @@ class RunTable {
         !comparison.confidence_interval && !table_.has("origin")) {
       row.add_flag(kWithheld);
     }
-    const bool engine_named = !row.conditions.engine.empty();
+    const bool engine_is_named = !row.conditions.engine.empty();
     try {
       admit(row, options_, names_);
     } catch (const Error& error) {
@@ -310,7 +309,8 @@ class RunTable {
     }
     if (stated.empty()) withhold_if_single_run(row);
     const record::Conditions& of = row.conditions;
-    if (!engine_named && of.engine == "unknown" && !find_precision(of.precision) && !is_baseline) {
+    if (!engine_is_named && of.engine == "unknown" && !Precision(of.precision).measurable &&
+        !is_baseline) {
       throw line.error(fmt::format("the precision '{}' is unknown", excerpt(of.precision)),
                        "Correct it, or name its engine in a column `engine`.");
     }

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "catalog/precision.hpp"
 #include "core/error.hpp"
 #include "evidence/intake.hpp"
 #include "io/sha256.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -90,7 +90,7 @@ void respell_precisions(SQLite::Database& database, const char* column) {
   SQLite::Statement query(database, fmt::format("SELECT DISTINCT {} FROM observations", column));
   while (query.executeStep()) names.push_back(query.getColumn(0).getString());
   for (const std::string& name : names) {
-    const std::string spelt = canonical_precision(name, "");
+    const std::string spelt = Precision(name).name;
     if (spelt == name) continue;
     SQLite::Statement update(database,
                              fmt::format("UPDATE observations SET {0} = ? WHERE {0} = ?", column));

@@ -7,10 +7,9 @@
 #include <map>
 #include <set>
 
+#include "catalog/engine.hpp"
 #include "core/date_time.hpp"
-#include "core/precision.hpp"
 #include "core/text.hpp"
-#include "record/names.hpp"
 #include "stats/summary.hpp"
 
 namespace ecocompute {
@@ -48,10 +47,10 @@ bool are_near(const std::string& day, const std::string& other) {
 bool may_pair(const Measurement& row, const Measurement& baseline) {
   const std::string& wanted = row.comparison.baseline;
   const std::string& precision = baseline.conditions.precision;
-  if (wanted.empty() ? !is_16_bit(precision) : precision != wanted) return false;
+  if (wanted.empty() ? !Precision(precision).is_16_bit() : precision != wanted) return false;
   record::Conditions conditions = row.conditions;
   if (conditions.engine.empty())
-    conditions.engine = engine_of_precision(conditions.precision).value_or("");
+    conditions.engine = home_engine(conditions.precision).value_or(Engine()).name;
   // Beside a limit that someone wrote down, an empty cell means the card's own.
   return are_near(day_of(row), day_of(baseline)) &&
          conditions.power_limit_w.has_value() == baseline.conditions.power_limit_w.has_value() &&
@@ -104,7 +103,8 @@ Measurement mean_of(const Repeats& repeats, const std::vector<Measurement>& rows
 bool is_baseline_row(const Measurement& row) {
   const record::Comparison& stated = row.comparison;
   const std::string& precision = row.conditions.precision;
-  return (stated.baseline.empty() ? is_16_bit(precision) : precision == stated.baseline) &&
+  return (stated.baseline.empty() ? Precision(precision).is_16_bit()
+                                  : precision == stated.baseline) &&
          stated.delta_percent.value_or(0) == 0 && stated.differs_in.empty();
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "evidence/name_cache.hpp"
+#include "catalog/name_cache.hpp"
 #include "record/measurement.hpp"
 
 namespace ecocompute {

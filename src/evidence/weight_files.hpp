@@ -2,21 +2,15 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
-#include "core/json.hpp"
-#include "evidence/models.hpp"
-#include "io/files.hpp"
+#include "catalog/model.hpp"
 
 namespace ecocompute {
 
-/// Of a folder's config.json, the part that gives the language model's shape.
-Json language_config(const fs::path& folder);
-
-/// In billions, over a folder's safetensors. Nothing if there are none, if a part is missing, or if
-/// they are packed into integers and so cannot be counted.
-std::optional<double> count_safetensors(const fs::path& folder);
-
-/// Without a key. Nothing if it is no whole GGUF file.
-std::optional<ModelFacts> facts_from_gguf(const fs::path& file);
+/// From a folder's config.json and safetensors, from a GGUF file's tensors, or else from the name
+/// alone. `params_b` overrides the size. Throws unreadable_input for a folder that leaves the size
+/// open because it has no config.json.
+Model inspect_model(const std::string& name, std::optional<double> params_b = std::nullopt);
 
 }  // namespace ecocompute

@@ -5,8 +5,8 @@
 
 namespace ecocompute {
 
-Deployment::Deployment(Sensor& sensor, double rate_hz, double lag_s, Engine& engine, const Arm& arm,
-                       const PreparedArm& prepared, Clock& clock)
+Deployment::Deployment(Sensor& sensor, double rate_hz, double lag_s, EngineLauncher& engine,
+                       const Arm& arm, const PreparedArm& prepared, Clock& clock)
     : sensor_(sensor),
       lag_s_(lag_s),
       sampler_(sensor, rate_hz, clock),

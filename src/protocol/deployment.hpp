@@ -32,7 +32,7 @@ struct NamedWindow {
 class Deployment {
  public:
   /// Starts to sample, and starts the engine. `lag_s` is how long the sensor takes to show a load.
-  Deployment(Sensor& sensor, double rate_hz, double lag_s, Engine& engine, const Arm& arm,
+  Deployment(Sensor& sensor, double rate_hz, double lag_s, EngineLauncher& engine, const Arm& arm,
              const PreparedArm& prepared, Clock& clock);
 
   LoadedModel load();

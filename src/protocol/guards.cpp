@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/fits.hpp"
 #include "core/error.hpp"
 #include "core/power_bounds.hpp"
 #include "core/text.hpp"
@@ -237,7 +238,7 @@ void require_weights_on_cards(const Sensor& sensor, double weight_bytes,
     if (!bytes) return;
     memory_bytes += static_cast<double>(*bytes);
   }
-  if (weight_bytes <= memory_bytes) return;
+  if (!weights_overflow(weight_bytes / 1e9, memory_bytes / 1e9)) return;
   throw measurement_failed(
       fmt::format("{} of weights do not fit in the {} of {}, so a part of them lies in the host's "
                   "memory or on a card that is not metered",

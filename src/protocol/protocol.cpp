@@ -7,13 +7,14 @@
 #include <map>
 #include <set>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "protocol/load_levels.hpp"
 #include "protocol/schedule.hpp"
 #include "protocol/trial.hpp"
+#include "record/settings.hpp"
 #include "sensor/choice.hpp"
 #include "stats/disturbances.hpp"
 #include "stats/prompt_cost.hpp"
@@ -161,7 +162,14 @@ class SessionRunner {
     if (facts.file_bytes && facts.model_format.value_or("").starts_with("gguf")) {
       return static_cast<double>(*facts.file_bytes);
     }
-    return experiment_.least_weight_bytes(arm, loaded.params_b);
+    auto params_b = loaded.params_b ? loaded.params_b : plan_.params_b;
+    if (!params_b && !arm_engine(plan_, arm).loads_models()) {
+      // A name may round its size up by a tenth.
+      const auto named_b = model_named(arm.served_model.value_or(plan_.model)).params_b;
+      if (named_b) params_b = 0.9 * *named_b;
+    }
+    const auto least_gb = params_b ? least_weights_gb(*params_b, arm.precision) : std::nullopt;
+    return least_gb ? std::optional(*least_gb * 1e9) : std::nullopt;
   }
 
   void accept(const LoadedModel& loaded, const Arm& arm) {
@@ -173,7 +181,7 @@ class SessionRunner {
     // Each server is a program of its own.
     const bool as_baseline =
         &arm == &plan_.baseline() ||
-        (share_engine(plan_, arm, plan_.baseline()) && !traits_of(plan_, arm).is_server());
+        (share_engine(plan_, arm, plan_.baseline()) && !arm_engine(plan_, arm).is_server());
     require_same_stack(loaded.stack, as_baseline ? session_.stack : facts.stack);
     require_metered(loaded.devices);
     facts.params_b = loaded.params_b;

@@ -24,7 +24,7 @@ struct WorkloadFile;
 
 struct Experiment {
   Sensor& sensor;
-  Engine& engine;
+  EngineLauncher& engine;
   UnmeteredCards& unmetered;
   /// In the order of the plan's arms.
   std::vector<PreparedArm> prepared;
@@ -35,9 +35,6 @@ struct Experiment {
   /// Called once a run, good or failed, is the last of `session.runs`.
   std::function<void(RunTraces)> on_run;
   std::function<void(int repeat)> on_repeat;
-  /// For an engine that does not weigh its model, but may have counted its parameters.
-  std::function<std::optional<double>(const Arm&, std::optional<double> params_b)>
-      least_weight_bytes;
   int quality_window = kQualityWindow;
   /// Under load: the plan's workload if it has one, and where the runs write their requests.
   const WorkloadFile* workload = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "protocol/activity.hpp"
@@ -107,7 +108,7 @@ std::vector<WindowOfRun> run_workload(const Bench& bench, const Arm& arm,
                         prepared, bench.env.clock());
   const LoadedModel loaded = deployment.load();
   hooks.on_loaded(loaded);
-  bench.unmetered.watch(traits_of(bench.plan, arm), [&] { workload.drive(deployment); });
+  bench.unmetered.watch(arm_engine(bench.plan, arm), [&] { workload.drive(deployment); });
   if (hooks.score) {
     hooks.on_status("scoring perplexity");
     deployment.mark("quality_start_s");

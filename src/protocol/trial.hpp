@@ -21,7 +21,7 @@ namespace ecocompute {
 struct Bench {
   const Plan& plan;
   Sensor& sensor;
-  Engine& engine;
+  EngineLauncher& engine;
   Cooldown& rest;
   UnmeteredCards& unmetered;
   const Env& env;

@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "protocol/idle.hpp"
 #include "sensor/choice.hpp"
@@ -99,8 +100,8 @@ struct Spell {
 
 }  // namespace
 
-bool keeps_to_its_cards(const EngineTraits& engine) {
-  return engine.loads_models() && !engine.is_users_worker;
+bool keeps_to_its_cards(const Engine& engine) {
+  return engine.loads_models() && engine != kUsersWorker;
 }
 
 UnmeteredCards::UnmeteredCards(const SensorInfo& metered, IsHeld is_held, const Env& env)
@@ -122,7 +123,7 @@ UnmeteredCards::Cards UnmeteredCards::free_among(Cards cards) const {
   return cards;
 }
 
-void UnmeteredCards::watch(const EngineTraits& engine, const Work& workload) {
+void UnmeteredCards::watch(const Engine& engine, const Work& workload) {
   suspects_.clear();
   Cards watched;
   for (Card& card : cards_) watched.push_back(&card);

@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "io/env.hpp"
 #include "sensor/sensor.hpp"
 
@@ -22,7 +22,7 @@ struct CardLoad {
 };
 
 /// Our own engines keep to the cards that they are given, and say which they took.
-bool keeps_to_its_cards(const EngineTraits& engine);
+bool keeps_to_its_cards(const Engine& engine);
 
 class UnmeteredCards {
  public:
@@ -36,7 +36,7 @@ class UnmeteredCards {
   UnmeteredCards(const SensorInfo& metered, IsHeld is_held, const Env& env);
 
   /// Calls `workload`, and notes which cards work meanwhile, if `engine` could be using them.
-  void watch(const EngineTraits& engine, const Work& workload);
+  void watch(const Engine& engine, const Work& workload);
   /// Throws measurement_failed if one of those did a part of that workload. `exercise` gives the
   /// engine a little more of the same work.
   void require_unused(const Work& exercise) const;

@@ -1,1 +1,1 @@
-ecocompute_module(record USES core)
+ecocompute_module(record USES catalog)

@@ -5,10 +5,10 @@
 
 #include <vector>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
-#include "record/names.hpp"
 
 namespace ecocompute {
 namespace {
@@ -19,7 +19,7 @@ std::string package_name(std::string_view typed) {
   if (name == "pytorch") return "torch";
   if (name == "tf") return "transformers";
   if (name == "torch_cuda" || name == "cu") return "cuda";
-  return canonical_engine(name) == "llama.cpp" ? "llama.cpp" : name;
+  return engine_named(name) == kLlamaCpp ? kLlamaCpp.name : name;
 }
 
 /// "b10643" from "10643" or "b10643-192067b72". A build from a shallow clone or a package's recipe
@@ -60,12 +60,12 @@ void add_version(Versions& versions, std::string_view package, std::string_view 
   }
   if (text.empty() || text == "unknown") return;
   if (name == "cuda" && !contains(text, ".")) text += ".0";
-  versions[name] = name == "llama.cpp" ? llama_build(text) : text;
+  versions[name] = name == kLlamaCpp ? llama_build(text) : text;
 }
 
 Versions versions_of(const Stack& stack) {
   Versions versions;
-  add_version(versions, canonical_engine(stack.engine), stack.engine_version);
+  add_version(versions, engine_named(stack.engine).name, stack.engine_version);
   for (const auto& [package, version] : stack.packages) add_version(versions, package, version);
   if (stack.torch_cuda) add_version(versions, "cuda", *stack.torch_cuda);
   return versions;
@@ -101,15 +101,15 @@ std::string make_stack_id(const std::string& engine, const std::string& precisio
     const auto found = versions.find(package);
     if (found != versions.end()) parts.push_back(prefix + found->second);
   };
-  if (engine == "llama.cpp") {
+  if (engine == kLlamaCpp) {
     add(engine, "llamacpp-");
-  } else if (engine == "vllm") {
+  } else if (engine == kVllm) {
     add(engine, engine);
   } else {
-    if (engine != "transformers") add(engine, engine);
+    if (engine != kTransformers) add(engine, engine);
     add("torch", "torch");
     add("cuda", "cu");
-    if (precision.starts_with("FP8")) {
+    if (Precision(precision).is_fp8()) {
       add("torchao", "torchao");
     } else {
       add("transformers", "tf");

@@ -30,15 +30,16 @@ std::string basis_text(const Advice& advice) {
 
 std::string subject(const Question& question) {
   const std::string size = fmt::format(
-      "{:g}B{}", question.params_b, question.facts.mixture_of_experts ? " mixture of experts" : "");
+      "{:g}B{}", question.params_b, question.model.mixture_of_experts ? " mixture of experts" : "");
   const Card& card = question.card;
-  return fmt::format(
-      "{} on {}{}, prompt {}, output {}",
-      question.model.empty() ? size : fmt::format("{} ({})", one_line(question.model), size),
-      question.cards > 1 ? fmt::format("{} x ", question.cards) : "",
-      card.name.empty() ? "any " + card.arch + " card"
-                        : fmt::format("{} ({})", one_line(card.name), card.arch),
-      question.prompt_tokens, question.tokens);
+  return fmt::format("{} on {}{}, prompt {}, output {}",
+                     question.model.name.empty()
+                         ? size
+                         : fmt::format("{} ({})", one_line(question.model.name), size),
+                     question.cards > 1 ? fmt::format("{} x ", question.cards) : "",
+                     card.name.empty() ? "any " + card.arch + " card"
+                                       : fmt::format("{} ({})", one_line(card.name), card.arch),
+                     question.prompt_tokens, question.tokens);
 }
 
 std::string load_text(const Question& question) {
@@ -59,7 +60,9 @@ std::string memory_text(const Memory& memory) {
   if (!memory.weights_gb) return "";
   std::string size = format_figure(*memory.weights_gb, 2) + " GB";
   if (!memory.fits) return size;
-  return size + (*memory.fits ? ", fits" : ", does not fit");
+  if (*memory.fits) return size + ", fits";
+  return fmt::format("{}, does not fit ({:.1f} GB with cache and runtime)", size,
+                     memory.needs_gb());
 }
 
 std::string quality_text(const Advice& advice) {
@@ -79,7 +82,7 @@ std::string daily_text(const DailyAmount& amount, const char* unit, const std::s
 }
 
 std::string figure_lines(const Advice& advice) {
-  const std::string& baseline = advice.question.baseline;
+  const std::string& baseline = advice.question.baseline.name;
   std::string text;
   const auto line = [&](const char* name, const std::string& value) {
     text += fmt::format("  {:<12}{}\n", name, value);
@@ -113,7 +116,7 @@ std::string figure_lines(const Advice& advice) {
                       against(advice.baseline.tokens_per_s, "") +
                       (advice.limited_by.empty() ? "" : "; limited by " + advice.limited_by));
   }
-  if (!is_16_bit(advice.question.precision)) {
+  if (!advice.question.precision.is_16_bit()) {
     line("Perplexity",
          advice.perplexity_delta_percent
              ? fmt::format("{} on {}", format_percent(advice.perplexity_delta_percent),
@@ -145,7 +148,7 @@ std::string figure_lines(const Advice& advice) {
 
 std::string decision(const Advice& advice) {
   const EnergyVerdict verdict = deciding_verdict(advice);
-  if (verdict == EnergyVerdict::costs) return "Keep " + advice.question.baseline + ".";
+  if (verdict == EnergyVerdict::costs) return "Keep " + advice.question.baseline.name + ".";
   if (verdict == EnergyVerdict::uncertain) return "Uncertain.";
   return advice.lock ? "But " + *advice.lock + "." : "Quantize.";
 }
@@ -187,11 +190,11 @@ TableRow ranking_row(const Advice& advice) {
     return amount ? format_figure(amount->change()) : "";
   };
   std::string verdict = replace_all(name_of(recommend(deciding_verdict(advice))), "_", " ");
-  if (physics::ruins_a_model(advice.question.precision)) verdict = "ruins the model";
+  if (advice.question.precision.ruins_quality()) verdict = "ruins the model";
   if (advice.saturated) verdict = "cannot keep up";
   if (advice.memory.fits == false) verdict = "does not fit";
   if (advice.cannot_run) verdict = "cannot run";
-  return {advice.question.precision,
+  return {advice.question.precision.name,
           verdict,
           basis_text(advice),
           quality_text(advice),
@@ -235,7 +238,7 @@ std::string engine_ranking(std::span<const Advice> answers) {
   for (const Advice& advice : answers) table.rows.push_back(ranking_row(advice));
   const Advice& best = first_choice(answers);
   const Memory& wide = best.baseline_memory;
-  table.rows.push_back({question.baseline,
+  table.rows.push_back({question.baseline.name,
                         wide.fits == false ? "baseline; does not fit" : "baseline", "", "",
                         format_figure(best.baseline.joules_per_token, 2),
                         format_figure(best.baseline.tokens_per_s, 2), "", "", "",
@@ -274,7 +277,7 @@ std::string advice_sentence(const Advice& advice) {
   if (advice.recommendation == Recommendation::quantize) claim = "saves " + size + "% energy";
   if (advice.recommendation == Recommendation::do_not_quantize)
     claim = "costs " + size + "% more energy";
-  if (!is_16_bit(question.baseline)) claim += " against " + question.baseline;
+  if (!question.baseline.is_16_bit()) claim += " against " + question.baseline.name;
   if (weak) claim += ", by runs that decide nothing";
   return fmt::format(
       "{} {} ({}; {}) {}{}.{} {}{}", question.precision, claim,
@@ -308,9 +311,9 @@ std::string gate_text(const Advice& advice) {
 std::string ranking_text(const std::vector<Advice>& answers) {
   std::vector<Advice> ranking = answers;
   std::ranges::stable_sort(ranking, {}, [](const Advice& each) {
-    return std::tuple(std::string_view(each.question.engine),
+    return std::tuple(std::string_view(each.question.engine.name),
                       each.memory.fits == false || each.cannot_run,
-                      physics::ruins_a_model(each.question.precision));
+                      each.question.precision.ruins_quality());
   });
   std::string text = subject(ranking.at(0).question) + "\n";
   std::set<std::string> sources;

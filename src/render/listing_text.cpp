@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "record/names.hpp"
+#include "catalog/precision.hpp"
 #include "render/numbers.hpp"
 #include "report/excerpt.hpp"
 
@@ -24,7 +24,7 @@ std::string remarks_on(const record::Measurement& row) {
   if (record::why_impossible(row)) remarks.emplace_back("impossible, so unused");
   if (row.has_flag(kSaturatedFlag)) remarks.emplace_back("saturated");
   if (row.has_flag(kSyntheticFlag)) remarks.emplace_back("synthetic weights");
-  if (!comparison.baseline.empty() && !is_16_bit(comparison.baseline))
+  if (!comparison.baseline.empty() && !Precision(comparison.baseline).is_16_bit())
     remarks.push_back("against " + comparison.baseline);
   if (!record::in_precision_alone(comparison.differs_in))
     remarks.push_back(fmt::format("differs in {}", fmt::join(comparison.differs_in, ", ")));

@@ -20,10 +20,13 @@ std::string search_heading(const Optimization& optimization) {
   if (limits.min_throughput)
     bounds.push_back(fmt::format("at least {:g} tokens/s", *limits.min_throughput));
   if (limits.max_vram_gb) bounds.push_back(fmt::format("at most {:g} GB", *limits.max_vram_gb));
+  if (!limits.max_vram_gb && optimization.card_memory_gb)
+    bounds.push_back(fmt::format("fits in {:g} GB of card memory", *optimization.card_memory_gb));
   if (bounds.empty()) bounds.emplace_back("none");
   return fmt::format(
       "{} on {} with {}, prompt {}, output {}\nLimits: {}. {} of {} configurations meet them.\n\n",
-      question.model.empty() ? fmt::format("{:g}B", question.params_b) : one_line(question.model),
+      question.model.name.empty() ? fmt::format("{:g}B", question.params_b)
+                                  : one_line(question.model.name),
       (question.cards > 1 ? fmt::format("{} x ", question.cards) : "") +
           (question.card.name.empty() ? question.card.arch : one_line(question.card.name)),
       question.engine, question.prompt_tokens, question.tokens, fmt::join(bounds, ", "),
@@ -47,10 +50,10 @@ TableRow candidate_row(const Candidate& candidate) {
 }  // namespace
 
 std::string optimization_text(const Optimization& optimization) {
-  Table table{.columns = table_columns(
-                  {"precision", "energy is"},
-                  {"batch", "context", "J/token", "vs " + optimization.search.question.baseline,
-                   "J/token at the wall", "ms/token*", "tokens/s*", "GB*"}),
+  Table table{.columns = table_columns({"precision", "energy is"},
+                                       {"batch", "context", "J/token",
+                                        "vs " + optimization.search.question.baseline.name,
+                                        "J/token at the wall", "ms/token*", "tokens/s*", "GB*"}),
               .rows = {candidate_row(optimization.candidates.front())},
               .notes = {"* modelled, not measured"}};
   for (const Candidate& other : optimization.alternatives)

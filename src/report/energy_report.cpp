@@ -16,6 +16,7 @@
 #include "stats/differences.hpp"
 #include "stats/integral.hpp"
 #include "stats/results.hpp"
+#include "stats/session_conditions.hpp"
 
 namespace ecocompute {
 namespace {

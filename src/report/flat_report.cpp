@@ -5,13 +5,14 @@
 
 #include <algorithm>
 
-#include "core/precision.hpp"
+#include "catalog/precision.hpp"
 #include "io/sharing.hpp"
 #include "report/record_json.hpp"
 #include "report/redaction.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
 #include "stats/results.hpp"
+#include "stats/session_conditions.hpp"
 
 namespace ecocompute {
 namespace {
@@ -23,7 +24,7 @@ bool is_one_of(std::string_view value, std::initializer_list<std::string_view> a
 }
 
 std::string schema_precision(const std::string& precision) {
-  return is_one_of(precision, {"FP8_WO", "FP8_DYN"}) ? "FP8" : precision;
+  return Precision(precision).family == Precision::Family::torchao ? kFp8.name : precision;
 }
 
 /// The reasons why the official schema cannot hold a result.
@@ -40,7 +41,8 @@ std::vector<std::string> flat_extensions(const Measurement& result) {
   }
   if (!is_one_of(conditions.gpu_arch, {"turing", "ampere", "ada", "hopper", "blackwell"}))
     reasons.push_back("the schema has no architecture " + conditions.gpu_arch);
-  if (!is_one_of(schema_precision(conditions.precision), {"FP16", "NF4", "INT8", "FP8"}))
+  if (!is_one_of(schema_precision(conditions.precision),
+                 {kFp16.name, kNf4.name, kInt8.name, kFp8.name}))
     reasons.push_back("the schema has no precision " + conditions.precision);
   if (const auto& size = conditions.params_b; !size || *size < 0.1 || *size > 1000)
     reasons.emplace_back("the model's size is unknown or outside 0.1 to 1000 billion");

@@ -5,14 +5,14 @@
 #include <mutex>
 #include <set>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/setting_error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "io/secret_search.hpp"
 #include "io/secrets.hpp"
 #include "io/sharing.hpp"
+#include "record/settings.hpp"
 #include "report/excerpt.hpp"
 #include "report/session_doubts.hpp"
 #include "report/session_file.hpp"
@@ -161,7 +161,7 @@ Session shareable_session(Session session) {
   edit_remarks(session, shareable_text);
   edit_text(session.plan.model, shareable_model_name);
   for (Arm& arm : session.plan.arms) {
-    if (traits_of(session.plan, arm).loads_models()) edit_text(arm.value, shareable_model_name);
+    if (arm_engine(session.plan, arm).loads_models()) edit_text(arm.value, shareable_model_name);
   }
   for (ArmFacts& facts : session.arms)
     facts.settings = shareable_document(facts.settings).get<std::map<std::string, std::string>>();

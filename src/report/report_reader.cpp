@@ -6,9 +6,9 @@
 #include <cmath>
 #include <limits>
 
+#include "catalog/engine.hpp"
 #include "core/date_time.hpp"
 #include "core/error.hpp"
-#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
@@ -97,7 +97,7 @@ void read_energy_blocks(const Json& report, record::Measurement& result) {
   result.perplexity = find_number(report, "quality/value");
 
   record::Comparison& comparison = result.comparison;
-  comparison.baseline = find_string(report, "provenance/baseline").value_or(kFp16);
+  comparison.baseline = find_string(report, "provenance/baseline").value_or(kFp16.name);
   comparison.differs_in = split(text_at(report, "provenance/differs_in"), ';');
   comparison.delta_percent = find_number(figures, "vs_fp16_energy_pct");
   comparison.perplexity_delta_percent = find_number(report, "quality/delta_vs_fp16_pct");
@@ -113,7 +113,7 @@ void read_flat_keys(const Json& report, record::Measurement& result) {
   // Megajoules per million tokens are joules per token.
   const auto joules = find_number(report, "energy_per_1m_tokens_mj");
   result.joules_per_token = joules ? std::optional(Joules(*joules)) : std::nullopt;
-  result.comparison.baseline = find_string(report, "baseline").value_or(kFp16);
+  result.comparison.baseline = find_string(report, "baseline").value_or(kFp16.name);
   if (find(report, "synthetic") == true) result.add_flag(kSyntheticFlag);
 }
 
@@ -196,7 +196,7 @@ std::optional<Stack> stated_stack(const Json& report) {
   }
   // Without the block, the format means transformers.
   stack.engine = lower(trim(text_at(report, "engine/name")));
-  if (stack.engine.empty()) stack.engine = "transformers";
+  if (stack.engine.empty()) stack.engine = kTransformers.name;
   stack.engine_version =
       find_string(report, "engine/version").value_or(text_at(packages, stack.engine));
   stack.torch_cuda = find_string(report, "software/torch_cuda");

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 #include "report/document.hpp"
 #include "report/json_fields.hpp"
 #include "report/redaction.hpp"

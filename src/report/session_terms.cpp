@@ -5,8 +5,7 @@
 
 #include <algorithm>
 
-#include "core/engine_traits.hpp"
-#include "core/precision.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "stats/differences.hpp"
 
@@ -22,7 +21,8 @@ std::vector<std::string> level_b_obstacles(const Session& session, const Arm& ar
                                   kProtocolTokens));
   }
   // A user's worker may be transformers: only its reply to `load` will tell.
-  if (const auto engine = traits_of(plan, arm); !engine.runs_on_torch && !engine.is_users_worker) {
+  if (const auto engine = arm_engine(plan, arm);
+      engine != kTransformers && engine != kUsersWorker) {
     reasons.emplace_back("level B needs the transformers engine with bitsandbytes");
   }
   if (!session.sensor.driver) reasons.emplace_back("level B needs the driver's version");
@@ -102,7 +102,7 @@ std::vector<std::string> difference_extensions(const Session& session, const std
 
 std::vector<std::string> energy_extensions(const Session& session, const std::string& precision) {
   std::vector<std::string> reasons = baseline_extensions(session.plan);
-  if (precision != kFp16 && precision != "NF4" && precision != "INT8") {
+  if (precision != kFp16 && precision != kNf4 && precision != kInt8) {
     reasons.push_back("the schema has no precision " + precision);
   }
   if (session.sensor.kind != "nvml") {

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/power_bounds.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -138,7 +138,7 @@ std::optional<std::string> unequal_prompts(const Session& session, const std::st
   // Servers of one model read the same words, in another order. Others only come near.
   const bool same_text =
       !session.has_own_model(arm) && std::ranges::all_of(session.plan.arms, [&](const Arm& each) {
-        return traits_of(session.plan, each).is_server();
+        return arm_engine(session.plan, each).is_server();
       });
   std::vector<std::optional<int>> lengths(1);
   for (const int length : session.plan.other_prompt_lengths()) lengths.emplace_back(length);

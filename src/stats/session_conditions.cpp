@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "catalog/engine.hpp"
 #include "core/date_time.hpp"
 #include "io/sharing.hpp"
 #include "record/stack_id.hpp"
@@ -35,6 +36,14 @@ int cards_at_work(const Session& session) {
 }
 
 }  // namespace
+
+std::string model_name(const Session& session, const std::string& arm) {
+  const Plan& plan = session.plan;
+  const auto found = std::ranges::find(plan.arms, arm, &Arm::label);
+  // For servers and commands an arm's value is an address or a command line, not a model.
+  if (found == plan.arms.end() || !arm_engine(plan, *found).loads_models()) return plan.model;
+  return plan.model_of(*found);
+}
 
 std::string options_text(const Session& session, const std::string& arm) {
   const Plan& plan = session.plan;

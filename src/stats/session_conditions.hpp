@@ -7,6 +7,9 @@
 
 namespace ecocompute {
 
+/// The model that an arm ran, as the user named it.
+std::string model_name(const Session& session, const std::string& arm);
+
 /// "KEY=VALUE,..." for what was set for the arm, and its engine and versions do not tell.
 std::string options_text(const Session& session, const std::string& arm);
 

@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 #include "sensor/choice.hpp"
 #include "study/arms.hpp"
 
 namespace ecocompute {
 
 ArmEngines::ArmEngines(Plan& plan, const EngineFactory& make, const Env& env)
-    : Engine(plan, env), whole_(plan) {
+    : EngineLauncher(plan, env), whole_(plan) {
   for (std::size_t arm = 0; arm < plan.arms.size(); ++arm) {
     auto group = std::ranges::find_if(groups_, [&](const Group& each) {
       return share_engine(plan, plan.arms[each.arms[0]], plan.arms[arm]);
@@ -25,7 +25,7 @@ ArmEngines::ArmEngines(Plan& plan, const EngineFactory& make, const Env& env)
   }
 }
 
-Engine& ArmEngines::updated(Group& group) {
+EngineLauncher& ArmEngines::updated(Group& group) {
   Arm program = whole_.arms[group.arms[0]];
   program.options.erase("threads");  // each arm brings its own to start()
   group.plan = plan_for_arm(whole_, program);

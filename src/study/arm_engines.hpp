@@ -1,4 +1,4 @@
-// The engines of a plan's arms, behind one Engine. Arms that choose alike share one.
+// The engines of a plan's arms, behind one launcher. Arms that choose alike share one.
 #pragma once
 
 #include <list>
@@ -7,7 +7,7 @@
 
 namespace ecocompute {
 
-class ArmEngines : public Engine {
+class ArmEngines : public EngineLauncher {
  public:
   /// Starts and installs nothing yet. The plan must outlive this.
   ArmEngines(Plan& plan, const EngineFactory& make, const Env& env);
@@ -28,11 +28,11 @@ class ArmEngines : public Engine {
     std::vector<std::size_t> arms;
     /// What `engine` refers to.
     Plan plan;
-    std::unique_ptr<Engine> engine;
+    std::unique_ptr<EngineLauncher> engine;
   };
 
   /// The group's engine, with the plan and the cards as they now stand.
-  Engine& updated(Group& group);
+  EngineLauncher& updated(Group& group);
   Group& group_of(const Arm& arm);
 
   Plan& whole_;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/setting_error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -51,20 +51,20 @@ void imply_engine(const Plan& plan, Arm& arm) {
 }
 
 void check_arm_options(const Plan& plan, const Arm& arm) {
-  const EngineTraits engine = traits_of(plan, arm);
-  const auto require = [&](const char* key, bool honoured, const char* by) {
+  const Engine engine = arm_engine(plan, arm);
+  const auto require = [&](const char* key, bool honoured, std::string_view by) {
     if (honoured || !arm.option(key)) return;
     throw setting_error(
         {"--arm-option {} is for {}, but the engine of {} is {}", key, by, arm.label, engine.name},
         "Leave it out, or give the arm that engine.");
   };
-  require("worker_cmd", engine.is_users_worker, "a worker");
-  require("python", engine.runs_on_torch, "transformers");
-  require("stack", engine.runs_on_torch, "transformers");
-  require("threads", engine.loads_models() || engine.is_ollama,
+  require("worker_cmd", engine == kUsersWorker, "a worker");
+  require("python", engine == kTransformers, kTransformers.name);
+  require("stack", engine == kTransformers, kTransformers.name);
+  require("threads", engine.loads_models() || engine == kOllama,
           "an engine that loads the model itself");
-  require("kv_cache", engine.sets_attention, "llama.cpp");
-  require("flash_attention", engine.sets_attention, "llama.cpp");
+  require("kv_cache", engine == kLlamaCpp, kLlamaCpp.name);
+  require("flash_attention", engine == kLlamaCpp, kLlamaCpp.name);
   if (arm.option("python") && arm.option("stack")) {
     throw setting_error(
         {"--arm-option python and stack both choose the environment of {}", arm.label},
@@ -74,11 +74,11 @@ void check_arm_options(const Plan& plan, const Arm& arm) {
     throw setting_error("--arm-option kv_cache can only be quantized with flash attention",
                         {"Leave out {}:flash_attention=off.", arm.label});
   }
-  if (engine.is_users_worker && !plan.worker_cmd && !arm.option("worker_cmd")) {
+  if (engine == kUsersWorker && !plan.worker_cmd && !arm.option("worker_cmd")) {
     throw setting_error({"--engine worker needs a command for {}", arm.label},
                         "Give it with --worker-cmd.");
   }
-  if (engine.is_command() != traits_of(plan, plan.baseline()).is_command()) {
+  if ((engine == kCommand) != (arm_engine(plan, plan.baseline()) == kCommand)) {
     throw setting_error("--arm-option engine cannot pair a command with another engine",
                         "A command's window holds its loading too. Run both arms as commands.");
   }

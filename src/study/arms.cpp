@@ -8,10 +8,8 @@
 #include <filesystem>
 #include <set>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
-#include "core/gguf_formats.hpp"
-#include "core/precision.hpp"
 #include "core/setting_error.hpp"
 #include "core/text.hpp"
 #include "engine/hub/hub.hpp"
@@ -47,13 +45,6 @@ Arm parse_arm(const std::string& typed) {
   return arm;
 }
 
-std::optional<std::string_view> engine_of(const std::string& precision) {
-  if (is_gguf_variant(precision)) return kLlamaCpp.name;
-  const auto known = find_precision(precision);
-  if (!known || known->family == PrecisionFamily::unquantized) return std::nullopt;
-  return known->family == PrecisionFamily::gguf ? kLlamaCpp.name : kTransformers.name;
-}
-
 /// A URL, or HOST:PORT with any path after it.
 bool is_server_address(const std::string& value) {
   if (value.starts_with("http://") || value.starts_with("https://")) {
@@ -65,23 +56,25 @@ bool is_server_address(const std::string& value) {
          parse_number(authority.substr(colon + 1));
 }
 
-std::optional<std::string_view> engine_of(const Arm& arm) {
-  if (!arm.value) return engine_of(arm.precision);
+/// The engine that an arm's value, or else its precision, calls for.
+std::optional<Engine> implied_engine(const Arm& arm) {
+  const Precision precision(arm.precision);
+  if (!arm.value) return home_engine(precision);
   const std::string value = lower(*arm.value);
-  if (contains(value, "{tokens}")) return kCommand.name;
-  if (is_server_address(value)) return kServer.name;
-  if (value.ends_with(".gguf") || is_gguf_variant(arm.precision)) return kLlamaCpp.name;
-  if (looks_like_ollama_tag(*arm.value)) return kOllama.name;
+  if (contains(value, "{tokens}")) return kCommand;
+  if (is_server_address(value)) return kOpenAi;
+  if (value.ends_with(".gguf") || precision.is_gguf_variant()) return kLlamaCpp;
+  if (looks_like_ollama_tag(*arm.value)) return kOllama;
   // No hub id has a space: this is a command that lacks its {tokens}, and will be told so.
   if (std::error_code absent; contains(value, " ") && !std::filesystem::exists(*arm.value, absent))
-    return kCommand.name;
-  return find_precision(arm.precision) ? engine_of(arm.precision) : kTransformers.name;
+    return kCommand;
+  return precision.measurable ? home_engine(precision) : kTransformers;
 }
 
 /// For the arms that name no engine of their own.
-std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
-                              const std::vector<ArmOption>& options) {
-  if (plan.worker_cmd) return kUsersWorker.name;
+Engine infer_engine(const Plan& plan, const std::vector<Arm>& arms,
+                    const std::vector<ArmOption>& options) {
+  if (plan.worker_cmd) return kUsersWorker;
   const auto has_option = [&](const char* key, const Arm* arm = nullptr) {
     return std::ranges::any_of(options, [&](const ArmOption& option) {
       return option.key == key &&
@@ -89,16 +82,16 @@ std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
               equals_ignoring_case(option.label, arm->label.empty() ? arm->precision : arm->label));
     });
   };
-  std::set<std::string_view> engines;
+  std::set<std::string> engines;
   for (const Arm& arm : arms) {
     if (has_option("engine", &arm) || has_option("worker_cmd", &arm)) continue;
-    if (const auto engine = engine_of(arm)) engines.insert(*engine);
+    if (const auto engine = implied_engine(arm)) engines.insert(engine->name);
   }
-  if (engines.contains(kCommand.name)) return kCommand.name;
-  if (engines.contains(kServer.name)) return kServer.name;
+  if (engines.contains(kCommand.name)) return kCommand;
+  if (engines.contains(kOpenAi.name)) return kOpenAi;
   if (engines.contains(kOllama.name) ||
       (looks_like_ollama_tag(plan.model) && !engines.contains(kTransformers.name))) {
-    return kOllama.name;
+    return kOllama;
   }
   if (engines.size() > 1) {
     throw setting_error(
@@ -106,19 +99,18 @@ std::string_view infer_engine(const Plan& plan, const std::vector<Arm>& arms,
         "Each pairs with its own baseline: measure them in two sessions. Or compare "
         "the engines, with --arm-option LABEL:engine=NAME.");
   }
-  if (!engines.empty()) return *engines.begin();
-  if (has_option("worker_cmd") && !has_option("engine")) return kUsersWorker.name;
+  if (!engines.empty()) return engine_named(*engines.begin());
+  if (has_option("worker_cmd") && !has_option("engine")) return kUsersWorker;
   const bool on_torch =
       plan.python || plan.stack || plan.preset || has_option("python") || has_option("stack");
-  return on_torch ? kTransformers.name : kLlamaCpp.name;
+  return on_torch ? kTransformers : kLlamaCpp;
 }
 
 /// Known names in any case get their one spelling. Only to transformers does FP8 mean FP8_WO.
-std::string spelling(const std::string& typed, const EngineTraits& engine) {
-  if (!engine.runs_on_torch && equals_ignoring_case(typed, "FP8")) return "FP8";
-  if (is_gguf_variant(typed)) return upper(typed);
-  const auto known = find_precision(typed);
-  return known ? std::string(known->name) : typed;
+std::string spelling(const std::string& typed, const Engine& engine) {
+  const Precision precision(typed);
+  if (precision.is_gguf_variant()) return upper(typed);
+  return precision.measurable ? engine.resolve(precision).name : typed;
 }
 
 Arm* find_arm(std::vector<Arm>& arms, const std::string& label) {
@@ -140,7 +132,7 @@ void check_label(const std::string& label) {
 }
 
 /// An --arm completes the --precision of the same label.
-std::vector<Arm> merge_arms(std::vector<Arm> typed, const EngineTraits& engine) {
+std::vector<Arm> merge_arms(std::vector<Arm> typed, const Engine& engine) {
   std::vector<Arm> arms;
   for (Arm& arm : typed) {
     arm.precision = spelling(arm.precision, engine);
@@ -184,7 +176,7 @@ void put_baseline_first(std::vector<Arm>& arms, const std::string& name, bool ha
 
 Arm& require_arm(Plan& plan, const std::string& flag, const std::string& label) {
   Arm* arm = find_arm(plan.arms, label);
-  if (arm == nullptr) arm = find_arm(plan.arms, spelling(label, traits_of(plan)));
+  if (arm == nullptr) arm = find_arm(plan.arms, spelling(label, engine_named(plan.engine)));
   if (arm != nullptr) return *arm;
   std::vector<std::string> labels;
   for (const Arm& each : plan.arms) labels.push_back(each.label);
@@ -197,7 +189,7 @@ void assign_to_servers(const std::vector<std::string>& assignments, const std::s
   for (const std::string& typed : assignments) {
     const auto [label, value] = split_assignment(flag, typed, form);
     Arm& arm = require_arm(plan, flag, label);
-    if (!traits_of(plan, arm).is_server())
+    if (!arm_engine(plan, arm).is_server())
       throw setting_error({"--{} is for --engine openai", flag});
     arm.*field = value;
   }
@@ -207,35 +199,36 @@ void assign_to_servers(const std::vector<std::string>& assignments, const std::s
 void point_at_ollama(Arm& arm, const Env& env) {
   if (arm.value && is_server_address(*arm.value)) return;
   if (arm.value) arm.served_model = arm.value;
-  if (!arm.served_model && !find_gguf_format(arm.precision) && !is_gguf_variant(arm.precision)) {
-    require_precision(arm.precision);
+  if (!arm.served_model && !Precision(arm.precision).gguf_format() &&
+      !Precision(arm.precision).is_gguf_variant()) {
+    require_measurable(arm.precision);
     throw usage_error(arm.precision + " is not a precision of Ollama",
                       "It has GGUF's, such as Q8_0 and Q4_K_M.");
   }
   arm.value = ollama_url(env);
 }
 
-void check_engine_fits(const EngineTraits& engine, const Arm& arm) {
-  if (arm.value || engine.is_users_worker) return;
+void check_engine_fits(const Engine& engine, const Arm& arm) {
+  if (arm.value || engine == kUsersWorker) return;
   if (!engine.loads_models()) {
     throw setting_error({"the {} engine needs an --arm for {}", engine.name, arm.label},
                         {"Add --arm {}{}={}, or choose another --baseline.",
                          arm.label == arm.precision ? "" : arm.label + ":", arm.precision,
                          engine.is_server() ? "http://127.0.0.1:8000" : "'COMMAND {tokens}'"});
   }
-  if (!is_gguf_variant(arm.precision)) require_precision(arm.precision);
-  if (const auto needed = engine_of(arm.precision); needed && needed != engine.name) {
+  if (!Precision(arm.precision).is_gguf_variant()) require_measurable(arm.precision);
+  if (const auto needed = home_engine(arm.precision); needed && needed != engine) {
     throw setting_error({"{} is not a precision of {}", arm.precision, engine.name},
                         {"Use --engine {}, or leave --engine out.", *needed});
   }
 }
 
 std::vector<Arm> default_arms(const Plan& plan) {
-  const char* precision = traits_of(plan).default_precision;
-  if (precision == nullptr) return {};
-  if (plan.preset) return {{.precision = "NF4"}, {.precision = "INT8"}};
+  const std::string precision = engine_named(plan.engine).default_precision.name;
+  if (precision.empty()) return {};
+  if (plan.preset) return {{.precision = kNf4.name}, {.precision = kInt8.name}};
   const auto tag = HubModelId::parse(plan.model).value_or(HubModelId{}).precision;
-  return {{.precision = tag && engine_of(*tag) == kLlamaCpp.name ? *tag : precision}};
+  return {{.precision = tag && Precision(*tag).is_gguf() ? *tag : precision}};
 }
 
 }  // namespace
@@ -248,18 +241,19 @@ void read_arms(const PlanRequest& request, Plan& plan, const Env& env) {
   for (const std::string& each : request.arm_options) {
     options.push_back(parse_arm_option(each));
   }
-  if (plan.engine.empty()) plan.engine = infer_engine(plan, typed, options);
+  if (plan.engine.empty()) plan.engine = infer_engine(plan, typed, options).name;
 
   const std::string baseline =
-      request.baseline.value_or(plan.arms.empty() ? kFp16 : plan.baseline().label);
+      request.baseline.value_or(plan.arms.empty() ? kFp16.name : plan.baseline().label);
   const std::vector<Arm> earlier = plan.arms;
   if (!typed.empty() || plan.arms.empty()) {
-    plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, traits_of(plan));
+    plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, engine_named(plan.engine));
   }
-  put_baseline_first(
-      plan.arms,
-      find_arm(plan.arms, baseline) != nullptr ? baseline : spelling(baseline, traits_of(plan)),
-      !options.empty());
+  put_baseline_first(plan.arms,
+                     find_arm(plan.arms, baseline) != nullptr
+                         ? baseline
+                         : spelling(baseline, engine_named(plan.engine)),
+                     !options.empty());
   keep_from_earlier(plan.arms, earlier);
   for (const ArmOption& option : options) {
     require_arm(plan, "arm-option", option.label).options[option.key] = option.value;
@@ -268,24 +262,26 @@ void read_arms(const PlanRequest& request, Plan& plan, const Env& env) {
   assign_to_servers(request.arm_starts, "arm-start", "LABEL=COMMAND", &Arm::start_command, plan);
   assign_to_servers(request.arm_models, "arm-model", "LABEL=NAME", &Arm::served_model, plan);
   for (Arm& arm : plan.arms) {
-    if (traits_of(plan, arm).is_ollama) point_at_ollama(arm, env);
+    if (arm_engine(plan, arm) == kOllama) point_at_ollama(arm, env);
     check_arm_options(plan, arm);
-    check_engine_fits(traits_of(plan, arm), arm);
+    check_engine_fits(arm_engine(plan, arm), arm);
     check_label(arm.label);
   }
 }
 
 void check_precisions(Plan& plan, const std::vector<std::string>& offered) {
   for (Arm& arm : plan.arms) {
-    if (arm.value || (is_gguf_variant(arm.precision) && !traits_of(plan).is_users_worker)) continue;
+    if (arm.value ||
+        (Precision(arm.precision).is_gguf_variant() && engine_named(plan.engine) != kUsersWorker))
+      continue;
     const auto match = std::ranges::find_if(offered, [&](const std::string& name) {
-      return equals_ignoring_case(spelling(name, traits_of(plan)), arm.precision);
+      return equals_ignoring_case(spelling(name, engine_named(plan.engine)), arm.precision);
     });
     if (match != offered.end()) {
-      arm.precision = spelling(*match, traits_of(plan));
+      arm.precision = spelling(*match, engine_named(plan.engine));
       continue;
     }
-    require_precision(arm.precision);
+    require_measurable(arm.precision);
     if (offered.empty()) continue;
     throw usage_error(fmt::format("the engine does not offer {} here", arm.precision),
                       fmt::format("It offers {}.", fmt::join(offered, ", ")));

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/plan.hpp"
-#include "core/settings.hpp"
 #include "io/env.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 

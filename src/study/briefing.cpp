@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "report/session_terms.hpp"
 #include "stats/paired.hpp"
@@ -28,7 +28,7 @@ std::string level_line(const Session& session) {
         reach.reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reach.reasons, "; "))));
   }
   return fmt::format("Reports can reach {}{}.", fmt::join(levels, ", "),
-                     traits_of(session.plan).is_users_worker
+                     engine_named(session.plan.engine) == kUsersWorker
                          ? "; above A only if the worker names a full transformers stack"
                          : "");
 }

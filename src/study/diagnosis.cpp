@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
 #include <functional>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "engine/engine.hpp"
 #include "engine/transformers/stack_choice.hpp"
@@ -91,7 +93,7 @@ std::vector<ExaminedCard> examine_cards(const Env& env) {
 }
 
 Component examine_llama_cpp(const SensorInfo& card, const Env& env) {
-  const Plan plan{.engine = "llama.cpp", .timeout = 60};
+  const Plan plan{.engine = kLlamaCpp.name, .timeout = 60};
   const auto engine = make_engine(plan, env);
   engine->set_default_card(card);
   EngineDescription description;
@@ -139,10 +141,11 @@ std::vector<Component> examine_transformers(const SensorInfo& card, const Env& e
 
 Component examine_servers(const Env& env) {
   std::vector<std::string> programs;
-  for (const char* name : {"vllm", "sglang", "llama-server", "ollama"}) {
+  constexpr std::array server_programs{"vllm", "sglang", "llama-server", "ollama"};
+  for (const char* name : server_programs) {
     if (env.find_program(name)) programs.emplace_back(name);
   }
-  return {"openai", true,
+  return {kOpenAi.name, true,
           programs.empty() ? "built in; no known server is on PATH"
                            : fmt::format("built in; on PATH: {}", fmt::join(programs, ", "))};
 }
@@ -157,7 +160,7 @@ Diagnosis diagnose(const Env& env) {
   for (Component& engine : examine_transformers(card, env))
     diagnosis.engines.push_back(std::move(engine));
   diagnosis.engines.push_back(examine_servers(env));
-  for (const char* name : {"command", "worker"})
+  for (const std::string& name : {kCommand.name, kUsersWorker.name})
     diagnosis.engines.push_back({name, true, "built in"});
   return diagnosis;
 }

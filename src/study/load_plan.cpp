@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/setting_error.hpp"
@@ -40,7 +40,7 @@ void settle_prompt_lengths(Plan& plan, const PlanRequest& request) {
     throw setting_error("--prompt-lengths needs two or more lengths",
                         "For example: --prompt-lengths 128,1024,4096");
   }
-  if (traits_of(plan, plan.baseline()).is_command()) {
+  if (arm_engine(plan, plan.baseline()) == kCommand) {
     throw setting_error("--prompt-lengths cannot set the prompt of a command",
                         "Use an engine that loads the model, or a server.");
   }
@@ -59,8 +59,8 @@ void refuse_beside_load(const Plan& plan) {
   refuse(plan.preset.has_value(), "preset", apart);
   refuse(plan.thermal == "steady", "thermal steady", "A longer --duration has a longer ramp.");
   for (const Arm& arm : plan.arms) {
-    const EngineTraits engine = traits_of(plan, arm);
-    if (engine.takes_traffic()) continue;
+    const Engine engine = arm_engine(plan, arm);
+    if (engine.serves_requests()) continue;
     throw setting_error(
         {"the {} engine serves no requests as they arrive", engine.name},
         "Use llama.cpp's precisions, or give each arm the URL of a server: --arm PRECISION=URL.");
@@ -109,7 +109,7 @@ void fit_context_to(Plan& plan, const WorkloadFile& file) {
     longest = std::max(longest, (row.prompt_tokens * (row.text.empty() ? 1 : 2)) + row.tokens);
   }
   const bool own_server = std::ranges::any_of(
-      plan.arms, [&](const Arm& arm) { return traits_of(plan, arm).loads_models(); });
+      plan.arms, [&](const Arm& arm) { return arm_engine(plan, arm).loads_models(); });
   if (own_server) longest = std::min(longest, kLongestOwnContext);
   plan.context_length = std::max(plan.context_length, longest);
 }
@@ -133,7 +133,7 @@ void settle_load(Plan& plan, const PlanRequest& request) {
   sort_distinct(plan.concurrencies, "concurrency");
   refuse_beside_load(plan);
   settle_arrivals(plan, request);
-  if (plan.slots && !traits_of(plan).loads_models())
+  if (plan.slots && !engine_named(plan.engine).loads_models())
     throw setting_error("--slots is for a llama-server that we start",
                         "Set it in your own server.");
   if (request.chose("duration") && request.chose("rate") && plan.rates[0] * plan.duration < 1) {

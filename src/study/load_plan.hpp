@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "core/session.hpp"
-#include "core/settings.hpp"
 #include "io/env.hpp"
+#include "record/settings.hpp"
 #include "traffic/workload_file.hpp"
 
 namespace ecocompute {

@@ -9,7 +9,7 @@
 #include <random>
 
 #include "advice/pace.hpp"
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "embedded/quality_text.hpp"
@@ -119,7 +119,7 @@ class Study {
     try {
       run_protocol(session_, {*sensor_, engines_, unmetered, prepared_, quality_text_, forecast,
                               env_, add_run, [&](int /*repeat*/) { folder.end_repeat(); },
-                              std::bind_front(least_weight_bytes, std::cref(plan_)),
+
                               options.quality_window.value_or(kQualityWindow),
                               workload_ ? &*workload_ : nullptr, folder.requests_folder()});
     } catch (const Error& error) {
@@ -133,7 +133,7 @@ class Study {
  private:
   std::string model_when_unnamed() {
     const Arm& baseline = plan_.baseline();
-    const bool named = baseline.value && traits_of(plan_, baseline).loads_models();
+    const bool named = baseline.value && arm_engine(plan_, baseline).loads_models();
     return named ? *baseline.value : engines_.default_model();
   }
 

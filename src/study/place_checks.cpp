@@ -4,10 +4,8 @@
 
 #include <algorithm>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
-#include "evidence/models.hpp"
-#include "evidence/run_doubts.hpp"
 #include "sensor/choice.hpp"
 #include "study/card_locks.hpp"
 
@@ -37,23 +35,10 @@ std::optional<std::string> unused_card_warning(const Plan& plan, const SensorInf
 UnmeteredCards cards_to_watch(const Plan& plan, const SensorInfo& sensor, bool on_cpu,
                               const Env& env) {
   const bool may_stray = std::ranges::any_of(
-      plan.arms, [&](const Arm& arm) { return !keeps_to_its_cards(traits_of(plan, arm)); });
+      plan.arms, [&](const Arm& arm) { return !keeps_to_its_cards(arm_engine(plan, arm)); });
   if (sensor.kind == "rapl" ? on_cpu : !(sensor.meters_gpu() && may_stray))
     return UnmeteredCards(env);
   return {sensor, [env](const Device& card) { return is_device_locked(card, env); }, env};
-}
-
-std::optional<double> least_weight_bytes(const Plan& plan, const Arm& arm,
-                                         std::optional<double> params_b) {
-  if (!params_b) params_b = plan.params_b;
-  if (!params_b && !traits_of(plan, arm).loads_models()) {
-    // A name may round its size up by a tenth.
-    const auto named_b = facts_from_name(arm.served_model.value_or(plan.model)).params_b;
-    if (named_b) params_b = 0.9 * *named_b;
-  }
-  const auto bits = nominal_bits(arm.precision);
-  if (!params_b || !bits) return std::nullopt;
-  return *params_b * 1e9 * *bits / 8;
 }
 
 }  // namespace ecocompute

@@ -19,8 +19,4 @@ std::optional<std::string> unused_card_warning(const Plan& plan, const SensorInf
 UnmeteredCards cards_to_watch(const Plan& plan, const SensorInfo& sensor, bool on_cpu,
                               const Env& env);
 
-/// From the size that the engine counted or the user gave, or else that in a served model's name.
-std::optional<double> least_weight_bytes(const Plan& plan, const Arm& arm,
-                                         std::optional<double> params_b);
-
 }  // namespace ecocompute

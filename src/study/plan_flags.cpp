@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/setting_error.hpp"
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 #include "report/redaction.hpp"
 #include "stats/paired.hpp"
 #include "study/arms.hpp"
@@ -61,13 +61,13 @@ void check_combinations(const Plan& plan) {
                     static_cast<std::size_t>(plan.until_ci ? plan.max_repeats : plan.repeats);
   refuse_if(runs > kMostRuns, {"a session holds {} runs, not {}", kMostRuns, runs},
             "Lower --repeats, or measure fewer arms or lengths at once.");
-  const auto any_engine = [&](bool EngineTraits::* trait) {
+  const auto any_engine = [&](const Engine& engine) {
     return std::ranges::any_of(plan.arms,
-                               [&](const Arm& arm) { return traits_of(plan, arm).*trait; });
+                               [&](const Arm& arm) { return arm_engine(plan, arm) == engine; });
   };
-  refuse_if(plan.worker_cmd && !any_engine(&EngineTraits::is_users_worker),
-            "--worker-cmd is for --engine worker", "Leave one of them out.");
-  refuse_if((plan.python || plan.stack) && !any_engine(&EngineTraits::runs_on_torch),
+  refuse_if(plan.worker_cmd && !any_engine(kUsersWorker), "--worker-cmd is for --engine worker",
+            "Leave one of them out.");
+  refuse_if((plan.python || plan.stack) && !any_engine(kTransformers),
             "--python and --stack are for the transformers engine",
             "Add --engine transformers, or a precision such as NF4.");
   refuse_if(plan.python && plan.stack, "--python and --stack both choose the environment",
@@ -93,7 +93,7 @@ Plan plan_from(const PlanRequest& request, const Env& env, const std::optional<P
   if (request.chose("sensor-cmd") && plan.sensor == "auto") plan.sensor = "command";
   read_arms(request, plan, env);
   settle_load(plan, request);
-  if (!earlier && traits_of(plan, plan.baseline()).is_command()) take_slopes(plan, request);
+  if (!earlier && arm_engine(plan, plan.baseline()) == kCommand) take_slopes(plan, request);
   if (request.quick) shorten(plan, request);
   fit_context(plan, request);
   check_combinations(plan);

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "core/plan.hpp"
-#include "core/settings.hpp"
 #include "io/env.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 

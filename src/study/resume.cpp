@@ -5,7 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/power_bounds.hpp"
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 #include "report/redaction.hpp"
 #include "report/session_file.hpp"
 

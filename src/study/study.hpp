@@ -3,10 +3,10 @@
 
 #include "core/error.hpp"
 #include "core/session.hpp"
-#include "core/settings.hpp"
 #include "engine/engine.hpp"
 #include "io/env.hpp"
 #include "io/files.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 

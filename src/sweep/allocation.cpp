@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/engine_traits.hpp"
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "evidence/cards.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/choice.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -66,7 +67,7 @@ Allocations::Allocations(std::vector<std::string> shared, const Env& env)
     : shared_(std::move(shared)), env_(env) {}
 
 const std::vector<Allocation>& Allocations::open_to(const Plan& plan) {
-  const auto is_served = [&](const Arm& arm) { return traits_of(plan, arm).is_server(); };
+  const auto is_served = [&](const Arm& arm) { return arm_engine(plan, arm).is_server(); };
   if (!shared_.empty() && plan.devices.empty() && std::ranges::any_of(plan.arms, is_served)) {
     throw usage_error("--cards cannot move a server from card to card",
                       "Leave it out, and name the server's card with `device` in the plan.");
@@ -117,7 +118,7 @@ Allocation allocation_named(const std::string& gpu) {
   }
   return {.cards = {{.name = card->name,
                      .arch = card->arch,
-                     .memory_bytes = std::llround(std::ldexp(*card->memory_gb, 30))}}};
+                     .memory_bytes = std::llround(1e9 * capacity_gb(*card).value())}}};
 }
 
 Allocation allocation_of_job(const Plan& plan, const Env& env) {

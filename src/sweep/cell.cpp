@@ -6,12 +6,12 @@
 #include <cctype>
 #include <set>
 
+#include "catalog/model.hpp"
+#include "catalog/precision.hpp"
 #include "core/json.hpp"
-#include "core/precision.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
-#include "evidence/models.hpp"
 #include "io/sha256.hpp"
+#include "record/settings.hpp"
 #include "report/redaction.hpp"
 #include "study/plan_flags.hpp"
 
@@ -49,9 +49,7 @@ std::vector<std::string*> caseless_values(SettingTexts& settings) {
   for (const Setting& flag : described_plan_settings()) {
     if (!settings.contains(flag.name)) continue;
     for (std::string& value : settings[flag.name]) {
-      const auto is_known = [](const std::string& name) {
-        return find_precision(name).has_value();
-      };
+      const auto is_known = [](const std::string& name) { return Precision(name).measurable; };
       const bool precisions = (flag.name == "precision" || flag.name == "baseline") &&
                               std::ranges::all_of(split(value, ','), is_known);
       if (precisions || !flag.choices.empty()) values.push_back(&value);
@@ -63,7 +61,8 @@ std::vector<std::string*> caseless_values(SettingTexts& settings) {
 /// Precisions in capitals, and choices in small letters.
 SettingTexts in_one_spelling(SettingTexts settings) {
   for (std::string* value : caseless_values(settings)) {
-    *value = find_precision(value->substr(0, value->find(','))) ? upper(*value) : lower(*value);
+    *value =
+        Precision(value->substr(0, value->find(','))).measurable ? upper(*value) : lower(*value);
   }
   return settings;
 }

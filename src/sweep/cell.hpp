@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/plan.hpp"
-#include "core/settings.hpp"
 #include "io/env.hpp"
 #include "io/files.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 

@@ -7,9 +7,9 @@
 #include <functional>
 #include <mutex>
 
+#include "catalog/gguf_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/gguf_file.hpp"
 #include "io/sha256.hpp"
 #include "io/shell_line.hpp"
 #include "io/text_file.hpp"

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "advice/advisor.hpp"
+#include "catalog/engine.hpp"
 #include "evidence/evidence.hpp"
 #include "evidence/intake.hpp"
 #include "evidence/result_store.hpp"
@@ -29,8 +30,8 @@ std::string stack_id_of(const Session& session, const Measurement& result) {
   const std::string& precision = session.is_baseline(result) && arms.size() > 1
                                      ? arms[1].precision
                                      : result.conditions.precision;
-  const std::string engine = canonical_engine(engine_name(session, result.arm));
-  return make_stack_id(engine, canonical_precision(precision, engine), versions_of(*stack));
+  const std::string engine = engine_named(engine_name(session, result.arm)).name;
+  return make_stack_id(engine, engine_named(engine).resolve(precision).name, versions_of(*stack));
 }
 
 /// Adds the cell's rows to `rows`, and returns its comparisons.

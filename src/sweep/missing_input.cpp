@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/gguf_file.hpp"
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/hub/hub.hpp"
-#include "io/gguf_file.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -19,10 +19,10 @@ void require_file(const std::string& path, const char* what) {
 
 void require_inputs(const Plan& plan, const Arm& arm, const Env& env) {
   if (plan.python && !env.find_program(*plan.python)) require_file(*plan.python, "Python");
-  const EngineTraits engine = traits_of(plan);
+  const Engine engine = engine_named(plan.engine);
   const std::string& model = plan.model_of(arm);
   // A user's worker may mean anything by a model's name.
-  if (!engine.loads_models() || engine.is_users_worker || model.empty()) return;
+  if (!engine.loads_models() || engine == kUsersWorker || model.empty()) return;
   if (is_synthetic(model) || HubModelId::parse(model)) return;
   for (const std::string& part : parts_of_split_gguf(model)) {
     require_file(part, "model file or folder");

@@ -6,12 +6,12 @@
 #include <set>
 #include <tuple>
 
+#include "catalog/synthetic_model.hpp"
 #include "core/error.hpp"
 #include "core/setting_error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
-#include "engine/shapes.hpp"
 #include "engine/transformers/stack_choice.hpp"
+#include "record/settings.hpp"
 #include "report/document.hpp"
 #include "report/excerpt.hpp"
 #include "report/redaction.hpp"
@@ -146,7 +146,7 @@ class PlanReader {
       // `measure` would only refuse these names once it has an engine.
       for (const std::string& name : assignment.values) {
         if (key == "stack") published_stack(name);
-        if (key == "model" && is_synthetic(name)) require_shape(name);
+        if (key == "model" && is_synthetic(name)) synthetic_model(name);
       }
       return assignment;
     } catch (const Error& error) {

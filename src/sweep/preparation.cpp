@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 #include "study/study.hpp"
 
 namespace ecocompute {
@@ -34,7 +34,7 @@ SettingTexts needs_of(const Task& task, bool elsewhere) {
   needs["sensor"] = {"none"};
   // transformers quantizes as it loads, and would refuse here what needs the job's card.
   if (const Plan& plan = task.cell().plan;
-      traits_of(plan).runs_on_torch && !needs.contains("arm-option")) {
+      engine_named(plan.engine) == kTransformers && !needs.contains("arm-option")) {
     needs["engine"] = {plan.engine};
     needs["precision"] = {plan.baseline().precision};
   }

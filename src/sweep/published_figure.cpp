@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
+#include "catalog/card.hpp"
+#include "catalog/model.hpp"
 #include "core/error.hpp"
-#include "evidence/cards.hpp"
-#include "evidence/models.hpp"
 #include "evidence/published.hpp"
 
 namespace ecocompute {
@@ -29,7 +29,7 @@ PublishedFigures::PublishedFigures(std::optional<std::string> dataset)
   std::set<std::string> dois;
   for (const record::Measurement& row : bundled_comparisons()) {
     if (!row.source.doi.empty()) dois.insert(row.source.doi);
-    const std::string key = facts_from_name(row.conditions.model).key;
+    const std::string key = model_named(row.conditions.model).key;
     if (!key.empty() && !row.has_flag(kSuperseded)) rows_[key].push_back({&row, card_id(row)});
   }
   if (dataset_ && !dois.contains(*dataset_)) {
@@ -49,7 +49,7 @@ const std::string& PublishedFigures::card_id(const record::Measurement& row) {
 }
 
 const record::Measurement* PublishedFigures::beside(const record::Measurement& own, int session) {
-  const auto same_model = rows_.find(facts_from_name(own.conditions.model).key);
+  const auto same_model = rows_.find(model_named(own.conditions.model).key);
   if (same_model == rows_.end() || own.has_flag(kSyntheticFlag)) return nullptr;
   std::vector<const record::Measurement*> best;
   std::tuple<bool, bool, bool, bool, int> best_rank;

@@ -14,6 +14,7 @@
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
 #include "stats/results.hpp"
+#include "stats/session_conditions.hpp"
 
 namespace ecocompute {
 namespace {

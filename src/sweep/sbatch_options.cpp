@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "io/secret_search.hpp"
 #include "io/secrets.hpp"
+#include "record/settings.hpp"
 #include "sweep/sizing.hpp"
 
 namespace ecocompute {

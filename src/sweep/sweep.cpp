@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "io/file_lock.hpp"
 #include "io/user_file.hpp"
@@ -39,7 +39,7 @@ fs::path checked_folder(const fs::path& out) {
 
 bool lets_the_card_choose_python(const Cell& cell) {
   const Plan& plan = cell.plan;
-  return traits_of(plan).runs_on_torch && !plan.python && !plan.stack && !plan.preset;
+  return engine_named(plan.engine) == kTransformers && !plan.python && !plan.stack && !plan.preset;
 }
 
 /// In a sweep's own folder, the merge sets aside what was edited. Any other folder is left alone.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "catalog/engine.hpp"
 #include "core/plan.hpp"
 #include "report/excerpt.hpp"
 #include "report/report_reader.hpp"
@@ -64,7 +65,7 @@ void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& f
                                  excerpt(*reason, 200)),
                      "remove the cause, and measure again");
   }
-  if (engine_of(report) != "transformers") {
+  if (engine_of(report) != kTransformers) {
     findings.violate("4.C", "engine/name",
                      fmt::format("engine.name is {}, but level C takes only transformers",
                                  excerpt(engine_of(report))),
@@ -81,7 +82,7 @@ std::vector<std::string> main_pool_obstacles(const Json& report) {
         fmt::format("a prompt of {} tokens; this one is {} (`measure --preset submission`)",
                     kMainPoolContext, shown(context)));
   }
-  if (engine_of(report) != "transformers") obstacles.emplace_back("the transformers engine");
+  if (engine_of(report) != kTransformers) obstacles.emplace_back("the transformers engine");
   if (find(report, "workload/batch_size") != 1) obstacles.emplace_back("batch size 1");
   if (has_synthetic_weights(report)) obstacles.emplace_back("real weights, not synthetic ones");
   if (report.contains("recut")) obstacles.emplace_back("the original report, not a re-cut");

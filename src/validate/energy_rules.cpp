@@ -1,5 +1,6 @@
 #include "validate/energy_rules.hpp"
 
+#include "catalog/engine.hpp"
 #include "core/text.hpp"
 #include "report/excerpt.hpp"
 
@@ -24,7 +25,7 @@ bool is_blank(const Json& value) {
 
 std::string engine_of(const Json& report) {
   const Json& name = find(report, "engine/name");
-  return is_blank(name) ? "transformers" : lower(trim(name.get_ref<const std::string&>()));
+  return is_blank(name) ? kTransformers.name : lower(trim(name.get_ref<const std::string&>()));
 }
 
 std::string shown(const Json& value) { return value.is_null() ? "missing" : excerpt_of(value); }

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
+#include "catalog/engine.hpp"
 #include "core/plan.hpp"
-#include "core/precision.hpp"
 #include "core/stack.hpp"
 #include "core/text.hpp"
 #include "report/excerpt.hpp"
@@ -63,7 +63,7 @@ class ProtocolRules {
     }
     if (!reasons.empty()) return reasons;
     const std::string precision = text("workload/precision");
-    if (precision != kFp16 && precision != "NF4" && precision != "INT8") {
+    if (precision != kFp16 && precision != kNf4 && precision != kInt8) {
       reasons.push_back("the schema has no precision " + excerpt(precision));
     }
     if (has_other_sensor()) reasons.push_back("its source is " + excerpt(source_));
@@ -150,7 +150,7 @@ class ProtocolRules {
               "give it in tokens");
     }
     const std::string precision = text("workload/precision");
-    if (engine_of(report_) != "transformers" && (precision == "NF4" || precision == "INT8")) {
+    if (engine_of(report_) != kTransformers && (precision == kNf4 || precision == kInt8)) {
       violate("4.3.2", "workload/precision",
               "that name means bitsandbytes, and the engine is " + excerpt(engine_of(report_)),
               "give the format's own name, in a +ext report");
@@ -198,13 +198,13 @@ class ProtocolRules {
               "give the versions of Python, torch, transformers, bitsandbytes and the driver");
     } else {
       // The official format wants these whatever the engine.
-      if (!extended_ || engine_of(report_) == "transformers") {
+      if (!extended_ || engine_of(report_) == kTransformers) {
         require_version("software/python");
         require_version("software/packages/torch");
         require_version("software/packages/transformers");
       }
       const std::string precision = text("workload/precision");
-      if (!extended_ || precision == "NF4" || precision == "INT8") {
+      if (!extended_ || precision == kNf4 || precision == kInt8) {
         require_version("software/packages/bitsandbytes");
       }
       if (!has_other_sensor()) require_version("software/nvidia_driver");

@@ -68,7 +68,8 @@ def test_the_cards_memory_is_the_default_limit(optimize):
     answer = optimize(1, gpu="T4", params_b=70).json
     assert (answer["recommended"], answer["feasible_count"]) == (None, 0)
     nearest = answer["closest_infeasible"]
-    assert (nearest["precision"], nearest["batch"]) == ("NF4", 1)
+    # Up to this batch the default context sizes the cache, and the largest takes the least energy.
+    assert (nearest["precision"], nearest["batch"]) == ("NF4", 8)
     assert "above the 16 GB" in " ".join(
         optimize(gpu="T4", params_b=70, max_vram_gb=80).json["notes"]
     )

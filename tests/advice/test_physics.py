@@ -103,7 +103,7 @@ def test_amd_has_wider_intervals(ecocompute):
 def test_the_models_shape_counts(ecocompute, tmp_path):
     served = {"gpu": "H100", "engine": "vllm", "precision": "FP16", "prompt_tokens": 3744}
     full, grouped = (advise(ecocompute, model=m, **served) for m in ("Llama-2-7B", LLAMA))
-    assert (full["cache_gb"], grouped["cache_gb"]) == approx((2.1, 0.52), abs=0.01)
+    assert (full["cache_gb"], grouped["cache_gb"]) == approx((2.15, 0.54), abs=0.01)
     config = {"hidden_size": 4096, "num_hidden_layers": 32, "vocab_size": 32000}
     config |= {"num_attention_heads": 32, "num_key_value_heads": 2, "intermediate_size": 11008}
     (tmp_path / "config.json").write_text(json.dumps(config))

@@ -85,7 +85,7 @@ def test_the_rate_limit(ecocompute):
 
 def test_optimize_gives_the_commands_answer(server, ecocompute):
     flags = ["--gpu", "4090", "--params-b", 7, "--max-latency-ms", 60, "--batch-size", "1,4"]
-    printed = ecocompute("optimize", *flags, "--json").expect(0).json
+    printed = ecocompute("optimize", *flags, "--context-length", 2048, "--json").expect(0).json
     asked = {"gpu": "4090", "params_b": 7, "max_latency_ms": 60, "ctx": 2048}
     assert server.get("/v1/optimize", batches="1,4", **asked).json() == printed
     assert server.get("/v1/optimize", batches=[1, 4], **asked).json() == printed

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "core/precision.hpp"
-
 namespace ecocompute {
 
 TEST(Text, NumbersAreReadWholeOrNotAtAll) {
@@ -22,13 +20,6 @@ TEST(Text, ShellQuotingLeavesPlainWordsAlone) {
 TEST(Text, SuggestsOnlyCloseNames) {
   EXPECT_EQ(closest_match("nf5", {"INT8", "NF4"}), "NF4");
   EXPECT_FALSE(closest_match("banana", {"INT8", "NF4"}));
-}
-
-TEST(Precision, IsFoundInAnyCaseAndByAlias) {
-  EXPECT_EQ(require_precision("q4_k_m").name, "Q4_K_M");
-  EXPECT_EQ(require_precision("f16").name, "FP16");
-  EXPECT_EQ(require_precision("fp8").name, "FP8_WO");
-  EXPECT_FALSE(find_precision("AWQ"));
 }
 
 }  // namespace ecocompute

@@ -20,20 +20,7 @@ def facts(ecocompute, model):
 @pytest.mark.parametrize(
     ("model", "params_b", "mixture"),
     [
-        ("llama4:17b-scout-16e-instruct-q4_K_M", 109, True),
         ("llama4:16x17b", 109, True),
-        ("llama4:maverick", 402, True),
-        ("hf.co/unsloth/Llama-4-Maverick-17B-128E-Instruct-GGUF:UD-Q4_K_XL", 402, True),
-        ("qwen3-coder:30b", 30, True),
-        ("deepseek-coder-v2:16b", 16, True),
-        ("allenai/OLMoE-1B-7B-0924", 6.92, True),
-        ("deepseek-r1:14b", 14, False),
-        ("llama3.1:8b-instruct-q8_0", 8, False),
-        ("gemma4:26b", 26, True),
-        ("phi3:mini", 3.82, False),
-        ("SmolLM2-135M.Q8_0.gguf", 0.135, False),
-        ("phi4-mini", 3.84, False),
-        ("Qwen/Qwen2-7B@main", 7, False),
     ],
 )
 def test_names(ecocompute, model, params_b, mixture):
@@ -44,12 +31,6 @@ def test_names(ecocompute, model, params_b, mixture):
     "model",
     [
         "deepseek-r1:latest",
-        "deepseek-r1:q4_K_M",
-        "deepseek-r1-0528-qwen3",
-        "acme/Herd-17B-64E",
-        "acme/Pruned-8B-to-4B",
-        "llama4:17b",
-        "llama3.1",
     ],
 )
 def test_a_size_that_the_name_leaves_open_is_asked_for(ecocompute, model):

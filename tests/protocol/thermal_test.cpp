@@ -1,6 +1,7 @@
 // Cooldown, and the cold and steady modes. The card idles at 33 degrees.
 #include <gtest/gtest.h>
 
+#include "catalog/precision.hpp"
 #include "support/simulated_machine.hpp"
 
 namespace ecocompute::simulation {
@@ -66,7 +67,7 @@ TEST(SteadyMode, WarmsEachArmUntilItsTemperatureLevelsOff) {
     EXPECT_EQ(thermal.at("warmup_runs"), generations.size() - 2);
     // It takes three readings 10 s apart, and for the hot arm the first cannot be the cold one.
     EXPECT_GT(machine.last_generations(precision, 2).start_s - generations.front().start_s,
-              precision == "FP16" ? 21.5 : 19.5);
+              precision == kFp16 ? 21.5 : 19.5);
   }
   EXPECT_NEAR(measured.energy("FP16").at("thermal").at("temperature_steady_c"), 60, 1);
 }

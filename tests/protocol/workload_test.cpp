@@ -35,9 +35,9 @@ class SleepingRunner : public Runner {
   Env env_;
 };
 
-class SleepingEngine : public Engine {
+class SleepingEngine : public EngineLauncher {
  public:
-  SleepingEngine(const Plan& plan, const Env& env) : Engine(plan, env) {}
+  SleepingEngine(const Plan& plan, const Env& env) : EngineLauncher(plan, env) {}
   PreparedArm prepare(const Arm& /*arm*/) override { return {}; }
   std::unique_ptr<Runner> start(const Arm& /*arm*/, const PreparedArm& /*prepared*/) override {
     ++starts;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <random>
 
+#include "catalog/precision.hpp"
 #include "stats/decision.hpp"
 #include "stats/results.hpp"
 
@@ -18,7 +19,7 @@ Session session_timed_by(const Plan& plan, const std::function<double(bool nf4, 
   session.plan.arms = {{"FP16", "FP16"}, {"NF4", "NF4"}};
   for (int repeat = 1; repeat <= repeats_wanted(session); ++repeat) {
     for (const Arm& arm : session.plan.arms) {
-      const double seconds = seconds_of(arm.label == "NF4", repeat);
+      const double seconds = seconds_of(arm.label == kNf4, repeat);
       const RunFigures figures{.tokens = 2560, .seconds = seconds, .joules = Joules(200 * seconds)};
       session.runs.push_back({.arm = arm.label, .repeat = repeat, .figures = figures});
     }

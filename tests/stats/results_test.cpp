@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "catalog/precision.hpp"
 #include "stats/decision.hpp"
 #include "support/sessions.hpp"
 
@@ -75,7 +76,7 @@ TEST(Analysis, OfOneLevelAgreesWithThatOfAFixedBatch) {
 TEST(Analysis, GivesNoChangeAtALevelThatSaturatedTheBaseline) {
   Session session = analysed_session({.concurrencies = {2, 8}});
   for (ecocompute::Run& run : session.runs)
-    run.traffic->saturated = run.arm == "FP16" && run.level->concurrency == 8;
+    run.traffic->saturated = run.arm == kFp16 && run.level->concurrency == 8;
   compute_results(session);
   ASSERT_EQ(session.results.size(), 4U);
   EXPECT_TRUE(session.results_at({.concurrency = 2})[1].compares_energy());

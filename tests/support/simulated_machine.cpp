@@ -141,10 +141,10 @@ class Machine::ScriptedRunner : public Runner {
   std::size_t earlier_runs_ = 0;
 };
 
-class Machine::ScriptedEngine : public Engine {
+class Machine::ScriptedEngine : public EngineLauncher {
  public:
   ScriptedEngine(Machine& machine, const Plan& plan, const Env& env)
-      : Engine(plan, env), machine_(machine) {}
+      : EngineLauncher(plan, env), machine_(machine) {}
 
   EngineDescription describe() override {
     machine_.receive(Operation::describe);

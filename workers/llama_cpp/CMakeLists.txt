@@ -6,7 +6,8 @@ if(NOT TARGET llama_cpp)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(llama-cpp-worker ${sources} ${PROJECT_SOURCE_DIR}/src/core/gguf_formats.cpp)
+add_executable(llama-cpp-worker ${sources}
+  ${PROJECT_SOURCE_DIR}/src/catalog/gguf_weights.cpp ${PROJECT_SOURCE_DIR}/src/catalog/precision.cpp)
 ecocompute_compile_as_ours(llama-cpp-worker)
 ecocompute_embed(llama-cpp-worker model_shapes data/shapes.json)
 target_include_directories(llama-cpp-worker PRIVATE ${PROJECT_BINARY_DIR}/generated ${PROJECT_SOURCE_DIR}/src)

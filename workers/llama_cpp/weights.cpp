@@ -13,6 +13,8 @@
 namespace llama_worker {
 namespace {
 
+using ecocompute::Precision;
+
 std::int64_t key_of_type(const gguf_context* gguf, const char* key, gguf_type type) {
   const auto index = gguf_find_key(gguf, key);
   return index >= 0 && gguf_get_kv_type(gguf, index) == type ? index : -1;
@@ -50,20 +52,20 @@ int add_part(const std::string& path, WeightsFile& file) {
 
 std::vector<std::string> precision_names() {
   std::vector<std::string> names;
-  for (const auto& format : ecocompute::gguf_formats()) names.emplace_back(format.name);
-  names.insert(names.end(), {"Q3_K", "Q4_K", "Q5_K"});
+  for (const Precision& precision : ecocompute::measurable_precisions()) {
+    if (precision.gguf_format()) names.push_back(precision.name);
+  }
   return names;
 }
 
 std::string canonical_precision(const std::string& name) {
-  if (const auto* format = ecocompute::find_gguf_format(name)) return std::string(format->name);
-  if (ecocompute::is_gguf_variant(name)) return name;
+  const Precision precision(name);
+  if (const auto format = precision.gguf_format()) return format->name;
+  if (precision.is_gguf_variant()) return name;
   throw Refusal("llama.cpp has no precision '" + name + "'");
 }
 
-bool WeightsFile::quantized() const {
-  return precision != "FP16" && precision != "BF16" && precision != "FP32";
-}
+bool WeightsFile::quantized() const { return !Precision(precision).is_unquantized(); }
 
 WeightsFile inspect_weights(const std::string& path) {
   WeightsFile file;
@@ -84,9 +86,9 @@ WeightsFile inspect_weights(const std::string& path) {
 void quantize(const std::string& source, const std::string& precision, const std::string& out) {
   auto parameters = llama_model_quantize_default_params();
   parameters.nthread = default_thread_count();
-  const auto* format = ecocompute::find_gguf_format(precision);
-  if (format == nullptr) throw Refusal(precision + " only comes ready-made");
-  parameters.ftype = static_cast<llama_ftype>(format->file_type);
+  const auto format = Precision(precision).gguf_format();
+  if (!format) throw Refusal(precision + " only comes ready-made");
+  parameters.ftype = static_cast<llama_ftype>(format->gguf_file_type.value());
   if (llama_model_quantize(source.c_str(), out.c_str(), &parameters) != 0) {
     throw Refusal("cannot quantize to " + precision + take_logged_error());
   }

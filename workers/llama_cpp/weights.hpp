@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/gguf_formats.hpp"
+#include "catalog/gguf_weights.hpp"
 
 namespace llama_worker {
 

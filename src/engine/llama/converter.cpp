@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "catalog/precision.hpp"
 #include "core/error.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -93,7 +94,7 @@ void check_checkpoint_config(const fs::path& folder, const Env& env) {
 
 fs::path convert_checkpoint(const ModelSource& checkpoint, const std::string& precision,
                             const Env& env) {
-  const std::string type = precision == "BF16" ? "bf16" : precision == "FP32" ? "f32" : "f16";
+  const std::string type = precision == kBf16 ? "bf16" : precision == kFp32 ? "f32" : "f16";
   const fs::path folder = checkpoint.files.front().parent_path();
   const fs::path script = converter_script();
   check_checkpoint_config(folder, env);

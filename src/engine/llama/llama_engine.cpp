@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+#include "catalog/gguf_weights.hpp"
+#include "catalog/precision.hpp"
+#include "catalog/synthetic_model.hpp"
 #include "core/error.hpp"
-#include "core/gguf_formats.hpp"
-#include "core/precision.hpp"
 #include "core/text.hpp"
 #include "engine/default_model.hpp"
 #include "engine/foreign_json.hpp"
 #include "engine/llama/converter.hpp"
 #include "engine/model_cache.hpp"
-#include "engine/shapes.hpp"
 #include "io/paths.hpp"
 
 namespace ecocompute {
@@ -27,10 +28,7 @@ Json prepare_request(const std::string& model, const std::string& precision, con
 }
 
 std::string quantizing_remedy(const std::string& precision) {
-  const auto known = find_precision(precision);
-  const bool needs_statistics = known && known->bits_per_weight < 3.5 &&
-                                (precision.starts_with("IQ") || precision == "Q2_K_S");
-  return needs_statistics
+  return Precision(precision).needs_importance_matrix()
              ? fmt::format(
                    "This format needs an importance matrix: make the file with "
                    "llama-imatrix and llama-quantize, and pass --arm {}=FILE.",
@@ -65,16 +63,17 @@ EngineDescription LlamaEngine::describe() {
 std::string LlamaEngine::default_model() { return default_model_of("smollm2-135m", env()); }
 
 ModelSource LlamaEngine::synthetic_origin(const std::string& model) {
-  const SyntheticShape shape = require_shape(model);
-  const std::string id = std::string(kSyntheticPrefix) + shape.name;
-  const std::string name = "synthetic-" + shape.name;
+  const Model shape = synthetic_model(model);
+  const auto bytes = std::llround(2e9 * shape.total_b);
+  const std::string id = std::string(kSyntheticPrefix) + shape.key;
+  const std::string name = "synthetic-" + shape.key;
   const auto make = [&](const fs::path& out) {
-    require_free_space(out.parent_path(), 2 * shape.parameters, id);
-    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
-                           format_bytes(2 * static_cast<double>(shape.parameters))));
-    ask_about_files(prepare_request(id, kFp16, out), "Check the free disk space.");
+    require_free_space(out.parent_path(), bytes, id);
+    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.key,
+                           format_bytes(static_cast<double>(bytes))));
+    ask_about_files(prepare_request(id, kFp16.name, out), "Check the free disk space.");
   };
-  const std::string recipe = "random weights 1 " + to_line(shape.config);
+  const std::string recipe = "random weights 1 " + to_line(synthetic_config(shape));
   return {.name = name, .files = {cached_model_file(name + "-f16.gguf", recipe, env(), make)}};
 }
 
@@ -117,7 +116,7 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
                     arm.precision),
         fmt::format("Give --model the unquantized model, and this file as --arm {}=FILE.", held));
   }
-  if (is_gguf_variant(arm.precision)) {
+  if (Precision(arm.precision).is_gguf_variant()) {
     throw invalid_input(
         fmt::format("{} is not {}, which only comes ready-made", path, arm.precision),
         fmt::format("Name such a file with --arm {}=FILE.", arm.precision));

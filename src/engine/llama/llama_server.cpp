@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/llama/server_run.hpp"
 #include "engine/setup_step.hpp"
 #include "io/paths.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "catalog/gguf_file.hpp"
+#include "catalog/precision.hpp"
 #include "core/text.hpp"
-#include "io/gguf_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -58,12 +59,12 @@ bool names_precision(const std::string& file, const std::string& precision) {
   const auto joined = [](const std::string& name) {
     return replace_all(replace_all(lower(name), ".", "-"), "ud-", "ud_");
   };
-  const GgufFormat* wanted = find_gguf_format(precision);
+  const auto wanted = Precision(precision).gguf_format();
   for (const std::string& word : split(joined(fs::path(file).filename()), '-')) {
     // Also each ending after an underscore, as in "model_q4_0" and "UD-IQ2_M".
     for (std::size_t at = 0; at != std::string::npos; at = word.find('_', at + 1)) {
       const std::string ending = word.substr(at == 0 ? 0 : at + 1);
-      if (ending == joined(precision) || (wanted != nullptr && find_gguf_format(ending) == wanted))
+      if (ending == joined(precision) || (wanted && Precision(ending).gguf_format() == wanted))
         return true;
     }
   }

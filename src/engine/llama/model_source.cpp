@@ -6,13 +6,14 @@
 #include <algorithm>
 #include <array>
 
+#include "catalog/gguf_file.hpp"
+#include "catalog/gguf_weights.hpp"
+#include "catalog/precision.hpp"
 #include "core/error.hpp"
-#include "core/gguf_formats.hpp"
 #include "core/text.hpp"
 #include "engine/hub/hub.hpp"
 #include "engine/llama/model_files.hpp"
 #include "engine/model_cache.hpp"
-#include "io/gguf_file.hpp"
 #include "io/sha256.hpp"
 
 namespace ecocompute {
@@ -72,16 +73,17 @@ std::optional<ModelSource> take_gguf(const ModelShelf& shelf,
 }
 
 ModelSource take_model(const ModelShelf& shelf, const std::string& precision, GgufChoice choice) {
-  const bool unquantized = precision == "FP16" || precision == "BF16" || precision == "FP32";
-  if (choice == GgufChoice::ready_made || unquantized || is_gguf_variant(precision)) {
+  const bool unquantized = Precision(precision).is_unquantized();
+  if (choice == GgufChoice::ready_made || unquantized || Precision(precision).is_gguf_variant()) {
     if (auto source = take_gguf(shelf, {precision})) return std::move(*source);
   }
-  if (is_gguf_variant(precision)) {
+  if (Precision(precision).is_gguf_variant()) {
     throw unreadable_input(fmt::format("{} has no file for {}, which only comes ready-made",
                                        shelf.description, precision),
                            fmt::format("Name one with --arm {}=FILE.", precision));
   }
-  if (auto source = take_gguf(shelf, {"FP16", "BF16", "FP32"})) return std::move(*source);
+  if (auto source = take_gguf(shelf, {kFp16.name, kBf16.name, kFp32.name}))
+    return std::move(*source);
   if (const auto files = checkpoint_files(shelf.files); !files.empty()) {
     return take_files(shelf, ModelSource::Kind::checkpoint, files);
   }
@@ -129,9 +131,9 @@ ModelSource hub_source(const HubModelId& id, const std::string& precision, GgufC
   if (id.file) return take_files(shelf, ModelSource::Kind::gguf, parts_of_split_gguf(*id.file));
   if (!id.precision) return take_model(shelf, precision, choice);
   // Nothing can be made from a quantized file, so other arms take the repository's own.
-  const auto is_tag = [&](const char* name) { return names_precision(*id.precision, name); };
-  if (choice == GgufChoice::common_origin && !is_tag(precision.c_str()) &&
-      std::ranges::none_of(std::array{"FP16", "BF16", "FP32"}, is_tag)) {
+  const auto is_tag = [&](const std::string& name) { return names_precision(*id.precision, name); };
+  if (choice == GgufChoice::common_origin && !is_tag(precision) &&
+      std::ranges::none_of(std::array{kFp16.name, kBf16.name, kFp32.name}, is_tag)) {
     return take_model(shelf, precision, GgufChoice::ready_made);
   }
   if (auto source = take_gguf(shelf, {*id.precision})) return std::move(*source);

@@ -8,12 +8,12 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/server/completion_request.hpp"
 #include "engine/server/server_client.hpp"
 #include "engine/server/server_endpoint.hpp"
 #include "io/descriptor.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "catalog/server_api.hpp"
 #include "core/json.hpp"
-#include "engine/server/server_kind.hpp"
 
 namespace ecocompute {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "catalog/precision.hpp"
 #include "engine/claims.hpp"
 #include "engine/foreign_json.hpp"
 #include "engine/server/ollama_tags.hpp"
@@ -73,7 +74,7 @@ std::optional<std::string> OllamaApi::objection_to(const Json& entry,
   }
   const std::string level = find_string(entry, "details/quantization_level").value_or("");
   const auto weights = weights_of(tag);
-  if (!weights && find_gguf_format(level) == nullptr) return std::nullopt;
+  if (!weights && !Precision(level).gguf_format()) return std::nullopt;
   const auto held = contradiction(precision, weights.value_or(GgufWeights{.declared = level}));
   if (!held) return std::nullopt;
   return fmt::format("{} holds {}, not {}", tag, *held, precision);

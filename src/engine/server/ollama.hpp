@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/gguf_formats.hpp"
+#include "catalog/gguf_weights.hpp"
 #include "core/json.hpp"
 #include "core/plan.hpp"
 #include "engine/server/server_client.hpp"

@@ -8,8 +8,9 @@
 #include <cstdlib>
 #include <map>
 
+#include "catalog/gguf_weights.hpp"
+#include "catalog/precision.hpp"
 #include "core/error.hpp"
-#include "core/gguf_formats.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
 
@@ -30,7 +31,7 @@ struct OllamaTag {
     if (colon == std::string::npos) return;
     for (const std::string& word :
          split(replace_all(lower(text.substr(colon + 1)), "ud-", "ud_"), '-')) {
-      if (find_gguf_format(word) != nullptr || is_gguf_variant(word)) {
+      if (Precision(word).gguf_format() || Precision(word).is_gguf_variant()) {
         precision = word;
       } else if (word != "latest") {
         words.push_back(word);
@@ -40,10 +41,8 @@ struct OllamaTag {
 };
 
 bool same_format(const std::string& one, const std::string& other) {
-  const GgufFormat* format = find_gguf_format(one);
-  return format != nullptr
-             ? format == find_gguf_format(other)
-             : replace_all(lower(one), "-", "_") == replace_all(lower(other), "-", "_");
+  return Precision(one).gguf_format().value_or(one) ==
+         Precision(other).gguf_format().value_or(other);
 }
 
 struct InstalledTag {
@@ -53,7 +52,8 @@ struct InstalledTag {
 
   /// By the file's header where that can tell, since anyone may give a model any tag.
   bool holds(const std::string& precision) const {
-    const bool by_header = find_gguf_format(level) != nullptr && !is_gguf_variant(precision);
+    const bool by_header =
+        Precision(level).gguf_format() && !Precision(precision).is_gguf_variant();
     return same_format(by_header ? level : tag.precision, precision);
   }
 };

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
-#include "core/settings.hpp"
 #include "core/text.hpp"
 #include "engine/server/server_address.hpp"
 #include "engine/server/server_runner.hpp"
+#include "record/settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -43,7 +43,7 @@ PreparedArm ServerEngine::prepare(const Arm& arm) {
   }
   server_api_key(env());  // refuses a broken key before any run
   if (arm.served_model) require_local_model(models_[arm.label] = *arm.served_model);
-  if (!traits_of(plan()).is_ollama) warn_of_sharing(arm);
+  if (engine_named(plan().engine) != kOllama) warn_of_sharing(arm);
   return {.model = address.root};
 }
 

@@ -5,9 +5,9 @@
 
 namespace ecocompute {
 
-class ServerEngine : public Engine {
+class ServerEngine : public EngineLauncher {
  public:
-  ServerEngine(const Plan& plan, const Env& env) : Engine(plan, env) {}
+  ServerEngine(const Plan& plan, const Env& env) : EngineLauncher(plan, env) {}
 
   PreparedArm prepare(const Arm& arm) override;
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;

@@ -5,11 +5,12 @@
 
 #include <algorithm>
 
+#include "catalog/engine.hpp"
+#include "catalog/gguf_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/claims.hpp"
 #include "engine/foreign_json.hpp"
-#include "io/gguf_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -19,18 +20,18 @@ Json get_object(ServerClient& client, const char* path, double timeout_s) {
   return reply.status == 200 ? parse_foreign_object(reply.body) : Json();
 }
 
-std::optional<std::string> server_version(ServerClient& client, const ServerKind& kind,
+std::optional<std::string> server_version(ServerClient& client, const ServerApi& api,
                                           double timeout_s) {
-  if (kind.version.route == nullptr) return std::nullopt;
-  return find_string(get_object(client, kind.version.route, timeout_s), kind.version.key);
+  if (api.version.route == nullptr) return std::nullopt;
+  return find_string(get_object(client, api.version.route, timeout_s), api.version.key);
 }
 
-bool shows_drafting(ServerClient& client, const ServerKind& kind, double timeout_s) {
-  if (kind.drafting.route == nullptr) return false;
-  const std::string page = client.get(kind.drafting.route, timeout_s).body;
+bool shows_drafting(ServerClient& client, const ServerApi& api, double timeout_s) {
+  if (api.drafting.route == nullptr) return false;
+  const std::string page = client.get(api.drafting.route, timeout_s).body;
   const Json settings = parse_foreign_object(page);
-  return settings.is_null() ? contains("\n" + page, fmt::format("\n{}", kind.drafting.key))
-                            : find(settings, kind.drafting.key).is_string();
+  return settings.is_null() ? contains("\n" + page, fmt::format("\n{}", api.drafting.key))
+                            : find(settings, api.drafting.key).is_string();
 }
 
 std::string choose_model(const std::vector<std::string>& listed, const std::string& fallback) {
@@ -66,29 +67,28 @@ ServerIdentity identify_server(ServerClient& client, const std::optional<std::st
     loaded.weight_bytes = count_at<std::int64_t>(entry, "meta/size");
     break;
   }
-  const ServerKind* kind = &server_kind_owned_by(owner);
+  Engine engine = server_owned_by(owner);
   // Ollama gives a model's namespace as its owner, so an unknown owner may still be Ollama.
   const auto version =
-      server_version(client, kind == &unknown_gateway() ? ollama_server() : *kind, timeout_s);
-  if (version && kind == &unknown_gateway()) kind = &ollama_server();
-  loaded.stack = {.engine = std::string(kind->name), .engine_version = version.value_or("unknown")};
-  if (shows_drafting(client, *kind, timeout_s)) loaded.settings[kDraftingSetting] = "on";
-  return {kind, std::move(loaded)};
+      server_version(client, *(engine == kUnknownGateway ? kOllama : engine).api, timeout_s);
+  if (version && engine == kUnknownGateway) engine = kOllama;
+  loaded.stack = {.engine = engine.name, .engine_version = version.value_or("unknown")};
+  if (shows_drafting(client, *engine.api, timeout_s)) loaded.settings[kDraftingSetting] = "on";
+  return {std::move(engine), std::move(loaded)};
 }
 
-std::optional<int> served_context(ServerClient& client, const ServerKind& kind,
+std::optional<int> served_context(ServerClient& client, const ServerApi& api,
                                   const std::string& model, double timeout_s) {
-  if (kind.context.route == nullptr) return std::nullopt;
-  const Json page = get_object(client, kind.context.route, timeout_s);
+  if (api.context.route == nullptr) return std::nullopt;
+  const Json page = get_object(client, api.context.route, timeout_s);
   constexpr std::string_view models = "data/";
-  const std::string_view key = kind.context.key;
+  const std::string_view key = api.context.key;
   std::optional<int> length = count_at<int>(page, key);
   for (const Json& entry : find(page, "data")) {
     if (key.starts_with(models) && find(entry, "id") == model)
       length = count_at<int>(entry, key.substr(models.size()));
   }
-  return length > kind.context_reserve ? std::optional(*length - kind.context_reserve)
-                                       : std::nullopt;
+  return length > api.context_reserve ? std::optional(*length - api.context_reserve) : std::nullopt;
 }
 
 std::optional<std::string> check_served_weights(ServerClient& client, const Arm& arm,

@@ -4,9 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "catalog/engine.hpp"
+#include "catalog/server_api.hpp"
 #include "engine/engine.hpp"
 #include "engine/server/server_client.hpp"
-#include "engine/server/server_kind.hpp"
 
 namespace ecocompute {
 
@@ -14,7 +15,7 @@ namespace ecocompute {
 inline constexpr const char* kServedModelSetting = "served_model";
 
 struct ServerIdentity {
-  const ServerKind* kind = nullptr;
+  Engine engine;
   LoadedModel loaded;
 };
 
@@ -24,7 +25,7 @@ ServerIdentity identify_server(ServerClient& client, const std::optional<std::st
                                const std::string& fallback, double timeout_s);
 
 /// The most tokens of a prompt and its output, where the server tells.
-std::optional<int> served_context(ServerClient& client, const ServerKind& kind,
+std::optional<int> served_context(ServerClient& client, const ServerApi& api,
                                   const std::string& model, double timeout_s);
 
 /// Returns what the server holds, if that is not the arm's precision. Adds to `loaded` what its

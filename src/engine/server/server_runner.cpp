@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/prompt_text.hpp"
@@ -34,7 +34,7 @@ class ServerRunner : public Runner {
         address_(ServerAddress::parse(arm_.value.value())),
         client_(address_, server_api_key(run_.env), [this] { watch_process(); }, run_.env) {
     if (contains(*arm_.value, "/chat/completions")) dialect_.path = kChatPath;
-    if (traits_of(plan_).is_ollama) dialect_.path = kOllamaGeneratePath;
+    if (engine_named(plan_.engine) == kOllama) dialect_.path = kOllamaGeneratePath;
   }
   ServerRunner(const ServerRunner&) = delete;
   ServerRunner& operator=(const ServerRunner&) = delete;
@@ -52,17 +52,17 @@ class ServerRunner : public Runner {
     ServerIdentity identity =
         identify_server(client_, arm_.served_model, plan_.model, plan_.timeout);
     LoadedModel loaded = std::move(identity.loaded);
-    kind_ = identity.kind;
-    if (!by_ollamas_route()) dialect_.extras = kind_->takes;
+    server_ = identity.engine;
+    if (!by_ollamas_route()) dialect_.extras = server_.api->takes;
     // Only a window under load needs to know how many tokens each event holds.
     if (!plan_.under_load()) std::erase(dialect_.extras, RequestExtra::continuous_usage_stats);
     model_ = loaded.settings.at(kServedModelSetting);
     loaded.settings["server"] = process_ ? "started for each run" : "resident";
-    if (kind_ == &ollama_server()) {
+    if (server_ == kOllama) {
       start_ollama(loaded);
       return loaded;
     }
-    context_ = served_context(client_, *kind_, model_, plan_.timeout);
+    context_ = served_context(client_, *server_.api, model_, plan_.timeout);
     if (const auto held = check_served_weights(client_, arm_, plan_.timeout, loaded)) {
       fail(fmt::format("holds {}, not {}", *held, arm_.precision), kCheckTheArm);
     }
@@ -126,7 +126,7 @@ class ServerRunner : public Runner {
                           int tokens) { return request(dialect_, std::move(prompt), tokens); },
         .watch = [this] { watch_process(); },
         .context = context_,
-        .cuts_prompts = kind_->cuts_prompts,
+        .cuts_prompts = server_.api->cuts_prompts,
         .may_stop_early = may_stop_early(),
         .warnings = dialect_warnings()});
   }
@@ -160,7 +160,7 @@ class ServerRunner : public Runner {
   void watch_process() {
     if (process_ && process_->wait(0.001) && process_->exit_code() != 0) {
       fail(process_->describe_exit(),
-           traits_of(plan_, arm_).is_server() ? "Try the --arm-start command by hand."
+           arm_engine(plan_, arm_).is_server() ? "Try the --arm-start command by hand."
            : plan_.under_load()
                ? "If it ran out of memory, lower --slots."
                : "If it ran out of memory, lower --batch-size or --context-length.");
@@ -219,7 +219,7 @@ class ServerRunner : public Runner {
     return client_.complete(dialect_.path, bodies,
                             {.tokens = tokens,
                              .prompt_tokens = plan_.prompt_tokens,
-                             .context = kind_->cuts_prompts ? context_ : std::nullopt,
+                             .context = server_.api->cuts_prompts ? context_ : std::nullopt,
                              .may_stop_early = may_stop_early()},
                             plan_.timeout);
   }
@@ -343,7 +343,7 @@ class ServerRunner : public Runner {
   std::optional<ChildProcess> process_;
   ServerClient client_;
   std::optional<OllamaApi> ollama_;
-  const ServerKind* kind_ = &unknown_gateway();
+  Engine server_ = kUnknownGateway;
   std::string model_;
   RequestDialect dialect_;
   std::vector<std::string_view> refused_;

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "catalog/precision.hpp"
+#include "catalog/synthetic_model.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "engine/default_model.hpp"
 #include "engine/model_cache.hpp"
-#include "engine/shapes.hpp"
 #include "io/paths.hpp"
 
 namespace ecocompute {
@@ -94,7 +96,7 @@ Command TransformersEngine::worker_command() {
   if (python_.empty()) python_ = find_python();
   Command command{python_, {}};
   // Quantized arms compute in the baseline's type, so that only the weights' format differs.
-  const char* compute = baseline().precision == "BF16" ? "BF16" : "FP16";
+  const std::string& compute = (baseline().precision == kBf16 ? kBf16 : kFp16).name;
   command.arguments.insert(command.arguments.end(), {script, "--compute", compute});
   // On a card torch 2.14 compiles some operators with Triton, which takes a C compiler and Python's
   // headers. Its prebuilt kernels are the same on every machine. The worker records the choice.
@@ -159,21 +161,22 @@ std::string TransformersEngine::default_model() {
 }
 
 ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
-  const SyntheticShape shape = require_shape(model);
+  const Model shape = synthetic_model(model);
+  const auto bytes = std::llround(2e9 * shape.total_b);
   const auto make = [&](const fs::path& out) {
-    require_free_space(out.parent_path(), 2 * shape.parameters, model);
-    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.name,
-                           format_bytes(2 * static_cast<double>(shape.parameters))));
+    require_free_space(out.parent_path(), bytes, model);
+    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.key,
+                           format_bytes(static_cast<double>(bytes))));
     ask_about_files(
-        {{"op", "synthesize"}, {"config", shape.config}, {"out", out.string()}},
+        {{"op", "synthesize"}, {"config", synthetic_config(shape)}, {"out", out.string()}},
         "Check the free disk space, and that this transformers knows the model's type.");
   };
-  const std::string recipe = "random safetensors 1 " + to_line(shape.config);
+  const std::string recipe = "random safetensors 1 " + to_line(synthetic_config(shape));
   const fs::path weights = cached_model_file("model.safetensors", recipe, env(), make);
-  Json config = shape.config;
+  Json config = synthetic_config(shape);
   config["ecocompute_synthetic"] = true;
   write_atomically(weights.parent_path() / "config.json", to_text(config));
-  return {ModelSource::Kind::checkpoint, shape.name, {weights}};
+  return {ModelSource::Kind::checkpoint, shape.key, {weights}};
 }
 
 void TransformersEngine::check_checkpoint(const std::string& folder, const std::string& precision) {

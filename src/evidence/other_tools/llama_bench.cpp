@@ -5,13 +5,14 @@
 #include <map>
 #include <regex>
 
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
+#include "catalog/model.hpp"
 #include "core/date_time.hpp"
 #include "core/text.hpp"
-#include "evidence/cards.hpp"
-#include "evidence/models.hpp"
 #include "evidence/other_tools/tool_result.hpp"
 #include "evidence/run_doubts.hpp"
-#include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
 
@@ -52,12 +53,11 @@ NamedType type_named_in(std::string name) {
       std::regex::icase);
   std::smatch found;
   if (!std::regex_search(name, found, type)) return {name, ""};
-  const std::string spelt = canonical_precision(found.str(1), "llama.cpp");
-  return {found.prefix(), spelt == "MXFP4" ? "MXFP4_MOE" : spelt};
+  return {found.prefix(), kLlamaCpp.resolve(found.str(1)).name};
 }
 
 bool fits_type(const std::string& type, std::optional<double> bits) {
-  const auto nominal = nominal_bits(type);
+  const auto nominal = Precision(type).least_bits();
   return !bits || !nominal ||
          (*bits >= kLeastShareOfBits * *nominal && *bits <= *nominal + kMostExtraBits);
 }
@@ -71,11 +71,11 @@ void read_model(const Json& fields, const ImportOptions& stated, record::Measure
   const NamedType by_file = type_named_in(file);
   const NamedType by_label = type_named_in(text_in(fields, "model_type"));
   // Ollama's blobs and "ggml-model" tell nothing.
-  const bool file_names_it = facts_from_name(by_file.model).params_b.has_value();
+  const bool file_names_it = model_named(by_file.model).params_b.has_value();
   of.model = file_names_it ? by_file.model : replace_all(by_label.model, " ", "-");
   const std::string label = lower(by_label.model);
   if (contains(label, "moe") || contains(label, ".a") || contains(label, "8x") ||
-      facts_from_name(of.model).mixture_of_experts) {
+      model_named(of.model).mixture_of_experts) {
     row.add_flag(kMixtureOfExperts);
   }
 
@@ -85,8 +85,8 @@ void read_model(const Json& fields, const ImportOptions& stated, record::Measure
     if (const auto bytes = figure_in(fields, "model_size")) bits = 8 * *bytes / *parameters;
   }
   // Whatever gpt-oss's files are called, its experts stay in MXFP4.
-  const std::string native = label.starts_with("gpt-oss") ? "MXFP4_MOE" : "";
-  const std::string asked = canonical_precision(stated.precision, "llama.cpp");
+  const std::string native = label.starts_with("gpt-oss") ? kMxfp4Moe.name : "";
+  const std::string asked = kLlamaCpp.resolve(stated.precision).name;
   for (const std::string& type : {native, by_file.type, by_label.type, asked}) {
     if (type.empty()) continue;
     if (fits_type(type, bits)) {
@@ -231,10 +231,10 @@ const char* read_placement(const Json& fields, const ImportOptions& stated, Name
 
   // Newer builds move what does not fit to the CPU by themselves. Integrated graphics share memory.
   const Card& card = names.card(of.gpu_model.empty() ? stated.gpu : of.gpu_model);
-  const double margin = figure_in(fields, "fit_target").value_or(0) * (1 << 20);
+  const double margin_bytes = figure_in(fields, "fit_target").value_or(0) * (1 << 20) * of.num_gpus;
+  const double weights_gb = (figure_in(fields, "model_size").value_or(0) + margin_bytes) / 1e9;
   const bool overflows =
-      card.memory_gb && card.memory_kind != "lpddr" &&
-      figure_in(fields, "model_size") > ((*card.memory_gb * (1 << 30)) - margin) * of.num_gpus;
+      card.memory_kind != "lpddr" && weights_overflow(weights_gb, capacity_gb(card, of.num_gpus));
   if (overflows || is_split_with_cpu(fields, of, names))
     return "part of the model may have run on the CPU, so it is not the card's speed";
   return nullptr;
@@ -267,7 +267,7 @@ Intake read_llama_bench_result(const Json& fields, const ImportOptions& stated, 
   // llama-bench always runs one sequence, and its samples are not separate runs.
   Intake result;
   record::Measurement& row = result.rows.emplace_back();
-  row.conditions = {.engine = "llama.cpp",
+  row.conditions = {.engine = kLlamaCpp.name,
                     .options = llama_options(fields),
                     .prompt_tokens = prompt ? prompt : depth,
                     .tokens = tokens,

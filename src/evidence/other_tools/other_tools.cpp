@@ -7,12 +7,13 @@
 #include <map>
 #include <set>
 
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
 #include "core/text.hpp"
 #include "evidence/other_tools/tool_result.hpp"
 #include "evidence/run_doubts.hpp"
-#include "evidence/typed_card.hpp"
 #include "io/text_file.hpp"
-#include "record/names.hpp"
 #include "report/excerpt.hpp"
 
 namespace ecocompute {
@@ -61,12 +62,13 @@ void supply_model(const std::string& model, NameCache& names, record::Conditions
   if (!own && !asked) of.model.clear();
 }
 
-/// Whether the weights alone are too much for one card.
+/// Weights of an unknown width are taken to have 4 bits.
 bool needs_several_cards(const record::Conditions& of, NameCache& names) {
-  const double bits = nominal_bits(of.precision).value_or(4);
-  const auto memory_gb = names.card(of.gpu_model).memory_gb;
-  const double params_b = names.model(of.model).params_b.value_or(0);
-  return memory_gb && params_b * 1e9 * bits / 8 > 0.9 * *memory_gb * (1 << 30);
+  const Model& model = names.model(of.model);
+  const Precision precision(of.precision);
+  return model.params_b && fits(model, precision.bits ? precision : kInt4, names.card(of.gpu_model),
+                                1, {.context = 0})
+                                   .fits == false;
 }
 
 /// Throws, naming every flag that is still needed.
@@ -74,11 +76,11 @@ void supply_the_rest(const ImportOptions& stated, NameCache& names, record::Cond
                      std::vector<std::string>& notes) {
   supply_card(stated, names, of, notes);
   supply_model(stated.model, names, of);
-  const std::string asked = canonical_precision(stated.precision, of.engine);
-  of.precision = canonical_precision(of.precision, of.engine);
+  const std::string asked = engine_named(of.engine).resolve(stated.precision).name;
+  of.precision = engine_named(of.engine).resolve(of.precision).name;
   if (!asked.empty() && asked != of.precision)
     notes.push_back(fmt::format("it is {}, so --precision is not used", of.precision));
-  if (!stated.engine.empty() && canonical_engine(stated.engine) != of.engine)
+  if (!stated.engine.empty() && engine_named(stated.engine).name != of.engine)
     notes.push_back(fmt::format("it is from {}, so --engine is not used", of.engine));
 
   std::vector<const char*> needed;

@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "catalog/engine.hpp"
 #include "core/date_time.hpp"
 #include "core/text.hpp"
 #include "evidence/other_tools/tool_result.hpp"
 #include "evidence/run_doubts.hpp"
-#include "record/names.hpp"
 #include "record/stack_id.hpp"
 #include "report/excerpt.hpp"
 
@@ -28,10 +29,11 @@ std::string first_text(const Json& fields, std::initializer_list<const char*> ke
 /// The tools' `backend` is a server's name, or only a route such as "openai-chat".
 std::string server_named(const Json& fields) {
   const std::string backend = lower(first_text(fields, {"backend", "endpoint_type"}));
-  for (const char* server : {"sglang", "vllm", "lmdeploy", "tgi"}) {
+  constexpr std::array backends{"sglang", "vllm", "lmdeploy", "tgi"};
+  for (const char* server : backends) {
     if (backend.starts_with(server)) return server;
   }
-  return backend == "trt" || backend == "tensorrt-llm" ? "tensorrt-llm" : "";
+  return engine_named(backend) == kTensorRtLlm ? kTensorRtLlm.name : "";
 }
 
 /// A hub's id as it is, and of a path the last part: the folders above say nothing of the model.
@@ -153,18 +155,18 @@ void read_precision(const Json& server, const ImportOptions& stated, record::Con
   if (!format_named(method).empty()) {
     of.precision = format_named(method + "-" + name);
   } else if (stated.precision.empty()) {
-    of.precision = by_name.empty() && contains(lower(name), "gpt-oss") ? "MXFP4" : by_name;
+    of.precision = by_name.empty() && contains(lower(name), "gpt-oss") ? kMxfp4.name : by_name;
   } else {
     of.precision = stated.precision;
-    if (!by_name.empty() &&
-        canonical_precision(by_name, of.engine) != canonical_precision(of.precision, of.engine))
+    if (!by_name.empty() && engine_named(of.engine).resolve(by_name).name !=
+                                engine_named(of.engine).resolve(of.precision).name)
       notes.push_back(fmt::format("its model's name says {}, but --precision is used", by_name));
   }
 }
 
 void read_cache_type(const Json& server, record::Conditions& of) {
   const std::string type = lower(first_text(server, {"kv_cache_dtype"}));
-  if (type.empty() || type == "auto" || is_16_bit(canonical_precision(type, ""))) return;
+  if (type.empty() || type == "auto" || Precision(type).is_16_bit()) return;
   of.options += fmt::format("{}kv_cache={}", of.options.empty() ? "" : ",", type);
 }
 
@@ -204,14 +206,14 @@ Intake read_serving_result(const Json& fields, const ImportOptions& stated) {
   doubt_failures(fields, *completed, row);
   doubt_cache_hits(fields, server, row);
 
-  of.engine = stated.engine.empty() ? server_named(fields) : canonical_engine(stated.engine);
+  of.engine = stated.engine.empty() ? server_named(fields) : engine_named(stated.engine).name;
   if (of.engine.empty()) {
-    of.engine = "vllm";
+    of.engine = kVllm.name;
     result.notes.emplace_back("it names no server, so vLLM is assumed; else give --engine");
   }
   Versions versions;
-  if (of.engine == "vllm") add_version(versions, "vllm", first_text(fields, {"vllm_version"}));
-  if (of.engine == "sglang") add_version(versions, "sglang", first_text(server, {"version"}));
+  if (of.engine == kVllm) add_version(versions, "vllm", first_text(fields, {"vllm_version"}));
+  if (of.engine == kSglang) add_version(versions, "sglang", first_text(server, {"version"}));
   of.versions = format_versions(versions);
   const std::string id = first_text(fields, {"model_id"});
   of.model = served_model(id.empty() ? first_text(server, {"model_path"}) : id);

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "catalog/name_cache.hpp"
 #include "core/json.hpp"
 #include "evidence/import.hpp"
 #include "evidence/intake.hpp"
-#include "evidence/name_cache.hpp"
 
 namespace ecocompute {
 

@@ -2,9 +2,8 @@
 
 #include <set>
 
-#include "advice/kernels.hpp"
-#include "core/precision.hpp"
-#include "evidence/cards.hpp"
+#include "catalog/card.hpp"
+#include "catalog/precision.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -22,22 +21,25 @@ Markup options_of(const std::set<std::string>& values, std::string_view selected
 
 Blocks advice_form(const MeasurementList& rows) {
   std::set<std::string> cards;
-  std::set<std::string> precisions{"NF4"};
+  std::set<std::string> precisions{kNf4.name};
   std::set<std::string> engines;
   std::set<std::string> stacks;
   for (const Card& card : known_cards()) cards.insert(card.name);
   for (const record::Measurement* row : rows) {
     if (row->own()) cards.insert(row->conditions.gpu_model);
-    if (!is_16_bit(row->conditions.precision)) precisions.insert(row->conditions.precision);
+    if (!Precision(row->conditions.precision).is_16_bit())
+      precisions.insert(row->conditions.precision);
     engines.insert(row->conditions.engine);
     stacks.insert(row->conditions.stack_id);
   }
-  for (const char* engine : {"llama.cpp", "ollama", "vllm", "sglang", "tensorrt-llm"}) {
-    engines.insert(engine);
-    for (std::string& format : physics::usual_formats(engine)) precisions.insert(std::move(format));
+  for (const Engine& engine : known_engines()) {
+    if (!engine.runs_gguf() && !engine.batches_continuously()) continue;
+    engines.insert(engine.name);
+    for (const Precision& format : engine.usual_precisions()) precisions.insert(format.name);
   }
-  precisions.insert(kFp16);
-  const Markup form = html(R"(<form action="v1/estimate">
+  precisions.insert(kFp16.name);
+  const Markup form =
+      html(R"(<form action="v1/estimate">
 <label>Card <input name="gpu" list="cards" placeholder="RTX 4090" required></label>
 <label>Size or model <input name="params_b" placeholder="7, or Qwen3-8B" required></label>
 <label>Engine <select name="engine"><option value="">the usual one</option>{}</select></label>
@@ -54,8 +56,8 @@ Blocks advice_form(const MeasurementList& rows) {
 <button>Advise</button><button type="button" id="rank">Rank all formats</button>
 <datalist id="cards">{}</datalist><datalist id="stacks">{}</datalist>
 </form><div id="advice" aria-live="polite"></div>)",
-                           options_of(engines), options_of(precisions),
-                           options_of(precisions, kFp16), options_of(cards), options_of(stacks));
+           options_of(engines), options_of(precisions), options_of(precisions, kFp16.name),
+           options_of(cards), options_of(stacks));
   return section("ask", "Should you quantize?", {}, form);
 }
 

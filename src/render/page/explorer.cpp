@@ -7,11 +7,11 @@
 #include <ranges>
 #include <set>
 
+#include "catalog/name_cache.hpp"
+#include "catalog/precision.hpp"
 #include "evidence/measurement_table.hpp"
-#include "evidence/name_cache.hpp"
 #include "io/csv_writer.hpp"
 #include "io/sharing.hpp"
-#include "record/names.hpp"
 #include "render/table.hpp"
 #include "report/excerpt.hpp"
 
@@ -96,7 +96,8 @@ Blocks explorer(const Evidence& evidence) {
   if (evidence.bundled) {
     for (const record::Measurement& row : bundled_measurements()) {
       // Their quantized arms are among the comparisons.
-      if (!row.has_flag(kAlsoCompared) || is_16_bit(row.conditions.precision)) rows.add(row);
+      if (!row.has_flag(kAlsoCompared) || Precision(row.conditions.precision).is_16_bit())
+        rows.add(row);
     }
   }
   // The newest come first, since only so many fit.

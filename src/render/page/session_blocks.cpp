@@ -14,6 +14,7 @@
 #include "render/verdict_text.hpp"
 #include "report/session_terms.hpp"
 #include "stats/decision.hpp"
+#include "stats/session_conditions.hpp"
 
 namespace ecocompute::page {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "evidence/evidence.hpp"
 #include "evidence/intake.hpp"
@@ -50,9 +51,9 @@ struct Context {
 Context published_context(const std::vector<SavedSession>& sessions) {
   std::set<std::pair<std::string, std::string>> arms;
   for (const auto& [folder, session] : sessions) {
-    const std::string engine = canonical_engine(engine_name(session));
+    const std::string engine = engine_named(engine_name(session)).name;
     for (const Arm& arm : session.plan.arms)
-      arms.emplace(engine, canonical_precision(arm.precision, engine));
+      arms.emplace(engine, engine_named(engine).resolve(arm.precision).name);
   }
   std::vector<const record::Measurement*> rows;
   NamedResults comparisons;

@@ -133,7 +133,7 @@ void add_measured_sizes(Chart& chart, const Rows& rows) {
   const auto own_rows = std::ranges::count_if(rows, &Measurement::own, &Row::seen);
   for (const Row* row : rows) {
     const Measurement& result = *row->seen;
-    Mark mark{{row->setting.model.params_b, plotted_change(result)}, result_symbol(result)};
+    Mark mark{{row->setting.params_b(), plotted_change(result)}, result_symbol(result)};
     if (own_rows <= kMostDetailedRows) {
       mark.tip = change_tip(named_by_conditions(result));
       mark.interval = plotted_interval(result);
@@ -165,7 +165,7 @@ Blocks panel_charts(Panels panels, const EvidenceIndex& index, MeasurementList& 
   panels.resize(std::min(count, kMostPanels));
   std::map<std::string, Extent> sizes;
   for (const Panel& panel : panels) {
-    for (const Row* row : panel.rows) sizes[panel.family()].add(row->setting.model.params_b);
+    for (const Row* row : panel.rows) sizes[panel.family()].add(row->setting.params_b());
   }
   std::map<std::string, Extent> changes;
   for (Panel& panel : panels) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/gguf_formats.hpp"
+#include "catalog/gguf_weights.hpp"
 #include "io/files.hpp"
 
 namespace ecocompute {

@@ -44,4 +44,14 @@ const Card* typical_card(std::string_view arch);
 /// A few known names that resemble an unknown one.
 std::vector<std::string> similar_cards(std::string_view name);
 
+/// A card as people write it in a flag or a table: "2x RTX 4090", "RTX 4090 (node3)".
+struct TypedCard {
+  std::string name;
+  /// Where the text says how many.
+  std::optional<int> count;
+};
+
+/// A remark in brackets is dropped only if that leaves a card of our table.
+TypedCard read_typed_card(const std::string& text);
+
 }  // namespace ecocompute

@@ -1,9 +1,9 @@
-#include "core/settings.hpp"
+#include "record/settings.hpp"
 
 #include <limits>
 #include <type_traits>
 
-#include "core/engine_traits.hpp"
+#include "catalog/engine.hpp"
 #include "core/wall.hpp"
 
 namespace ecocompute {
@@ -15,7 +15,9 @@ constexpr NumberRange kThreads{1, 4096};
 
 std::vector<std::string> engine_names() {
   std::vector<std::string> names;
-  for (const EngineTraits& engine : known_engines()) names.emplace_back(engine.name);
+  for (const Engine& engine : known_engines()) {
+    if (engine.measurable) names.push_back(engine.name);
+  }
   return names;
 }
 
@@ -131,9 +133,9 @@ const SettingTable& arm_option_keys() {
 Plan plan_for_arm(Plan plan, const Arm& arm) {
   if (arm.options.empty()) return plan;
   // What the arm's own choice supersedes, or its engine has no use for.
-  const EngineTraits engine = traits_of(plan, arm);
-  if (!engine.is_users_worker) plan.worker_cmd.reset();
-  if (!engine.runs_on_torch || arm.option("python") || arm.option("stack")) {
+  const Engine engine = arm_engine(plan, arm);
+  if (engine != kUsersWorker) plan.worker_cmd.reset();
+  if (engine != kTransformers || arm.option("python") || arm.option("stack")) {
     plan.python = plan.stack = std::nullopt;
   }
   const SettingTable table = plan_fields(plan);

@@ -1,9 +1,11 @@
-// What each kind of server takes in a request, and where it shows what it is. docs/engines.md has
-// the same table.
+// What an engine's server takes in a request, and where it shows what it is. The rows are in
+// engine.cpp, and docs/engines.md has the same table.
 #pragma once
 
 #include <string_view>
 #include <vector>
+
+#include "catalog/engine.hpp"
 
 namespace ecocompute {
 
@@ -27,9 +29,7 @@ struct ServerPage {
   const char* key = nullptr;
 };
 
-struct ServerKind {
-  /// The stack's engine.
-  std::string_view name;
+struct ServerApi {
   /// What /v1/models gives as `owned_by`.
   std::string_view owner;
   std::vector<RequestExtra> takes;
@@ -45,10 +45,10 @@ struct ServerKind {
   ServerPage drafting;
 };
 
-/// The gateway, if no kind has this `owner`.
-const ServerKind& server_kind_owned_by(std::string_view owner);
-const ServerKind& ollama_server();
+/// The engine whose server gives this `owned_by`, or else the unknown gateway.
+Engine server_owned_by(std::string_view owner);
+
 /// Anything may be behind it, so it is offered every extra.
-const ServerKind& unknown_gateway();
+inline const Engine kUnknownGateway = engine_named("openai-compatible");
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-#include "core/gguf_formats.hpp"
+#include "catalog/gguf_weights.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,24 +8,6 @@
 
 namespace ecocompute {
 namespace {
-
-constexpr auto kGgufFormats = std::to_array<GgufFormat>({
-    {"FP32", 0},    {"FP16", 1},    {"BF16", 32},   {"Q8_0", 7},       {"Q6_K", 18},
-    {"Q5_0", 8},    {"Q5_1", 9},    {"Q5_K_S", 16}, {"Q5_K_M", 17},    {"Q4_0", 2},
-    {"Q4_1", 3},    {"Q4_K_S", 14}, {"Q4_K_M", 15}, {"Q3_K_S", 11},    {"Q3_K_M", 12},
-    {"Q3_K_L", 13}, {"Q2_K", 10},   {"Q2_K_S", 21}, {"Q1_0", 40},      {"IQ4_NL", 25},
-    {"IQ4_XS", 30}, {"IQ3_M", 27},  {"IQ3_S", 26},  {"IQ3_XS", 22},    {"IQ3_XXS", 23},
-    {"IQ2_M", 29},  {"IQ2_S", 28},  {"IQ2_XS", 20}, {"IQ2_XXS", 19},   {"IQ1_M", 31},
-    {"IQ1_S", 24},  {"TQ2_0", 37},  {"TQ1_0", 36},  {"MXFP4_MOE", 38},
-});
-
-constexpr auto kGgufAliases =
-    std::to_array<std::pair<std::string_view, std::string_view>>({{"F16", "FP16"},
-                                                                  {"F32", "FP32"},
-                                                                  {"Q3_K", "Q3_K_M"},
-                                                                  {"Q4_K", "Q4_K_M"},
-                                                                  {"Q5_K", "Q5_K_M"},
-                                                                  {"MXFP4", "MXFP4_MOE"}});
 
 struct TensorType {
   std::string_view name;
@@ -51,19 +33,13 @@ std::string with_case(std::string_view text, int (*change)(int)) {
 
 std::string in_capitals(std::string_view text) { return with_case(text, ::toupper); }
 
-/// These two take a format's name or a tensor type's, in capitals.
+/// This takes a format's name or a tensor type's, in capitals.
 bool has_blocks_of_256(std::string_view name) {
   return name.find("_K") != std::string_view::npos || name.starts_with("TQ") ||
          (name.starts_with("IQ") && name != "IQ4_NL");
 }
 
-int nominal_bits(std::string_view name) {
-  const std::size_t digit = name.find_first_of("0123456789");
-  if (digit == std::string_view::npos) return 0;
-  return name.ends_with("F16") || name.ends_with("FP16") ? 16
-         : name.ends_with("32")                          ? 32
-                                                         : name[digit] - '0';
-}
+int named_width(std::string_view name) { return Precision(name).named_bits().value_or(0); }
 
 /// Weights by tensor type, in capitals.
 struct Census {
@@ -105,17 +81,16 @@ Census census_of_layers(const std::vector<GgufTensor>& tensors, std::int64_t row
 
 double real_bits(const std::string& type) {
   const auto* known = std::ranges::find(kTensorTypes, type, &TensorType::name);
-  return known == kTensorTypes.end() ? nominal_bits(type) : known->bits_per_weight;
+  return known == kTensorTypes.end() ? named_width(type) : known->bits_per_weight;
 }
 
 /// `format` is in capitals. The margins admit the mixtures that llama.cpp and publishers make.
 bool tensors_bear_out(const std::vector<GgufTensor>& tensors, const std::string& format) {
-  const int bits = nominal_bits(format);
+  const int bits = named_width(format);
   const Census layers = census_of_layers(tensors, 1);
   if (layers.total == 0) return true;
   const auto is_format = [&](const std::string& type) {
-    const GgufFormat* named = find_gguf_format(type);
-    return named != nullptr && named->name == format;
+    return Precision(type).gguf_format() == format;
   };
   if (bits >= 16) return layers.mean(is_format) >= 0.9;
   // A row that does not divide into blocks is stored in another type, and is no evidence.
@@ -127,37 +102,12 @@ bool tensors_bear_out(const std::vector<GgufTensor>& tensors, const std::string&
   const auto of_family = [](const std::string& type) {
     return has_blocks_of_256(type) || type == "IQ4_NL";
   };
-  const auto of_width = [&](const std::string& type) { return nominal_bits(type) == bits; };
+  const auto of_width = [&](const std::string& type) { return named_width(type) == bits; };
   return regular.mean(of_family) >= 0.5 &&
          (regular.total < 0.9 * layers.total || regular.mean(of_width) >= 0.1);
 }
 
-/// What a variant is built on; empty for any other name.
-std::string base_of_variant(std::string_view name) {
-  std::string base = in_capitals(name);
-  const bool dynamic = base.starts_with("UD-") || base.starts_with("UD_");
-  if (dynamic) base.erase(0, 3);
-  if (find_gguf_format(base) != nullptr) return dynamic ? base : "";
-  if (!base.ends_with("_XL") && !base.ends_with("_K_L")) return {};
-  base.erase(base.rfind('_'));
-  if (base == "Q8_K") return "Q8_0";
-  return find_gguf_format(base) != nullptr ? base : "";
-}
-
 }  // namespace
-
-std::span<const GgufFormat> gguf_formats() { return kGgufFormats; }
-
-const GgufFormat* find_gguf_format(std::string_view name) {
-  std::string wanted = in_capitals(name);
-  for (const auto& [alias, meaning] : kGgufAliases) {
-    if (wanted == alias) wanted = meaning;
-  }
-  const auto* found = std::ranges::find(kGgufFormats, wanted, &GgufFormat::name);
-  return found == kGgufFormats.end() ? nullptr : found;
-}
-
-bool is_gguf_variant(std::string_view name) { return !base_of_variant(name).empty(); }
 
 std::optional<std::string_view> tensor_type_name(std::uint32_t number) {
   const auto* found = std::ranges::find(kTensorTypes, number, &TensorType::number);
@@ -165,9 +115,10 @@ std::optional<std::string_view> tensor_type_name(std::uint32_t number) {
 }
 
 void GgufWeights::declare(std::uint32_t file_type) {
-  const auto* format =
-      std::ranges::find(kGgufFormats, static_cast<int>(file_type), &GgufFormat::file_type);
-  declared = format == kGgufFormats.end() ? "" : format->name;
+  declared.clear();
+  for (const Precision& format : measurable_precisions()) {
+    if (format.gguf_file_type == static_cast<int>(file_type)) declared = format.name;
+  }
 }
 
 std::int64_t GgufWeights::count() const { return std::llround(census_of_all(tensors).total); }
@@ -180,18 +131,15 @@ std::string GgufWeights::precision() const {
     }
   }
   for (const std::string& candidate : candidates) {
-    const GgufFormat* format = find_gguf_format(candidate);
-    if (format != nullptr && tensors_bear_out(tensors, std::string(format->name))) {
-      return std::string(format->name);
-    }
+    const auto format = Precision(candidate).gguf_format();
+    if (format && tensors_bear_out(tensors, format->name)) return format->name;
   }
   return "unknown";
 }
 
-bool GgufWeights::may_be_called(std::string_view name) const {
-  if (const GgufFormat* format = find_gguf_format(name)) return format->name == precision();
-  const std::string base = base_of_variant(name);
-  return !base.empty() && tensors_bear_out(tensors, base);
+bool GgufWeights::may_be_called(const Precision& name) const {
+  if (const auto format = name.gguf_format()) return *format == precision();
+  return name.is_gguf_variant() && tensors_bear_out(tensors, name.variant_base().name);
 }
 
 std::string GgufWeights::mixture() const {

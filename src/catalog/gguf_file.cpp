@@ -1,4 +1,4 @@
-#include "io/gguf_file.hpp"
+#include "catalog/gguf_file.hpp"
 
 #include <fmt/format.h>
 
