@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 #include <mutex>
 #include <ranges>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "advice/crossover.hpp"
@@ -23,6 +26,8 @@
 
 namespace ecocompute {
 namespace {
+
+constexpr unsigned kMostThreads = 8;
 
 bool is_wanted(const Question& question, const Series& series) {
   return is_asked_card(question.card, *series.card) &&
@@ -220,6 +225,7 @@ Figures Advisor::baseline(const Question& question) const {
 
 std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   std::vector<Crossover> found;
+  std::vector<const Series*> sources;
   for (const auto& [key, regime] : state_->index.regimes()) {
     if (key.mixture_of_experts || (!question.engine.empty() && key.engine != question.engine))
       continue;
@@ -229,11 +235,23 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
         auto crossover = find_crossover(series, precision, question.batch_size);
         if (!crossover) continue;
         crossover->engine = key.engine;
-        add_interval(*crossover, series, state_->index);
+        sources.push_back(&series);
         found.push_back(std::move(*crossover));
       }
     }
   }
+  // With many stored rows each interval needs a model of its own, and fitting those is most of the
+  // work.
+  std::atomic<std::size_t> next = 0;
+  const auto add_intervals = [&] {
+    for (std::size_t at = next++; at < found.size(); at = next++)
+      add_interval(found[at], *sources[at], state_->index);
+  };
+  std::vector<std::future<void>> helpers(
+      std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads) - 1);
+  for (auto& helper : helpers) helper = std::async(add_intervals);
+  add_intervals();
+  for (auto& helper : helpers) helper.get();
   std::ranges::stable_sort(found, {}, [](const Crossover& each) {
     return std::tie(each.gpu_model, each.engine, each.precision);
   });

@@ -108,8 +108,7 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
 
 bool bears_on_quality(const Row& row, const Question& question, const Scope& scope,
                       std::string_view base_name) {
-  if (!row.seen->comparison.perplexity_delta_percent ||
-      row.setting.precision != question.precision || row.seen->has_flag(kSuspectPerplexity)) {
+  if (row.setting.precision != question.precision || row.seen->has_flag(kSuspectPerplexity)) {
     return false;
   }
   if (!has_size(row, question.params_b)) return false;
@@ -207,10 +206,10 @@ void add_perplexity(const Inquiry& inquiry, Advice& advice) {
     return std::tie(row.setting.own, row.seen->comparison.perplexity_delta_percent);
   };
   const Row* worst = nullptr;
-  for (const Row& row : inquiry.index.rows()) {
-    if (bears_on_quality(row, advice.question, inquiry.scope, base_name) &&
-        (worst == nullptr || rank(row) > rank(*worst))) {
-      worst = &row;
+  for (const Row* row : inquiry.index.rows_with_perplexity()) {
+    if (bears_on_quality(*row, advice.question, inquiry.scope, base_name) &&
+        (worst == nullptr || rank(*row) > rank(*worst))) {
+      worst = row;
     }
   }
   if (worst == nullptr) return;

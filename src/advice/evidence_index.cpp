@@ -66,6 +66,8 @@ EvidenceIndex::EvidenceIndex(const Evidence& evidence, const MeasurementList& ch
     // Half of a run's noise is shared by the whole session.
     const double weight = record::weight_under(seen->flags) / (0.5 + (0.5 / seen->n));
     rows_.push_back({seen, setting, base_name, std::log(energy_ratio(*seen)), weight});
+    rows_by_card_[&card].push_back(&rows_.back());
+    if (seen->comparison.perplexity_delta_percent) rows_with_perplexity_.push_back(&rows_.back());
     Rows*& place = places[{&card, mixture, setting.band, of.precision, of.engine}];
     if (place == nullptr)
       place =
@@ -98,6 +100,12 @@ std::pair<const Model*, std::string_view> EvidenceIndex::find_model(
     if (mixture) sized->second = sized->second.as_mixture();
   }
   return {&sized->second, named.base_name};
+}
+
+const Rows& EvidenceIndex::rows_on(const std::string& card_id) const {
+  static const Rows none;
+  const auto found = rows_by_card_.find(find_card(card_id));
+  return found == rows_by_card_.end() ? none : found->second;
 }
 
 const Regime* EvidenceIndex::find_regime(const RegimeKey& key) const {

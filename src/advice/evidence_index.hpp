@@ -36,6 +36,10 @@ class EvidenceIndex {
   /// All that have no baseline or no energy.
   const MeasurementList& unpaired() const { return unpaired_; }
   const std::vector<Row>& rows() const { return rows_; }
+  /// Those of the rows that are on the card with this id, in the same order.
+  const Rows& rows_on(const std::string& card_id) const;
+  /// Those of the rows that have a change in perplexity, in the same order.
+  const Rows& rows_with_perplexity() const { return rows_with_perplexity_; }
   const std::map<RegimeKey, Regime>& regimes() const { return regimes_; }
   /// Null if it has no rows.
   const Regime* find_regime(const RegimeKey& key) const;
@@ -62,6 +66,8 @@ class EvidenceIndex {
   std::unordered_map<std::string_view, const Card*> cards_by_name_;
   std::unordered_map<std::string_view, NamedModel> models_;
   std::vector<Row> rows_;
+  std::unordered_map<const Card*, Rows> rows_by_card_;
+  Rows rows_with_perplexity_;
   std::map<RegimeKey, Regime> regimes_;
   std::shared_ptr<const physics::Predictor> predictor_;
 };

@@ -136,10 +136,9 @@ bool always_applies(const Inquiry& /*inquiry*/) { return true; }
 std::optional<Question> best_measured_comparison(const Inquiry& inquiry) {
   Question one = inquiry.question;
   std::set<std::string_view> compared;
-  for (const Row& row : inquiry.index.rows()) {
-    if (row.setting.batch_size == one.batch_size && row.setting.card->id == one.card.id &&
-        row.seen->conditions.engine == one.engine)
-      compared.insert(row.setting.precision);
+  for (const Row* row : inquiry.index.rows_on(one.card.id)) {
+    if (row->setting.batch_size == one.batch_size && row->seen->conditions.engine == one.engine)
+      compared.insert(row->setting.precision);
   }
   std::optional<Question> best;
   Basis best_basis = Basis::predicted;

@@ -121,13 +121,14 @@ const RatioModel& Regime::model_for(const Scenario& setting, const Series* measu
     focus = {on_card == series_.end() ? nullptr : on_card->card,
              row_count_ > kMostFittedRows ? measured : nullptr};
   }
-  const std::scoped_lock lock(mutex_);
-  auto found = models_.find(focus);
-  if (found == models_.end()) {
-    const std::vector<Row> fitted = rows_to_fit(series_, focus.first, focus.second);
-    found = models_.try_emplace(focus, fitted, spread_, rows_for(series_, focus.first)).first;
-  }
-  return found->second;
+  std::unique_lock lock(mutex_);
+  FittedOnce& once = models_[focus];
+  lock.unlock();
+  std::call_once(once.fitted, [&] {
+    once.model.emplace(rows_to_fit(series_, focus.first, focus.second), spread_,
+                       rows_for(series_, focus.first));
+  });
+  return *once.model;
 }
 
 double Regime::novelty_variance(const Model& model) const {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -74,8 +75,13 @@ class Regime {
   /// Of the rows that are not wild; empty if they have several.
   std::string only_chip_;
 
+  /// The mutex guards only the map, so that different models can be fitted at once.
+  struct FittedOnce {
+    std::once_flag fitted;
+    std::optional<RatioModel> model;
+  };
   mutable std::mutex mutex_;
-  mutable std::map<std::pair<const Card*, const Series*>, RatioModel> models_;
+  mutable std::map<std::pair<const Card*, const Series*>, FittedOnce> models_;
 };
 
 }  // namespace ecocompute

@@ -93,12 +93,10 @@ std::string own_stack(const Question& question, const EvidenceIndex& index, Band
   const auto fits = [&](const Row* row) {
     return row->setting.precision == question.precision && row->setting.band == band;
   };
-  for (const Row& row : index.rows()) {
-    if (!row.setting.own || row.setting.card->id != question.card.id ||
-        row.seen->conditions.engine != question.engine)
-      continue;
-    if (newest == nullptr || (fits(&row) == fits(newest) ? is_older(newest, &row) : fits(&row)))
-      newest = &row;
+  for (const Row* row : index.rows_on(question.card.id)) {
+    if (!row->setting.own || row->seen->conditions.engine != question.engine) continue;
+    if (newest == nullptr || (fits(row) == fits(newest) ? is_older(newest, row) : fits(row)))
+      newest = row;
   }
   return newest == nullptr ? "" : newest->seen->conditions.stack_id;
 }
