@@ -61,9 +61,13 @@ struct Advice {
   Memory memory;
   Memory baseline_memory;
 
-  Recommendation recommendation = Recommendation::uncertain;
-  /// Why the gate is locked; absent if it is open.
-  std::optional<std::string> lock;
+  /// The host's power at which the sign of the change turns. It is absent if the sign never turns,
+  /// or if the answer lacks an energy or a speed.
+  std::optional<double> break_even_host_watts;
+  /// The figures with the host's power added, if the question gives it.
+  std::optional<WallFigures> wall;
+  /// The recommendation and the gate.
+  Decision decision;
 
   /// The nearest comparisons, stack by stack and the user's own first.
   std::vector<record::Measurement> evidence;
@@ -88,12 +92,14 @@ struct Advice {
   std::optional<double> ms_per_token;
   /// Whether requests arrive faster than it can serve them.
   bool saturated = false;
-  /// Whether a saving vanishes without single pairs, doubted runs and speeds alone.
-  bool saving_is_unproven = false;
+  /// Whether the saving on the card, and that at the wall, vanish without single pairs, doubted
+  /// runs and speeds alone.
+  bool card_saving_is_unproven = false;
+  bool wall_saving_is_unproven = false;
+  /// What locks the gate though the figures here may not show it, as a clause.
+  std::optional<std::string> objection;
   /// Where a speed was not measured: how far off the log of the two speeds' ratio may be.
   double modelled_speed_half_width = 0;
-
-  bool allow_quant() const { return !lock; }
 };
 
 struct CurvePoint {

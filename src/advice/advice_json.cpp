@@ -7,7 +7,6 @@
 #include "advice/footprint.hpp"
 #include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
-#include "advice/wall_energy.hpp"
 #include "report/flat_report.hpp"
 
 namespace ecocompute {
@@ -103,8 +102,7 @@ void add_wall_to_json(Json& answer, std::optional<double> break_even_watts,
 }
 
 void add_details_to_json(Json& answer, const Advice& advice) {
-  add_wall_to_json(answer, break_even_host_watts(advice), wall_figures(advice),
-                   deciding_verdict(advice));
+  add_wall_to_json(answer, advice.break_even_host_watts, advice.wall, advice.decision.verdict);
   answer["joules_per_token_interval"] = rounded_out(advice.joules_per_token_interval, 1e6);
   answer["tokens_per_s_interval"] = rounded_out(advice.tokens_per_s_interval);
   answer["limited_by"] = text_or_null(advice.limited_by);
@@ -157,9 +155,9 @@ Json advice_to_json(const Advice& advice) {
             {"fits", advice.memory.fits},
             {"baseline_weights_gb", rounded(advice.baseline_memory.weights_gb, 2)},
             {"baseline_fits", advice.baseline_memory.fits},
-            {"recommendation", name_of(advice.recommendation)},
-            {"eco_gate", eco_gate_name(advice.allow_quant())},
-            {"lock_reason", advice.lock},
+            {"recommendation", name_of(advice.decision.recommendation)},
+            {"eco_gate", eco_gate_name(advice.decision.allow_quant())},
+            {"lock_reason", advice.decision.lock},
             {"measure_command", settling_command(advice)},
             {"notes", advice.notes}};
   json["cache_gb"] = rounded(advice.memory.cache_gb, 2);
@@ -212,8 +210,8 @@ std::optional<Json> advice_flat_report(const Advice& advice, const std::string& 
       {"measurement_method",
        fmt::format("{}: advice from earlier measurements with {}; nothing was run for this report",
                    name_of(advice.basis), question.engine)},
-      {"recommendation", name_of(advice.recommendation)},
-      {"eco_gate", eco_gate_name(advice.allow_quant())},
+      {"recommendation", name_of(advice.decision.recommendation)},
+      {"eco_gate", eco_gate_name(advice.decision.allow_quant())},
       {"timestamp", timestamp},
       {"basis", name_of(advice.basis)},
       {"advice", kAdviceFormat},
@@ -226,8 +224,7 @@ std::optional<Json> advice_flat_report(const Advice& advice, const std::string& 
   if (question.host_watts) {
     // The gate follows these, where the report's own figures are the card's.
     keys["host_watts"] = question.host_watts;
-    add_wall_to_json(keys, break_even_host_watts(advice), wall_figures(advice),
-                     deciding_verdict(advice));
+    add_wall_to_json(keys, advice.break_even_host_watts, advice.wall, advice.decision.verdict);
   }
   return bare_flat_report(expected, keys);
 }

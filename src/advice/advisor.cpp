@@ -18,7 +18,6 @@
 #include "advice/modelled.hpp"
 #include "advice/predictors.hpp"
 #include "advice/scope.hpp"
-#include "advice/wall_energy.hpp"
 #include "catalog/engine.hpp"
 #include "core/error.hpp"
 #include "evidence/quality_loss.hpp"
@@ -84,11 +83,7 @@ Advice decided_advice(const Inquiry& inquiry, bool engine_is_named) {
   advice.typical_quality_loss = typical_quality_loss(advice.question.precision);
   add_perplexity(inquiry, advice);
   add_warnings(advice);
-  if (!advice.question.precision.is_16_bit()) {
-    advice.recommendation =
-        advice.cannot_run ? Recommendation::do_not_quantize : recommend(advice.confidence_interval);
-  }
-  advice.lock = reason_to_lock(advice, engine_is_named, inquiry.index);
+  conclude_against_evidence(advice, engine_is_named, inquiry.index);
   return advice;
 }
 
@@ -131,14 +126,12 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
 /// Weak rows move the figures and can lock the gate, but a yes must stand without them. `firm` is
 /// the answer to the same question from the other rows alone.
 void hold_to_firm_evidence(Advice& advice, const Advice& firm) {
-  if (firm.lock && !advice.lock)
-    advice.lock = "it rests on a single pair, on speeds alone, or on doubted or undecided runs";
-  advice.saving_is_unproven = deciding_verdict(firm) != EnergyVerdict::saves;
-  if (advice.recommendation != Recommendation::quantize ||
-      firm.recommendation == Recommendation::quantize) {
-    return;
-  }
-  advice.recommendation = Recommendation::uncertain;
+  const Recommendation hoped = advice.decision.recommendation;
+  if (firm.decision.lock && !advice.decision.lock) advice.objection = kRestsOnWeakRows;
+  advice.card_saving_is_unproven = firm.decision.card_verdict != EnergyVerdict::saves;
+  advice.wall_saving_is_unproven = firm.decision.verdict != EnergyVerdict::saves;
+  conclude(advice);
+  if (advice.decision.recommendation == hoped) return;
   advice.notes.emplace_back(
       "The saving rests on a single pair, on speeds alone, or on doubted or undecided runs, which "
       "decide nothing. "
@@ -193,8 +186,8 @@ Advice Advisor::advise(const Question& question) const {
   choose_predictor(inquiry).add_evidence(inquiry, advice);
   if (question.precision.is_16_bit()) return advice;
   note_unused_result(advice, state_->index);
-  if (advice.recommendation == Recommendation::quantize ||
-      deciding_verdict(advice) == EnergyVerdict::saves) {
+  if (advice.decision.card_verdict == EnergyVerdict::saves ||
+      advice.decision.verdict == EnergyVerdict::saves) {
     if (const EvidenceIndex* firm = state_->firm_index())
       hold_to_firm_evidence(advice, decided_advice(Inquiry(question, *firm), engine_is_named));
   }
@@ -209,11 +202,7 @@ std::vector<Advice> Advisor::rank(const Question& question) const {
     one.precision = precision;
     ranking.push_back(advise(one));
   }
-  std::ranges::stable_sort(ranking, {}, [](const Advice& advice) {
-    return std::tuple(advice.memory.fits == false || advice.cannot_run,
-                      std::string_view(advice.question.engine.name),
-                      deciding_delta_percent(advice).value_or(HUGE_VAL));
-  });
+  sort_ranking(ranking);
   return ranking;
 }
 

@@ -24,8 +24,8 @@ class Advisor {
 
   /// `question` names a precision.
   Advice advise(const Question& question) const;
-  /// The usual formats and those with evidence, by engine and then from the largest saving down.
-  /// Those that do not fit or cannot run come last.
+  /// The usual formats and those with evidence, grouped by engine and from the best to the worst.
+  /// The first is the one to use, provided that its gate is open. See docs/decision.md.
   std::vector<Advice> rank(const Question& question) const;
   /// Energy and speed at 16 bits; the engine is transformers if the question leaves it open.
   Figures baseline(const Question& question) const;

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "advice/gate.hpp"
 #include "advice/long_context.hpp"
 #include "advice/modelled.hpp"
-#include "advice/wall_energy.hpp"
 #include "core/json.hpp"
 
 namespace ecocompute {
@@ -29,21 +30,25 @@ Figures scaled_figures(const Advice& advice, const Figures& baseline) {
   return figures;
 }
 
-void add_delta(Candidate& candidate, const Advice& advice, const Figures& baseline) {
-  const Advice longer = at_context(advice, advice.question.context_length.value_or(kShortContext));
+void add_delta(Candidate& candidate, Advice advice, const Figures& baseline) {
+  // The gate is to judge the memory of this candidate's context.
+  advice.memory.fits = candidate.fits;
+  conclude(advice);
+  const bool own_baseline = advice.baseline.joules_per_token == baseline.joules_per_token;
+  const int context = advice.question.context_length.value_or(kShortContext);
+  const Advice longer = at_context(std::move(advice), context);
   candidate.delta_percent = longer.delta_percent.value_or(0);
   candidate.delta_basis = longer.basis;
   candidate.confidence_interval = longer.confidence_interval;
-  candidate.recommendation = longer.recommendation;
-  candidate.verdict = deciding_verdict(longer);
-  candidate.break_even_host_watts = break_even_host_watts(longer);
-  if (const auto wall = wall_figures(longer); wall && candidate.wall) {
-    candidate.wall = {candidate.wall->joules_per_token, wall->delta_percent,
-                      wall->confidence_interval};
+  candidate.decision = longer.decision;
+  candidate.perplexity_delta_percent = longer.perplexity_delta_percent;
+  candidate.break_even_host_watts = longer.break_even_host_watts;
+  if (longer.wall && candidate.wall) {
+    candidate.wall = {candidate.wall->joules_per_token, longer.wall->delta_percent,
+                      longer.wall->confidence_interval};
   }
   candidate.confidence = std::min(confidence_of(longer), Confidence::medium);
   // A measured delta on another session's baseline is no longer a measured energy.
-  const bool own_baseline = advice.baseline.joules_per_token == baseline.joules_per_token;
   candidate.energy_basis = own_baseline ? longer.basis : Basis::predicted;
 }
 

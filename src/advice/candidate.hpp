@@ -24,7 +24,8 @@ struct Candidate {
   /// These three are absent for the baseline.
   std::optional<Basis> delta_basis;
   std::optional<Interval> confidence_interval;
-  std::optional<Recommendation> recommendation;
+  std::optional<Decision> decision;
+  std::optional<double> perplexity_delta_percent;
   Confidence confidence = Confidence::low;
 
   /// Between two tokens of one sequence.
@@ -43,8 +44,6 @@ struct Candidate {
   std::optional<double> break_even_host_watts;
   /// Only where the question gives the host's power.
   std::optional<WallFigures> wall;
-  /// At the wall if there is one, else on the card; absent for the baseline.
-  std::optional<EnergyVerdict> verdict;
 
   /// The energy that a search minimizes.
   Joules deciding_joules() const { return wall ? wall->joules_per_token : joules_per_token; }

@@ -16,7 +16,7 @@ constexpr const char* name_of(Confidence confidence) {
 
 /// High takes repeated measurements and a settled sign; low has neither a measurement nor a sign.
 inline Confidence confidence_of(const Advice& advice) {
-  const bool settled = advice.recommendation != Recommendation::uncertain;
+  const bool settled = advice.decision.recommendation != Recommendation::uncertain;
   if (advice.basis == Basis::measured && advice.n > 1 && settled) return Confidence::high;
   return settled || advice.basis == Basis::measured ? Confidence::medium : Confidence::low;
 }

@@ -17,7 +17,7 @@ constexpr std::size_t kLeastPairsTogether = 3;
 
 bool decides_alone(const record::Measurement& row) {
   return row.n > 1 && (!row.comparison.confidence_interval ||
-                       recommend(row.comparison.confidence_interval) != Recommendation::uncertain);
+                       verdict_of(row.comparison.confidence_interval) != EnergyVerdict::uncertain);
 }
 
 /// Equal for the repeats of one measurement, and far cheaper to make than their conditions' key.

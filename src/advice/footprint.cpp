@@ -1,7 +1,5 @@
 #include "advice/footprint.hpp"
 
-#include "advice/wall_energy.hpp"
-
 namespace ecocompute {
 
 std::optional<Footprint> footprint_of(const Advice& advice) {
@@ -9,7 +7,7 @@ std::optional<Footprint> footprint_of(const Advice& advice) {
   const auto& usage = advice.question.usage;
   if (!usage || !advice.quantized.joules_per_token) return std::nullopt;
   const std::optional<WallFigures> counted =
-      advice.question.host_watts ? wall_figures(advice)
+      advice.question.host_watts ? advice.wall
                                  : WallFigures{*advice.quantized.joules_per_token,
                                                advice.delta_percent, advice.confidence_interval};
   if (!counted || !counted->delta_percent || !counted->confidence_interval) return std::nullopt;

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 
-#include "advice/kernels.hpp"
 #include "advice/modelled.hpp"
 #include "advice/scope.hpp"
 #include "advice/wall_energy.hpp"
+#include "core/wall.hpp"
 #include "record/stack_id.hpp"
 
 namespace ecocompute {
@@ -56,45 +58,109 @@ const record::Measurement* measured_cost(const Question& question, bool engine_i
   return worst;
 }
 
-}  // namespace
+/// Where `answers` stand, from the best to the worst, if each costs what `cost` gives.
+std::vector<std::size_t> order_answers(const std::vector<const Advice*>& answers,
+                                       std::optional<double> (*cost)(const Advice&)) {
+  std::vector<Contender> contenders;
+  for (const Advice* advice : answers)
+    contenders.emplace_back(as_contender(*advice)).costs = {cost(*advice).value_or(HUGE_VAL)};
+  return order_by_merit(contenders, quality_limits(answers.front()->question),
+                        PickAim::sure_saving);
+}
 
-std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_is_named,
+/// Formats of one engine are compared by their changes, which leave out how machines differ.
+std::optional<double> deciding_change(const Advice& advice) {
+  if (!advice.question.host_watts) return advice.delta_percent;
+  return advice.wall ? advice.wall->delta_percent : std::nullopt;
+}
+
+/// Each engine has its own baseline, so engines are compared by their joules.
+std::optional<double> deciding_joules(const Advice& advice) {
+  const auto joules =
+      advice.wall ? advice.wall->joules_per_token : advice.quantized.joules_per_token;
+  return joules ? std::optional(joules->value()) : std::nullopt;
+}
+
+/// What speaks against quantizing though the answer's own figures may not show it, as a clause.
+std::optional<std::string> find_objection(const Advice& advice, bool engine_is_named,
                                           const EvidenceIndex& index) {
   const Question& question = advice.question;
-  if (advice.cannot_run) return advice.cannot_run;
-  if (advice.basis == Basis::none) return "there is no evidence";
-  if (!advice.delta_percent)
-    return question.precision.is_16_bit() ? "it is not quantized"
-                                          : "nothing is known of its energy";
-  if (!deciding_delta_percent(advice)) return "its speed is unknown, and so is the host's energy";
-  if (const EnergyVerdict verdict = deciding_verdict(advice); verdict != EnergyVerdict::saves) {
-    return fmt::format("it {} energy{}", verdict == EnergyVerdict::costs ? "costs" : "may cost",
-                       question.host_watts ? " at the wall" : "");
-  }
   if (const record::Measurement* cost = question.is_batch_against_16_bits()
                                             ? measured_cost(question, engine_is_named, index)
                                             : nullptr) {
-    return fmt::format(
-        "it was measured to cost {:+.1f}%{} on the stack {}{}", measured_change(*cost, question),
-        question.host_watts ? " at the wall" : "", cost->conditions.stack_id,
-        question.stack.empty() ? "; name yours with " + question.spell_setting("stack") : "");
+    return fmt::format("it was measured to cost {:+.1f}%{} on the stack {}{}",
+                       measured_change(*cost, question), question.host_watts ? " at the wall" : "",
+                       cost->conditions.stack_id,
+                       question.stack.empty() ? "; name yours with --stack" : "");
   }
-  if (advice.memory.fits == false)
-    return question.cards == 1 ? "the weights and the cache do not fit the card"
-                               : "the weights and the cache do not fit the cards";
-  if (question.precision.ruins_quality() && !question.max_perplexity_increase)
-    return "it ruins most models";
   if (is_fixed_in_mxfp4(question, question.engine) && !question.baseline.is_16_bit() &&
       advice.basis != Basis::measured)
     return "this model's files keep their experts in MXFP4 whatever they are called";
-  if (advice.saturated) return "it cannot keep up with that rate";
-  if (within_quality_limit(advice.perplexity_delta_percent, question.max_perplexity_increase))
-    return std::nullopt;
-  if (!advice.perplexity_delta_percent)
-    return "its perplexity was not measured, which fails your limit";
-  return fmt::format("perplexity rises {:.1f}%, over your limit of {:g}%",
-                     *advice.perplexity_delta_percent,
-                     question.max_perplexity_increase.value_or(0));
+  return std::nullopt;
+}
+
+}  // namespace
+
+Contender as_contender(const Advice& advice) {
+  const Question& question = advice.question;
+  Contender contender{
+      .name = question.precision.name,
+      .precision = question.precision,
+      .baseline_name = question.baseline.name,
+      .baseline = question.baseline,
+      .is_baseline = question.precision.is_16_bit(),
+      .has_evidence = advice.basis != Basis::none,
+      .card = {advice.delta_percent, advice.confidence_interval, advice.card_saving_is_unproven},
+      .perplexity_delta_percent = advice.perplexity_delta_percent,
+      .cannot_run = advice.cannot_run,
+      .keeps_up = !advice.saturated,
+      .objection = advice.objection};
+  if (question.host_watts) {
+    const WallFigures wall = advice.wall.value_or(WallFigures());
+    contender.wall = {wall.delta_percent, wall.confidence_interval, advice.wall_saving_is_unproven};
+  }
+  if (advice.memory.fits == false) {
+    contender.does_not_fit = question.cards == 1 ? "the weights and the cache do not fit the card"
+                                                 : "the weights and the cache do not fit the cards";
+  }
+  return contender;
+}
+
+QualityLimits quality_limits(const Question& question) {
+  return {question.max_perplexity_increase};
+}
+
+void conclude(Advice& advice) {
+  add_wall_figures(advice);
+  advice.decision = decide(as_contender(advice), quality_limits(advice.question));
+}
+
+void conclude_against_evidence(Advice& advice, bool engine_is_named, const EvidenceIndex& index) {
+  conclude(advice);
+  // The search reads every row, and only a saving needs it.
+  if (advice.decision.verdict != EnergyVerdict::saves) return;
+  advice.objection = find_objection(advice, engine_is_named, index);
+  conclude(advice);
+}
+
+void sort_ranking(std::vector<Advice>& ranking) {
+  if (ranking.empty()) return;
+  std::map<std::string_view, std::vector<const Advice*>> by_engine;
+  for (const Advice& advice : ranking) by_engine[advice.question.engine.name].push_back(&advice);
+  std::vector<std::vector<std::size_t>> groups;
+  std::vector<const Advice*> leaders;
+  for (const auto& [engine, answers] : by_engine) {
+    std::vector<std::size_t>& group = groups.emplace_back();
+    for (const std::size_t at : order_answers(answers, deciding_change))
+      group.push_back(static_cast<std::size_t>(answers[at] - ranking.data()));
+    leaders.push_back(&ranking[group.front()]);
+  }
+  std::vector<Advice> sorted;
+  sorted.reserve(ranking.size());
+  for (const std::size_t group : order_answers(leaders, deciding_joules)) {
+    for (const std::size_t at : groups[group]) sorted.push_back(std::move(ranking[at]));
+  }
+  ranking = std::move(sorted);
 }
 
 }  // namespace ecocompute

@@ -1,17 +1,28 @@
-// From advice to a decision for pipelines. It fails closed.
+// Puts advice to the rule of record/decision.hpp: one answer, or a whole ranking.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <vector>
 
 #include "advice/advice.hpp"
 #include "advice/evidence_index.hpp"
+#include "record/decision.hpp"
 
 namespace ecocompute {
 
-/// Why quantizing may not go ahead, as a clause; nothing if it may. `engine_is_named` tells whether
-/// the asker named the engine, or measurements by any engine count against it.
-std::optional<std::string> reason_to_lock(const Advice& advice, bool engine_is_named,
-                                          const EvidenceIndex& index);
+Contender as_contender(const Advice& advice);
+
+QualityLimits quality_limits(const Question& question);
+
+/// Fills the figures at the wall, and then the decision, from the rest of the answer. Whoever
+/// changes an answer's figures calls it again.
+void conclude(Advice& advice);
+
+/// The same for a new answer, whose saving must also stand against all measurements of its
+/// configuration. Unless the asker named the engine, those by any engine count.
+void conclude_against_evidence(Advice& advice, bool engine_is_named, const EvidenceIndex& index);
+
+/// Groups the answers by engine, and orders each group by merit. The engine whose first answer is
+/// the best comes first. So the very first answer is the pick, provided that its gate is open.
+void sort_ranking(std::vector<Advice>& ranking);
 
 }  // namespace ecocompute

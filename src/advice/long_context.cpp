@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "advice/cases.hpp"
+#include "advice/gate.hpp"
 #include "advice/modelled.hpp"
 
 namespace ecocompute {
@@ -72,6 +73,9 @@ Advice at_context(Advice advice, int context) {
 
   advice.basis = Basis::predicted;
   advice.n.reset();
+  // A modelled context is no reason to open a gate that the evidence locks.
+  if (advice.decision.lock) advice.objection = advice.decision.lock;
+  conclude(advice);
   advice.notes.push_back(
       fmt::format("A context of {} tokens is modelled, not measured: reading its cache costs both "
                   "precisions alike.",

@@ -9,7 +9,6 @@
 
 #include "advice/kernels.hpp"
 #include "advice/setting.hpp"
-#include "advice/wall_energy.hpp"
 #include "catalog/engine.hpp"
 #include "core/plan.hpp"
 #include "core/text.hpp"
@@ -97,7 +96,7 @@ std::string server_arms(const Question& question, const std::string& model) {
 }  // namespace
 
 std::optional<NextStep> next_step(const Advice& advice) {
-  if (deciding_verdict(advice) != EnergyVerdict::uncertain || advice.question.precision.is_16_bit())
+  if (advice.decision.verdict != EnergyVerdict::uncertain || advice.question.precision.is_16_bit())
     return std::nullopt;
   Question question = advice.question;
   std::vector<std::string> changes;

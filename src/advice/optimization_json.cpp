@@ -29,10 +29,11 @@ Json candidate_to_json(const Candidate& candidate, const char* role) {
       {"latency", "modelled (roofline)"},
       {"vram", "computed"}};
   json["confidence"] = name_of(candidate.confidence);
-  json["recommendation"] =
-      candidate.recommendation ? estimator_recommendation(*candidate.recommendation) : "baseline";
+  json["recommendation"] = candidate.decision
+                               ? estimator_recommendation(candidate.decision->recommendation)
+                               : "baseline";
   add_wall_to_json(json, candidate.break_even_host_watts, candidate.wall,
-                   candidate.verdict.value_or(EnergyVerdict::uncertain));
+                   candidate.decision ? candidate.decision->verdict : EnergyVerdict::uncertain);
   json["role"] = role;
   json["summary"] = candidate_summary(candidate);
   return json;

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "advice/gate.hpp"
 #include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
 #include "catalog/engine.hpp"
@@ -186,6 +187,37 @@ double cost_of(const Candidate& candidate, Objective objective) {
   return objective == Objective::min_vram ? candidate.vram_gb : candidate.deciding_joules().value();
 }
 
+Contender as_contender(const Candidate& candidate, const Optimization& result) {
+  const double breach = breach_of(candidate, result);
+  Contender contender{
+      .name = candidate.precision,
+      .precision = candidate.precision,
+      .is_baseline = !candidate.decision,
+      .costs = {breach, cost_of(candidate, result.search.objective),
+                candidate.deciding_joules().value(), candidate.vram_gb, candidate.latency_ms},
+      .perplexity_delta_percent = candidate.perplexity_delta_percent};
+  if (breach > 0) contender.does_not_fit = "it misses the limits";
+  return contender;
+}
+
+/// Orders the candidates, counts those that can be recommended, and says why a format cannot be.
+void sort_candidates(Optimization& result) {
+  const QualityLimits limits = quality_limits(result.search.question);
+  std::vector<Contender> contenders;
+  for (const Candidate& each : result.candidates) contenders.push_back(as_contender(each, result));
+  std::vector<Candidate> sorted;
+  std::set<std::string> noted;
+  for (const std::size_t at : order_by_merit(contenders, limits, PickAim::least_cost)) {
+    const Decision decision = decide(contenders[at], limits);
+    const std::string& name = contenders[at].name;
+    if (decision.is_usable()) ++result.feasible_count;
+    if (decision.quality_fault && noted.insert(name).second)
+      result.notes.push_back(fmt::format("{} is ruled out: {}.", name, *decision.quality_fault));
+    sorted.push_back(std::move(result.candidates[at]));
+  }
+  result.candidates = std::move(sorted);
+}
+
 std::vector<Candidate> alternatives_among(std::span<const Candidate> feasible) {
   std::vector<Candidate> alternatives;
   std::set<std::pair<std::string_view, int>> seen;
@@ -221,29 +253,46 @@ double doubt_between(const Candidate& other, const Candidate& best, const Search
   return percent ? std::log((100 + percent->high) / (100 + percent->low)) / 2 : HUGE_VAL;
 }
 
-/// The best configuration of each other format, and other batches of the best format, where the
-/// difference is within the doubt. Memory is computed, and ties only with its equal.
-std::vector<Candidate> ties_among(std::span<const Candidate> feasible, const Search& search,
-                                  const Advisor& advisor) {
+/// Whether the evidence shows that `best` is better than `other`. Memory is computed, and so it
+/// ties only with its equal.
+bool surely_beats(const Candidate& best, const Candidate& other, const Search& search,
+                  const Advisor& advisor) {
   constexpr double doubt_for_each_doubling = 0.05;
-  std::vector<Candidate> tied;
-  std::set<std::pair<std::string_view, int>> seen;
-  for (const Candidate& other : feasible) {
-    const Candidate& best = feasible.front();
-    const bool same_format = other.precision == best.precision;
-    if (!seen.emplace(other.precision, same_format ? other.batch_size : 0).second ||
-        &other == &best)
-      continue;
-    double doubt = 0.005;
-    if (search.objective != Objective::min_vram) {
-      doubt =
-          doubt_for_each_doubling * std::abs(std::log2(1.0 * other.asked_batch / best.asked_batch));
-      if (!same_format) doubt = std::hypot(doubt, doubt_between(other, best, search, advisor));
-    }
-    if (std::abs(std::log(cost_of(other, search.objective) / cost_of(best, search.objective))) <=
-        doubt)
-      tied.push_back(other);
+  // That it saves against the baseline is the very question that the gate answers.
+  if (search.objective == Objective::min_energy && !other.decision && best.decision &&
+      best.decision->lock && other.asked_batch == best.asked_batch && other.context == best.context)
+    return false;
+  double doubt = 0.005;
+  if (search.objective != Objective::min_vram) {
+    doubt =
+        doubt_for_each_doubling * std::abs(std::log2(1.0 * other.asked_batch / best.asked_batch));
+    if (other.precision != best.precision)
+      doubt = std::hypot(doubt, doubt_between(other, best, search, advisor));
   }
+  return std::abs(std::log(cost_of(other, search.objective) / cost_of(best, search.objective))) >
+         doubt;
+}
+
+/// Of the best configuration of each other format, and of the best format's other batches, those
+/// that are tied with the first of `feasible`.
+std::vector<Candidate> ties_among(std::span<const Candidate> feasible, const Optimization& result,
+                                  const Advisor& advisor) {
+  std::vector<const Candidate*> rivals;
+  std::vector<Contender> contenders;
+  std::set<std::pair<std::string_view, int>> seen;
+  for (const Candidate& each : feasible) {
+    const bool is_best_format = each.precision == feasible.front().precision;
+    if (!seen.emplace(each.precision, is_best_format ? each.batch_size : 0).second) continue;
+    rivals.push_back(&each);
+    contenders.push_back(as_contender(each, result));
+  }
+  const auto surely_cheaper = [&](std::size_t best, std::size_t other) {
+    return surely_beats(*rivals[best], *rivals[other], result.search, advisor);
+  };
+  const auto picked =
+      pick(contenders, quality_limits(result.search.question), PickAim::least_cost, surely_cheaper);
+  std::vector<Candidate> tied;
+  for (std::size_t i = 1; i < picked.size(); ++i) tied.push_back(*rivals[picked[i]]);
   return tied;
 }
 
@@ -251,11 +300,14 @@ void note_doubts(Optimization& result) {
   const Candidate& best = result.candidates.front();
   const Question& question = result.search.question;
   const auto& interval = best.wall ? best.wall->confidence_interval : best.confidence_interval;
-  if (best.verdict == EnergyVerdict::uncertain && interval) {
+  if (best.decision && best.decision->verdict == EnergyVerdict::uncertain && interval) {
     result.notes.push_back(
         fmt::format("Whether {} saves energy over {} here is open ({:+.0f}% to {:+.0f}%); "
                     "measure it before you rely on it.",
                     best.precision, question.baseline, interval->low, interval->high));
+  } else if (best.decision && best.decision->lock) {
+    result.notes.push_back(
+        fmt::format("The gate is locked for {} here: {}.", best.precision, *best.decision->lock));
   }
   if (const auto loss = typical_quality_loss(best.precision)) {
     result.notes.push_back(fmt::format("Quality is not weighed. On other models {} gave {}.",
@@ -304,17 +356,11 @@ Optimization optimize(Search search, const Advisor& advisor) {
   note_unscored(result);
 
   const Limits& limits = result.search.limits;
-  std::ranges::stable_sort(result.candidates, {}, [&](const Candidate& each) {
-    return std::tuple(breach_of(each, result), cost_of(each, result.search.objective),
-                      each.deciding_joules(), each.vram_gb, each.latency_ms);
-  });
-  const auto first_miss = std::ranges::find_if(
-      result.candidates, [&](const Candidate& each) { return breach_of(each, result) > 0; });
-  const std::vector<Candidate> feasible(result.candidates.begin(), first_miss);
-  result.feasible_count = feasible.size();
+  sort_candidates(result);
+  const auto feasible = std::span<const Candidate>(result.candidates).first(result.feasible_count);
   result.alternatives = alternatives_among(feasible);
-  result.pareto = pareto_front(feasible);
-  result.tied = ties_among(feasible, result.search, advisor);
+  result.pareto = pareto_front({feasible.begin(), feasible.end()});
+  result.tied = ties_among(feasible, result, advisor);
   if (!feasible.empty()) note_doubts(result);
   if (feasible.empty() && limits.min_throughput && !result.search.question.rate)
     result.notes.emplace_back("A larger batch than those tried may give more throughput.");

@@ -40,6 +40,7 @@ struct Optimization {
   /// With its engine filled in, and only the precisions that were scored.
   Search search;
   /// Those within the limits come first, the best leading; then the rest, the nearest miss leading.
+  /// A format that ruins a model is never within the limits.
   /// Empty if nothing could be scored.
   std::vector<Candidate> candidates;
   std::size_t feasible_count = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "core/wall.hpp"
 
 namespace ecocompute {
 namespace {
@@ -25,20 +26,12 @@ std::optional<CardComparison> card_comparison(const Advice& advice) {
   return CardComparison{*baseline_watts, as_ratio(*advice.delta_percent), time_ratio};
 }
 
-}  // namespace
-
-std::optional<double> break_even_host_watts(const Advice& advice) {
-  const auto card = card_comparison(advice);
-  if (!card) return std::nullopt;
-  return break_even_host_watts(card->baseline_watts, card->energy_ratio, card->time_ratio);
-}
-
-std::optional<WallFigures> wall_figures(const Advice& advice) {
+std::optional<WallFigures> wall_figures(const Advice& advice,
+                                        const std::optional<CardComparison>& card) {
   const auto& host_watts = advice.question.host_watts;
   const auto& [joules, speed] = advice.quantized;
   if (!host_watts || !joules || !speed) return std::nullopt;
   WallFigures wall{with_host(*joules, 1 / *speed, *host_watts)};
-  const auto card = card_comparison(advice);
   if (!card || !advice.confidence_interval) return wall;
 
   const double host_share = *host_watts / (*host_watts + card->baseline_watts);
@@ -58,18 +51,14 @@ std::optional<WallFigures> wall_figures(const Advice& advice) {
   return wall;
 }
 
-EnergyVerdict deciding_verdict(const Advice& advice) {
-  if (advice.cannot_run) return EnergyVerdict::costs;
-  const EnergyVerdict verdict = verdict_of(
-      advice.question.host_watts ? wall_figures(advice).value_or(WallFigures()).confidence_interval
-                                 : advice.confidence_interval);
-  return verdict == EnergyVerdict::saves && advice.saving_is_unproven ? EnergyVerdict::uncertain
-                                                                      : verdict;
-}
+}  // namespace
 
-std::optional<double> deciding_delta_percent(const Advice& advice) {
-  return advice.question.host_watts ? wall_figures(advice).value_or(WallFigures()).delta_percent
-                                    : advice.delta_percent;
+void add_wall_figures(Advice& advice) {
+  const auto card = card_comparison(advice);
+  advice.break_even_host_watts =
+      card ? break_even_host_watts(card->baseline_watts, card->energy_ratio, card->time_ratio)
+           : std::nullopt;
+  advice.wall = wall_figures(advice, card);
 }
 
 }  // namespace ecocompute

@@ -74,7 +74,7 @@ void add_figures(Json& answer, const Advice& advice) {
   answer["delta_pct"] = rounded(advice.delta_percent, 1);
   answer["ci"] = interval ? Json(estimator_interval(*interval)) : Json();
   answer["basis"] = estimator_basis(advice.basis);
-  answer["recommendation"] = estimator_recommendation(advice.recommendation);
+  answer["recommendation"] = estimator_recommendation(advice.decision.recommendation);
   answer["verdict"] = advice_sentence(advice);
   answer["joules_per_token"] = joules ? Json(rounded(joules->value(), 6)) : Json();
   answer["tokens_per_s"] = rounded(advice.quantized.tokens_per_s, 2);
@@ -87,10 +87,11 @@ void add_figures(Json& answer, const Advice& advice) {
 Json ranking_to_json(const std::vector<Advice>& ranking) {
   Json lines = Json::array();
   for (const Advice& advice : ranking) {
-    Json& line = lines.emplace_back(object_with_room(18));
+    Json& line = lines.emplace_back(object_with_room(20));
     line["precision"] = advice.question.precision.name;
     line["engine"] = advice.question.engine.name;
     add_figures(line, advice);
+    line["eco_gate"] = eco_gate_name(advice.decision.allow_quant());
   }
   return lines;
 }
@@ -115,8 +116,8 @@ Json estimate_to_json(const Advice& advice, int context) {
   answer["n"] = advice.n;
   answer["stack_id"] = known_text(advice.stack_id);
   answer["perplexity_delta_pct"] = rounded(advice.perplexity_delta_percent, 2);
-  answer["eco_gate"] = eco_gate_name(advice.allow_quant());
-  answer["lock_reason"] = advice.lock;
+  answer["eco_gate"] = eco_gate_name(advice.decision.allow_quant());
+  answer["lock_reason"] = advice.decision.lock;
   answer["measure_command"] = settling_command(advice);
   if (question.usage) answer["per_day"] = footprint_to_json(advice, *question.usage);
   return answer;

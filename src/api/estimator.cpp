@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "advice/first_choice.hpp"
+#include "advice/gate.hpp"
+#include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
 #include "advice/optimization_json.hpp"
 #include "advice/optimizer_flags.hpp"
@@ -162,7 +163,8 @@ Json Estimator::answer_estimate(const Json& values) const {
   }
   if (answers.empty()) throw usage_error("there is no evidence for this engine");
   for (Advice& each : answers) each = at_context(std::move(each), context);
-  const Advice& advice = first_choice(answers);
+  sort_ranking(answers);
+  const Advice& advice = answers.front();
   if (advice.cannot_run) throw usage_error(advice_sentence(advice));
   if (advice.basis == Basis::none) {
     throw usage_error("there is no evidence to estimate this from",

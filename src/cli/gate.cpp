@@ -21,7 +21,7 @@ ExitCode run_gate(const Arguments& arguments, const Env& env) {
   }
   const Advice advice = advisor.advise(question);
   print(arguments.has("json") ? to_text(advice_to_json(advice)) : gate_text(advice));
-  return advice.allow_quant() ? ExitCode::done : ExitCode::answer_is_no;
+  return advice.decision.allow_quant() ? ExitCode::done : ExitCode::answer_is_no;
 }
 
 }  // namespace

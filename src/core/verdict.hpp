@@ -1,7 +1,9 @@
-// From an interval to a decision: one rule for measurements and for advice.
+// What was decided about a format: the verdict on its energy, the recommendation and the gate.
+// Measurements and advice are decided by one rule, which docs/decision.md tells.
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/units.hpp"
 
@@ -9,6 +11,40 @@ namespace ecocompute {
 
 enum class EnergyVerdict { saves, costs, uncertain };
 enum class Recommendation { quantize, do_not_quantize, uncertain };
+
+/// What keeps a format from being picked, whatever its energy. The gravest come last.
+enum class Obstacle {
+  none,
+  fails_quality_limit,
+  cannot_keep_up,
+  does_not_fit,
+  ruins_quality,
+  no_evidence,
+  cannot_run,
+};
+
+struct Decision {
+  /// The verdict on the energy of the card alone.
+  EnergyVerdict card_verdict = EnergyVerdict::uncertain;
+  /// The verdict that the gate and the pick follow. It is the one at the wall if the host's power
+  /// is known, and else the card's.
+  EnergyVerdict verdict = EnergyVerdict::uncertain;
+  /// The card's verdict, if the format differs from its baseline in precision alone. Quality and
+  /// memory have no part in it.
+  Recommendation recommendation = Recommendation::uncertain;
+  /// The gravest, if there are several.
+  Obstacle obstacle = Obstacle::no_evidence;
+  /// Why the format's quality is not acceptable, as a clause; absent if it is.
+  std::optional<std::string> quality_fault;
+  /// Why the gate is locked, as a clause; absent if it is open.
+  std::optional<std::string> lock = "nothing was decided";
+  /// What to do, such as "Keep FP16." It is meant to follow a sentence that gives the change.
+  std::string sentence;
+
+  bool allow_quant() const { return !lock; }
+  bool is_usable() const { return obstacle == Obstacle::none; }
+  bool operator==(const Decision&) const = default;
+};
 
 /// `delta_percent` is the interval of the energy change; with none the answer is uncertain.
 constexpr EnergyVerdict verdict_of(const std::optional<Interval>& delta_percent) {
@@ -22,17 +58,6 @@ constexpr Recommendation recommend(EnergyVerdict verdict) {
   if (verdict == EnergyVerdict::uncertain) return Recommendation::uncertain;
   return verdict == EnergyVerdict::saves ? Recommendation::quantize
                                          : Recommendation::do_not_quantize;
-}
-
-constexpr Recommendation recommend(const std::optional<Interval>& delta_percent) {
-  return recommend(verdict_of(delta_percent));
-}
-
-/// Quality that was not measured fails any limit.
-constexpr bool within_quality_limit(std::optional<double> perplexity_delta_percent,
-                                    std::optional<double> limit_percent) {
-  return !limit_percent ||
-         (perplexity_delta_percent && *perplexity_delta_percent <= *limit_percent);
 }
 
 constexpr const char* name_of(EnergyVerdict verdict) {

@@ -7,11 +7,8 @@
 #include <cmath>
 #include <set>
 
-#include "advice/first_choice.hpp"
 #include "advice/footprint.hpp"
-#include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
-#include "advice/wall_energy.hpp"
 #include "core/text.hpp"
 #include "evidence/quality_loss.hpp"
 #include "render/evidence_text.hpp"
@@ -104,7 +101,7 @@ std::string figure_lines(const Advice& advice) {
          figure_text(joules->value(), " J", advice.joules_per_token_interval, digits) +
              against(advice.baseline.joules_per_token.value_or(Joules()).value(), " J"));
   }
-  if (const auto wall = wall_figures(advice)) {
+  if (const auto& wall = advice.wall) {
     line("At the wall",
          fmt::format("{} J a token with a {:g} W host{}{}",
                      format_figure(wall->joules_per_token.value(), digits),
@@ -146,13 +143,6 @@ std::string figure_lines(const Advice& advice) {
   return text;
 }
 
-std::string decision(const Advice& advice) {
-  const EnergyVerdict verdict = deciding_verdict(advice);
-  if (verdict == EnergyVerdict::costs) return "Keep " + advice.question.baseline.name + ".";
-  if (verdict == EnergyVerdict::uncertain) return "Uncertain.";
-  return advice.lock ? "But " + *advice.lock + "." : "Quantize.";
-}
-
 std::string settling_line(const Advice& advice) {
   const auto step = next_step(advice);
   if (!step) return "";
@@ -183,19 +173,36 @@ std::string measurement_lines(const std::vector<record::Measurement>& rows) {
   return text;
 }
 
+/// What a ranking says of a format, in a few words.
+std::string ranking_words(const Decision& decision) {
+  switch (decision.obstacle) {
+    case Obstacle::cannot_run:
+      return "cannot run";
+    case Obstacle::ruins_quality:
+      return "ruins the model";
+    case Obstacle::does_not_fit:
+      return "does not fit";
+    case Obstacle::cannot_keep_up:
+      return "cannot keep up";
+    case Obstacle::fails_quality_limit:
+      return "fails your limit";
+    case Obstacle::no_evidence:
+    case Obstacle::none:
+      break;
+  }
+  if (decision.allow_quant()) return "quantize";
+  return decision.verdict == EnergyVerdict::costs ? "do not quantize" : "uncertain";
+}
+
 TableRow ranking_row(const Advice& advice) {
-  const WallFigures wall = wall_figures(advice).value_or(WallFigures());
+  const WallFigures wall = advice.wall.value_or(WallFigures());
   const auto footprint = footprint_of(advice);
   const auto change = [](const std::optional<DailyAmount>& amount) {
     return amount ? format_figure(amount->change()) : "";
   };
-  std::string verdict = replace_all(name_of(recommend(deciding_verdict(advice))), "_", " ");
-  if (advice.question.precision.ruins_quality()) verdict = "ruins the model";
-  if (advice.saturated) verdict = "cannot keep up";
-  if (advice.memory.fits == false) verdict = "does not fit";
-  if (advice.cannot_run) verdict = "cannot run";
+
   return {advice.question.precision.name,
-          verdict,
+          ranking_words(advice.decision),
           basis_text(advice),
           quality_text(advice),
           format_figure(advice.quantized.joules_per_token, 2),
@@ -236,7 +243,7 @@ std::string engine_ranking(std::span<const Advice> answers) {
                     {"J/token", "tokens/s", "energy", "95% interval", "at the wall", "GB",
                      question.host_watts ? "kWh/day" : "GPU kWh/day", "money/day", "kg CO2/day"})};
   for (const Advice& advice : answers) table.rows.push_back(ranking_row(advice));
-  const Advice& best = first_choice(answers);
+  const Advice& best = answers.front();
   const Memory& wide = best.baseline_memory;
   table.rows.push_back({question.baseline.name,
                         wide.fits == false ? "baseline; does not fit" : "baseline", "", "",
@@ -271,20 +278,21 @@ std::string advice_sentence(const Advice& advice) {
   }
   const std::string size = format_points(std::abs(*advice.delta_percent), Rounding::estimate);
   std::string claim = "may save or cost energy";
-  const bool weak = advice.recommendation == Recommendation::uncertain &&
-                    recommend(advice.confidence_interval) == Recommendation::quantize;
+  const bool weak = advice.decision.recommendation == Recommendation::uncertain &&
+                    verdict_of(advice.confidence_interval) == EnergyVerdict::saves;
   if (weak) claim = "may save energy";
-  if (advice.recommendation == Recommendation::quantize) claim = "saves " + size + "% energy";
-  if (advice.recommendation == Recommendation::do_not_quantize)
+  if (advice.decision.recommendation == Recommendation::quantize)
+    claim = "saves " + size + "% energy";
+  if (advice.decision.recommendation == Recommendation::do_not_quantize)
     claim = "costs " + size + "% more energy";
   if (!question.baseline.is_16_bit()) claim += " against " + question.baseline.name;
   if (weak) claim += ", by runs that decide nothing";
-  return fmt::format(
-      "{} {} ({}; {}) {}{}.{} {}{}", question.precision, claim,
-      format_interval(advice.confidence_interval, Rounding::estimate), basis_text(advice), setup,
-      advice.reason.empty() ? "" : ": " + advice.reason,
-      wall_sentence(wall_figures(advice), deciding_verdict(advice), question.host_watts),
-      decision(advice), break_even_sentence(break_even_host_watts(advice), advice.delta_percent));
+  return fmt::format("{} {} ({}; {}) {}{}.{} {}{}", question.precision, claim,
+                     format_interval(advice.confidence_interval, Rounding::estimate),
+                     basis_text(advice), setup, advice.reason.empty() ? "" : ": " + advice.reason,
+                     wall_sentence(advice.wall, advice.decision.verdict, question.host_watts),
+                     advice.decision.sentence,
+                     break_even_sentence(advice.break_even_host_watts, advice.delta_percent));
 }
 
 std::string advice_text(const Advice& advice) {
@@ -303,18 +311,13 @@ std::string advice_text(const Advice& advice) {
 }
 
 std::string gate_text(const Advice& advice) {
-  return printable(fmt::format("{}: {}\n{}{}\n{}", subject(advice.question),
-                               advice_sentence(advice), eco_gate_name(advice.allow_quant()),
-                               advice.lock ? ": " + *advice.lock : "", settling_line(advice)));
+  return printable(
+      fmt::format("{}: {}\n{}{}\n{}", subject(advice.question), advice_sentence(advice),
+                  eco_gate_name(advice.decision.allow_quant()),
+                  advice.decision.lock ? ": " + *advice.decision.lock : "", settling_line(advice)));
 }
 
-std::string ranking_text(const std::vector<Advice>& answers) {
-  std::vector<Advice> ranking = answers;
-  std::ranges::stable_sort(ranking, {}, [](const Advice& each) {
-    return std::tuple(std::string_view(each.question.engine.name),
-                      each.memory.fits == false || each.cannot_run,
-                      each.question.precision.ruins_quality());
-  });
+std::string ranking_text(const std::vector<Advice>& ranking) {
   std::string text = subject(ranking.at(0).question) + "\n";
   std::set<std::string> sources;
   for (auto first = ranking.begin(); first != ranking.end();) {
@@ -328,6 +331,9 @@ std::string ranking_text(const std::vector<Advice>& answers) {
         sources.insert(row.own() ? "your own measurement" : row.source.credit);
     }
   }
+  if (const Advice& best = ranking.front();
+      best.decision.allow_quant() && best.question.engine != ranking.back().question.engine)
+    text += fmt::format("\nBest: {} with {}.\n", best.question.precision, best.question.engine);
   text +=
       "\nEach engine has its own baseline. Quality is against 16 bits, and \"typically\" is of "
       "other "

@@ -18,7 +18,7 @@ std::string advice_text(const Advice& advice);
 /// The verdict and the gate's decision, in two lines.
 std::string gate_text(const Advice& advice);
 
-/// A table and a verdict for each engine. There is at least one answer.
-std::string ranking_text(const std::vector<Advice>& answers);
+/// A table and a verdict for each engine, in the order of `ranking`, which is not empty.
+std::string ranking_text(const std::vector<Advice>& ranking);
 
 }  // namespace ecocompute

@@ -20,8 +20,9 @@ AtLevel standing_of(const Measurement& result) {
   if (!result.comparison.delta_percent) return AtLevel::no_pair;
   if (result.is_withheld()) return AtLevel::withheld;
   if (!result.comparison.confidence_interval) return AtLevel::one_pair;
-  if (verdict_of(result) == EnergyVerdict::uncertain) return AtLevel::too_close;
-  return verdict_of(result) == EnergyVerdict::saves ? AtLevel::saves : AtLevel::costs;
+  const EnergyVerdict verdict = decide(result).card_verdict;
+  if (verdict == EnergyVerdict::uncertain) return AtLevel::too_close;
+  return verdict == EnergyVerdict::saves ? AtLevel::saves : AtLevel::costs;
 }
 
 /// The first level that a sentence names has the unit.
@@ -99,12 +100,10 @@ std::string capacity_clause(const Session& session, std::size_t arm, bool needed
 
 std::string quality_caveat(const Session& session, const Measurement& result) {
   const auto& quality = result.comparison.perplexity_delta_percent;
-  const auto& limit = session.plan.max_perplexity_increase;
-  if (!quality) return limit ? " Its quality was not measured, which fails your limit." : "";
-  return fmt::format(" Its perplexity is {}{}.", format_percent(quality),
-                     within_quality_limit(quality, limit)
-                         ? ""
-                         : fmt::format(", over your limit of {:g}%", *limit));
+  const auto fault = decide(session, result).quality_fault;
+
+  return (quality ? " Its perplexity is " + format_percent(quality) + "." : "") +
+         (fault ? " But " + *fault + "." : "");
 }
 
 /// Where even the lowest level is saturated, the session shows next to nothing.
@@ -145,7 +144,7 @@ std::string load_caveats(const Session& session, std::size_t arm) {
       text += fmt::format(" No verdict with {}: {}.", level_text(level), result.withheld);
     if (arm == 0 || result.is_withheld()) continue;
     const std::string host =
-        wall_sentence(result.wall, deciding_verdict(result), session.plan.host_watts) +
+        wall_sentence(result.wall, decide(result).verdict, session.plan.host_watts) +
         break_even_sentence(session, result);
     if (!host.empty()) text += fmt::format(" With {}:{}", level_text(level), host);
   }

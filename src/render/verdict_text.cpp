@@ -43,27 +43,27 @@ std::string difference_sentence(const Session& session, const Measurement& resul
                      session.plan.baseline().label, differences_text(session, result.arm));
 }
 
-std::string decision(const Session& session, const Measurement& result) {
-  const std::string& baseline = session.plan.baseline().label;
+/// The decision's own sentence, with what only a session can add: how to settle an open question,
+/// and the quality that it measured.
+std::string advice_on_arm(const Session& session, const Measurement& result,
+                          const Decision& decision) {
   if (result.is_withheld()) return " No recommendation: " + result.withheld + ".";
-  if (deciding_verdict(result) == EnergyVerdict::uncertain) {
+  if (decision.verdict == EnergyVerdict::uncertain) {
     if (!result.comparison.confidence_interval)
       return " One pair decides nothing; use --repeats 2 or more.";
     return result.disturbed ? " Too close to call: the runs were disturbed, as the warnings say."
                             : " Too close to call; more --repeats would narrow it.";
   }
   if (!differs_only_in_precision(result)) return "";
-  if (deciding_verdict(result) == EnergyVerdict::costs) return " Keep " + baseline + ".";
-  const auto& quality = result.comparison.perplexity_delta_percent;
-  if (opens_gate(session.plan, result)) {
-    return quality ? fmt::format(" Use {}, at {} perplexity.", result.arm, format_percent(quality))
+  if (decision.allow_quant()) {
+    const auto& quality = result.comparison.perplexity_delta_percent;
+    return quality ? fmt::format(" Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
                    : fmt::format(" Use {}; its quality was not measured.", result.arm);
   }
-  const double limit = session.plan.max_perplexity_increase.value_or(0);
-  return quality ? fmt::format(" But perplexity rises {:.1f}%, over your limit of {:g}%. Keep {}.",
-                               *quality, limit, baseline)
-                 : fmt::format(" But quality was not measured, which fails your limit. Keep {}.",
-                               baseline);
+  const Measurement& baseline = session.results.front();
+  const bool falls_back =
+      decision.verdict == EnergyVerdict::saves && decide(session, baseline).is_usable();
+  return " " + decision.sentence + (falls_back ? " Keep " + baseline.arm + "." : "");
 }
 
 std::string speed_sentence(const Session& session, const Measurement& result, double time_ratio) {
@@ -74,7 +74,7 @@ std::string speed_sentence(const Session& session, const Measurement& result, do
                        result.arm, signed_change(percent_change(time_ratio), percent, result.n),
                        result.withheld);
   }
-  if (percent && recommend(percent) == Recommendation::uncertain) {
+  if (percent && verdict_of(percent) == EnergyVerdict::uncertain) {
     return fmt::format(
         "{} changes the time per token by {}, which is too close to call{}. At that speed it "
         "breaks "
@@ -124,11 +124,12 @@ std::string verdict_sentence(const Session& session, const Measurement& result) 
     return speed_sentence(session, result, *result.comparison.timing->time_ratio) +
            prompt_sentence(result) + difference_sentence(session, result);
   }
+  const Decision decision = decide(session, result);
   const bool saves = *result.comparison.delta_percent < 0;
   const std::string size =
       format_points(std::abs(*result.comparison.delta_percent), Rounding::sentence);
   const std::string finding =
-      verdict_of(result) == EnergyVerdict::uncertain
+      decision.card_verdict == EnergyVerdict::uncertain
           ? "changes energy by " + signed_change(*result.comparison.delta_percent,
                                                  result.comparison.confidence_interval, result.n)
           : (saves ? "saves " + size + "% energy " : "costs " + size + "% more energy ") +
@@ -136,8 +137,8 @@ std::string verdict_sentence(const Session& session, const Measurement& result) 
   return fmt::format("{} {}: {}, for {}.{}{}{}{}{}", result.arm, finding,
                      change(*result.comparison.power_ratio(), "more power", "less power"),
                      change(*result.comparison.timing->time_ratio, "longer", "less time"),
-                     wall_sentence(result.wall, deciding_verdict(result), session.plan.host_watts),
-                     decision(session, result), break_even_sentence(session, result),
+                     wall_sentence(result.wall, decision.verdict, session.plan.host_watts),
+                     advice_on_arm(session, result, decision), break_even_sentence(session, result),
                      prompt_sentence(result), difference_sentence(session, result));
 }
 

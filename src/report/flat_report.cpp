@@ -141,12 +141,12 @@ std::optional<Json> session_flat_report(const Session& session, const Measuremen
     stated.watts = rounded(result.watts, 3);
     all["context_length"] = session.plan.context_length;
     all["measurement_method"] = flat_method(session, result);
-    all["eco_gate"] = eco_gate_name(opens_gate(session.plan, result));
+    all["eco_gate"] = eco_gate_name(decide(session, result).allow_quant());
     all["timestamp"] = session.finished_utc.value_or(session.started_utc);
     if (result.wall) {
       // The gate follows these, where the report's own figures are the card's.
       all["host_watts"] = session.plan.host_watts;
-      all["wall"] = wall_to_json(stated.wall, deciding_verdict(result));
+      all["wall"] = wall_to_json(stated.wall, decide(result).verdict);
     }
   } else {
     all["measurement_method"] =

@@ -9,8 +9,8 @@
 #include "core/load.hpp"
 #include "core/text.hpp"
 #include "io/sharing.hpp"
+#include "record/decision.hpp"
 #include "record/stack_id.hpp"
-#include "stats/decision.hpp"
 
 namespace ecocompute {
 namespace {
@@ -91,7 +91,7 @@ Json measurement_to_json(const record::Measurement& measurement) {
   const auto baseline = measurement.baseline_joules_per_token();
   json["baseline_joules_per_token"] = baseline ? Json(rounded(baseline->value(), 9)) : Json();
   json["basis"] = "measured";
-  json["recommendation"] = name_of(recommendation_of(measurement));
+  json["recommendation"] = name_of(decide(measurement).recommendation);
   json["doubtful"] = !record::doubts_among(measurement.flags).empty();
   json["published_by"] = measurement.own() ? Json() : Json(publisher_of(measurement));
   return json;
@@ -130,7 +130,7 @@ std::vector<std::string> with_shared_columns(std::vector<std::string> columns) {
 
 void heed_recommendation(std::string_view stated, record::Measurement& measurement) {
   if (equals_ignoring_case(stated, name_of(Recommendation::uncertain)) &&
-      recommendation_of(measurement) != Recommendation::uncertain) {
+      decide(measurement).recommendation != Recommendation::uncertain) {
     measurement.add_flag(kWithheld);
   }
 }

@@ -39,7 +39,7 @@ void fixed_batch_fields(const Session& session, Measurement& result, auto field)
   field("break_even_host_watts", timing.break_even_host_watts);
   field("perplexity", result.perplexity);
   field("perplexity_delta_percent", comparison.perplexity_delta_percent);
-  field.derived("recommendation", name_of(recommendation_of(result)));
+  field.derived("recommendation", name_of(decide(result).recommendation));
   withheld_field(result, field);
   field("disturbed", result.disturbed);
   field("differs_in", comparison.differs_in);
@@ -157,9 +157,10 @@ Json result_to_json(const Session& session, const Measurement& result) {
   Measurement stated = with_stated_comparison(session, result);
   Json json;
   result_fields(session, stated, FieldWriter{json});
-  json["verdict"] = name_of(verdict_of(result));
-  json["wall"] = wall_to_json(stated.wall, deciding_verdict(result));
-  if (!result.serving) json["eco_gate"] = eco_gate_name(opens_gate(session.plan, result));
+  const Decision decision = decide(session, result);
+  json["verdict"] = name_of(decision.card_verdict);
+  json["wall"] = wall_to_json(stated.wall, decision.verdict);
+  if (!result.serving) json["eco_gate"] = eco_gate_name(decision.allow_quant());
   return json;
 }
 

@@ -1,8 +1,10 @@
 #include "report/session_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.hpp"
 #include "record/settings.hpp"
@@ -255,9 +257,19 @@ bool needs_version_2(const Session& session) {
   });
 }
 
+/// A session is judged anew whenever it is opened, so that `best` agrees with its arms' gates. If
+/// the file says otherwise, a warning keeps what it said.
+void judge_anew(Session& session) {
+  const std::vector<std::string> stored = std::exchange(session.best, best_arms(session));
+  if (stored.empty() || stored == session.best || !compares_precisions(session)) return;
+  session.add_warning(
+      fmt::format("When it was measured, this session named {} as best, by an earlier rule. Its "
+                  "figures are unchanged.",
+                  fmt::join(stored, " and ")));
+}
+
 /// Works out what release 0.1.0 did not write, or wrote only as a warning.
 void complete_older(const Json& json, Session& session) {
-  if (!compares_precisions(session)) session.best.clear();
   if (json.contains("side_by_side")) return;
   session.side_by_side = std::ranges::any_of(session.warnings, [](const std::string& line) {
     return line.starts_with("Measured side by side");
@@ -334,6 +346,7 @@ Session session_from_json(const Json& json, const std::string& origin) {
     check_consistency(session);
     read_results(json, session);
     complete_older(json, session);
+    judge_anew(session);
     remove_secrets(session);
     return session;
   } catch (const Error& error) {

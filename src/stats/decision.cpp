@@ -5,33 +5,20 @@
 #include "stats/results.hpp"
 
 namespace ecocompute {
-namespace {
 
-bool speaks_of_quantizing(const Measurement& result) {
-  return result.conditions.precision != result.comparison.baseline &&
-         record::in_precision_alone(result.comparison.differs_in) &&
-         result.conditions.window != kLoadWindow;
+Contender as_contender(const Session& session, const Measurement& result) {
+  Contender contender = as_contender(result);
+  contender.baseline_name = session.plan.baseline().label;
+  contender.is_baseline = session.is_baseline(result);
+  contender.has_evidence = contender.is_baseline || contender.card.percent;
+  contender.costs = {contender.wall.value_or(contender.card).percent.value_or(0)};
+  return contender;
 }
 
-bool keeps_quality(const Plan& plan, const Measurement& result) {
-  return within_quality_limit(result.comparison.perplexity_delta_percent,
-                              plan.max_perplexity_increase);
-}
+QualityLimits quality_limits(const Plan& plan) { return {plan.max_perplexity_increase}; }
 
-double deciding_change(const Measurement& result) {
-  return (result.wall ? result.wall->delta_percent : result.comparison.delta_percent).value_or(0);
-}
-
-}  // namespace
-
-EnergyVerdict verdict_of(const Measurement& result) {
-  return result.is_withheld() ? EnergyVerdict::uncertain
-                              : verdict_of(result.comparison.confidence_interval);
-}
-
-EnergyVerdict deciding_verdict(const Measurement& result) {
-  return result.wall && !result.is_withheld() ? verdict_of(result.wall->confidence_interval)
-                                              : verdict_of(result);
+Decision decide(const Session& session, const Measurement& result) {
+  return decide(as_contender(session, result), quality_limits(session.plan));
 }
 
 bool differs_only_in_precision(const Measurement& result) {
@@ -51,17 +38,7 @@ bool compares_precisions(const Session& session) {
   });
 }
 
-Recommendation recommendation_of(const Measurement& result) {
-  return speaks_of_quantizing(result) ? recommend(verdict_of(result)) : Recommendation::uncertain;
-}
-
-bool opens_gate(const Plan& plan, const Measurement& result) {
-  return speaks_of_quantizing(result) && deciding_verdict(result) == EnergyVerdict::saves &&
-         keeps_quality(plan, result);
-}
-
 std::vector<std::string> best_arms(const Session& session) {
-  const Plan& plan = session.plan;
   const auto results = session.results_at(LoadLevel());
   const auto has_interval = [](const Measurement& result) {
     return result.comparison.confidence_interval.has_value();
@@ -70,21 +47,15 @@ std::vector<std::string> best_arms(const Session& session) {
       std::ranges::any_of(results, &Measurement::is_withheld)) {
     return {};
   }
-  const Measurement* baseline = &results.front();
-  const Measurement* leader = baseline;
-  std::vector<const Measurement*> candidates{baseline};
-  for (const Measurement& result : results) {
-    if (!result.comparison.delta_percent || !keeps_quality(plan, result)) continue;
-    candidates.push_back(&result);
-    if (opens_gate(plan, result) && deciding_change(result) < deciding_change(*leader))
-      leader = &result;
-  }
-  std::vector<std::string> best{leader->arm};
-  for (const Measurement* result : candidates) {
-    const bool beaten = leader == baseline ? deciding_verdict(*result) == EnergyVerdict::costs
-                                           : !opens_gate(plan, *result) ||
-                                                 clearly_cheaper(session, leader->arm, result->arm);
-    if (result != leader && !beaten) best.push_back(result->arm);
+  std::vector<Contender> arms;
+  for (const Measurement& result : results) arms.push_back(as_contender(session, result));
+  const auto surely_cheaper = [&](std::size_t arm, std::size_t other) {
+    return clearly_cheaper(session, arms[arm].name, arms[other].name);
+  };
+  std::vector<std::string> best;
+  for (const std::size_t arm :
+       pick(arms, quality_limits(session.plan), PickAim::sure_saving, surely_cheaper)) {
+    best.push_back(arms[arm].name);
   }
   return best;
 }

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "core/error.hpp"
+#include "stats/decision.hpp"
 #include "stats/differences.hpp"
 #include "stats/load_results.hpp"
 #include "stats/paired.hpp"
@@ -158,10 +158,7 @@ Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
     if (used.result->is_withheld() && !baseline.serving->doubt)
       fleet.withheld = with_level(*used.result, used.result->withheld);
   }
-  if (arm > 0 && !within_quality_limit(upper.comparison.perplexity_delta_percent,
-                                       plan.max_perplexity_increase)) {
-    fleet.ruled_out = "it is not known to be within --max-perplexity-increase";
-  }
+  if (auto fault = decide(session, upper).quality_fault) fleet.ruled_out = std::move(fault);
   return fleet;
 }
 
@@ -191,25 +188,33 @@ Provision provision(const Session& session, const Demand& demand) {
     throw invalid_input("this session had a fixed batch, which tells nothing of a demand",
                         "Measure under load: ecocompute measure --rate 1,2,4");
   }
-  Provision answer{.demand = demand};
-  std::map<std::string, std::map<int, double>> watts;
+  std::vector<Fleet> fleets;
+  std::vector<Contender> contenders;
+  std::vector<std::map<int, double>> watts(session.plan.arms.size());
   for (std::size_t arm = 0; arm < session.plan.arms.size(); ++arm) {
-    answer.fleets.push_back(fleet_of(session, arm, demand, watts[session.plan.arms[arm].label]));
+    const Fleet& fleet = fleets.emplace_back(fleet_of(session, arm, demand, watts[arm]));
+    Contender& contender = contenders.emplace_back(as_contender(session, session.results[arm]));
+    // The fleet's own figures decide, and not those of a comparison at one level.
+    contender.has_evidence = true;
+    contender.cannot_run = fleet.ruled_out;
+    contender.costs = {fleet.per_year.kwh.value_or(HUGE_VAL), fleet.replicas.value_or(HUGE_VAL)};
   }
-  std::ranges::stable_sort(answer.fleets, {}, [](const Fleet& fleet) {
-    return std::tuple(fleet.ruled_out.has_value(), fleet.per_year.kwh.value_or(HUGE_VAL),
-                      fleet.replicas.value_or(HUGE_VAL));
-  });
-  const Fleet& first = answer.fleets.front();
-  for (const Fleet& other : answer.fleets) {
-    if (&other == &first || other.ruled_out) continue;
+  const auto surely_cheaper = [&](std::size_t arm, std::size_t other_arm) {
+    const Fleet& first = fleets[arm];
+    const Fleet& other = fleets[other_arm];
+    if (first.replicas == other.replicas && (first.withheld || other.withheld)) return false;
+    if (!first.watts) return first.replicas < other.replicas;
     // An upper bound may hide a lower figure.
-    const bool beaten = first.watts
-                            ? clearly_less(watts[first.arm], watts[other.arm]) &&
-                                  !other.below_measured && leads_between_levels(first, other)
-                            : first.replicas < other.replicas;
-    const bool unsure = first.replicas == other.replicas && (first.withheld || other.withheld);
-    if (!beaten || unsure) answer.tied_with.push_back(other.arm);
+    return clearly_less(watts[arm], watts[other_arm]) && !other.below_measured &&
+           leads_between_levels(first, other);
+  };
+  const QualityLimits limits = quality_limits(session.plan);
+  const auto picked = pick(contenders, limits, PickAim::least_cost, surely_cheaper);
+  Provision answer{.demand = demand};
+  for (const std::size_t arm : order_by_merit(contenders, limits, PickAim::least_cost)) {
+    answer.fleets.push_back(fleets[arm]);
+    if (std::ranges::count(picked, arm) > 0 && arm != picked.front())
+      answer.tied_with.push_back(fleets[arm].arm);
   }
   return answer;
 }

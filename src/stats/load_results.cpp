@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "stats/decision.hpp"
+#include "record/decision.hpp"
 #include "stats/differences.hpp"
 #include "stats/latency.hpp"
 #include "stats/results.hpp"
@@ -205,6 +205,7 @@ std::optional<std::string> uneven_window(const Plan& plan, const Measurement& ba
 void follow_arm(Session& session, std::size_t arm) {
   Capacity& capacity = session.capacity.emplace_back(Capacity{session.plan.arms[arm].label});
   const Measurement* last_decided = nullptr;
+  EnergyVerdict last_verdict = EnergyVerdict::uncertain;
   bool held = true;
   for (const Measurement* result : session.results_for_arm(arm)) {
     const LoadLevel level = load_level(*result);
@@ -213,12 +214,14 @@ void follow_arm(Session& session, std::size_t arm) {
     held = !result->is_saturated() &&
            reaches(result->serving->attainment.value_or(0), session.plan.percentile);
     if (held) capacity = {result->arm, level, result->serving->doubt};
-    if (verdict_of(*result) == EnergyVerdict::uncertain) continue;
-    if (last_decided != nullptr && verdict_of(*last_decided) != verdict_of(*result)) {
+    const EnergyVerdict verdict = decide(*result).card_verdict;
+    if (verdict == EnergyVerdict::uncertain) continue;
+    if (last_decided != nullptr && last_verdict != verdict) {
       session.sign_changes.push_back(
           {result->arm, {load_level(*last_decided).amount(), level.amount()}});
     }
     last_decided = result;
+    last_verdict = verdict;
   }
 }
 

@@ -81,7 +81,7 @@ Column change_column(std::string name, const Read& read) {
 
 Json gate_cell(const ResultRow& row) {
   if (compared(row) == nullptr) return {};
-  return eco_gate_name(opens_gate(*plan(row), *row.result));
+  return eco_gate_name(decide(*session(row), *row.result).allow_quant());
 }
 
 std::string joined(const auto& values) { return fmt::to_string(fmt::join(values, " ")); }
@@ -166,7 +166,7 @@ std::vector<Column> result_columns() {
       change_column("perplexity_delta_percent",
                     [](const Measurement& of) { return of.comparison.perplexity_delta_percent; }),
       column("recommendation", compared,
-             [](const Measurement& of) { return name_of(recommendation_of(of)); }),
+             [](const Measurement& of) { return name_of(decide(of).recommendation); }),
       {"eco_gate", gate_cell},
       column("published_delta_percent", published,
              [](const record::Measurement& of) { return of.comparison.delta_percent; }),
@@ -198,18 +198,18 @@ std::vector<Column> result_columns() {
 std::vector<Column> further_columns(const std::vector<ResultRow>& rows) {
   std::vector<Column> columns;
   if (std::ranges::any_of(rows, served)) {
-    columns = {
-        column("rate", served, [](const Measurement& of) { return of.conditions.rate; }),
-        column("concurrency", served,
-               [](const Measurement& of) { return load_level(of).concurrency; }),
-        column("joules_per_request", served, &Measurement::joules_per_request),
-        column("requests_per_s", served, &Measurement::requests_per_s),
-        column("ttft_at_percentile_ms", serving, &record::Serving::ttft_at_percentile_ms),
-        column("tpot_at_percentile_ms", serving, &record::Serving::tpot_at_percentile_ms),
-        column("attainment", serving, &record::Serving::attainment),
-        column("meets_limits", serving, &record::Serving::meets_limits),
-        column("saturated", served, &Measurement::is_saturated),
-        column("verdict", served, [](const Measurement& of) { return name_of(verdict_of(of)); })};
+    columns = {column("rate", served, [](const Measurement& of) { return of.conditions.rate; }),
+               column("concurrency", served,
+                      [](const Measurement& of) { return load_level(of).concurrency; }),
+               column("joules_per_request", served, &Measurement::joules_per_request),
+               column("requests_per_s", served, &Measurement::requests_per_s),
+               column("ttft_at_percentile_ms", serving, &record::Serving::ttft_at_percentile_ms),
+               column("tpot_at_percentile_ms", serving, &record::Serving::tpot_at_percentile_ms),
+               column("attainment", serving, &record::Serving::attainment),
+               column("meets_limits", serving, &record::Serving::meets_limits),
+               column("saturated", served, &Measurement::is_saturated),
+               column("verdict", served,
+                      [](const Measurement& of) { return name_of(decide(of).card_verdict); })};
   }
   if (std::ranges::any_of(rows,
                           [](const auto& row) { return !plan(row)->prompt_lengths.empty(); })) {

@@ -46,7 +46,8 @@ void note_delta(const Json& report, const Measurement& stated, double delta,
 void note_decisions(const Json& report, const Measurement& stated, double delta,
                     RuleFindings& findings) {
   const auto recommendation = find_string(report, "recommendation");
-  const std::string supported = name_of(recommend(stated.comparison.confidence_interval));
+  const std::string supported =
+      name_of(recommend(verdict_of(stated.comparison.confidence_interval)));
   if ((recommendation == "quantize" && delta >= 0) ||
       (recommendation == "do_not_quantize" && delta < 0)) {
     findings.note(

@@ -82,7 +82,7 @@ TEST(Advisor, WithoutEvidenceThereIsNoFigureAndTheGateIsLocked) {
   const Advice advice = knowing_only({}).advise(about(7));
   EXPECT_EQ(advice.basis, Basis::none);
   EXPECT_EQ(advice.delta_percent, std::nullopt);
-  EXPECT_FALSE(advice.allow_quant());
+  EXPECT_FALSE(advice.decision.allow_quant());
 }
 
 TEST(Advisor, TheUsersOwnRowsBeatPublishedOnes) {
@@ -97,20 +97,20 @@ TEST(Advisor, TheUsersOwnRowsBeatPublishedOnes) {
 }
 
 TEST(Advisor, RowsThatDecideNothingOpenNoGate) {
-  EXPECT_TRUE(knowing_only({mine(7, -50)}).advise(about(7)).allow_quant());
+  EXPECT_TRUE(knowing_only({mine(7, -50)}).advise(about(7)).decision.allow_quant());
 
   for (const char* doubt : {"sparse_sampling", "idle_subtracted", "sign_only", "withheld"}) {
     Measurement doubted = mine(7, -50);
     doubted.add_flag(doubt);
     const Advice advice = knowing_only({doubted}).advise(about(7));
-    EXPECT_FALSE(advice.allow_quant()) << doubt;
-    EXPECT_EQ(advice.recommendation, Recommendation::uncertain) << doubt;
+    EXPECT_FALSE(advice.decision.allow_quant()) << doubt;
+    EXPECT_EQ(advice.decision.recommendation, Recommendation::uncertain) << doubt;
   }
 
   Measurement one_pair = mine(7, -50);
   one_pair.n = 1;
   one_pair.comparison.confidence_interval.reset();
-  EXPECT_FALSE(knowing_only({one_pair}).advise(about(7)).allow_quant());
+  EXPECT_FALSE(knowing_only({one_pair}).advise(about(7)).decision.allow_quant());
 }
 
 TEST(Advisor, AdviceOutlivesItsAdvisor) {
@@ -216,8 +216,8 @@ RC_GTEST_PROP(Advisor, TheOrderOfDatedRowsChangesNoAnswer, ()) {
   RC_ASSERT(agree(first.delta_percent.value(), second.delta_percent.value()));
   RC_ASSERT(agree(first.confidence_interval->low, second.confidence_interval->low));
   RC_ASSERT(agree(first.confidence_interval->high, second.confidence_interval->high));
-  RC_ASSERT(first.recommendation == second.recommendation);
-  RC_ASSERT(first.allow_quant() == second.allow_quant());
+  RC_ASSERT(first.decision.recommendation == second.decision.recommendation);
+  RC_ASSERT(first.decision.allow_quant() == second.decision.allow_quant());
 }
 
 }  // namespace advisor_test

@@ -70,7 +70,7 @@ TEST(OneFit, ModelsThatLeaveNoRoomForAContextFitNowhere) {
     const Advice advice = advisor().advise(question);
     EXPECT_FALSE(weights_overflow(advice.memory.weights_gb, capacity_gb(question.card)));
     EXPECT_EQ(advice.memory.fits, false);
-    EXPECT_FALSE(advice.allow_quant());
+    EXPECT_FALSE(advice.decision.allow_quant());
     const Optimization optimization = optimize_just(question);
     EXPECT_EQ(optimization.candidates.size(), 1U);
     EXPECT_EQ(optimization.feasible_count, 0U);
@@ -87,11 +87,11 @@ TEST(OneFit, AdviseGateAndOptimizeAgree) {
     const Question question = any_question(random);
     const Advice advice = advisor().advise(question);
     const bool fit = advice.memory.fits.value();
-    EXPECT_TRUE(fit || !advice.allow_quant());
+    EXPECT_TRUE(fit || !advice.decision.allow_quant());
     const Optimization optimization = optimize_just(question);
     // It leaves out what cannot run or cannot keep up, and says nothing of that one's memory.
     if (optimization.candidates.empty()) continue;
-    EXPECT_EQ(optimization.feasible_count == 1, fit);
+    EXPECT_EQ(optimization.feasible_count == 1, fit && !question.precision.ruins_quality());
     ++(fit ? fitting : too_large);
   }
   EXPECT_GT(std::min(fitting, too_large), 20);

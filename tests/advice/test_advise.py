@@ -152,8 +152,10 @@ def test_a_store_too_large_to_fit_whole_still_answers_for_the_asked_card(ecocomp
 
 def test_without_a_precision_it_ranks_by_engine(ecocompute):
     ranking = advise(ecocompute, gpu="4090", params_b=7, precision=None)
-    order = [(each["engine"], each["delta_percent"]) for each in ranking if each["basis"] != "none"]
-    assert order == sorted(order)
+    engines = [each["engine"] for each in ranking]
+    assert engines == sorted(engines, key=engines.index)
+    allowed = [each for each in ranking if each["eco_gate"] == "allow_quant"]
+    assert allowed[0] is ranking[0] and not any(each["ruins_quality"] for each in allowed)
     assert {"Q4_0", "NF4", "INT8", "FP8_WO"} <= {each["precision"] for each in ranking}
     text = ecocompute("advise", "--gpu", "4090", "--model", "7B").expect(0).stdout
     assert "with llama.cpp at batch 1" in text and "with transformers at batch 1" in text

@@ -148,12 +148,13 @@ def test_an_old_engine_is_slower(ecocompute):
     assert new["tokens_per_s"] > 2 * old["tokens_per_s"]
 
 
-def test_the_ranking_puts_what_does_not_fit_last_and_warns_of_ruin(ecocompute):
+def test_the_ranking_puts_what_does_not_fit_or_ruins_the_model_last(ecocompute):
     asked = {"gpu": "3090", "model": "Qwen3-32B", "engine": "ollama"}
     ranking = advise(ecocompute, precision=None, **asked)
-    fitting = [each for each in ranking if each["fits"]]
-    assert ranking[: len(fitting)] == fitting and ranking[-1]["precision"] == "Q8_0"
-    assert sorted(fitting, key=lambda each: each["joules_per_token"]) == fitting
+    usable = [each for each in ranking if each["fits"] and not each["ruins_quality"]]
+    assert ranking[: len(usable)] == usable and usable[-1]["precision"] == "Q3_K_M"
+    assert sorted(usable[:-1], key=lambda each: each["joules_per_token"]) == usable[:-1]
+    assert ranking[-4]["precision"] == "Q8_0" and all(a["ruins_quality"] for a in ranking[-3:])
     by_name = {each["precision"]: each for each in ranking}
     assert "ruins" in " ".join(by_name["IQ1_M"]["notes"])
     assert by_name["Q4_K_M"]["typical_quality_loss"] == {

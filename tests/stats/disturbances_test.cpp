@@ -51,7 +51,7 @@ Shares simulate_host(const Plan& plan, double true_percent, double slow_share) {
     const auto wrong =
         true_percent > 0 ? Recommendation::quantize : Recommendation::do_not_quantize;
     const Interval interval = result.comparison.confidence_interval.value();
-    if (recommendation_of(result) == wrong) shares.wrong_sign += 1.0 / sessions;
+    if (decide(result).recommendation == wrong) shares.wrong_sign += 1.0 / sessions;
     if (!find_disturbances(session).empty()) shares.warned += 1.0 / sessions;
     if (interval.low <= true_percent && true_percent <= interval.high) {
       shares.covered += 1.0 / sessions;
@@ -92,7 +92,7 @@ TEST(Disturbances, ThatHitMostRunsOfOneArmWithholdTheVerdict) {
     return repeat > 2 ? 30.0 : 10.0;
   });
   EXPECT_LT(session.results[1].comparison.confidence_interval.value().high, 0);
-  EXPECT_EQ(recommendation_of(session.results[1]), Recommendation::uncertain);
+  EXPECT_EQ(decide(session.results[1]).recommendation, Recommendation::uncertain);
   EXPECT_TRUE(session.results[1].is_withheld());
 }
 
@@ -101,7 +101,7 @@ TEST(Disturbances, LeaveALargeSavingStanding) {
     return (nf4 ? 4.0 : 10.0) * (nf4 && repeat == 2 ? 1.5 : 1);
   });
   EXPECT_TRUE(session.results[1].disturbed);
-  EXPECT_EQ(recommendation_of(session.results[1]), Recommendation::quantize);
+  EXPECT_EQ(decide(session.results[1]).recommendation, Recommendation::quantize);
 }
 
 }  // namespace

@@ -49,8 +49,8 @@ TEST(Analysis, GivesTheKnownFiguresUnderTheirConditions) {
   EXPECT_NEAR(comparison.power_ratio().value(), 0.64, 1e-9);
   // The 4 kJ that the card saves are spent in the 25 s longer that the host runs.
   EXPECT_NEAR(comparison.timing->break_even_host_watts.value(), 160, 1e-9);
-  EXPECT_EQ(recommendation_of(result), Recommendation::quantize);
-  EXPECT_TRUE(opens_gate(session.plan, result));
+  EXPECT_EQ(decide(result).recommendation, Recommendation::quantize);
+  EXPECT_TRUE(decide(session, result).allow_quant());
   EXPECT_EQ(session.best, std::vector<std::string>{"NF4"});
 }
 
@@ -67,9 +67,9 @@ TEST(Analysis, OfOneLevelAgreesWithThatOfAFixedBatch) {
     expected.comparison.timing.drop_if_empty();
     EXPECT_EQ(loaded.results[arm], expected) << arm;
   }
-  EXPECT_EQ(verdict_of(loaded.results[1]), EnergyVerdict::saves);
-  EXPECT_EQ(recommendation_of(loaded.results[1]), Recommendation::uncertain);
-  EXPECT_FALSE(opens_gate(loaded.plan, loaded.results[1]));
+  EXPECT_EQ(decide(loaded.results[1]).card_verdict, EnergyVerdict::saves);
+  EXPECT_EQ(decide(loaded.results[1]).recommendation, Recommendation::uncertain);
+  EXPECT_FALSE(decide(loaded, loaded.results[1]).allow_quant());
   EXPECT_TRUE(loaded.best.empty());
 }
 
@@ -90,15 +90,15 @@ TEST(Analysis, GivesNoChangeAtALevelThatSaturatedTheBaseline) {
 
 TEST(Decision, FollowsTheWallWhileTheRecommendationFollowsTheCard) {
   const Session session = analysed_session({.host_watts = 400});
-  EXPECT_EQ(recommendation_of(session.results[1]), Recommendation::quantize);
-  EXPECT_EQ(deciding_verdict(session.results[1]), EnergyVerdict::costs);
-  EXPECT_FALSE(opens_gate(session.plan, session.results[1]));
+  EXPECT_EQ(decide(session.results[1]).recommendation, Recommendation::quantize);
+  EXPECT_EQ(decide(session.results[1]).verdict, EnergyVerdict::costs);
+  EXPECT_FALSE(decide(session, session.results[1]).allow_quant());
   EXPECT_EQ(session.best, std::vector<std::string>{"FP16"});
 }
 
 TEST(Decision, LocksTheGateIfALimitedQualityWasNotMeasured) {
   const Session session = analysed_session({.max_perplexity_increase = 5});
-  EXPECT_FALSE(opens_gate(session.plan, session.results[1]));
+  EXPECT_FALSE(decide(session, session.results[1]).allow_quant());
   EXPECT_EQ(session.best, std::vector<std::string>{"FP16"});
 }
 
@@ -107,8 +107,8 @@ TEST(Decision, IsWithheldForADoubtAboutTheBaseline) {
   session.runs[0].doubt = "another program used the card";
   compute_results(session);
   EXPECT_EQ(session.results[1].withheld, "another program used the card");
-  EXPECT_EQ(recommendation_of(session.results[1]), Recommendation::uncertain);
-  EXPECT_FALSE(opens_gate(session.plan, session.results[1]));
+  EXPECT_EQ(decide(session.results[1]).recommendation, Recommendation::uncertain);
+  EXPECT_FALSE(decide(session, session.results[1]).allow_quant());
   EXPECT_TRUE(session.best.empty());
 }
 

@@ -107,13 +107,17 @@ std::string advice_in_words(const Session& session, const Measurement& result) {
   if (result.n == 0) return "no result";
   if (!result.comparison.delta_percent) return result.watts ? "saturated" : "energy not measured";
   if (result.is_withheld()) return "withheld";
-  if (session.plan.under_load()) return name_of(verdict_of(result));
+  const Decision decision = decide(session, result);
+  if (session.plan.under_load()) return name_of(decision.card_verdict);
   if (!differs_only_in_precision(result)) {
-    return fmt::format("{}; differs in {}", name_of(verdict_of(result)),
+    return fmt::format("{}; differs in {}", name_of(decision.card_verdict),
                        differences_text(session, result.arm));
   }
-  if (deciding_verdict(result) == EnergyVerdict::uncertain) return "uncertain";
-  return opens_gate(session.plan, result) ? "use it" : "keep " + session.plan.baseline().label;
+  if (decision.obstacle == Obstacle::ruins_quality) return "ruins the model";
+  if (decision.verdict == EnergyVerdict::uncertain) return "uncertain";
+  if (decision.allow_quant()) return "use it";
+  const Measurement& baseline = session.results.front();
+  return decide(session, baseline).is_usable() ? "keep " + baseline.arm : name_of(decision.verdict);
 }
 
 }  // namespace

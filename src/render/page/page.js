@@ -129,10 +129,8 @@ function qualityText({ typical_quality_loss: loss, ruins_quality: ruins }) {
 function rankingTable(ranking) {
   const obstacle = (line) =>
     line.cannot_run ? ": cannot run" : line.fits === false ? ": does not fit" : line.saturated ? ": cannot keep up" : "";
-  const tier = (line) => (obstacle(line) ? 2 : Number(line.ruins_quality));
   const rows = ranking
     .filter((line) => line.basis !== "none" || line.cannot_run)
-    .sort((a, b) => tier(a) - tier(b))
     .map((line) => [
       `${line.precision} in ${line.engine}${obstacle(line)}`,
       qualityText(line),

@@ -33,7 +33,7 @@ std::string headline_of_best(const Session& session, const NamedResults& compare
   const auto winner = std::ranges::find(compared, best[0], &NamedResult::name);
   if (winner != compared.end())
     return fmt::format("Use {}: it saves {}% energy.", best[0], size(*winner));
-  if (compared.size() == 1 && verdict_of(*compared[0].result) == EnergyVerdict::costs) {
+  if (compared.size() == 1 && decide(*compared[0].result).card_verdict == EnergyVerdict::costs) {
     return fmt::format("Keep {}: {} costs {}% more energy.", baseline, compared[0].name,
                        size(compared[0]));
   }
@@ -145,7 +145,11 @@ std::string headline_of(const Session& session) {
     return "These arms differ in more than precision: no advice on quantizing.";
   }
   const bool withheld = std::ranges::any_of(session.results, &Measurement::is_withheld);
-  return withheld ? "No recommendation: the readings are in doubt." : "One pair decides nothing.";
+  if (withheld) return "No recommendation: the readings are in doubt.";
+  const Measurement& baseline = session.results.front();
+  if (const auto fault = decide(session, baseline).quality_fault)
+    return fmt::format("No recommendation, not even {}: {}.", baseline.arm, *fault);
+  return "One pair decides nothing.";
 }
 
 std::string state_of(const Session& session) {

@@ -1,0 +1,230 @@
+// Two commands never disagree on one question. The questions and sessions are random, but seeded.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "advice/advisor.hpp"
+#include "advice/optimizer.hpp"
+#include "api/estimator.hpp"
+#include "evidence/intake.hpp"
+#include "render/advice_text.hpp"
+#include "render/verdict_text.hpp"
+#include "report/record_json.hpp"
+#include "report/result_json.hpp"
+#include "report/session_file.hpp"
+#include "stats/decision.hpp"
+#include "stats/demand.hpp"
+#include "stats/results.hpp"
+#include "support/sessions.hpp"
+
+namespace ecocompute {
+namespace agreement_test {
+
+class Chance {
+ public:
+  explicit Chance(unsigned seed) : random_(seed) {}
+
+  template <typename Value>
+  Value among(const std::vector<Value>& choices) {
+    return choices[random_() % choices.size()];
+  }
+
+ private:
+  std::mt19937 random_;
+};
+
+const Advisor& bundled_advisor() {
+  static const Advisor advisor = Advisor::from(with_bundled());
+  return advisor;
+}
+
+Question any_question(Chance& chance) {
+  const Model model = model_named(chance.among<const char*>(
+      {"Qwen/Qwen2.5-3B", "Qwen/Qwen2-7B", "Llama-3.1-8B", "Qwen3-32B", "Llama-3.3-70B"}));
+  return {.card = card_named(chance.among<const char*>({"T4", "3090", "4090", "5090", "H100"}), ""),
+          .model = model,
+          .params_b = model.params_b.value(),
+          .engine = chance.among<Engine>({kLlamaCpp, kOllama, kTransformers, kVllm}),
+          .batch_size = chance.among<int>({1, 1, 8}),
+          .max_perplexity_increase = chance.among<std::optional<double>>({{}, {}, {}, 13}),
+          .host_watts = chance.among<std::optional<double>>({{}, {}, 150})};
+}
+
+/// The same question as REST and MCP take it.
+Json as_parameters(const Question& question, const std::string& precision) {
+  return {{"gpu", question.card.name},
+          {"model", question.model.name},
+          {"engine", question.engine.name},
+          {"precision", precision},
+          {"batch", question.batch_size},
+          {"max_perplexity_increase", question.max_perplexity_increase},
+          {"host_watts", question.host_watts}};
+}
+
+void expect_route_agrees(const Question& question, const std::vector<Advice>& ranking) {
+  static const Estimator estimator(bundled_advisor());
+  const Json answer = estimator.estimate(as_parameters(question, "all"));
+  EXPECT_EQ(answer["input"]["precision"], ranking.front().question.precision.name);
+  EXPECT_NE(ranking_text(ranking).find(answer["verdict"].get<std::string>()), std::string::npos);
+  ASSERT_EQ(answer["ranking"].size(), ranking.size());
+  for (std::size_t at = 0; at < ranking.size(); ++at) {
+    EXPECT_EQ(answer["ranking"][at]["precision"], ranking[at].question.precision.name);
+    EXPECT_EQ(answer["ranking"][at]["eco_gate"], eco_gate_name(ranking[at].decision.allow_quant()));
+  }
+}
+
+void expect_optimize_agrees(const Question& question, const std::vector<Advice>& ranking) {
+  Search search{.question = question, .precisions = {"FP16"}, .batches = {question.batch_size}};
+  for (const Advice& each : ranking) search.precisions.push_back(each.question.precision.name);
+  const Optimization found = optimize(search, bundled_advisor());
+  for (std::size_t at = 0; at < found.candidates.size(); ++at) {
+    const Candidate& candidate = found.candidates[at];
+    if (!candidate.decision) continue;
+    const Advice& advice = *std::ranges::find_if(ranking, [&](const Advice& each) {
+      return each.question.precision == candidate.precision;
+    });
+    EXPECT_EQ(candidate.decision->recommendation, advice.decision.recommendation);
+    EXPECT_EQ(candidate.decision->lock, advice.decision.lock);
+    EXPECT_EQ(at < found.feasible_count, advice.decision.is_usable()) << candidate.precision;
+  }
+  if (!ranking.front().decision.allow_quant()) return;
+  // The best estimate may be a narrower format, or one that is less sure. It is never a dearer one.
+  ASSERT_GT(found.feasible_count, 0U);
+  const Candidate& best = found.candidates.front();
+  const bool is_equally_good =
+      best.decision && best.decision->allow_quant() && Precision(best.precision).bits >= 4;
+  if (is_equally_good && !question.host_watts) {
+    EXPECT_NEAR(best.delta_percent, ranking.front().delta_percent.value(), 0.1);
+  }
+}
+
+TEST(Agreement, OfAdviseGateOptimizeAndTheRoutes) {
+  Chance chance(21);
+  int with_a_pick = 0;
+  constexpr int rounds = 24;
+  for (int round = 0; round < rounds; ++round) {
+    const Question question = any_question(chance);
+    SCOPED_TRACE(as_parameters(question, "all").dump());
+    const std::vector<Advice> ranking = bundled_advisor().rank(question);
+    const Advice& first = ranking.at(0);
+    EXPECT_FALSE(first.question.precision.ruins_quality());
+    with_a_pick += first.decision.allow_quant() ? 1 : 0;
+    for (const Advice& each : ranking) {
+      Question one = question;
+      one.precision = each.question.precision;
+      EXPECT_EQ(bundled_advisor().advise(one).decision, each.decision);
+      EXPECT_TRUE(first.decision.allow_quant() || !each.decision.allow_quant());
+    }
+    if (first.basis != Basis::none) expect_route_agrees(question, ranking);
+    expect_optimize_agrees(question, ranking);
+  }
+  EXPECT_GT(std::min(with_a_pick, rounds - with_a_pick), 3);
+}
+
+TEST(Agreement, OptimizeRecommendsNoRuinousFormatEvenByName) {
+  Search search{.question = {.card = card_named("4090", ""), .params_b = 7},
+                .objective = Objective::min_vram,
+                .precisions = {"Q2_K", "Q4_0"},
+                .batches = {1}};
+  EXPECT_EQ(optimize(search, bundled_advisor()).candidates.at(0).precision, "Q4_0");
+  search.precisions = {"Q2_K"};
+  const Optimization alone = optimize(search, bundled_advisor());
+  EXPECT_EQ(alone.feasible_count, 0U);
+  EXPECT_EQ(alone.notes.at(0), "Q2_K is ruled out: it ruins most models.");
+}
+
+/// Four repeats of FP16 and one other arm in llama.cpp, with the given ratios between the two.
+Session measured(const std::string& arm, double energy_ratio, double noise,
+                 std::optional<double> perplexity_ratio, Plan plan = {}) {
+  plan.params_b = 7;
+  Session session = built::session_with_arms({"FP16", arm}, plan);
+  session.plan.engine = kLlamaCpp.name;
+  for (const LoadLevel& level : plan.levels()) {
+    for (int repeat = 1; repeat <= 4; ++repeat) {
+      const double ratio = energy_ratio * (repeat % 2 == 0 ? noise : 1 / noise);
+      built::add_run(session, "FP16", repeat, 100, 20'000, level);
+      built::add_run(session, arm, repeat, 100 * ratio, 20'000 * ratio, level);
+    }
+  }
+  if (perplexity_ratio) {
+    session.facts_of("FP16").quality = {.nll = 1000 * std::log(10), .tokens = 1000};
+    session.facts_of(arm).quality = {.nll = 1000 * std::log(10 * *perplexity_ratio),
+                                     .tokens = 1000};
+  }
+  compute_results(session);
+  return session;
+}
+
+TEST(Agreement, OfMeasureWithGateAndListOnWhatItStored) {
+  Chance chance(22);
+  int opened = 0;
+  for (int round = 0; round < 80; ++round) {
+    SCOPED_TRACE(round);
+    const std::string arm = chance.among<const char*>({"Q8_0", "Q4_0", "Q2_K"});
+    const double energy_ratio = chance.among<double>({0.4, 0.4, 0.6, 0.97, 1.03, 1.4});
+    const double noise = chance.among<double>({1.002, 1.002, 1.05, 1.2});
+    const auto perplexity_ratio = chance.among<std::optional<double>>({{}, 1.02, 2.5});
+    Plan plan;
+    plan.max_perplexity_increase = chance.among<std::optional<double>>({{}, 5});
+    plan.host_watts = chance.among<std::optional<double>>({{}, {}, 150});
+    const Session session = measured(arm, energy_ratio, noise, perplexity_ratio, plan);
+    const Decision by_measure = decide(session, session.results[1]);
+
+    const std::vector<Measurement> stored = complete_measurements(session);
+    EXPECT_EQ(measurement_to_json(stored.back())["recommendation"],
+              result_to_json(session, session.results[1])["recommendation"]);
+    if (session.results[1].is_withheld()) continue;
+    EXPECT_EQ(session.best.at(0) == arm, by_measure.allow_quant());
+
+    const Advice advice = Advisor::from(with_bundled(stored))
+                              .advise({.card = card_named("L40S", ""),
+                                       .params_b = 7,
+                                       .precision = arm,
+                                       .max_perplexity_increase = plan.max_perplexity_increase,
+                                       .host_watts = plan.host_watts});
+    const Decision& by_gate = advice.decision;
+    EXPECT_EQ(advice.basis, Basis::measured);
+    if (perplexity_ratio || !plan.max_perplexity_increase) {
+      EXPECT_EQ(by_gate.quality_fault, by_measure.quality_fault);
+    }
+    // Advice allows for another day too, so it may be less sure, but it is never surer.
+    EXPECT_TRUE(by_gate.verdict == by_measure.verdict ||
+                by_gate.verdict == EnergyVerdict::uncertain);
+    EXPECT_TRUE(by_measure.allow_quant() || !by_gate.allow_quant());
+    if (energy_ratio < 0.5 && noise < 1.01) {
+      EXPECT_EQ(by_gate.allow_quant(), by_measure.allow_quant());
+    }
+    opened += by_gate.allow_quant() ? 1 : 0;
+  }
+  EXPECT_GT(opened, 5);
+}
+
+TEST(Agreement, MeasureTellsNobodyToUseARuinousFormat) {
+  const Session session = measured("Q2_K", 0.4, 1.01, 2.5);
+  EXPECT_EQ(session.best, std::vector<std::string>{"FP16"});
+  EXPECT_TRUE(verdict_sentences(session).at(0).ends_with("But it ruins most models. Keep FP16."));
+
+  Plan under_load;
+  under_load.concurrencies = {8};
+  const Provision fleet =
+      provision(measured("Q2_K", 0.4, 1.01, 2.5, under_load), {.requests_per_s = 5});
+  EXPECT_EQ(fleet.recommended()->arm, "FP16");
+  EXPECT_EQ(fleet.fleets.at(1).ruled_out, "it ruins most models");
+}
+
+TEST(Agreement, AStoredSessionKeepsItsFiguresAndIsJudgedAnew) {
+  const Session session = measured("Q2_K", 0.4, 1.01, 2.5);
+  Json file = session_to_json(session);
+  EXPECT_TRUE(session_from_json(file, "it").warnings.empty());
+  file["best"] = {"Q2_K"};
+  file["results"][1]["eco_gate"] = "allow_quant";
+  const Session opened = session_from_json(file, "it");
+  EXPECT_EQ(session_to_json(opened)["results"], session_to_json(session)["results"]);
+  EXPECT_EQ(opened.best, std::vector<std::string>{"FP16"});
+  EXPECT_NE(opened.warnings.at(0).find("named Q2_K as best"), std::string::npos);
+}
+
+}  // namespace agreement_test
+}  // namespace ecocompute
