@@ -50,19 +50,19 @@ list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)
 set(ECOCOMPUTE_PUBLIC_HEADERS
   advice/advice.hpp
   advice/advisor.hpp
-  advice/memory.hpp
   advice/question.hpp
+  catalog/card.hpp
+  catalog/engine.hpp
+  catalog/fits.hpp
+  catalog/model.hpp
+  catalog/precision.hpp
   core/units.hpp
   core/verdict.hpp
-  evidence/cards.hpp
   evidence/evidence.hpp
-  evidence/model_layout.hpp
-  evidence/models.hpp
   evidence/result_store.hpp
   record/conditions.hpp
   record/doubt.hpp
-  record/measurement.hpp
-  record/names.hpp)
+  record/measurement.hpp)
 foreach(header IN LISTS ECOCOMPUTE_PUBLIC_HEADERS)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES src/${header} DESTINATION include/ecocompute/${folder})
