@@ -62,13 +62,14 @@ void supply_model(const std::string& model, NameCache& names, record::Conditions
   if (!own && !asked) of.model.clear();
 }
 
-/// Weights of an unknown width are taken to have 4 bits.
+/// Whether the weights alone are too much for a server on one card. Those of an unknown width are
+/// taken to have 4 bits.
 bool needs_several_cards(const record::Conditions& of, NameCache& names) {
-  const Model& model = names.model(of.model);
-  const Precision precision(of.precision);
-  return model.params_b && fits(model, precision.bits ? precision : kInt4, names.card(of.gpu_model),
-                                1, {.context = 0})
-                                   .fits == false;
+  // As it starts by default, a server takes only so much of the card.
+  constexpr double served_share = 0.9;
+  const double params_b = names.model(of.model).params_b.value_or(0);
+  const double weights_gb = least_weights_gb(params_b, of.precision).value_or(params_b / 2);
+  return weights_overflow(weights_gb / served_share, capacity_gb(names.card(of.gpu_model)));
 }
 
 /// Throws, naming every flag that is still needed.
