@@ -22,10 +22,10 @@ constexpr const char* name_of(Basis basis) {
   return basis == Basis::predicted ? "predicted" : "none";
 }
 
-/// Absolute energy and speed.
+/// The energy and the speed of one precision, as absolute figures.
 struct Figures {
   std::optional<Joules> joules_per_token;
-  /// Over the whole batch.
+  /// The throughput, summed over all the sequences of the batch.
   std::optional<double> tokens_per_s;
 
   std::optional<double> watts() const {
@@ -34,29 +34,31 @@ struct Figures {
   }
 };
 
-/// The answer to one Question about one precision.
-/// With the basis `none`, only the memory and the quality may be known. At 16 bits there is no
-/// delta.
+/// The answer to one Question about one precision. With the basis `none`, only the memory and the
+/// quality may be known. A question about 16 bits has no change in energy, since that is the
+/// baseline.
 struct Advice {
-  /// With its engine and precision settled.
+  /// The question that was answered, with the engine and the precision filled in.
   Question question;
-  /// The stack that the interval is for; empty if it allows for any.
+  /// The software stack that the interval holds for. It is empty if the interval allows for any.
   std::string stack_id;
 
   Basis basis = Basis::none;
   std::optional<double> delta_percent;
   /// Where the asker's own measurement should land 95 times in 100.
   std::optional<Interval> confidence_interval;
-  /// The runs behind a measured delta.
+  /// How many runs a measured change in energy is the mean of.
   std::optional<int> n;
-  /// Measured if the basis is and the rows have them, else modelled.
+  /// The figures of the asked precision and of its baseline. They are measured if the basis is
+  /// `measured` and the rows have them, and modelled otherwise.
   Figures quantized;
   Figures baseline;
-  /// With several stacks, the size above which all of them saved.
+  /// The model size, in billions of parameters, above which quantizing saved energy. With several
+  /// stacks, it is the size above which all of them saved.
   std::optional<double> crossover_threshold_b;
 
   std::optional<double> perplexity_delta_percent;
-  /// The model that it was measured on.
+  /// The model that the change in perplexity was measured on.
   std::string perplexity_model;
   Memory memory;
   Memory baseline_memory;
@@ -69,25 +71,26 @@ struct Advice {
   /// The recommendation and the gate.
   Decision decision;
 
-  /// The nearest comparisons, stack by stack and the user's own first.
+  /// The measured comparisons nearest to the question, stack by stack and the user's own first.
   std::vector<record::Measurement> evidence;
-  /// How many more there are than a reader could use.
+  /// How many more comparisons were left out of `evidence` to keep it readable.
   std::size_t evidence_left_out = 0;
   std::vector<std::string> notes;
 
-  /// For `quantized`, and like the confidence interval.
+  /// The 95% intervals of the two figures in `quantized`.
   std::optional<Interval> joules_per_token_interval;
   std::optional<Interval> tokens_per_s_interval;
-  /// "memory", "compute" or "host"; empty if unknown.
+  /// What takes the most time: "memory", "compute" or "host". It is empty if that is unknown.
   std::string limited_by;
   /// Why the energy changes as it does, as a clause.
   std::string reason;
   std::optional<QualityLoss> typical_quality_loss;
   /// Why the card or the engine cannot run this format, as a clause.
   std::optional<std::string> cannot_run;
-  /// The nearest rows without a comparison, the user's own first.
+  /// The nearest measurements that have no comparison with a baseline, the user's own first.
   std::vector<record::Measurement> measurements;
-  /// Modelled: the sequences that run at once, and the wait between two tokens of one.
+  /// How many sequences run at once, and the time between two tokens of one sequence. Both come
+  /// from the physical model.
   std::optional<double> concurrency;
   std::optional<double> ms_per_token;
   /// Whether requests arrive faster than it can serve them.
@@ -98,7 +101,8 @@ struct Advice {
   bool wall_saving_is_unproven = false;
   /// What locks the gate though the figures here may not show it, as a clause.
   std::optional<std::string> objection;
-  /// Where a speed was not measured: how far off the log of the two speeds' ratio may be.
+  /// Where a speed was modelled, the half-width of the 95% interval of the logarithm of the ratio
+  /// of the two speeds. It is 0 if both were measured.
   double modelled_speed_half_width = 0;
 };
 
@@ -119,15 +123,16 @@ struct Crossover {
   std::string stack_id;
   std::string precision;
   int batch_size = 1;
-  /// By size.
+  /// The measured changes in energy, from the smallest model to the largest.
   std::vector<CurvePoint> points;
   CurveShape shape = CurveShape::one_size;
   int sign_changes = 0;
-  /// Only where the shape is `crosses`.
+  /// The size in billions of parameters. It is present only if the shape is `crosses`.
   std::optional<double> threshold_b;
-  /// The sizes around it at which advice cannot tell the sign, within the measured sizes.
+  /// The sizes around the threshold at which advice cannot tell a saving from a cost. The interval
+  /// stays within the measured sizes.
   std::optional<Interval> interval;
-  /// Its lengths and cards, where they are not the usual ones.
+  /// The lengths and the number of cards, as text, where they are not the usual ones.
   std::string conditions;
 };
 

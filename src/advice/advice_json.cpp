@@ -14,7 +14,7 @@ namespace {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-/// Outwards, so that rounding never makes an interval narrower or moves it off zero.
+/// Rounds outwards, so that rounding never makes an interval narrower or moves it off zero.
 std::optional<Interval> rounded_out(const std::optional<Interval>& interval, double steps = 100) {
   if (!interval) return std::nullopt;
   return Interval{std::floor((interval->low * steps) + 1e-9) / steps,

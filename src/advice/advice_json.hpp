@@ -1,4 +1,5 @@
-// Advice and crossovers as the JSON that `--json` prints, and advice as a flat report.
+// Advice, crossovers and the optimizer's results as the JSON that `--json` prints, and advice as a
+// flat report.
 #pragma once
 
 #include <optional>
@@ -14,17 +15,18 @@ inline constexpr const char* kAdviceFormat = "ecocompute-advice/1";
 Json advice_to_json(const Advice& advice);
 /// Adds the figures' intervals, the reason and the typical loss of quality to an object.
 void add_details_to_json(Json& answer, const Advice& advice);
-/// A row without a comparison, with the keys of those that have one.
+/// A row as an answer lists it among its evidence. One without a comparison has the same keys as
+/// the others, and also its rate, energy and speed.
 Json shown_measurement(const record::Measurement& row);
-/// The key `per_day`; null if the advice has no energy.
+/// The value of the key `per_day`. It is null if the advice has no energy figure.
 Json footprint_to_json(const Advice& advice, const Usage& usage);
 Json crossover_to_json(const Crossover& crossover);
 
-/// Its basis is in `basis` and opens `measurement_method`. Nothing without an energy figure
-/// against 16 bits.
+/// The advice as a flat report, which states its basis in `basis` and at the start of
+/// `measurement_method`. Returns nothing if there is no energy figure against 16 bits.
 std::optional<Json> advice_flat_report(const Advice& advice, const std::string& timestamp);
 
-/// The keys `break_even_host_watts` and `wall`, rounded as an answer's other figures are.
+/// Adds the keys `break_even_host_watts` and `wall`, rounded as an answer's other figures are.
 void add_wall_to_json(Json& answer, std::optional<double> break_even_watts,
                       std::optional<WallFigures> wall, EnergyVerdict verdict);
 

@@ -42,7 +42,8 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
   return precisions;
 }
 
-/// Says why the user's newest such result, if it is not among the answer's rows, was left out.
+/// If the user's newest result for this card and precision was withheld, or is for another workload
+/// and is not among the answer's rows, adds a note that says why it was left out.
 void note_unused_result(Advice& advice, const EvidenceIndex& index) {
   const Question& question = advice.question;
   const std::string* other_card = nullptr;
@@ -87,7 +88,7 @@ Advice decided_advice(const Inquiry& inquiry, bool engine_is_named) {
   return advice;
 }
 
-/// Engines, each with a precision.
+/// The pairs of an engine and a precision that a ranking covers.
 std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& question,
                                                            const EvidenceIndex& index) {
   Engine only = question.engine;
@@ -123,8 +124,8 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
   return arms;
 }
 
-/// Weak rows move the figures and can lock the gate, but a yes must stand without them. `firm` is
-/// the answer to the same question from the other rows alone.
+/// Weak rows move the figures and can lock the gate, but advice to quantize must also hold without
+/// them. The second argument is the answer to the same question from the decisive rows alone.
 void hold_to_firm_evidence(Advice& advice, const Advice& firm) {
   const Recommendation hoped = advice.decision.recommendation;
   if (firm.decision.lock && !advice.decision.lock) advice.objection = kRestsOnWeakRows;
@@ -143,7 +144,8 @@ void hold_to_firm_evidence(Advice& advice, const Advice& firm) {
 struct Advisor::State {
   explicit State(Evidence all) : evidence(std::move(all)), index(evidence) {}
 
-  /// The index of the rows that can decide, which is made when first needed. Null if all can.
+  /// The index of the rows that are strong enough to decide, which is made when first needed. It is
+  /// null if all rows are.
   const EvidenceIndex* firm_index() const {
     std::call_once(firm_made_, [&] {
       if (const auto rows = firm_evidence(index)) firm_.emplace(evidence, *rows);

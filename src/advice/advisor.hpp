@@ -19,10 +19,10 @@ class Advisor {
   static Advisor from(Evidence evidence);
 
   const Evidence& evidence() const;
-  /// A card of the table, or one that only the evidence knows.
+  /// Looks a card up in the catalogue, and then among the cards that only the evidence knows.
   std::optional<Card> find_card(const std::string& name) const;
 
-  /// `question` names a precision.
+  /// Answers a question that names a precision.
   Advice advise(const Question& question) const;
   /// The usual formats and those with evidence, grouped by engine and from the best to the worst.
   /// The first is the one to use, provided that its gate is open. See docs/decision.md.
@@ -30,11 +30,11 @@ class Advisor {
   /// Energy and speed at 16 bits; the engine is transformers if the question leaves it open.
   Figures baseline(const Question& question) const;
 
-  /// One for each card, stack and precision with dense models at the question's batch, and for each
-  /// band of workloads. Its card, precision, engine and stack narrow them where they are set; its
-  /// model and lengths are ignored.
+  /// Finds a crossover for each card, stack, precision and kind of workload that was measured on
+  /// dense models at the question's batch size. The question's card, precision, engine and stack
+  /// narrow the list where they are set. Its model and lengths are ignored.
   std::vector<Crossover> crossovers(const Question& question) const;
-  /// That of the card, stack, precision and batch of one comparison.
+  /// The crossover size for the card, stack, precision and batch size of one comparison.
   std::optional<double> crossover_threshold_b(const record::Measurement& row) const;
 
  private:

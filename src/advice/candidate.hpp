@@ -1,4 +1,5 @@
-// One precision, batch and context, with what it would cost.
+// One configuration that the optimizer tries: a precision, a batch size and a context length, with
+// the energy, speed and memory that it would have.
 #pragma once
 
 #include <optional>
@@ -19,7 +20,7 @@ struct Candidate {
 
   Joules joules_per_token;
   Basis energy_basis = Basis::predicted;
-  /// Against the baseline at the same batch and context.
+  /// The change in energy against the baseline at the same batch size and context.
   double delta_percent = 0;
   /// These three are absent for the baseline.
   std::optional<Basis> delta_basis;
@@ -28,21 +29,22 @@ struct Candidate {
   std::optional<double> perplexity_delta_percent;
   Confidence confidence = Confidence::low;
 
-  /// Between two tokens of one sequence.
+  /// The time between two tokens of one sequence.
   double latency_ms = 0;
-  /// Over the whole batch.
+  /// The throughput, summed over all the sequences of the batch.
   double tokens_per_s = 0;
   /// Whether reading memory takes at least half of a step.
   bool memory_bound = false;
-  /// In 10^9 bytes.
+  /// The memory that it needs, in units of 10^9 bytes.
   double vram_gb = 0;
   /// Absent if the card's memory is unknown.
   std::optional<bool> fits;
-  /// Under arrivals, the cap that was asked for; `batch_size` is then how many run at once.
+  /// The batch size that was asked for. With a request rate it is only a cap, and `batch_size` is
+  /// how many sequences run at once.
   int asked_batch = 1;
 
   std::optional<double> break_even_host_watts;
-  /// Only where the question gives the host's power.
+  /// The figures with the host's power added, if the question gives that power.
   std::optional<WallFigures> wall;
 
   /// The energy that a search minimizes.
@@ -58,7 +60,7 @@ std::optional<Candidate> make_candidate(const Advice& advice, const Figures& bas
 /// "NF4 at batch 8, context 2048".
 std::string candidate_name(const Candidate& candidate);
 
-/// That, with its figures and where they come from.
+/// The candidate's name, followed by its figures and where they come from.
 std::string candidate_summary(const Candidate& candidate);
 
 }  // namespace ecocompute

@@ -9,7 +9,8 @@
 namespace ecocompute::physics {
 namespace {
 
-/// Standard deviations in log time, for what the fitted rows hardly show.
+/// Standard deviations, in the logarithm of time, that are added for kinds of setup of which the
+/// fitted rows have few or none.
 constexpr double kDoubtOfAmd = 0.3;
 constexpr double kDoubtOfUnknownCard = 0.55;
 constexpr double kDoubtOfOldCard = 0.2;
@@ -17,9 +18,10 @@ constexpr double kDoubtOfUnknownEngine = 0.4;
 constexpr double kDoubtOfOllama = 0.12;
 constexpr double kDoubtOfOldEngine = 0.2;
 constexpr double kDoubtOfTypicalMixture = 0.12;
-/// Its cost against 16 bits was measured only over four cards or more.
+/// An 8-bit mixture of experts was compared with 16 bits only on four cards or more.
 constexpr double kDoubtOfEightBitMixture = 0.15;
-/// In log power: a sensor may or may not count memory that the host shares.
+/// This one is in the logarithm of power: a sensor may or may not count memory that the host
+/// shares.
 constexpr double kDoubtOfSharedMemory = 0.3;
 
 constexpr double kOffloadingSlows = 1.5;
@@ -146,7 +148,8 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
     *seconds += *wait_ms / 1000 / setup.output / setup.batch;
     setup.counts_prompt = true;
   }
-  // A short run lags its arrivals by its drain alone. One that truly fell behind ran flat out.
+  // A short run lags its arrivals only by the time that its last requests take to finish. A run
+  // that truly fell behind was at full load, and so counts as a full batch.
   const double lag = seconds.value_or(0) * setup.rate.value_or(0) * setup.output;
   if (lag > 2 || (lag > 1.1 && cost_of(setup, constants).saturated)) {
     setup.batch = full_batch(setup);
@@ -166,7 +169,8 @@ std::optional<Residual> residual_of(const record::Conditions& conditions, Seen s
   if (seen.joules_per_token)
     residual.energy = std::log(seen.joules_per_token->value() / residual.of.cost.joules);
   if (!std::isfinite(residual.time.value_or(0) + residual.energy.value_or(0))) return std::nullopt;
-  // The size alone does not show it: one name may stand for cards of several sizes.
+  // Offloading is inferred only if the run was also slow, since one card's name may stand for cards
+  // with several sizes of memory.
   if (seen.labels.own &&
       residual.time.value_or(residual.energy.value_or(0)) > std::log(kOffloadingSlows) &&
       fits(model, setup.kernel.precision, named, setup.cards, {.context = 0}).fits == false)

@@ -12,25 +12,28 @@
 
 namespace ecocompute::physics {
 
-/// Nothing if the format's width is unknown. It points into `question`, whose model has a size.
+/// The setup that runs the question's workload at `precision`, or nothing if that precision's bits
+/// per weight are unknown. The result points into `question`, whose model must have a size.
 std::optional<Setup> setup_of(const Question& question, const Precision& precision);
 
-/// What tells a model from others of its size. One whose size rules out its key still has a name.
+/// The text that tells a model from others of its size: its key in the catalogue, or its name if it
+/// has no key.
 inline std::string_view model_label(const Model& model) {
   return model.key.empty() ? model.name : model.key;
 }
 
-/// Whose figures they are, and of what.
+/// Says whose figures these are and what they are about, so that like cases can share errors.
 struct Labels {
   bool own = false;
-  /// For others' figures.
+  /// Identifies the machine of somebody else's figures. All of the user's own count as one machine.
   std::string_view machine;
   std::string_view stack;
   std::string_view model;
   std::string_view precision;
 };
 
-/// `card` is the real one, which the setup's may only stand for.
+/// Runs the cost model on `setup`, and adds what the case shares with others. `card` is the real
+/// card, for which the setup may hold a typical one.
 Case case_of(const Setup& setup, const Card& card, const Labels& labels,
              const Constants& constants);
 
@@ -40,11 +43,12 @@ struct Seen {
   const std::vector<std::string>& flags;
   std::optional<double> tokens_per_s;
   std::optional<Joules> joules_per_token;
-  /// From the table of other authors' measurements.
+  /// Whether it comes from the bundled table of other authors' measurements.
   bool tabled = false;
 };
 
-/// Nothing if it tells the model nothing.
+/// How far a measurement lies from the cost model. Returns nothing if it has no usable figure, or
+/// if its model's size or its precision is unknown.
 std::optional<Residual> residual_of(const record::Conditions& conditions, Seen seen,
                                     NameCache& names, const Constants& constants);
 

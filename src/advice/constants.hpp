@@ -1,4 +1,5 @@
-// The constants of the physical model, which data/physics.csv explains and scripts/fit fits.
+// The physical model of the time and energy of inference, and its constants, which data/physics.csv
+// explains and scripts/fit fits.
 #pragma once
 
 #include <array>
@@ -25,7 +26,7 @@ struct KernelConstants {
   double unpack = 0, layer_us = 0, bytes = 0, batched_bytes = 0;
 };
 
-/// The table, with what every step needs looked up once.
+/// The table of constants. Those that every step needs are looked up once, into members.
 class Constants {
   std::map<std::string, double, std::less<>> values_;
   std::string origin_;
@@ -41,7 +42,7 @@ class Constants {
   MemoryConstants hbm = memory("hbm"), gddr = memory("gddr"), lpddr = memory("lpddr");
   LinkConstants nvlink{value("nvlink.sync_us"), value("nvlink.gb_s")};
   LinkConstants pcie{value("pcie.sync_us"), value("pcie.gb_s")};
-  /// In the order of Runtime.
+  /// Indexed by the enum Runtime.
   std::array<RuntimeConstants, 3> runtimes{runtime("server"), runtime("llama.cpp"),
                                            runtime("transformers")};
   double arithmetic_reach = value("reach.arithmetic"), amd_reach = value("reach.amd");

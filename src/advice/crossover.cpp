@@ -28,8 +28,9 @@ std::vector<CurvePoint> points_of(const Rows& curve) {
   return points;
 }
 
-/// Of a curve's rows, those under the conditions of the user's newest, or else of anybody's; but
-/// rather those of an older one than a single size.
+/// The rows of a curve that may be joined by a line. They are those measured under the conditions
+/// of the user's newest row, or else of the newest of all. If that leaves a single size, the
+/// conditions of older rows are tried.
 Rows joinable_rows(const Rows& curve) {
   Rows left = curve;
   Rows first;

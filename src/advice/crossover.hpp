@@ -15,7 +15,8 @@ inline constexpr const char* kCrossoverMethod =
     "where a straight line in size, between the log energy ratios of the two neighbouring measured "
     "sizes, passes zero for the last time";
 
-/// Without engine and interval. Nothing if the series has no such rows.
+/// Finds the crossover of one card and stack, but leaves its engine and its interval unset. Returns
+/// nothing if the series has no rows at this precision and batch size.
 std::optional<Crossover> find_crossover(const Series& series, const std::string& precision,
                                         int batch_size);
 

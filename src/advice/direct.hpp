@@ -1,4 +1,5 @@
-// What was measured at one size on one card and stack, with no model in between.
+// Chooses and averages the rows that were measured on one card and stack. Nothing here is
+// predicted.
 #pragma once
 
 #include <optional>
@@ -9,29 +10,31 @@
 
 namespace ecocompute {
 
-/// The series' rows at this precision and batch, by size.
+/// The series' rows at this precision and batch size, from the smallest model to the largest.
 Rows curve_of(const Series& series, std::string_view precision, int batch_size);
 
-/// Of rows at one size, those that may be averaged: the user's own if there are any, of the model
-/// `key` if there are any, and under the same conditions as the one nearest to these lengths, or
-/// the newest of such. A table that the user only passed on does not displace the published ones.
+/// Narrows rows of one model size to those that may be averaged. It prefers the user's own rows,
+/// then those of the model `key`, and keeps those with the same conditions as the row nearest to
+/// these lengths. Among equally near rows, bundled ones come before imported ones, and then the
+/// newest.
 Rows comparable_rows(Rows at_size, std::string_view key = {},
                      int prompt_tokens = record::kUsualPromptTokens,
                      int tokens = record::kUsualTokens);
 
-/// Of two rows of one series and precision. Models of one size stand for each other.
+/// Whether two rows of one series and precision may be averaged. Different models of one size may.
 bool may_pool(const Row& a, const Row& b);
 
-/// Whether a line may be drawn between them: nothing that both record differs, nor their options.
+/// Whether one may interpolate between two rows: their options are equal, and no condition that
+/// both of them record differs.
 bool may_join(const Row& a, const Row& b);
 
 /// "8 cards, prompt 2000, output 256", as far as the row tells.
 std::string workload_text(const record::Conditions& row);
 
-/// Their n, held to what an int can count.
+/// The total number of runs behind the rows, capped at the largest int.
 int count_runs(const Rows& rows);
 
-/// Weighted, over the rows that have a positive figure.
+/// The geometric mean of a figure, by the rows' weights, over the rows in which it is positive.
 template <typename Figure>
 std::optional<double> geometric_mean_of(const Rows& rows, Figure figure_of) {
   double sum = 0;
@@ -45,7 +48,7 @@ std::optional<double> geometric_mean_of(const Rows& rows, Figure figure_of) {
   return weight > 0 ? std::optional(std::exp(sum / weight)) : std::nullopt;
 }
 
-/// Of at least one row.
+/// The weighted mean of the logarithms of the rows' energy ratios. There must be at least one row.
 double mean_log_ratio(const Rows& rows);
 
 /// Whether `a` was measured before `b`; without dates, whether it was stored before.

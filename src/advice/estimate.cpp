@@ -12,8 +12,8 @@ namespace {
 /// Split over cards or spilled to the host, a model runs in a way that the tables do not cover.
 constexpr double kDoubtIfTooLarge = 0.3;
 
-/// Lengths or a count of cards that nobody measured may undo the whole effect, and go this far
-/// past.
+/// Lengths or a number of cards that nobody measured may undo the whole effect, so the interval
+/// then reaches this far past zero, in log ratio.
 constexpr double kDoubtAtOtherWorkload = 0.1;
 
 double to_percent(double log_ratio) { return percent_change(std::exp(log_ratio)); }
@@ -23,7 +23,7 @@ void widen(Interval& interval, double middle, double half_width) {
               std::max(interval.high, middle + half_width)};
 }
 
-/// For one card, unless somebody ran that size on several of them.
+/// Whether the model does not fit, and nobody has measured that size on this kind of card either.
 bool is_too_large(const Advice& advice, const Scope& scope) {
   const Question& question = advice.question;
   const auto has_the_size = [&](const Series& series) {
@@ -56,7 +56,8 @@ void take_measured(Advice& advice, const Rows& rows) {
   if (rows[0]->seen->comparison.baseline == kBf16) advice.question.baseline = kBf16;
 }
 
-/// Those of the same model and machine that only their conditions keep from a measured answer.
+/// The rows of the same model, size and owner that are not averaged into the answer only because
+/// their conditions differ.
 Rows unlike_rows(const StackView& view) {
   Rows rows = view.nearest;
   const Row& used = *view.direct[0];
@@ -112,14 +113,16 @@ bool bears_on_quality(const Row& row, const Question& question, const Scope& sco
     return false;
   }
   if (!has_size(row, question.params_b)) return false;
-  // Tunes of one model lose different amounts, so the name must be that tune's or leave it open.
+  // Fine-tunes of one model lose different amounts, so the asked name must be that of the
+  // fine-tune, or leave it open.
   if (!question.model.name.empty()) return row.model_name.starts_with(base_name);
   const bool settled =
       scope.stand_in != nullptr && scope.stand_in->setting.card->id == question.card.id;
   return !settled || row.setting.model->key == scope.model.key;
 }
 
-/// How the lengths or the cards that were asked for move the log ratio of the usual ones.
+/// How much physics expects the asked lengths and cards to move the log ratio, where only the usual
+/// workload was measured.
 double workload_shift(const Question& question, const Scope& scope, const Modelled& modelled,
                       const physics::Predictor& predictor) {
   if (!scope.other_workload || scope.regime->series()[0].rows[0].setting.band != Band()) return 0;
@@ -162,7 +165,7 @@ void answer_from_comparisons(const Inquiry& inquiry, Basis basis, Advice& advice
     if (any_stack && !view.direct.empty()) widen(interval, mean_log_ratio(view.direct), 0);
   }
   if (at_size) {
-    // So may their power limit or thermal mode; their lengths are known.
+    // The asker's power limit or thermal mode may also be that of any row with the same lengths.
     for (const Row* row : unlike_rows(*answering)) {
       if (workload_text(row->seen->conditions) ==
           workload_text(answering->direct[0]->seen->conditions))

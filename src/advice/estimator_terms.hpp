@@ -14,7 +14,8 @@ constexpr const char* name_of(Confidence confidence) {
   return confidence == Confidence::medium ? "medium" : "low";
 }
 
-/// High takes repeated measurements and a settled sign; low has neither a measurement nor a sign.
+/// Confidence is high if repeated measurements settle whether it saves, and low if there is neither
+/// a measurement nor a settled sign.
 inline Confidence confidence_of(const Advice& advice) {
   const bool settled = advice.decision.recommendation != Recommendation::uncertain;
   if (advice.basis == Basis::measured && advice.n > 1 && settled) return Confidence::high;
@@ -29,7 +30,8 @@ constexpr const char* estimator_recommendation(Recommendation recommendation) {
   return recommendation == Recommendation::uncertain ? "depends" : name_of(recommendation);
 }
 
-/// To one decimal and outwards, except that an end never reaches zero: it gives the recommendation.
+/// Rounds outwards to one decimal. An end is never rounded to zero, since the signs of the ends
+/// give the recommendation.
 inline Interval estimator_interval(const Interval& interval) {
   const auto upwards = [](double end) {
     const double up = (std::ceil((end * 10) - 1e-9) / 10) + 0.0;

@@ -16,7 +16,8 @@ bool is_usable(const record::Measurement& row) {
          row.conditions.window != kLoadWindow;
 }
 
-/// Engines count 7.62 billion where the published tables go by the 7 in the name.
+/// The size that a model goes by. Engines count 7.62 billion parameters where the published tables
+/// use the 7 in the model's name.
 double nominal_size(const Model& model, double params_b) {
   const bool counted = model.counted && size_distance(model.total_b, params_b) < 0.02;
   return counted ? model.params_b.value_or(params_b) : params_b;
@@ -42,7 +43,7 @@ EvidenceIndex::EvidenceIndex(const Evidence& evidence)
 EvidenceIndex::EvidenceIndex(const Evidence& evidence, const MeasurementList& chosen)
     : predictor_(std::make_shared<const physics::Predictor>(evidence, chosen)) {
   std::map<RegimeKey, Rows> sorted;
-  // Working out a regime's key costs more than finding it again.
+  // Working out a group's key costs more than finding the group again.
   std::map<std::tuple<const Card*, bool, Band, std::string_view, std::string_view>, Rows*> places;
   // Rows share one copy of a name, so that comparing them does not fetch each measurement again.
   std::unordered_set<std::string_view> names;

@@ -1,4 +1,5 @@
-// The evidence sorted into regimes, with their cards and models looked up once.
+// The evidence as advice uses it: sorted into groups of like comparisons, with cards and models
+// looked up once.
 #pragma once
 
 #include <map>
@@ -20,9 +21,9 @@ class Predictor;
 /// Whether it is a believable comparison of real weights that differ in precision alone.
 bool speaks_of_quantizing(const record::Measurement& row);
 
-/// Its rows and regimes leave out what the ratio model cannot use: synthetic weights, withheld
-/// results, impossible rows, rows without a size or under a load, and comparisons that are not of
-/// quantizing alone against 16 bits. The evidence must outlive the index.
+/// Its rows and groups leave out what the ratio model cannot use: synthetic weights, withheld
+/// results, impossible rows, rows without a model size or measured under load, and comparisons that
+/// are not of quantizing alone against 16 bits. The evidence must outlive the index.
 class EvidenceIndex {
  public:
   explicit EvidenceIndex(const Evidence& evidence);
@@ -31,9 +32,10 @@ class EvidenceIndex {
   EvidenceIndex(const EvidenceIndex&) = delete;
   EvidenceIndex& operator=(const EvidenceIndex&) = delete;
 
-  /// All that compare energy with a baseline, usable or not.
+  /// All measurements that compare energy with a baseline, whether the ratio model can use them or
+  /// not.
   const MeasurementList& comparisons() const { return comparisons_; }
-  /// All that have no baseline or no energy.
+  /// All measurements that have no baseline or no energy.
   const MeasurementList& unpaired() const { return unpaired_; }
   const std::vector<Row>& rows() const { return rows_; }
   /// Those of the rows that are on the card with this id, in the same order.
@@ -41,7 +43,7 @@ class EvidenceIndex {
   /// Those of the rows that have a change in perplexity, in the same order.
   const Rows& rows_with_perplexity() const { return rows_with_perplexity_; }
   const std::map<RegimeKey, Regime>& regimes() const { return regimes_; }
-  /// Null if it has no rows.
+  /// Returns null if no row belongs to that group.
   const Regime* find_regime(const RegimeKey& key) const;
   /// Null if no row is on the card with this id.
   const Card* find_card(const std::string& id) const;

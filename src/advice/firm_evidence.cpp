@@ -12,7 +12,7 @@
 namespace ecocompute {
 namespace {
 
-/// Two rows may be one pair, typed twice.
+/// Two pairs are too few, since they may be one pair that was entered twice.
 constexpr std::size_t kLeastPairsTogether = 3;
 
 bool decides_alone(const record::Measurement& row) {
@@ -20,7 +20,8 @@ bool decides_alone(const record::Measurement& row) {
                        verdict_of(row.comparison.confidence_interval) != EnergyVerdict::uncertain);
 }
 
-/// Equal for the repeats of one measurement, and far cheaper to make than their conditions' key.
+/// A hash that is equal for the repeats of one measurement, and far cheaper to make than the key of
+/// their conditions.
 std::size_t setting_hash(const Scenario& setting) {
   const std::hash<std::string_view> hash;
   const auto size = static_cast<std::size_t>(std::lround(std::log(setting.params_b()) / kSameSize));

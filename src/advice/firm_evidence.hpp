@@ -1,4 +1,4 @@
-// The evidence without the stored rows that decide nothing by themselves.
+// The part of the evidence that is strong enough to decide in favour of quantizing.
 #pragma once
 
 #include <optional>
@@ -8,9 +8,9 @@
 
 namespace ecocompute {
 
-/// Leaves out stored rows that are doubted, and those that neither alone nor with their repeats
-/// show a sign: one pair, or an interval that spans zero. It also leaves out stored rows
-/// without a comparison, such as a speed alone. Nothing if no row is left out.
+/// Leaves out stored rows that have doubts, and those that show no clear sign either alone or with
+/// their repeats, such as a single pair of runs or an interval that spans zero. It also leaves out
+/// stored rows without a comparison, such as a speed alone. Returns nothing if no row is left out.
 std::optional<MeasurementList> firm_evidence(const EvidenceIndex& index);
 
 }  // namespace ecocompute

@@ -11,7 +11,8 @@ namespace ecocompute {
 struct DailyAmount {
   double baseline = 0;
   double quantized = 0;
-  /// From the delta's interval; the baseline's own error is not in it.
+  /// The interval of the change, from that of the change in energy. It leaves out the error of the
+  /// baseline itself.
   Interval change_interval;
 
   double change() const { return quantized - baseline; }
@@ -23,7 +24,7 @@ struct Footprint {
   std::optional<DailyAmount> kg_co2;
 };
 
-/// Nothing unless the question has a usage and the advice an energy.
+/// Returns nothing unless the question gives the daily usage and the advice has an energy figure.
 std::optional<Footprint> footprint_of(const Advice& advice);
 
 }  // namespace ecocompute

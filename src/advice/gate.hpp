@@ -1,4 +1,5 @@
-// Puts advice to the rule of record/decision.hpp: one answer, or a whole ranking.
+// Decides one answer, or orders a whole ranking, by the rule of record/decision.hpp. The decision
+// is on the card, or at the wall if the question gives the host's power.
 #pragma once
 
 #include <vector>

@@ -11,7 +11,7 @@ namespace {
 constexpr double kPriorStrength = 2;
 /// More rounds no longer move the figures of `./run bench holdout`.
 constexpr int kRounds = 5;
-/// As many as stay in a processor's cache.
+/// The data are taken in blocks that are small enough to stay in a processor's cache.
 constexpr std::size_t kDataAtOnce = 256;
 
 using Matrix = Eigen::Map<const Eigen::MatrixXd>;
@@ -53,7 +53,7 @@ void GaussianProcess::learn_through(std::span<const double> among, std::size_t c
                                     const Data& data) {
   const Eigen::Index m = std::lround(std::sqrt(among.size()));
   const Eigen::MatrixXd identity = Eigen::MatrixXd::Identity(m, m);
-  // Two of the points may be the same.
+  // The small addition keeps the matrix positive definite if two of the points are the same.
   const Eigen::MatrixXd whitening = Eigen::MatrixXd(Matrix(among.data(), m, m) + (1e-6 * identity))
                                         .llt()
                                         .matrixL()

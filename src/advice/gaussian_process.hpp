@@ -13,7 +13,7 @@ class GaussianProcess {
   struct Term {
     /// What its standard deviation is expected to be before any data.
     double prior_sd = 0;
-    /// n by n, at a variance of 1.
+    /// The term's covariance matrix, n by n, when its variance is 1.
     std::vector<double> shape;
   };
 
@@ -30,7 +30,7 @@ class GaussianProcess {
 
   struct Datum {
     double value = 0;
-    /// Its own, with its noise.
+    /// The variance of this datum, including its noise.
     double variance = 0;
   };
   /// Gives one datum by its number, and fills in its covariances with the chosen points.
@@ -41,9 +41,9 @@ class GaussianProcess {
   /// `count`. `among` is m by m. `condition` then takes covariances with the m.
   void learn_through(std::span<const double> among, std::size_t count, const Data& data);
 
-  /// In the order of the terms.
+  /// The learnt variance of each term, in the order of the terms.
   const std::vector<double>& variances() const { return variances_; }
-  /// For a new point, from its covariance with each of the data.
+  /// Predicts a new point from its covariance with each of the data.
   Conditional condition(std::span<const double> covariances) const;
 
  private:

@@ -68,7 +68,8 @@ void choose_served(Kernel& kernel, const Precision& precision, const Engine& eng
   }
   if (family == Family::unquantized) return;
 
-  // Other names only tell a width: FP8_KV, for one, leaves the weights alone.
+  // A name that the catalogue does not list only suggests a width: FP8_KV, for one, leaves the
+  // weights alone.
   if (!precision.listed) kernel.comparable = false;
   const bool has_fp8 = amd ? card.chip == "MI300" : generation >= ada;
   // Servers have MXFP4 kernels of their own only for the accelerators.
@@ -97,7 +98,7 @@ void choose_served(Kernel& kernel, const Precision& precision, const Engine& eng
   // Marlin's rows are from cards with GDDR, where reading is most of a step.
   if (kernel.name == "marlin" && card.memory_kind == "hbm") kernel.doubt = kUnmeasuredKernel / 3;
   if (amd || generation < ampere) kernel.doubt = kUnmeasuredKernel;
-  // Its checkpoints bring an 8-bit cache with them.
+  // TensorRT-LLM's checkpoints in these formats come with an 8-bit KV cache.
   if (tensorrt && kernel.arithmetic > 1 && family != Family::int8) kernel.cache_bytes = 1;
 }
 

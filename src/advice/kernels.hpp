@@ -11,15 +11,16 @@
 namespace ecocompute::physics {
 
 struct Kernel {
-  /// Its constants' prefix in data/physics.csv.
+  /// The prefix of this kernel's constants in data/physics.csv.
   std::string_view name = "wide";
-  /// Its bits are known.
+  /// The precision that it runs, whose bits per weight are always known.
   Precision precision;
-  /// The card's rated arithmetic for it, as a multiple of that at 16 bits.
+  /// The card's rated arithmetic throughput with this kernel, as a multiple of that at 16 bits.
   double arithmetic = 1;
-  /// Of a number in the cache.
+  /// The bytes that each number in the KV cache takes.
   double cache_bytes = 2;
-  /// A standard deviation in log time to add, where no such pairing was measured.
+  /// A standard deviation, in the logarithm of time, to add where this kernel was never measured on
+  /// such a card.
   double doubt = 0;
   /// Whether the evidence can compare it with 16 bits in this engine.
   bool comparable = true;
@@ -29,8 +30,8 @@ struct Kernel {
   std::string remark;
 };
 
-/// Nothing if the precision's width is unknown. `options` are a measurement's, which may name a
-/// `kernel` or a `kv_cache`.
+/// Returns nothing if the precision's bits per weight are unknown. `options` are those of a
+/// measurement, which may name a `kernel` or a `kv_cache`.
 std::optional<Kernel> kernel_for(const Precision& precision, const Engine& engine, const Card& card,
                                  std::string_view options = {});
 

@@ -13,7 +13,7 @@ namespace {
 
 using physics::Estimate;
 
-/// Between two sessions, where the model has nothing to say.
+/// The half-width of a log ratio from one session to the next, used where physics has no estimate.
 constexpr double kLeastRatioHalfWidth = 0.1;
 
 Figures figures_of(const Estimate& estimate) {
@@ -36,7 +36,7 @@ double utilization(const Estimate& estimate) {
   return estimate.step_seconds / estimate.of.cost.batch / estimate.seconds;
 }
 
-/// What sets the baseline's pace, and what the format does to that.
+/// Says, as a clause, what limits the speed and what the format does to that.
 std::string reason_for(const Advice& advice, const Estimate& arm, const Estimate& baseline) {
   const std::string& name = advice.question.precision.name;
   if (advice.question.rate && !arm.saturated && !baseline.saturated) {

@@ -11,30 +11,34 @@
 
 namespace ecocompute {
 
-/// Both arms of a settled question.
+/// What the fitted physics says of the asked precision and of its baseline. The question's engine
+/// and precision must be filled in.
 class Modelled {
  public:
   Modelled(const Question& question, std::string_view stack_id,
            const physics::Predictor& predictor);
 
-  /// Whether it may stand in for a comparison that nobody made.
+  /// Whether physics may stand in for a comparison that nobody measured.
   bool compares() const { return compares_; }
-  /// And is better at that than comparisons on other cards are.
+  /// Whether it may, and is also a better guide than comparisons on other cards are. That holds for
+  /// every engine but transformers.
   bool prefers_physics() const { return compares_ && !arm_->of.eager; }
   /// Why one of the two formats cannot run.
   std::optional<std::string> refusal() const;
 
-  /// Of their energies; 0 if unknown.
+  /// The logarithm of the ratio of the two energies, or 0 if either is unknown.
   double log_ratio() const;
   double ratio_half_width() const;
 
-  /// The whole answer, where it compares.
+  /// Fills in the whole answer. Call it only if compares() is true.
   void answer(Advice& advice) const;
-  /// The same at 16 bits, keeping the figures that `advice` has.
+  /// Answers a question about 16 bits, keeping any figures that `advice` already has.
   void answer_alone(Advice& advice) const;
-  /// Where the user's speeds are all that is known of a device or an engine.
+  /// Answers with speeds alone, where the user's speeds are all that is known of a device or an
+  /// engine.
   void answer_speed(Advice& advice) const;
-  /// What `advice`, which has its delta, lacks. Figures come from `centre`, intervals from this.
+  /// Fills in what is missing from `advice`, which already has its change in energy. The figures
+  /// come from `centre`, and their intervals from this object.
   void complete(Advice& advice, const Modelled& centre) const;
 
  private:
@@ -48,7 +52,7 @@ class Modelled {
 /// Lowers the speed until the cards can supply the power.
 void hold_to_power_limit(Figures& figures, const Question& question);
 
-/// Notes on what does not fit, and on formats that ruin a model.
+/// Adds notes on models that do not fit, and on formats that ruin a model's quality.
 void add_warnings(Advice& advice);
 
 /// Whether the model's experts are in MXFP4 in every file that this engine runs.

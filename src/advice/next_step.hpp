@@ -8,14 +8,14 @@
 
 namespace ecocompute {
 
-/// A `measure` that the asked cards can run.
+/// A `measure` command that the asked cards can run.
 struct NextStep {
   std::string command;
   /// How it differs from the question, such as "against Q8_0, since FP16 does not fit".
   std::string change;
 };
 
-/// What would settle uncertain advice; nothing if it is certain.
+/// The measurement that would settle uncertain advice, or nothing if the advice is certain.
 std::optional<NextStep> next_step(const Advice& advice);
 std::optional<std::string> settling_command(const Advice& advice);
 

@@ -6,7 +6,7 @@
 
 namespace ecocompute {
 
-/// There is at least one candidate.
+/// The optimization must have at least one candidate.
 Json optimization_to_json(const Optimization& optimization);
 
 }  // namespace ecocompute

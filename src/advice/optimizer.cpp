@@ -22,7 +22,8 @@ namespace {
 
 constexpr std::size_t kAlternatives = 3;
 
-/// Engines differ at 16 bits too, so one search compares within one.
+/// Chooses the one engine to search in. Engines differ even at 16 bits, so a search never mixes
+/// them.
 Engine engine_for(const Search& search, const Advisor& advisor) {
   if (!search.question.engine.empty()) return search.question.engine;
   std::set<std::string> engines;
@@ -97,7 +98,7 @@ void find_card_memory(Optimization& result) {
   }
 }
 
-/// The baseline by itself, whichever precisions are being tried.
+/// The advice for the baseline alone, which all the precisions that are tried are scaled from.
 Advice common_baseline(Question question, const Advisor& advisor) {
   const Precision baseline = std::exchange(question.baseline, kFp16);
   question.precision = baseline;
@@ -118,7 +119,7 @@ std::string why_unscored(const Advice& advice) {
                      advice.question.engine);
 }
 
-/// `single_speed` is the baseline's at batch 1.
+/// `single_speed` is the baseline's tokens a second at batch size 1.
 void add_candidates(Optimization& result, int batch_size, std::optional<double> single_speed,
                     const Advisor& advisor) {
   Question question = result.search.question;
@@ -167,7 +168,7 @@ void note_unscored(Optimization& result) {
   }
 }
 
-/// The sum of the shares by which it misses the limits; 0 within them.
+/// The sum of the fractions by which the candidate misses the limits. It is 0 within them.
 double breach_of(const Candidate& candidate, const Optimization& result) {
   const Limits& limits = result.search.limits;
   const auto excess = [](double figure, std::optional<double> limit) {

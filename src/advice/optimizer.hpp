@@ -14,7 +14,7 @@ namespace ecocompute {
 
 enum class Objective { min_energy, min_latency, max_throughput, min_vram };
 
-/// In the enum's order.
+/// The names of the objectives, in the order of the enum.
 const std::vector<std::string>& objective_names();
 
 struct Limits {
@@ -44,14 +44,15 @@ struct Optimization {
   /// Empty if nothing could be scored.
   std::vector<Candidate> candidates;
   std::size_t feasible_count = 0;
-  /// The next three, each of another precision or batch.
+  /// The next three best candidates within the limits, each of another precision or batch size.
   std::vector<Candidate> alternatives;
-  /// Within the limits, those that nothing beats on both energy and latency; by energy.
+  /// The candidates within the limits that no other beats on both energy and latency, from the
+  /// least energy up.
   std::vector<Candidate> pareto;
-  /// Why a precision was left out.
+  /// For each precision that could not be scored, the reason.
   std::map<std::string, std::string> unscored;
   std::vector<std::string> notes;
-  /// Within the limits, those that the evidence cannot tell from the best.
+  /// The candidates within the limits that the evidence cannot tell apart from the best.
   std::vector<Candidate> tied;
   /// The memory of all the cards as they are sold, if that is known.
   std::optional<double> card_memory_gb;

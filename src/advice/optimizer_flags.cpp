@@ -8,7 +8,7 @@
 namespace ecocompute {
 namespace {
 
-/// Bounds the work of one request.
+/// The longest list that a setting may have, which bounds the work of one request.
 constexpr std::size_t kMostInList = 16;
 
 void require_short_list(const char* name, std::size_t size) {

@@ -8,7 +8,8 @@
 
 namespace ecocompute {
 
-/// For each arm, the seconds for one token of each sequence; nothing where physics cannot tell.
+/// For each arm, the seconds that one decoding step should take, or nothing where physics cannot
+/// tell.
 std::vector<std::optional<double>> modelled_steps(const Session& session,
                                                   const std::vector<Device>& cards);
 

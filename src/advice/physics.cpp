@@ -13,16 +13,17 @@ namespace {
 
 /// How sharply the power limit sets in.
 constexpr double kKnee = 12;
-/// An idle card with a model loaded, against one that waits for the host.
+/// The power of an idle card with a model loaded, as a share of that of a card that waits for the
+/// host in the middle of a step.
 constexpr double kIdleOfAwake = 0.7;
-/// Of the memory, what a server leaves to weights and cache.
+/// The share of the memory that a server gives to the weights and the KV cache.
 constexpr double kServedShare = 0.93;
 
 double norm(double a, double b, double order) {
   return b == 0 ? a : a * std::pow(1 + std::pow(b / a, order), 1 / order);
 }
 
-/// A larger batch reaches more of a mixture's experts.
+/// The share of a mixture's experts that one step reads, which grows with the batch.
 double experts_reached(const Model& model, double batch, const Constants& constants) {
   return 1 - std::pow(1 - model.expert_share, 1 + ((batch - 1) * constants.expert_spread));
 }
@@ -47,7 +48,8 @@ struct Phase {
   double seconds = 0;
   double joules = 0;
 
-  /// A card that wants more than its limit lowers its clock and voltage, but not its floor.
+  /// A card that would draw more than its power limit lowers its clock and voltage. That slows the
+  /// work, but does not lower the power that it draws just to stay awake.
   Phase within(double limit_w, double awake_w, const Constants& c) const {
     if (seconds <= 0) return *this;
     const double floor_w = std::min(awake_w, 0.8 * limit_w);

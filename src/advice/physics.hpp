@@ -1,5 +1,5 @@
-// The one model of time, energy and memory: of reading the prompts, and of each step after them.
-// See docs/advice.md. scripts/fit/physics.py is the same over whole columns.
+// The cost of reading the prompts (prefill), and of each decoding step after them. See
+// docs/advice.md. scripts/fit/physics.py computes the same model over whole columns.
 #pragma once
 
 #include <cmath>
@@ -15,37 +15,38 @@ namespace ecocompute::physics {
 
 /// What runs, on what, under what load.
 struct Setup {
-  /// With all its figures; see rated_card.
+  /// A card whose bandwidth, power and arithmetic are all known; see rated_card.
   const Card* card = nullptr;
   int cards = 1;
   std::optional<double> power_limit_w;
-  /// What the cards offer in all, where that is not the rated card's.
+  /// The usable memory of all the cards together, where it is not that of the rated card.
   std::optional<double> capacity_gb;
   Engine engine;
-  /// 0 for today's engine, 1 for a server of mid-2024.
+  /// How old the engine is: 0 for a current one, and 1 for a server of mid-2024.
   double age = 0;
-  /// It has a size, and belongs to the question or to the evidence.
+  /// A model that has a size. The question or the evidence owns it.
   const Model* model = nullptr;
   Kernel kernel;
-  /// With a rate, the most sequences at once, or 1 for the engine's default.
+  /// The batch size. With a rate it is the most sequences at once, and 1 means the engine's
+  /// default.
   double batch = 1;
   double prompt = 0;
-  /// 0 to count the prompt's tokens instead.
+  /// The output tokens of each sequence. If it is 0, the cost is for each token of the prompt.
   double output = 0;
-  /// Requests a second.
+  /// How many requests arrive each second, or nothing for a fixed batch.
   std::optional<double> rate;
   bool counts_prompt = true;
-  /// The sequences that it is taken to hold if its weights do not fit.
+  /// How many sequences a server is taken to run at once if the weights do not fit.
   double held_if_unfit = HUGE_VAL;
 
   double limit_w() const { return cards * power_limit_w.value_or(card->rated_watts.value_or(0)); }
 };
 
-/// For each output token, over the whole batch and all the cards.
+/// The time and energy for each output token, over the whole batch and all the cards.
 struct Cost {
   double seconds = 0;
   double joules = 0;
-  /// No machine beats this: the bytes at the rated bandwidth.
+  /// A lower bound on `seconds`: the time to read the bytes at the card's rated bandwidth.
   double least_seconds = 0;
   /// The shares of the time. The host's includes launching kernels and waiting for other cards.
   double memory = 0;
@@ -59,19 +60,22 @@ struct Cost {
   bool saturated = false;
 };
 
-/// The card if the table has its figures, else one typical of its architecture, else null.
+/// Returns the card if the catalogue has all its figures, else a card typical of its architecture,
+/// and else null.
 const Card* rated_card(const Card& card);
-/// In place of that null, one whose memory sets its pace, for the user's own rows to scale.
+/// A card to use where rated_card returns null. Its memory limits its speed, and the user's own
+/// rows then scale the figures.
 const Card& any_card();
 
-/// From a stack's id or versions, such as "vllm=0.5.4".
+/// The `age` of a Setup, read from a stack's id or versions, such as "vllm=0.5.4".
 double engine_age(const Engine& engine, std::string_view stack);
 
 /// The weights that one step reads, in 10^9 bytes.
 double read_gb(const Model& model, const Precision& precision, double batch,
                const Constants& constants);
 
-/// A server queues what its cache cannot hold. Nothing for other engines, or if it does not fit.
+/// How many sequences fit in a server's KV cache; it queues the rest. Returns nothing for other
+/// engines, or if the weights do not fit.
 std::optional<double> sequences_held(const Setup& setup);
 
 /// How many sequences it runs at once when more are waiting.

@@ -15,9 +15,11 @@ namespace {
 
 using record::Measurement;
 
-/// Errors have heavier tails than a normal variable's.
+/// The standard deviations in half of a 95% interval. It is above 1.96 because the errors have
+/// heavier tails than a normal variable's.
 constexpr double kSdsIn95 = 2.1;
-/// A run at a rate has a chance number of arrivals, and its drain may count as time.
+/// Bounds on how far a run's throughput strays from its request rate. The number of arrivals is
+/// random, and the time for the last requests to finish may be counted.
 constexpr double kFastestRunAtARate = 1.05;
 constexpr double kSlowestRunAtARate = 1.2;
 constexpr std::size_t kMostShown = 6;
@@ -50,13 +52,13 @@ double remoteness(const Question& question, const Measurement& row) {
 
 }  // namespace
 
-/// What bears on one card and engine.
+/// The measurements that count for one card and engine, and what was learnt from them.
 struct Predictor::Group {
   std::vector<Measurement> bundled;
-  /// Those and the others without a comparison.
+  /// The rows without a comparison that are not the user's own, including those in `bundled`.
   std::vector<const Measurement*> rows;
   std::vector<const Measurement*> own_rows;
-  /// Of the user's newest row; absent without one.
+  /// The conditions of the user's newest row, if there is one.
   std::optional<record::Conditions> own;
   int own_speeds = 0;
   bool has_own_energy = false;

@@ -1,4 +1,5 @@
-// Physics, corrected by every measurement on the asked chip and engine, the user's own above all.
+// The fitted physics: the cost model, corrected by every measurement on the asked chip and engine,
+// and most of all by the user's own.
 #pragma once
 
 #include <map>
@@ -18,42 +19,45 @@
 
 namespace ecocompute::physics {
 
-/// The asked workload in one format.
+/// What the fitted physics expects of the asked workload in one format.
 struct Estimate {
   Kernel kernel;
   Case of;
-  /// For each output token, within the card's bandwidth and power limit.
+  /// The time and energy for each output token, kept within the card's bandwidth and power limit.
   double seconds = 0;
   double joules = 0;
   Interval seconds_interval;
   Interval joules_interval;
-  /// Between two tokens of one sequence.
+  /// The time between two tokens of one sequence.
   double step_seconds = 0;
   /// Whether the asked rate is more than it can serve.
   bool saturated = false;
-  /// How far the energy's log may be off, 95 times in 100.
+  /// The half-widths of the 95% intervals of the logarithms of the energy and of the time.
   double energy_half_width = 0;
   double time_half_width = 0;
   /// False for a device of which only the user's speeds are known.
   bool knows_energy = true;
   /// How many of the user's rows with a speed and no energy it learnt from.
   int own_speeds = 0;
-  /// Whether any of the user's rows was so; see Residual::Oddity.
+  /// Whether any of the user's rows seemed to be offloaded, or impossibly fast; see Residual.
   bool own_offloaded = false;
   bool own_too_fast = false;
   const Residuals* learnt = nullptr;
 };
 
-/// The same for the log of their energies' ratio. Both are from one question.
+/// The half-width of the 95% interval of the logarithm of the ratio of the two energies. Both
+/// estimates must be for one question.
 double ratio_half_width(const Estimate& arm, const Estimate& baseline);
 
-/// Safe to share between threads. It reads and learns what a question needs, and keeps that.
+/// Safe to share between threads. It fits a chip and an engine when a question first needs them,
+/// and keeps the result.
 class Predictor {
  public:
   /// Learns from the `chosen` rows of `evidence`, which must outlive this.
   Predictor(const Evidence& evidence, MeasurementList chosen);
 
-  /// Whether it has the measurements to compare formats by. Tables of comparisons alone do not.
+  /// Whether it has the measurements that it needs to compare formats. A body of evidence that
+  /// holds only comparisons is not enough.
   bool compares() const { return compares_; }
   const Constants& constants() const { return constants_ ? *constants_ : Constants::bundled(); }
 
@@ -61,19 +65,21 @@ class Predictor {
   std::optional<Estimate> estimate(const Question& question, const Precision& precision,
                                    std::string_view stack_id) const;
 
-  /// A few of those without a comparison, the user's own first.
+  /// A few of the measurements without a comparison that are most like the question, the user's own
+  /// first.
   std::vector<record::Measurement> nearest(const Question& question, bool own_only) const;
   /// Whether the user has a speed without an energy for the asked card, engine and precision.
   bool has_own_speed(const Question& question) const;
 
  private:
   struct Group;
-  /// Stored energies count only for workloads like their own.
+  /// A band of lengths, and whether requests arrived at a rate. Stored energies count only for
+  /// workloads like their own.
   using Workload = std::pair<Band, bool>;
   struct Known {
     MeasurementList comparisons;
     MeasurementList measurements;
-    /// By the id of each card that has stored rows.
+    /// The workloads of the stored rows, by the id of their card.
     std::map<std::string, std::set<Workload>> stored;
   };
   using ChipKey = std::pair<std::string, std::string>;
@@ -89,7 +95,7 @@ class Predictor {
   bool compares_;
   std::unique_ptr<const Constants> constants_;
 
-  /// Guards the rest.
+  /// Guards the members below it.
   mutable std::mutex mutex_;
   mutable NameCache names_;
   mutable std::map<ChipKey, Known> by_chip_;

@@ -45,8 +45,8 @@ const StackView* answering_stack(const Question& question, const Scope& scope) {
   return found;
 }
 
-/// The newest that answers a question under arrivals or against a narrow baseline; the user's own
-/// before others', and of the asked model before others of its size.
+/// The newest comparison that answers a question with a request rate or a quantized baseline. The
+/// user's own come before other people's, and those of the asked model before others of its size.
 const record::Measurement* comparison_as_asked(const Question& question,
                                                const EvidenceIndex& index) {
   const record::Measurement* best = nullptr;
@@ -117,8 +117,9 @@ bool has_own_comparison(const Scope& scope) {
   });
 }
 
-/// In transformers the libraries' versions decide, and only comparisons have those. So there
-/// physics answers only what they cannot, or where the user has speeds and no comparison.
+/// In transformers the libraries' versions decide the result, and only comparisons record those. So
+/// there physics answers only what comparisons cannot, or where the user has speeds and no
+/// comparison.
 bool physics_knows_best(const Inquiry& inquiry) {
   if (inquiry.modelled.prefers_physics()) return true;
   if (!inquiry.modelled.compares()) return false;

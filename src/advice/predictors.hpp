@@ -18,14 +18,15 @@ struct Inquiry {
   Inquiry& operator=(const Inquiry&) = delete;
 
   const EvidenceIndex& index;
-  /// With its engine, the spelling of its precisions and the kind of its model settled.
+  /// The question, with its engine, the spelling of its precisions and the kind of its model filled
+  /// in.
   Question question;
   Scope scope;
   /// What physics says of the asked precision and of its baseline.
   Modelled modelled;
   /// The one stack on the asked card whose measured sizes reach the asked size, or null.
   const StackView* stack = nullptr;
-  /// For a question under arrivals or against a quantized baseline, the row that measured just
+  /// For a question with a request rate or a quantized baseline, the row that measured exactly
   /// that, or null.
   const record::Measurement* same_question = nullptr;
 };

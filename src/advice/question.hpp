@@ -13,25 +13,26 @@
 
 namespace ecocompute {
 
-/// How much is generated, to scale the answer by.
+/// How much is generated in a day and what electricity costs, to scale an answer to daily totals.
 struct Usage {
   double tokens_per_day = 0;
   std::optional<double> price_per_kwh;
   std::optional<double> grams_co2_per_kwh;
 };
 
-/// Whatever is left empty is left open.
+/// A question about one workload. A field that is left empty means any, or the usual choice.
 struct Question {
-  /// With no name, any card of its architecture.
+  /// A card without a name stands for any card of its architecture.
   Card card;
   /// It may be left empty, for a model that is typical of its size.
   Model model;
-  /// Above 0. It overrides the size of `model`.
+  /// The model's size in billions of parameters, which must be above 0. It overrides the size of
+  /// `model`.
   double params_b = 0;
   Precision precision;
-  /// If it is open, it follows from the precision.
+  /// If it is empty, the engine is chosen from the precision.
   Engine engine;
-  /// A stack's id, or "PACKAGE=VERSION,...".
+  /// The software stack, as its id or as "PACKAGE=VERSION,...".
   std::string stack;
   int batch_size = 1;
   std::optional<double> max_perplexity_increase;
@@ -41,9 +42,10 @@ struct Question {
   /// The precision to compare with.
   Precision baseline = kFp16;
   int cards = 1;
-  /// Requests a second. `batch_size` is then the most at once, or 1 for the engine's default.
+  /// How many requests arrive each second. If it is set, `batch_size` is the most sequences at
+  /// once, and 1 means the engine's default.
   std::optional<double> rate;
-  /// Of one card, where it is not the rated power.
+  /// The power limit of each card, where it is not the card's rated power.
   std::optional<double> power_limit_w;
 
   /// What the machine draws beside its cards.
@@ -56,7 +58,8 @@ struct Question {
     return "--" + std::string(name);
   };
 
-  /// The only kind of question that most comparisons can answer.
+  /// Whether it asks about a fixed batch against a 16-bit baseline, which is the only kind of
+  /// question that most comparisons can answer.
   bool is_batch_against_16_bits() const { return !rate && baseline.is_16_bit(); }
 
   /// What the model needs at that precision for this workload, and whether the cards have it.

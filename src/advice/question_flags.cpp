@@ -113,7 +113,8 @@ Precision precision_from(const std::string& typed, const Engine& engine, const A
 
 /// A misspelt package would pass for a stack that nobody has measured.
 std::string versions_from(const std::string& typed) {
-  // Not torch or cuda: real packages lie as near to those as a slip does.
+  // torch and cuda are left out, since the names of real packages are as close to them as a typo
+  // is.
   static const std::vector<std::string> known{"transformers", "bitsandbytes", "accelerate",
                                               "llama.cpp"};
   const Versions versions = parse_versions(typed);

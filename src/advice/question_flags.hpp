@@ -1,4 +1,5 @@
-// The settings of a question, and how a request for one becomes a Question.
+// The settings of a question and of an optimizer's search, and how a request for one is checked and
+// becomes a Question or a Search.
 #pragma once
 
 #include <functional>
@@ -34,22 +35,25 @@ struct QuestionRequest {
   Question question;
 };
 
-/// gpu, arch, precision, engine, stack and batch-size.
+/// The settings that say what runs where: gpu, arch, precision, engine, stack and batch-size.
 SettingTable setup_settings(QuestionRequest& request);
-/// Those, and the model, the workload, the baseline, the quality limit and the usage.
+/// The settings of setup_settings, and those for the model, the workload, the baseline, the quality
+/// limit and the daily usage.
 SettingTable question_settings(QuestionRequest& request);
 
 /// What a question may learn from this machine. A server leaves it empty.
 struct LocalMachine {
-  /// Asked only if neither gpu nor arch is given.
+  /// Finds this machine's card. It is called only if neither gpu nor arch is given.
   std::function<std::optional<Device>()> card;
   /// Whether `model` may be a folder to read.
   bool read_folders = false;
 };
 
-/// From setup_settings, all optional. Throws a usage error, with suggestions for an unknown name.
+/// Makes a question from the settings of setup_settings, all of which are optional. Throws a usage
+/// error, with suggestions, for an unknown name.
 Question setup_from(const QuestionRequest& request, const Advisor& advisor);
-/// From question_settings; it needs a card or an architecture, and a size. Throws likewise.
+/// Makes a question from the settings of question_settings, which must give a card or an
+/// architecture, and a model size. Throws a usage error as setup_from does.
 Question question_from(const QuestionRequest& request, const Advisor& advisor,
                        const LocalMachine& local = {});
 

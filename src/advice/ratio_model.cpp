@@ -62,7 +62,7 @@ Point point_of(const Scenario& setting) {
 
 /// The parts that a log ratio is the sum of.
 enum Term : std::uint8_t {
-  // Shared by the whole regime.
+  // Shared by the whole group.
   level,
   trend,
   bend,
@@ -70,18 +70,18 @@ enum Term : std::uint8_t {
   of_model,
   batch_step,
   batch_walk,
-  // By some cards, or by a stack on any card.
+  // Shared by some cards, or by one stack on any card.
   of_memory_kind,
   of_arch,
   of_chip,
   of_stack,
-  // By one card and stack.
+  // Shared by the rows of one card and stack.
   series_level,
   series_host,
   series_memory,
   series_trend,
   own_machine,
-  // By one precision there.
+  // Shared by the rows of one precision on that card and stack.
   curve_level,
   curve_bend,
   curve_model,

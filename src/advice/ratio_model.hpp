@@ -1,4 +1,5 @@
-// The hierarchical model of log(arm's energy / baseline's) within one regime. See docs/advice.md.
+// The hierarchical model of the logarithm of a quantized energy over its baseline's, within one
+// group of like comparisons. See docs/advice.md.
 #pragma once
 
 #include <cstddef>
@@ -10,12 +11,12 @@
 
 namespace ecocompute {
 
-/// How much more than for NF4, which has the most series, things are taken to differ until the
-/// data say otherwise.
+/// Factors on the prior standard deviations, which say how much results are expected to differ
+/// before any data. All are 1 for NF4, which has been measured the most.
 struct Spread {
   /// Between cards and stacks.
   double setup = 1;
-  /// And again between them where the host sets the pace.
+  /// A further factor between cards and stacks, where the host limits the speed.
   double host = 1;
   /// Between sizes.
   double size = 1;
@@ -27,20 +28,21 @@ struct Spread {
 
 struct Prediction {
   double log_ratio = 0;
-  /// Of one new measurement.
+  /// The variance of one new measurement, including its noise.
   double variance = 0;
 };
 
 class RatioModel {
  public:
-  /// Fitting takes the cube of the number of rows, of which there is at least one.
+  /// There must be at least one row. The time to fit grows with the cube of their number.
   RatioModel(const std::vector<Row>& rows, Spread spread);
   /// Takes the variances from `chosen`, and then learns from `all` in time that is linear in them.
   RatioModel(const std::vector<Row>& chosen, Spread spread, const Rows& all);
 
   Prediction predict(const Scenario& setting) const;
 
-  /// A setting as numbers and labels. A label of 0 is unknown, and shares nothing with the data.
+  /// A scenario as numbers and hashed labels. A label of 0 is unknown, and shares nothing with the
+  /// data.
   struct Point {
     /// The part of the baseline's energy that goes into reading weights; the rest waits for the
     /// host.
@@ -52,7 +54,7 @@ class RatioModel {
     std::size_t precision = 0, model = 0, memory_kind = 0, arch = 0, chip = 0;
     std::size_t stack = 0, series = 0, session = 0;
     bool own = false;
-    /// An exponential of `log_size`, which every covariance would else work out.
+    /// An exponential of `log_size`, kept so that each covariance need not work it out again.
     double bend = 1;
   };
 

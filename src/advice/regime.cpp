@@ -26,7 +26,8 @@ constexpr const char* kEightBit = "bitsandbytes 8-bit";
 
 Spread spread_of(const RegimeKey& key) {
   if (key.kernels == kFourBit) return {};
-  // Its cost is Python's work for each layer, which libraries and models change greatly.
+  // The cost of 8 bits is Python's work for each layer, which differs greatly between libraries and
+  // models.
   if (key.kernels == kEightBit) return {.host = 2, .size = 1.5, .model = 3};
   if (key.kernels == "gguf") return {.size = 2.5, .model = 2.5, .precision = 0.4};
   if (key.engine == kTransformers) return {.setup = 2, .size = 2.5, .model = 2.5};
@@ -34,13 +35,13 @@ Spread spread_of(const RegimeKey& key) {
   return {.setup = 5, .size = 2.5, .model = 2.5};
 }
 
-/// "qwen" of "qwen2.5-3b".
+/// The family of a model, such as "qwen" for "qwen2.5-3b".
 std::string_view lineage_of(std::string_view key) {
   return key.substr(0, key.find_first_of("-0123456789"));
 }
 
-/// The log ratios that are no surprise: those of the published rows with a margin, or without any,
-/// those within a factor of two of the median.
+/// The range of log ratios outside which a row is an outlier. It is that of the published rows with
+/// a margin or, if there are none, a factor of two around the median.
 Interval expected_range(const Rows& rows) {
   std::vector<double> all;
   Interval published{HUGE_VAL, -HUGE_VAL};
@@ -113,7 +114,8 @@ Regime::Regime(const RegimeKey& key, const Rows& rows)
 }
 
 const RatioModel& Regime::model_for(const Scenario& setting, const Series* measured) const {
-  // One model serves every question unless the rows are many, or some speak for one card alone.
+  // One model serves every question, unless the rows are many or some are outliers, which count
+  // only for their own card.
   std::pair<const Card*, const Series*> focus;
   if (row_count_ > kMostFittedRows || has_wild_rows_) {
     const auto on_card = std::ranges::find_if(

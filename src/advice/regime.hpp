@@ -1,6 +1,6 @@
-// Measurements that can speak for each other: one engine, one kind of kernel, one maker's cards,
-// one band of workloads, and either dense models or mixtures of experts. Nothing is learnt across
-// regimes.
+// A group of comparisons that are alike enough to predict each other. They have one engine, one
+// kind of kernel, one maker's cards, one band of workloads, and either dense models or mixtures of
+// experts. Nothing is learnt across groups.
 #pragma once
 
 #include <compare>
@@ -31,7 +31,7 @@ struct RegimeKey {
 RegimeKey regime_key(const Engine& engine, const Precision& precision, const Card& card,
                      bool mixture_of_experts, Band band = {});
 
-/// The rows of one card and stack, by size.
+/// The rows of one card and stack, from the smallest model to the largest.
 struct Series {
   const Card* card = nullptr;
   std::string_view stack_id;
@@ -51,10 +51,11 @@ class Regime {
   Regime(const RegimeKey& key, const Rows& rows);
 
   const std::vector<Series>& series() const { return series_; }
-  /// Whether any row lies on this side of batch 1, where engines change kernels.
+  /// For batch size 1, whether any row was measured at 1; for a larger one, whether any was
+  /// measured above 1. Engines change kernels there, so neither side predicts the other.
   bool covers_batch(int batch_size) const { return batch_size == 1 ? single_ : batched_; }
 
-  /// Where one new measurement should land. `doubt` is a standard deviation to add.
+  /// Where one new measurement should land. The second argument is a standard deviation to add.
   LogEstimate estimate(const Scenario& setting, double doubt = 0) const;
 
  private:
@@ -72,7 +73,7 @@ class Regime {
   double t_measured_;
   double t_unmeasured_;
   bool has_wild_rows_ = false;
-  /// Of the rows that are not wild; empty if they have several.
+  /// The one chip of the rows that are not outliers. It is empty if they are on several chips.
   std::string only_chip_;
 
   /// The mutex guards only the map, so that different models can be fitted at once.

@@ -12,13 +12,14 @@
 namespace ecocompute::physics {
 namespace {
 
-/// Bounds the work of solving, and of each answer.
+/// The most weights in the linear model, which bounds the work of solving it and of each answer.
 constexpr std::size_t kMostWeights = 200;
 /// How far a published row lies from what its machine's other rows suggest.
 constexpr double kPublishedNoise = 0.1;
 /// A residual beyond this is no ordinary error.
 constexpr double kUsualResidual = 0.3;
-/// Work that takes longer also draws somewhat less.
+/// Energy grows by only this share of a growth in time, since slower work draws somewhat less
+/// power.
 constexpr double kEnergyFollowsWork = 0.8;
 
 /// Each has its standard deviation in data/physics.csv, under "spread." and its name here.

@@ -13,7 +13,7 @@
 
 namespace ecocompute::physics {
 
-/// A measurement or a question, by what it may share with others. Labels are hashes.
+/// A measurement or a question, described by what it may share with others. The labels are hashes.
 struct Case {
   Cost cost;
   std::size_t machine = 0, stack = 0, kernel = 0, precision = 0, model = 0, workload = 0;
@@ -21,23 +21,26 @@ struct Case {
   bool mixture = false;
   bool quantized = false;
   bool eager = false;
-  /// Under arrivals that it keeps up with, whose pace is not the card's.
+  /// Whether requests arrive at a rate that it keeps up with, so that they set the throughput and
+  /// the card does not.
   bool paced = false;
   int cards = 1;
-  /// Standard deviations for what nobody has measured the like of.
+  /// Standard deviations to add where nothing like this case was measured: for its time, for its
+  /// kernel's time, and for its power.
   double doubt = 0;
   double kernel_doubt = 0;
   double power_doubt = 0;
 };
 
-/// Measured over modelled, as natural logs for each token.
+/// The natural logarithms of a measured time and energy for each token over the modelled ones.
 struct Residual {
   Case of;
   std::optional<double> time;
   std::optional<double> energy;
   double weight = 1;
-  /// A row of the user's that the card alone cannot have given: its weights do not fit, so it tells
-  /// nothing; or it outruns the bandwidth, and counts as reaching it.
+  /// Marks a row of the user's that the card alone cannot have produced. If its weights do not fit,
+  /// it was offloaded and is ignored. If it is faster than the bandwidth allows, it counts as
+  /// reaching that limit.
   enum class Oddity : std::uint8_t { none, offloaded, too_fast } oddity = Oddity::none;
 };
 
@@ -46,19 +49,21 @@ struct Normal {
   double variance = 0;
 };
 
-/// Takes time in proportion to the rows. `constants` must outlive it.
+/// Learns the errors of the cost model, in time that is linear in the number of rows. `constants`
+/// must outlive it.
 class Residuals {
  public:
   /// The user's own come first in `rows`, and the newest of those first.
   Residuals(const std::vector<Residual>& rows, const Constants& constants);
 
-  /// Of one new measurement.
+  /// The error to expect in the logarithm of one new measurement's time, energy or energy ratio.
   Normal time(const Case& asked) const;
   Normal energy(const Case& asked) const;
   Normal energy_ratio(const Case& arm, const Case& baseline) const;
 
  private:
-  /// Wide terms get their weights first; an error without a weight counts as noise.
+  /// How many rows share an error. The linear model has a limited number of weights, which go to
+  /// the widely shared errors first. An error without a weight counts as noise.
   enum Reach { wide, narrow, single };
   /// What one standard deviation of an error does to the logs of time and energy.
   struct Error {

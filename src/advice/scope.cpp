@@ -26,7 +26,8 @@ bool is_named(const Question& question, const Series& series) {
   return names_stack(question.stack, series.stack_id, series.rows[0].seen->conditions.versions);
 }
 
-/// That of the asked workload, unless it has nothing on the card and the usual one can stand in.
+/// The group of the asked workload, unless it has nothing on the card and that of the usual
+/// workload can stand in.
 const Regime* nearest_regime(const Question& question, const EvidenceIndex& index, bool mixture) {
   RegimeKey wanted = regime_key(question.engine, question.precision, question.card, mixture);
   const Band asked = band_of(question);
@@ -101,7 +102,7 @@ std::string own_stack(const Question& question, const EvidenceIndex& index, Band
   return newest == nullptr ? "" : newest->seen->conditions.stack_id;
 }
 
-/// Keeps the named ones of `on_card`, if it has any.
+/// Narrows `on_card` to the stacks that the question names, if any of those is on the card.
 void choose_named_stack(const Question& question, const Regime& regime,
                         std::vector<const Series*>& on_card, Scope& scope) {
   std::vector<const Series*> named;
@@ -218,7 +219,8 @@ void settle_engine(Question& question, const EvidenceIndex& index) {
         (question.rate || question.cards > 1 || question.batch_size > 1 ||
          question.model.mixture_of_experts))
       usual = kVllm;
-    // The user's own rows decide; then the card's; then custom; then anybody's.
+    // The engine of the user's own rows comes first, then that of rows on this card, then the
+    // precision's usual engine, and last that of any row.
     int best = usual ? 2 : 0;
     question.engine = usual.value_or(kVllm);
     for (const Row& row : index.rows()) {

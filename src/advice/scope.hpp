@@ -1,4 +1,5 @@
-// Which part of the evidence a question is about: its regime, and its stacks on its card.
+// Selects the part of the evidence that a question is about: its group of like comparisons, and the
+// stacks that were measured on its card.
 #pragma once
 
 #include <string>
@@ -10,12 +11,13 @@
 
 namespace ecocompute {
 
-/// One card and stack, as it bears on the asked size, precision and batch.
+/// What one card and stack have measured near the asked size, at the asked precision and batch
+/// size.
 struct StackView {
   const Series* series = nullptr;
   /// The rows that make a measured answer; empty if that size was not measured.
   Rows direct;
-  /// All at that size, or else at the next size below and the next above.
+  /// All rows at the asked size, or else those at the next size below and the next above.
   Rows nearest;
   bool spans_size = false;
 };
@@ -25,7 +27,7 @@ struct StackView {
 enum class SameSize { stands_in, is_another_model };
 
 struct Scope {
-  /// Null where nothing like it was measured.
+  /// The group of comparisons that answers. It is null if nothing like the question was measured.
   const Regime* regime = nullptr;
   /// The stack that was named, or else the user's own; empty for any.
   std::string stack_id;
@@ -33,10 +35,12 @@ struct Scope {
   /// The user's own come first. Where a stack was named and is among them, only that one.
   std::vector<StackView> stacks;
   Model model;
-  /// For a bare size, a row of that size whose model stands in; on the asked card if there is one.
+  /// If only a size was asked for, a row of that size whose model stands in for the unnamed one. A
+  /// row on the asked card is preferred.
   const Row* stand_in = nullptr;
   std::vector<std::string> notes;
-  /// Whether the regime is of other lengths or more cards than were asked for.
+  /// Whether the group was measured at other lengths, or on another number of cards, than were
+  /// asked for.
   bool other_workload = false;
 };
 
@@ -44,13 +48,14 @@ inline Band band_of(const Question& question) {
   return band_of(question.prompt_tokens, question.tokens, question.cards);
 }
 
-/// Without a name `asked` means any card of its architecture, and without that any card.
+/// Whether `card` matches `asked`. Without a name, `asked` means any card of its architecture, and
+/// without an architecture it means any card.
 bool is_asked_card(const Card& asked, const Card& card);
 
 /// Fills in the engine where it is open, and spells the precision as that engine's rows do.
 void settle_engine(Question& question, const EvidenceIndex& index);
 
-/// For a settled question, which must outlive the result.
+/// The question must have been through settle_engine, and must outlive the result.
 Scope scope_of(const Question& question, const EvidenceIndex& index, SameSize same_size);
 
 /// The rows to show beside the answer, in the order to show them.

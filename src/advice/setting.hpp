@@ -1,4 +1,5 @@
-// What is run, on what: the common ground of a question and of a measurement.
+// A measured comparison as advice uses it, and the scenario that describes both a comparison and a
+// question.
 #pragma once
 
 #include <cmath>
@@ -21,10 +22,11 @@ inline double energy_ratio(const record::Measurement& row) {
   return 1 + (row.comparison.delta_percent.value() / 100);
 }
 
-/// Workloads near enough to answer for each other. The default is the usual one: short, on one
-/// card.
+/// A band of workloads that are alike enough to answer for each other. The default is the usual
+/// one: short requests on one card.
 struct Band {
-  /// Steps of a factor of 1.4 beyond the lengths up to which a token costs much the same.
+  /// The lengths of the prompt and of the output, in steps of a factor of 1.4. Step 0 covers the
+  /// short lengths, at which a token costs much the same.
   int prompt = 0;
   int output = 0;
   int cards = 1;
@@ -41,21 +43,21 @@ inline Band band_of(int prompt_tokens, int tokens, int cards = 1) {
 }
 
 inline Band band_of(const record::Conditions& row) {
-  // A slope over several lengths belongs to none of them.
+  // The "differenced" window is a slope over several output lengths, so it belongs to none of them.
   const int tokens = row.window == "differenced" ? 0 : row.tokens.value_or(0);
   return band_of(row.prompt_tokens.value_or(0), tokens, row.num_gpus);
 }
 
-/// Its text, card and model belong to the question or to the evidence.
+/// What is run, and on what. The question or the evidence owns the text, the card and the model.
 struct Scenario {
   const Card* card = nullptr;
   /// Empty for a stack that nobody has measured.
   std::string_view stack_id;
-  /// It has a size.
+  /// A model that has a size.
   const Model* model = nullptr;
   std::string_view precision;
   int batch_size = 1;
-  /// On the machine behind the user's own results.
+  /// Whether it is on the machine that the user's own results come from.
   bool own = false;
   Band band;
 
@@ -67,12 +69,12 @@ struct Scenario {
 struct Row {
   const record::Measurement* seen = nullptr;
   Scenario setting;
-  /// See model_base_name.
+  /// The model's name as model_base_name gives it.
   std::string_view model_name;
   double log_ratio = 0;
-  /// 1 for one run without doubts.
+  /// How much the row counts in an average. One run without doubts has the weight 1.
   double weight = 1;
-  /// So far from the rest of its regime that it speaks for its own card alone.
+  /// Whether it lies so far from the rest of its group that it counts only for its own card.
   bool wild = false;
 };
 
@@ -80,7 +82,7 @@ using Rows = std::vector<const Row*>;
 
 inline double size_distance(double a, double b) { return std::abs(std::log(a / b)); }
 
-/// 3 and 3.09 billion are one size.
+/// The largest size_distance at which two sizes count as one, as 3 and 3.09 billion do.
 inline constexpr double kSameSize = 0.04;
 
 inline bool has_size(const Row& row, double params_b, double tolerance = kSameSize) {

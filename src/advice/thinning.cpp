@@ -7,7 +7,7 @@
 namespace ecocompute {
 namespace {
 
-/// Repeats cannot average away what they all share.
+/// The largest weight of merged repeats, which cannot average away the errors that they all share.
 constexpr double kHeaviestMerged = 4;
 
 bool speaks_for(const Row& row, const Card* card) { return !row.wild || row.setting.card == card; }

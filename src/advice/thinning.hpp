@@ -10,11 +10,12 @@ namespace ecocompute {
 
 inline constexpr std::size_t kMostFittedRows = 120;
 
-/// Wild rows count only on `card`, which may be null.
+/// The rows of all the series, without the outliers of cards other than `card`, which may be null.
 Rows rows_for(const std::vector<Series>& all, const Card* card);
 
-/// All of those if there are few enough. Otherwise repeats are merged, and the places go first to
-/// `series`, then to `card`, then to the rest; either may be null.
+/// The same rows, if there are few enough to fit a model to. Otherwise repeats are merged and a
+/// sample is taken, first from `series`, then from `card`, and then from the rest. Either may be
+/// null.
 std::vector<Row> rows_to_fit(const std::vector<Series>& all, const Card* card,
                              const Series* series);
 

@@ -92,7 +92,7 @@ void AccessRules::allow_host(const std::string& name) {
 }
 
 bool AccessRules::answers_to(const std::string& host) const {
-  // A browser always sends one.
+  // A browser always sends a Host header, so this request is not from a web page.
   if (host.empty()) return true;
   const auto asked = Authority::parse(host);
   return asked && (asked->name == "localhost" || asked->is_numeric() ||

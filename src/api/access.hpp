@@ -1,5 +1,5 @@
-// Who may ask `serve`, and who may see the user's stored rows. Any web page can make a browser send
-// a request to this machine, so the request's Host and Origin decide.
+// Who may ask `serve` and how often, and who may see the user's stored rows. Any web page can make
+// a browser send a request to this machine, so the request's Host and Origin decide.
 #pragma once
 
 #include <string>
@@ -11,19 +11,20 @@ namespace ecocompute {
 
 class AccessRules {
  public:
-  /// These two throw a usage error for text of another form.
-  /// "https://example.org", or "*" for all.
+  /// Lets the pages of one origin, such as "https://example.org", read stored rows; "*" lets all.
+  /// This and allow_host throw a usage error for text of another form.
   void allow_origin(const std::string& origin);
   void allow_host(const std::string& name);
 
-  /// A stranger can point a name of theirs at this machine, and their page is then of the same
-  /// origin as ours. They cannot do so with `localhost` or a numeric address.
+  /// Whether to answer a request with this Host header. A stranger can point a name of theirs at
+  /// this machine (DNS rebinding), and their page then has the same origin as ours. They cannot do
+  /// so with `localhost` or a numeric address.
   bool answers_to(const std::string& host) const;
 
   /// True for our own page, an allowed origin, and a program that is no browser.
   bool may_read_stored_rows(const HttpRequest& request) const;
 
-  /// For access-control-allow-origin, once that origin may read.
+  /// The value of access-control-allow-origin for an origin that may read stored rows.
   std::string origin_to_echo(const std::string& origin) const { return allows_all_ ? "*" : origin; }
 
  private:

@@ -1,4 +1,4 @@
-// What the evidence holds for each architecture.
+// The JSON answers of the estimator: what the evidence holds for each architecture, and advice.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace ecocompute {
 
-/// What the evidence can speak of.
+/// The names that the estimator offers as choices.
 struct Vocabulary {
   std::vector<std::string> architectures;
   std::vector<std::string> precisions;

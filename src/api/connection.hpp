@@ -1,5 +1,5 @@
-// One client's socket. Its deadlines cover a whole request or response, so a client gains no time
-// by sending or taking one byte now and then.
+// The server's connections, and the threads that serve them. A connection's deadlines cover a whole
+// request or response, so a client gains no time by sending or taking one byte now and then.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,8 @@
 
 namespace ecocompute {
 
-/// One thread reads and writes; any other may call the last three functions.
+/// One client's socket. One thread reads and writes it; any other may call last_served, end_if_idle
+/// and cut.
 class Connection {
  public:
   using Clock = std::chrono::steady_clock;
@@ -55,7 +56,8 @@ class Connection {
 
   Clock::time_point deadline_;
   bool timed_out_ = false;
-  /// Outlives a request, as a client may send the next before it has our answer.
+  /// Received bytes are kept between requests, as a client may send the next before it has our
+  /// answer.
   std::string unread_;
 
   std::atomic<Clock::time_point> last_served_{Clock::now()};

@@ -13,7 +13,7 @@
 
 namespace ecocompute {
 
-/// For use by one thread.
+/// Only one thread may call its methods.
 class ConnectionThreads {
  public:
   /// `serve` answers one request, and returns whether the connection may carry another.

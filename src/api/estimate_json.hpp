@@ -6,7 +6,8 @@
 
 namespace ecocompute {
 
-/// `advice` has a delta, and has been moved to `context` tokens by at_context.
+/// The answer of /v1/estimate. `advice` must already have been moved to `context` tokens by
+/// at_context.
 Json estimate_to_json(const Advice& advice, int context);
 
 /// A line for each answer, with its figures and its verdict.

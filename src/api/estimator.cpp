@@ -58,7 +58,8 @@ SettingTable estimate_settings(EstimateRequest& request) {
   return table;
 }
 
-/// Makes a described table say what a server does otherwise than a command.
+/// Changes a table's help and choices where the server differs from the command. `help` replaces
+/// the help of the setting `name`.
 SettingTable as_served(SettingTable table, const Vocabulary& vocabulary, const char* name,
                        std::string help) {
   setting_named(table, name).help = std::move(help);
@@ -79,7 +80,7 @@ Json effective_values(const Json& values) {
   return request.words ? parameters_in(*request.words) : values;
 }
 
-/// What most people run in that engine.
+/// The precision that most people run in the question's engine.
 Precision usual_precision(const Question& question) {
   if (question.engine.runs_gguf()) return question.engine.default_precision;
   if (!question.engine.batches_continuously() && !question.rate) return kNf4;

@@ -12,7 +12,7 @@
 namespace ecocompute {
 
 inline constexpr const char* kServiceName = "ecocompute-estimator";
-/// Of the interface, not of this program.
+/// The version of the REST and MCP interface, which is not that of this program.
 inline constexpr const char* kServiceVersion = "1.0.0";
 
 /// A question that cannot be answered, with keys that help the asker to mend it.
@@ -32,7 +32,7 @@ class Estimator {
  public:
   explicit Estimator(Advisor advisor);
 
-  /// These two are described tables, for the schemas.
+  /// The settings of the two questions, bound to no request, from which the schemas are made.
   const SettingTable& estimate_table() const { return estimate_table_; }
   const SettingTable& optimize_table() const { return optimize_table_; }
 

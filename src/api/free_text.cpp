@@ -12,7 +12,7 @@
 namespace ecocompute {
 namespace {
 
-/// Lower case. A word is emptied once it has been understood.
+/// The words of a question, in lower case. A word is emptied once it has been understood.
 using Words = std::vector<std::string>;
 using Choices = std::initializer_list<std::string_view>;
 
@@ -51,7 +51,8 @@ Json count_of(const std::string& word) {
   return thousands ? Json(*thousands * 1024) : Json(word);
 }
 
-/// "batch 8", "batch size of 8", "bs8", "batch-size=8"; failing those, "8k context".
+/// Takes the number that goes with a keyword, as in "batch 8", "batch size of 8", "bs8" and
+/// "batch-size=8", or failing those as in "8k context".
 Json take_count(Words& words, Choices keywords) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::size_t digits = std::min(words[i].find_first_of("0123456789"), words[i].size());
@@ -88,7 +89,7 @@ std::string take_spaced_name(Words& words, std::size_t at) {
   return name;
 }
 
-/// "7b", "7 billion", "500M params" or a model's name.
+/// Takes the model, written as "7b", "7 billion", "500M params" or a model's name.
 Json take_model(Words& words) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string& word = words[i];
@@ -176,7 +177,8 @@ Json precision_in(const Words& words, const Engine& engine) {
   return found;
 }
 
-/// "Q4_K_M against Q8_0". 16 bits are the baseline anyway, on either side.
+/// Takes the baseline from words such as "Q4_K_M against Q8_0". 16 bits are the baseline anyway, on
+/// whichever side they stand.
 Json take_baseline(Words& words, const Engine& engine) {
   for (std::size_t i = 1; i + 1 < words.size(); ++i) {
     if (!is_among(words[i], {"vs", "versus", "against"})) continue;
@@ -189,7 +191,8 @@ Json take_baseline(Words& words, const Engine& engine) {
   return nullptr;
 }
 
-/// "4 req/s", "4 requests per second", "32 concurrent".
+/// Takes a number that stands before its unit, as in "4 req/s", "4 requests per second" or "32
+/// concurrent".
 Json take_number_before(Words& words, Choices units) {
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const bool spelt_out =
@@ -200,7 +203,7 @@ Json take_number_before(Words& words, Choices units) {
   return nullptr;
 }
 
-/// "2x3090", "4 x H100", "two L40S", "8 GPUs"; but "8x7b" is a model.
+/// Takes the number of cards from "2x3090", "4 x H100", "two L40S" or "8 GPUs". "8x7b" is a model.
 Json take_cards(Words& words) {
   const auto is_card = [](std::string_view word) {
     return is_among(word, {"gpus", "cards", "rtx"}) || find_card(word).has_value();

@@ -1,4 +1,4 @@
-// A request and its response, as the routes see them.
+// The HTTP/1.1 server, with a request and its response as the routes see them.
 #pragma once
 
 #include <map>
@@ -13,13 +13,14 @@ namespace ecocompute {
 
 struct HttpRequest {
   std::string method;
-  /// Decoded, without the query.
+  /// The path with its percent escapes decoded, and without the query.
   std::string path;
   std::multimap<std::string, std::string> query;
   /// Empty unless the method is POST.
   std::string body;
   std::string host;
-  /// Of the page that asks. Browsers send it whenever another origin could read the answer.
+  /// The origin of the page that asks. Browsers send it whenever another origin could read the
+  /// answer.
   std::optional<std::string> origin;
   std::string accept;
   /// The client's address.

@@ -1,4 +1,4 @@
-// An HTTP/1.1 server: it listens, and gives each client a thread and a deadline.
+// The server listens, and gives each client a thread and a deadline.
 #pragma once
 
 #include <cstddef>
@@ -16,11 +16,11 @@ struct HttpOptions {
   std::string host = "127.0.0.1";
   /// 0 takes any free port.
   int port = 8000;
-  /// See Connection.
+  /// The time that a client has to send a request, to take a response, or to stay idle in between.
   double timeout_s = 10;
   std::size_t most_connections = 512;
   std::size_t most_body_bytes = 0;
-  /// For every response, those to malformed requests included.
+  /// Headers that are added to every response, including those to malformed requests.
   std::vector<std::pair<std::string, std::string>> headers;
 };
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMostLineBytes = std::size_t{1} << 20U;
 
 constexpr std::string_view kStatelessVersion = "2026-07-28";
-/// Newest first.
+/// The revisions of the protocol that open with `initialize`, the newest first.
 constexpr std::array<std::string_view, 4> kHandshakeVersions{"2025-11-25", "2025-06-18",
                                                              "2025-03-26", "2024-11-05"};
 
@@ -69,7 +69,7 @@ Json initialize_result(const Json& params) {
           {"instructions", kInstructions}};
 }
 
-/// Throws for a version that we do not speak.
+/// Whether the request names the stateless revision. Throws for a revision that we do not speak.
 bool asks_stateless(const Json& params) {
   const Json& meta = find(params, "_meta");
   const auto named = meta.find("io.modelcontextprotocol/protocolVersion");

@@ -24,7 +24,7 @@ struct Tool {
   std::function<ToolAnswer(const Json& arguments)> call;
 };
 
-/// `estimator` must outlive them.
+/// All the tools of the server. `estimator` must outlive them.
 std::vector<Tool> mcp_tools(const Estimator& estimator);
 
 /// The tool as tools/list shows it.

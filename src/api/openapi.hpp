@@ -6,7 +6,7 @@
 
 namespace ecocompute {
 
-/// Its `servers` are left for each request to set.
+/// The document's `servers` are left for each request to set.
 Json openapi_document(const Estimator& estimator);
 
 }  // namespace ecocompute

@@ -19,7 +19,8 @@ bool takes_list(const Setting& setting, const std::string& parameter) {
   return setting.is_repeatable() && parameter == setting.json_name();
 }
 
-/// "500M" and "7B", and nothing that needs a guess, such as "1,5".
+/// Turns a size such as "500M" or "7B" into billions. Text that would need a guess, such as "1,5",
+/// is returned as it is.
 std::string size_in_billions(const std::string& typed) {
   const bool has_unit = !typed.empty() && contains("bBmM", typed.substr(typed.size() - 1));
   if (!has_unit || !parse_number(typed.substr(0, typed.size() - 1))) return typed;

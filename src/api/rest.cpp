@@ -78,7 +78,7 @@ class Routes {
     std::string_view path;
     HttpResponse (Routes::*answer)(const HttpRequest&);
     bool gets = true;
-    /// 0 if it takes no POST.
+    /// The largest body that it accepts, or 0 if it takes no POST.
     std::size_t most_body_bytes = 0;
   };
 
@@ -191,7 +191,8 @@ class Service {
     } else if (request.origin) {
       headers.emplace_back("access-control-allow-origin", access_.origin_to_echo(*request.origin));
     }
-    // A cache could give one client's answer to another, so only a server with one answer has any.
+    // A cache could give one client's answer to another, so answers may be cached only if all
+    // clients get the same ones.
     if (!published_ && response.status == 200 && only_reads(request))
       headers.emplace_back("cache-control", "public, max-age=300, s-maxage=3600");
     return response;

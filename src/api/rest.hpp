@@ -1,4 +1,4 @@
-// The REST routes and the page. See docs/api.md.
+// The REST routes, their OpenAPI document, and the page. See docs/api.md.
 #pragma once
 
 #include <functional>
@@ -14,13 +14,13 @@ namespace ecocompute {
 struct RestOptions {
   /// Its body limit and headers are set by serve_rest.
   HttpOptions http;
-  /// For each address; no limit if absent.
+  /// The limit for each client's address. There is none if it is absent.
   std::optional<int> requests_per_minute;
   AccessRules access;
 };
 
-/// Like serve_http. If `advisor` has rows that are not for everyone, `published` answers those who
-/// may not read them.
+/// Serves the routes until a stop is requested; see serve_http. If `advisor` has rows that are not
+/// for everyone, `published` answers the clients that may not read them.
 void serve_rest(const Advisor& advisor, const std::optional<Advisor>& published,
                 RestOptions options, const Env& env,
                 const std::function<void(const std::string& origin)>& on_listening);

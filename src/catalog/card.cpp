@@ -113,7 +113,7 @@ bool means(const CardName& typed, const CardName& known) {
          (!typed.memory_gb || typed.memory_gb == known.memory_gb);
 }
 
-/// Where all of an architecture's cards have the same kind.
+/// The kind of memory that all cards of an architecture have, or empty if they differ.
 std::string memory_kind_of(std::string_view arch) {
   std::string kind;
   for (const Card& card : known_cards()) {

@@ -79,7 +79,8 @@ inline const Engine kTensorRtLlm = engine_named("tensorrt-llm");
 inline const Engine kOpenAi = engine_named("openai");
 /// A shell command that generates tokens and exits.
 inline const Engine kCommand = engine_named("command");
-/// The user's own, started by --worker-cmd: it may offer any precision, and be any stack.
+/// The user's own worker, started by --worker-cmd. It may offer any precision, and run on any
+/// stack.
 inline const Engine kUsersWorker = engine_named("worker");
 
 /// The engine that a precision belongs to. It is absent for one that several have, such as AWQ.

@@ -15,13 +15,14 @@ namespace ecocompute {
 inline constexpr int kDefaultContext = 4096;
 /// What an engine's process takes on each card before it loads anything.
 inline constexpr double kProcessGb = 0.6;
-/// What it takes in all beside weights and cache: that, and one step's activations.
+/// What an engine takes on each card beside the weights and the KV cache: its process, and one
+/// step's activations.
 inline constexpr double kRuntimeGb = 1;
 
-/// The sequences that the cache must hold.
+/// The sequences that the KV cache must hold.
 struct CacheNeed {
   int sequences = 1;
-  /// The prompt and the output of each.
+  /// The tokens in each sequence, counting both prompt and output.
   int tokens = 0;
   /// Each sequence's context, where one is asked for.
   std::optional<int> context;
@@ -33,7 +34,8 @@ struct CacheNeed {
 struct Memory {
   /// Absent for a precision whose width is unknown.
   std::optional<double> weights_gb;
-  /// At 16 bits. An engine that queues takes what the weights leave, up to the whole batch's.
+  /// The KV cache, at 16 bits. For an engine that queues requests, it is what the weights leave
+  /// free, up to what the whole batch needs.
   double cache_gb = 0;
   double runtime_gb = 0;
   /// Absent if the weights' size or the card's memory is unknown.
@@ -61,12 +63,12 @@ inline bool weights_overflow(std::optional<double> weights_gb, std::optional<dou
 /// whose width is unknown.
 std::optional<double> least_weights_gb(double params_b, const Precision& precision);
 
-/// The 16-bit keys and values of one sequence of `context` tokens.
+/// The size of the 16-bit KV cache for one sequence of `context` tokens.
 double cache_gb(const Model& model, double context);
 /// How many of a sequence's tokens the average layer keeps.
 double cached_tokens(const Model& model, double context);
 
-/// A model's weights, divided by how they are stored and read. The precision's bits are known.
+/// A model's weights, divided by how they are stored and read. The precision must have known bits.
 struct WeightParts {
   WeightParts(const Model& model, const Precision& precision);
 

@@ -17,7 +17,8 @@ struct GgufFile {
   std::map<std::string, double> counts;
 };
 
-/// With the other parts of a split file. Nothing if one is missing, damaged or no GGUF file.
+/// Reads the header, along with those of the other parts if the file is split. Returns nothing if a
+/// part is missing, damaged or not a GGUF file.
 std::optional<GgufFile> read_gguf_file(const fs::path& path);
 
 /// All parts of "NAME-00001-of-0000N.gguf", in order; for any other name, that name alone.

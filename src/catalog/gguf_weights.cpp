@@ -69,7 +69,8 @@ Census census_of_all(const std::vector<GgufTensor>& tensors) {
   return census;
 }
 
-/// Every format keeps embeddings, vectors and any vision tower wider, so only layers tell.
+/// Counts only the layers' matrices, since every format keeps embeddings, vectors and any vision
+/// tower at a higher precision.
 Census census_of_layers(const std::vector<GgufTensor>& tensors, std::int64_t rows_divisible_by) {
   Census census;
   for (const GgufTensor& tensor : tensors) {

@@ -20,24 +20,26 @@ struct GgufTensor {
   std::int64_t weights = 0;
 };
 
-/// Nothing for a number that ggml did not have when this was written.
+/// The name of a ggml tensor type. It is absent for a number that our table lacks.
 std::optional<std::string_view> tensor_type_name(std::uint32_t number);
 
 struct GgufWeights {
-  /// Of all parts of a split file.
+  /// The tensors of the file, or of all its parts if it is split.
   std::vector<GgufTensor> tensors;
-  /// What the header says; may be empty.
+  /// The format that the header declares. It may be empty.
   std::string declared;
 
   void declare(std::uint32_t file_type);
   std::int64_t count() const;
-  /// The declared format if the tensors bear it out, else theirs, else "unknown".
+  /// The declared format if the tensors agree with it, or else the format that the tensors show, or
+  /// else "unknown".
   std::string precision() const;
   /// Whether `name` is that precision, or a variant that the tensors bear out.
   bool may_be_called(const Precision& name) const;
-  /// "q4_0 79%, q8_0 21%".
+  /// The share of the weights in each tensor type, such as "q4_0 79%, q8_0 21%".
   std::string mixture() const;
-  /// Whether most weights missed the format, because their rows do not divide into its blocks.
+  /// Whether most weights are stored in another type than the format's, because their rows do not
+  /// divide into its blocks.
   bool fell_back() const;
 };
 

@@ -13,7 +13,8 @@
 namespace ecocompute {
 namespace {
 
-/// Of a dense model's weights, the part that each expert repeats; 8x7B gives Mixtral's 46.7.
+/// The share of a dense model's weights that each expert repeats. With it, 8x7B gives Mixtral's
+/// 46.7 billion.
 constexpr double kFeedForwardShare = 0.81;
 /// Of a mixture's weights, the share that one token usually uses.
 constexpr double kUsualActiveShare = 0.12;
@@ -104,7 +105,8 @@ void read_size(std::string_view word, Model& model) {
   model.active_b = *each * (1 + kFeedForwardShare);
 }
 
-/// Llama 4's "16e": the size beside it is that of one token's share.
+/// Whether the word counts experts, as Llama 4's "16e" does. The size beside it is then that of the
+/// active weights.
 bool counts_experts(const std::string& word) {
   return word.size() > 1 && word.back() == 'e' &&
          std::all_of(word.begin(), word.end() - 1, is_digit);
@@ -155,7 +157,7 @@ Model read_words(const std::string& name) {
   return model;
 }
 
-/// In what follows a known model's name.
+/// Whether what follows a known model's name marks another model that was derived from it.
 bool names_a_derivative(const std::string& rest) {
   constexpr std::array marks{"-distill", "-draft", "-qwen", "-llama"};
   return std::ranges::any_of(marks, [&](const char* mark) { return contains(rest, mark); });

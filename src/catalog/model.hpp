@@ -11,18 +11,18 @@ namespace ecocompute {
 /// Counts of weights are in billions. A model whose `params_b` is absent has no shape until
 /// `at_size` gives it one. What is not known of a shape is typical of the model's size.
 struct Model {
-  /// As it was typed or stored. It is empty for a bare size, such as "7B".
+  /// The name as it was typed or stored. It is empty for a bare size, such as "7B".
   std::string name;
-  /// What a model's tunes and files share, such as "qwen2.5-3b". It is empty for a bare size, and
-  /// for a size that the name rules out.
+  /// The name that a model's fine-tunes and files share, such as "qwen2.5-3b". It is empty for a
+  /// bare size, and for a size that the name rules out.
   std::string key;
-  /// Where the hub has it, if the table says.
+  /// Its id on the Hugging Face hub, if the table has one.
   std::string hub_id;
-  /// The size that it goes by, which published tables use: 7 for Qwen2-7B.
+  /// The nominal size, which published tables use: 7 for Qwen2-7B.
   std::optional<double> params_b;
   /// Whether `total_b` and `layers` come from the table or from the model's own files.
   bool counted = false;
-  /// Whether its attention and its embeddings do too.
+  /// Whether the sizes of its attention and its embeddings are known too, and not guessed.
   bool shape_known = false;
   bool mixture_of_experts = false;
   /// Whether all its published files keep the experts in MXFP4, whatever they are called.
@@ -30,9 +30,9 @@ struct Model {
   /// The longest context that it was made for, in tokens.
   std::optional<int> context_limit;
 
-  /// All its weights: 7.62 for Qwen2-7B.
+  /// The true count of its weights: 7.62 for Qwen2-7B.
   double total_b = 0;
-  /// Those that one token uses, which are fewer only in a mixture of experts.
+  /// The weights that one token uses, which are fewer only in a mixture of experts.
   double active_b = 0;
   double layers = 0;
   /// The number of attention heads times their size, for queries and for keys.
@@ -48,10 +48,11 @@ struct Model {
   /// Of a mixture's experts, the share that one token picks; 0 for a dense model.
   double expert_share = 0;
 
-  /// This model with a whole shape, taken to go by `size_b`, which is above 0. What was known of it
-  /// is kept if that is near its own size.
+  /// This model with the nominal size `size_b`, which must be above 0, and with its whole shape
+  /// filled in. What was known of the model is kept if `size_b` is near its own size.
   Model at_size(double size_b) const;
-  /// For a model that has a size, where other evidence than its name says that it is a mixture.
+  /// This model as a mixture of experts, for when other evidence than its name says that it is one.
+  /// The model must have a size.
   Model as_mixture() const;
 };
 
@@ -62,7 +63,7 @@ Model model_named(std::string_view name);
 /// A dense model that is typical of this size.
 inline Model typical_model(double params_b) { return Model().at_size(params_b); }
 
-/// In lower case, without the owner, folders or ".gguf".
+/// The model's name in lower case, without the owner, folders or ".gguf".
 std::string model_base_name(std::string_view name);
 
 /// The hub id of a common dense model of about this size.

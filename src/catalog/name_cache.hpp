@@ -1,4 +1,5 @@
-// Cards and models by name, each looked up once: a look-up costs more than all else in a row.
+// A cache of cards and models by name. Looking one up costs more than all the rest of reading a
+// row, so each name is looked up once.
 #pragma once
 
 #include <string>

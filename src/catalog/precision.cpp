@@ -68,7 +68,8 @@ constexpr auto kMeasurablePrecisions = [] {
   });
 }();
 
-/// Those that come ready-made, in checkpoints for servers or in other people's tables.
+/// The precisions that only come ready-made, in checkpoints for servers or in other people's
+/// tables.
 constexpr auto kOtherPrecisions = [] {
   using enum Precision::Family;
   return std::to_array<ListedPrecision>({

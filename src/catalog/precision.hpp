@@ -22,7 +22,8 @@ struct Precision {
   /// The one spelling under which results are stored: in capitals, with underscores.
   std::string name;
   Family family = Family::unknown;
-  /// For each weight, with the format's scales. Real files are larger: some tensors stay wider.
+  /// The bits per weight, including the format's scales. Real files are larger, since some tensors
+  /// stay at a higher precision.
   std::optional<double> bits;
   /// Whether the catalogue has this very name, and did not only infer from its spelling.
   bool listed = false;
@@ -33,7 +34,7 @@ struct Precision {
 
   bool empty() const { return name.empty(); }
   bool is_unquantized() const { return family == Family::unquantized; }
-  /// FP16 and BF16, which advice takes for one baseline.
+  /// Whether it is FP16 or BF16, which advice treats as the same baseline.
   bool is_16_bit() const { return is_unquantized() && bits == 16.0; }
   bool is_gguf() const { return family == Family::gguf; }
   /// A publisher's own GGUF mixture, such as UD-Q4_K_XL or Q6_K_L, which only comes ready-made.
@@ -44,7 +45,8 @@ struct Precision {
   bool is_fp8() const;
   /// Whether it names one format that some engine runs. A bare width, such as INT4, does not.
   bool is_recognized() const;
-  /// Below three bits or so, a model's answers fall apart.
+  /// Whether it is a GGUF format of about three bits or fewer, at which a model's answers fall
+  /// apart.
   bool ruins_quality() const;
   /// Whether llama.cpp refuses to make it without statistics from a calibration text.
   bool needs_importance_matrix() const;
@@ -80,7 +82,7 @@ inline const Precision kFp8{"FP8"}, kW8A8{"W8A8"}, kW4A8{"W4A8"};
 inline const Precision kInt4{"INT4"}, kAwq{"AWQ_INT4"}, kGptq{"GPTQ_INT4"};
 inline const Precision kNvfp4{"NVFP4"}, kNvfp4A16{"NVFP4A16"}, kMxfp4{"MXFP4"};
 
-/// Those that `measure` can make.
+/// The precisions that `measure` can make from a model's own weights.
 std::vector<Precision> measurable_precisions();
 
 /// Throws a usage error that suggests the likely name, unless `measure` can make `typed`.

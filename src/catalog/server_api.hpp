@@ -36,19 +36,20 @@ struct ServerApi {
   ServerPage version;
   /// The context's length. A key that starts with "data/" is looked up in the model's entry.
   ServerPage context;
-  /// It stops this many tokens short of that length.
+  /// The server stops generating this many tokens short of the context's length.
   int context_reserve = 0;
-  /// It shortens a prompt that is too long, and says nothing.
+  /// Whether the server silently shortens a prompt that is too long.
   bool cuts_prompts = false;
-  /// A setting, or a counter on a page of metrics, that it has only if it decodes speculatively.
-  /// Other servers count their drafted tokens in each reply, or do not tell.
+  /// A setting, or a counter on a page of metrics, that the server has only if it uses speculative
+  /// decoding. Other servers count their drafted tokens in each reply, or do not tell.
   ServerPage drafting;
 };
 
 /// The engine whose server gives this `owned_by`, or else the unknown gateway.
 Engine server_owned_by(std::string_view owner);
 
-/// Anything may be behind it, so it is offered every extra.
+/// A server that does not say what it is. Any engine may be behind it, so it is offered every extra
+/// field.
 inline const Engine kUnknownGateway = engine_named("openai-compatible");
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// What the command line gives to one command.
+// A command of the binary, and the arguments that the command line gives to it.
 #pragma once
 
 #include <optional>
@@ -25,7 +25,7 @@ struct Arguments {
   std::optional<double> number(const std::string& name, double least, double most) const;
   std::optional<int> integer(const std::string& name, int least, int most) const;
 
-  /// The request that the flags make, by the function that gives its table.
+  /// Fills a request from the flags. `make_table` gives the table of that request's settings.
   template <typename Request>
   Request request(SettingTable (*make_table)(Request&)) const {
     Request made;

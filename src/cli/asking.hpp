@@ -9,13 +9,13 @@ namespace ecocompute {
 
 Setting evidence_flag();
 
-/// From --evidence, or else the bundled tables and the store.
+/// An advisor over the tables in --evidence, or else over the bundled tables and the store.
 Advisor advisor_from(const Arguments& arguments, const Env& env);
 
-/// This machine's card and folders.
+/// Lets a question default to this machine's card, and read a model's folder.
 LocalMachine local_machine(const Env& env);
 
-/// With those at its disposal.
+/// The question that the flags ask, which may use this machine's card and folders.
 Question local_question(const Arguments& arguments, const Advisor& advisor, const Env& env);
 
 }  // namespace ecocompute

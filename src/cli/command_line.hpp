@@ -13,7 +13,8 @@ struct Invocation {
   Arguments arguments;
 };
 
-/// Nothing once help or the version has been printed. Throws a usage error.
+/// Returns nothing if it has printed the help or the version. Throws a usage error for bad
+/// arguments.
 std::optional<Invocation> parse_command_line(const std::vector<Subcommand>& commands, int argc,
                                              const char* const* argv);
 

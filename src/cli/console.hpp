@@ -12,7 +12,8 @@
 
 namespace ecocompute {
 
-/// Call first. A file opened later would take a closed stream's place, and be written to.
+/// Opens /dev/null on any standard stream that is closed. Call it first: a file opened later would
+/// take that stream's number, and be written to.
 void occupy_standard_streams();
 
 /// Writes to stdout as it is. Throws if the bytes cannot be written, as on a full disk.

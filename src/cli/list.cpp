@@ -33,7 +33,7 @@ Question filter_from(const Arguments& arguments, const Evidence& published, bool
   QuestionRequest setup;
   const SettingTable table = setup_settings(setup);
   apply_settings(table, arguments.flags);
-  // Advice refuses FP32, which here is one like any other.
+  // Advice refuses FP32, but as a filter it is a precision like any other.
   const std::string precision = Precision(setup.precision).name;
   const bool unquantized = Precision(precision).is_unquantized();
   if (unquantized) setup.precision.clear();
@@ -48,7 +48,8 @@ Question filter_from(const Arguments& arguments, const Evidence& published, bool
   return filter;
 }
 
-/// Throws for a filter or a store at fault before it hands over any row.
+/// Calls `take` for each row that passes the filters. If a filter or the store is at fault, it
+/// throws before it hands over any row.
 void for_each_chosen(const Arguments& arguments, const Env& env, const Taker& take) {
   const auto tables = arguments.text("evidence");
   Evidence published = tables ? gather_evidence(*tables) : with_bundled();

@@ -29,7 +29,8 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
     throw usage_error("--resume needs the session's folder", "Name it with --out.");
   }
   const PlanRequest request = read_plan_request(arguments.flags);
-  // With a plan's flags it may start afresh, as a script that retries needs. Without, it is a typo.
+  // With the flags of a plan, --resume may start a new session, as a script that retries needs.
+  // Without them, a missing session means that --out is mistyped.
   if (arguments.has("resume") && !fs::exists(fs::path(*out) / kSessionFileName) &&
       request.chosen.empty()) {
     throw unreadable_input("there is no session to resume in " + *out,

@@ -38,7 +38,7 @@ std::vector<fs::path> sessions_at(const fs::path& path) {
   return found;
 }
 
-/// By --format, else by what --chart and the name of the file call for.
+/// The format to write: that of --format, or else what --chart and the name of the file call for.
 std::string report_format(const Arguments& arguments) {
   static const std::map<std::string, std::string> by_extension{
       {".html", "html"},   {".htm", "html"},          {".svg", "svg"},
@@ -91,7 +91,7 @@ std::vector<std::string> chart_names(const std::vector<page::Chart>& charts) {
   return names;
 }
 
-/// Without a name, the first.
+/// The chart of that name as SVG, or the first chart if no name is given.
 std::string chart_named(const std::optional<std::string>& name,
                         const std::vector<page::Chart>& charts) {
   for (const page::Chart& chart : charts) {

@@ -29,7 +29,7 @@ RestOptions rest_options_from(const Arguments& arguments) {
   return options;
 }
 
-/// Nothing if `advisor` has no row from the store.
+/// An advisor over the bundled tables alone, or nothing if `advisor` has no row from the store.
 std::optional<Advisor> without_stored_rows(const Advisor& advisor, const Arguments& arguments) {
   const bool has_stored_rows =
       std::ranges::any_of(advisor.evidence().measurements,

@@ -20,7 +20,7 @@ struct Operands {
   std::string help;
   int least = 0;
   int most = 0;
-  /// What a shell offers; file names if empty.
+  /// The words that tab completion offers. If there are none, it offers file names.
   std::vector<std::string> suggestions;
 };
 
@@ -39,7 +39,7 @@ inline constexpr std::vector<std::string>* kRepeatable = nullptr;
 
 inline Setting json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }
 
-/// In the order that --help lists them.
+/// All commands, in the order in which --help lists them.
 std::vector<Subcommand> subcommands();
 
 }  // namespace ecocompute

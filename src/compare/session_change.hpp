@@ -12,7 +12,7 @@
 
 namespace ecocompute {
 
-/// How far published sessions of one configuration lie apart, as a deviation of each.
+/// How far published sessions of one configuration lie apart, as a standard deviation of each.
 inline constexpr double kUsualDriftPercent = 3;
 
 enum class ChangeVerdict { better, worse, uncertain };
@@ -22,7 +22,7 @@ const char* name_of(ChangeVerdict verdict);
 /// An arm's cost for each token, at one level of load if the sessions have levels.
 struct ArmChange {
   std::string arm;
-  /// Empty at a fixed batch.
+  /// The level of load, which is empty for a fixed batch.
   LoadLevel level;
   std::optional<double> before;
   std::optional<double> after;
@@ -39,16 +39,17 @@ struct ArmChange {
   /// Whether it went from meeting them to missing them, and the miss is not in doubt.
   bool lost_limits = false;
 
-  /// By the cost alone.
+  /// The verdict on the cost per token alone.
   ChangeVerdict cost_verdict() const;
-  /// Worse also if it lost its limits.
+  /// The verdict on the cost, except that an arm that stopped meeting its latency limits is always
+  /// worse.
   ChangeVerdict verdict() const;
   /// "NF4", "FP8 with 4 requests a second".
   std::string name() const;
 };
 
 struct SessionChange {
-  /// The costs are joules, or else seconds.
+  /// Whether the costs are in joules per token. Otherwise they are in seconds per token.
   bool in_joules = false;
   double drift_percent = kUsualDriftPercent;
   std::optional<double> limit_percent;
@@ -60,7 +61,7 @@ struct SessionChange {
   bool lost_arms = false;
 
   bool is_regression(const ArmChange& arm) const;
-  /// Whether all that was measured before is judged.
+  /// Whether everything that the earlier session measured has a verdict.
   bool is_whole() const;
   ExitCode exit_code() const;
 };

@@ -9,7 +9,8 @@
 
 namespace ecocompute {
 
-/// Why a token of one is not a token of the other: "batch_size 1 -> 4".
+/// The reasons why the two sessions' costs per token cannot be compared, such as "batch_size 1 ->
+/// 4". The list is empty if they can.
 std::vector<std::string> why_incomparable(const Session& before, const Session& after);
 
 /// What may have moved the figures of the arms that both have, once for each key.

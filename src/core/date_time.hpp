@@ -33,8 +33,8 @@ std::optional<DateTime> parse_date_time(std::string_view text);
 /// exactly as RFC 3339 spells them.
 bool is_date_time(std::string_view text);
 
-/// What parse_date_time reads, as a Measurement keeps it: "2026-09-20" or "2026-09-20T12:05:03".
-/// The result is empty if the text is no date.
+/// Turns what parse_date_time reads into the form that a Measurement keeps: "2026-09-20" or
+/// "2026-09-20T12:05:03". The result is empty if the text is no date.
 std::string canonical_timestamp(std::string_view text);
 
 /// The canonical timestamps that a typed date may mean. One is empty where that order gives no
@@ -44,8 +44,8 @@ struct DateReadings {
   std::string month_first;
 };
 
-/// Also reads dates that end with their year, such as "20/09/2026", "20.9.26 14:05" and
-/// "Sep 20, 2026".
+/// Reads what parse_date_time reads, and also dates that end with their year, such as "20/09/2026",
+/// "20.9.26 14:05" and "Sep 20, 2026".
 DateReadings read_typed_date(std::string_view text);
 
 }  // namespace ecocompute

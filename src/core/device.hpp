@@ -1,4 +1,5 @@
-// What is metered: the sensor and its devices, as a session records them.
+// What is metered: the sensor and its devices, as a session records them, and what their power
+// limits imply.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ struct Device {
   std::optional<std::int64_t> memory_bytes;
   std::optional<double> power_limit_w;
   std::optional<double> default_power_limit_w;
-  /// The most that its limit can be set, or float, to.
+  /// The highest power limit that the user or the firmware can set.
   std::optional<double> max_power_limit_w;
   /// Whether the firmware moves the limit with the load, as a laptop's does.
   bool power_limit_floats = false;

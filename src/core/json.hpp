@@ -14,9 +14,10 @@ namespace ecocompute {
 
 using Json = nlohmann::ordered_json;
 
-/// Indented, with a final newline. Bytes that are not UTF-8 are replaced rather than fatal.
+/// Writes JSON indented, with a final newline. Bytes that are not UTF-8 are replaced, and cause no
+/// error.
 std::string to_text(const Json& value);
-/// The same on one line.
+/// Like to_text, but writes the whole value on one line.
 std::string to_line(const Json& value);
 
 /// The value at a path of keys such as "results/basis", or null where any step is missing.

@@ -1,4 +1,4 @@
-// Traffic: a level of load, and what its requests met with in one run.
+// Measuring under load: a level of load, and how its requests were served in one run.
 #pragma once
 
 #include <cstdint>
@@ -11,14 +11,15 @@
 
 namespace ecocompute {
 
-/// The `window` of whatever was measured under load.
+/// The name of the measurement window, as Conditions::window has it, for results under load.
 inline constexpr const char* kLoadWindow = "load";
 
-/// At most one of the two is set. A level with neither stands for a fixed batch.
+/// How heavily a server is loaded. At most one of the two fields is set, and a level with neither
+/// stands for a fixed batch.
 struct LoadLevel {
-  /// Requests a second, whatever the server does: an open loop.
+  /// Requests that arrive each second, however fast the server answers (an open loop).
   std::optional<double> rate;
-  /// Requests in flight: a closed loop.
+  /// Requests that are kept in flight, each sent when another ends (a closed loop).
   std::optional<int> concurrency;
 
   double amount() const { return rate ? *rate : concurrency.value_or(0); }
@@ -26,31 +27,33 @@ struct LoadLevel {
   bool operator==(const LoadLevel&) const = default;
 };
 
-/// "4 requests a second", "8 at once".
+/// The level in words, such as "4 requests a second" or "8 at once".
 std::string level_text(const LoadLevel& level);
-/// "rate-4", "concurrency-8".
+/// The level as part of a file's name, such as "rate-4" or "concurrency-8".
 std::string level_slug(const LoadLevel& level);
 
-/// A latency over many requests, small enough to save and fit to pool.
+/// The distribution of a latency over many requests, in a form that is small enough to save and can
+/// be combined with those of other runs.
 struct LatencySketch {
   std::int64_t count = 0;
-  /// Ascending: every value, or of more than a hundred their percentiles from 1 to 100.
+  /// The latencies in ascending order. If there are more than a hundred, these are their
+  /// percentiles from 1 to 100.
   std::vector<double> ms;
 };
 
-/// Of the requests that were due inside one window.
+/// What happened to the requests that were due inside one measurement window.
 struct Traffic {
   std::int64_t requests = 0;
-  /// Those that were served within every limit.
+  /// The requests that were served within every latency limit.
   std::int64_t met = 0;
-  /// Those that missed a limit only by the time that they were sent late.
+  /// The requests that missed a latency limit only because the client sent them late.
   std::int64_t missed_by_lag = 0;
   std::int64_t failed = 0;
-  /// Those that cannot fit the context, and so were not sent.
+  /// The requests that cannot fit the context, and so were not sent.
   std::int64_t too_long = 0;
-  /// Those that were cancelled at the level's end.
+  /// The requests that were cancelled when the level ended.
   std::int64_t unfinished = 0;
-  /// How many failed, by cause; the first few causes.
+  /// How many requests failed, by cause. Only the first few causes are kept.
   std::map<std::string, std::int64_t> failures;
   double mean_output_tokens = 0;
   /// The share of prompt tokens that the server took from its cache.
@@ -58,15 +61,16 @@ struct Traffic {
   bool saturated = false;
   /// The share of the load that was missing because requests hung.
   double hung_share = 0;
-  /// Requests a second that it served while more than usual were in flight, if that slowed them.
+  /// The requests a second that the server served while more than usual were in flight. It is set
+  /// only if that slowed each request down.
   std::optional<double> crowded_rate;
   LatencySketch ttft;
   LatencySketch tpot;
-  /// How long after its time a request was sent.
+  /// How long after its scheduled time a request was sent.
   std::optional<Percentiles> lag_ms;
   /// The share of the window in which the client itself was held up.
   double stalled_share = 0;
-  /// Of one core.
+  /// The CPU time that the client used, as a percentage of one core.
   double client_cpu_percent = 0;
 };
 
@@ -76,7 +80,7 @@ struct WorkloadFacts {
   /// "Azure", "BurstGPT", "Mooncake", "ShareGPT" or "messages".
   std::string format;
   std::int64_t requests = 0;
-  /// Of those requests, however the file spells them.
+  /// The digest of those requests themselves, which does not depend on how the file spells them.
   std::string sha256;
 };
 

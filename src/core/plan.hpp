@@ -21,7 +21,7 @@ struct Arm {
   std::optional<std::string> start_command;
   /// From --arm-model: the name that this arm's server knows the model by.
   std::optional<std::string> served_model;
-  /// From --arm-option: what this arm sets otherwise than the plan, by key.
+  /// From --arm-option: the settings in which this arm departs from the plan, by key.
   std::map<std::string, std::string> options;
 
   std::optional<std::string> option(const std::string& key) const {
@@ -30,13 +30,14 @@ struct Arm {
   }
 };
 
-/// The protocol's workload, which level B demands.
+/// The workload of the EcoCompute protocol, which a report needs to reach conformance level B.
 inline constexpr int kProtocolTokens = 256;
 inline constexpr int kProtocolIterations = 10;
 inline constexpr int kProtocolMinimumRateHz = 10;
 
 inline constexpr int kMostRepeats = 10000;
-/// Over all arms and lengths. A session.json of more could not be read again.
+/// The most runs in a session, over all arms and lengths. With more, session.json would be too
+/// large to read again.
 inline constexpr int kMostRuns = 50000;
 
 struct Plan {
@@ -52,7 +53,7 @@ struct Plan {
   std::optional<std::string> python;
   std::optional<std::string> stack;
   std::optional<std::string> preset;
-  /// CPU threads for an engine that takes a number; its own choice otherwise.
+  /// The number of CPU threads, for an engine that takes one. If it is absent, the engine chooses.
   std::optional<int> threads;
 
   int tokens = kProtocolTokens;
@@ -73,11 +74,11 @@ struct Plan {
   std::optional<std::string> quality_text;
   std::optional<double> max_perplexity_increase;
 
-  /// As asked, so possibly "auto".
+  /// The kind of sensor as the user asked for it, which may be "auto".
   std::string sensor = "auto";
   /// For the sensor "command": the shell command that prints watts.
   std::optional<std::string> sensor_cmd;
-  /// What the machine draws beside what the sensor meters.
+  /// The power that the rest of the machine draws, beyond what the sensor meters.
   std::optional<double> host_watts;
   /// Indices, UUIDs or UUID prefixes; empty means the first visible card.
   std::vector<std::string> devices;
@@ -88,10 +89,10 @@ struct Plan {
   double timeout = 600;
   bool allow_remote = false;
 
-  /// The levels of load, ascending; at most one of the two has any.
+  /// The levels of load, in ascending order. At most one of the two lists has any.
   std::vector<double> rates;
   std::vector<int> concurrencies;
-  /// Of one level's window, in seconds.
+  /// The length of the measurement window at each level of load, in seconds.
   double duration = 60;
   /// "poisson", "constant", "gamma:K", or "trace" for the workload's own times.
   std::string arrivals = "poisson";
@@ -102,7 +103,7 @@ struct Plan {
   double percentile = 95;
   /// How many requests a llama-server that we start serves at once.
   std::optional<int> slots;
-  /// If not empty, every arm also runs at each of these, with its shortest output.
+  /// If not empty, every arm also runs at each of these prompt lengths, with its shortest output.
   std::vector<int> prompt_lengths;
 
   const Arm& baseline() const { return arms.front(); }
@@ -117,23 +118,23 @@ struct Plan {
   bool replays_trace() const { return arrivals == "trace"; }
   /// The levels of load, ascending. A fixed batch is a workload of one level, which is empty.
   std::vector<LoadLevel> levels() const;
-  /// The same, but none for a fixed batch.
+  /// Like levels(), but the list is empty for a fixed batch.
   std::vector<LoadLevel> load_levels() const;
   /// How long requests arrive before a level's window opens.
   double ramp_s() const;
-  /// Those of `prompt_lengths` that are not `prompt_tokens`.
+  /// The lengths in `prompt_lengths` other than `prompt_tokens`.
   std::vector<int> other_prompt_lengths() const;
-  /// In one repeat.
+  /// How many runs each arm makes in one repeat.
   std::size_t runs_per_arm() const;
 };
 
 inline constexpr std::string_view kSyntheticPrefix = "synthetic:";
 
-/// Random weights in a real model's shape.
+/// Whether the name asks for random weights in a real model's shape.
 inline bool is_synthetic(std::string_view model) { return model.starts_with(kSyntheticPrefix); }
 
-/// The shape of the gaps' gamma distribution, which is 1 for "poisson"; nothing for "constant" and
-/// "trace". Throws a usage error for any other text.
+/// The shape parameter of the gamma distribution of the gaps between requests. It is 1 for
+/// "poisson", and absent for "constant" and "trace". Throws a usage error for any other text.
 std::optional<double> shape_of_arrivals(const std::string& arrivals);
 
 }  // namespace ecocompute

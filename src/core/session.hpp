@@ -1,4 +1,5 @@
-// One `measure`: its plan, its runs and what follows from them. Unknown figures are absent.
+// A session is one run of the `measure` command: its plan, its runs and the results that follow
+// from them. Unknown figures are absent.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +21,8 @@ namespace ecocompute {
 
 struct Thermal {
   double cooldown_s = 0;
-  /// Whether the cooldown ended at idle, rather than at its limit; absent if there was none.
+  /// Whether the cooldown ended because the card was idle, and not because its time ran out. It is
+  /// absent if there was no cooldown.
   std::optional<bool> cooled_to_idle;
   int warmup_runs = 0;
   std::optional<double> idle_before_c;
@@ -51,10 +53,10 @@ struct Corpus {
   std::string sha256;
 };
 
-/// Shares of the time of the CPUs that we may use.
+/// How busy the host was, as percentages of the time of the CPUs that this process may use.
 struct HostLoad {
   double busy_percent = 0;
-  /// What went to programs that we did not start, and to other virtual machines.
+  /// The time that went to programs that we did not start, and to other virtual machines.
   double others_percent = 0;
 };
 
@@ -65,14 +67,15 @@ struct RunFigures {
   std::optional<Joules> joules;
   /// The hardware counter over the same window: a cross-check, never mixed into `joules`.
   std::optional<Joules> counter_joules;
-  /// What was metered beside the figure and never added to it: "dram", "platform", "idle_cards".
+  /// Energy that was metered too but is never added to `joules`, under the keys "dram", "platform"
+  /// and "idle_cards".
   std::map<std::string, Joules> other_joules;
   std::optional<double> achieved_rate_hz;
   std::optional<int> dropped_samples;
-  /// Window edges whose own read failed, and that carry the neighbouring reading instead.
+  /// How many of the window's edges had a failed read, and so carry the neighbouring reading.
   int held_edges = 0;
   std::optional<double> idle_watts;
-  /// How often the sensor's reading changes.
+  /// The seconds between two changes of the sensor's reading.
   std::optional<double> refresh_s;
   /// How far `joules` may be off because the reading swung: about two standard errors.
   std::optional<double> swing_error_percent;
@@ -83,7 +86,7 @@ struct RunFigures {
 struct Run {
   std::string arm;
   std::string precision;
-  /// From 1.
+  /// The number of the repeat that this run belongs to, counted from 1.
   int repeat = 0;
   /// New tokens per sequence in one iteration.
   int length = 0;
@@ -91,7 +94,7 @@ struct Run {
   /// Exactly one of `figures` and `error` is set.
   std::optional<RunFigures> figures;
   std::optional<std::string> error;
-  /// The prompt's real length.
+  /// The length that the prompt really had, which may differ from the length that was asked for.
   std::optional<int> prompt_tokens;
   Thermal thermal;
   Clocks clocks_start;
@@ -100,34 +103,38 @@ struct Run {
   bool throttled = false;
   /// Why this run's energy cannot carry a recommendation.
   std::optional<std::string> doubt;
-  /// Relative to the session's folder.
+  /// The path of this run's energy report, relative to the session's folder.
   std::optional<std::string> energy_json;
-  /// The first device's highest inside the window.
+  /// The highest power limit that the first device had inside the window.
   std::optional<double> power_limit_w;
-  /// Inside the window.
+  /// How busy the host's CPUs were inside the window.
   std::optional<HostLoad> host_load;
   /// Under load, each level is a run, although the arm is started once for them all.
   std::optional<LoadLevel> level;
-  /// Of a good run under load.
+  /// How the requests were served. Only a successful run under load has this.
   std::optional<Traffic> traffic;
-  /// Relative to the session's folder.
+  /// The path of this run's log of requests, relative to the session's folder.
   std::optional<std::string> requests_csv;
-  /// Only of a run at one of the plan's other prompt lengths, which serves the slope alone.
+  /// Set only on a run at one of the plan's other prompt lengths. Such a run is used only to find
+  /// the cost of a prompt token.
   std::optional<int> prompt_length;
   /// The tokens that speculative decoding proposed, where a server's replies report any.
   std::optional<std::int64_t> drafted_tokens;
-  /// Only where a slow sensor needed more generations in the window than the plan has.
+  /// The number of generations in the window. It is set only where a slow sensor needed more than
+  /// the plan has.
   std::optional<int> iterations;
 
   bool ok() const { return figures.has_value(); }
 };
 
-/// The share of the run's generations that the plan asked for. A slope needs as many in each run.
+/// The share of the run's generations that the plan asked for. Totals are scaled by it, since a
+/// slope over lengths needs the same number of generations in each run.
 inline double planned_share(const Plan& plan, const Run& run) {
   return static_cast<double>(plan.iterations) / run.iterations.value_or(plan.iterations);
 }
 
-/// " with 4 requests a second", " with a prompt of 1024", or nothing.
+/// Words that tell a run from the arm's others in a message: " with 4 requests a second", " with a
+/// prompt of 1024", or nothing.
 std::string run_variant(const Run& run);
 
 /// A key of `ArmFacts::settings`, which is "on" where a server shows that it decodes speculatively.
@@ -147,19 +154,20 @@ struct ArmFacts {
   std::optional<Quality> quality;
   /// Why there is no `quality`.
   std::optional<std::string> quality_missing;
-  /// Only of an arm with another engine or server than the baseline's; see Session::stack_of.
+  /// Set only for an arm whose engine or server is not the baseline's; see Session::stack_of.
   std::optional<Stack> stack;
 };
 
 struct Capacity {
   std::string arm;
-  /// The highest that it served unsaturated and within any limits.
+  /// The highest level of load that the arm served without saturating and within any latency
+  /// limits.
   std::optional<LoadLevel> level;
-  /// That of its figures at that level.
+  /// Why that capacity may be wrong, if the figures at that level or at the next are in doubt.
   std::optional<std::string> doubt;
 };
 
-/// Two levels with opposite verdicts, and none that is decided between them.
+/// Two levels of load at which an arm has opposite verdicts, with no decided level between them.
 struct SignChange {
   std::string arm;
   Interval between;
@@ -168,7 +176,7 @@ struct SignChange {
 enum class SessionStatus { complete, partial, failed };
 
 struct Session {
-  /// Unique, and kept across --resume.
+  /// A unique id, which stays the same across --resume.
   std::string id;
   std::string tool_version;
   SessionStatus status = SessionStatus::partial;
@@ -178,12 +186,12 @@ struct Session {
   std::string host;
   Plan plan;
   SensorInfo sensor;
-  /// The baseline's, once its engine has loaded a model.
+  /// The baseline's software stack, which is known once its engine has loaded a model.
   std::optional<Stack> stack;
   std::optional<Corpus> corpus;
-  /// In the plan's order.
+  /// What is known of each arm, in the plan's order.
   std::vector<ArmFacts> arms;
-  /// In the order that they ran.
+  /// The runs, in the order in which they ran.
   std::vector<Run> runs;
   /// One for each level and arm: by ascending level, and within a level in the plan's order, which
   /// begins with the baseline. The baseline's own comparison is empty.
@@ -206,11 +214,13 @@ struct Session {
 
   const ArmFacts& facts_of(const std::string& arm) const;
   ArmFacts& facts_of(const std::string& arm);
-  /// The arm's own, else the session's.
+  /// The arm's own software stack if it has one, or else the session's.
   const std::optional<Stack>& stack_of(const std::string& arm) const;
-  /// --params-b if given, else what the baseline's engine counted.
+  /// The model's size in billions of parameters: --params-b if it was given, or else the first size
+  /// that an arm's engine counted.
   std::optional<double> params_b() const;
-  /// Whether the engines counted sizes over 5% apart for this arm and the baseline.
+  /// Whether this arm runs another model than the baseline, judging by counted sizes that are over
+  /// 5% apart.
   bool has_own_model(const std::string& arm) const;
   std::optional<double> params_b_of(const std::string& arm) const {
     return has_own_model(arm) ? facts_of(arm).params_b : params_b();
@@ -229,7 +239,8 @@ struct Session {
 /// The level that a session's result was measured at, going by its conditions.
 LoadLevel load_level(const Measurement& result);
 
-/// "NVIDIA L40S" however many there are, or different names joined by " + ".
+/// The card's name, such as "NVIDIA L40S", however many there are. Different names are joined by "
+/// + ".
 std::string device_names(const SensorInfo& sensor);
 /// The arm's engine, as it names itself once it has started.
 std::string engine_name(const Session& session, const std::string& arm);

@@ -17,7 +17,7 @@ namespace ecocompute {
 /// Gives a setting's name, such as "params-b", as one interface writes it.
 using Spelling = std::function<std::string(std::string_view name)>;
 
-/// "params_b", as a YAML file or a JSON object has it.
+/// The name as a key of a YAML file or a JSON object, such as "params_b".
 std::string as_key(std::string_view name);
 
 /// A text in which `--name` stands for a setting. Only our own words can name one: a value that is
@@ -34,7 +34,7 @@ class Message {
            fmt::make_format_args(first, rest...));
   }
 
-  /// As the command line writes it.
+  /// The text with each setting spelt as a flag, as the command line writes it.
   const std::string& text() const { return text_; }
   std::string spelt(const Spelling& spelling) const;
   /// The names of its settings, in the order in which they appear.
@@ -49,7 +49,7 @@ class Message {
   std::vector<std::size_t> mentions_;
 };
 
-/// Wrong usage. As an Error, it spells its settings as flags.
+/// A usage error that names settings. Read as a plain Error, it spells them as flags.
 class SettingError : public Error {
  public:
   SettingError(const Message& cause, const Message& remedy);

@@ -23,17 +23,19 @@ using SettingField =
                  std::optional<int>*, std::optional<double>*, std::optional<std::string>*,
                  std::vector<int>*, std::vector<double>*, std::vector<std::string>*>;
 
-/// Both ends are allowed.
+/// The values that a numeric setting may take. Both ends are allowed.
 struct NumberRange {
   double least = 0;
   double most = 0;
 };
 
-/// What a setting of a plan bears on. All but `patience` change figures.
+/// What a setting of a plan affects. A resumed session and a sweep use this to tell which changes
+/// of a setting matter.
 enum class Bearing {
-  /// What is fetched, installed or converted.
+  /// It decides what is fetched, installed or converted.
   preparation,
-  /// Like it, but names something, such as a card or a text, that is then known by what it is.
+  /// Like `preparation`, but its value only names something, such as a card or a text. A resumed
+  /// session compares the thing itself, and not the name.
   choice,
   workload,
   patience,
@@ -77,7 +79,7 @@ const Setting* find_setting(const SettingTable& table, const std::string& key);
 /// point nowhere, so it may outlive its request and cannot be applied.
 SettingTable describe_settings(SettingTable table);
 
-/// The same from the function that makes a table, for a request with its defaults.
+/// Describes the table that `make_table` makes for a request with its default values.
 template <typename Request>
 SettingTable describe_settings(SettingTable (*make_table)(Request&)) {
   Request defaults;
@@ -90,7 +92,7 @@ SettingTable describe_settings(SettingTable (*make_table)(Request&)) {
 void apply_settings(const SettingTable& table, const SettingTexts& texts);
 /// Fills one row's field. With no values, the field stays as it is.
 void apply_texts(const Setting& setting, const std::vector<std::string>& texts);
-/// The same from a value of a YAML or JSON document. Null leaves the field as it is.
+/// Fills one row's field from a value of a YAML or JSON document. Null leaves the field as it is.
 void apply_json(const Setting& setting, const Json& value);
 
 /// A document's value as a command line would give it: none for null, or for a switch that is off.

@@ -1,4 +1,5 @@
-// The software that a measurement ran on. Results from different stacks are never averaged.
+// The software that a measurement ran on, and the one name that such a stack goes by. Results from
+// different stacks are never averaged.
 #pragma once
 
 #include <map>
@@ -20,7 +21,7 @@ struct Stack {
   std::optional<std::string> build_info;
 };
 
-/// "torch 2.5.1 -> 2.6.0" for everything that both stacks name with different values.
+/// Lists each component that both stacks name with different values, as in "torch 2.5.1 -> 2.6.0".
 std::vector<std::string> stack_changes(const Stack& before, const Stack& after);
 
 /// The package versions that the EcoCompute reference publishes its results with.

@@ -14,7 +14,7 @@ std::string_view trim(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 bool contains(std::string_view text, std::string_view part);
 
-/// Trimmed pieces; empty ones are dropped.
+/// Splits the text and trims each piece. Empty pieces are dropped.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
@@ -29,9 +29,9 @@ std::optional<std::string> closest_match(std::string_view typed,
 /// text around: C0 and C1 controls, Unicode's line breaks and its marks of direction. Else 0.
 std::size_t control_length(std::string_view text);
 
-/// Replaces those other than newline and tab with spaces.
+/// Replaces each such control character, other than newline and tab, with a space.
 std::string printable(std::string_view text);
-/// Newlines too: for a name.
+/// Like printable, but replaces newlines too, so that a name stays on one line.
 std::string one_line(std::string_view text);
 
 /// `word` as one argument of a POSIX shell command.

@@ -1,4 +1,4 @@
-// Power over time.
+// Power over time, as a sensor read it, and the energy that follows from it.
 #pragma once
 
 #include <map>
@@ -12,21 +12,22 @@ struct PowerSample {
   double watts = 0;
 };
 
-/// In ascending time. Failed reads are left out, never stored as zero.
+/// Samples in ascending time. Failed reads are left out, never stored as zero.
 using Trace = std::vector<PowerSample>;
 
 /// The traces of one run, on a clock that starts before the model loads. Times and watts are
 /// already rounded as the CSV files hold them, so that a figure recomputed from a file is the same.
 struct RunTraces {
-  /// Summed over the metered devices.
+  /// The power throughout the run, summed over the metered devices.
   Trace whole_run;
   /// The part of `whole_run` behind the energy figure.
   Trace window;
-  /// Only where several devices are metered.
+  /// One trace for each device. It is filled only where several devices are metered.
   std::vector<Trace> per_device;
-  /// Failed reads over the whole run.
+  /// The number of reads that failed over the whole run.
   int dropped_samples = 0;
-  /// "load_start_s", "measure_end_s", ...
+  /// When each phase of the run began or ended, under keys such as "load_start_s" and
+  /// "measure_end_s".
   std::map<std::string, double> phases;
 };
 

@@ -12,7 +12,8 @@ namespace ecocompute {
 
 /// The highest --host-watts. A server with eight cards draws a few kilowatts beside them.
 inline constexpr double kMostHostWatts = 100'000;
-/// Many machines draw up to this beside their card, so a sign that turns below it is worth saying.
+/// Many machines draw up to this much beside their card. So if a saving turns into a cost at a
+/// lower host power, the user is told.
 inline constexpr double kCommonHostWatts = 300;
 
 constexpr Joules with_host(Joules card, double seconds, double host_watts) {

@@ -29,7 +29,7 @@ const std::vector<std::string>& columns() {
   return names;
 }
 
-/// What is no measurement must not come out looking like one.
+/// The `basis` to write, so that an estimate does not come out looking like a measurement.
 std::string converted_basis(const Json& report) {
   const auto disguise = disguise_of(report);
   return disguise ? disguise->basis : "measured";

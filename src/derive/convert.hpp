@@ -1,4 +1,4 @@
-// Reports and sessions as flat reports, and those as a table.
+// Converts a report or a session to flat reports, or to the rows of a CSV table.
 #pragma once
 
 #include <string>
@@ -10,9 +10,10 @@
 namespace ecocompute {
 
 struct Conversion {
-  /// One for a report; for a session, one for each arm that has an energy figure.
+  /// A report gives one flat report. A session gives one for each result that has a change in
+  /// energy, and one for its baseline.
   std::vector<Json> reports;
-  /// What could not be carried, and what is in doubt.
+  /// Lines for the user: what the flat form could not hold, and what is in doubt.
   std::vector<std::string> remarks;
 };
 
@@ -20,8 +21,8 @@ struct Conversion {
 /// be made of it. Nothing is invented to fill a gap.
 Conversion convert_to_flat(const Document& document, const std::string& origin);
 
-/// The same as rows of a table: the flat report's keys, with its interval in two columns. Unlike a
-/// flat report, a row needs no delta.
+/// Converts like convert_to_flat, but to the rows of a table. A row has the flat report's keys,
+/// with the confidence interval in two columns. Unlike a flat report, it needs no delta.
 Conversion convert_to_rows(const Document& document, const std::string& origin);
 
 std::string rows_to_csv(const std::vector<Json>& rows);

@@ -21,7 +21,8 @@ namespace {
 
 /// A trace may begin or end this long after or before a marker: a few samples.
 constexpr double kEdgeSlackSeconds = 0.5;
-/// More than the rounding of an energy per token explains.
+/// Token counts whose ratio is this close to 1 are the same: the rounding of an energy per token
+/// explains the difference.
 constexpr double kSameTokensWithin = 0.001;
 
 const Json* whole_run_of(const Json& report, const char* role) {
@@ -99,7 +100,8 @@ class Recutter {
     return seconds;
   }
 
-  /// Also lists the file in the new report, with the proof of the new window.
+  /// Integrates one trace over the window, and lists the file in the new report with its digest,
+  /// the window's rows and their integral.
   TraceCut cut(const Json& item) {
     const Interval seconds = seconds_of(item);
     const TraceScan scan = scan_trace(Sidecar(folder_, name_of_file(item)), std::nullopt, seconds);

@@ -1,4 +1,4 @@
-// A new report from the whole-run traces of an old one, over another window.
+// Making the new report, and writing it.
 #pragma once
 
 #include <string>
@@ -12,7 +12,8 @@
 namespace ecocompute {
 
 struct Recut {
-  /// Its block `recut` holds the window and the figures from before; `provenance` names the source.
+  /// The new energy.json. Its block `recut` holds the window and the original figures, and
+  /// `provenance` names the original report.
   Json report;
   std::vector<std::string> warnings;
 };

@@ -1,4 +1,6 @@
-// A span of a run, told by phase: each arm's trace has its own clock.
+// `ecocompute recut` makes a new report from the whole-run power traces of an old one, by
+// integrating them over another window. The window's ends are given as phases of the run, because
+// each arm's trace has its own clock.
 #pragma once
 
 #include <string>
@@ -7,12 +9,12 @@
 namespace ecocompute {
 
 struct Moment {
-  /// Such as "model_ready".
+  /// The phase marker that the offset counts from, such as "model_ready".
   std::string phase;
   double offset_s = 0;
 
-  /// From "model_ready", "measure_end+2.5", or bare seconds since the trace began. Throws a usage
-  /// error.
+  /// Parses "model_ready", "measure_end+2.5", or a bare number of seconds since the trace began.
+  /// Throws a usage error for any other text.
   static Moment parse(std::string_view text);
   std::string text() const;
   bool operator==(const Moment&) const = default;

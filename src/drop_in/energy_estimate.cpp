@@ -46,7 +46,7 @@ FileLock claim_folder(const fs::path& folder) {
                     "Wait for it, or choose another --output_dir.");
 }
 
-/// So that after a failure nobody takes the last run's report for this one's.
+/// Moves the last run's files away, so that after a failure nobody takes them for this run's.
 void set_earlier_report_aside(const fs::path& folder, const Env& env) {
   std::vector<fs::path> earlier;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

@@ -1,4 +1,5 @@
-// The task of the EcoCompute MLCube: one configuration, one energy.json. See docs/mlcube.md.
+// The task of the EcoCompute MLCube: it measures or estimates one configuration, and writes one
+// energy.json, with a link to share it if asked. See docs/mlcube.md.
 #pragma once
 
 #include <string>
@@ -16,7 +17,7 @@ inline constexpr const char* kDropInReportName = "energy.json";
 /// report.
 Json run_energy_estimate(const DropInSettings& settings, const Env& env);
 
-/// A report's result and where it comes from, in a line.
+/// Returns one line that gives a report's result and whether it was measured or estimated.
 std::string drop_in_summary(const Json& report);
 
 }  // namespace ecocompute

@@ -47,7 +47,7 @@ Subject subject_of(const DropInSettings& settings, const std::optional<Device>& 
                                 settings.gpu_arch ? "" : ", the default gpu_arch")};
 }
 
-/// Nothing if the size is unknown.
+/// Returns nothing if the model's size is unknown.
 std::optional<Question> question_of(const DropInSettings& settings, const Card& card) {
   std::error_code ignored;
   const fs::path folder = settings.model_name;

@@ -1,4 +1,5 @@
-// The settings of `energy_estimate`: flags over the parameters file over the defaults.
+// The settings of `energy_estimate`. A flag overrides the parameters file, which overrides the
+// defaults.
 #pragma once
 
 #include <optional>
@@ -36,9 +37,9 @@ struct DropInSettings {
   bool share = false;
   /// Where a shared link leads.
   std::string site = "https://quantenergy.tech";
-  /// What goes to `measure` as it is, such as the card and the timeout.
+  /// The settings that are passed on to `measure` unchanged, such as the card and the timeout.
   PlanRequest measure;
-  /// What was overruled.
+  /// Warnings about values in the parameters file that were ignored.
   std::vector<std::string> warnings;
 };
 

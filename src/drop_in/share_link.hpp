@@ -8,7 +8,7 @@
 
 namespace ecocompute {
 
-/// Nothing for an energy.json without a delta.
+/// Returns nothing if the report has no change in energy against FP16.
 std::optional<std::string> share_link(const Json& report, std::string site);
 
 }  // namespace ecocompute

@@ -1,6 +1,7 @@
 // `--engine command`: any shell command that generates {tokens} tokens and exits.
 //
-// It loads its model inside the window every time, so only the slope over several lengths counts.
+// The command loads its model inside the measured window every time. So the energy of a token is
+// taken from the slope of energy over several output lengths, in which loading cancels out.
 #pragma once
 
 #include "engine/engine.hpp"

@@ -12,18 +12,19 @@ namespace ecocompute {
 
 struct CondaEnvironment {
   fs::path folder;
-  /// Names it in progress lines and errors.
+  /// The environment's name in progress lines and errors.
   std::string what;
-  /// Sets of packages. The first that can be installed is.
+  /// Alternative sets of packages, best first. The first set that can be installed is used.
   std::vector<std::vector<std::string>> choices;
   double download_bytes = 0;
-  /// For the installer.
+  /// Environment variables for the installer.
   std::map<std::string, std::string> variables;
   /// What else the user can do if it cannot be installed, as a sentence.
   std::string alternative;
 
   bool is_installed() const;
-  /// Says its size first, and makes other processes wait. Throws measurement_failed.
+  /// Installs it unless it is there. It tells the user the download's size first, and other
+  /// processes wait for it. Throws measurement_failed.
   void install(const Env& env) const;
 };
 

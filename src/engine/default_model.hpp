@@ -7,8 +7,8 @@
 
 namespace ecocompute {
 
-/// The hub model that has this shape (data/models.csv). If neither the hub nor its cache can
-/// supply it, warns and gives the synthetic one.
+/// Returns the hub id of the model that has this shape in data/models.csv. If neither the hub nor
+/// its cache can supply it, warns and returns the name of a model with random weights.
 std::string default_model_of(const std::string& shape, const Env& env);
 
 }  // namespace ecocompute

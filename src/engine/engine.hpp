@@ -20,9 +20,9 @@
 namespace ecocompute {
 
 struct EngineDescription {
-  /// "cpu", "cuda", ...; absent if the engine does not say.
+  /// Where it computes, such as "cpu" or "cuda"; absent if the engine does not say.
   std::optional<std::string> backend;
-  /// Empty if the engine does not say.
+  /// The precisions that it offers; empty if the engine does not say.
   std::vector<std::string> precisions;
   std::optional<std::string> version;
   /// The cards that it would load on, by UUID or PCI address; empty if it does not say.
@@ -37,7 +37,7 @@ struct PreparedArm {
   std::string model;
   std::optional<std::int64_t> file_bytes;
   std::optional<std::string> sha256;
-  /// "gguf-q4_0", "hf-safetensors", ...
+  /// The format of the files, such as "gguf-q4_0" or "hf-safetensors".
   std::optional<std::string> model_format;
 };
 
@@ -55,10 +55,10 @@ struct LoadedModel {
 };
 
 struct Generation {
-  /// Newly generated, over the whole batch.
+  /// The new tokens, summed over the whole batch.
   std::int64_t tokens = 0;
   std::optional<int> prompt_tokens;
-  /// Those that speculative decoding proposed, whether or not they were kept.
+  /// The tokens that speculative decoding proposed, whether or not they were kept.
   std::int64_t drafted_tokens = 0;
   std::vector<std::string> warnings;
   /// Why this run cannot carry a recommendation.
@@ -67,18 +67,21 @@ struct Generation {
 
 struct ServerEndpoint;
 
-/// One arm in a fresh process. Destroying it stops everything that it started.
+/// Runs one arm (one of the configurations being compared) in a fresh process. Destroying it stops
+/// everything that it started.
 class Runner {
  public:
   virtual ~Runner() = default;
 
   virtual LoadedModel load() = 0;
-  /// Greedy, from a cleared cache, `tokens` for each sequence. Returns once the device is done.
+  /// Generates `tokens` for each sequence of the batch, greedily and from an empty KV cache.
+  /// Returns once the device has finished.
   virtual Generation generate(int tokens) = 0;
   /// How many tokens past those asked a sequence may run. The real count is what divides the
   /// energy.
   virtual int allowed_overshoot() const { return 0; }
-  /// Nothing if the engine cannot score text.
+  /// Scores the perplexity of a text, in windows of so many tokens. Returns nothing if the engine
+  /// cannot do that.
   virtual std::optional<Quality> score(const std::string& /*text*/, int /*window*/) {
     return std::nullopt;
   }
@@ -96,23 +99,25 @@ class EngineLauncher {
  public:
   virtual ~EngineLauncher() = default;
 
-  /// Variables for every process started from now on; they confine it to the metered cards.
+  /// Sets environment variables for every process started from now on, which confine it to the
+  /// metered cards.
   void confine(EnvironmentVariables variables, SensorInfo sensor) {
     confinement_ = std::move(variables);
     sensor_ = std::move(sensor);
   }
 
-  /// The card that the engine should fit where the sensor meters none.
+  /// Sets the card that the engine should be chosen for when the sensor meters no card.
   void set_default_card(SensorInfo card) { default_card_ = std::move(card); }
 
-  /// For an engine that runs some of `whole`'s arms: takes its cards and its baseline.
+  /// Makes an engine that runs only some of `whole`'s arms use the same cards and the same
+  /// baseline.
   void follow(const EngineLauncher& whole) {
     confine(whole.confinement_, whole.sensor_);
     default_card_ = whole.default_card_;
     whole_plan_ = &whole.plan_;
   }
 
-  /// Loads no model.
+  /// Reports the engine's backend, precisions and version, without loading a model.
   virtual EngineDescription describe() { return {}; }
   /// The model to measure when the user named none.
   virtual std::string default_model() { return "unnamed"; }
@@ -127,13 +132,14 @@ class EngineLauncher {
   EngineLauncher(const Plan& plan, const Env& env) : plan_(plan), env_(env) {}
 
   const Plan& plan() const { return plan_; }
-  /// The session's, which another engine may run.
+  /// The session's baseline arm, which another engine may run.
   const Arm& baseline() const { return whole_plan_->baseline(); }
   const Env& env() const { return env_; }
   const EnvironmentVariables& confinement() const { return confinement_; }
   /// During describe(), the cards that will be metered if the engine can use them.
   const SensorInfo& sensor() const { return sensor_; }
-  /// The cards that the engine is meant to use, metered or not. RAPL hides them all.
+  /// The cards that the engine is meant to use, metered or not. With the RAPL sensor, which meters
+  /// the CPU, every card is hidden from the engine.
   const SensorInfo& cards() const {
     return sensor_.present() && !sensor_.is_command() ? sensor_ : default_card_;
   }
@@ -147,7 +153,7 @@ class EngineLauncher {
   SensorInfo default_card_;
 };
 
-/// How a worker's prompt begins. At the default length it is all of it.
+/// The beginning of a worker's prompt. At the default prompt length it is the whole prompt.
 inline constexpr const char* kPrompt =
     "Write a long and detailed account of how electricity travels from a power station to a "
     "kitchen kettle, naming every machine and cable that it passes on the way. ";

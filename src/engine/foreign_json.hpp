@@ -27,7 +27,7 @@ inline bool nests_too_deeply(std::string_view text) {
   return depth > deepest;
 }
 
-/// Null unless `text` is one JSON object.
+/// Parses `text`, and returns null unless it is one JSON object.
 inline Json parse_foreign_object(std::string_view text) {
   if (!trim(text).starts_with('{') || nests_too_deeply(text)) return nullptr;
   Json value = Json::parse(text, nullptr, false);

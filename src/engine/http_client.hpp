@@ -31,7 +31,7 @@ struct HttpCall {
   std::string url;
   /// It is sent as a bearer token, and never follows a redirect to another host.
   std::optional<std::string> token;
-  /// Where in the body to start.
+  /// The offset in the body at which to start, for resuming a download.
   std::int64_t from_byte = 0;
   /// Takes each part of the body, with the reply's status. Without it, only headers are asked for.
   std::function<void(long status, std::string_view bytes)> receive;
@@ -48,7 +48,7 @@ struct HttpCall {
   std::function<bool(const HttpReply&)> follow_redirect;
 };
 
-/// Its connections stay open from one send() to the next.
+/// A client whose connections stay open from one send() to the next.
 class HttpClient {
  public:
   explicit HttpClient(const Env& env);
@@ -64,12 +64,12 @@ class HttpClient {
   std::shared_ptr<void> connections_;
 };
 
-/// The file of the certificates to trust. Those of libcurl lack what an organization has added to
-/// the machine's, and in the wheel it has none.
+/// Returns the file of certificates to trust. libcurl's own lack those that an organization has
+/// added to the machine, and the libcurl in the Python wheel has none.
 std::optional<std::string> certificate_bundle(const Env& env);
 
 struct Url {
-  /// The whole of it, in its usual spelling.
+  /// The whole URL, in its usual spelling.
   std::string normalized;
   std::string scheme;
   /// An IPv6 address keeps its brackets.

@@ -16,7 +16,8 @@ namespace {
 
 constexpr const char* kHashRecordFormat = "ecocompute-file-hash/1";
 
-/// Changes whenever the content can have: unlike the modification time, ctime cannot be set back.
+/// Returns a text that changes whenever the file's content may have changed. It uses ctime, which,
+/// unlike the modification time, cannot be set back.
 std::string file_identity(const fs::path& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) {
@@ -42,7 +43,8 @@ void record_hash(const fs::path& record, const std::string& subject, const std::
       record, to_text({{"format", kHashRecordFormat}, {"subject", subject}, {"sha256", hash}}));
 }
 
-/// For what only saves time: a user may have no home, or one that cannot be written.
+/// Runs `use` and ignores a failure, for uses of the cache that only save time. A user may have no
+/// home folder, or one that cannot be written.
 void if_cache_allows(const auto& use) {
   try {
     use();
@@ -50,7 +52,8 @@ void if_cache_allows(const auto& use) {
   }
 }
 
-/// Empty when made, and gone afterwards. What kill -9 leaves is cleared by the next try.
+/// A folder that starts empty and is removed afterwards. What kill -9 leaves is cleared by the next
+/// try.
 class ScratchFolder {
  public:
   explicit ScratchFolder(fs::path path) : path_(std::move(path)) {

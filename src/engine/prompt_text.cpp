@@ -96,7 +96,8 @@ constexpr int kOpeningWords = 4;
 constexpr std::string_view kTask = " Now write a very long story about all that.";
 constexpr int kTaskTokens = 10;
 
-/// Never the plan's seed: a resident server remembers the prompts of earlier sessions.
+/// This never uses the plan's seed, since a server that stays running has cached the prompts of
+/// earlier sessions.
 std::mt19937& unseeded_random() {
   thread_local std::mt19937 random{std::random_device()()};
   return random;

@@ -1,5 +1,5 @@
 // Prompts of any length in plain English that never repeats itself. Repeated text would flatter
-// speculative decoding, and send a mixture's tokens to too few experts.
+// speculative decoding, and would send the tokens of a mixture of experts to too few experts.
 #pragma once
 
 #include <random>

@@ -13,7 +13,7 @@
 namespace ecocompute {
 namespace {
 
-/// The one that was installed with us, or that the wheel was installed into.
+/// Returns the Python that was installed with ecocompute, or that its wheel was installed into.
 std::optional<fs::path> own_python(const Env& env) {
   if (fs::path own = libexec_folder() / "python"; fs::exists(own)) return own;
   if (const auto named = env.variable("ECOCOMPUTE_BASE_PYTHON")) return env.find_program(*named);

@@ -15,12 +15,14 @@ struct PythonNeeds {
   std::string name;
   /// As pip takes them: "transformers==4.57.6".
   std::vector<std::string> requirements;
-  /// Such as "3.10", which uv finds or downloads. Absent: the Python that came with ecocompute.
+  /// A version such as "3.10", which uv finds or downloads. If it is absent, the Python that came
+  /// with ecocompute is used.
   std::optional<std::string> python_version;
 };
 
-/// The environment's interpreter. Installs first if need be, from the index that uv or pip is set
-/// to, while other processes wait. Throws measurement_failed with the installer's last words.
+/// Returns the environment's interpreter. If need be it installs the environment first, from the
+/// index that uv or pip is set to, while other processes wait. Throws measurement_failed with the
+/// end of the installer's output.
 fs::path python_environment(const PythonNeeds& needs, const Env& env);
 
 }  // namespace ecocompute

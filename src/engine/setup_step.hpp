@@ -1,4 +1,5 @@
-// A slow outside program that runs before any metering, such as an installer or a converter.
+// Installs what an engine needs into the cache, from conda-forge or PyPI, and runs the other slow
+// programs that come before any metering, such as a converter.
 #pragma once
 
 #include <optional>

@@ -21,7 +21,7 @@ std::optional<Json> as_reply(std::string_view line) {
   return value;
 }
 
-/// After a line that may be a spoilt reply: how long a real one may still take.
+/// How long to wait for a real reply after a line that may be a malformed one.
 constexpr double kGraceS = 3;
 
 /// What is wrong with a line that is meant as a reply, but is not JSON.

@@ -1,4 +1,5 @@
-// Our side of the worker protocol (docs/workers.md): one JSON request a line, one reply a line.
+// Engines that run as a worker: a child process that reads one JSON request a line and writes one
+// reply a line (docs/workers.md). The client for that protocol comes first.
 #pragma once
 
 #include <optional>

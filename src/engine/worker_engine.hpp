@@ -22,7 +22,8 @@ class WorkerEngine : public EngineLauncher {
   Command confined_command();
   /// Sends one request to a process of its own; nothing if the worker says "unsupported".
   std::optional<Json> ask_once(const Json& request, double timeout_s);
-  /// For work on files, which takes as long as it takes and whose failures are the input's.
+  /// Sends a request that works on files, such as quantizing. It may take up to a day, and a
+  /// failure is thrown as unreadable_input with `remedy`.
   Json ask_about_files(const Json& request, const std::string& remedy);
   static EngineDescription description_in(const Json& reply);
 };

@@ -76,7 +76,8 @@ std::vector<Artifact> repositories_where(const auto& wanted) {
   return found;
 }
 
-/// Those that the topic names, or that have a row with its every card, engine and format.
+/// The repositories that the topic names, or else those with a row that matches every card, engine
+/// and format in the topic.
 std::vector<Artifact> repositories_for(std::string_view topic) {
   Words words = split(replace_all(lower(topic), ",", " "), ' ');
   std::erase_if(words, is_filler_word);
@@ -154,7 +155,7 @@ Sources sources_of_advice(const Json& answers) {
       } else if (const auto credit = find_string(row, "credit")) {
         credits.insert(*credit);
       } else {
-        // The user's own, measured by the protocol.
+        // A row without a credit is the user's own, and was measured by the protocol.
         dois.push_back(artifacts_for_topic("protocol").at(0).doi);
       }
     }

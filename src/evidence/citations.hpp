@@ -13,9 +13,10 @@ namespace ecocompute {
 inline constexpr const char* kAuthorFamily = "Zhang";
 inline constexpr const char* kAuthorGiven = "Hongping";
 
-/// Text that it lacks is empty.
+/// A paper, dataset or repository that can be cited. A text field that does not apply is empty.
 struct Artifact {
-  /// One set of its results. A topic names it with a word from `about` and others from either list.
+  /// One set of the artifact's results. A topic matches it if at least one of the topic's words is
+  /// in `about`, and all the others are in either list.
   struct Results {
     std::vector<std::string> about;
     std::vector<std::string> within;
@@ -33,10 +34,11 @@ struct Artifact {
   std::string doi;
   std::string url;
   std::string purpose;
-  /// Words that call for it whatever else the topic says.
+  /// Keywords that select the artifact, whatever else the topic says.
   std::vector<std::string> ideas;
   std::vector<Results> results;
-  /// Of a repository of measurements, which has no year and no DOI. Empty for EcoCompute's author.
+  /// The owner of a repository of measurements, which has no year and no DOI. It is empty for the
+  /// artifacts of EcoCompute's own author.
   std::string author;
 };
 
@@ -45,8 +47,9 @@ const std::vector<Artifact>& known_artifacts();
 /// The repositories whose figures are bundled.
 const std::vector<Artifact>& repository_artifacts();
 
-/// "fp8", "method", "int8 ada". Empty if none has such results. A word that EcoCompute's artifacts
-/// lack, as in "vllm h100", turns to the repositories. Throws a usage error for an unknown word.
+/// The artifacts for a topic such as "fp8", "method" or "int8 ada", or none if no artifact has such
+/// results. A topic with a word that EcoCompute's artifacts lack, as in "vllm h100", is looked up
+/// among the repositories. Throws a usage error for an unknown word.
 std::vector<Artifact> artifacts_for_topic(std::string_view topic);
 
 struct Sources {
@@ -55,8 +58,8 @@ struct Sources {
   std::vector<std::string> other_credits;
 };
 
-/// For a session or a measured report, the protocol; for saved advice, the datasets of its rows.
-/// Throws invalid_input for any other file.
+/// What to cite for a file: the protocol for a session or a report, and for saved advice the
+/// datasets that its rows come from. Throws invalid_input for any other file.
 Sources sources_of_file(const fs::path& path);
 
 }  // namespace ecocompute

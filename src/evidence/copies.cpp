@@ -19,12 +19,12 @@ using record::Measurement;
 /// Our formats round joules to six decimals or more; a spreadsheet often to four.
 constexpr double kFormatRounding = 6e-6;
 constexpr int kSpreadsheetDecimals = 4;
-/// In points: reports print a change to one decimal.
+/// In percentage points. Reports print a change to one decimal.
 constexpr double kChangeRounding = 0.06;
 /// How far one run lies from the mean of its session, at most, in the published tables.
 constexpr double kRunSpread = 0.04;
 constexpr std::size_t kDateLength = 10;
-/// Among rows with one model and figure, a copy in another form is sought in the latest so many.
+/// Of the rows that share a model and a figure, only this many of the latest are compared.
 constexpr std::size_t kMostCompared = 64;
 
 bool same_figures(double a, double b, std::optional<double> delta_a,
@@ -44,7 +44,7 @@ bool agree(std::optional<double> a, std::optional<double> b, double within) {
   return !a || !b || std::abs(*a - *b) <= within;
 }
 
-/// As far as both tell: a date agrees with any time on that day.
+/// Whether two timestamps agree as far as both go: a date agrees with any time on that day.
 bool same_time(const std::string& a, const std::string& b) {
   return a.starts_with(b) || b.starts_with(a);
 }
@@ -54,7 +54,8 @@ std::string_view family_of(std::string_view precision) {
   return Precision(precision).is_fp8() ? std::string_view(kFp8.name) : precision;
 }
 
-/// All that the rule cannot see from the spelling alone, but for the model.
+/// Whether the conditions agree in all but the model. The precision, the size, the card and the
+/// engine are compared here, as `contradict` knows only their spelling.
 bool same_setup(const record::Conditions& a, const record::Conditions& b, NameCache& names) {
   const auto names_engine = [](const record::Conditions& of) {
     return of.engine != "unknown" && home_engine(of.precision) != of.engine;
@@ -71,7 +72,8 @@ std::size_t mixed(std::size_t seed, const auto&... parts) {
   return seed;
 }
 
-/// For the row's own step of rounding, the one below and the one above.
+/// Hash keys of the model with the row's rounded figure, and with the rounded figures just below
+/// and just above it.
 std::array<std::size_t, 3> near_keys(const Measurement& row) {
   const std::size_t model = mixed(0, model_base_name(row.conditions.model));
   const long long step = std::llround(main_figure(row) * std::pow(10, kSpreadsheetDecimals));
@@ -138,7 +140,7 @@ bool repeats_published(const Measurement& row, const Measurement& published, Nam
                     published.comparison.delta_percent)) {
     return false;
   }
-  // The published tables name a model without its tune.
+  // The published tables name a model without its fine-tune's suffix, such as "-Instruct".
   return names.model(row.conditions.model).key == names.model(published.conditions.model).key &&
          same_setup(row.conditions, published.conditions, names);
 }

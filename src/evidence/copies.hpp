@@ -1,4 +1,5 @@
-// One measurement reaches us in many forms: a session, its reports, a table, a published row.
+// Recognizes copies of one measurement, which may reach us as a session, as its reports, in a table
+// or as a published row.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +12,8 @@
 
 namespace ecocompute {
 
-/// The energy, or without one the speed: what copies are looked up by.
+/// The figure that copies are looked up by: the energy per token, or the speed for a row that has
+/// no energy.
 double main_figure(const record::Measurement& row);
 /// The most by which the main figures of two copies differ.
 inline constexpr double kCopiesLieWithin = 6e-5;
@@ -19,11 +21,11 @@ inline constexpr double kCopiesLieWithin = 6e-5;
 /// Whether the comparison `row` is a bundled row, or one of the runs that one is the mean of.
 bool repeats_bundled(const record::Measurement& row, NameCache& names);
 
-/// Adds what `kept` lacks, and every doubt.
+/// Fills in the fields that `kept` lacks from `copy`, and adds all of the copy's flags.
 void absorb(record::Measurement& kept, const record::Measurement& copy);
 
-/// Finds copies, which have the same figures and nothing that tells them apart. The time for one
-/// does not grow with the rows, even where all have one energy.
+/// Finds copies, which have the same figures and nothing that tells them apart. The time for a
+/// look-up does not grow with the number of rows, even if all have the same energy.
 class CopyIndex {
  public:
   void reserve(std::size_t expected_rows) { by_key_.reserve(2 * expected_rows); }

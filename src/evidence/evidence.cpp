@@ -60,7 +60,7 @@ Evidence with_bundled(std::vector<Measurement> own, const std::optional<fs::path
     if (adds_to_bundled(row, names)) rows.push_back(std::move(row));
   };
   if (store) {
-    // Room that stays unused costs nothing, while moving the rows again and again does.
+    // Reserving too much costs nothing, while moving the rows each time the vector grows does.
     if (std::error_code absent; fs::is_regular_file(*store, absent))
       rows.reserve(fs::file_size(*store) / kLeastBytesOfARow);
     std::set<std::string_view> replaced;

@@ -134,7 +134,7 @@ class Removal {
   std::set<std::int64_t> row_ids_;
 };
 
-/// Nothing if no entry was chosen.
+/// Removes the entries that `choose` picks. Returns nothing if it picks none.
 std::optional<Forgotten> remove_chosen(const fs::path& store,
                                        const std::function<void(Removal&)>& choose) {
   std::optional<Forgotten> forgotten;

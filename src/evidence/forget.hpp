@@ -1,4 +1,4 @@
-// Takes sources out of the store. A row goes when its last source does.
+// Removes source files from the store. A row is deleted when its last source is.
 #pragma once
 
 #include <cstddef>

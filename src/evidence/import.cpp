@@ -13,7 +13,7 @@
 namespace ecocompute {
 namespace {
 
-/// Files share a transaction, which waits for the disk, until they hold so many rows.
+/// Each commit waits for the disk, so files share a transaction until they hold this many rows.
 constexpr std::size_t kRowsInATransaction = 200'000;
 
 void note_on_rows(const std::vector<record::Measurement>& rows, std::vector<std::string>& notes) {
@@ -101,7 +101,7 @@ class Importer {
     });
     note_on_rows(rows, outcome.notes);
     if (rows.empty() && intake.failed_runs.empty()) return;
-    // It stands unless one of the failed runs corrects a stored row.
+    // This error is cleared later if one of the failed runs corrects a stored row.
     outcome.error = useless;
     waiting_rows_ += rows.size();
     waiting_outcomes_.push_back(outcomes_.size() - 1);

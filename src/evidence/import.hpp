@@ -1,4 +1,5 @@
-// Adds users' files to the store: each whole or not at all, and nothing twice.
+// Imports users' files into the store, and suggests what to ask of them. A file is added whole or
+// not at all, and no row is added twice.
 #pragma once
 
 #include <cstddef>
@@ -11,11 +12,12 @@
 
 namespace ecocompute {
 
-/// What the user says of the files.
+/// What the user says about the files, through the flags of `ecocompute import`.
 struct ImportOptions {
-  /// They are someone else's results, which never count as the user's machine.
+  /// The files hold someone else's results, which never count as measured on the user's machine.
   bool as_published = false;
-  /// These supply what another tool's results do not say. Empty if not given.
+  /// This field and the four below supply what another tool's results do not say. Each is empty if
+  /// it was not given.
   std::string gpu;
   std::optional<int> cards;
   std::string model;
@@ -29,13 +31,13 @@ struct ImportOutcome {
   /// Rows that the file had before, and has now corrected.
   std::size_t replaced = 0;
   std::size_t already_stored = 0;
-  /// What was left out, each as a clause.
+  /// What was left out and why, each as a clause to put into a message.
   std::vector<std::string> passed_over;
   /// If set, nothing of the file was added.
   std::optional<Error> error;
   /// What was not understood: a column, a date, a card.
   std::vector<std::string> notes;
-  /// A few commands that its rows now inform.
+  /// A few commands whose answers now use the file's rows.
   std::vector<std::string> questions;
   /// Whether no row has an energy.
   bool speed_only = false;

@@ -26,7 +26,7 @@ bool has_table_extension(const fs::path& file) {
   return extension == ".csv" || extension == ".tsv";
 }
 
-/// As `list --format flat` prints them.
+/// Reads an array of flat reports, as `list --format flat` prints it.
 Intake intake_of_list(const Json& reports, const std::string& origin,
                       const IntakeOptions& options) {
   Intake all;

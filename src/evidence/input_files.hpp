@@ -14,17 +14,19 @@ namespace ecocompute {
 
 struct InputFile {
   fs::path path;
-  /// By the user, rather than found in a folder.
+  /// Whether the user named the file, rather than a folder that it was found in.
   bool named = false;
-  /// Set instead for a folder that cannot be searched, as a clause.
+  /// If this is not empty, `path` is a folder that cannot be searched, and this says why.
   std::string unreadable;
 };
 
-/// `input` itself, or what may hold results in that folder and below it, sorted.
+/// Returns `input` itself if it is not a folder. Otherwise returns the files in and below it that
+/// may hold results, sorted by path.
 std::vector<InputFile> find_input_files(const fs::path& input);
 
 struct InputContent {
-  /// Known as soon as the bytes could be read, even if there is an error.
+  /// The file's path and fingerprint. They are set whenever its bytes could be read, even if there
+  /// is an error.
   SourceFile source;
   Intake intake;
   std::optional<Error> error;

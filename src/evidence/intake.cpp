@@ -19,7 +19,8 @@
 namespace ecocompute {
 namespace {
 
-/// In points at a ratio of 1: a delta may be printed as a whole number.
+/// The tolerance for a stated change, in percentage points, as it may have been printed as a whole
+/// number.
 constexpr double kDeltaRounding = 0.6;
 
 struct LengthCheck {
@@ -38,13 +39,14 @@ struct LengthCheck {
   }
 };
 
-/// "2026-10-01-38957586d54e". Anybody may call a session "A".
+/// Our ids look like "2026-10-01-38957586d54e". Other names, such as "A", need not be unique.
 bool is_our_session_id(std::string_view id) {
   return id.size() == 23 && id[4] == '-' && id[7] == '-' && id[10] == '-' &&
          id.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
 }
 
-/// A baseline's row states a comparison with itself, and an unpaired one may name a baseline.
+/// Clears a comparison that is none: a baseline's row may compare it with itself, and an unpaired
+/// row may name a baseline without giving any figure against it.
 void settle_comparison(record::Measurement& row) {
   record::Comparison& comparison = row.comparison;
   const bool same_precision = row.conditions.precision == comparison.baseline;
@@ -140,7 +142,8 @@ Intake intake_of_report(const Json& report, const std::string& origin, const Int
 }
 
 std::optional<std::string> unit_slip(const record::Measurement& row) {
-  // Refusing takes more than doubting: a slow CPU can pass the bound, but not ten times over.
+  // Refusing a row needs more evidence than doubting it. A slow CPU can exceed the plausible bound,
+  // but not ten times over.
   const double joules = row.joules_per_token.value_or(Joules()).value();
   if (joules <= 10 * most_plausible_joules(row.conditions.params_b.value_or(7)))
     return std::nullopt;

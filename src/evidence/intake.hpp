@@ -1,4 +1,5 @@
-// What every measurement goes through between its file and the store.
+// Turns sessions and reports into rows for the store, and holds the checks that every imported row
+// goes through, whichever reader it came from.
 #pragma once
 
 #include <cstddef>
@@ -16,22 +17,23 @@ namespace ecocompute {
 
 inline constexpr int kMostRunsInARow = 1'000'000;
 inline constexpr std::size_t kLongestText = 2000;
-/// Stands in for the session of a row that has neither one nor a time.
+/// The session id of a row that names neither a session nor a time.
 inline constexpr const char* kUndated = "undated";
-/// Why such a run is withheld.
+/// The reason for withholding a single run that comes without its session's verdict.
 inline constexpr const char* kUnjudgedRun =
     "a single run decides nothing without its session's verdict; import the session's folder";
 
 struct IntakeOptions {
   ImportOptions stated;
-  /// Off only to find the rows of a file that an earlier release let in.
+  /// Whether a row that cannot be true is an error. It is off only for `forget`, which must find
+  /// the rows of a file that an earlier release accepted.
   bool refuse_impossible = true;
 };
 
-/// What one input holds. With no rows, `passed_over` says why.
+/// The rows that were read from one input. If there are none, `passed_over` says why.
 struct Intake {
   std::vector<record::Measurement> rows;
-  /// What is not a measurement, each as a clause.
+  /// What was skipped because it is not a measurement, each as a clause to put into a message.
   std::vector<std::string> passed_over;
   /// What was not understood, or was read in a way worth knowing.
   std::vector<std::string> notes;
@@ -39,37 +41,41 @@ struct Intake {
   std::vector<record::Measurement> failed_runs;
 };
 
-/// One for each arm that has a figure, complete.
+/// The session's results that have an energy or a speed, each passed through `complete`.
 std::vector<record::Measurement> complete_measurements(const Session& session);
 
-// Both throw invalid_input, naming `origin`, for what lacks something or contradicts itself.
+// Both throw invalid_input, naming `origin`, for input that is incomplete or contradicts itself.
 Intake intake_of_session(const Session& session, const std::string& origin,
                          const IntakeOptions& options);
 Intake intake_of_report(const Json& report, const std::string& origin, const IntakeOptions& options,
                         NameCache& names);
 
-/// Gives names their one spelling, and fills in the engine, the stack's id, the size and the
-/// architecture where they follow from the rest.
+/// Gives names their canonical spelling, and fills in the engine, the stack's id, the model's size
+/// and the GPU's architecture where they follow from the other fields.
 void complete(record::Measurement& row, NameCache& names);
 
-/// Completes a row from a file. Throws invalid_input with a bare cause if it cannot be stored.
+/// Completes a row that was read from a file, and checks it. Throws invalid_input if it cannot be
+/// stored; the message does not name the file, which the caller adds.
 void admit(record::Measurement& row, const IntakeOptions& options, NameCache& names);
 
-/// For an admitted row that comes without its session's verdict. Withholds it if it is one run of a
-/// session of ours, which may have withheld the arm for what only all of its runs show.
+/// For a checked row that comes without its session's verdict. Withholds it if it is one run of a
+/// session of ours, as that session may have withheld the arm for a fault that only all of its runs
+/// show.
 void withhold_if_single_run(record::Measurement& row);
 
-/// Says so if a typed energy can only be millijoules per token, given where joules were meant.
+/// Returns a message if the energy is so large that it must be millijoules per token, written where
+/// joules were meant.
 std::optional<std::string> unit_slip(const record::Measurement& row);
 
-/// Whether its file named a session; else `session_id` only stands in for one.
+/// Whether the row's file named a session. If not, `session_id` is only a placeholder.
 bool names_its_session(const record::Measurement& row);
 
 /// A note for a card that is not in our table.
 std::optional<std::string> note_on_card(const std::string& name, NameCache& names);
 
-/// From a baseline's energy where there is one, else as stated. Throws invalid_input with a bare
-/// cause if there is neither, or if the two disagree by more than rounding.
+/// The change in energy, in percent: worked out from the baseline's energy if there is one, and
+/// otherwise as stated. Throws invalid_input, without naming the file, if there is neither or if
+/// the two disagree by more than rounding.
 double checked_delta(Joules energy, std::optional<Joules> baseline, std::optional<double> stated);
 
 }  // namespace ecocompute

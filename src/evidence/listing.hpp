@@ -10,7 +10,7 @@
 
 namespace ecocompute {
 
-/// With the key names of a session's `results`.
+/// The row as JSON, with the key names of a session's `results`.
 Json listed_json(const record::Measurement& row);
 
 std::string listed_csv_header();

@@ -30,7 +30,7 @@ class MeasurementReader {
   void read_run(const CsvTable::Row& line, record::Measurement& into) const;
   /// Reads what the run measured. A change in energy is only taken where the line states one.
   void read_figures(const CsvTable::Row& line, record::Measurement& into) const;
-  /// Reads both, and gives the precision its one spelling.
+  /// Reads both the run and its figures, and gives the precision its canonical spelling.
   void read(const CsvTable::Row& line, record::Measurement& into) const;
 
   /// The baseline's energy per token, where the line has it beside its own.

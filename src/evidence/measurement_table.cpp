@@ -64,7 +64,7 @@ class SourcedReader {
   CsvTable::Key pair_;
 };
 
-/// A line, with the cells that choose it.
+/// A line of the bundled table, with the three cells that a RowFilter looks at.
 struct BundledLine {
   std::string_view line, engine, card, precision;
 };

@@ -1,4 +1,4 @@
-// Other authors' measurements, most of them without a baseline. See docs/evidence.md.
+// measurements.csv holds other authors' measurements, most of them without a baseline.
 #pragma once
 
 #include <functional>
@@ -25,17 +25,18 @@ struct DataSource {
 
 const std::vector<DataSource>& data_sources();
 
-/// Whether the bundled table has the measurements of whoever is credited so.
+/// Whether `credit` names one of the repositories whose measurements are bundled.
 bool is_bundled_source(std::string_view credit);
 
-/// As the table writes them.
+/// Chooses rows by their engine, card and precision, which are spelt as in the table.
 using RowFilter =
     std::function<bool(std::string_view engine, std::string_view card, std::string_view precision)>;
 
-/// Reading them all takes longer than an answer may, so advice names those that it needs.
+/// The rows of the bundled measurements.csv that `wanted` accepts, or all of them without a filter.
+/// Parsing every row takes too long for one answer, so advice asks only for those that it needs.
 std::vector<record::Measurement> bundled_measurements(const RowFilter& wanted = {});
 
-/// From a file of the same layout.
+/// Reads a file with the same columns as the bundled measurements.csv.
 std::vector<record::Measurement> read_measurement_table(const fs::path& file);
 
 }  // namespace ecocompute

@@ -1,4 +1,6 @@
-// The published measurements: a table of sessions and one of observations. See docs/evidence.md.
+// The tables of measurements that are built into the binary, and readers for folders with the same
+// tables. See docs/evidence.md. The published comparisons come first: sessions.csv holds their
+// conditions, and observations.csv their figures.
 #pragma once
 
 #include <vector>
@@ -8,11 +10,11 @@
 
 namespace ecocompute {
 
-/// Those built into the binary, superseded rows included.
+/// The published comparisons that are built into the binary, including superseded rows.
 const std::vector<record::Measurement>& bundled_comparisons();
 
-/// From sessions.csv and observations.csv in `folder`. Rows whose basis is not "measured" are left
-/// out.
+/// Reads comparisons from sessions.csv and observations.csv in `folder`. Rows whose basis is not
+/// "measured" are left out.
 std::vector<record::Measurement> read_published(const fs::path& folder);
 
 }  // namespace ecocompute

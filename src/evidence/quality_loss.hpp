@@ -10,10 +10,11 @@
 
 namespace ecocompute {
 
-/// By the metric that was taken on the most models.
+/// The range of losses that were published for this precision, by the metric that was taken on the
+/// most models. Returns nothing if there are none.
 std::optional<QualityLoss> typical_quality_loss(const Precision& precision);
 
-/// "+1.2 to +2.8% perplexity".
+/// The loss as text, such as "+1.2 to +2.8% perplexity".
 std::string quality_loss_text(const QualityLoss& loss);
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// What newly stored rows allow one to ask.
+// The commands that are suggested after an import.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,8 @@ namespace ecocompute {
 
 inline constexpr std::size_t kMostQuestions = 4;
 
-/// Commands, ready for a shell: advice on the rows' own conditions where they can inform it, else
-/// how to list them.
+/// Commands that are ready for a shell: `advise` under the rows' own conditions where advice can
+/// use the rows, and otherwise a `list` that shows them.
 std::vector<std::string> questions_on(const std::vector<record::Measurement>& rows);
 
 }  // namespace ecocompute

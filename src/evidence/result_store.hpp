@@ -10,10 +10,11 @@
 
 namespace ecocompute {
 
-/// In the data folder, which ECOCOMPUTE_HOME moves.
+/// The store's file in the user's data folder. ECOCOMPUTE_HOME chooses another folder.
 std::filesystem::path default_store_path();
 
-/// In the order that they were added, a few at a time. Writers are not held up while `take` runs.
+/// Passes each stored row to `take`, in the order that they were added. Rows are read a few at a
+/// time, so writers are not held up while `take` runs.
 void for_each_stored(const std::filesystem::path& path,
                      const std::function<void(record::Measurement&&)>& take);
 

@@ -18,13 +18,13 @@ std::string engine_among(const std::string& versions) {
   return (names("vllm=") ? kVllm : kLlamaCpp).name;
 }
 
-/// The word also stands for CUDA and the like.
+/// The engine in the column `backend`, if it is one: that column may also say "CUDA" or the like.
 std::string engine_as_backend(const CsvTable::Row& line) {
   const Engine engine = engine_named(line.text("backend").value_or(""));
   return engine.runtime ? engine.name : "";
 }
 
-/// As transformers and vLLM are told to leave a model as it is.
+/// Whether this is one of the words that tell transformers or vLLM not to quantize a model.
 bool means_unquantized(const std::string& word) {
   static const auto words = split("none no false off auto unquantized baseline", ' ');
   return std::ranges::count(words, lower(word)) > 0;

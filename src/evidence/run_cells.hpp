@@ -1,4 +1,4 @@
-// What one line of a table of runs says, where people have more than one way to say it.
+// Reading the cells that people fill in in more than one way.
 #pragma once
 
 #include <string>
@@ -9,11 +9,12 @@ namespace ecocompute {
 
 bool says_yes(const CsvTable::Row& line, const char* column);
 
-// As Conditions spells them.
-/// From `precision`, `quantization` and `dtype` together; empty if none tells.
+// These three return their values as Conditions spells them.
+/// Reads the columns `precision`, `quantization` and `dtype` together. It is empty if none tells.
 std::string precision_on(const CsvTable::Row& line);
 std::string options_on(const CsvTable::Row& line);
-/// For a line that names no engine; empty if nothing else tells.
+/// The engine that the versions or the column `backend` imply, for a line that names none. It is
+/// empty if neither tells.
 std::string engine_implied(const CsvTable::Row& line, const std::string& versions);
 
 }  // namespace ecocompute

@@ -1,4 +1,5 @@
-// The headings of a table of runs, as we write them and as people do. See docs/evidence.md.
+// The columns of a table of runs: their headings, as we write them and as other people do, and what
+// their cells mean. See docs/evidence.md.
 #pragma once
 
 #include <string>
@@ -14,10 +15,11 @@ const std::vector<CsvColumn>& run_columns();
 
 bool is_run_table(std::string_view csv);
 
-/// The headings that it ignores, but for those of our own tables that only repeat or derive.
+/// The headings that were not read, to show to the user. Columns of our own tables that only repeat
+/// others, or follow from them, are left out.
 std::vector<std::string> unread_headings(const CsvTable& table);
 
-/// Whether `list`, `convert` or a sweep wrote it.
+/// Whether `list`, `convert` or a sweep wrote the table.
 bool is_our_table(const CsvTable& table);
 
 /// Whether a sweep of any release wrote it. Other people's tables may have a column `cell` too.

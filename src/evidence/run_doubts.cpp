@@ -15,7 +15,7 @@
 namespace ecocompute {
 namespace {
 
-/// What people pass for "all".
+/// The number of GPU layers that people pass to mean all of them.
 constexpr double kAllLayers = 99;
 constexpr std::size_t kMostOutcomeColumns = 32;
 /// A narrower format may also draw a little less power. No bundled pair comes near the bytes'
@@ -71,7 +71,7 @@ std::optional<OutcomeColumn::Kind> outcome_under(std::string_view heading) {
   return std::nullopt;
 }
 
-/// Anything but an empty cell, a denial or a zero, which may have a unit.
+/// Whether the cell holds anything other than a denial or a zero, which may have a unit.
 bool states_fault(const CsvTable::Row& line, const char* column) {
   const std::string_view typed = line.typed(column);
   const std::size_t end = std::min(typed.find_first_not_of("0.,"), typed.size());

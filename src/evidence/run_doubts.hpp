@@ -13,40 +13,45 @@
 
 namespace ecocompute {
 
-/// Beyond this share of the prompts, a cache did work that the figures take credit for.
+/// If more than this share of the prompt tokens came from a cache, the figures are too good, since
+/// the cache did part of the work.
 inline constexpr double kMostCachedShare = 0.05;
 
 /// A column that tells how a run ended.
 struct OutcomeColumn {
-  /// A status must be plainly good, a fault empty or false, and a remark must tell of no failure.
+  /// For the run to count as sound, a status must be a word such as "ok", a fault must be empty or
+  /// false, and a remark must not mention a failure.
   enum class Kind { status, fault, remark };
 
   std::string name;
   Kind kind = Kind::remark;
 };
 
-/// Those among headings that we do not know, such as `job_status` and `failed_requests`.
+/// Picks the columns that tell how a run ended, such as `job_status` and `failed_requests`, from
+/// headings that we do not otherwise know.
 std::vector<OutcomeColumn> outcome_columns_among(const std::vector<std::string>& headings);
 
-/// From the line's status, error, exit code and notes, and from its `further` columns.
+/// Why the run failed, if the line's status, error, exit code, notes or `further` columns say that
+/// it did.
 std::optional<std::string> failure_on(const CsvTable::Row& line,
                                       const std::vector<OutcomeColumn>& further);
 
-/// From a report's `status`, `error` and `flags`.
+/// Why the run failed, if the report's `status`, `error` or `flags` say that it did.
 std::optional<std::string> failure_in_report(const Json& report, const record::Measurement& row);
 
-/// The line says that the CPU or a cache did part of the card's work.
+/// Returns a reason if the line says that the CPU or a cache did part of the card's work.
 std::optional<std::string> shared_work_on(const CsvTable::Row& line, const record::Conditions& of,
                                           NameCache& names);
 
 /// Whether a word such as "OOM" or "crashed" stands in the text, and is not denied.
 bool tells_of_failure(std::string_view text);
 
-/// Whether so many layers on the card leave some of this model on the CPU. A negative count is all.
+/// Whether `gpu_layers` layers on the card leave some of this model on the CPU. A negative count
+/// means all layers.
 bool leaves_layers_on_cpu(double gpu_layers, const record::Conditions& of, NameCache& names);
 
-/// The saving is larger than that in bytes, or the baseline cannot have been on the card. For a row
-/// that has been through `admit`.
+/// Returns a reason if the saving in energy is well above the saving in bytes, or if the baseline's
+/// weights cannot have fitted on the card. The row must have been completed and checked.
 std::optional<std::string> why_comparison_is_doubtful(const record::Measurement& row,
                                                       NameCache& names);
 

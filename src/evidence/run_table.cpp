@@ -196,7 +196,8 @@ class RunTable {
     }
   }
 
-  /// A slip in watts and joules alike passes every other check. A host adds some hundred watts.
+  /// Doubts a row that draws far more than its cards can, as the same wrong unit in both watts and
+  /// joules passes every other check. The margin allows for a meter that includes the host.
   void doubt_impossible_power(Measurement& row) {
     const auto rated = names_.card(row.conditions.gpu_model).rated_watts;
     if (!rated || !(row.watts > (2 * *rated * row.conditions.num_gpus) + 300)) return;
@@ -204,7 +205,7 @@ class RunTable {
     ++overpowered_;
   }
 
-  /// What was run, and when.
+  /// Reads what was run and when, but none of the figures.
   Measurement run_on(const Line& line) {
     const std::string precision = precision_on(line);
     for (const std::string column : {"gpu", "model", "precision"}) {
@@ -224,7 +225,7 @@ class RunTable {
     return row;
   }
 
-  /// As the line states it.
+  /// Reads the whole row as the line states it, before it is paired with a baseline.
   Measurement row_of(const Line& line) {
     Measurement row = run_on(line);
     reader_.read_figures(line, row);
@@ -265,7 +266,8 @@ class RunTable {
     }
   }
 
-  /// The row's own figures of its baseline come first.
+  /// Compares the row with its baseline's row. Figures that the line itself gives for the baseline
+  /// take precedence.
   void compare(const Line& line, Measurement& row, const Measurement& baseline) const {
     record::Comparison& comparison = row.comparison;
     comparison.baseline = baseline.conditions.precision;
@@ -374,7 +376,7 @@ class RunTable {
   std::size_t overpowered_ = 0;
   std::size_t unpaired_ = 0;
   Intake intake_;
-  /// One for each of its rows.
+  /// The line that each imported row came from.
   std::vector<const Line*> lines_;
 };
 

@@ -8,7 +8,8 @@
 
 namespace ecocompute {
 
-/// Throws invalid_input, naming `origin` and a line that is wrong.
+/// Reads the table, and pairs its rows with their baselines. Throws invalid_input, naming `origin`
+/// and the line, for a line that is wrong.
 Intake intake_of_table(std::string_view csv, const std::string& origin,
                        const IntakeOptions& options);
 

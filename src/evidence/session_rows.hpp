@@ -10,14 +10,15 @@
 namespace ecocompute {
 
 enum class SessionRows : std::uint8_t {
-  /// One for each arm, and under load for each level: its measurement, and the rest of its result.
+  /// A row for each arm, and under load for each level, with the measurement and the rest of its
+  /// result.
   results,
-  /// One for each run, failed ones too, under its arm's conditions.
+  /// A row for each run, including failed ones, with the conditions of its arm.
   runs
 };
 
-/// Objects that all have the same keys. Each of `places` is a session's file, or a folder
-/// with sessions in or under it; one with none is an unreadable_input.
+/// Returns objects that all have the same keys. Each of `places` is a session's file, or a folder
+/// with sessions in or under it. Throws unreadable_input for a folder that has none.
 std::vector<Json> session_rows(const std::vector<std::string>& places, SessionRows kind);
 
 }  // namespace ecocompute

@@ -12,17 +12,17 @@ namespace ecocompute {
 class StoreFile;
 
 struct SourceFile {
-  /// Absolute, and without links. Empty for a pipe.
+  /// The absolute path, with symbolic links resolved. It is empty for a pipe.
   std::string path;
-  /// Tells the file after it has moved: a session's id, or else the SHA-256 of its bytes.
+  /// Identifies the file after it has moved: a session's id, or else the SHA-256 of its bytes.
   std::string fingerprint;
   bool is_session = false;
 };
 
-/// For SourceFile::path.
+/// The form of `file` that SourceFile::path holds.
 std::string source_path(const fs::path& file);
 
-/// Whether nothing is there. A file that we may not look for could still be.
+/// Whether the path certainly does not exist. It is false if we lack the permission to look.
 bool is_gone(const std::string& path);
 
 /// The ids of the stored sources that `file` was before it moved: they have its fingerprint, and

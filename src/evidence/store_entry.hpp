@@ -1,4 +1,5 @@
-// A stored row has an entry for each source that holds it, and is put together from them.
+// The store's SQLite file, and the entries in it. A stored row has an entry for each source that
+// holds it, and is put together from them when it is read.
 #pragma once
 
 #include <cstdint>
@@ -14,20 +15,22 @@ struct StoreEntry {
   std::int64_t id = 0;
   std::int64_t row_id = 0;
   std::int64_t source_id = 0;
-  /// Rather than from a report or a table that repeats one.
+  /// Whether the source is the session itself, rather than a report or a table that repeats it.
   bool from_session = false;
-  /// It is a single run of an arm that is also stored whole.
+  /// Whether this is a single run of an arm whose result over all runs is also stored.
   bool gives_way = false;
   record::Measurement measurement;
 };
 
-/// The entries of each row. Those of one row lie together in `entries`.
+/// Splits `entries` into one span for each row. The entries of a row must be next to each other.
 std::vector<std::span<StoreEntry>> split_into_rows(std::vector<StoreEntry>& entries);
 
-/// Whether the row is left out of the evidence for as long as its whole arm is stored.
+/// Whether the row is a single run that is left out of the evidence, because the result of its
+/// whole arm is stored.
 bool is_hidden(std::span<const StoreEntry> row);
 
-/// The row's leading entry, after it has taken what it lacks and every doubt from the others.
+/// Merges the row's entries into the leading one, which takes the fields that it lacks and the
+/// flags from the others, and returns its measurement.
 record::Measurement& merge_entries(std::span<StoreEntry> row);
 
 }  // namespace ecocompute

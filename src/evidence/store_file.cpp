@@ -22,7 +22,7 @@ constexpr const char* kHoldsWholeArm =
     "coalesce(whole.prompt_tokens = run.prompt_tokens, 1) AND "
     "coalesce(whole.tokens = run.tokens, 1)";
 
-/// In the order that entries are written and read.
+/// The columns of the table `entries`, in the order in which they are written and read.
 std::vector<std::string> entry_columns() {
   std::vector<std::string> names{"row_id", "source_id", "from_session", "coverage"};
   const record::Measurement any;
@@ -99,11 +99,11 @@ struct ColumnReader {
   }
 };
 
-/// Inside a transaction.
+/// Upgrades an older store, and keeps a copy of it. Call it inside a transaction.
 void bring_up_to_date(SQLite::Database& database, const fs::path& path) {
   const int version = store_version(database, path);
   if (version == kStoreVersion) return;
-  // First, so that a store that may not be written is not copied either.
+  // This write comes first, so that a read-only store fails before a copy of it is made.
   database.exec(fmt::format("PRAGMA user_version = {}", kStoreVersion));
   if (version > 0) keep_copy_of_store(path, version);
   upgrade_store(database, version);
@@ -149,7 +149,8 @@ std::string StoreFile::select_entries(const std::string& condition) {
 
 std::vector<StoreEntry> StoreFile::read_entries(SQLite::Statement& statement) {
   std::vector<StoreEntry> entries;
-  // Each reads the current entry. Making them anew for every one costs as much as reading it.
+  // A Column reads from the statement's current row, so these are made once. Making them anew for
+  // every entry costs as much as reading it.
   std::vector<SQLite::Column> columns;
   while (statement.executeStep()) {
     while (std::ssize(columns) < statement.getColumnCount())

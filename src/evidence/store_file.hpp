@@ -1,4 +1,4 @@
-// The store's SQLite file while it is open. store_format.cpp describes its tables.
+// The file while it is open. evidence/store_format.cpp describes its tables.
 #pragma once
 
 #include <SQLiteCpp/SQLiteCpp.h>
@@ -14,12 +14,13 @@
 
 namespace ecocompute {
 
-/// Prepares each statement once. `values` fill in its parameters.
+/// Runs SQL on the open store, and prepares each statement only once. The `values` of a method fill
+/// in the statement's parameters.
 class StoreFile {
  public:
   explicit StoreFile(SQLite::Database& database) : database_(database) {}
 
-  /// Ready to be stepped through, which must go on to its end.
+  /// Returns the statement with its parameters bound. The caller must step through it to its end.
   SQLite::Statement& query(const std::string& sql, const auto&... values) {
     SQLite::Statement& statement = statements_.try_emplace(sql, database_, sql).first->second;
     statement.reset();
@@ -30,7 +31,7 @@ class StoreFile {
 
   void execute(const std::string& sql, const auto&... values) { query(sql, values...).exec(); }
 
-  /// The first column of every result.
+  /// Returns the first column of every row of the result.
   std::vector<std::int64_t> numbers(const std::string& sql, const auto&... values) {
     std::vector<std::int64_t> found;
     for (SQLite::Statement& statement = query(sql, values...); statement.executeStep();)
@@ -38,7 +39,7 @@ class StoreFile {
     return found;
   }
 
-  /// Those that meet `condition`, row by row and each row's oldest first.
+  /// The entries that meet the SQL `condition`, ordered by row, with each row's oldest first.
   std::vector<StoreEntry> entries(const std::string& condition, const auto&... values) {
     return read_entries(query(select_entries(condition), values...));
   }
@@ -47,7 +48,8 @@ class StoreFile {
            const record::Measurement& measurement);
   void remove(const StoreEntry& entry) { execute("DELETE FROM entries WHERE id = ?", entry.id); }
 
-  /// The row that holds all runs of this measurement's arm, and their number. Both 0 if none does.
+  /// The row that holds all runs of a measurement's arm, and the number of those runs. Both are 0
+  /// if there is no such row.
   struct WholeArm {
     std::int64_t row_id = 0;
     int n = 0;

@@ -75,7 +75,8 @@ constexpr const char* kSharedColumns = R"(
 SELECT group_concat('[' || name || ']') FROM pragma_table_info('entries')
 WHERE name != 'id' AND name IN (SELECT name FROM pragma_table_info('observations')))";
 
-/// Both versions took single runs for results. Several of one arm cannot be a session's own result.
+/// Versions 1 and 2 stored single runs as if they were results. Several rows of one arm cannot be
+/// the session's own result, so they are withheld.
 constexpr const char* kWithholdSingleRuns = R"(
 UPDATE entries SET flags = coalesce(nullif(flags, '') || ';', '') || ?1, withheld = ?2
 WHERE coverage != 2 AND NOT instr(coalesce(flags, ''), ?1)
@@ -99,7 +100,8 @@ void respell_precisions(SQLite::Database& database, const char* column) {
   }
 }
 
-/// Through SQLite, since closing the store's file by other means would drop this process's locks.
+/// Copies through SQLite, since closing the store's file by other means would drop this process's
+/// locks.
 void copy_database(const fs::path& from, const fs::path& to) {
   SQLite::Database original(from.string());
   SQLite::Database copy(to.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);

@@ -1,4 +1,4 @@
-// The tables of the store's SQLite file, and the way to them from its earlier versions.
+// The tables of the store's SQLite file, and the upgrades from its earlier versions.
 #pragma once
 
 #include <SQLiteCpp/SQLiteCpp.h>
@@ -9,7 +9,8 @@ namespace ecocompute {
 
 inline constexpr int kStoreVersion = 3;
 
-/// 0 for a new file. Throws unreadable_input, naming `path`, for a version newer than ours.
+/// The version of the store's format, or 0 for a new file. Throws unreadable_input, naming `path`,
+/// for a version newer than ours.
 int store_version(SQLite::Database& database, const fs::path& path);
 
 /// Copies the store to a new file beside it, such as store.sqlite.v2. The caller holds the write

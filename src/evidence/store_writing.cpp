@@ -18,7 +18,7 @@ namespace {
 using record::Coverage;
 using record::Measurement;
 
-/// Equal where a file's new row corrects its old one.
+/// A key that is equal for a file's new row and for the earlier row that it corrects.
 std::string correction_key(const Measurement& row, NameCache& names) {
   const record::Conditions& of = row.conditions;
   // A resumed session has a new time, and is still the same measurement.
@@ -51,7 +51,7 @@ struct FileUpdate {
   /// The file's earlier entries that are still stored, though it holds them no more.
   std::vector<StoreEntry> left;
   std::set<std::int64_t> replaced_row_ids;
-  /// Of the rows that the file holds now.
+  /// The ids of the rows that the file holds now.
   std::set<std::int64_t> row_ids;
   StoreChange change;
 };
@@ -96,7 +96,7 @@ class StoreUpdate {
     return id;
   }
 
-  /// What the file's path, or this very pipe, gave before.
+  /// The entries that were stored before from the same path, or from a pipe with the same content.
   std::vector<StoreEntry> earlier_entries(const FileUpdate& update) {
     const FileRows& file = *update.file;
     std::vector<StoreEntry> entries =
@@ -104,7 +104,7 @@ class StoreUpdate {
             ? store_.entries("source_id = ?", update.source_id)
             : store_.entries("source_id IN (SELECT id FROM sources WHERE path = ?)",
                              file.source.path);
-    // An import leaves alone the word that a session was measured here.
+    // An import does not replace the entries that say that a session was measured on this machine.
     const bool measured = !file.rows.empty() && file.rows[0].source.origin == Origin::measured;
     std::erase_if(entries, [&](const StoreEntry& entry) {
       return !measured && entry.measurement.source.origin == Origin::measured;
@@ -173,7 +173,8 @@ class StoreUpdate {
     ++update.change.already_stored;
   }
 
-  /// Only the rows with a figure next to a new one's, so a large store does not slow a small file.
+  /// Loads only the rows whose figure is close to a new row's, so that a large store does not slow
+  /// the import of a small file.
   void load_possible_copies(const std::vector<FileUpdate>& updates) {
     std::vector<double> figures;
     for (const FileUpdate& update : updates) {
@@ -257,7 +258,7 @@ class StoreUpdate {
   StoreFile& store_;
   std::int64_t last_row_id_;
   NameCache names_;
-  /// Of the files so far.
+  /// The sources and fingerprints of the files that this update has handled so far.
   std::set<std::int64_t> source_ids_;
   std::set<std::string> fingerprints_;
   CopyIndex copies_;

@@ -10,7 +10,7 @@
 
 namespace ecocompute {
 
-/// All that one file holds now.
+/// All the rows that one source file holds at present.
 struct FileRows {
   SourceFile source;
   std::vector<record::Measurement> rows;
@@ -20,7 +20,7 @@ struct FileRows {
   bool empty() const { return rows.empty() && failed_runs.empty(); }
 };
 
-/// Those of a session that was measured here, into `folder`.
+/// The rows of a session that was measured on this machine, and saved in `folder`.
 FileRows measured_rows(const Session& session, const fs::path& folder);
 
 /// What one file did to the store, in rows.

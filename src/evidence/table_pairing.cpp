@@ -18,7 +18,8 @@ namespace {
 using record::Aspect;
 using record::Measurement;
 
-/// Keeps the search linear. Beyond it, only a baseline with the very same conditions is found.
+/// This limit keeps the search linear. With more baselines, only one with the very same conditions
+/// is found.
 constexpr std::size_t kMostBaselinesTried = 200;
 
 /// Rows with equal conditions.

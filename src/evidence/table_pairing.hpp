@@ -1,4 +1,4 @@
-// Which rows of a table are the baselines of which others.
+// Pairs the rows of an imported table with their baselines.
 #pragma once
 
 #include <functional>
@@ -9,12 +9,13 @@
 
 namespace ecocompute {
 
-/// By its precision and stated baseline, which have their one spelling.
+/// Whether the row is itself a baseline, judged by its precision and the baseline that it names.
+/// Both must have their canonical spelling.
 bool is_baseline_row(const record::Measurement& row);
 
-/// Finds, for rows as their table states them, a baseline of the same session whose conditions do
-/// not contradict theirs. As many repeats on both sides pair in order; else the mean serves.
-/// Calls `pair(index, baseline)` for each row that has one.
+/// For each row, finds a baseline of the same session whose conditions do not contradict the row's.
+/// If both have the same number of repeats they pair in order, and otherwise the baseline's mean is
+/// used. Calls `pair(index, baseline)` for each row that has a baseline.
 void pair_rows(const std::vector<record::Measurement>& rows, NameCache& names,
                const std::function<void(std::size_t, const record::Measurement&)>& pair);
 

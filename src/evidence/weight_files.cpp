@@ -41,18 +41,18 @@ std::optional<double> weights_in_safetensors(const fs::path& path) {
   return weights > 0 && weights < 1e14 ? std::optional(weights) : std::nullopt;
 }
 
-/// Of a folder's config.json, the part that gives the language model's shape.
+/// The part of a folder's config.json that gives the language model's shape.
 Json language_config(const fs::path& folder) {
   Json config = read_document(folder / "config.json");
-  // A model with eyes or ears keeps it one or two levels down.
+  // A multimodal model keeps it one or two levels down.
   for (const char* key : {"thinker_config", "llm_config", "language_config", "text_config"}) {
     if (find(config, key).is_object()) config = Json(config[key]);
   }
   return config;
 }
 
-/// In billions, over a folder's safetensors. Nothing if there are none, if a part is missing, or if
-/// they are packed into integers and so cannot be counted.
+/// Counts the parameters in a folder's safetensors, in billions. Returns nothing if there are no
+/// such files, if a shard is missing, or if the weights are packed into integers.
 std::optional<double> count_safetensors(const fs::path& folder) {
   std::vector<std::string> files;
   std::error_code unreadable;
@@ -82,7 +82,8 @@ std::optional<double> first_number(const Json& config, std::initializer_list<con
   return std::nullopt;
 }
 
-/// From the shapes of a Llama-like decoder; within a few percent for its relatives.
+/// Estimates the parameters, in billions, from the shapes of a Llama-like decoder. It is within a
+/// few percent for related models.
 std::optional<double> count_parameters(const Json& config, double experts) {
   const auto width = first_number(config, {"hidden_size", "n_embd", "d_model"});
   const auto layers = first_number(config, {"num_hidden_layers", "n_layer", "num_layers"});

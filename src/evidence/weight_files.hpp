@@ -1,4 +1,4 @@
-// What a model's own files say of it.
+// Reads a model's size and shape from its own files.
 #pragma once
 
 #include <optional>
@@ -8,9 +8,9 @@
 
 namespace ecocompute {
 
-/// From a folder's config.json and safetensors, from a GGUF file's tensors, or else from the name
-/// alone. `params_b` overrides the size. Throws unreadable_input for a folder that leaves the size
-/// open because it has no config.json.
+/// Describes a model from a folder's config.json and safetensors, from a GGUF file's tensors, or
+/// else from the name alone. `params_b` overrides the size. Throws unreadable_input for a folder
+/// whose size is unknown because it has no config.json.
 Model inspect_model(const std::string& name, std::optional<double> params_b = std::nullopt);
 
 }  // namespace ecocompute

@@ -21,7 +21,8 @@ namespace {
 
 constexpr std::size_t kLongestLine = std::size_t{1} << 20;
 constexpr std::size_t kLogBytes = 8192;
-/// Well beyond what is shown of a line, since a secret that was cut in two is not recognized.
+/// This is well beyond what is shown of a line, since a secret that was cut in two would not be
+/// recognized.
 constexpr std::size_t kLongestLoggedLine = 1000;
 
 struct Pipe {

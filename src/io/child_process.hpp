@@ -1,8 +1,4 @@
-// A child process that cannot outlive us, flood our memory or block us for ever.
-//
-// The child leads a process group. A guardian waits on a pipe that only we hold, and kills that
-// group when the pipe closes, so even kill -9 leaves nothing behind. Subprocess libraries offer
-// neither, which is why this is written on POSIX.
+// The child process itself.
 #pragma once
 
 #include <sys/types.h>
@@ -20,12 +16,12 @@
 namespace ecocompute {
 
 struct Command {
-  /// The first is looked up on PATH.
+  /// The program, which is looked up on PATH, followed by its arguments.
   std::vector<std::string> arguments;
   /// These are set on top of the variables of the Env.
   std::map<std::string, std::string> environment;
-  /// For a child that another thread keeps running. The orphans of other children are then ended
-  /// without waiting for this one.
+  /// Set this for a child that keeps running beside the engines, such as a meter's command. The
+  /// orphans of other children are then ended without waiting for this one.
   bool outlasts_engines = false;
 
   static Command shell(const std::string& line) { return {{"/bin/sh", "-c", line}, {}}; }
@@ -52,7 +48,7 @@ class ChildProcess {
   /// Waits for the end, logging stdout; false if `timeout_s` passed first. Throws on Ctrl-C.
   bool wait(double timeout_s);
 
-  /// Absent while it runs; 128 + N after signal N.
+  /// The exit code is absent while the child runs, and is 128 + N after signal N.
   std::optional<int> exit_code() const { return exit_code_; }
   /// "exited with status 1", "was killed by signal 9 (Killed)".
   std::string describe_exit() const;

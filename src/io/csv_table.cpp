@@ -134,7 +134,7 @@ struct Header {
   std::vector<std::string> keys;
   std::map<std::string, std::size_t, std::less<>> positions;
   std::vector<std::string> missing;
-  /// What follows it.
+  /// The records that follow the header.
   Records body;
 };
 
@@ -234,7 +234,8 @@ bool lacks_required_cell(const Record& record, const std::vector<std::size_t>& r
   });
 }
 
-/// A row of words alone, straight below the header.
+/// Whether the record is a row of units, which holds words alone and stands straight below the
+/// header.
 bool names_units(const Record& record, const std::vector<std::size_t>& required) {
   return lacks_required_cell(record, required) &&
          std::ranges::none_of(record.cells, [](const std::string& cell) {
@@ -244,7 +245,8 @@ bool names_units(const Record& record, const std::vector<std::size_t>& required)
 
 enum class Summary : std::uint8_t { none, average, other };
 
-/// By a label in its first cell or in a required one.
+/// Whether the record is a total or an average, judging by a label in its first cell or in a
+/// required one.
 Summary summary_in(const Record& record, const std::vector<std::size_t>& required) {
   static const auto averages = split("average avg mean median geomean", ' ');
   static const auto others =
@@ -354,7 +356,8 @@ std::string_view CsvTable::heading(const Key& column) const {
   return headings_[position(column).value()];
 }
 
-/// Many programs leave out the last line's end, so that alone shows nothing.
+/// Whether the table seems to be cut off in its last number. Many programs leave out the last
+/// line's end, so a missing one alone shows nothing.
 bool CsvTable::last_number_is_short() const {
   const std::vector<std::string>& cells = rows_.back().cells_;
   const std::string& last = cells.back();

@@ -23,10 +23,10 @@ struct CsvColumn {
   bool required = false;
   /// Other headings for it. Headings are compared by their letters and digits alone.
   std::vector<std::string> aliases;
-  /// Whether a heading may go on in brackets, as in "Batch size (seqs)". Not where that could be a
-  /// unit.
+  /// Whether its heading may be followed by a remark in brackets, as in "Batch size (seqs)". Leave
+  /// this off where the remark could be a unit.
   bool takes_remark = false;
-  /// A required column whose cells the caller checks.
+  /// For a required column: whether its cells may be empty, because the caller checks them itself.
   bool may_be_empty = false;
   /// What may follow a number in a cell, such as "W".
   std::vector<std::string> units;
@@ -54,16 +54,16 @@ class CsvTable {
 
   class Row {
    public:
-    /// From 1, where the row starts in the file.
+    /// The line of the file on which the row starts, counted from 1.
     std::size_t line() const { return line_; }
-    /// Nothing for an absent column, an empty cell or a mark such as "n/a".
+    /// The cell's text. It is absent for a missing column, an empty cell or a mark such as "n/a".
     std::optional<std::string> text(const Key& column) const;
     /// The cell as it stands, for a column in which "none" means something.
     std::string_view typed(const Key& column) const;
     std::optional<double> number(const Key& column) const;
     /// Like `number`, but it must be above zero.
     std::optional<double> positive(const Key& column) const;
-    /// A whole number from 1.
+    /// Like `number`, but it must be a whole number of at least 1.
     std::optional<int> count(const Key& column) const;
     Error error(const std::string& cause, std::string remedy = {}) const;
 
@@ -92,11 +92,12 @@ class CsvTable {
   /// A further row, split at its commas and not checked. It is for a table that is built into the
   /// program and quotes nothing, so that only the lines which are needed cost any time.
   Row trusted_row(std::string_view line) const;
-  /// Those that no column took, as they are written.
+  /// The headings that none of the wanted columns matched, as the file writes them.
   const std::vector<std::string>& ignored_headings() const { return ignored_; }
-  /// Of totals and averages over other rows, which are not among `rows`.
+  /// The line numbers of totals and averages over other rows. Those rows are not among `rows`.
   const std::vector<std::size_t>& summary_lines() const { return summary_lines_; }
-  /// The column in whose last number the text seems to end, to judge by the rows above; or empty.
+  /// The name of the column whose last number seems to be cut off by the end of the file, judging
+  /// by the rows above. It is empty if the file looks whole.
   const std::string& cut_column() const { return cut_column_; }
 
  private:

@@ -12,7 +12,8 @@
 namespace ecocompute {
 namespace {
 
-/// Other scripts have whole words of high bytes.
+/// This many non-ASCII bytes in a row suggest a script other than Latin, whose words consist of
+/// them.
 constexpr std::ptrdiff_t kHighBytesInARow = 4;
 constexpr std::size_t kBytesToDetect = 1 << 20;
 

@@ -1,9 +1,4 @@
-// Everything that the program takes from its surroundings: the time, the request to stop, the
-// environment variables, the user's folders, and somewhere to report progress.
-//
-// `main` makes one Env and passes it down. A test makes its own, with a simulated clock and other
-// variables, and runs the same code. An Env is a handle: it is cheap to copy, its copies share one
-// stop token, and any thread may use it. Its clock and its log must outlive all its copies.
+// The request to stop, and the Env that holds it with all the rest.
 #pragma once
 
 #include <atomic>
@@ -57,11 +52,12 @@ class Env {
   bool stop_requested() const { return stop_.stop_requested(); }
   void throw_if_stopped() const { stop_.throw_if_stopped(); }
 
-  /// All of them, including the empty ones. A child process inherits these.
+  /// All the environment variables, including the empty ones. A child process inherits these.
   const Variables& variables() const { return *variables_; }
   /// Returns nothing if the variable is unset or empty.
   std::optional<std::string> variable(std::string_view name) const;
-  /// The same for a path, with ~ and $NAME expanded: .env files and quotes leave them as typed.
+  /// Like `variable`, but for a path. It expands ~ and $NAME, which .env files and quotes leave as
+  /// typed.
   std::optional<fs::path> path_variable(std::string_view name) const;
 
   /// The folder for what cannot be made again: ECOCOMPUTE_HOME, or else the XDG data folder. It may

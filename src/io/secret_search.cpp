@@ -96,7 +96,7 @@ bool has_shape_of_key(std::string_view word) {
                              [&](const char* start) { return word.starts_with(start); });
 }
 
-/// As "llama-3-8b-instruct" does.
+/// Whether the word has a model's size in it, as "llama-3-8b-instruct" does.
 bool names_model_size(std::string_view word) {
   return std::ranges::any_of(split(lower(word), '-'), [](const std::string& part) {
     return part.size() <= 4 && is_one_of(part.back(), "bm") &&

@@ -11,7 +11,7 @@
 
 namespace ecocompute {
 
-/// Starts the name of each variable that we make up.
+/// The prefix of each environment variable that we make up to hold a secret.
 inline constexpr std::string_view kSecretVariablePrefix = "ECOCOMPUTE_SECRET_";
 
 struct SecretPlace {
@@ -27,9 +27,9 @@ struct SecretPlace {
 /// and --api-key do, while --max-tokens, --eos-token and --api-key-file do not.
 bool is_secret(std::string_view name, std::string_view value);
 
-/// In a log, a message or a URL. The places ascend, and do not overlap.
+/// Finds the secrets in a log, a message or a URL. The places ascend, and do not overlap.
 std::vector<SecretPlace> find_secrets(std::string_view text);
-/// The same in a command's text().
+/// Finds the secrets in a shell command. The places are positions in its text().
 std::vector<SecretPlace> find_secrets(const ShellLine& command);
 
 }  // namespace ecocompute

@@ -23,7 +23,7 @@ constexpr std::size_t kShortestUnmistakable = 8;
 /// With no name before it, a value of the environment must be this long to count in a command.
 constexpr std::size_t kShortestUnnamed = 12;
 
-/// As a key stands in a URL, and so in a server's log.
+/// The value as it would stand in a URL, and so in a server's log.
 std::string percent_encoded(std::string_view value) {
   std::string encoded;
   for (const char c : value) {
@@ -86,7 +86,7 @@ class KnownSecrets {
     return places;
   }
 
-  /// Even an empty one, which is how a user says that no key is needed.
+  /// Returns even an empty value, which is how a user says that no key is needed.
   static std::optional<std::string> environment_value(const std::string& name) {
     const char* value = std::getenv(name.c_str());
     return value == nullptr ? std::nullopt : std::optional<std::string>(value);
@@ -113,7 +113,7 @@ class KnownSecrets {
   std::map<std::string, std::string> ours_;
 };
 
-/// Also where a secret of the environment stands with no name before it.
+/// Finds a command's secrets, including any secret of the environment that has no name before it.
 std::vector<SecretPlace> secrets_of_command(const ShellLine& line) {
   std::vector<SecretPlace> places = find_secrets(line);
   const std::string& text = line.text();
@@ -145,7 +145,8 @@ std::string with_places_hidden(std::string_view text, std::vector<SecretPlace> p
   return hidden += text.substr(done);
 }
 
-/// By `NAME=...`, `read NAME`, or a file of variables that it reads with `.` or `source`.
+/// Whether the command may set the variable itself: by `NAME=...`, by `read NAME`, or from a file
+/// that it reads with `.` or `source`.
 bool may_set_itself(const ShellLine& line, const SecretPlace& place) {
   const std::string text = " " + replace_all(line.text(), ";", " ");
   const std::string assignment = " " + place.variable + "=";

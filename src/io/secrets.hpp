@@ -1,8 +1,8 @@
 // Keeps keys and passwords out of all that is saved or printed. docs/privacy.md has the rules.
 //
-// A command gives up its secrets as it enters a plan, and names a variable for each. The values
-// stay in this process's memory, and reach only the commands that name them. They, and those of the
-// environment, are then also known on sight in whatever a program says back.
+// When a command enters a plan, each secret in it is replaced by a reference to a variable. The
+// values stay in this process's memory, and reach only the commands that name them. These values,
+// and the secrets in the environment, are also recognized in whatever a program prints.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ namespace ecocompute {
 
 inline constexpr const char* kHiddenSecret = "[key]";
 
-/// A log or a message, with kHiddenSecret in the place of each secret.
+/// Returns a log or a message with kHiddenSecret in the place of each secret.
 std::string without_secrets(std::string_view text);
 
 /// A shell command that does the same, with ${VARIABLE} in the place of each secret.
@@ -23,7 +23,8 @@ std::string with_secrets_as_variables(const std::string& command);
 /// For comparing commands: the same text whatever the secrets and their variables are.
 std::string with_secrets_ignored(const std::string& command);
 
-/// The variables that `text` names and that only we have a value for.
+/// The variables, with their values, that `text` refers to and that we made to hold a command's
+/// secrets.
 std::map<std::string, std::string> secret_variables_in(std::string_view text);
 
 /// Throws a usage error that names each variable that a secret of `commands` needs, if it is unset.

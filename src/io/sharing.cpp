@@ -161,7 +161,7 @@ std::string without_bare_hosts(std::string_view text) {
   return kept;
 }
 
-/// This machine's, whole and up to its first dot.
+/// This machine's host name, both whole and up to its first dot.
 std::vector<std::string> own_host_names() {
   utsname system{};
   ::uname(&system);

@@ -9,13 +9,14 @@
 
 namespace ecocompute {
 
-/// A hub id or a tag as it is; of a path or a URL, only the last part.
+/// Returns a hub id or a tag as it is, but only the last part of a path or a URL.
 std::string shareable_model_name(std::string_view model);
 
-/// A warning, an error or a log. Of each absolute path, only the last part stays.
+/// Removes secrets and host names from a warning, an error or a log. Of each absolute path, only
+/// the last part stays.
 std::string shareable_text(std::string_view text);
 
-/// A report, a session or a row, with those two applied wherever they fit.
+/// Applies the two functions above to the fields of a report, a session or a row that need them.
 Json shareable_document(Json document);
 
 }  // namespace ecocompute

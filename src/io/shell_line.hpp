@@ -26,8 +26,9 @@ class ShellLine {
   /// Whether the shell puts a variable's value or a command's output here.
   bool expands(std::size_t at) const;
 
-  /// The command as typed, but for the stretches, which ascend. It does the same as before once
-  /// each variable holds its stretch.
+  /// The command as it was typed, but with a variable in the place of each replacement. These must
+  /// be in ascending order. The command does the same as before once each variable holds the text
+  /// that it replaced.
   std::string with_variables(const std::vector<Replacement>& replacements) const;
 
  private:

@@ -1,4 +1,4 @@
-// Text as people save it. Every reader of users' files starts here.
+// Reading a whole file as text.
 #pragma once
 
 #include <string>
@@ -8,14 +8,14 @@
 
 namespace ecocompute {
 
-/// UTF-8 with LF line ends and no byte-order mark, from UTF-8, UTF-16 (either order, with or
-/// without a mark) or Windows-1252.
-/// Throws unreadable_input, naming `origin`, for binary or cut-off data, and for other encodings.
+/// Converts UTF-8, UTF-16 (in either byte order, with or without a mark) or Windows-1252 to UTF-8
+/// with LF line ends and no byte-order mark. Throws unreadable_input, naming `origin`, for binary
+/// or cut-off data, and for other encodings.
 std::string decode_text(std::string_view bytes, std::string_view origin);
 
 std::string read_text(const fs::path& path, std::size_t limit = kDefaultFileLimit);
 
-/// Without the escape sequences that colour or clear a terminal's lines.
+/// Removes the escape sequences that colour or clear a terminal's lines.
 std::string without_colours(std::string_view text);
 
 }  // namespace ecocompute

@@ -1,8 +1,8 @@
-// The one way to write a file that a user named or may have changed.
+// The one way to write a file or a folder that a user named or may have changed.
 //
 // A file that we write is sealed with its own digest, so that we can tell later whether it is still
-// as we left it. The seal stands in the text where that has kMadeByUs, so it moves with the file.
-// A format with no room for a comment has its seal in a hidden file beside it.
+// as we left it. If the text contains kMadeByUs, the seal follows those words, so it moves with the
+// file. A format with no room for a comment has its seal in a hidden file beside it.
 #pragma once
 
 #include <string>
@@ -14,7 +14,8 @@ namespace ecocompute {
 
 inline constexpr const char* kMadeByUs = "Made by ecocompute";
 
-/// What is written under `nothing` gets no seal, as it is never to be replaced.
+/// What a write may replace. A file that is written under `nothing` gets no seal, as it is never to
+/// be replaced.
 enum class Overwrite { nothing, only_our_own, anything };
 
 /// Where the chain of links that starts at `path` ends, whether or not anything is there.
@@ -30,7 +31,8 @@ bool holds_users_data(const fs::path& path);
 std::size_t write_user_file(const fs::path& path, std::string text,
                             Overwrite overwrite = Overwrite::only_our_own);
 
-/// The same under Overwrite::nothing, for what is too large to hold: `finished` becomes `path`.
+/// Like write_user_file with Overwrite::nothing, but for content that is too large to hold in
+/// memory: the file `finished` becomes `path`.
 void move_to_user_file(const fs::path& finished, const fs::path& path);
 
 /// FOLDER/1, FOLDER/2, ...: the first that does not exist.
@@ -39,7 +41,7 @@ fs::path first_free_number(const fs::path& folder);
 /// Holds the files that later ones have replaced. Searches for sessions and reports skip it.
 inline constexpr const char* kSupersededFolder = "superseded";
 
-/// Keeps `files` in a new FOLDER/superseded/N, and returns that.
+/// Moves `files` into a new folder FOLDER/superseded/N, and returns that folder.
 fs::path move_to_superseded(const fs::path& folder, const std::vector<fs::path>& files);
 
 }  // namespace ecocompute

@@ -1,4 +1,5 @@
-// Whose work a window's energy is, judged by whichever signals the card gives. Pure functions.
+// Whether a card worked in a window, and whether other work spoils the figure, judged by whichever
+// signals the card gives. These are pure functions.
 #pragma once
 
 #include "protocol/cooldown.hpp"
@@ -9,7 +10,7 @@ namespace ecocompute {
 enum class CardUse {
   worked,
   idle,
-  /// Power rose no more than an open context raises it, and utilization does not tell.
+  /// Power rose no more than an open CUDA context alone raises it, and utilization does not tell.
   unknown
 };
 

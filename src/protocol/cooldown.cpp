@@ -99,7 +99,8 @@ void Cooldown::cool_down(const Status& status, BeforeRun& before) {
   if (cooling_has_ended(looks_)) idle_c_ = looks_.back().temperature_c();
 }
 
-/// Whatever --cooldown is: the engine has just described itself, and may have opened the card.
+/// This waits even with --cooldown 0: the engine has just described itself, and may have opened the
+/// card.
 void Cooldown::wait_for_idle_power(const Status& status) {
   const auto is_over = [&] {
     const double watched_s = seconds_spanned(looks_);

@@ -12,7 +12,7 @@
 
 namespace ecocompute {
 
-/// A device before our first load.
+/// What a device shows at idle, before any model is loaded.
 struct IdleDevice {
   std::optional<double> watts;
   std::optional<double> utilization_percent;
@@ -27,9 +27,10 @@ using CardLevel = IdleDevice;
 
 struct BeforeRun {
   double waited_s = 0;
-  /// Absent if there was no cooldown, or nothing to tell idle by.
+  /// Whether the card cooled to idle; absent if there was no cooldown, or no signal to tell idle
+  /// by.
   std::optional<bool> reached_idle;
-  /// After the wait, before loading.
+  /// The devices' states after the wait, before the model is loaded.
   StateReading state;
   /// Evidence that someone else is using a card.
   std::optional<std::string> neighbour;
@@ -51,7 +52,7 @@ class Cooldown {
   BeforeRun before_run(const Status& status);
   void after_run() { load_ended_s_ = env_.clock().now(); }
 
-  /// One for each device, once before_run() has returned.
+  /// The idle level of each device, known once before_run() has returned.
   const std::vector<IdleDevice>& idle() const { return idle_; }
 
  private:
@@ -69,13 +70,13 @@ class Cooldown {
   Sensor& sensor_;
   double limit_s_;
   Env env_;
-  /// Since the present cooldown began.
+  /// The readings taken since the present cooldown began.
   std::vector<StateReading> looks_;
   std::vector<IdleDevice> idle_;
   std::optional<double> idle_c_;
   std::optional<double> refresh_s_;
   std::vector<std::optional<CardLevel>> other_work_;
-  /// Absent until our first load.
+  /// When the last run ended; absent until the first has.
   std::optional<double> load_ended_s_;
 };
 

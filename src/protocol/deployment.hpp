@@ -22,7 +22,7 @@ struct TokenEvent {
 
 struct NamedWindow {
   std::string name;
-  /// Its tokens are those that arrived inside it.
+  /// The window's figures. Its tokens are those that arrived inside it.
   MeteredWindow metered;
   std::optional<HostLoad> host_load;
   /// How many token events it holds.
@@ -36,7 +36,7 @@ class Deployment {
              const PreparedArm& prepared, Clock& clock);
 
   LoadedModel load();
-  /// As Runner::generate, and adds an event.
+  /// Calls Runner::generate, and records the result in events().
   Generation generate(int tokens);
   /// Meters whatever `work` does as one window.
   void measure(std::string name, const std::function<void()>& work);

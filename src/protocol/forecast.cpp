@@ -8,7 +8,7 @@
 namespace ecocompute {
 namespace {
 
-/// For a processor, or an engine or a card that the physical model does not know.
+/// A rough guess for a CPU, or for an engine or a card that the physical model does not know.
 double guess_seconds_per_token(const ArmFacts& facts, bool on_cpu) {
   const double bytes_per_s = on_cpu ? 15e9 : 500e9;
   const double host_s = on_cpu ? 0.005 : 0.015;

@@ -9,7 +9,7 @@
 
 namespace ecocompute {
 
-/// An arm is scored once, in its first good run.
+/// Whether the arm's perplexity is still to be scored. That is done once, in its first good run.
 inline bool awaits_scoring(const ArmFacts& facts) {
   return !facts.quality && !facts.quality_missing;
 }
@@ -27,7 +27,7 @@ class Forecast {
   void saw_run(const Slot& slot, double seconds);
 
   double seconds_for(const Slot& slot) const;
-  /// For every run that the session wants and does not have.
+  /// The expected time for all the runs that the session still needs.
   double seconds_left() const;
 
  private:
@@ -37,9 +37,9 @@ class Forecast {
   const Session& session_;
   std::vector<double> seconds_per_token_;
   std::vector<bool> seen_;
-  /// Of a run, beside generating and scoring.
+  /// The time that a run takes besides generating and scoring, such as cooling down and loading.
   double overhead_s_;
-  /// Of each arm, once.
+  /// The time that scoring perplexity takes, which each arm needs once.
   double scoring_s_;
   bool scored_in_this_run_ = false;
   int runs_seen_ = 0;

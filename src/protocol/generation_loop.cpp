@@ -77,7 +77,8 @@ class GenerationLoop {
                      run_.arm, tokens, asked)});
   }
 
-  /// A process's first generation may do lazy set-up, so it is neither judged nor a measure.
+  /// Fails the run if one generation took far longer than the others. The first generation of a
+  /// process may do lazy set-up, so it is left out.
   void require_no_stall() const {
     const int warmups = run_.thermal.warmup_runs;
     const auto stall = find_stall(std::span(generation_s_).subspan(1),
@@ -136,7 +137,7 @@ class GenerationLoop {
   Run& run_;
   const TrialHooks& hooks_;
   Deployment& deployment_;
-  /// Those of the warm-up too.
+  /// How long each generation took, including those of the warm-up.
   std::vector<double> generation_s_;
 };
 

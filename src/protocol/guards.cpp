@@ -20,7 +20,7 @@ constexpr double kAdvisedWindowS = 10;
 /// No board draws this much.
 constexpr double kMostWatts = 2500;
 
-/// For a doubt so grave that the run cannot carry a recommendation.
+/// Records a doubt so grave that the run cannot carry a recommendation.
 void withhold_for(Judgement& judgement, Doubt doubt) {
   judgement.reason_to_withhold = doubt.cause;
   judgement.doubts.push_back(std::move(doubt));
@@ -123,7 +123,8 @@ void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgeme
   }
 }
 
-/// These read power for 25 ms in every 100, so a load with that rhythm can be missed.
+/// Whether the card's sensor reads power for only 25 ms in every 100, so that a load with that
+/// rhythm can be missed.
 bool reads_part_time(const Device& device) {
   return device.arch == "hopper" || contains(device.name, "A100") || contains(device.name, "A800");
 }

@@ -24,11 +24,12 @@ struct Judgement {
 void require_weights_on_cards(const Sensor& sensor, double weight_bytes,
                               const std::vector<std::string>& idle_cards = {});
 
-/// Only whether what is metered worked. Throws measurement_failed if every card stayed idle.
+/// Checks only whether the metered devices did any work. Throws measurement_failed if every card
+/// stayed idle.
 Judgement judge_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
                          const MeteredWindow& window);
 
-/// All the checks; that one too, unless the plan is under load.
+/// Runs every check on a window. That includes judge_activity, unless the plan is under load.
 Judgement judge_window(const Plan& plan, const Sensor& sensor, const std::vector<IdleDevice>& idle,
                        const BeforeRun& before, const MeteredWindow& window);
 

@@ -1,6 +1,7 @@
-// What the readings of a card between runs say. Pure functions: cooldown.hpp does the waiting.
+// What the readings of a card between runs say. These are pure functions; Cooldown does the
+// waiting.
 //
-// Readings are in ascending time, and never empty. A signal that a card lacks is done without.
+// Readings are in ascending time, and never empty. A signal that a card does not give is ignored.
 #pragma once
 
 #include <algorithm>

@@ -24,13 +24,13 @@ constexpr double kWatchS = 0.02;
 /// Replies that are shorter than this share of what was asked make it another load.
 constexpr double kLeastLengthShare = 0.95;
 
-/// One of the two is set.
+/// The result of one level of load. An error means that it has no usable figures.
 struct DrivenLevel {
   std::optional<LevelOutcome> outcome;
   std::optional<std::string> error;
 };
 
-/// The figures are true of this server, but may not be what was meant.
+/// Warns where the figures are true of this server, but may not be what the user meant to measure.
 void note_surprises(const Plan& plan, const LevelOutcome& outcome, const std::string& arm,
                     const TrialHooks& hooks) {
   if (outcome.in_turns) {

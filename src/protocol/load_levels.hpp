@@ -11,7 +11,7 @@
 
 namespace ecocompute {
 
-/// Where the requests of a run under load wait in `folder` until its repeat ends.
+/// The file in `folder` that holds the requests of a run under load until its repeat ends.
 fs::path unfiled_requests(const fs::path& folder, const Run& run);
 
 /// Returns `run` once for each level, with figures or an error: a server that ends under one level

@@ -154,7 +154,7 @@ class SessionRunner {
     if (warned_kinds_.insert(doubt.kind).second) env_.warn(doubt.warning());
   }
 
-  /// As the engine counts them, or else the least that they can be.
+  /// The size of the weights as the engine reports it, or else the least that it can be.
   std::optional<double> weight_bytes(const LoadedModel& loaded, const ArmFacts& facts,
                                      const Arm& arm) const {
     if (loaded.weight_bytes) return static_cast<double>(*loaded.weight_bytes);

@@ -26,9 +26,10 @@ struct Experiment {
   Sensor& sensor;
   EngineLauncher& engine;
   UnmeteredCards& unmetered;
-  /// In the order of the plan's arms.
+  /// The prepared weights, in the order of the plan's arms.
   std::vector<PreparedArm> prepared;
-  /// Scored for each arm that has neither a quality nor a reason for lacking one.
+  /// The text for perplexity. It is scored for each arm that has neither a score nor a reason for
+  /// having none.
   std::string quality_text;
   Forecast& forecast;
   const Env& env;

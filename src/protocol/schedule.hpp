@@ -1,4 +1,4 @@
-// The order of runs.
+// The order of a session's runs, and a forecast of how long they will take.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@ struct Slot {
   /// A position in the plan's arms.
   std::size_t arm = 0;
   int length = 0;
-  /// One of the plan's other prompt lengths.
+  /// Set if the run uses one of the plan's other prompt lengths, and not its usual one.
   std::optional<int> prompt_length;
   bool operator==(const Slot&) const = default;
 };

@@ -1,4 +1,5 @@
-// Whether a window was even enough to stand for its load. Pure functions.
+// Whether a window was even enough to stand for its load, and whether the card had reached a steady
+// state. These are pure functions.
 #pragma once
 
 #include <optional>

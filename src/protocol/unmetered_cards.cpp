@@ -15,22 +15,22 @@
 namespace ecocompute {
 namespace {
 
-/// A card's refresh. Reading more often would only add to the CPU's energy.
+/// How often a card refreshes its reading. Reading more often would only add to the CPU's energy.
 constexpr double kCloseWatchS = 0.1;
-/// While a card is metered, so that reading the others hardly keeps its driver busy.
+/// The longer period while a card is metered, so that reading the others hardly loads the driver.
 constexpr double kLightWatchS = 0.25;
 /// A desktop alone moves utilization by up to 25 points, and power by a few watts.
 constexpr double kWorkPoints = 30;
 constexpr double kWorkWatts = 10;
 constexpr double kWorkPowerRatio = 1.2;
-/// Work in fewer looks than this is a flicker.
+/// Work that shows in fewer readings than this is ignored.
 constexpr int kLeastWorkingLooks = 2;
-/// Beside RAPL, so is work in less than this share of them.
+/// When the CPU is metered, so is work that shows in less than this share of the readings.
 constexpr double kLeastWorkingShare = 0.2;
-/// How long the engine rests before, between and after its spells of work. The rests differ, so
-/// that no neighbour's rhythm can keep step with them, and are so many that its bursts hardly can.
+/// How long the engine rests before, between and after its periods of work. The rests differ, so
+/// that no other program's rhythm can match them, and are too many for chance to.
 constexpr std::array kRestsS{0.6, 1.3, 0.4, 0.9, 1.1, 0.7};
-/// For a card that has followed the engine through all of them in an earlier run.
+/// How many periods of work confirm a card that followed all of them in an earlier run.
 constexpr std::size_t kSpellsToConfirm = 1;
 constexpr double kSpellS = 1.5;
 /// Utilization is a mean over up to a second, which is then shown for as long again.
@@ -84,7 +84,7 @@ CardLoad higher_load(const CardLoad& one, const CardLoad& other) {
           std::max(one.utilization_percent, other.utilization_percent)};
 }
 
-/// What one card showed around one spell of the engine's work.
+/// What one card showed around one period of the engine's work.
 struct Spell {
   std::vector<CardLoad> working;
   /// The most that it showed in the rest before, and in the rest after.

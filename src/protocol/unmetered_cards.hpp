@@ -1,8 +1,8 @@
 // Notices an engine's work on cards that the sensor does not meter.
 //
-// Beside RAPL, any work on a card fails the run. Beside a card's sensor, the work may be that of
-// someone else on a shared host. So the engine is then stopped and started a few times, and only a
-// card that follows it each time fails the run.
+// When the CPU is metered (by RAPL), any work on a card fails the run. When a card is metered, work
+// on another may be someone else's on a shared host. So the engine is then made to rest and work a
+// few times, and only a card that follows it each time fails the run.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,8 @@ struct CardLoad {
   std::optional<double> utilization_percent;
 };
 
-/// Our own engines keep to the cards that they are given, and say which they took.
+/// Whether the engine uses only the cards that it is given and reports them, as the built-in
+/// engines that load a model do.
 bool keeps_to_its_cards(const Engine& engine);
 
 class UnmeteredCards {
@@ -50,9 +51,9 @@ class UnmeteredCards {
   };
   using Cards = std::vector<Card*>;
 
-  /// Those that no other measurement holds.
+  /// Returns the cards that no other measurement holds.
   Cards free_among(Cards cards) const;
-  /// Those that work whenever the engine does, and rest whenever it rests.
+  /// Returns the cards that work whenever the engine does, and rest whenever it rests.
   Cards following_the_engine(Cards suspects, const Work& exercise) const;
   [[noreturn]] void refuse(const Cards& workers) const;
 
@@ -60,7 +61,7 @@ class UnmeteredCards {
   SensorInfo metered_;
   IsHeld is_held_;
   std::vector<Card> cards_;
-  /// Those that worked during the last workload.
+  /// The cards that worked during the last workload.
   Cards suspects_;
 };
 

@@ -17,9 +17,9 @@ struct DeviceActivity {
   double peak_watts = 0;
   std::optional<double> peak_utilization_percent;
   std::optional<double> mean_utilization_percent;
-  /// The median.
+  /// The median clock of the streaming multiprocessors.
   std::optional<double> sm_mhz;
-  /// The highest in force.
+  /// The highest power limit that was in force during the window.
   std::optional<double> power_limit_w;
   std::optional<double> median_utilization_percent;
   /// Whether its energy is in the figure.
@@ -27,7 +27,7 @@ struct DeviceActivity {
 };
 
 struct MeteredWindow {
-  /// All but `tokens` and `idle_watts`.
+  /// Every figure but `tokens` and `idle_watts`, which the caller fills in.
   RunFigures figures;
   RunTraces traces;
   std::vector<DeviceActivity> devices;
@@ -44,8 +44,8 @@ Error did_no_work(const std::string& evidence);
 /// Whether any device had `flag` set at any reading inside the window.
 bool any_state(const MeteredWindow& window, bool DeviceState::* flag);
 
-/// Throws measurement_failed if the readings cannot carry a figure. The energy of `idle_cards`,
-/// which are UUIDs, is given apart from it.
+/// Computes a window's energy from the recording. Throws measurement_failed if the readings cannot
+/// support a figure. The energy of `idle_cards`, which are UUIDs, is reported separately.
 MeteredWindow meter_window(const Sensor& sensor, Recording recording,
                            const std::vector<std::string>& idle_cards);
 

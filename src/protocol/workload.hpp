@@ -17,8 +17,8 @@ struct Workload {
   std::function<void(Deployment&)> exercise;
 };
 
-/// The protocol's: a warm-up, then the iterations back to back in one window. It notes the warm-up
-/// and the prompt's length in `run`. All must outlive it.
+/// The workload for a fixed batch: a warm-up, then the iterations back to back in one window. It
+/// notes the warm-up and the prompt's length in `run`. All three arguments must outlive it.
 Workload generation_loop(const Bench& bench, Run& run, const TrialHooks& hooks);
 
 /// Whether an engine read a prompt far enough from the length asked for to tell the user.

@@ -8,24 +8,25 @@
 
 namespace ecocompute::record {
 
-/// A question's lengths unless it names others. A figure of unknown lengths is taken to have them.
+/// The lengths that a question has unless it names others. A figure of unknown lengths is taken to
+/// have them too.
 inline constexpr int kUsualPromptTokens = 32;
 inline constexpr int kUsualTokens = 256;
 
-/// Text that is unknown is empty.
+/// The hardware, software, model and workload behind a figure. A text that is unknown is empty.
 struct Conditions {
   std::string gpu_model;
   std::string gpu_arch;
-  /// Watts and joules are summed over them.
+  /// The number of cards. Watts and joules are summed over them.
   int num_gpus = 1;
-  /// Of one card.
+  /// The power limit of each card, not the sum over the cards.
   std::optional<double> power_limit_w;
   /// "nvml", "rapl", ..., which tells what the energy covers.
   std::string sensor;
 
   std::string engine;
   std::string stack_id;
-  /// "PACKAGE=VERSION,...".
+  /// The versions of the software, as "PACKAGE=VERSION,...".
   std::string versions;
   /// Other settings that move the figures, as "KEY=VALUE,...".
   std::string options;
@@ -67,12 +68,14 @@ enum class Aspect {
 
 using Aspects = std::initializer_list<Aspect>;
 
-/// Figures may be pooled only if their keys are equal. What one does not record equals no recorded
-/// value, as it may have been anything. `apart_from` is what the caller settles in another way.
+/// Figures may be averaged together only if their keys are equal. A condition that was not recorded
+/// equals no recorded value, as it may have been anything. `apart_from` lists the aspects that the
+/// caller checks in another way.
 std::string pooling_key(const Conditions& conditions, Aspects apart_from = {});
 bool may_pool(const Conditions& a, const Conditions& b, Aspects apart_from = {});
 
-/// Whether something that both record differs. If not, they may be a pair or one measurement.
+/// Whether the two differ in something that both of them record. If they do not, they may be an arm
+/// and its baseline, or copies of one measurement.
 bool contradict(const Conditions& a, const Conditions& b, Aspects apart_from = {});
 
 /// What to show beside a figure's card, stack and batch: "prompt 2000, output 256, limit 220 W".

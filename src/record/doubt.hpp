@@ -11,9 +11,10 @@ namespace ecocompute {
 
 /// What one of a measurement's flags means.
 struct FlagMeaning {
-  /// As files and the store spell it.
+  /// The flag's name, as files and the store spell it.
   std::string_view name;
-  /// Below 1, the flag casts doubt on the energy, and the row counts for that much among others.
+  /// A weight below 1 means that the flag casts doubt on the energy. The row then counts for that
+  /// much when it is combined with others.
   double weight = 1;
   std::string_view sentence;
   /// Whether advice leaves such a row out altogether. It is still stored and listed.
@@ -63,7 +64,7 @@ constexpr const FlagMeaning* find_flag(std::string_view name) {
   return nullptr;
 }
 
-/// Gives the name back. One that is not in the table does not compile.
+/// Returns the name unchanged. A name that is not in the table fails to compile.
 consteval std::string_view known_flag(std::string_view name) { return find_flag(name)->name; }
 
 // The flags that code sets or asks for.

@@ -14,7 +14,8 @@ const char* name_of(Origin origin) {
 namespace record {
 namespace {
 
-/// The published extremes are 0.36 and 9.2.
+/// No believable ratio of energies is further from 1 than this factor. The published extremes are
+/// 0.36 and 9.2.
 constexpr double kLargestRatio = 20;
 /// Subtracting idle power leaves published joules up to a third below watts over speed.
 constexpr double kPowerAgreesWithin = 2;

@@ -62,13 +62,15 @@ class OptionalPart {
   std::unique_ptr<Part> part_;
 };
 
-/// How much of one of our sessions a measurement holds.
+/// How much of one of our own sessions a measurement covers. This decides which of two rows from
+/// the same session is kept.
 enum class Coverage {
-  /// It is not from one, so its session's name is a mere label.
+  /// It is not from one of our sessions, so its session's name is a mere label.
   separate,
-  /// One run of an arm. It gives way to the whole.
+  /// It is one run of an arm, and is replaced by a result that covers the whole arm.
   one_run,
-  /// All of an arm's runs so far. It outranks single runs, and its result from before a resume.
+  /// It covers all of an arm's runs so far. It replaces single runs, and the arm's result from
+  /// before a resume.
   whole_arm,
 };
 
@@ -77,7 +79,7 @@ struct Source {
   std::string doi;
   std::string credit;
   std::string licence;
-  /// The store's own note, which no export carries.
+  /// Only the store keeps this. No export carries it.
   Coverage coverage = Coverage::separate;
   /// Set on rows of the evidence that nobody has checked against their source, as the published
   /// tables' rows were. No export carries it.
@@ -88,7 +90,8 @@ struct Source {
 
 /// What pairing each run with the baseline's run of the same repeat shows about time.
 struct Timing {
-  /// The time per token over the baseline's. It is absent under load, where arrivals set the pace.
+  /// The time per token divided by the baseline's. It is absent under load, where the arrivals set
+  /// the pace.
   std::optional<double> time_ratio;
   std::optional<Interval> time_ratio_interval;
   /// The host's power at which the sign of the change in energy turns; absent if it never does.
@@ -97,22 +100,24 @@ struct Timing {
   bool operator==(const Timing&) const = default;
 };
 
-/// How a measurement stands to the baseline that it was paired with. All empty if there is none.
+/// How a measurement compares with the baseline that it was paired with. Every field is empty if it
+/// has no baseline.
 struct Comparison {
-  /// Its precision.
+  /// The baseline's precision.
   std::string baseline;
-  /// "precision", "model", "engine", "stack", "power_limit" or an option's key.
+  /// What sets the arm apart from its baseline: "precision", "model", "engine", "stack",
+  /// "power_limit" or an option's key.
   std::vector<std::string> differs_in;
-  /// Of the energy.
+  /// The change in energy per token against the baseline, in percent.
   std::optional<double> delta_percent;
   std::optional<Interval> confidence_interval;
   std::optional<double> baseline_tokens_per_s;
   std::optional<double> perplexity_delta_percent;
   OptionalPart<Timing> timing;
 
-  /// The power over the baseline's.
+  /// The mean power divided by the baseline's.
   std::optional<double> power_ratio() const;
-  /// The arm saves energy if its power over the baseline's is below this.
+  /// The arm saves energy if its power ratio is below this.
   std::optional<double> break_even_power_ratio() const;
   bool operator==(const Comparison&) const = default;
 };
@@ -147,7 +152,7 @@ struct Serving {
   std::optional<double> tpot_at_percentile_ms;
   /// The share of the requests that were served within every limit.
   std::optional<double> attainment;
-  /// Absent if there was no limit.
+  /// Whether enough requests met the latency limits. It is absent if there was no limit.
   std::optional<bool> meets_limits;
   /// Why the arm's own figures may not stand for this level. `withheld` covers its baseline's too.
   std::optional<std::string> doubt;
@@ -155,7 +160,7 @@ struct Serving {
   bool operator==(const Serving&) const = default;
 };
 
-/// Text that is unknown is empty.
+/// The figures of one arm under one set of conditions. A text that is unknown is empty.
 struct Measurement {
   Conditions conditions;
   std::string session_id;
@@ -164,12 +169,12 @@ struct Measurement {
   /// ISO 8601 in UTC, down to the day or the second.
   std::string timestamp;
 
-  /// Separate runs; iterations within a run do not count.
+  /// The number of separate runs behind the figures. Iterations within a run do not count.
   int n = 1;
   /// Whether an outlier or drift touched this arm or its baseline. Only a session knows.
   bool disturbed = false;
   std::optional<Joules> joules_per_token;
-  /// Over the whole batch.
+  /// The throughput, summed over the whole batch.
   std::optional<double> tokens_per_s;
   std::optional<double> watts;
   std::optional<double> perplexity;
@@ -242,7 +247,8 @@ void for_each_field(Visitor&& visit, Measurements&... of) {
   visit("licence", of.source.licence...);
 }
 
-/// Only then does a comparison speak of quantizing. Older records name no difference, and mean it.
+/// Whether an arm differs from its baseline in precision alone, so that the comparison is about
+/// quantizing. Older records name no difference, which means the same.
 bool in_precision_alone(const std::vector<std::string>& differs_in);
 
 /// Why these figures cannot be a measurement, if they cannot.

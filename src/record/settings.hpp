@@ -48,7 +48,7 @@ PlanRequest read_plan_request(const SettingTexts& texts);
 /// `plan`, with the value of each of its fields that the request chose.
 Plan with_chosen_settings(Plan plan, const PlanRequest& request);
 
-/// The keys of --arm-option, which have no fields.
+/// The settings that --arm-option takes. Their rows have no fields.
 const SettingTable& arm_option_keys();
 
 /// `plan` with the arm's own options in place of its settings.

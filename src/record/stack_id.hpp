@@ -1,4 +1,4 @@
-// One name for a stack, spelt as the published tables spell it.
+// A stack's id, which is spelt as the published tables spell it.
 #pragma once
 
 #include <map>
@@ -9,21 +9,23 @@
 
 namespace ecocompute {
 
-/// By package, under the names "torch", "cuda", "llama.cpp", ...
+/// Versions by package, under names such as "torch", "cuda" and "llama.cpp".
 using Versions = std::map<std::string, std::string>;
 
-/// Shared by all of the user's results that name no versions.
+/// The stack id of all the user's results that name no versions.
 inline constexpr const char* kUnresolvedOwnStack = "unresolved-own";
 
-/// Adds a version without its local suffix ("+cu121"), which names CUDA's if nothing else does.
+/// Adds a version without its local suffix ("+cu121"). The suffix gives CUDA's version if nothing
+/// else does.
 void add_version(Versions& versions, std::string_view package, std::string_view version);
 Versions versions_of(const Stack& stack);
 
-/// "PACKAGE=VERSION,..."; pip's "==" reads too. Throws a usage error.
+/// Reads "PACKAGE=VERSION,...", also with pip's "==". Throws a usage error for any other text.
 Versions parse_versions(std::string_view text);
 std::string format_versions(const Versions& versions);
 
-/// "torch2.14.0-cu13.0-tf4.57.6-bnb0.50.2": only what decides this precision's speed.
+/// Makes an id such as "torch2.14.0-cu13.0-tf4.57.6-bnb0.50.2" from the packages that decide this
+/// precision's speed.
 std::string make_stack_id(const std::string& engine, const std::string& precision,
                           const Versions& versions);
 

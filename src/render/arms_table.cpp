@@ -114,7 +114,8 @@ void add_change_columns(ArmColumns& columns, const Session& session, Medium medi
   }
 }
 
-/// What only a fixed batch has room for: the cost of the prompt, the size and the quality.
+/// The columns that only the table of a fixed batch has room for: the cost of a prompt token, the
+/// size of the weights and the perplexity.
 void add_model_columns(ArmColumns& columns, const Session& session, Medium medium) {
   columns.push_back({"J/prompt token",
                      [](auto& result) { return format_figure(result.prompt->joules_per_token); }});

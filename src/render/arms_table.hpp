@@ -10,7 +10,8 @@ namespace ecocompute {
 /// room for sizes, and no sentence or chart beside the table to give the change in time.
 enum class Medium { terminal, page, paper };
 
-/// A row for each of the session's results: for each arm and, under load, each level.
+/// A row for each of the session's results: one for each arm or, under load, one for each arm at
+/// each level of load.
 Table arms_table(const Session& session, Medium medium);
 
 }  // namespace ecocompute

@@ -15,7 +15,8 @@ namespace {
 
 const char* cost_name(const SessionChange& change) { return change.in_joules ? "energy" : "time"; }
 
-/// The one that moved most among those with this verdict, and how many more there are.
+/// A sentence on the arm that changed most among those with this verdict, which also says how many
+/// more there are. Empty if no arm has the verdict.
 std::string largest_move(const SessionChange& change, ChangeVerdict verdict) {
   std::vector<const ArmChange*> moved;
   for (const ArmChange& arm : change.arms) {

@@ -1,4 +1,4 @@
-// Artifacts in the forms that reference managers and readers take.
+// The papers and datasets that `cite` names, as BibTeX, CSL-JSON and plain text.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace ecocompute {
 std::string citations_as_bibtex(const std::vector<Artifact>& artifacts);
 /// An array of CSL-JSON items.
 Json citations_as_csl(const std::vector<Artifact>& artifacts);
-/// Each with what it is for.
+/// A reference for each artifact, followed by what to cite it for.
 std::string citations_as_text(const std::vector<Artifact>& artifacts);
 
 }  // namespace ecocompute

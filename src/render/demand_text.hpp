@@ -1,4 +1,5 @@
-// What serving a demand would take, as text and as JSON, each with its assumptions.
+// The replicas and the yearly energy that serving a given request rate would take, as text and as
+// JSON. Both list the assumptions.
 #pragma once
 
 #include <string>

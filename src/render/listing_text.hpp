@@ -10,10 +10,12 @@
 
 namespace ecocompute {
 
-/// What qualifies a figure: its doubts, its baseline, what else differs.
+/// What a reader should know about a row's figures: doubts about how it was measured, a baseline
+/// that is not 16-bit, and anything besides the precision that differs from the baseline.
 std::string remarks_on(const record::Measurement& row);
 
-/// Both calls return what is ready to print. A long listing is a series of tables.
+/// Formats rows one at a time. add() and finish() each return the text that is ready to print,
+/// which may be empty. A long listing becomes a series of tables, so that no row is held for long.
 class ListingText {
  public:
   std::string add(const record::Measurement& row);

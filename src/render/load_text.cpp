@@ -25,7 +25,8 @@ AtLevel standing_of(const Measurement& result) {
   return verdict == EnergyVerdict::saves ? AtLevel::saves : AtLevel::costs;
 }
 
-/// The first level that a sentence names has the unit.
+/// Names the levels of load in one sentence. Only the first gets its unit: "16 requests a second",
+/// and then "24".
 class LevelNames {
  public:
   std::string operator()(const LoadLevel& level) {
@@ -39,7 +40,7 @@ class LevelNames {
   bool named_ = false;
 };
 
-/// "12 to 31%", "4%".
+/// The range of the percentages: "12 to 31%", or "4%" if both ends round alike.
 std::string sizes_text(const std::vector<double>& percents) {
   const auto size = [](double value) { return format_points(value, Rounding::sentence); };
   const auto [least, most] = std::ranges::minmax(percents);
@@ -77,7 +78,8 @@ std::vector<std::string> energy_clauses(const Session& session, std::size_t arm,
   return clauses;
 }
 
-/// Empty where it would say nothing: with no limits, and every level served by both.
+/// The highest load that the arm served, beside the baseline's. Unless it is `needed`, the clause
+/// is empty where the plan has no latency limits and both arms kept up with every level.
 std::string capacity_clause(const Session& session, std::size_t arm, bool needed,
                             LevelNames& name) {
   const auto& own = session.capacity[arm].level;
@@ -106,7 +108,7 @@ std::string quality_caveat(const Session& session, const Measurement& result) {
          (fault ? " But " + *fault + "." : "");
 }
 
-/// Where even the lowest level is saturated, the session shows next to nothing.
+/// What to try if the arm could not keep up with even the lowest load; otherwise empty.
 std::string saturation_remedy(const Session& session, std::size_t arm) {
   const Measurement& lowest = session.results[arm];
   if (!lowest.is_saturated()) return "";

@@ -10,7 +10,8 @@ namespace ecocompute {
 namespace {
 
 std::string in_latex(std::string_view character, std::string_view rest) {
-  // Brackets and stars would continue the \\ before them. A quote is active under babel.
+  // LaTeX would take a bracket or a star as an option of a \\ before it, and the babel package
+  // gives the double quote a meaning of its own.
   static const std::map<std::string_view, const char*> commands{{"\\", "\\textbackslash{}"},
                                                                 {"~", "\\textasciitilde{}"},
                                                                 {"^", "\\textasciicircum{}"},
@@ -35,7 +36,7 @@ std::string in_markdown(std::string_view character, std::string_view rest, bool 
   // Between letters an underscore is no emphasis, and Q4_K_M should stay easy to read.
   if (character == "_" && after_word && !rest.empty() && std::isalnum(rest[0] & 0xFF) != 0)
     return "_";
-  // In a pull request's comment it would call on somebody, escaped or not.
+  // On GitHub, @name notifies that user even if it is escaped, so a zero-width space follows.
   if (character == "@") return "@&#8203;";
   return (contains("\\`*_[]<>|~&#$", character) ? "\\" : "") + std::string(character);
 }

@@ -1,4 +1,5 @@
-// The optimizer's choice for the terminal.
+// What `optimize` prints: the best configuration within the user's limits, or what serving a given
+// request rate would take.
 #pragma once
 
 #include <string>

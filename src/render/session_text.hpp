@@ -1,4 +1,5 @@
-// A session for the terminal.
+// A session's results in words: the summary that `measure` prints, and the verdict sentences that
+// the HTML page and a paper share with it.
 #pragma once
 
 #include <string>

@@ -35,13 +35,13 @@ std::vector<TableColumn> table_columns(const std::vector<std::string>& names,
                                        const std::vector<std::string>& figures = {},
                                        const std::vector<std::string>& remarks = {});
 
-/// For a terminal. A table whose headings are all empty has no line for them.
+/// Columns padded with spaces, for a terminal. If all headings are empty, their line is left out.
 std::string table_as_text(const Table& table);
 /// The caption and the notes follow as one paragraph.
 std::string table_as_markdown(const Table& table);
-/// A float that needs no package. The notes join its caption.
+/// A LaTeX `table` environment that needs no package. The notes are added to its caption.
 std::string table_as_latex(const Table& table);
-/// For the page. It shows at most a thousand rows, and says so if there are more.
+/// An HTML table. It shows at most a thousand rows, and says so if there are more.
 page::Markup table_as_html(const Table& table);
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// Verdicts on reports, as terminal text.
+// What `validate` prints: its verdict on one report or on many, and what it packed into a bundle.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace ecocompute {
 
-/// For one report, in the reference validator's layout.
+/// The verdict on one report, laid out as the EcoCompute project's own validator prints it.
 std::string validation_text(const Validation& validation, Profile profile);
 
 /// Each report's verdict and findings, then which reports compare and how well each is replicated.

@@ -36,7 +36,7 @@ std::string signed_change(double percent, const std::optional<Interval>& interva
   return fmt::format("{} ({}, n = {})", figure, format_interval(interval, Rounding::sentence), n);
 }
 
-/// Empty where the precision is the only difference.
+/// Says what else sets the arm apart from the baseline. Empty if only the precision does.
 std::string difference_sentence(const Session& session, const Measurement& result) {
   if (differs_only_in_precision(result)) return "";
   return fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
@@ -89,7 +89,7 @@ std::string speed_sentence(const Session& session, const Measurement& result, do
       spread(percent, time_ratio < 1, result.n), 1 / time_ratio, baseline);
 }
 
-/// Empty without --prompt-lengths.
+/// The change in the cost of a prompt token, which is only measured with --prompt-lengths.
 std::string prompt_sentence(const Measurement& result) {
   if (!result.prompt->delta_percent) {
     if (!result.prompt->time_ratio) return "";

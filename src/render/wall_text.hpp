@@ -1,4 +1,5 @@
-// What the host's power does to a result or an answer, in the same words for both.
+// Sentences on energy at the wall socket, which adds the power of the rest of the machine (the
+// host) to that of the card. Measured results and advice share them.
 #pragma once
 
 #include <optional>
@@ -13,11 +14,13 @@ std::string wall_sentence(const std::optional<WallFigures>& wall, EnergyVerdict 
                           std::optional<double> host_watts);
 
 /// " It is slower, so it costs energy at the wall if the rest of the machine draws over 83 W."
-/// Empty unless the sign of `delta_percent` turns at a power that many machines draw.
+/// Empty unless the host power at which a saving turns into a cost, or the reverse, is low enough
+/// that many machines draw it.
 std::string break_even_sentence(std::optional<double> break_even_host_watts,
                                 std::optional<double> delta_percent);
 
-/// The same of a measured result, unless it is in doubt or may have been metered at the wall.
+/// The same sentence for a measured result. Empty if its verdict is withheld, or if the user's own
+/// meter may already include the host.
 std::string break_even_sentence(const Session& session, const Measurement& result);
 
 }  // namespace ecocompute

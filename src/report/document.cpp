@@ -15,7 +15,8 @@
 namespace ecocompute {
 namespace {
 
-/// The usual slips, told by the text around the `position`th byte, at which the parser gave up.
+/// A remedy for the usual mistakes in JSON, chosen by the text around the `position`th byte, at
+/// which the parser gave up.
 const char* json_remedy(std::string_view text, std::size_t position) {
   if (position > text.size()) return "It is cut short: copy or write it again.";
   const std::string_view before = trim(text.substr(0, std::max<std::size_t>(position, 1) - 1));

@@ -12,10 +12,12 @@
 
 namespace ecocompute {
 
-/// Far above real use: a report has 5 kB and 200 values, and is 5 deep.
+/// Limits on what is read. They are far above real use: a report has 5 kB and 200 values, and is 5
+/// levels deep.
 namespace document_limits {
 inline constexpr std::size_t kJsonBytes = 16'000'000;
-/// Lower, as the YAML library needs some hundred times the text's size in the worst case.
+/// The limit for YAML is lower, as the library may need some hundred times the text's size in
+/// memory.
 inline constexpr std::size_t kYamlBytes = 250'000;
 inline constexpr std::size_t kDepth = 64;
 inline constexpr std::size_t kValues = 500'000;
@@ -40,7 +42,7 @@ struct Document {
     int line = 0;
   };
 
-  /// Every number in it is finite.
+  /// The parsed content. Every number in it is finite.
   Json value;
   /// What sets it apart from JSON in plain UTF-8, such as "YAML"; empty if nothing does.
   std::string saved_as;
@@ -56,13 +58,14 @@ struct Document {
 Document parse_document(std::string_view bytes, std::string_view origin,
                         Syntax syntax = Syntax::detect);
 
-/// By the extension, in any letter case; `detect` for one that is not .json, .yaml or .yml.
+/// The syntax that the file's extension implies, in any letter case. It is `detect` for an
+/// extension other than .json, .yaml or .yml.
 Syntax syntax_of(const fs::path& path);
 
 /// Like parse_document, and throws the same for a file that is missing.
 Document open_document(const fs::path& path);
 
-/// The value alone.
+/// Like open_document, but returns only the parsed value.
 Json read_document(const fs::path& path);
 
 }  // namespace ecocompute

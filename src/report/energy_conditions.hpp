@@ -6,7 +6,7 @@
 
 namespace ecocompute {
 
-/// Without `run`, the baseline's.
+/// Describes the software of the run's arm, or without `run` that of the baseline.
 Json software_block(const Session& session);
 Json software_block(const Session& session, const Run& run);
 Json engine_block(const Session& session, const Run& run);

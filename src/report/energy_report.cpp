@@ -131,7 +131,8 @@ class Sidecars {
     add_window_proof(item, 0, own.traces.window.size(), figures.joules.value());
   }
 
-  /// Also for the baseline: validators tie every `measure_window` file to this report's headline.
+  /// The baseline's trace is written only in this form, because validators compare every
+  /// `measure_window` file with this report's own energy.
   void add_whole_run(const char* role, const char* name, const TracedRun& traced) {
     const RunTraces& traces = traced.traces;
     Json& item = add(role, "whole_run", name, traced, traces.whole_run);

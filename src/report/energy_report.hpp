@@ -1,4 +1,4 @@
-// energy.json, the protocol's report of one run, with its traces.
+// Writes energy.json, the protocol's report of one run, with its power traces.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace ecocompute {
 
 inline constexpr const char* kEnergySchema = "ecocompute-energy/1.3";
 
-/// A run that succeeded on a sensor.
+/// A run that succeeded and was measured with a sensor, together with its power traces.
 struct TracedRun {
   const Run& run;
   const RunTraces& traces;

@@ -1,4 +1,4 @@
-// Other people's text inside our messages: short, and on one line.
+// Quotes text from users and other programs in our messages, cut short and on one line.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace ecocompute {
 
 std::string excerpt(std::string_view text, std::size_t most_bytes = 80);
 
-/// As JSON, so that "7.6" and 7.6 look different.
+/// An excerpt of the value as JSON, so that the text "7.6" and the number 7.6 look different.
 std::string excerpt_of(const Json& value);
 
 }  // namespace ecocompute

@@ -63,7 +63,7 @@ void from_json(const Json& json, T& record) {
   json_fields(record, FieldReader{json});
 }
 
-// Both runs and results hold these two.
+// These two structs are listed here because both runs and results hold them.
 
 void json_fields(Is<LoadLevel> auto& level, auto field) {
   field("rate", level.rate);

@@ -1,4 +1,4 @@
-// A Measurement under the one vocabulary that our JSON and all our tables share.
+// Converts a Measurement to and from JSON, under the key names that all our JSON and tables share.
 #pragma once
 
 #include <string>
@@ -10,19 +10,22 @@
 
 namespace ecocompute {
 
-/// Every field, with null for what is unknown, and what follows from them.
+/// Writes every field, with null for what is unknown, and the values that follow from the fields,
+/// such as the recommendation.
 Json measurement_to_json(const record::Measurement& measurement);
 
 /// Takes the fields that `object` has with the right type, and leaves the others.
 void read_fields(const Json& object, record::Measurement& measurement);
 
-/// The same as cells of a table: lists and versions are text, and the interval is two columns.
+/// Like measurement_to_json, but as the cells of a table: lists and versions become text, and the
+/// confidence interval becomes two columns.
 Json measurement_to_cells(const record::Measurement& measurement);
 
-/// `columns`, followed by those of the vocabulary that it lacks.
+/// Returns `columns`, followed by every column of measurement_to_cells that it lacks.
 std::vector<std::string> with_shared_columns(std::vector<std::string> columns);
 
-/// Older exports show that a result was withheld only by calling a clear interval uncertain.
+/// Flags the result as withheld if its file calls it "uncertain" although its interval is clear.
+/// Older exports have no other way to show that a result was withheld.
 void heed_recommendation(std::string_view stated, record::Measurement& measurement);
 
 }  // namespace ecocompute

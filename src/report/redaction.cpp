@@ -72,7 +72,7 @@ void edit_stack(std::optional<Stack>& stack, const TextEdit& edit) {
   if (stack) edit_text(stack->build_info, edit);
 }
 
-/// All that may quote a program's log or a server's reply.
+/// Applies `edit` to every text that may quote a program's log or a server's reply.
 void edit_remarks(Session& session, const TextEdit& edit) {
   for (std::string& warning : session.warnings) edit_text(warning, edit);
   edit_stack(session.stack, edit);

@@ -14,41 +14,43 @@ namespace ecocompute {
 
 enum class DocumentKind { energy, flat, session, other };
 
-/// Goes by the keys that are there, so that a damaged report is still told what it lacks.
+/// Tells the kind from the keys that are present, so that a damaged report is still recognized and
+/// the user can be told what it lacks.
 DocumentKind kind_of(const Json& document);
 
-/// The result as the report states it, which may be no measurement at all: ask `disguise_of`.
-/// Under the window "differenced", the figures are those of the slope. The baseline's own report
-/// has a delta of 0. Throws invalid_input, naming `origin`, for a document of any other kind.
+/// The result as the report states it. It may be no measurement at all, which `disguise_of` tells.
+/// Under the window "differenced", the figures are the slope over the output lengths. The
+/// baseline's own report has a delta of 0. Throws invalid_input, naming `origin`, for a document
+/// that is not a report.
 record::Measurement read_report(const Json& report, const std::string& origin);
 
 // What a report says that a Measurement has no place for, or would fill in with a default.
 
-/// Whether it is marked +ext.
+/// Whether the report is marked +ext, which means that the official schema cannot hold it.
 bool is_extended(const Json& report);
 /// Whether it was derived from another report's traces, and so is no measurement of its own.
 bool is_recut(const Json& report);
-/// "measured", "interpolated" and so on. The official flat format does not say.
+/// The report's basis: "measured", "interpolated" and so on. The official flat format has none.
 std::optional<std::string> stated_basis(const Json& report);
-/// As it is written, whether or not it can be read as a time.
+/// The report's timestamp as it is written, whether or not it can be read as a time.
 std::optional<std::string> stated_time(const Json& report);
 std::optional<int> stated_batch_size(const Json& report);
 /// Only an energy.json has the baseline's energy per token beside its own.
 std::optional<Joules> stated_baseline_energy(const Json& report);
-/// Nothing where an energy.json names neither an engine nor any software.
+/// The engine and the packages' versions. Returns nothing if an energy.json names neither.
 std::optional<Stack> stated_stack(const Json& report);
-/// Nothing unless the value at `path` is a whole number from 0 that an int holds.
+/// The value at `path`, if it is a whole number that is not negative and fits an int.
 std::optional<int> find_count(const Json& report, std::string_view path);
 
 /// Whether a result that was read from a report is that of the baseline arm itself. A second arm of
 /// the baseline's precision is told apart by its label.
 bool is_baseline_arm(const record::Measurement& result);
 
-/// What a report really is, where it is no measurement.
+/// What a report holds in place of a measurement.
 struct Disguise {
-  /// To write in place of "measured": "advice", "illustrative", "interpolated", ...
+  /// The basis to write in place of "measured", such as "advice", "illustrative" or "interpolated".
   std::string basis;
-  /// As a clause.
+  /// Why it is not a measurement, as a clause to put into a message.
   std::string reason;
 };
 
@@ -60,8 +62,9 @@ bool describes_an_estimate(std::string_view text);
 /// Why the report's own session would not recommend on it, if it would not.
 std::optional<std::string> why_withheld(const Json& report);
 
-/// The dearest published FP16 figure is 22 J a token, for 7B on a T4. This allows over four times
-/// that, and is still far below the 1500 and more that millijoules would show.
+/// An upper bound on the joules per token of a model of this size. The highest published FP16
+/// figure is 22 J a token, for 7B on a T4. The bound allows over four times that, and is still far
+/// below the 1500 and more that a figure in millijoules would show.
 constexpr double most_plausible_joules(double params_b) { return 25 + (10 * params_b); }
 
 }  // namespace ecocompute

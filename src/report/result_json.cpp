@@ -15,7 +15,7 @@ namespace {
 
 // Both the reader and the writer walk these lists, and so the writer works on a copy of the result.
 
-/// A key for the flag, and for the reason that goes with it.
+/// One key, "withheld", stands for both the flag and the reason that goes with it.
 void withheld_field(Measurement& result, auto field) {
   auto reason = result.is_withheld() ? std::optional(result.withheld) : std::nullopt;
   field("withheld", reason);

@@ -12,17 +12,20 @@
 
 namespace ecocompute {
 
+/// How many folders above a report are searched for its session. The deepest report is
 /// SESSION/ARM/REPEAT/LENGTH/energy.json.
 inline constexpr int kDeepestReport = 4;
 
 inline constexpr const char* kManifestFileName = "manifest.json";
-/// When a run's session had finished, and so judged it. A key of `provenance`, and of a manifest.
+/// The key for the time at which a run's session finished, and so judged the run. It appears in a
+/// report's `provenance` and in a bundle's manifest.
 inline constexpr const char* kJudgedKey = "judged_utc";
 
 /// Whether an energy.json holds every doubt that its session had about its arm.
 bool is_judged(const Json& report);
 
-/// Reads each session once, however many reports ask. Safe on many threads.
+/// Looks up what a report's session decided about its arm. Each session is read only once, however
+/// many reports ask. It is safe to use from many threads.
 class SessionDoubts {
  public:
   /// Sets `withheld` in the energy.json that was read from `file`, if its session withheld the arm.

@@ -27,7 +27,7 @@ void json_fields(Is<Arm> auto& arm, auto field) {
 
 void json_fields(Is<Plan> auto& plan, auto field) {
   field("arms", plan.arms);
-  // A plan that is const is only read through these rows.
+  // The cast is safe, as a plan that is const is only read through these settings.
   for (const Setting& setting : plan_fields(const_cast<Plan&>(plan))) {
     std::visit(
         [&](auto value) {
@@ -189,7 +189,7 @@ void run_condition_fields(Is<Run> auto& run, auto field) {
   field("energy_json", run.energy_json);
 }
 
-/// Written only where they apply.
+/// These keys are written only for the runs that they apply to.
 void run_further_fields(Is<Run> auto& run, auto field) {
   field("level", run.level);
   field("traffic", run.traffic);

@@ -1,4 +1,4 @@
-// session.json: a Session to and from its file.
+// Reads and writes session.json, the file that holds a Session.
 #pragma once
 
 #include <string>
@@ -10,7 +10,8 @@
 namespace ecocompute {
 
 inline constexpr const char* kSessionFormat = "ecocompute-session/1";
-/// The same keys, for arms with options or stacks of their own, load, or several prompt lengths.
+/// Version 2 has the same keys. It marks a session that a reader of version 1 would misread: one
+/// under load, with several prompt lengths, or with arms that have their own options or stacks.
 inline constexpr const char* kSessionFormat2 = "ecocompute-session/2";
 inline constexpr const char* kSessionFileName = "session.json";
 

@@ -1,4 +1,5 @@
-// How reports name the parts of a session, and what the official formats make of it.
+// Words that describe a session in reports, and the rules for whether the official report formats
+// can hold it. A report that they cannot hold is marked +ext.
 #pragma once
 
 #include <string>
@@ -9,17 +10,19 @@
 
 namespace ecocompute {
 
-/// "NVML power, polled". Only NVML sensors are ever called NVML.
+/// How the energy was measured, such as "NVML power, polled". Only NVML sensors are ever called
+/// NVML.
 std::string energy_method(const SensorInfo& sensor);
-/// "2 x NVIDIA L40S"; empty without a sensor.
+/// The cards that were metered, such as "2 x NVIDIA L40S". It is empty without a sensor.
 std::string cards_of(const SensorInfo& sensor, std::string_view times = "x");
 /// The baseline's engine, as it names itself once it has started.
 std::string engine_name(const Session& session);
-/// Those of all arms, each once.
+/// The engines of all arms, each named once, joined by "and".
 std::string engine_names(const Session& session);
 
-/// "10 x 256 tokens, batch 1, generation window, 32-token prompt", or the levels, their window, the
-/// requests and the limits.
+/// The workload in one line, such as "10 x 256 tokens, batch 1, generation window, 32-token
+/// prompt". Under load it gives the levels, their duration, the requests' lengths and the latency
+/// limits.
 std::string workload_summary(const Session& session);
 
 inline constexpr const char* kUnderLoadExtension = "it was measured under load";
@@ -35,7 +38,7 @@ std::vector<std::string> difference_extensions(const Session& session, const std
 std::vector<std::string> energy_extensions(const Session& session, const std::string& precision);
 
 struct ReachableLevel {
-  /// 'A', 'B' or 'C'; 0 where no energy report is written.
+  /// The protocol's conformance level: 'A', 'B' or 'C'. It is 0 where no energy report is written.
   char level = 0;
   /// What keeps it from the next level.
   std::vector<std::string> reasons;

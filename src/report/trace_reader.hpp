@@ -22,7 +22,7 @@ class TraceReader {
 
   explicit TraceReader(Consumer consume) : consume_(std::move(consume)) {}
 
-  /// The file's bytes, cut anywhere. After a fault they are ignored.
+  /// Takes the file's next bytes, which may be cut anywhere. After a fault they are ignored.
   void add(std::string_view bytes);
   void finish();
 
@@ -40,7 +40,7 @@ class TraceReader {
   void fail(const std::string& cause);
 
   Consumer consume_;
-  /// Empty until the first bytes show it.
+  /// The file's encoding, which is empty until the first bytes show it.
   std::string encoding_;
   bool plain_ = false;
   /// Bytes that wait for the encoding to show, or for the rest of their character.
@@ -60,7 +60,7 @@ struct TraceCut {
   std::size_t rows = 0;
   PowerSample first;
   PowerSample last;
-  /// By the rule trapezoid-csv-v1.
+  /// The integral of the power by the trapezoid rule, which the protocol calls trapezoid-csv-v1.
   double joules = 0;
   double watts_sum = 0;
   double longest_gap_s = 0;

@@ -18,7 +18,7 @@
 namespace ecocompute {
 namespace {
 
-/// The one that holds the content, and empty ones from stray `---` lines around it.
+/// A file may hold one YAML document with content, and empty ones from stray `---` lines around it.
 constexpr int kMostDocuments = 8;
 
 template <typename Integer>

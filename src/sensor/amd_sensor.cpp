@@ -19,7 +19,8 @@ struct AmdCard {
   fs::path folder;
   fs::path hwmon;
   Device device;
-  /// One, unless the card has slept since it was opened.
+  /// The files that may give the power. There is only one, unless the card has slept since it was
+  /// opened.
   std::vector<fs::path> power_files;
 };
 
@@ -63,7 +64,8 @@ std::vector<AmdCard> list_amd_cards(const Env& env) {
   return cards;
 }
 
-/// An integrated GPU, which often is card0, has only a small share of the host's.
+/// Puts the card with the most memory first. An integrated GPU, which often is card0, has only a
+/// small share of the host's memory.
 std::vector<AmdCard> by_memory(std::vector<AmdCard> cards) {
   std::ranges::stable_sort(cards, std::greater{},
                            [](const AmdCard& card) { return card.device.memory_bytes; });
@@ -110,7 +112,7 @@ std::optional<double> read_amd_watts(AmdCard& card) {
   return std::nullopt;
 }
 
-/// Since Linux 6.6 most cards have only one of the two.
+/// Since Linux 6.6, most cards have only one of the two power files.
 void find_power_files(AmdCard& card, const Env& env) {
   for (const char* name : {"power1_average", "power1_input"}) {
     if (fs::exists(card.hwmon / name)) card.power_files.push_back(card.hwmon / name);

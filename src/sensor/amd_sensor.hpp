@@ -16,7 +16,7 @@ namespace ecocompute {
 /// has no power reading. A card that is asleep opens, and reads no power at 0% until it wakes.
 std::unique_ptr<Sensor> open_amd(const std::vector<std::string>& devices, const Env& env);
 
-/// The one with the most memory first.
+/// The machine's AMD cards, with the one that has the most memory first.
 std::vector<Device> amd_cards(const Env& env);
 
 /// `pci_address` is such as "0000:03:00.0".

@@ -11,13 +11,14 @@ namespace ecocompute {
 struct Checkup {
   /// The median time between changes of a reading; absent if nothing changed.
   std::optional<double> refresh_period_s;
-  /// Medians.
+  /// The median time that it takes to read the power, and to read the energy counter.
   std::optional<double> power_call_s;
   std::optional<double> counter_call_s;
-  /// Polled at the default rate. It is idle power only if idle().
+  /// The card's power, polled at the default rate. It is the idle power only if idle() is true.
   std::optional<double> watts;
   std::optional<double> utilization_percent;
-  /// What the counter implies when it is read at two edges only, and while power is polled.
+  /// The mean power that the energy counter implies, first with no polling between its two reads
+  /// and then while power is polled.
   std::optional<double> counter_watts;
   std::optional<double> counter_watts_while_polling;
   /// Whether both of those match `watts`, within the counter's steps.
@@ -28,7 +29,7 @@ struct Checkup {
   bool idle() const { return at_idle_power || utilization_percent < kBusyPercent; }
 };
 
-/// Of the sensor's first device. Takes about 6 s.
+/// Checks the sensor's first device, which takes about 6 s.
 Checkup check_sensor(Sensor& sensor, const Env& env);
 
 /// Whether a counter that gave `ratio` times the polled energy over `seconds` agrees with it.

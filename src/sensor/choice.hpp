@@ -1,4 +1,4 @@
-// From --sensor and --device to a sensor.
+// Chooses the sensor from --sensor, --device and where the engine computes.
 #pragma once
 
 #include <functional>
@@ -24,7 +24,8 @@ struct EnginePlace {
   bool on_card() const;
 };
 
-/// Gets the likeliest sensor, if there is one, so that it can confine the engine before asking.
+/// Asks the engine where it computes. It is given the likeliest sensor, if there is one, so that it
+/// can first restrict the engine to that sensor's devices.
 using PlaceQuery = std::function<EnginePlace(const Sensor*)>;
 
 /// Never null: without a sensor the result's kind is "none". `ask` is called once, and only after

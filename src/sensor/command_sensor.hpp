@@ -1,4 +1,4 @@
-// Whatever a shell command reads: a wall plug, a server's power supply, a board's own rails.
+// The sensor that reads a shell command's output.
 #pragma once
 
 #include <memory>

@@ -14,7 +14,8 @@
 namespace ecocompute {
 namespace {
 
-/// With those of its children, living or waited for. proc(5) describes the files.
+/// The CPU ticks of a process and of its children, living or waited for. proc(5) describes the
+/// files.
 double ticks_of_tree(pid_t pid) {
   const fs::path folder = "/proc/" + std::to_string(pid);
   std::string line;

@@ -1,8 +1,9 @@
-// How the reading of an unknown meter follows a load that has just begun. It does no waiting
-// itself.
+// An external meter that a shell command reads: a wall plug, a server's power supply, or a board's
+// own rails.
 //
 // A meter may print often and yet refresh seldom, or average over a minute. An idle machine cannot
-// show that, since its reading may not change at all. The step from idle to load does.
+// show that, since its reading may not change at all. The step from idle to load does, so
+// MeterResponse follows the reading through that step. It does no waiting itself.
 #pragma once
 
 #include <optional>

@@ -12,7 +12,7 @@
 namespace ecocompute {
 
 struct NvmlCard {
-  /// As nvidia-smi numbers it.
+  /// The card's index, as nvidia-smi numbers it.
   unsigned index = 0;
   nvmlDevice_t handle = nullptr;
   Device device;

@@ -1,4 +1,5 @@
-// libnvidia-ml.so.1, opened at run time so that the binary starts without a driver.
+// NVIDIA's management library, and the cards that it lists. libnvidia-ml.so.1 is opened at run
+// time, so that the binary starts without a driver.
 #pragma once
 
 #include <nvml.h>

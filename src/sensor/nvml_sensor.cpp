@@ -40,7 +40,8 @@ std::optional<double> field_number(const nvmlFieldValue_t& field) {
   }
 }
 
-/// On these the counter covers the whole module, while power covers the GPU.
+/// On these modules the energy counter covers the CPU too, while the power reading covers only the
+/// GPU.
 bool is_superchip(const Device& device) {
   return contains(device.name, "GH200") || contains(device.name, "GB200") ||
          contains(device.name, "GB300");

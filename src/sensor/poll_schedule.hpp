@@ -1,8 +1,9 @@
-// When a sampler reads next. It does no waiting itself.
+// Reads a sensor throughout one run: when each read is due, what was read, and the sampler that
+// does the reading.
 //
 // Reads at a fixed rate can keep step with both the sensor's refresh and a periodic load, and then
-// never show when the reading changes. So each read comes a little early, by a lead that wanders at
-// random. It is never late, so the mean rate is at least the one asked for.
+// never show when the reading changes. So PollSchedule makes each read a little early, by a lead
+// that wanders at random. It is never late, so the mean rate is at least the one asked for.
 #pragma once
 
 #include <cstdint>

@@ -13,7 +13,7 @@ struct StateReading {
   double t_s = 0;
   std::vector<DeviceState> devices;
 
-  /// Of the hottest device.
+  /// The temperature of the hottest device.
   std::optional<double> temperature_c() const {
     std::optional<double> hottest;
     for (const DeviceState& device : devices) hottest = std::max(hottest, device.temperature_c);
@@ -23,9 +23,9 @@ struct StateReading {
 
 struct Edge {
   double t_s = 0;
-  /// One for each device.
+  /// The energy counter's reading for each device.
   std::vector<std::optional<CounterReading>> counters;
-  /// The longest that the sampler itself did not run since the edge before.
+  /// The longest gap between two of the sampler's reads since the previous edge.
   double longest_pause_s = 0;
 };
 

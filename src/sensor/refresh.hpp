@@ -1,4 +1,4 @@
-// How often a sensor's readings change.
+// How often a sensor refreshes its readings, and how a polled trace is corrected for that.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace ecocompute {
 
-/// Most cards' refresh, which Sensor::lag_s() allows for.
+/// The time between refreshes on most cards, which Sensor::lag_s() allows for.
 inline constexpr double kUsualRefreshS = 0.1;
 
 /// The times between the changes of one reading.
@@ -17,7 +17,7 @@ class ChangeTimes {
  public:
   void saw(double t_s, std::optional<double> value);
 
-  /// Their median; nothing until there are `least` of them.
+  /// The median time between changes. It is absent until there are `least` such times.
   std::optional<double> period_s(std::size_t least = 1) const;
 
  private:
@@ -25,7 +25,8 @@ class ChangeTimes {
   std::optional<double> last_value_, last_change_s_;
 };
 
-/// Watches the first device for 1.7 s at most. Nothing if no reading changed.
+/// Finds the time between refreshes by watching the first device for 1.7 s at most. It is absent if
+/// no reading changed.
 std::optional<double> learn_refresh_s(Sensor& sensor, const Env& env);
 
 /// Whether `refresh_s` is clearly slower than the usual one.

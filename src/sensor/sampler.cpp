@@ -10,8 +10,8 @@ namespace ecocompute {
 namespace {
 
 constexpr double kStatePeriod = 1.0;
-/// Until utilization has shown that a window's work reached the card, which a burst must not slip
-/// past; and throughout where there is no power trace.
+/// The state is read this often until utilization has shown that a window's work reached the card,
+/// so that a short burst is not missed. It is also the period for a sensor that has no power trace.
 constexpr double kShortStatePeriod = 0.25;
 
 }  // namespace

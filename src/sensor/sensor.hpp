@@ -15,7 +15,8 @@
 
 namespace ecocompute {
 
-/// How many processes hold a card. A desktop draws; an engine or a video encoder computes.
+/// How many processes use a card. A desktop counts as drawing, and an engine or a video encoder as
+/// computing.
 struct CardProcesses {
   unsigned computing = 0;
   unsigned drawing = 0;
@@ -28,7 +29,8 @@ struct DeviceState {
   bool power_capped = false;
   bool throttled = false;
   std::optional<double> power_limit_w;
-  /// These two are read apart, and set by whoever read them at the same moment.
+  /// Sensor::read_state leaves these two empty. A caller that reads them at the same moment sets
+  /// them.
   std::optional<double> watts;
   CardProcesses processes;
 };
@@ -37,11 +39,12 @@ struct CounterReading {
   Joules total;
   /// How often the counter has lost count. Only readings with the same number may be subtracted.
   int breaks = 0;
-  /// Zones that are reported apart, by name.
+  /// The totals of counters that are reported separately, such as "dram", by name.
   std::map<std::string, Joules> others;
 };
 
-/// Nothing unless both readings exist and the counter kept count between them.
+/// The energy between two readings. It is absent unless both exist and the counter kept count
+/// between them.
 inline std::optional<Joules> advance_between(const std::optional<CounterReading>& start,
                                              const std::optional<CounterReading>& end) {
   if (!start || !end || start->breaks != end->breaks) return std::nullopt;
@@ -51,7 +54,7 @@ inline std::optional<Joules> advance_between(const std::optional<CounterReading>
 /// From this utilization on, a card is in use.
 inline constexpr double kBusyPercent = 10;
 
-/// A safe pause between reads: closer together than 50 ms, they can fail for no other reason.
+/// A safe pause between reads. Reads that are under 50 ms apart can fail for that reason alone.
 inline constexpr double kQuietS = 0.06;
 
 /// How long a reading that is a mean over the last second still holds what came before: the mean,
@@ -79,7 +82,8 @@ class Sensor {
     return std::nullopt;
   }
   virtual DeviceState read_state(std::size_t /*device*/) { return {}; }
-  /// None where the card cannot list them. Never call it inside a window: it can stall the engine.
+  /// The counts are zero where the card cannot list its processes. Never call this inside a
+  /// measurement window, since it can stall the engine.
   virtual CardProcesses read_processes(std::size_t /*device*/) { return {}; }
   /// Called at the sample rate, for counters that wrap unless someone keeps reading them.
   virtual void keep_count() {}
@@ -107,7 +111,7 @@ class Sensor {
   /// A window must hold ten refreshes, so that its two edges hardly count.
   double shortest_window_s() const { return 10 * refresh_s().value_or(0); }
 
-  /// Variables that keep an engine on the metered devices.
+  /// The environment variables that keep an engine on the metered devices.
   virtual std::map<std::string, std::string> confinement() const { return {}; }
 
  protected:

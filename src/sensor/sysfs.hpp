@@ -1,4 +1,4 @@
-// The kernel's one-value files.
+// Reads sysfs, where the kernel keeps one value in each file.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@ namespace ecocompute {
 /// /sys, unless ECOCOMPUTE_SYSFS replaces it.
 fs::path sysfs_root(const Env& env);
 
-/// Trimmed. Nothing if the file is missing, forbidden or empty.
+/// The file's text, trimmed. It is absent if the file is missing, forbidden or empty.
 std::optional<std::string> read_attribute(const fs::path& file);
 std::optional<double> read_numeric_attribute(const fs::path& file, double scale = 1);
 /// The errno of opening or reading it; 0 if both succeed.

@@ -1,4 +1,5 @@
-// Whether a server fell behind for good, from its requests in flight over one window.
+// Tells whether a server fell behind for good, from the number of its requests in flight over one
+// measurement window.
 #pragma once
 
 #include <array>
@@ -13,7 +14,8 @@ class Backlog {
   /// Times are in seconds from the window's start; what lies outside it is ignored.
   explicit Backlog(double window_s) : part_s_(window_s / 3) {}
 
-  /// `change` requests began, or ended if it is negative. Time never falls from call to call.
+  /// Records that `change` requests began, or ended if it is negative. `t_s` must never fall from
+  /// one call to the next.
   void change(double t_s, int change);
   void add_tokens(double t_s, std::int64_t tokens);
 
@@ -37,7 +39,7 @@ class Backlog {
   };
 
   double part_s_;
-  /// By that number.
+  /// The index is the number of requests in flight.
   std::vector<Occupancy> occupancies_{1};
   std::array<Part, 3> parts_{};
   double last_s_ = 0;

@@ -36,7 +36,8 @@ struct Between {
   double share = 0;
 };
 
-/// Fewer show nothing of a queue, and a percentile needs enough requests for one to lie past it.
+/// The fewest requests that can establish a capacity. Fewer than ten show nothing of a queue, and a
+/// percentile needs enough requests for one to lie past it.
 std::int64_t least_requests(const Plan& plan) {
   constexpr std::int64_t handful = 10;
   if (!plan.has_limits()) return handful;
@@ -114,7 +115,7 @@ std::optional<std::string> did_less(const Session& session, const Measurement& o
   return std::nullopt;
 }
 
-/// Also gives the power by repeat.
+/// Sizes the fleet of one arm, and fills `by_repeat` with the fleet's power in each repeat.
 Fleet fleet_of(const Session& session, std::size_t arm, const Demand& demand,
                std::map<int, double>& by_repeat) {
   const Plan& plan = session.plan;

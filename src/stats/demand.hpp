@@ -1,4 +1,5 @@
-// From a session under load to what serving a demand would take, with each arm.
+// Works out, from a session under load, how many replicas of each arm a given demand would need,
+// and what they would use in a year.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,7 @@ inline constexpr double kHoursInYear = 8760;
 
 struct Demand {
   double requests_per_s = 0;
-  /// The building's power over its machines'.
+  /// The power usage effectiveness: the building's power divided by that of its machines.
   double pue = 1;
   std::optional<double> price_per_kwh;
   std::optional<double> grams_co2_per_kwh;
@@ -30,17 +31,19 @@ struct PerYear {
 /// Replicas of one arm that share the demand evenly.
 struct Fleet {
   std::string arm;
-  /// Requests a second; absent, like all that follows, if it held no level.
+  /// The requests a second that one replica can serve. It is absent, like the figures that follow,
+  /// if the arm kept up at no level of load.
   std::optional<double> capacity;
   std::optional<double> replicas;
   std::optional<double> rate_per_replica;
-  /// Of one replica, with its host if that is given.
+  /// The power of one replica, including its host's if that is given.
   std::optional<double> watts;
-  /// Those at the levels on either side, if it lies between two.
+  /// That power at the measured levels on either side, if the replica's rate lies between two.
   std::optional<Interval> watts_around;
-  /// Its rate is under the lowest level, whose power stands in: the figures are upper bounds.
+  /// Whether the replica's rate is under the lowest measured level. That level's power is then
+  /// used, so the figures are upper bounds.
   bool below_measured = false;
-  /// The repeats behind it.
+  /// The number of repeats behind the figures.
   int n = 0;
   PerYear per_year;
   /// Its highest level that was not used because its figures are in doubt, and why.
@@ -53,9 +56,10 @@ struct Fleet {
 
 struct Provision {
   Demand demand;
-  /// From the least energy, or with no sensor the fewest replicas; those ruled out come last.
+  /// The fleets are sorted by energy, or by replicas if there was no sensor. Those that are ruled
+  /// out come last.
   std::vector<Fleet> fleets;
-  /// The arms that the session cannot tell from the first.
+  /// The arms that the session cannot tell apart from that of the first fleet.
   std::vector<std::string> tied_with;
 
   const Fleet* recommended() const { return fleets.at(0).ruled_out ? nullptr : fleets.data(); }

@@ -18,8 +18,8 @@ std::string against(const auto& own, const auto& baseline) {
   return fmt::format("{} against {}", own, baseline);
 }
 
-/// Of the engine, else of the stack. Another Python with the same versions is no difference, but
-/// another command may do anything.
+/// Finds a difference in the engine, or else in the stack. Another Python with the same versions is
+/// no difference, but another worker command may do anything.
 std::optional<Difference> software_difference(const Session& session, const Arm& arm) {
   const Plan own = plan_for_arm(session.plan, arm);
   const Plan base = plan_for_arm(session.plan, session.plan.baseline());
@@ -40,7 +40,7 @@ std::optional<Difference> software_difference(const Session& session, const Arm&
   return std::nullopt;
 }
 
-/// In any repeat, since one such pair moves the mean.
+/// Finds a difference in the power limit in any repeat, since one such pair moves the mean.
 std::optional<Difference> limit_difference(const Session& session, const Arm& arm) {
   if (session.sensor.devices.empty()) return std::nullopt;
   std::map<int, double> baseline_w;

@@ -1,4 +1,4 @@
-// What sets an arm apart from its baseline, going by what was observed before what was asked.
+// What sets an arm apart from its baseline. What was observed counts before what was asked for.
 #pragma once
 
 #include <string>
@@ -9,9 +9,9 @@
 namespace ecocompute {
 
 struct Difference {
-  /// As in Comparison::differs_in.
+  /// The name of what differs, as Comparison::differs_in has it.
   std::string key;
-  /// The arm's, then the baseline's: "q8_0 against f16".
+  /// The arm's value and then the baseline's, as in "q8_0 against f16".
   std::string detail;
 };
 
@@ -26,11 +26,13 @@ std::string differences_text(const Session& session, const std::string& arm);
 /// Whether the arm's server was seen to decode speculatively.
 bool drafts_tokens(const Session& session, const std::string& arm);
 
-/// As the engine counted it; `asked` is one of the further --prompt-lengths.
+/// The longest prompt that the arm read, in tokens as the engine counted them. If `asked` is given,
+/// it selects the runs at that one of --prompt-lengths.
 std::optional<int> longest_prompt(const Session& session, const std::string& arm,
                                   std::optional<int> asked = std::nullopt);
 
-/// Says so if the arm and the baseline were seen to read prompts of different lengths.
+/// Returns a reason for doubt if the arm and the baseline were seen to read prompts of different
+/// lengths.
 std::optional<std::string> unequal_prompts(const Session& session, const std::string& arm);
 
 }  // namespace ecocompute

@@ -115,7 +115,8 @@ std::optional<Doubt> slow_runs_of(const RunSeries& runs) {
                cause_of_slowness(slow), runs[0]->arm};
 }
 
-/// Against the baseline of the same repeat, since warmth moves both alike.
+/// Finds runs whose power is an outlier. Each is compared with the baseline's run of the same
+/// repeat, since temperature moves both alike.
 std::optional<Doubt> odd_power_of(const RunSeries& runs, const RunSeries& baseline) {
   std::map<int, double> baseline_w;
   for (const Run* run : baseline) baseline_w[run->repeat] = watts_of(run);

@@ -1,4 +1,4 @@
-// Figures of a power trace.
+// The energy and the mean power of a trace.
 #pragma once
 
 #include <span>
@@ -14,7 +14,7 @@ constexpr double trapezoid(const PowerSample& from, const PowerSample& to) {
   return ((from.watts + to.watts) / 2) * (to.t_s - from.t_s);
 }
 
-/// From the first sample to the last, with nothing added at either edge.
+/// The energy from the first sample to the last, with nothing added at either edge.
 Joules integrate(std::span<const PowerSample> samples);
 
 /// The plain mean of one sample or more, not weighted by time.

@@ -21,7 +21,7 @@ class LatencyHistogram {
   std::int64_t total_ = 0;
 };
 
-/// Over the requests of all `sketches` together; nothing if there are none.
+/// A percentile over the requests of all `sketches` together. It is absent if there are none.
 std::optional<double> percentile_of(const std::vector<LatencySketch>& sketches, double percentile);
 std::optional<Percentiles> percentiles_of(const std::vector<LatencySketch>& sketches);
 

@@ -14,12 +14,13 @@
 namespace ecocompute {
 namespace {
 
-/// A flaw of this share of the work, or mean lengths this far apart, make it another load.
+/// A flaw in this share of the work, or mean lengths this far apart, mean that the arm did not
+/// serve the load that was asked for.
 constexpr double kGrossShare = 0.05;
 /// A request that hangs takes its share from one arm's load alone, and more the longer it lasts.
 constexpr double kMostHungShare = 0.01;
 
-/// The good runs of one arm.
+/// The traffic of one arm's successful runs.
 class TrafficOfArm {
  public:
   TrafficOfArm(const Session& one_level, const std::string& arm) {

@@ -14,7 +14,7 @@ namespace ecocompute {
 /// session of one level.
 std::vector<Doubt> doubts_about_load(const Session& one_level, const std::string& arm);
 
-/// Says so if their mean output lengths are over 5% apart.
+/// Returns a reason for doubt if the two mean output lengths are over 5% apart.
 std::optional<std::string> unequal_lengths(const Measurement& result, const Measurement& baseline);
 
 /// Adds the counts and latencies of the arm's requests, and any doubt about its own figures.

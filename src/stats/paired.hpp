@@ -1,4 +1,5 @@
-// The change between an arm and its baseline, from their ratio in each repeat.
+// Confidence intervals for a change. An arm is compared with its baseline by their ratio in each
+// repeat, and two sessions are compared without pairing.
 #pragma once
 
 #include <optional>
@@ -8,13 +9,15 @@
 
 namespace ecocompute {
 
-/// How many repeats make up the first of Stein's two stages.
+/// The number of repeats in the pilot, which is the first stage of Stein's two-stage procedure.
+/// Under --until-ci, their spread decides how many more repeats follow.
 inline constexpr int kPilotRepeats = 5;
 
 struct RatioEstimate {
-  /// The geometric mean.
+  /// The geometric mean of the ratios.
   double ratio = 1;
-  /// 95%, Student's t on the logarithms; absent for one pair.
+  /// The 95% confidence interval, from Student's t on the logarithms. It is absent for a single
+  /// pair.
   std::optional<Interval> interval;
 };
 

@@ -9,7 +9,8 @@
 
 namespace ecocompute {
 
-/// Nothing unless the arm ran at every prompt length in that repeat, and the slope is above zero.
+/// The cost of a prompt token in one repeat. It is absent unless the arm ran at every prompt length
+/// in that repeat, and the slope is above zero.
 std::optional<TokenCost> prompt_token_cost(const Session& session, const std::string& arm,
                                            int repeat);
 

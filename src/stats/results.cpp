@@ -44,7 +44,7 @@ struct Pairs {
   }
 };
 
-/// Of one arm's good runs in one repeat.
+/// The cost of a token, from one arm's successful runs in one repeat.
 std::optional<TokenCost> cost_of(const std::vector<const Run*>& runs, const Plan& plan) {
   // Under load, a window may pass with no token.
   if (runs.size() != plan.output_lengths().size() || runs[0]->figures->tokens == 0)
@@ -66,7 +66,7 @@ std::optional<TokenCost> cost_of(const std::vector<const Run*>& runs, const Plan
   return cost;
 }
 
-/// By repeat, in one pass over the runs.
+/// The arm's cost in each repeat from `first` to `last`, found in one pass over the runs.
 std::map<int, TokenCost> costs_of(const Session& session, const std::string& arm, int first,
                                   int last) {
   std::map<int, std::vector<const Run*>> runs;

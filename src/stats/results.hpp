@@ -23,9 +23,10 @@ struct TokenCost {
   std::optional<Joules> joules;
 };
 
-/// Nothing unless all the arm's runs in that repeat succeeded and the cost is above zero.
+/// The arm's cost in one repeat. It is absent unless all the arm's runs in that repeat succeeded
+/// and the cost is above zero.
 std::optional<TokenCost> token_cost(const Session& session, const std::string& arm, int repeat);
-/// By repeat, for all that have one.
+/// The arm's cost in each repeat that has one, by the repeat's number.
 std::map<int, TokenCost> token_costs(const Session& session, const std::string& arm);
 
 /// The repeats in which every run succeeded and, at a fixed batch, every arm has a cost.
@@ -36,7 +37,8 @@ std::set<int> whole_repeats(const Session& session);
 int repeats_wanted(const Session& session);
 
 double perplexity_of(const Quality& quality);
-/// Against the baseline; nothing unless both were scored on the same tokens.
+/// The change in perplexity against the baseline. It is absent unless both were scored on the same
+/// tokens.
 std::optional<double> perplexity_delta_percent(const Session& session, const std::string& arm);
 
 /// Whether the first arm surely uses less energy than the other, at the wall if that is known.

@@ -25,7 +25,7 @@ std::optional<double> limit_in_windows(const Session& session, const std::string
   return limit ? limit : device.power_limit_w;
 }
 
-/// The most that any run needed. Arms that needed fewer are still compared on these.
+/// The most cards that any run used. Arms that used fewer are still compared on this many.
 int cards_at_work(const Session& session) {
   const std::size_t metered = session.sensor.devices.size();
   std::size_t most = 0;

@@ -10,10 +10,11 @@ namespace ecocompute {
 /// The model that an arm ran, as the user named it.
 std::string model_name(const Session& session, const std::string& arm);
 
-/// "KEY=VALUE,..." for what was set for the arm, and its engine and versions do not tell.
+/// The arm's settings that its engine and versions do not already tell, as "KEY=VALUE,...".
 std::string options_text(const Session& session, const std::string& arm);
 
-/// With that arm's own stack, engine, options and power limit, but with no level of load.
+/// The conditions of one arm, with its own stack, engine, options and power limit, but with no
+/// level of load.
 record::Conditions conditions_of(const Session& session, const Arm& planned);
 
 /// An arm's result before it has figures: its conditions, with the level among them, and its

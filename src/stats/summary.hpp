@@ -1,4 +1,5 @@
-// Means, spreads and lines. Each needs at least one value unless it says otherwise.
+// Means, spreads, slopes and Student's t. A function of values needs at least one, unless it says
+// otherwise.
 #pragma once
 
 #include <optional>
@@ -9,9 +10,9 @@ namespace ecocompute {
 double mean(std::span<const double> values);
 /// The value that `share` of the others lie below, rounding towards the lowest.
 double quantile_of(std::span<const double> values, double share);
-/// The lower of the middle two, where there are two.
+/// With an even number of values, this is the lower of the middle two.
 inline double median(std::span<const double> values) { return quantile_of(values, 0.5); }
-/// Of positive values.
+/// The values must be positive.
 double geometric_mean(std::span<const double> values);
 /// The sample standard deviation, of two values or more.
 double standard_deviation(std::span<const double> values);

@@ -10,7 +10,8 @@
 namespace ecocompute {
 namespace {
 
-/// Of a false rise among all changes. Below 5%, as Welch's degrees of freedom are approximate.
+/// The chance of a false rise among all changes. It is below 5%, as Welch's degrees of freedom are
+/// approximate.
 constexpr double kFalseAlarms = 0.04;
 constexpr double kMostDegreesOfFreedom = 1e6;
 

@@ -1,4 +1,4 @@
-// The engines of a plan's arms, behind one launcher. Arms that choose alike share one.
+// The engines of a plan's arms, behind one launcher. Arms with the same engine settings share one.
 #pragma once
 
 #include <list>
@@ -26,7 +26,7 @@ class ArmEngines : public EngineLauncher {
   struct Group {
     /// Positions among the session's arms.
     std::vector<std::size_t> arms;
-    /// What `engine` refers to.
+    /// The group's own plan, to which `engine` holds a reference.
     Plan plan;
     std::unique_ptr<EngineLauncher> engine;
   };

@@ -1,4 +1,4 @@
-// --arm-option: what one arm sets otherwise than its plan.
+// --arm-option: the settings in which one arm differs from its plan.
 #pragma once
 
 #include <string>
@@ -14,10 +14,11 @@ struct ArmOption {
   std::string value;
 };
 
-/// From LABEL:KEY=VALUE, with the key and a choice in their one spelling. Throws a usage error.
+/// Parses LABEL:KEY=VALUE, and normalizes the spelling of the key and the value. Throws a usage
+/// error.
 ArmOption parse_arm_option(const std::string& typed);
 
-/// A worker's command, a Python or a stack says which engine is meant.
+/// Sets the arm's engine where another option implies it: a worker's command, a Python or a stack.
 void imply_engine(const Plan& plan, Arm& arm);
 
 /// Throws a usage error for an option that the arm's engine cannot honour.

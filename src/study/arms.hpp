@@ -1,4 +1,5 @@
-// Which arms a plan has, and which engine runs them.
+// A plan's arms, which are the configurations that it compares: which there are, which engine runs
+// each, and their own options.
 #pragma once
 
 #include "core/plan.hpp"

@@ -1,4 +1,5 @@
-// What the user is told before the first run: what, how long, and how much it can be worth.
+// What is checked and told to the user before the first run: what will be measured, how long it
+// will take, what weakens the result, and which cards are unused or unmetered.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@ namespace ecocompute {
 
 std::vector<std::string> briefing(const Session& session, double expected_seconds);
 
-/// What in the plan itself weakens the result.
+/// Warnings about settings of the plan that weaken the result.
 std::vector<std::string> plan_warnings(const Session& session);
 
 }  // namespace ecocompute

@@ -13,12 +13,12 @@ namespace ecocompute {
 /// or else in a folder under /tmp that all users share.
 std::vector<FileLock> lock_devices(std::vector<Device> devices, const Env& env);
 
-/// Nothing if a measurement holds the device.
+/// Locks the device without waiting. Returns nothing if another measurement holds it.
 std::optional<FileLock> try_lock_device(const Device& device, const Env& env);
 /// Whether a measurement holds it.
 bool is_device_locked(const Device& device, const Env& env);
 
-/// Warns if a measurement holds any device of this machine other than `ours`; returns whether.
+/// Warns, and returns true, if a measurement holds any device of this machine other than `ours`.
 bool warn_of_side_by_side(const std::vector<Device>& ours, const Env& env);
 
 }  // namespace ecocompute

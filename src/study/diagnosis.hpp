@@ -18,7 +18,7 @@ struct Component {
   bool available = false;
   /// What it is if available; else why it is not.
   std::string detail;
-  /// What to do about a lack; may be empty.
+  /// What the user can do if it is missing or limited; may be empty.
   std::string remedy;
   std::map<std::string, std::string> versions;
 };

@@ -1,4 +1,4 @@
-// A session among the rest of the evidence.
+// How a session joins the rest of the evidence.
 #pragma once
 
 #include <map>
@@ -11,14 +11,16 @@
 
 namespace ecocompute {
 
-/// What a flat report says beyond its own session.
+/// The facts in a flat report that need more evidence than its own session.
 struct WiderFacts {
   std::string stack_id;
-  /// From this session and all else on its card and stack.
+  /// The model size, in billions of parameters, above which quantizing saves energy. It comes from
+  /// this session and all other evidence for its card and stack.
   std::optional<double> crossover_threshold_b;
 };
 
-/// By arm. A store that cannot be read, or that `use_store` rules out, is done without.
+/// Returns the facts for each arm, by its label. The store is left out if it cannot be read, or if
+/// `use_store` is false.
 std::map<std::string, WiderFacts> wider_facts(const Session& session, bool use_store,
                                               const Env& env);
 

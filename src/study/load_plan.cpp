@@ -19,11 +19,13 @@ namespace {
 
 constexpr double kBriefDurationS = 8;
 constexpr int kBriefRepeats = 2;
-/// Of a workload's rows. A level that needs more takes them again.
+/// The most rows of a workload that are read. A level that needs more takes them again.
 constexpr double kMostRows = 100'000;
-/// So that most sessions read the same rows of a file, and are stored under one condition.
+/// The fewest rows to read, so that most sessions read the same rows of a file and are stored under
+/// one condition.
 constexpr double kLeastRows = 5'000;
-/// For a server that we start, unless --context-length says more. Each slot has this much memory.
+/// The longest context for a server that we start, unless --context-length says more. Each slot
+/// takes memory for this many tokens.
 constexpr int kLongestOwnContext = 16384;
 
 template <typename T>

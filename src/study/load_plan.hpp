@@ -13,7 +13,7 @@ namespace ecocompute {
 /// Sorts the levels and the prompt lengths, and refuses what contradicts them with a usage error.
 void settle_load(Plan& plan, const PlanRequest& request);
 
-/// `brief` is for a CPU, or --quick.
+/// Sets the default duration and repeats under load. `brief` shortens them, for a CPU or --quick.
 void fit_load_defaults(Plan& plan, const PlanRequest& request, bool brief);
 
 /// Reads as many requests as the plan can use from its --workload, which it must have.
@@ -24,7 +24,7 @@ WorkloadFile read_plan_workload(const Plan& plan);
 std::optional<WorkloadFile> take_workload(Session& session, const PlanRequest& request,
                                           const Env& env);
 
-/// Of failed requests, cache hits and a late client, at every level.
+/// Warns of failed requests, prefix cache hits and a client that fell behind, at every level.
 void warn_of_flaws(const Session& session, const Env& env);
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// Holds an engine's work to where the meter looks, and says when a card is left unused.
+// Checks that an engine works on the metered devices, and says when a card is left unused.
 #pragma once
 
 #include <optional>

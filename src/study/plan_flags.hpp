@@ -1,4 +1,5 @@
-// From a request to a Plan: the settings are checked together, and the defaults are fitted.
+// Turns a request into a Plan, for a fixed batch or under load: the settings are checked together,
+// and the defaults are fitted to the machine.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,8 @@ namespace ecocompute {
 /// Starts no process and reads no file. Throws a usage error.
 Plan plan_from(const PlanRequest& request, const Env& env, const std::optional<Plan>& earlier = {});
 
-/// The defaults that depend on the machine: a quick workload on a CPU, no cooldown with no sensor.
+/// Sets the defaults that depend on the machine: a shorter workload on a CPU, and no cooldown when
+/// there is no sensor.
 void fit_defaults(Plan& plan, const PlanRequest& request, bool on_cpu, bool has_sensor);
 
 }  // namespace ecocompute

@@ -48,7 +48,7 @@ class SessionFolder {
   fs::path path_;
   Session& session_;
   std::optional<FileLock> lock_;
-  /// By position in the session's runs.
+  /// The traces that are not yet written, by their run's position in the session.
   std::map<std::size_t, RunTraces> unwritten_;
   bool has_superseded_files_ = false;
   Stopwatch since_save_;

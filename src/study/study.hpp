@@ -1,4 +1,5 @@
-// One whole measurement, and then its place in the store and its page.
+// The entry point for measuring. A study runs one whole session, adds its results to the store and
+// writes its HTML page.
 #pragma once
 
 #include "core/error.hpp"
@@ -29,7 +30,7 @@ Session run_study(const PlanRequest& request, const StudyOptions& options, const
 /// Fetches, converts and quantizes all that a study of `request` needs, and meters nothing.
 void prepare_study(const PlanRequest& request, const Env& env);
 
-/// 0 for a complete session, 130 for an interrupted one, else 4.
+/// The exit code is 0 for a complete session, 130 for an interrupted one, and otherwise 4.
 ExitCode exit_code_of(const Session& session);
 
 }  // namespace ecocompute

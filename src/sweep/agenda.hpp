@@ -12,7 +12,7 @@ namespace ecocompute {
 
 struct Task {
   CellStatus* status = nullptr;
-  /// Any one of them will do.
+  /// The places where the cell may run. It needs only one of them.
   std::vector<const Allocation*> allocations;
   double expected_seconds = 0;
 

@@ -13,7 +13,7 @@
 namespace ecocompute {
 
 struct Allocation {
-  /// What a cell occupies there. With no cards, it needs the whole machine to itself.
+  /// The cards that a cell occupies. If there are none, it needs the whole machine to itself.
   std::vector<Device> cards;
   /// For the cell's --device, where the sweep chose the card.
   std::optional<std::string> device;
@@ -23,13 +23,15 @@ struct Allocation {
   bool collides_with(const Allocation& other) const;
 };
 
-/// The allocations of this machine. Reads the cards' names, and neither locks nor loads them.
+/// Finds the places on this machine where cells can run. It only reads the cards' descriptions, and
+/// neither locks them nor puts work on them.
 class Allocations {
  public:
   /// `shared` is --cards: indices, UUIDs or "all". Empty leaves each cell where `measure` would be.
   Allocations(std::vector<std::string> shared, const Env& env);
 
-  /// Those that a cell of this plan may take: at least one. They live as long as this does.
+  /// The allocations that a cell of this plan may use; there is at least one. They stay valid for
+  /// as long as this object lives.
   const std::vector<Allocation>& open_to(const Plan& plan);
 
  private:

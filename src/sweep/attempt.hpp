@@ -1,5 +1,6 @@
-// cell.json: where the latest attempt at a cell ran, and what stopped it. session.json has the
-// rest, and names no machine because it gets published.
+// What a cell's folder records, and the status that follows from it. Beside session.json it holds
+// cell.json, which says where the latest attempt ran and what stopped it. That is kept apart
+// because session.json gets published, and so must name no machine.
 #pragma once
 
 #include <map>
@@ -13,7 +14,7 @@ namespace ecocompute {
 
 inline constexpr const char* kAttemptFileName = "cell.json";
 
-/// By the file's path.
+/// A digest of the content of each model file, by the file's path.
 using Fingerprints = std::map<std::string, std::string>;
 
 struct Attempt {
@@ -24,11 +25,11 @@ struct Attempt {
   /// Changes whenever the machine, or the container that we run in, starts again.
   std::string boot;
   std::optional<std::string> slurm_job;
-  /// What ended the attempt, where no run of the session says it.
+  /// The error that ended the attempt, if it is not one that a run of the session records.
   std::optional<std::string> error;
   /// Why the cell does not fit the card that it was given.
   std::optional<std::string> dropped;
-  /// Of the local models, when the cell's session began.
+  /// The fingerprints of the local model files, taken when the cell's session began.
   Fingerprints models;
 };
 

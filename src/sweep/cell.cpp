@@ -21,7 +21,8 @@ namespace {
 constexpr std::size_t kLongestSlug = 60;
 constexpr std::size_t kDigestDigits = 10;
 
-/// For people: "qwen2-0.5b-nf4-int8-b8". Safe in a shell, and never hidden or taken for a flag.
+/// The readable start of a cell's name: "qwen2-0.5b-nf4-int8-b8-". It is safe in a shell, and never
+/// begins like a hidden file or a flag.
 std::string slug_of(const Plan& plan) {
   std::string words = plan.model.empty() ? plan.engine : model_base_name(plan.model).substr(0, 40);
   for (std::size_t arm = 1; arm < plan.arms.size(); ++arm) words += "-" + plan.arms[arm].label;
@@ -67,7 +68,8 @@ SettingTexts in_one_spelling(SettingTexts settings) {
   return settings;
 }
 
-/// Of the settings as typed, and with each of their first caseless values in either case.
+/// The digests that release 0.1.0 may have given the cell: that of the settings as typed, and one
+/// for each way of putting the first eight case-insensitive values in upper or lower case.
 std::vector<std::string> earlier_digests(SettingTexts settings) {
   std::vector<std::string> digests{digest_of(settings)};
   const std::vector<std::string*> values = caseless_values(settings);

@@ -1,4 +1,5 @@
-// One point of a plan's matrix. It becomes one session, in a folder of its name.
+// A cell is one combination of the settings that a sweep's plan varies. It is measured as one
+// session, in a folder that has the cell's name.
 #pragma once
 
 #include <map>
@@ -14,16 +15,17 @@
 namespace ecocompute {
 
 struct Cell {
-  /// Follows from the settings but for their secrets, so a plan can grow or be reordered and keep
-  /// what it has.
+  /// Derived from the settings, leaving out their secrets. So a plan can grow or be reordered, and
+  /// its cells still find their earlier results.
   std::string name;
   /// Which of the plan's `sessions` it belongs to, from 1.
   int session = 1;
-  /// The values of measure's flags, with a variable for each secret.
+  /// The values of the flags of `measure`, with a variable standing in for each secret.
   SettingTexts settings;
-  /// Only if that differs: earlier releases named the cell by these. They are never written.
+  /// The settings as they were typed, if those held a secret. Earlier releases named the cell by
+  /// them. They are never written to a file.
   std::optional<SettingTexts> typed_settings;
-  /// The settings over measure's defaults.
+  /// The plan that results from applying the settings to the defaults of `measure`.
   Plan plan;
 };
 

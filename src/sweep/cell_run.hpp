@@ -13,10 +13,11 @@ namespace ecocompute {
 struct CellOptions {
   /// The sweep's folder.
   fs::path out;
-  /// Asked once the attempt is on record, so that its failure is recorded too.
+  /// Finds where the cell runs. It is called after cell.json is written, so that a failure to find
+  /// a card is recorded there too.
   std::function<Allocation()> find_allocation;
   bool check_fit = true;
-  /// Such a job must find the plan's secrets in its environment.
+  /// A Slurm job must find the plan's secrets in its environment variables.
   bool is_slurm_job = false;
 };
 

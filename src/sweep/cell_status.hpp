@@ -1,5 +1,5 @@
-// How far a cell has come. Only the cell's folder says what is done, so there is no index that a
-// crash could leave behind the truth.
+// How far a cell has come. This is always read from the cell's folder, so there is no separate
+// index that a crash could leave out of date.
 #pragma once
 
 #include <optional>
@@ -28,15 +28,15 @@ struct CellStatus {
   bool outdated = false;
 
   void set(CellState new_state, const std::string& new_reason);
-  /// Failed; or partial, if some runs are kept.
+  /// Marks the cell as failed, or as partial if some of its runs succeeded.
   void fail(const std::string& why);
 };
 
-/// What the cell's folder under `out` shows. `cell` must outlive the result.
+/// Reads the cell's status from its folder under `out`. `cell` must outlive the result.
 CellStatus survey(const Cell& cell, const fs::path& out);
 
-/// Surveys anew the cell of each status, several at a time: parsing takes a core, and a network
-/// file system mostly waits.
+/// Reads each status again from its cell's folder. Several threads share the work, since parsing
+/// takes CPU time and a network file system is slow to answer.
 void survey_again(const std::vector<CellStatus*>& statuses, const fs::path& out);
 
 }  // namespace ecocompute

@@ -34,8 +34,9 @@ std::optional<std::string> answer_about_file(const std::string& file, const std:
   return answers.at(key);
 }
 
-/// Hashing every model whenever a sweep is looked at would take minutes. Other weights differ
-/// throughout, so blocks spread over the file tell them apart, and a file of 16 MiB is read whole.
+/// Hashing whole models each time that a sweep is read would take minutes. Different weights differ
+/// throughout, so 256 blocks spread over the file tell them apart. They cover all of a file of up
+/// to 16 MiB.
 std::optional<std::string> fingerprint(const std::string& file) {
   return answer_about_file(file, "fingerprint", [&] {
     constexpr std::int64_t blocks = 256;

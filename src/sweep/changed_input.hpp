@@ -1,4 +1,5 @@
-// A cell's name follows from the paths in its settings, so what those files hold is checked apart.
+// A cell's name depends on the paths in its settings, but not on what those files hold. So a change
+// in their content is detected separately.
 #pragma once
 
 #include <optional>
@@ -9,7 +10,8 @@
 
 namespace ecocompute {
 
-/// Of the files of the plan's local models: those of its arms, and those that its commands name.
+/// Fingerprints the files of the plan's local models: those of its arms, and those that its
+/// commands name.
 Fingerprints model_fingerprints(const Plan& plan);
 
 /// Says which workload, quality text or model is no longer what `session` measured, if any is. A

@@ -8,7 +8,7 @@
 
 namespace ecocompute {
 
-/// Those that are neither complete, nor queued, nor among `tasks`.
+/// Records the cells that are neither complete, nor queued, nor among `tasks`, with their reasons.
 void write_held_back(const fs::path& out, const std::vector<CellStatus>& statuses,
                      const std::vector<Task>& tasks);
 

@@ -17,7 +17,7 @@ inline constexpr const char* kJobPlanName = "plan.json";
 /// Each item is what would follow #SBATCH. Throws a usage error for one that the sweep must set.
 void check_sbatch_options(const std::vector<std::string>& options);
 
-/// The paths are absolute. The jobs run the program that is running here.
+/// The text of the batch script, whose jobs run this same executable. Both paths must be absolute.
 std::string job_script(const fs::path& array_folder, const fs::path& out,
                        const std::vector<std::string>& options, bool check_fit, const Env& env);
 

@@ -22,7 +22,8 @@
 namespace ecocompute {
 namespace {
 
-/// An id names the library that quantizes, so the baseline goes by the arm after it.
+/// A stack's id includes the library that quantizes. The baseline uses none, so it takes the id
+/// that the precision of the next arm gives.
 std::string stack_id_of(const Session& session, const Measurement& result) {
   const auto& stack = session.stack_of(result.arm);
   if (!stack) return {};
@@ -43,7 +44,7 @@ std::vector<record::Measurement> add_rows(const CellStatus& status, PublishedFig
   }
   const Session& session = *status.session;
   std::vector<record::Measurement> comparisons = complete_measurements(session);
-  // What is published, and any crossover, is of fixed batches.
+  // Published figures and crossovers are of fixed batches, so results under load are left out.
   std::erase_if(comparisons,
                 [](const Measurement& row) { return !row.compares_energy() || row.serving; });
   for (const Measurement& result : status.session->results) {
@@ -101,7 +102,8 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
     if (status.session)
       measurements.push_back(measured_rows(*status.session, out / status.cell->name));
   }
-  // --merge may run beside the sweep, and a table must not be judged before its seal is written.
+  // --merge may run while the sweep does. Without the lock it could find results.csv before its
+  // checksum is written, and take it for a file that the user has edited.
   const FileLock lock = FileLock::acquire(out / ".merge.lock", env, [] {});
   write_result(outcome.table, results_table(outcome.rows, plan.varied), env);
   outcome.page = write_page(statuses, out, env);

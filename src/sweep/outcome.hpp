@@ -1,4 +1,4 @@
-// Everything that a sweep has to show, gathered from its cells' folders.
+// The results of a sweep, gathered from its cells' folders, with published figures beside them.
 #pragma once
 
 #include <optional>
@@ -21,9 +21,9 @@ struct ResultRow {
 };
 
 struct Outcome {
-  /// They point into the statuses that were merged.
+  /// The rows point into the statuses that were merged, which must outlive them.
   std::vector<ResultRow> rows;
-  /// From this sweep's sessions alone.
+  /// The model sizes at which quantizing begins to save energy, from this sweep's sessions alone.
   std::vector<Crossover> crossovers;
   fs::path table;
   /// Absent while there is no session to show.

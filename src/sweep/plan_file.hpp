@@ -15,15 +15,16 @@ namespace ecocompute {
 
 inline constexpr std::size_t kMostCells = 100'000;
 
-/// A key that only such a saved plan has: the folders of cells that release 0.1.0 named by a
-/// secret, which a job is not told.
+/// A key found only in the copies of a plan that a sweep saves for its jobs. It gives the folders
+/// of cells whose names release 0.1.0 derived from a secret, since those copies hold no secrets.
 inline constexpr const char* kEarlierNamesKey = "earlier_names";
 
 struct SweepPlan {
   /// The file's content, without its secrets or its `sbatch`. Saved as JSON it gives the same
   /// cells, which is how jobs get it.
   Json source;
-  /// Session by session; within one, the matrix's last axis varies fastest.
+  /// All the cells of session 1, then those of session 2, and so on. Within a session, the last
+  /// axis of the matrix varies fastest.
   std::vector<Cell> cells;
   int sessions = 1;
   bool restart_between_sessions = false;

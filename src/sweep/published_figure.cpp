@@ -14,7 +14,8 @@
 namespace ecocompute {
 namespace {
 
-/// It is only shown, so another card, stack or way of timing the output is no bar.
+/// The published row is only displayed, so it may differ in card, stack, power limit, output length
+/// or window.
 bool measures_the_same(const record::Measurement& a, const record::Measurement& b) {
   using enum record::Aspect;
   return a.comparison.baseline == b.comparison.baseline &&

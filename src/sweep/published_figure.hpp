@@ -16,8 +16,9 @@ class PublishedFigures {
   /// that no bundled row has.
   explicit PublishedFigures(std::optional<std::string> dataset);
 
-  /// Of the same model, precision, baseline, engine and batch; on the same card, or else on another
-  /// of the dataset. Where the publisher repeated it, `session` picks the repeat. May be null.
+  /// The published row with the same model, precision, baseline, engine and batch size as `own`, or
+  /// null. It is from the same card or, failing that, from another card in the plan's dataset.
+  /// Where the publisher repeated the measurement, `session` picks the repeat.
   const record::Measurement* beside(const record::Measurement& own, int session);
 
  private:

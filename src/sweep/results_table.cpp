@@ -46,7 +46,8 @@ const Attempt* attempt(const ResultRow& row) {
   return row.status->attempt ? &*row.status->attempt : nullptr;
 }
 
-/// As measured, where it was: some defaults depend on the machine.
+/// The session's plan if the cell has been measured, since some defaults depend on the machine;
+/// otherwise the cell's own.
 const Plan* plan(const ResultRow& row) {
   return session(row) != nullptr ? &session(row)->plan : &cell(row)->plan;
 }
@@ -92,13 +93,15 @@ std::string uuids(const Session& measured) {
   return joined(all);
 }
 
-/// As `import` reads them, so that such rows stay out of advice wherever the table goes.
+/// The result's flags in the form that `import` reads, so that doubtful rows stay out of advice
+/// wherever the table goes.
 Json flags_of(const ResultRow& row) {
   if (row.result != nullptr) return fmt::to_string(fmt::join(row.result->flags, ";"));
   return "";
 }
 
-/// A job may have a /tmp of its own, and then sees nobody's locks.
+/// Whether other measurements ran on the machine at the same time. A Slurm job that noticed none
+/// gets an empty cell: it may have a /tmp of its own, and then cannot see the others' locks.
 Json side_by_side(const ResultRow& row) {
   if (session(row) == nullptr) return {};
   if (session(row)->side_by_side) return true;
@@ -194,7 +197,7 @@ std::vector<Column> result_columns() {
   };
 }
 
-/// Those that only some sweeps have.
+/// The columns that only some sweeps have: for load, for prompt tokens and for the host's power.
 std::vector<Column> further_columns(const std::vector<ResultRow>& rows) {
   std::vector<Column> columns;
   if (std::ranges::any_of(rows, served)) {

@@ -15,7 +15,8 @@
 namespace ecocompute {
 namespace {
 
-/// The last one given, else the variable's: "--gpus-per-node" has SBATCH_GPUS_PER_NODE.
+/// The option's last value in `lines`, or else that of its environment variable, such as
+/// SBATCH_GPUS_PER_NODE for "--gpus-per-node".
 std::optional<std::string> option_value(const std::vector<std::string>& lines, const Env& env,
                                         const std::string& name, std::string_view letter = {}) {
   auto value = env.variable("SBATCH_" + upper(replace_all(name.substr(2), "-", "_")));
@@ -25,7 +26,7 @@ std::optional<std::string> option_value(const std::vector<std::string>& lines, c
   return value;
 }
 
-/// In a list such as "lscratch:50,gpu:a100:1" or "cpu=4,gres/gpu=1".
+/// Whether one of `names` is in a list such as "lscratch:50,gpu:a100:1" or "cpu=4,gres/gpu=1".
 bool lists_resource(const std::string& list, std::initializer_list<std::string_view> names) {
   return std::ranges::any_of(split(lower(list), ','), [&](std::string item) {
     if (item.starts_with("gres/") || item.starts_with("gres:")) item.erase(0, 5);

@@ -1,4 +1,5 @@
-// What the user's sbatch options and SBATCH_ variables ask for, and what a sweep must add to them.
+// What a sweep hands to sbatch: the user's own options and SBATCH_ variables, the resources that
+// the sweep adds to them, and the batch script.
 #pragma once
 
 #include <map>
@@ -17,7 +18,7 @@ struct SbatchOption {
   std::string name;
   std::string value;
 
-  /// sbatch takes any beginning of a long option that fits no other.
+  /// Whether this is the given option. As in sbatch, a long option may be abbreviated.
   bool is(std::string_view long_name, std::string_view letter = {}) const;
 };
 
@@ -32,7 +33,7 @@ std::map<std::string, std::string> take_exported_secrets(std::vector<std::string
 /// be left alone.
 std::optional<std::string> gres_for_job(const std::vector<std::string>& lines, const Env& env);
 
-/// Empty for the local cluster.
+/// The clusters that the options or the environment name. It is empty for the local cluster.
 std::string clusters_named(const std::vector<std::string>& lines, const Env& env);
 
 /// The CPUs and memory that the largest of `tasks` needs, unless the user has asked for their own.

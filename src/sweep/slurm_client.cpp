@@ -56,7 +56,7 @@ Command on_clusters(Command command, const std::string& clusters) {
   return command;
 }
 
-/// Of "12_3", and of "12_[4-7,9%2]" for tasks that never started.
+/// The array indices in a job id such as "12_3", or "12_[4-7,9%2]" for tasks that never started.
 std::vector<std::size_t> indices_in(const std::string& id) {
   constexpr double most = 4e6;  // the largest MaxArraySize
   const std::size_t start = id.find_first_not_of('[', id.find('_') + 1);
@@ -74,7 +74,8 @@ std::vector<std::size_t> indices_in(const std::string& id) {
 
 /// sbatch exits with 1 whatever the reason, so only its words tell.
 std::optional<SlurmRefusal::Reason> reason_in(const std::string& words) {
-  // It names the limit, such as AssocMaxSubmitJobLimit, before a sentence that fits them all.
+  // sbatch names the limit, such as AssocMaxSubmitJobLimit, and then prints a general sentence that
+  // mentions "job submit limit" whichever limit it was.
   const bool names_a_limit = contains(words, "error: QOS") || contains(words, "error: Assoc") ||
                              contains(words, "error: Max");
   if (contains(words, "SubmitJob") || (!names_a_limit && contains(words, "job submit limit"))) {

@@ -1,4 +1,5 @@
-// Slurm's own commands. Each call throws measurement_failed, with Slurm's words, if Slurm refuses.
+// Runs Slurm's commands: sbatch, squeue, sacct and scontrol. If Slurm refuses, a call throws
+// measurement_failed with Slurm's own message, unless its comment says otherwise.
 #pragma once
 
 #include <map>
@@ -20,10 +21,10 @@ struct SlurmTask {
   std::string reason;
   /// The batch script, as it was named to sbatch.
   fs::path script;
-  /// Empty for the local one.
+  /// The value of --clusters that reaches the task. It is empty for the local cluster.
   std::string clusters;
 
-  /// A task in a state that we do not know may still run.
+  /// Whether the state is a final one. A task in an unknown state counts as still running.
   bool ended() const;
 };
 
@@ -43,7 +44,8 @@ bool slurm_is_installed(const Env& env);
 /// --clusters, and empty for the local one.
 std::vector<SlurmTask> list_slurm_tasks(const std::string& clusters, const Env& env);
 
-/// How the tasks of an array ended, however long ago. None where Slurm keeps no accounts.
+/// Asks sacct how the tasks of an array ended, however long ago. The list is empty if sacct fails,
+/// as it does on a cluster without job accounting.
 std::vector<SlurmTask> recall_slurm_tasks(long long job, const std::string& clusters,
                                           const Env& env);
 

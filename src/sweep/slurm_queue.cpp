@@ -21,7 +21,7 @@ constexpr double kShortestPollS = 1;
 constexpr double kLongestPollS = 60;
 constexpr double kPollShareOfWait = 0.05;
 constexpr double kLongestOutageS = 1800;
-/// A task that has left the queue, for which Slurm no longer gives a state.
+/// The state assumed for a task that has left the queue, and for which Slurm no longer gives one.
 constexpr const char* kForgotten = "COMPLETED";
 
 /// In an array's folder: where it was sent, unless that is the local cluster, and its job's number.
@@ -51,7 +51,7 @@ const std::vector<std::string>& SlurmQueue::cells_of(const fs::path& array_folde
   return entry->second;
 }
 
-/// The latest first.
+/// The folders of the arrays submitted so far, the latest first.
 std::vector<fs::path> SlurmQueue::array_folders() const {
   std::error_code none_yet;
   std::vector<fs::path> folders{fs::directory_iterator(arrays_, none_yet), {}};

@@ -30,7 +30,8 @@ class SlurmQueue {
   /// Whether anything was ever submitted from the folder.
   bool was_used() const;
 
-  /// Asks Slurm. Survey cells after this, so that a job that ends in between counts as queued.
+  /// Asks Slurm for the state of the jobs. Read the cells' folders after this, not before, so that
+  /// a job that ends in between counts as queued and not as failed.
   void refresh();
   /// Adds what Slurm last said of the cell to what its folder shows.
   void annotate(CellStatus& status) const;
@@ -40,15 +41,15 @@ class SlurmQueue {
   /// What must follow `scancel` to reach their cluster; empty for the local one.
   std::string cluster_option() const;
 
-  /// As many arrays as the cluster's limits demand. Marks the tasks as queued. Those that a limit
-  /// on submitted jobs leaves over are for wait().
+  /// Submits the tasks, in as many job arrays as the cluster's limits demand, and marks them as
+  /// queued. If a limit on submitted jobs leaves some over, wait() submits them later.
   void submit(const SweepPlan& plan, const std::vector<Task>& tasks, const Submission& submission);
 
   /// How many tasks are left over.
   std::size_t unsubmitted() const { return backlog_.size(); }
 
-  /// Submits more as tasks end, and returns once none is left. Outlasts a controller that is away
-  /// for a while.
+  /// Submits the remaining tasks as others end, and returns once all have ended. It keeps waiting
+  /// for up to half an hour if Slurm's controller does not answer.
   void wait();
 
  private:

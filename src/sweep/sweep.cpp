@@ -102,7 +102,7 @@ void Sweep::check_for_slurm() const {
   }
 }
 
-/// Slurm need not be here to read what its jobs have left.
+/// Slurm is asked only if it is installed, since its jobs' results can be read on any machine.
 void Sweep::ask_slurm_if_used() {
   if (options_.out.empty() || !queue_.was_used() || !slurm_is_installed(env_)) return;
   try {

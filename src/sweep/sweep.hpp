@@ -1,4 +1,5 @@
-// Many studies from one plan: plan, prepare, run here or on Slurm, and merge.
+// A sweep measures many sessions from one plan file. It works out what is left to do, fetches the
+// models, runs the cells on this machine or on Slurm, and merges their results.
 #pragma once
 
 #include <optional>
@@ -26,23 +27,24 @@ struct SweepOptions {
   bool check_fit = true;
   bool slurm = false;
   bool detach = false;
-  /// After those of the plan.
+  /// Options for sbatch from the command line. They follow those of the plan, and so override them.
   std::vector<std::string> sbatch;
 };
 
-/// Make one, call one of its four verbs, and read the result.
+/// Construct a Sweep, call one of dry_run(), run(), merge() and run_one(), and read the result.
 class Sweep {
  public:
   Sweep(SweepPlan plan, SweepOptions options, const Env& env);
   Sweep(const Sweep&) = delete;
   Sweep& operator=(const Sweep&) = delete;
 
-  /// Finds the tasks. Writes, fetches and starts nothing.
+  /// Works out which cells would run. It writes, fetches and starts nothing.
   void rehearse();
   /// Runs or submits what is unfinished, and merges. Ctrl-C ends it early, still with a merge.
   void run();
   void merge();
-  /// Under `slurm`, as the job that was submitted for it. Throws a usage error for an unknown name.
+  /// Measures one cell in this process, as a child of the sweep or a Slurm job does. Throws a usage
+  /// error for an unknown name.
   CellStatus run_one(const std::string& cell_name);
 
   const SweepPlan& plan() const { return plan_; }
@@ -69,7 +71,8 @@ class Sweep {
   Env env_;
   PublishedFigures published_;
   Allocations allocations_;
-  /// Stands for wherever the cells will run, when that is not here.
+  /// A stand-in for the place where the cells will run, if --gpu or --slurm says that it is not
+  /// here.
   std::vector<Allocation> distant_allocation_;
   SlurmQueue queue_;
   std::vector<CellStatus> statuses_;

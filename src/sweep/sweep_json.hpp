@@ -8,7 +8,7 @@ namespace ecocompute {
 
 Json cell_to_json(const CellStatus& status);
 
-/// After rehearse(), which adds the estimates, or after run() or merge(), which add the outcome.
+/// Call it after dry_run(), which adds the estimates, or after run() or merge(), which add results.
 Json sweep_to_json(const Sweep& sweep, bool rehearsed);
 
 }  // namespace ecocompute

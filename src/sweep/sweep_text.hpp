@@ -1,4 +1,4 @@
-// A sweep for the terminal.
+// What `sweep` prints, as text for the terminal and as JSON.
 #pragma once
 
 #include <string>
@@ -9,13 +9,13 @@ namespace ecocompute {
 
 class Sweep;
 
-/// "qwen2-0.5b-nf4-1a2b3c4d5e complete: NF4 +17%".
+/// One cell's name, state and result: "qwen2-0.5b-nf4-1a2b3c4d5e complete: NF4 +17.0% (n = 3)".
 std::string cell_line(const CellStatus& status);
 
 /// How many cells are to run, and how long that may take.
 std::string agenda_line(const Sweep& sweep);
 
-/// After rehearse(): each cell with what would become of it.
+/// After dry_run(): each cell, with what a real run would do with it.
 std::string rehearsal_text(const Sweep& sweep);
 
 /// After run() or merge(): results, crossovers, what is unfinished, and what to do next.

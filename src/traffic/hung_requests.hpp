@@ -1,7 +1,9 @@
-// How much of a level's load was missing because requests hung.
+// The record of one level of load: each request's row in requests.csv, the sums over them, and how
+// much of the load was missing because requests hung.
 //
-// A request that hangs in a closed loop keeps its place, so the server has fewer to serve at once,
-// and each token costs more. In an open loop, only its own tokens are missing.
+// In a closed loop (a set concurrency), a request that hangs keeps its place, so the server has
+// fewer to serve at once, and each token costs more. In an open loop (a set rate), only its own
+// tokens are missing.
 #pragma once
 
 #include <vector>
@@ -26,12 +28,13 @@ class HungRequests {
   HungRequests(const LoadLevel& level, const LevelTimes& times, bool lengths_vary)
       : level_(level), times_(times), lengths_vary_(lengths_vary) {}
 
-  /// In the order of their ends.
+  /// Records a request that succeeded. Call it in the order in which they end.
   void add_success(double sent_s, double ended_s);
-  /// A request's longest. `unbroken` if it lasted until the request was cancelled.
+  /// Records a request's longest silence. It is `unbroken` if it lasted until the request was
+  /// cancelled.
   void add_silence(const Silence& silence, bool unbroken);
 
-  /// From 0 to 1.
+  /// The share of the load that was missing, from 0 to 1.
   double missing_share() const;
 
  private:
@@ -40,16 +43,17 @@ class HungRequests {
     double ended_s = 0;
   };
 
-  /// Leaves out its wait in a queue, while only requests that came before it were served.
+  /// The length of a silence without its wait in the queue, during which only earlier requests were
+  /// served.
   double seconds_past_its_turn(const Silence& silence) const;
 
   LoadLevel level_;
   LevelTimes times_;
   bool lengths_vary_;
-  /// Of the requests that succeeded.
+  /// How long the requests that succeeded took.
   LatencyHistogram durations_;
   double latest_sent_s_ = 0;
-  /// Only in a closed loop.
+  /// This is filled only in a closed loop.
   std::vector<Success> successes_;
   std::vector<Silence> broken_;
   std::vector<Silence> unbroken_;

@@ -26,7 +26,7 @@ constexpr double kTickS = 0.02;
 constexpr double kBehindS = 0.05;
 /// A closed loop would spin on a server that refuses at once.
 constexpr double kPauseS = 0.05;
-/// Between looks at the replies.
+/// The most requests that are sent before the replies are read again.
 constexpr int kMostSentAtOnce = 8;
 constexpr std::size_t kLongestCause = 300;
 
@@ -51,7 +51,7 @@ ExpectedCompletion expected_from(const ServerEndpoint& endpoint, const WorkloadR
           .may_stop_early = endpoint.may_stop_early};
 }
 
-/// Fit to be saved and shown.
+/// Makes an error fit to be saved and shown: one short line, with no secrets.
 std::string cause_from(const std::string& error) {
   return one_line(without_secrets(error).substr(0, kLongestCause));
 }
@@ -170,7 +170,8 @@ class LevelLoop {
     note_delay(std::max(before_s, wake_s), now());
   }
 
-  /// Ahead of time where there is any, since a long prompt takes milliseconds to make.
+  /// Makes the next request's body, ahead of time if possible, since a long prompt takes
+  /// milliseconds.
   void prepare() {
     if (upcoming_ != nullptr) return;
     upcoming_ = &source_.next_request();
@@ -234,7 +235,7 @@ class LevelLoop {
   /// The same after a failure, as the times until which they wait.
   std::deque<double> paused_;
   const WorkloadRow* upcoming_ = nullptr;
-  /// Of that request; empty if it cannot fit the context.
+  /// The body of that request; empty if it cannot fit the context.
   std::string body_;
   std::int64_t requests_ = 0;
   std::list<Flight> flights_;

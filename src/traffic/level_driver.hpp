@@ -20,7 +20,7 @@
 
 namespace ecocompute {
 
-/// A server, looked up. Both must outlive whatever takes this.
+/// A server's endpoint and its resolved address. Both must outlive whatever takes this.
 struct Target {
   const ServerEndpoint& endpoint;
   const Peer& peer;
@@ -34,7 +34,7 @@ class LevelDriver {
   LevelDriver(const Plan& plan, const Target& target, const LoadLevel& level,
               const RequestSource& source, const fs::path& file, double start_s);
 
-  /// Since its start.
+  /// The time since the level started.
   double seconds() const { return Seconds(std::chrono::steady_clock::now() - start_).count(); }
   /// Tokens count while this is `window`: whoever meters the energy says when.
   void enter(Phase phase) { phase_ = phase; }

@@ -15,7 +15,7 @@
 
 namespace ecocompute {
 
-/// Times are seconds from the level's start.
+/// What happened to one request. Times are in seconds from the level's start.
 struct RequestRecord {
   enum class Fate { ok, failed, too_long, unfinished };
 
@@ -37,7 +37,7 @@ struct LevelOutcome {
   Traffic traffic;
   /// Output tokens that arrived inside the window, whenever they were asked for.
   std::int64_t tokens = 0;
-  /// The mean, as the server counts it.
+  /// The mean length of the prompts, as the server counts it.
   std::optional<int> prompt_tokens;
   /// The most tokens that any cancelled request had left.
   int tokens_cancelled = 0;
@@ -45,11 +45,11 @@ struct LevelOutcome {
   bool counted_chunks = false;
   /// Whether requests kept waiting for each other, and no two ever streamed at once.
   bool in_turns = false;
-  /// The share of the window's requests whose tokens came in lots, and so could not be timed.
+  /// The share of the window's requests whose tokens came in bursts, and so could not be timed.
   double untimed_share = 0;
   /// The tokens of the requests that succeeded, over those that they asked for.
   double length_share = 1;
-  /// How one reply fell short, if more did than succeeded.
+  /// The error of one reply that was too short, if more were too short than succeeded.
   std::optional<std::string> mostly_short;
   std::int64_t drafted_tokens = 0;
 };
@@ -65,7 +65,8 @@ class RequestLog {
   void add(const RequestRecord& request);
   /// Throws unreadable_input if the file could not be written.
   LevelOutcome finish();
-  /// After finish(): how many requests of the mean length so many of the streams' units are.
+  /// Converts a count of CompletionStream's units into requests of the mean length. Call it after
+  /// finish().
   double requests_in(double units) const;
 
  private:
@@ -95,19 +96,19 @@ class RequestLog {
   double untimed_ = 0;
   /// The requests that failed for too few tokens.
   double short_ = 0;
-  /// Of the good request that ended last.
+  /// When the last token came, of the successful request that ended last.
   double last_token_s_ = 0;
   int waited_ = 0;
   int overlapped_ = 0;
   double tokens_ = 0;
-  /// In the window, of streams that ended with no count.
+  /// The units that came inside the window from streams that ended with no count of tokens.
   double uncounted_units_ = 0;
-  /// Of the requests that were sent, by when they were due.
+  /// Sums over the requests that were sent, split by when they were due.
   struct Asked {
     double requests = 0;
     double tokens = 0;
   } in_ramp_, in_window_;
-  /// Of those that succeeded.
+  /// Sums over the requests that succeeded.
   double good_ = 0, good_tokens_asked_ = 0, good_tokens_ = 0, good_units_ = 0;
   double good_prompt_tokens_ = 0, good_cached_tokens_ = 0;
 };

@@ -11,7 +11,8 @@
 
 namespace ecocompute {
 
-/// Seconds from a level's start:  ramp | window | drain, at most.
+/// When a level's window opens and closes, and when its drain ends at the latest, in seconds from
+/// the level's start. The ramp comes before the window.
 struct LevelTimes {
   double opens_s = 0;
   double closes_s = 0;
@@ -21,7 +22,8 @@ struct LevelTimes {
   double window_s() const { return closes_s - opens_s; }
 };
 
-/// `rows` are the workload's, or none. A trace that is replayed may be too short for the plan's.
+/// `rows` are the workload's, or none. The window is shortened if a replayed trace ends before the
+/// plan's duration does.
 LevelTimes level_times(const Plan& plan, const std::vector<WorkloadRow>& rows);
 
 class RequestSource {
@@ -51,14 +53,15 @@ class RequestSource {
 
   std::mt19937_64 random_;
   std::gamma_distribution<double> gap_;
-  /// The ramp, then the window.
+  /// How many of the two stretches have begun: first the ramp, then the window.
   int stretches_begun_ = 0;
   long left_in_stretch_ = 0;
   double scale_ = 0;
   double last_s_ = 0;
 };
 
-/// About `row`'s length, and with a beginning that no cache has seen.
+/// Returns a prompt of about `row`'s length, with a beginning that no prefix cache has seen.
+/// `of_bytes` is for synthetic weights, which read a token for each byte.
 std::string prompt_for(const WorkloadRow& row, bool of_bytes);
 
 }  // namespace ecocompute

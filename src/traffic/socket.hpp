@@ -1,4 +1,4 @@
-// A connection to a server, with or without TLS, that never blocks.
+// The load generator's HTTP client, and its connections, with or without TLS, which never block.
 #pragma once
 
 #include <sys/socket.h>
@@ -18,7 +18,7 @@ struct ssl_ctx_st;
 
 namespace ecocompute {
 
-/// Fails one request, and nothing else.
+/// An error on a connection. It fails one request, and nothing else.
 class SocketFault : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -39,7 +39,7 @@ struct Peer {
   std::shared_ptr<ssl_ctx_st> tls;
 };
 
-/// All of its calls throw SocketFault.
+/// One connection to a server. Any of its calls may throw SocketFault.
 class Socket {
  public:
   /// Begins to connect.

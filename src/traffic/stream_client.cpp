@@ -20,7 +20,7 @@ namespace http = boost::beast::http;
 constexpr int kEventsAtOnce = 32;
 constexpr std::size_t kReadBytes = 65536;
 
-/// The usual soft limit is 1,024.
+/// Raises the limit on open files, since each request needs a socket and the usual limit is 1,024.
 void allow_every_descriptor() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);

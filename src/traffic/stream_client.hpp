@@ -21,7 +21,7 @@ class ReplySink {
   virtual ~ReplySink() = default;
 
   virtual void on_body(unsigned status, std::string_view bytes) = 0;
-  /// While it is, its bytes are read ahead of other replies'.
+  /// While this is true, the reply's bytes are read ahead of those of other replies.
   virtual bool is_urgent() const { return false; }
   /// The last call. `fault` is empty if the whole reply came.
   virtual void on_end(unsigned status, const std::string& fault) = 0;
@@ -53,7 +53,7 @@ class StreamClient {
   const Peer& peer_;
   std::string head_;
   Descriptor events_;
-  /// Of the urgent replies again, since epoll hands events out in their order.
+  /// A second epoll set for the urgent replies, since one set hands out events in order of arrival.
   Descriptor urgent_events_;
   /// Whether the last wait left events behind.
   bool behind_ = false;

@@ -12,12 +12,12 @@
 namespace ecocompute {
 
 struct WorkloadRow {
-  /// From the first row's; 0 unless times were wanted.
+  /// The arrival time, counted from the first row's; 0 unless times were wanted.
   double t_s = 0;
-  /// Estimated from the text, where there is one.
+  /// The prompt's length, which is estimated from the text where there is one.
   int prompt_tokens = 0;
   int tokens = 0;
-  /// From 1: its line, or its place in a JSON array.
+  /// The row's line in the file, or its position in a JSON array, counted from 1.
   std::size_t place = 0;
   /// The prompt, which only chats have.
   std::string text;
@@ -25,14 +25,16 @@ struct WorkloadRow {
 
 struct WorkloadFile {
   WorkloadFacts facts;
-  /// At least one.
+  /// There is at least one.
   std::vector<WorkloadRow> rows;
-  /// Of the rows before the last of those, how many are no request: a failure, a lone turn.
+  /// How many rows were passed over on the way because they hold no request, such as a failed
+  /// request or a chat with one turn.
   std::size_t skipped = 0;
 };
 
 struct WorkloadNeeds {
-  /// So many requests, or with `seconds` all that arrive in that time and the next.
+  /// How many requests to read. With `seconds`, all that arrive in that time are read instead, and
+  /// the first one after it.
   std::size_t count = 0;
   std::optional<double> seconds;
   /// The length of a reply, for a request that has neither a reply nor a limit.

@@ -13,7 +13,7 @@
 namespace ecocompute {
 namespace {
 
-/// Bounds the memory too: each thread may hold a document at the limits.
+/// This also bounds the memory, as each thread may hold a document of the largest size.
 constexpr std::size_t kMostThreads = 8;
 constexpr std::size_t kFilesWorthAThread = 16;
 
@@ -34,7 +34,7 @@ Validation validate_named(const Document& document, const fs::path& path,
   }
 }
 
-/// Nothing for a file that is passed over.
+/// Returns nothing for a file that is skipped.
 std::optional<CheckedFile> check_file(const ReportFile& file, const ValidationOptions& options,
                                       SessionDoubts& doubts) {
   CheckedFile checked{.path = file.path};

@@ -11,7 +11,7 @@ namespace ecocompute {
 
 inline constexpr const char* kBundleFormat = "ecocompute-bundle/1";
 
-/// One thing that is still wanted, and the packed reports that want it.
+/// A requirement for submission that is not met, and the packed reports that do not meet it.
 struct Lack {
   std::string what;
   std::vector<std::string> reports;
@@ -19,7 +19,7 @@ struct Lack {
 
 struct Bundle {
   std::size_t reports = 0;
-  /// Unreadable, or failing their schema.
+  /// The files that were not packed, because they are unreadable or fail their schema.
   std::vector<std::string> left_out;
   std::vector<Lack> for_level_c;
   std::vector<Lack> for_main_pool;
@@ -28,8 +28,9 @@ struct Bundle {
 /// Throws a usage error if `out` exists, or names an archive that we do not write.
 void check_bundle_target(const fs::path& out);
 
-/// `out` becomes a folder, or an archive if it ends in .tar, .tar.gz or .tgz; whole or not at all.
-/// Files are copied byte for byte.
+/// Writes the bundle to `out`, whole or not at all. It is an archive if the name ends in .tar,
+/// .tar.gz or .tgz, and otherwise a folder. Files are copied byte for byte, except for a report
+/// that has to be cleaned of private details.
 Bundle write_bundle(const Batch& batch, const fs::path& out, const Env& env);
 
 }  // namespace ecocompute

@@ -11,29 +11,29 @@
 
 namespace ecocompute {
 
-/// Level C wants either.
+/// Level C needs a configuration to be measured in this many sessions, or on this many cards.
 inline constexpr std::size_t kSessionsForLevelC = 3;
 inline constexpr std::size_t kCardsForLevelC = 2;
 
-/// What the reports of a group have in common, as it is shown. What one does not record is
-/// "unknown".
+/// The names of the conditions that the reports of a group have in common, as they are shown. A
+/// condition that a report does not record is shown as "unknown".
 inline constexpr std::array kConditionNames{"stack",  "window",  "thermal", "locks",    "batch",
                                             "tokens", "context", "sensor",  "baseline", "weights"};
 using Conditions = std::array<std::string, kConditionNames.size()>;
 
-/// A measured energy.json, with what places it among others.
+/// A measured energy.json, with all that is needed to group it with others.
 struct Placement {
-  /// Its conditions decide its group and its configuration there, so its options also hold what
-  /// else the protocol wants equal. Where it names no session, its time and card stand for one:
-  /// two copies of a report are still one session.
+  /// The result's conditions decide its group, and its configuration within the group, so whatever
+  /// else the protocol wants equal is added to their options. If the report names no session, its
+  /// time and card serve as the id, so that two copies of it are still one session.
   record::Measurement result;
   Conditions shown;
   std::optional<std::string> gpu_uuid;
-  /// Only undoubted measurements at level B count as replication, and a re-cut is none.
+  /// Whether it counts as a replication. Only undoubted measurements at level B do, and no re-cut.
   bool counts = false;
 };
 
-/// Nothing for an estimate.
+/// `conformant` says whether the report reaches level B. Returns nothing for an estimate.
 std::optional<Placement> placement_of(const Json& report, bool conformant);
 
 struct Replication {
@@ -55,7 +55,8 @@ struct ComparableGroup {
   std::vector<Replication> configurations;
 };
 
-/// In the order of their first reports. Null placements are passed over.
+/// Groups the reports that may be compared, in the order of each group's first report. Null
+/// pointers are skipped.
 std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements);
 
 Json replication_to_json(const Replication& replication);

@@ -1,4 +1,5 @@
-// The rules for an energy.json that has passed its schema. Each group has a file of its name.
+// The rules for an energy.json that has passed its schema. The two largest groups have their own
+// files, protocol_rules.cpp and trace_rules.cpp.
 #pragma once
 
 #include <optional>
@@ -11,24 +12,25 @@
 
 namespace ecocompute {
 
-/// More files than this in one report is past a limit. `measure` writes three, and one a card.
+/// The most trace files that one report may name. `measure` writes three, and one for each card.
 inline constexpr std::size_t kMostTraceFiles = 256;
 
-/// Level B, as far as it concerns what was done and recorded.
+/// Checks the rules of level B that concern what was done and recorded.
 void check_protocol_rules(const Json& report, RuleFindings& findings);
 
-/// Figures that must be positive, and follow from each other within their rounding.
+/// Checks that the figures are positive, and follow from each other within their rounding.
 void check_figure_rules(const Json& report, RuleFindings& findings);
 
-/// Without a folder no file is opened, and only what the report says of its traces is checked.
-/// Throws unreadable_input past a limit.
+/// Checks the power traces in `folder` against the report. Without a folder no file is opened, and
+/// only what the report says of them is checked. Throws unreadable_input past a limit.
 void check_trace_rules(const Json& report, const std::optional<fs::path>& folder,
                        RuleFindings& findings);
 
-/// What level C asks beyond level B, as far as one report can show it.
+/// Checks what level C asks beyond level B, as far as one report can show it.
 void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& findings);
 
-/// Why the protocol's main pool would file the report as exploratory.
+/// What keeps the report out of the upstream dataset's main pool, so that it would be filed as
+/// exploratory.
 std::vector<std::string> main_pool_obstacles(const Json& report);
 
 /// Notes where the reference's own validator would give another verdict than `findings` come to,
@@ -38,16 +40,16 @@ void note_upstream_view(const Json& report, RuleFindings& findings);
 /// Every file that the report names beside itself, as it names them.
 std::vector<std::string> trace_names(const Json& report);
 
-// Shared by the groups. A schema of the user's may have let anything through, so all of them take
-// a value of the wrong type for a missing one.
+// The groups of rules share these helpers. A schema of the user's may have let anything through, so
+// all of them treat a value of the wrong type as missing.
 
 bool is_measured(const Json& report);
 bool is_blank(const Json& value);
-/// In lower case; "transformers" where the report names none.
+/// The report's engine in lower case, or "transformers" if it names none.
 std::string engine_of(const Json& report);
-/// "missing", or the value as JSON.
+/// The value for a message: as JSON, or "missing" if it is null.
 std::string shown(const Json& value);
-/// `tokens_generated`, else what the workload comes to.
+/// The report's `tokens_generated`, or else the product of its length, iterations and batch size.
 std::optional<double> tokens_of(const Json& report);
 
 }  // namespace ecocompute

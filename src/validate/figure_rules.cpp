@@ -13,7 +13,8 @@ namespace {
 /// their product only comes near the integral. Published reports agree within 1%.
 constexpr double kPowerTimesTimeShare = 0.1;
 
-/// For each sequence: a server may run past its limit to finish a multi-byte character.
+/// The extra tokens that each sequence may have, as a server may run past its limit to finish a
+/// multi-byte character.
 constexpr double kMostExtraTokens = 4;
 
 constexpr const char* kRecompute = "work it out again from the measurement, and write a new report";

@@ -8,13 +8,13 @@
 namespace ecocompute {
 
 inline constexpr const char* kSchemaClause = "schema";
-/// For what the file format demands and the protocol gives no number.
+/// The clause for a rule that the file format demands, and that has no number in the protocol.
 inline constexpr const char* kFormatClause = "format";
 
 struct Violation {
   /// The protocol's section, such as "4.2.1". 4.5.4, 4.7.x and 4.C are the reference validator's.
   std::string clause;
-  /// "results/basis"; empty for the whole document.
+  /// The path of the value at fault, such as "results/basis". It is empty for the whole document.
   std::string place;
   std::string message;
   std::string remedy;
@@ -22,7 +22,7 @@ struct Violation {
 
 struct RuleFindings {
   std::vector<Violation> violations;
-  /// Worth knowing, and no bar to any level.
+  /// Remarks that are worth knowing, but do not keep the report from any level.
   std::vector<std::string> notes;
 
   void violate(std::string clause, std::string place, std::string message, std::string remedy) {
@@ -36,7 +36,7 @@ struct RuleFindings {
 /// that programs written for the reference validator expect.
 std::string describe(const Violation& violation);
 
-/// "results/basis" as "results.basis".
+/// Turns "results/basis" into "results.basis".
 std::string dotted_place(std::string_view place);
 
 }  // namespace ecocompute

@@ -6,7 +6,8 @@
 
 namespace ecocompute {
 
-/// Notes only: the format has no rule beyond its schema.
+/// Notes figures that are implausible or disagree. It adds no violations, as the flat format has no
+/// rule beyond its schema.
 void note_flat_oddities(const Json& report, RuleFindings& findings);
 
 }  // namespace ecocompute

@@ -1,4 +1,4 @@
-// From the files and folders that a user names to the files that may be reports.
+// Finds the reports among the files and folders that a user names, and validates them all.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace ecocompute {
 
 struct ReportFile {
   fs::path path;
-  /// Found in a folder rather than named, so it may well be something else.
+  /// Whether it was found in a folder rather than named, so that it may well be no report.
   bool found = false;
 
   /// Whether this is just another file in the folder, such as a model's configuration.

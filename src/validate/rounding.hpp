@@ -13,7 +13,7 @@ inline Interval before_rounding(double value, int decimals) {
   return {value - half, value + half};
 }
 
-/// Of positive ranges; unbounded above where the divisor may have been zero.
+/// Divides two positive ranges. The result has no upper bound if the divisor may have been zero.
 inline Interval quotient(const Interval& dividend, const Interval& divisor) {
   return {dividend.low / divisor.high, divisor.low > 0 ? dividend.high / divisor.low : HUGE_VAL};
 }
@@ -22,7 +22,7 @@ constexpr Interval scaled(const Interval& range, double factor) {
   return {range.low * factor, range.high * factor};
 }
 
-/// By a share of itself and then by `margin`, to each side.
+/// Widens the range to each side, first by a share of itself and then by `margin`.
 constexpr Interval widened(const Interval& range, double share, double margin = 0) {
   return {(range.low * (1 - share)) - margin, (range.high * (1 + share)) + margin};
 }

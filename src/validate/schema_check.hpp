@@ -1,4 +1,5 @@
-// Level A: a document against a JSON Schema, by RapidJSON's validator.
+// Checks a document against a JSON Schema, which is level A of the protocol. RapidJSON's validator
+// does the checking, and its errors are put into our own words.
 #pragma once
 
 #include <memory>
@@ -10,7 +11,7 @@
 
 namespace ecocompute {
 
-/// Made once; `check` may then run on many threads.
+/// A compiled schema. Once it is made, `check` may run on many threads.
 class SchemaCheck {
  public:
   /// The check stops soon after this many: more would help nobody, and could fill the memory.

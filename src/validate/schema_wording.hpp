@@ -1,4 +1,4 @@
-// A schema library's error as a sentence with a remedy.
+// Turns one of the validator's errors into a sentence with a remedy.
 #pragma once
 
 #include <string>

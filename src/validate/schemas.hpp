@@ -16,8 +16,8 @@ struct SchemaEntry {
 
 std::span<const SchemaEntry> schema_catalog();
 
-/// Complete in itself: what its file takes from another is written in. `name` is read in any
-/// letter case, with "-ext" for "+ext" too. Throws a usage error for an unknown one.
+/// Returns the schema with its references to other schemas written in. `name` may be in any letter
+/// case, and may have "-ext" for "+ext". Throws a usage error for an unknown name.
 Json built_in_schema(std::string_view name);
 
 }  // namespace ecocompute

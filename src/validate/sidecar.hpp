@@ -1,5 +1,5 @@
-// Opens the files that a report names. Reports come from strangers, so nothing outside the report's
-// own folder is ever read.
+// Opens and scans the trace files that lie beside a report, its sidecars. Reports come from
+// strangers, so nothing outside the report's own folder is ever read.
 #pragma once
 
 #include <cstdint>
@@ -13,13 +13,14 @@
 
 namespace ecocompute {
 
-/// About 60 million rows: ten days at 64 Hz.
+/// The limit on a trace file: about 60 million rows, or ten days at 64 Hz.
 inline constexpr std::uintmax_t kLargestTraceBytes = 1'000'000'000;
 
 /// The folder that a report's traces lie in: that of the file itself, not of a link to it.
 fs::path folder_of_report(const fs::path& report);
 
-/// False for a root, a drive letter or a `..` part, under either kind of slash.
+/// Whether `name` stays inside its folder. It does not if it has a root, a drive letter or a `..`
+/// part, with either kind of slash.
 bool is_inner_path(std::string_view name);
 
 class Sidecar {
@@ -28,10 +29,11 @@ class Sidecar {
   /// that can be read; unreadable_input if it is past the limit.
   Sidecar(const fs::path& folder, const std::string& name);
 
-  /// Call once.
+  /// Passes the file's bytes to `consume`, piece by piece. It may be called only once.
   void stream(const std::function<void(std::string_view)>& consume) const;
 
-  /// Instead of `stream`: copies it to a new file, and returns the SHA-256 of what was copied.
+  /// Copies the file to `target`, and returns the SHA-256 of what was copied. Call either this or
+  /// `stream`, but not both.
   std::string copy_to(const fs::path& target) const;
 
  private:

@@ -33,7 +33,7 @@ std::optional<Interval> range_of(const Json& item, const char* from, const char*
 
 bool is_window_stream(const Json& item) { return find_string(item, "stream") == "measure_window"; }
 
-/// One item of `power_trace.files` or `power_trace.device_files`.
+/// Checks one item of `power_trace.files` or `power_trace.device_files`.
 class TraceRules {
  public:
   TraceRules(const Json& report, const char* list, std::size_t index, RuleFindings& findings)
@@ -58,7 +58,8 @@ class TraceRules {
     }
   }
 
-  /// Nothing unless the file could be read and parsed.
+  /// Scans the file and checks it against its item. Returns nothing unless it could be read and
+  /// parsed.
   std::optional<TraceScan> check_file(const std::optional<fs::path>& folder) {
     try {
       if (!folder && is_inner_path(name_)) return std::nullopt;
@@ -81,7 +82,7 @@ class TraceRules {
     }
   }
 
-  /// The samples behind the figures, against what the report says of them.
+  /// Checks the samples of the measured window against what the report says of them.
   void check_window(const TraceScan& scan) {
     const bool whole = !rows_ && is_window_stream(item_);
     const TraceCut& declared = whole ? scan.all : scan.by_rows;
@@ -170,7 +171,8 @@ class TraceRules {
     }
   }
 
-  /// The baseline's trace is held against the baseline's figure, never against the headline.
+  /// Compares a trace's energy with the report's. The baseline's trace is compared with the
+  /// baseline's figure, never with the report's own.
   void check_against_results(double joules, bool exact, double margin) {
     const bool by_total = !baseline_ && find_number(report_, "results/total_energy_joules");
     const char* per_token =

@@ -15,29 +15,29 @@ namespace ecocompute {
 
 class SchemaCheck;
 
-/// The level asked for: B or C.
+/// The conformance level to check for: `core` is level B, and `dataset_eligible` is level C.
 enum class Profile { core, dataset_eligible };
 
 /// "v1.1-core" or "dataset-eligible".
 const char* name_of(Profile profile);
-/// In any letter case. Throws a usage error for another name.
+/// Reads a profile's name in any letter case. Throws a usage error for an unknown name.
 Profile parse_profile(std::string_view name);
 
-/// After the first, these are the levels A, B and C.
+/// The level that a document reaches. After the first, these are the protocol's levels A, B and C.
 enum class Verdict { schema_invalid, schema_valid, protocol_conformant, dataset_eligible };
 
 const char* name_of(Verdict verdict);
 
 struct ValidationOptions {
   Profile profile = Profile::core;
-  /// In place of the built-in one.
+  /// A schema of the user's, to check against in place of the built-in one.
   const SchemaCheck* schema = nullptr;
 };
 
 struct Validation {
   /// A document of no known kind is checked as an energy.json.
   DocumentKind kind = DocumentKind::energy;
-  /// "ecocompute-energy/1.3", "QuantizationEnergyReport/1.0.0", ...
+  /// The format and its version, such as "ecocompute-energy/1.3".
   std::string version;
   Verdict verdict = Verdict::schema_invalid;
   /// All that stands between the document and the profile's level.

@@ -58,7 +58,7 @@ HttpReply continue_download(const Download& download, const fs::path& partial, c
   return result;
 }
 
-/// Goes on for as long as each try gains something, and twice more.
+/// Retries for as long as each attempt gets further, and twice more after that.
 HttpReply finish_download(const Download& download, const fs::path& partial, const Env& env) {
   std::int64_t most = bytes_so_far(partial);
   for (int fruitless = 0;;) {

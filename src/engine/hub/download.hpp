@@ -14,15 +14,15 @@ namespace ecocompute {
 struct Download {
   std::string url;
   std::optional<std::string> token;
-  /// For progress and errors.
+  /// The file's name in progress lines and errors.
   std::string name;
   std::optional<std::int64_t> bytes;
   std::optional<std::string> sha256;
 };
 
-/// Makes `path`, by way of `path`.incomplete, which a later call continues. Returns the last
-/// transfer, which is ok() if the file is there. Throws if the content is wrong or cannot be
-/// stored.
+/// Downloads to `path`.incomplete, which a later call continues, and renames that to `path` when it
+/// is whole. Returns the last reply, which is ok() if the file is there. Throws if the content is
+/// wrong or cannot be stored.
 HttpReply download_file(const Download& download, const fs::path& path, const Env& env);
 
 }  // namespace ecocompute

@@ -23,11 +23,11 @@ struct HubModelId {
   std::optional<std::string> file;
   std::optional<std::string> precision;
 
-  /// Nothing if `text` does not have that form.
+  /// Returns nothing if `text` does not have that form.
   static std::optional<HubModelId> parse(std::string_view text);
 };
 
-/// The hub is there, and would serve the model later.
+/// The hub is limiting requests, and would serve the model later.
 class HubIsBusy : public Error {
  public:
   using Error::Error;
@@ -38,14 +38,14 @@ class HubRepository {
   /// Asks the hub for the revision's commit and files.
   HubRepository(HubModelId id, const Env& env);
 
-  /// Paths within the repository.
+  /// The paths of the repository's files.
   const std::vector<std::string>& files() const { return files_; }
   /// Where fetched files appear, under those paths.
   fs::path folder() const { return root_ / "snapshots" / commit_; }
   /// Whether the hub answered; if not, the list of files comes from the cache.
   bool online() const { return !outage_; }
 
-  /// The file, downloaded unless the cache has it.
+  /// Returns the file's local path, after downloading it unless the cache has it.
   fs::path fetch(const std::string& file);
 
  private:

@@ -1,4 +1,5 @@
-// The hub's address, token and cache, from the variables that Hugging Face's own clients read.
+// A model repository on the Hugging Face hub, and the settings for reaching it. The address, token
+// and cache come from the variables that Hugging Face's own clients read.
 #pragma once
 
 #include <optional>
@@ -9,10 +10,11 @@
 namespace ecocompute {
 
 struct HubSettings {
-  /// Without a final slash.
+  /// The hub's URL, without a final slash.
   std::string endpoint;
   std::optional<std::string> token;
-  /// Laid out as huggingface_hub does it, so that neither downloads what the other has.
+  /// The cache's folder. It is laid out as huggingface_hub does it, so that neither program
+  /// downloads what the other already has.
   fs::path cache;
   bool offline = false;
 

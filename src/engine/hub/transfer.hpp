@@ -1,4 +1,5 @@
-// One request to the hub, which may redirect it to its storage or tell us to wait.
+// Requests to the Hugging Face hub, which may redirect them or limit their rate, and downloads of
+// large files from it.
 #pragma once
 
 #include "engine/http_client.hpp"

@@ -11,7 +11,7 @@
 namespace ecocompute {
 namespace {
 
-/// A container may show the card to NVML and still lack this.
+/// A container may show the card to NVML and still lack the CUDA driver's library.
 bool has_cuda_driver() { return ::dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 /// Whether the Vulkan loader will find a driver's manifest.

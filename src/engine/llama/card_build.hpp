@@ -16,9 +16,9 @@ struct CardBuild {
   std::string backend;
   /// The CUDA release that the driver and the cards take; empty for Vulkan.
   std::string cuda;
-  /// As conda names them, best first. The first that can be installed is taken.
+  /// Alternative packages as conda names them, best first. The first that can be installed is used.
   std::vector<std::string> packages;
-  /// With all that it depends on.
+  /// The size of the download, with all its dependencies.
   double download_bytes = 0;
 
   /// Its llama-server in the cache, if that has been installed.
@@ -27,7 +27,8 @@ struct CardBuild {
   fs::path install_server(const Env& env) const;
 };
 
-/// Nothing if the machine has neither a CUDA driver for these cards nor a Vulkan driver.
+/// Chooses the build for these cards. Returns nothing if the machine has neither a CUDA driver for
+/// them nor a Vulkan driver.
 std::optional<CardBuild> build_for_cards(const SensorInfo& cards, const Env& env);
 
 }  // namespace ecocompute

@@ -72,7 +72,8 @@ fs::path converter_python(const Env& env) {
   }
 }
 
-/// The script is a thin front; most changes to it are in the package beside it.
+/// A hash that identifies the converter. The script is a thin wrapper, and most changes are in the
+/// package beside it.
 std::string converter_version(const fs::path& script) {
   const fs::path base = script.parent_path() / "conversion/base.py";
   return sha256_of_file(fs::exists(base) ? base : script).substr(0, 12);

@@ -17,7 +17,7 @@
 namespace ecocompute {
 namespace {
 
-/// True of an installed copy too, which has no ./run.
+/// This remedy is worded to suit an installed copy too, which has no ./run.
 constexpr const char* kNewerLlamaCpp =
     "For a newer one, run ./run in a checkout of ecocompute with ECOCOMPUTE_LLAMA_CPP set to "
     "`native` (for the CPU), `cuda-source` (where there is nvcc) or the folder of your own build; "

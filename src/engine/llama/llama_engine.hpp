@@ -15,9 +15,9 @@ class LlamaEngine : public WorkerEngine {
   PreparedArm prepare(const Arm& arm) override;
 
  protected:
-  /// As many as the worker takes when the plan names none; known after describe().
+  /// The number of threads that the worker uses when the plan names none; known after describe().
   std::optional<int> default_threads() const { return default_threads_; }
-  /// Those that end a text in the arm's vocabulary; known after prepare().
+  /// The ids of the end-of-text tokens in the arm's vocabulary; known after prepare().
   const std::vector<int>& end_tokens(const Arm& arm) const { return end_tokens_.at(arm.label); }
 
  private:

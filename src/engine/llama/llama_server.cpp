@@ -21,7 +21,7 @@ std::optional<fs::path> named_llama_server(const Env& env) {
                     "Name the program llama-server, or unset it.");
 }
 
-/// That of the worker's own llama.cpp, which only a checkout has.
+/// The llama-server of the llama.cpp that the worker was built with. Only a checkout has it.
 fs::path checkout_llama_server() { return libexec_folder() / "../checkout" / kLlamaServer; }
 
 void build_checkout_llama_server(const Env& env) {
@@ -33,7 +33,8 @@ void build_checkout_llama_server(const Env& env) {
     throw measurement_failed("the build of llama-server " + *fault);
 }
 
-/// Best first. One that the user names is the only one.
+/// Returns the servers that are already on this machine, best first. If the user names one, it is
+/// the only one.
 std::vector<fs::path> llama_servers_at_hand(const Env& env) {
   if (const auto named = named_llama_server(env)) return {*named};
   std::vector<fs::path> found;
@@ -48,7 +49,7 @@ std::string why_off_the_card(const ServerProgram& server) {
                                   : "does not list the card with --list-devices");
 }
 
-/// Vulkan would ignore this way of asking for the CPU.
+/// Whether the user asks for the CPU by hiding every card from CUDA, which Vulkan would ignore.
 bool user_hides_cards(const Env& env) {
   constexpr const char* visible = "CUDA_VISIBLE_DEVICES";
   return env.variables().contains(visible) && env.variable(visible).value_or("-")[0] == '-';

@@ -10,8 +10,9 @@
 namespace ecocompute {
 namespace {
 
-/// Draft heads, projectors and statistics, by the marks that llama.cpp passes over. Letter case
-/// matters: "MTP" is in the names of whole models.
+/// Whether a GGUF file only accompanies a model, as a draft head, a projector or an importance
+/// matrix does. The marks are those that llama.cpp skips. Letter case matters: "MTP" is in the
+/// names of whole models.
 bool is_companion(const std::string& name) {
   constexpr std::array marks{"mtp-", "eagle3-", "dflash-", "dspark-", "imatrix"};
   return contains(lower(name), "mmproj") ||

@@ -6,7 +6,8 @@
 
 namespace ecocompute {
 
-/// What the converter reads: weights, configuration and tokenizer. Empty without the first two.
+/// Returns the files of a transformers checkpoint: weights, configuration and tokenizer. It is
+/// empty if the weights or the configuration are missing.
 std::vector<std::string> checkpoint_files(const std::vector<std::string>& files);
 
 /// The GGUF models among `files`; of a model in several parts, the first.

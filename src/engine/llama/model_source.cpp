@@ -25,7 +25,7 @@ constexpr const char* kCheckpointForms =
     "The transformers engine takes a hub id (OWNER/NAME), a model's folder or synthetic:SHAPE; "
     "GGUF files are for llama.cpp.";
 
-/// A folder or a repository.
+/// A place that holds model files: a local folder or a hub repository.
 struct ModelShelf {
   std::string description;
   std::string name;
@@ -109,7 +109,7 @@ ModelShelf folder_shelf(const fs::path& given) {
   return shelf;
 }
 
-/// `repository` must outlive the shelf.
+/// `repository` must outlive the result.
 ModelShelf hub_shelf(const HubModelId& id, HubRepository& repository) {
   return {.description = id.repository,
           .name = fs::path(id.repository).filename(),

@@ -1,4 +1,5 @@
-// From what the user typed as a model to files on this machine, downloading them if need be.
+// Turns what the user typed as a model, or the default model, into files on this machine, and
+// downloads them if need be.
 #pragma once
 
 #include <string>
@@ -12,7 +13,7 @@ namespace ecocompute {
 struct ModelSource {
   enum class Kind { gguf, checkpoint };
   Kind kind = Kind::gguf;
-  /// A short name, safe in a file's.
+  /// A short name for the model, which is safe to use in a file's name.
   std::string name;
   /// A GGUF file's parts in order, or the files of a transformers checkpoint, all in one folder.
   std::vector<fs::path> files;

@@ -1,4 +1,5 @@
-// A llama-server of any origin and age: what it is, which devices it sees, and how to start it.
+// The llama-server program, of any origin and age: which devices it sees, how to start it, and
+// which build to install for a card.
 #pragma once
 
 #include <optional>
@@ -17,19 +18,19 @@ struct ServerDevice {
   std::string name;
   double memory_bytes = 0;
 
-  /// "cuda", "rocm", "vulkan", ...
+  /// The backend's name, such as "cuda", "rocm" or "vulkan".
   std::string backend() const;
-  /// It is a Vulkan driver that computes on the CPU.
+  /// Whether it is a Vulkan driver that computes on the CPU.
   bool is_software() const;
 };
 
 struct ServerProgram {
   fs::path path;
-  /// Known beforehand only of conda-forge's packages, whose servers misstate it.
+  /// The build number. It is set only for conda-forge's packages, whose servers report a wrong one.
   std::optional<std::string> build;
   /// Where to load the model. They share one backend; there are none for the CPU.
   std::vector<ServerDevice> devices;
-  /// How it ended, with its last words, if it could not list its devices.
+  /// How it exited, with the end of its output, if it could not list its devices.
   std::optional<std::string> fault;
   std::string help;
 

@@ -18,9 +18,10 @@
 namespace ecocompute {
 namespace {
 
-/// Unless --slots is given, an open loop gets as many as share this many tokens of context.
+/// Unless --slots is given, a load with a set rate gets as many slots as fit into this many tokens
+/// of context, from 4 to 32.
 constexpr int kSharedContext = 32768;
-/// As set_vocabulary in workers/llama_cpp/synthetic.cpp has it.
+/// The id of the token for byte 0, as set_vocabulary in workers/llama_cpp/synthetic.cpp sets it.
 constexpr int kFirstByteToken = 3;
 
 int free_port() {

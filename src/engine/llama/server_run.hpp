@@ -1,4 +1,5 @@
-// One run of an arm on a llama-server that we start: its flags, and what we know that it does not.
+// One run of an arm on a llama-server that ecocompute starts itself: choosing its flags, and
+// recording the settings that the server does not report.
 #pragma once
 
 #include <functional>
@@ -18,7 +19,8 @@ struct ServedModel {
 /// Loads the same file in the worker, for what the server cannot do.
 using StartScorer = std::function<std::unique_ptr<Runner>()>;
 
-/// Serves `model` with the plan and the arm of `run`. The plan has its threads.
+/// Serves `model` with the plan and the arm of `run`. The plan's number of threads must already be
+/// chosen.
 std::unique_ptr<Runner> start_llama_server(const ServerProgram& program, const ServedModel& model,
                                            ServerRun run, StartScorer start_scorer);
 

@@ -22,7 +22,7 @@ struct RequestDialect {
   bool operator==(const RequestDialect&) const = default;
 };
 
-/// As the request spells it.
+/// The name of the field in a request's JSON.
 std::string_view field_name(RequestExtra extra);
 
 /// Asks for exactly `tokens` greedy tokens, with no penalty and no prompt cache, as far as the

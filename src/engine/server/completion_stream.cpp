@@ -19,7 +19,7 @@ constexpr int kTokensToFinishCharacter = 4;
 constexpr double kMostOvershootShare = 0.02;
 /// Events that are closer than this were sent together, since no model on a card is so quick.
 constexpr double kGapBetweenLotsS = 3e-4;
-/// With this many lots, the first is 5% of the reply, and the time per token errs by no more.
+/// With this many bursts, the first is 5% of the reply, and the time per token errs by no more.
 constexpr std::int64_t kLotsThatShowPace = 20;
 
 /// Any other reason, such as "abort", "error" or "content_filter", means that the model was cut

@@ -13,12 +13,12 @@
 
 namespace ecocompute {
 
-/// What a reply is held to.
+/// What a reply is checked against.
 struct ExpectedCompletion {
   int tokens = 0;
-  /// Absent where the prompt's length is only a guess.
+  /// The prompt's length; absent where that is only a guess.
   std::optional<int> prompt_tokens;
-  /// The context of a server that makes room in it without saying so.
+  /// The context length, set only for a server that silently truncates what does not fit.
   std::optional<int> context;
   /// Whether the server cannot be told to ignore the end of text.
   bool may_stop_early = false;
@@ -28,7 +28,7 @@ struct CompletionFault {
   enum class Kind { refused, error, broken_off, uncounted, too_few, overcounted, truncated };
 
   Kind kind = Kind::error;
-  /// A clause that may quote the server, and so its API key.
+  /// The cause, as a clause. It may quote the server, and so may contain its API key.
   std::string cause;
 };
 
@@ -37,21 +37,25 @@ int most_overshoot(int asked);
 
 class CompletionStream {
  public:
-  /// Takes the body, cut anywhere, with the time at which it came. Returns how many units came.
+  /// Takes the next part of the body, which may be cut anywhere, with the time at which it came.
+  /// Returns by how much units() grew.
   std::int64_t add(unsigned status, std::string_view bytes, double t_s);
   /// Reads what is left as add() does, and sets `fault` if the reply fails a check. `broken` is why
   /// the connection failed, if it did.
   std::int64_t finish(unsigned status, const std::string& broken, double t_s,
                       const ExpectedCompletion& expected);
 
-  /// Tokens where the server counts as it goes; elsewhere chunks of text, which may hold several.
+  /// The progress so far. It counts tokens if the server reports a running count, and otherwise
+  /// chunks of text, each of which may hold several tokens.
   std::int64_t units() const { return units_; }
-  /// The server's count, as far as the request and the text bear it out.
+  /// The server's count of tokens, capped at what was asked for and at what the text could hold.
   std::optional<std::int64_t> credible_tokens(int asked) const;
-  /// Whether the tokens came in a few lots, so that their times say nothing of the model's pace.
+  /// Whether the tokens came in a few bursts, as through a buffering proxy, so that their times say
+  /// nothing of the model's speed.
   bool came_in_lots() const;
 
-  /// From the last usage: chunks are not tokens, and running totals must not be summed.
+  /// These counts come from the last usage report: chunks are not tokens, and running totals must
+  /// not be summed.
   std::optional<std::int64_t> tokens;
   std::optional<std::int64_t> prompt_tokens;
   std::int64_t cached_tokens = 0;
@@ -88,13 +92,13 @@ class CompletionStream {
   std::int64_t chunks_ = 0;
   std::int64_t empty_chunks_ = 0;
   std::int64_t text_bytes_ = 0;
-  /// Those that share a token with the byte before them.
+  /// The bytes of text that must share a token with the byte before them.
   std::int64_t joined_bytes_ = 0;
   /// The letters since the last space; kLongestWord outside a word.
   int word_letters_ = kLongestWord;
   /// A gateway may count reasoning that it does not show.
   std::int64_t reasoning_tokens_ = 0;
-  /// Arrivals that were apart in time.
+  /// The number of bursts, which are arrivals with a gap in time before them.
   std::int64_t lots_ = 0;
   bool counts_as_it_goes_ = false;
   bool ends_in_wide_character_ = false;

@@ -14,7 +14,7 @@
 namespace ecocompute {
 namespace {
 
-/// Whatever OLLAMA_KEEP_ALIVE says, so that no request in a window has to load the model again.
+/// This overrides OLLAMA_KEEP_ALIVE, so that no request in a window has to load the model again.
 constexpr const char* kKeepAlive = "5m";
 constexpr int kRoomForTemplate = 256;
 constexpr double kLongestUnloadS = 30;

@@ -1,4 +1,5 @@
-// Ollama's own routes: they show what a tag holds and where it sits, and load and unload it.
+// Ollama's own API and its names for models (tags). The API shows what a tag holds and whether it
+// is on the card, and loads and unloads it.
 #pragma once
 
 #include <optional>
@@ -25,15 +26,17 @@ class OllamaApi {
   /// The entries of /api/tags and of /api/ps; null if the server does not give them.
   Json installed() { return models_at("/api/tags"); }
   Json in_memory() { return models_at("/api/ps"); }
-  /// Null if `models` has no such entry.
+  /// Returns the entry of `models` for this tag, or null if there is none.
   static Json entry_of(const Json& models, const std::string& tag);
 
-  /// Nothing if this Ollama lists no tensors.
+  /// Returns the tensors of the tag's model, or nothing if this Ollama does not list them.
   std::optional<GgufWeights> weights_of(const std::string& tag);
-  /// Why `entry`, of installed(), cannot be measured as `precision`: it is another, or not local.
+  /// Returns why `entry`, from installed(), cannot be measured as `precision`: it holds another
+  /// precision, or is a cloud model.
   std::optional<std::string> objection_to(const Json& entry, const std::string& precision);
 
-  /// `request` is one for kOllamaGeneratePath. Returns the server's complaint, if any.
+  /// Loads the model that `request`, a body for kOllamaGeneratePath, names. Returns the server's
+  /// error message, if any.
   std::optional<std::string> load(Json request);
   /// Returns once its memory is free, or after saying that it is not.
   void unload(const std::string& tag);

@@ -30,7 +30,7 @@ void check_installed(OllamaApi& ollama, const ServerRun& run, const Json& entry,
   }
 }
 
-/// Other models are someone else's to unload.
+/// Unloads this session's models. Any others may be in use by someone else, and are left alone.
 void clear_memory(OllamaApi& ollama, const ServerRun& run, const std::string& model) {
   for (const Json& entry : ollama.in_memory()) {
     const std::string tag = find_string(entry, "name").value_or("");

@@ -1,4 +1,5 @@
-// The start of a run on Ollama: the right model, alone in memory, and where the meter looks.
+// The start of a run on Ollama. It checks that the right model is loaded, that no other is in
+// memory, and that it is on the metered card.
 #pragma once
 
 #include "engine/server/ollama.hpp"

@@ -70,7 +70,8 @@ std::vector<InstalledTag> tags_named(const Json& installed, const std::string& n
   return found;
 }
 
-/// 0 for the same words. The library's short tags stand for the chat tune, so that comes next.
+/// How far a tag's words are from those wanted: 0 if they are the same, and nothing if it is
+/// another model. In Ollama's library a short tag means the chat fine-tune, so that is at 1.
 std::optional<int> tag_distance(const Words& wanted, Words words) {
   if (wanted.empty() && !words.empty() && parse_number(words[0].substr(0, 1))) {
     words.erase(words.begin());  // the size, which is checked apart
@@ -85,7 +86,8 @@ std::optional<int> tag_distance(const Words& wanted, Words words) {
   return words.empty() ? 0 : words.size() == 1 && any_of({"instruct", "it", "chat"}) ? 1 : 2;
 }
 
-/// Those that may be `model`, nearest first. A name alone means the size of its "latest".
+/// Returns the installed tags that may be `model`, nearest first. A name alone means the size of
+/// its "latest" tag.
 std::multimap<int, InstalledTag> relatives_of(const Json& installed, const std::string& model) {
   const OllamaTag wanted(model);
   const std::vector<InstalledTag> tags = tags_named(installed, wanted.name);

@@ -10,13 +10,13 @@
 
 namespace ecocompute {
 
-/// From OLLAMA_HOST, which is read as Ollama reads it.
+/// Returns Ollama's URL from OLLAMA_HOST, which is read as Ollama reads it.
 std::string ollama_url(const Env& env);
 
-/// "qwen2.5:3b", as against a hub id, a path or synthetic:SHAPE.
+/// Whether `model` is a tag such as "qwen2.5:3b", and not a hub id, a path or synthetic:SHAPE.
 bool looks_like_ollama_tag(const std::string& model);
 
-/// "gpt-oss:120b-cloud", "glm-4.6:cloud".
+/// Whether the tag runs in Ollama's cloud, as "gpt-oss:120b-cloud" and "glm-4.6:cloud" do.
 bool names_cloud_model(const std::string& tag);
 
 /// Whether two spellings are one tag: letter case and ":latest" aside.

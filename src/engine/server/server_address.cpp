@@ -16,7 +16,7 @@
 namespace ecocompute {
 namespace {
 
-/// As URLs write them.
+/// This machine's host names and addresses, as a URL writes them.
 std::set<std::string> own_names_and_addresses() {
   std::set<std::string> names{"localhost", "0.0.0.0", "[::1]", "[::]"};
   std::array<char, NI_MAXHOST> text{};

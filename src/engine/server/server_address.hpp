@@ -1,4 +1,4 @@
-// Where an OpenAI-compatible server listens.
+// The client for one OpenAI-compatible server: its address, a notice for long waits, and requests.
 #pragma once
 
 #include <string>
@@ -6,7 +6,7 @@
 namespace ecocompute {
 
 struct ServerAddress {
-  /// Without /v1 and without a final slash.
+  /// The URL without /v1 and without a final slash.
   std::string root;
   std::string host;
 

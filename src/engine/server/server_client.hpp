@@ -14,13 +14,13 @@
 namespace ecocompute {
 
 struct ServerReply {
-  /// 0 if no whole answer came; `body` then says why.
+  /// The HTTP status, or 0 if no whole answer came; `body` then says why.
   long status = 0;
   std::string body;
 };
 
 struct StreamedReply {
-  /// 0 if no answer came.
+  /// The HTTP status, or 0 if no answer came.
   unsigned status = 0;
   /// Its times are in seconds since the requests were sent.
   CompletionStream stream;

@@ -1,4 +1,4 @@
-// A server that is ready, as a client that brings its own traffic needs to know it.
+// What the load generator needs to know in order to send requests to a server that is ready.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@
 namespace ecocompute {
 
 struct ServerEndpoint {
-  /// Of the completions or the chat route.
+  /// The URL of the completions route or of the chat route.
   std::string url;
   std::optional<std::string> key;
   /// The body that asks for `tokens` after `prompt`. Any one thread may call it.
@@ -20,13 +20,13 @@ struct ServerEndpoint {
   std::function<void()> watch;
   /// The most tokens of a prompt and its output, where the server tells.
   std::optional<int> context;
-  /// It shortens a prompt that is too long, and says nothing.
+  /// Whether the server silently truncates a prompt that is too long.
   bool cuts_prompts = false;
-  /// It cannot be told to ignore the end of text.
+  /// Whether the server cannot be told to ignore the end-of-text token.
   bool may_stop_early = false;
-  /// Synthetic weights have no other tokens.
+  /// Whether each byte of a prompt is a token, as it is with synthetic weights.
   bool reads_bytes = false;
-  /// Of what it would not take.
+  /// Warnings about the route or the request fields that the server would not take.
   std::vector<std::string> warnings;
 };
 

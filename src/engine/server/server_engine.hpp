@@ -13,7 +13,7 @@ class ServerEngine : public EngineLauncher {
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& prepared) override;
 
  protected:
-  /// By label, where known beforehand: the servers' names for the arms' models.
+  /// The server's name for each arm's model, by the arm's label, where that is known beforehand.
   std::map<std::string, std::string> models_;
 
  private:

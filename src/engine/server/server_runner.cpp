@@ -23,7 +23,8 @@
 namespace ecocompute {
 namespace {
 
-/// Of a window: more would be work that one arm does and another does not.
+/// The largest share of a window that may go to asking for the rest of short answers. More would be
+/// work that one arm does and another does not.
 constexpr double kMostExtraShare = 0.02;
 constexpr const char* kCheckTheArm = "Check that each arm has its own model.";
 
@@ -156,7 +157,8 @@ class ServerRunner : public Runner {
     process_.emplace(command, run_.env);
   }
 
-  /// Also drains its log, which would otherwise fill the pipe and stall it.
+  /// Fails the run if the server that we started has exited with an error. This also drains its
+  /// log, which would otherwise fill the pipe and stall it.
   void watch_process() {
     if (process_ && process_->wait(0.001) && process_->exit_code() != 0) {
       fail(process_->describe_exit(),
@@ -339,7 +341,8 @@ class ServerRunner : public Runner {
   const Plan& plan_ = run_.plan;
   const Arm& arm_ = run_.arm;
   ServerAddress address_;
-  /// Before the client, so that its connections close first and the server can stop at once.
+  /// This is declared before the client, so that the connections close first and the server can
+  /// stop at once.
   std::optional<ChildProcess> process_;
   ServerClient client_;
   std::optional<OllamaApi> ollama_;
@@ -347,12 +350,12 @@ class ServerRunner : public Runner {
   std::string model_;
   RequestDialect dialect_;
   std::vector<std::string_view> refused_;
-  /// Of the latest batch.
+  /// The prompts of the latest batch.
   std::vector<std::string> prompts_;
   std::optional<int> context_;
   int generations_ = 0;
   int in_turns_ = 0;
-  /// For the first tokens of requests for the rest, since the warm-up.
+  /// The time spent waiting for the first token of requests for the rest, since the warm-up.
   double extra_waits_s_ = 0;
 };
 

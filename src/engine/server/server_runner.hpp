@@ -17,14 +17,14 @@ inline constexpr const char* kResidentWarning =
     "--arm-start runs one at a time.";
 
 struct ServerRun {
-  /// With the arm's options.
+  /// The plan, with the arm's own options applied.
   Plan plan;
   Arm arm;
   EnvironmentVariables environment;
   bool meters_card = false;
   /// Ollama's digest of the model, where it was seen before the session.
   std::optional<std::string> digest;
-  /// Of all the session's arms. Ollama would keep them in memory side by side.
+  /// The models of all the session's arms. Ollama would keep them in memory side by side.
   std::vector<std::string> models;
   /// Changes each request's body before it is sent; may be empty. Any one thread may call it.
   std::function<void(Json&)> adapt_request;
@@ -33,7 +33,8 @@ struct ServerRun {
 
 std::unique_ptr<Runner> start_server_run(ServerRun run);
 
-/// Throws a usage error for one that has a line break in it.
+/// Returns the key from ECOCOMPUTE_API_KEY or OPENAI_API_KEY. Throws a usage error if it has a line
+/// break in it.
 std::optional<std::string> server_api_key(const Env& env);
 
 /// Throws a usage error for the name of one of Ollama's cloud models.

@@ -34,7 +34,8 @@ bool is_older_than(const std::string& version, const std::vector<double>& releas
   return parts < release;
 }
 
-/// Those with a torch version; the others were not published in full, or are of other engines.
+/// The published stacks that name a torch version. The others were not published in full, or belong
+/// to other engines.
 std::map<std::string, WantedStack> installable_stacks() {
   const std::vector<std::string> packages{"torch", "transformers", "bitsandbytes", "torchao"};
   std::vector<CsvColumn> columns{{.name = "stack_id"}, {.name = "cuda"}};

@@ -13,7 +13,7 @@
 namespace ecocompute {
 
 struct WantedStack {
-  /// By package name.
+  /// The version of each package, by its name.
   std::map<std::string, std::string> versions;
   /// The CUDA version that torch was built for, if that matters.
   std::optional<std::string> cuda;
@@ -22,16 +22,18 @@ struct WantedStack {
 /// The newest published stack that the metered cards and their driver can run.
 WantedStack default_stack(const SensorInfo& sensor);
 
-/// For models that the published stacks do not know.
+/// The version of transformers for models that the published stacks are too old for.
 inline constexpr const char* kNewestTransformers = "5.27.1";
 
 /// Why PyPI's build of the stack's torch cannot use `cards`, and the remedy; nothing if it can.
 std::optional<Error> torch_misfit(const WantedStack& stack, const SensorInfo& cards);
 
-/// The reference's pins, with the newest torch that its bitsandbytes has kernels for.
+/// The stack for --preset submission: the pinned versions of the reference implementation, with the
+/// newest torch that its bitsandbytes has kernels for.
 WantedStack submission_stack();
 
-/// From the evidence table. Throws a usage error that lists the stacks that can be installed.
+/// Returns the stack with this id among the published sessions. If there is none, throws a usage
+/// error that lists the stacks that can be installed.
 WantedStack published_stack(const std::string& id);
 
 /// `stack` and what it needs besides, at versions that work with it.

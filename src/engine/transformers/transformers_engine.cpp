@@ -55,8 +55,9 @@ WantedStack TransformersEngine::wanted_stack() const {
   return stack;
 }
 
-/// Before gigabytes are installed for nothing. Versions that the user named get only a warning:
-/// CUDA's compatibility libraries may let them run on an older driver.
+/// Refuses a torch that cannot use the card, before gigabytes are installed for nothing. Versions
+/// that the user named get only a warning: CUDA's compatibility libraries may let them run on an
+/// older driver.
 void TransformersEngine::require_fitting_torch(const WantedStack& stack) const {
   const auto misfit = torch_misfit(stack, cards());
   if (!misfit) return;

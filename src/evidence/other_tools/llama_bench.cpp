@@ -19,8 +19,8 @@
 namespace ecocompute {
 namespace {
 
-/// A file may have this share of its type's bits for each weight, or so many more: the embeddings,
-/// which stay wider, are most of a small model.
+/// A file's real bits per weight may be as low as this share of its type's, or this many bits
+/// higher, because the embeddings stay wider and are most of a small model.
 constexpr double kLeastShareOfBits = 0.8;
 constexpr double kMostExtraBits = 3.2;
 constexpr std::size_t kLongestName = 300;
@@ -35,7 +35,8 @@ struct NamedType {
   std::string type;
 };
 
-/// From "Qwen3-8B-UD-Q4_K_XL-00001-of-00002.gguf" or the label "qwen3 8B Q4_K - Medium".
+/// Splits a file's name such as "Qwen3-8B-UD-Q4_K_XL-00001-of-00002.gguf", or a label such as
+/// "qwen3 8B Q4_K - Medium", into the model and the quantization type.
 NamedType type_named_in(std::string name) {
   for (const auto& [label, spelt] : {std::pair{" - Small", "_S"},
                                      {"Q2_K - Medium", "Q2_K"},
@@ -101,7 +102,7 @@ void read_model(const Json& fields, const ImportOptions& stated, record::Measure
   }
 }
 
-/// Those that drive a card of this machine.
+/// Counts the listed backends that drive a card of this machine.
 std::size_t count_gpu_backends(const Json& fields) {
   static const auto others = split("CPU BLAS OpenBLAS ZenDNN AMX RPC", ' ');
   return static_cast<std::size_t>(std::ranges::count_if(
@@ -109,8 +110,9 @@ std::size_t count_gpu_backends(const Json& fields) {
       [](const std::string& backend) { return std::ranges::count(others, backend) == 0; }));
 }
 
-/// Nothing where the result does not tell: Markdown without its log, or a build from before the
-/// key `backends`, which listed the cards of only some backends.
+/// The cards that llama-bench saw. Returns nothing where the result does not tell: for Markdown
+/// without its log, and for a build from before the key `backends`, which listed the cards of only
+/// some backends.
 std::optional<std::vector<std::string>> listed_cards(const Json& fields) {
   std::vector<std::string> cards;
   if (const Json& logged = find(fields, "logged_cards"); logged.is_array()) {
@@ -139,7 +141,7 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& listed,
   return cards;
 }
 
-/// Those of `all` that held the model.
+/// The cards among `all` that held the model.
 std::vector<std::string> cards_in_use(const Json& fields, const std::vector<std::string>& all,
                                       NameCache& names) {
   std::vector<std::string> chosen;

@@ -11,7 +11,7 @@
 namespace ecocompute {
 namespace {
 
-/// Each row carries the list.
+/// The list of cards is copied into every row, so its length is bounded.
 constexpr std::size_t kMostLoggedCards = 64;
 
 const std::vector<CsvColumn>& llama_bench_columns() {
@@ -86,7 +86,7 @@ std::vector<Json> rows_of_csv(std::string_view text, const std::string& origin) 
   return rows;
 }
 
-/// Without the marks of a quotation or of emphasis.
+/// The line without Markdown's marks for a quotation or for bold text.
 std::string plain_line(std::string_view line) {
   line = trim(line);
   while (line.starts_with('>')) line = trim(line.substr(1));
@@ -115,7 +115,7 @@ std::optional<double> length_after(const std::string& test, std::string_view mar
   return parse_number(rest.substr(0, rest.find_first_not_of("0123456789")));
 }
 
-/// "761.80 MiB", "3.09 B", "206.08 ± 0.00".
+/// Reads a cell such as "761.80 MiB", "3.09 B" or "206.08 ± 0.00" as a plain number.
 std::optional<double> amount_in(const std::string& cell) {
   static const std::map<std::string, double> units{
       {"MiB", 1 << 20}, {"GiB", 1 << 30}, {"M", 1e6}, {"B", 1e9}};
@@ -145,8 +145,9 @@ Json fields_of_cells(const std::vector<std::string>& headings,
   return fields;
 }
 
-/// From "Device 0: NAME, compute capability 8.9" or "ggml_vulkan: 0 = NAME (driver) | uma: 0".
-/// Each backend lists the cards anew. One that says that it found none leaves the list empty.
+/// Collects cards from log lines such as "Device 0: NAME, compute capability 8.9" or "ggml_vulkan:
+/// 0 = NAME (driver) | uma: 0". Each backend lists the cards anew, and one that found none leaves
+/// the list empty.
 void note_logged_card(const std::string& line, Json& cards) {
   if (line.starts_with("ggml_") &&
       (contains(line, "failed to initialize") || contains(lower(line), "found 0 ") ||

@@ -72,7 +72,8 @@ bool needs_several_cards(const record::Conditions& of, NameCache& names) {
   return weights_overflow(weights_gb / served_share, capacity_gb(names.card(of.gpu_model)));
 }
 
-/// Throws, naming every flag that is still needed.
+/// Fills in the conditions that the file lacks from the user's flags. Throws, naming every flag
+/// that is still needed.
 void supply_the_rest(const ImportOptions& stated, NameCache& names, record::Conditions& of,
                      std::vector<std::string>& notes) {
   supply_card(stated, names, of, notes);

@@ -15,7 +15,7 @@
 namespace ecocompute {
 namespace {
 
-/// Beyond this share, the speed is that of another load than the one that was asked for.
+/// If more than this share of the requests fail, the speed is not that of the intended load.
 constexpr double kMostFailures = 0.02;
 
 std::string first_text(const Json& fields, std::initializer_list<const char*> keys) {
@@ -36,7 +36,8 @@ std::string server_named(const Json& fields) {
   return engine_named(backend) == kTensorRtLlm ? kTensorRtLlm.name : "";
 }
 
-/// A hub's id as it is, and of a path the last part: the folders above say nothing of the model.
+/// The model's name. A hub id stays as it is, and a path is cut to its last part, as the folders
+/// above say nothing about the model.
 std::string served_model(const std::string& id) {
   const std::vector<std::string> parts = split(replace_all(id, "\\", "/"), '/');
   // The hub's cache has "models--OWNER--NAME/snapshots/HASH".
@@ -60,7 +61,7 @@ std::string format_named(const std::string& name) {
   return has("FP8") && !has("KV") && !contains(upper(name), "W4") ? "FP8" : "";
 }
 
-/// "20250914-021127", in a zone that it does not name.
+/// The day of the run. The tools write "20250914-021127", in a time zone that they do not name.
 std::string day_in(const Json& fields) {
   const std::string date = first_text(fields, {"date"});
   if (date.size() < 8) return "";
@@ -170,7 +171,7 @@ void read_cache_type(const Json& server, record::Conditions& of) {
   of.options += fmt::format("{}kv_cache={}", of.options.empty() ? "" : ",", type);
 }
 
-/// Empty for a result that can be used.
+/// The reason to skip the result, or an empty text if it can be used.
 std::string why_passed_over(const Json& fields, const std::vector<const Json*>& servers) {
   if (figure_in(fields, "completed") == 0) return "none of its requests completed";
   if (!first_text(fields, {"ramp_up_strategy"}).empty() || find(fields, "request_rate") == "trace")

@@ -1,4 +1,5 @@
-// The form that asks a server for advice; page.js sends it and shows the answer.
+// The interactive parts of the page of evidence: the form that asks a server for advice, which
+// page.js sends, and the explorer of all measurements. page.hpp declares the page itself.
 #pragma once
 
 #include "advice/setting.hpp"
@@ -6,7 +7,7 @@
 
 namespace ecocompute::page {
 
-/// It offers the cards, precisions, engines and stacks that `rows` and the table of cards know.
+/// The form. It offers the cards, precisions, engines and stacks found in `rows` and the catalogue.
 Blocks advice_form(const MeasurementList& rows);
 
 }  // namespace ecocompute::page

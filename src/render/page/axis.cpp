@@ -9,7 +9,7 @@ namespace {
 
 /// Keeps the arithmetic finite whatever a file says.
 constexpr double kLargestDrawn = 1e12;
-/// Between the largest ratio and the smallest.
+/// An axis of changes turns logarithmic once its largest ratio is this many times its smallest.
 constexpr double kWidestLinearRange = 2.5;
 
 }  // namespace
@@ -91,7 +91,7 @@ std::string Axis::label_of(double value) const {
 }
 
 std::vector<Tick> Axis::ticks(double length, double gap) const {
-  // On the logarithmic axes, the most telling come first.
+  // A logarithmic axis tries these values in order, and keeps those that have room.
   std::vector<double> candidates{1, 10, 100, 0.1, 1000, 0.01, 0.001, 3, 30, 0.3, 300, 0.03, 0.5};
   if (kind_ == Kind::ratios) {
     candidates = {0, -50, 100, -75, 300, -90, 900, -99, 9900, -25, 50, 200, 500, -97, 2900, 25};

@@ -1,4 +1,5 @@
-// From a figure to its place along one side of a chart.
+// A chart as data, for every output that draws one. It begins with the axis, which maps a value to
+// its position along one side of the chart.
 #pragma once
 
 #include <cmath>
@@ -27,20 +28,20 @@ class Axis {
  public:
   /// An axis of amounts from 0 to 1, with no title.
   Axis() = default;
-  /// From 0 to the largest value.
+  /// A linear axis from 0 to the largest of the values.
   static Axis amounts(const Extent& values, std::string title);
   /// Changes in percent, with 0 in view. Over a wide range it is logarithmic in the ratio, so that
   /// half and double lie equally far from 0, and its title says so.
   static Axis changes(Extent percent, std::string title);
-  /// Billions of parameters, logarithmic.
+  /// A logarithmic axis of model sizes, in billions of parameters.
   static Axis sizes(const Extent& params_b);
 
-  /// From 0 to 1. What lies outside the axis is held at its ends.
+  /// The value's position along the axis, from 0 to 1. A value outside it is put at the nearer end.
   double share(double value) const;
   double value_at(double share) const;
   /// Whether the value lies between the ends, and so is drawn at its true place.
   bool shows(double value) const { return share(value) > 0 && share(value) < 1; }
-  /// As many as leave `gap` between them on an axis of this `length`.
+  /// Ticks at round values, about `gap` pixels or more apart on an axis of `length` pixels.
   std::vector<Tick> ticks(double length, double gap) const;
 
   const std::string& title() const { return title_; }
@@ -58,7 +59,7 @@ class Axis {
 
   Kind kind_ = Kind::amounts;
   std::string title_;
-  /// The ends, straightened.
+  /// The ends of the axis; on a logarithmic axis, their logarithms.
   double low_ = 0;
   double high_ = 1;
 };

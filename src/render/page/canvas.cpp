@@ -11,7 +11,7 @@
 namespace ecocompute::page {
 namespace {
 
-/// In ems, after Helvetica, whose widths Arial and Liberation Sans share.
+/// A character's rough width in ems. Helvetica, Arial and Liberation Sans share these widths.
 double character_width(std::string_view character) {
   if (character == "·" || contains(" fijlt.,:;!|/'I", character)) return 0.3;
   if (contains("r()[]-", character)) return 0.35;

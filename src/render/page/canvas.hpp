@@ -36,13 +36,13 @@ class Canvas {
  public:
   explicit Canvas(Styling styling) : styling_(styling) {}
 
-  /// `tip` shows under the pointer.
+  /// Draws a mark, with `tip` as its tooltip.
   void symbol(Point at, const Symbol& symbol, const std::string& tip = {}, double scale = 1);
   void line(const std::vector<Point>& points, const char* style);
   /// A horizontal line with a short bar at each end.
   void whiskers(double left, double right, double y, Tone tone);
   void box(const Box& box, const char* style);
-  /// `at` is on the baseline. The styles "middle" and "end" align it.
+  /// `at` is on the baseline of the text: at its left end, unless the style has "middle" or "end".
   void text(Point at, const std::string& text, const char* style);
 
   /// What is drawn between these two calls has its origin at `origin`.
@@ -59,9 +59,10 @@ class Canvas {
   std::map<std::pair<std::string, bool>, Markup> attributes_;
 };
 
-/// A little more than the charts' font needs; there is no browser here to ask.
+/// An estimate of the text's width in pixels. It errs on the wide side, since only the reader's
+/// browser knows the real font.
 double text_width(std::string_view text);
-/// With its middle left out if it is too wide.
+/// The text, with an ellipsis in place of its middle if it is wider than `width` pixels.
 std::string shortened(const std::string& text, double width);
 
 }  // namespace ecocompute::page

@@ -13,15 +13,16 @@ namespace ecocompute::page {
 
 struct PlanChange {
   SessionChange change;
-  /// The folders' names.
+  /// The names of the two sessions' folders.
   std::string before;
   std::string after;
 };
 
-/// For two sessions of one plan, from the one that began first. A shell sorts "after" first.
+/// The change from the earlier session to the later one, if there are exactly two and they share a
+/// plan. Their start times give the order, since a shell's glob lists "after" before "before".
 std::optional<PlanChange> plan_change_of(const std::vector<SavedSession>& sessions);
 
-/// The top of the page, and the section that backs it.
+/// The headline at the top of the page, and the section with the chart and the table behind it.
 Blocks change_blocks(const PlanChange& compared);
 
 }  // namespace ecocompute::page

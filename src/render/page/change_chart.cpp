@@ -33,7 +33,7 @@ Chart lane_chart(std::vector<Lane> lanes, Quantity quantity, const std::string& 
   return chart;
 }
 
-/// From the group with the lowest median up.
+/// A lane for each group, in ascending order of the groups' median changes.
 std::vector<Lane> lanes_by_group(const NamedResults& results, Quantity quantity) {
   std::map<std::string, std::vector<Mark>> groups;
   for (const NamedResult& named : results) groups[named.group].push_back(lane_mark(named));

@@ -8,7 +8,7 @@
 
 namespace ecocompute::page {
 
-/// A lane for each result, with its interval; if there are too many for that, as spread_chart.
+/// A lane for each result, with its confidence interval. Too many results give a spread_chart.
 Chart interval_chart(const NamedResults& results, Quantity quantity, const std::string& baseline);
 
 /// A lane for each group, with a mark for each result: nothing is averaged.

@@ -1,5 +1,5 @@
-// A chart as data. Its points are in the units of its axes, so it can be drawn at any width.
-// chart_svg.hpp writes it, and every style that it names is a class of page.css.
+// A chart's points are in the units of its axes, so it can be drawn at any width. svg.hpp draws it,
+// and every style that it names is a class of page.css.
 #pragma once
 
 #include <limits>
@@ -26,8 +26,8 @@ constexpr const char* tone_style(Tone tone) {
   return tone == Tone::saves ? "saves" : "costs";
 }
 
-/// How a mark looks. Colour only repeats what the mark's place says, while shape and fill carry
-/// what it does not.
+/// How a mark looks. Its shape says where the figure comes from and whether it is in doubt. Its
+/// colour only repeats what its position shows, so the chart also reads without colour.
 struct Symbol {
   enum class Shape { published, own, doubtful };
 
@@ -43,7 +43,7 @@ struct Symbol {
 struct Mark {
   Point at;
   Symbol symbol;
-  /// What shows under the pointer.
+  /// The tooltip.
   std::string tip;
   /// The 95% interval of y or, in a lane, of x.
   std::optional<Interval> interval;
@@ -53,11 +53,12 @@ struct Mark {
 struct Line {
   std::vector<Point> points;
   const char* style = "";
-  /// Its entry in the key. It has none if this is empty.
+  /// Its entry in the chart's key (the legend). It has none if this is empty.
   std::string meaning;
 };
 
-/// It stands beside the first of its places that has room, and is left out if none has.
+/// A text in the plot. It is drawn beside the first of its places that has room, and is left out if
+/// none has.
 struct Label {
   std::vector<Point> places;
   std::string text;
@@ -94,13 +95,13 @@ struct Chart {
   Axis x;
   Axis y;
 
-  /// They are shaded under everything else, in a chart of lanes once for each lane.
+  /// Shaded areas, drawn under everything else. A chart of lanes repeats them in each lane.
   std::vector<Line> areas;
   std::vector<Line> lines;
   std::vector<Mark> marks;
-  /// A crowd of marks reads better small, and a few of them large.
+  /// A factor on the size of the marks. Many marks read better small, and a few large.
   double mark_scale = 1;
-  /// The earlier ones choose their places first, and so do the earlier periods.
+  /// Labels are placed in this order, so the most important come first. The same holds for periods.
   std::vector<Label> labels;
   std::vector<Period> periods;
 

@@ -1,4 +1,5 @@
-// Writes charts as SVG. The page and a file get the same drawing, each with its caption and key.
+// Draws charts as SVG. The HTML page and a standalone file get the same drawing, each with its
+// caption and key.
 #pragma once
 
 #include <span>

@@ -95,7 +95,7 @@ Blocks explorer(const Evidence& evidence) {
   }
   if (evidence.bundled) {
     for (const record::Measurement& row : bundled_measurements()) {
-      // Their quantized arms are among the comparisons.
+      // A quantized row with this flag is also one of the comparisons that were added above.
       if (!row.has_flag(kAlsoCompared) || Precision(row.conditions.precision).is_16_bit())
         rows.add(row);
     }

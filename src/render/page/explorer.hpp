@@ -6,7 +6,8 @@
 
 namespace ecocompute::page {
 
-/// Without scripts it shows the sources, and the rows as CSV; explorer.js builds the rest on those.
+/// The explorer's section. Its HTML holds a table of the sources and the rows as CSV, from which
+/// explorer.js builds the filters and the plot.
 Blocks explorer(const Evidence& evidence);
 
 }  // namespace ecocompute::page

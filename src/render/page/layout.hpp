@@ -37,7 +37,8 @@ Blocks operator+(Blocks first, Blocks second);
 struct Page {
   std::string title;
   Blocks body;
-  /// Only a page with the form may ask anything of the server that sent it.
+  /// Whether it has the advice form. Only then may it send requests to the server that it came
+  /// from.
   bool has_form = false;
 };
 
@@ -51,20 +52,21 @@ std::vector<Chart> page_charts(const Page& page);
 /// The parts that are not empty, with dots between them.
 std::string dotted(const std::vector<std::string>& parts);
 
-/// The top of the page.
+/// The header of the page: what kind of page it is, its headline, and `more` below that.
 Markup answer_block(const std::string& kind, const std::string& headline, const Markup& more);
-/// One large figure, with what it is of and what it means.
+/// A box that shows one figure in large type, with a name above it and an explanation below.
 Markup tile(const std::string& name, const std::string& figure, const std::string& unit, Tone tone,
             const std::string& text);
-/// Empty if `content` is.
+/// A section with a heading and an opening paragraph, `lead`. It is empty if `content` is.
 Blocks section(const char* id, const std::string& heading, const Markup& lead, Blocks content);
 Markup paragraph(const std::string& text, const char* style = "note");
-/// What weakens the answer. `about_warnings` links to their section, and is empty without one.
+/// A paragraph of caveats. `about_warnings` is the text of a link to the section of warnings, or
+/// empty if there is no such section.
 Markup caveats(const std::vector<std::string>& sentences, const std::string& about_warnings);
-/// The reader opens it by its summary. Empty if `content` is.
+/// Collapsed content, which a click on `summary` opens. It is empty if `content` is.
 Blocks folded(const std::string& summary, Blocks content);
 Markup bullets(const std::vector<std::string>& items);
-/// Pairs without a value are left out.
+/// A list of names, each with its value. Pairs with an empty value are left out.
 Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs);
 
 }  // namespace ecocompute::page

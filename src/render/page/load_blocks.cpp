@@ -22,7 +22,8 @@ struct Dimension {
   std::string title;
   std::function<std::optional<double>(const Measurement&)> of;
   std::optional<double> limit;
-  /// It has no bound once a queue grows, and would flatten the rest of the chart.
+  /// Latency grows without bound once requests queue up, so its axis is cut short. Otherwise one
+  /// saturated level would flatten the rest of the chart.
   bool is_latency = false;
   bool is_change = false;
 };

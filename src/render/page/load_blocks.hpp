@@ -6,7 +6,7 @@
 
 namespace ecocompute::page {
 
-/// One for each arm but the baseline.
+/// A tile with the capacity of each arm but the baseline, or of the baseline if it is the only arm.
 Markup load_tiles(const Session& session);
 
 /// Energy per request and its change against load, latency against load with the limits drawn, and

@@ -1,5 +1,6 @@
-// HTML and SVG in which text stays text. A string becomes Markup only by being escaped; tags come
-// only from patterns that the compiler has seen, and from files built into the binary.
+// Escaping, so that a user's text stays text in HTML, SVG, Markdown and LaTeX. A string becomes
+// Markup (HTML or SVG) only by being escaped. Tags come only from string literals that are checked
+// at compile time, and from files built into the binary.
 #pragma once
 
 #include <cstddef>
@@ -33,7 +34,8 @@ class Markup {
   /// A coordinate, to a tenth of a pixel. Figures for the reader come from render/numbers.hpp.
   explicit Markup(double pixels);
 
-  /// `file` is one of the functions that ecocompute_embed makes.
+  /// The unescaped content of a file built into the binary. `file` is one of the functions that
+  /// ecocompute_embed generates in CMake.
   static Markup embedded(std::string_view (*file)());
 
   Markup& operator+=(const Markup& more);
@@ -54,8 +56,8 @@ Markup html(Pattern<sizeof...(Values)> pattern, const Values&... values) {
   return Markup::fill(pattern.text, {Markup(values)...});
 }
 
-/// Removes the first character of `text`, and returns its bytes. One that is malformed, that XML
-/// forbids or that would turn the text after it around comes back as U+FFFD.
+/// Removes the first UTF-8 character of `text`, and returns its bytes. One that is malformed, that
+/// XML forbids or that changes the direction of the text after it comes back as U+FFFD.
 std::string_view take_character(std::string_view& text);
 
 }  // namespace ecocompute::page

@@ -97,7 +97,7 @@ std::vector<const Measurement*> results_beside_baseline(const Session& session) 
   return found;
 }
 
-/// Empty at a fixed batch.
+/// The level of load at which the result was measured. It is empty for a fixed batch.
 std::string level_in_words(const Measurement& result) {
   const LoadLevel level = load_level(result);
   return level.is_fixed_batch() ? "" : level_text(level);

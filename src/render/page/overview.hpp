@@ -1,4 +1,5 @@
-// Several sessions side by side, up to thousands.
+// The parts of the HTML page that set several sessions side by side: an overview of up to
+// thousands, and the change between two sessions of one plan.
 #pragma once
 
 #include <string>
@@ -27,7 +28,7 @@ class Overview {
 
   Markup answer() const;
   Blocks changes() const;
-  /// Each distinct one, with how many sessions share it.
+  /// A table of the distinct combinations of hardware and software, with a count of sessions each.
   Blocks environments() const;
   Blocks warnings() const;
 
@@ -36,7 +37,7 @@ class Overview {
 
   const std::vector<SavedSession>& sessions_;
   std::vector<std::string> names_;
-  /// What all have in common.
+  /// What all the sessions have in common, such as their model and card.
   std::string shared_;
   NamedResults energy_;
   NamedResults time_;

@@ -1,4 +1,4 @@
-// The two pages: that of the evidence, and that of some sessions. See docs/page.md.
+// The two HTML pages: one shows all the evidence, the other some sessions. See docs/page.md.
 #pragma once
 
 #include <vector>
@@ -15,14 +15,15 @@ inline constexpr const char* kPageFileName = "report.html";
 
 namespace page {
 
-/// The form asks `GET v1/estimate`, relative to the page, and shows the answer, its ranking or its
-/// error.
+/// Whether the page of evidence has the advice form. The form requests `GET v1/estimate`, relative
+/// to the page, and shows the answer, the ranking or the error.
 enum class AdviceForm { without, with };
 
 Page evidence_page(const Advisor& advisor, AdviceForm form = AdviceForm::without);
 
-/// Each path is a session's folder or its session.json. A session that is named twice, or beside
-/// its copy, counts once, and each is made shareable. Throws as read_session does.
+/// Each path is a session's folder or its session.json. A session that is named twice, or together
+/// with a copy of it, counts once. Each goes through shareable_session, since pages get published.
+/// Throws as read_session does.
 std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths);
 
 /// There is at least one session, and each is shareable. A few are shown in full, and thousands as

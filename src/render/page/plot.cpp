@@ -14,7 +14,7 @@ constexpr double kLeftTickGap = 28;
 constexpr double kAxisTitleHeight = 26;
 constexpr double kPeriodNamesHeight = 26;
 constexpr double kBottomAxisHeight = 40;
-/// Equal marks this close are one to the eye.
+/// Marks with the same symbol that are within this many pixels look like one, so one is drawn.
 constexpr double kSameSpot = 2;
 /// In a narrower chart, a lane's words stand above it instead of beside it.
 constexpr double kLeastWidthForColumns = 600;

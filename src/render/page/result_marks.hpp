@@ -1,4 +1,5 @@
-// How charts show a measurement against its baseline, whether it is a session's or the evidence's.
+// How charts show a measurement against its baseline, whether it is from a session or from the
+// evidence: its name, its symbol, and the charts of changes.
 #pragma once
 
 #include <optional>
@@ -15,7 +16,7 @@ enum class Quantity { energy, time };
 
 /// "Energy per token", "Time per token".
 std::string quantity_title(Quantity quantity);
-/// Energy wherever there was a sensor.
+/// Energy if the session had an energy sensor, and otherwise time.
 Quantity measured_quantity(const Session& session);
 
 /// A measurement, with what a chart calls it. That depends on what else is in the chart.
@@ -41,9 +42,9 @@ bool has_change(const Session& session, const Measurement& result);
 double plotted_change(const Measurement& result);
 std::optional<Interval> plotted_interval(const Measurement& result);
 
-/// "+16.6% (+14.3 to +19.0), n = 3".
+/// The plotted change, its interval and the number of repeats: "+16.6% (+14.3 to +19.0), n = 3".
 std::string change_summary(const Measurement& result);
-/// The name, and that summary.
+/// A mark's tooltip: the result's name, followed by its change_summary.
 std::string change_tip(const NamedResult& named);
 
 Symbol result_symbol(const Measurement& result);

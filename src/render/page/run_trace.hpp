@@ -14,7 +14,8 @@ namespace ecocompute::page {
 
 struct RunTrace {
   const Run* run = nullptr;
-  /// Apart where readings are missing. Each slice of time keeps its lowest and highest reading.
+  /// The trace, split wherever readings are missing. Of each slice of time, only the lowest and the
+  /// highest reading are kept.
   std::vector<Trace> pieces;
   std::map<std::string, double> phases;
 };

@@ -1,4 +1,4 @@
-// One session in words and tables.
+// The parts of the HTML page that describe one session: its verdicts, results and environment.
 #pragma once
 
 #include <string>
@@ -8,17 +8,17 @@
 
 namespace ecocompute::page {
 
-/// What to do, in a few words.
+/// The page's headline: the session's recommendation in a few words, or why it has none.
 std::string headline_of(const Session& session);
 /// "complete", "partial", "failed" or "unfinished".
 std::string state_of(const Session& session);
 /// The metered devices, or that there was no sensor.
 std::string meter_of(const Session& session);
 
-/// What was measured, what weakens it, and each arm's verdict.
+/// A line on what was measured, a tile with each arm's verdict, and the session's caveats.
 Markup verdicts_of(const Session& session);
 Blocks results_table(const Session& session);
-/// The conditions, and every run folded away.
+/// The hardware, software and workload, and a collapsed table of every run.
 Blocks environment_of(const Session& session);
 
 }  // namespace ecocompute::page

@@ -81,7 +81,7 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store, co
         ids.insert(rows.emplace_back(std::move(row)).session_id);
     }
   }
-  // What is published is of fixed batches.
+  // The published results are of fixed batches, so they give no context to a session under load.
   const auto under_load = [](const SavedSession& each) { return each.session.plan.under_load(); };
   if (std::ranges::all_of(sessions, under_load)) return {};
   if (rows.empty()) return published_context(sessions);
@@ -133,7 +133,8 @@ Blocks each_in_full(const std::vector<SavedSession>& sessions, const Overview& o
 Blocks several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
                         const Env& env) {
   const Overview overview(sessions);
-  // A tally of savings would crown an arm that has only got worse.
+  // For two sessions of one plan, lead with the change between them. A count of savings would
+  // praise an arm that still saves energy but has got worse.
   const auto change = plan_change_of(sessions);
   Blocks body = change ? change_blocks(*change) : overview.answer();
   body += overview.changes();

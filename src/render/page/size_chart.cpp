@@ -37,7 +37,7 @@ struct Panel {
   bool of_page = false;
   std::vector<BandPoint> band;
 
-  /// Panels that share their axes.
+  /// The engine and the precision. Panels for which these are the same share their axes.
   std::string family() const { return dotted({curve.engine, curve.precision}); }
 };
 
@@ -46,7 +46,7 @@ using Panels = std::vector<Panel>;
 Panels all_panels(const EvidenceIndex& index) {
   Panels panels;
   for (const auto& [key, regime] : index.regimes()) {
-    // What a mixture costs follows its active part, not its size.
+    // The energy of a mixture of experts follows its active parameters, not its total size.
     if (key.mixture_of_experts) continue;
     for (const Series& series : regime.series()) {
       std::set<std::pair<std::string, int>> arms;
@@ -65,7 +65,8 @@ Panels all_panels(const EvidenceIndex& index) {
   return panels;
 }
 
-/// The user's first, then the best measured precisions, and in each the longest series.
+/// Puts the user's panels first, then the precisions with the most measurements, and within each
+/// the curves with the most sizes.
 void order_panels(Panels& panels) {
   std::map<std::string, long> rows_of_family;
   for (const Panel& panel : panels) rows_of_family[panel.family()] += std::ssize(panel.rows);

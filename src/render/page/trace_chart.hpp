@@ -8,8 +8,8 @@
 
 namespace ecocompute::page {
 
-/// One run of each arm on shared axes and, folded away, others up to `most` in all. A trace that
-/// cannot be read is named instead, and is a warning.
+/// Power charts of at most `most` runs, on shared axes. The first run of each arm is shown, and the
+/// others are collapsed. A trace that cannot be read gets a note and a warning instead.
 Blocks trace_charts(const fs::path& folder, const Session& session, std::size_t most,
                     const Env& env);
 

@@ -9,11 +9,12 @@
 
 namespace ecocompute::page {
 
-/// In the session's own watts and milliseconds; without a sensor, the power at which each arm
-/// would break even.
+/// The charts for one session, in watts and milliseconds. Without a sensor they show the power at
+/// which each arm would use as much energy as the baseline.
 Blocks tradeoff_section(const Session& session);
 
-/// As changes against each result's own baseline. All of them have a change in energy.
+/// The charts for many results, each drawn as a change against its own baseline. Every result must
+/// have a change in energy.
 Blocks tradeoff_section(const NamedResults& results, const std::string& baseline);
 
 }  // namespace ecocompute::page

@@ -46,7 +46,8 @@ std::string subject_sentence(const Session& session, const record::Conditions& c
       session.tool_version);
 }
 
-/// The first sentence speaks of the baseline.
+/// The opening sentence describes only the baseline, so this adds one for each arm that differs
+/// from it in more than precision.
 std::string other_arms_sentences(const Session& session) {
   std::string text;
   for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm) {

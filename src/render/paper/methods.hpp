@@ -7,7 +7,7 @@
 
 namespace ecocompute {
 
-/// Plain text, from what the session recorded.
+/// One paragraph of plain text, made from what the session recorded. The caller escapes it.
 std::string methods_of(const Session& session);
 
 }  // namespace ecocompute

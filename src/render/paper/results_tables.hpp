@@ -1,4 +1,5 @@
-// Sessions' results for a paper: tables with n and intervals, their doubts, and the methods.
+// Sessions written up for a paper, in Markdown or LaTeX: tables of results with their confidence
+// intervals and caveats, and a paragraph on the methods.
 #pragma once
 
 #include <string>
@@ -9,7 +10,8 @@
 
 namespace ecocompute {
 
-/// A table and its methods for each session. Two sessions of one plan are compared first.
+/// A table and a paragraph on the methods for each session. If there are exactly two sessions of
+/// the same plan, a table that compares them comes first.
 std::string results_tables(const std::vector<page::SavedSession>& sessions, Notation notation);
 
 }  // namespace ecocompute
