@@ -16,37 +16,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 option(ECOCOMPUTE_TESTS "Define the test targets" ON)
 
 include(cmake/Dependencies.cmake)
-include(cmake/Module.cmake)
+include(cmake/Compile.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Libexec.cmake)
 
-# In dependency order: a folder may only use those above it.
-foreach(folder
-    core
-    io
-    catalog
-    record
-    stats
-    sensor
-    engine
-    traffic
-    protocol
-    report
-    compare
-    validate
-    derive
-    evidence
-    advice
-    render
-    study
-    drop_in
-    api
-    sweep
-    cli
-    )
-  add_subdirectory(src/${folder})
-endforeach()
-
+add_subdirectory(src)
 add_subdirectory(workers/llama_cpp)
 add_subdirectory(workers/transformers)
 

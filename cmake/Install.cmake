@@ -1,5 +1,5 @@
-# What `cmake --install` does. It follows from the modules and from build/libexec/ecocompute, so
-# adding to either needs no change here. Only the public headers are listed by name.
+# What `cmake --install` does. It follows from build/libexec/ecocompute, so adding to that
+# needs no change here. Only the public headers are listed by name.
 include(CMakePackageConfigHelpers)
 
 # The program. Its folders are fixed, since it finds the workers from its own path.
@@ -27,22 +27,14 @@ ecocompute_install_completions(bash bash-completion/completions ecocompute)
 ecocompute_install_completions(zsh zsh/site-functions _ecocompute)
 ecocompute_install_completions(fish fish/vendor_completions.d ecocompute.fish)
 
-# The library: every module but the command line.
-get_property(modules GLOBAL PROPERTY ECOCOMPUTE_MODULES)
-list(REMOVE_ITEM modules cli)
-add_library(ecocompute_all INTERFACE)
-add_library(ecocompute::ecocompute ALIAS ecocompute_all)
-set_target_properties(ecocompute_all PROPERTIES EXPORT_NAME ecocompute)
-install(TARGETS ecocompute_all EXPORT ecocompute)
-set(ECOCOMPUTE_PACKAGES fmt nlohmann_json Threads)
-foreach(module IN LISTS modules)
-  target_link_libraries(ecocompute_all INTERFACE ecocompute_${module})
-  set_target_properties(ecocompute_${module} PROPERTIES EXPORT_NAME ${module})
-  install(TARGETS ecocompute_${module} EXPORT ecocompute
-    DESTINATION lib INCLUDES DESTINATION include/ecocompute)
-  get_property(packages TARGET ecocompute_${module} PROPERTY ECOCOMPUTE_PACKAGES)
-  list(APPEND ECOCOMPUTE_PACKAGES ${packages})
-endforeach()
+# The library, under both of the names that docs/library.md gives it.
+set_target_properties(ecocompute_library PROPERTIES EXPORT_NAME ecocompute)
+add_library(ecocompute_advice INTERFACE)
+target_link_libraries(ecocompute_advice INTERFACE ecocompute_library)
+set_target_properties(ecocompute_advice PROPERTIES EXPORT_NAME advice)
+install(TARGETS ecocompute_library ecocompute_advice EXPORT ecocompute
+  DESTINATION lib INCLUDES DESTINATION include/ecocompute)
+get_property(ECOCOMPUTE_PACKAGES TARGET ecocompute_library PROPERTY ECOCOMPUTE_PACKAGES)
 list(REMOVE_DUPLICATES ECOCOMPUTE_PACKAGES)
 
 # The public API, which docs/library.md describes. tests/install/test_headers.py checks that these
@@ -56,13 +48,13 @@ set(ECOCOMPUTE_PUBLIC_HEADERS
   catalog/fits.hpp
   catalog/model.hpp
   catalog/precision.hpp
-  core/units.hpp
-  core/verdict.hpp
+  base/units.hpp
+  model/verdict.hpp
   evidence/evidence.hpp
   evidence/result_store.hpp
-  record/conditions.hpp
-  record/doubt.hpp
-  record/measurement.hpp)
+  model/conditions.hpp
+  model/doubt.hpp
+  model/measurement.hpp)
 foreach(header IN LISTS ECOCOMPUTE_PUBLIC_HEADERS)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES src/${header} DESTINATION include/ecocompute/${folder})

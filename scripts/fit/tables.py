@@ -35,7 +35,7 @@ EAGER = {
 WEIGHTS = {
     name: float(weight)
     for name, weight in re.findall(
-        r'\{"(\w+)", ([\d.]+),', (ROOT / "src/record/doubt.hpp").read_text()
+        r'\{"(\w+)", ([\d.]+),', (ROOT / "src/model/doubt.hpp").read_text()
     )
 }
 # Such a row is true of its own stack, but says little of the usual kernel's constants.

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "advice/question.hpp"
+#include "base/units.hpp"
 #include "catalog/fits.hpp"
-#include "core/units.hpp"
-#include "core/verdict.hpp"
 #include "evidence/evidence.hpp"
-#include "record/measurement.hpp"
+#include "model/measurement.hpp"
+#include "model/verdict.hpp"
 
 namespace ecocompute {
 
@@ -72,7 +72,7 @@ struct Advice {
   Decision decision;
 
   /// The measured comparisons nearest to the question, stack by stack and the user's own first.
-  std::vector<record::Measurement> evidence;
+  std::vector<Measurement> evidence;
   /// How many more comparisons were left out of `evidence` to keep it readable.
   std::size_t evidence_left_out = 0;
   std::vector<std::string> notes;
@@ -88,7 +88,7 @@ struct Advice {
   /// Why the card or the engine cannot run this format, as a clause.
   std::optional<std::string> cannot_run;
   /// The nearest measurements that have no comparison with a baseline, the user's own first.
-  std::vector<record::Measurement> measurements;
+  std::vector<Measurement> measurements;
   /// How many sequences run at once, and the time between two tokens of one sequence. Both come
   /// from the physical model.
   std::optional<double> concurrency;

@@ -5,9 +5,10 @@
 #include <cmath>
 
 #include "advice/footprint.hpp"
-#include "advice/kernels.hpp"
 #include "advice/next_step.hpp"
-#include "report/flat_report.hpp"
+#include "advice/physics/kernels.hpp"
+#include "formats/flat_report.hpp"
+#include "formats/measurement_json.hpp"
 
 namespace ecocompute {
 namespace {
@@ -21,7 +22,7 @@ std::optional<Interval> rounded_out(const std::optional<Interval>& interval, dou
                   std::ceil((interval->high * steps) - 1e-9) / steps};
 }
 
-std::optional<double> joules_of(const Figures& figures) {
+std::optional<double> rounded_joules(const Figures& figures) {
   if (!figures.joules_per_token) return std::nullopt;
   return rounded(figures.joules_per_token->value(), 6);
 }
@@ -29,13 +30,13 @@ std::optional<double> joules_of(const Figures& figures) {
 Json evidence_to_json(const Advice& advice) {
   Json rows = Json::array();
   const auto add_measurements = [&](bool own) {
-    for (const record::Measurement& row : advice.measurements) {
+    for (const Measurement& row : advice.measurements) {
       if (row.own() == own) rows.push_back(shown_measurement(row));
     }
   };
   const bool own_first = !advice.evidence.empty() && advice.evidence[0].own();
   if (!own_first) add_measurements(true);
-  for (const record::Measurement& row : advice.evidence) rows.push_back(shown_measurement(row));
+  for (const Measurement& row : advice.evidence) rows.push_back(shown_measurement(row));
   if (own_first) add_measurements(true);
   add_measurements(false);
   return rows;
@@ -52,7 +53,7 @@ Json amount_to_json(const std::optional<DailyAmount>& amount) {
 }  // namespace
 
 Json footprint_to_json(const Advice& advice, const Usage& usage) {
-  const auto footprint = footprint_of(advice);
+  const auto footprint = daily_footprint(advice);
   if (!footprint) return nullptr;
   return {{"scope", advice.question.host_watts ? "GPU and host" : "GPU alone"},
           {"tokens", usage.tokens_per_day},
@@ -61,8 +62,8 @@ Json footprint_to_json(const Advice& advice, const Usage& usage) {
           {"kg_co2", amount_to_json(footprint->kg_co2)}};
 }
 
-Json shown_measurement(const record::Measurement& row) {
-  const record::Conditions& of = row.conditions;
+Json shown_measurement(const Measurement& row) {
+  const Conditions& of = row.conditions;
   Json json = Json::object();
   json.get_ref<Json::object_t&>().reserve(22);
   json["session_id"] = row.session_id;
@@ -81,7 +82,7 @@ Json shown_measurement(const record::Measurement& row) {
   json["tokens"] = of.tokens;
   json["num_gpus"] = of.num_gpus;
   json["power_limit_w"] = of.power_limit_w;
-  json["doubtful"] = record::weight_under(row.flags) < 1;
+  json["doubtful"] = least_flag_weight(row.flags) < 1;
   json["flags"] = row.flags;
   json["credit"] = text_or_null(row.source.credit);
   if (row.compares_energy()) return json;
@@ -142,10 +143,10 @@ Json advice_to_json(const Advice& advice) {
             {"delta_percent", rounded(advice.delta_percent, 2)},
             {"confidence_interval", rounded_out(advice.confidence_interval)},
             {"n", advice.n},
-            {"joules_per_token", joules_of(advice.quantized)},
+            {"joules_per_token", rounded_joules(advice.quantized)},
             {"tokens_per_s", rounded(advice.quantized.tokens_per_s, 2)},
             {"watts", rounded(advice.quantized.watts(), 1)},
-            {"baseline_joules_per_token", joules_of(advice.baseline)},
+            {"baseline_joules_per_token", rounded_joules(advice.baseline)},
             {"baseline_tokens_per_s", rounded(advice.baseline.tokens_per_s, 2)},
             {"crossover_threshold_b", rounded(advice.crossover_threshold_b, 2)},
             {"perplexity_delta_percent", rounded(advice.perplexity_delta_percent, 2)},
@@ -227,6 +228,118 @@ std::optional<Json> advice_flat_report(const Advice& advice, const std::string& 
     add_wall_to_json(keys, advice.break_even_host_watts, advice.wall, advice.decision.verdict);
   }
   return bare_flat_report(expected, keys);
+}
+
+namespace {
+
+Json candidate_figures(const Candidate& candidate) {
+  return {{"precision", candidate.precision},
+          {"batch", candidate.batch_size},
+          {"context", candidate.context},
+          {"energy_j_per_1k_tokens", rounded(candidate.joules_per_token.value() * 1000, 6)},
+          {"latency_ms_per_token", candidate.latency_ms},
+          {"throughput_tok_s", candidate.tokens_per_s},
+          {"vram_gb", candidate.vram_gb}};
+}
+
+Json candidate_to_json(const Candidate& candidate, const char* role) {
+  const auto& interval = candidate.confidence_interval;
+  Json json = candidate_figures(candidate);
+  json["energy_mj_per_token"] = rounded(candidate.joules_per_token.millijoules(), 6);
+  json["energy_rel_fp16"] = rounded(1 + (candidate.delta_percent / 100), 3);
+  json["delta_pct_vs_fp16"] = rounded(candidate.delta_percent, 1);
+  json["ci"] = interval ? Json(estimator_interval(*interval)) : Json();
+  json["bound"] = candidate.memory_bound ? "memory" : "compute";
+  json["basis"] = {
+      {"energy", estimator_basis(candidate.energy_basis)},
+      {"delta", candidate.delta_basis ? Json(estimator_basis(*candidate.delta_basis)) : Json()},
+      {"latency", "modelled (roofline)"},
+      {"vram", "computed"}};
+  json["confidence"] = name_of(candidate.confidence);
+  json["recommendation"] = candidate.decision
+                               ? estimator_recommendation(candidate.decision->recommendation)
+                               : "baseline";
+  add_wall_to_json(json, candidate.break_even_host_watts, candidate.wall,
+                   candidate.decision ? candidate.decision->verdict : EnergyVerdict::uncertain);
+  json["role"] = role;
+  json["summary"] = candidate_summary(candidate);
+  return json;
+}
+
+Json alternative_to_json(const Candidate& other, const Candidate& best) {
+  const auto change = [](double ratio) { return rounded(percent_change(ratio), 1); };
+  Json json = candidate_to_json(other, "alternative");
+  json["vs_recommended"] = {
+      {"energy_pct", change(other.deciding_joules() / best.deciding_joules())},
+      {"latency_pct", change(other.latency_ms / best.latency_ms)},
+      {"throughput_pct", change(other.tokens_per_s / best.tokens_per_s)},
+      {"vram_pct", change(other.vram_gb / best.vram_gb)}};
+  return json;
+}
+
+Json search_to_json(const Optimization& optimization) {
+  const Search& search = optimization.search;
+  const Question& question = search.question;
+  const auto unless_empty = [](const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+  };
+  return {{"params_b", question.params_b},
+          {"arch", question.card.arch},
+          {"gpu", unless_empty(question.card.name)},
+          {"engine", question.engine.name},
+          {"stack", unless_empty(question.stack)},
+          {"model", unless_empty(question.model.name)},
+          {"prompt_tokens", question.prompt_tokens},
+          {"tokens", question.tokens},
+          {"baseline", question.baseline.name},
+          {"cards", question.cards},
+          {"rate", question.rate},
+          {"host_watts", question.host_watts},
+          {"objective", objective_names().at(static_cast<std::size_t>(search.objective))},
+          {"constraints",
+           {{"max_latency_ms", search.limits.max_latency_ms},
+            {"max_vram_gb",
+             search.limits.max_vram_gb ? search.limits.max_vram_gb : optimization.card_memory_gb},
+            {"min_throughput", search.limits.min_throughput}}},
+          {"grid",
+           {{"precisions", search.precisions},
+            {"batches", search.batches},
+            {"contexts", search.contexts.empty() ? std::vector{kDefaultContext} : search.contexts},
+            {"candidates", optimization.candidates.size()}}}};
+}
+
+}  // namespace
+
+Json optimization_to_json(const Optimization& optimization) {
+  const Candidate& best = optimization.candidates.front();
+  Json json{{"input", search_to_json(optimization)},
+            {"basis",
+             {{"energy",
+               "Measured where a candidate says so; otherwise from physics and the nearest "
+               "measurements."},
+              {"latency",
+               "Modelled from memory, arithmetic and the host, and corrected by measured speeds."},
+              {"vram",
+               "Computed: the weights, the model's cache at 16 bits, and 1 GB on each card to work "
+               "in."}}},
+            {"verdict", optimization_verdict(optimization)},
+            {"feasible_count", optimization.feasible_count},
+            {"notes", optimization.notes},
+            {"recommended", nullptr},
+            {"tied_with", Json::array()}};
+  if (optimization.feasible_count == 0) {
+    json["closest_infeasible"] = candidate_to_json(best, "closest_infeasible");
+    return json;
+  }
+  json["recommended"] = candidate_to_json(best, "recommended");
+  for (const Candidate& other : optimization.tied)
+    json["tied_with"].push_back(candidate_figures(other));
+  json["alternatives"] = Json::array();
+  for (const Candidate& other : optimization.alternatives)
+    json["alternatives"].push_back(alternative_to_json(other, best));
+  for (const Candidate& candidate : optimization.pareto)
+    json["pareto_energy_latency"].push_back(candidate_figures(candidate));
+  return json;
 }
 
 }  // namespace ecocompute

@@ -6,7 +6,9 @@
 
 #include "advice/advice.hpp"
 #include "advice/crossover.hpp"
-#include "core/json.hpp"
+#include "advice/optimizer.hpp"
+#include "base/json.hpp"
+#include "formats/measurement_json.hpp"
 
 namespace ecocompute {
 
@@ -17,7 +19,7 @@ Json advice_to_json(const Advice& advice);
 void add_details_to_json(Json& answer, const Advice& advice);
 /// A row as an answer lists it among its evidence. One without a comparison has the same keys as
 /// the others, and also its rate, energy and speed.
-Json shown_measurement(const record::Measurement& row);
+Json shown_measurement(const Measurement& row);
 /// The value of the key `per_day`. It is null if the advice has no energy figure.
 Json footprint_to_json(const Advice& advice, const Usage& usage);
 Json crossover_to_json(const Crossover& crossover);
@@ -29,5 +31,10 @@ std::optional<Json> advice_flat_report(const Advice& advice, const std::string& 
 /// Adds the keys `break_even_host_watts` and `wall`, rounded as an answer's other figures are.
 void add_wall_to_json(Json& answer, std::optional<double> break_even_watts,
                       std::optional<WallFigures> wall, EnergyVerdict verdict);
+
+// The answer of `optimize --json`, of /v1/optimize and of the tool recommend_config.
+
+/// The optimization must have at least one candidate.
+Json optimization_to_json(const Optimization& optimization);
 
 }  // namespace ecocompute

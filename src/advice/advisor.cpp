@@ -11,22 +11,22 @@
 #include <thread>
 #include <utility>
 
+#include "advice/comparison_answer.hpp"
+#include "advice/comparisons/evidence_index.hpp"
+#include "advice/comparisons/scope.hpp"
 #include "advice/crossover.hpp"
-#include "advice/estimate.hpp"
-#include "advice/firm_evidence.hpp"
 #include "advice/gate.hpp"
-#include "advice/modelled.hpp"
+#include "advice/physics_answer.hpp"
 #include "advice/predictors.hpp"
-#include "advice/scope.hpp"
+#include "base/error.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
 #include "evidence/quality_loss.hpp"
-#include "record/stack_id.hpp"
+#include "model/stack.hpp"
 
 namespace ecocompute {
 namespace {
 
-constexpr unsigned kMostThreads = 8;
+constexpr unsigned kMostCrossoverThreads = 8;
 
 bool is_wanted(const Question& question, const Series& series) {
   return is_asked_card(question.card, *series.card) &&
@@ -38,7 +38,7 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
                                         const Series& series) {
   if (!question.precision.empty()) return {engine_named(engine).resolve(question.precision).name};
   std::set<std::string> precisions;
-  for (const Row& row : series.rows) precisions.insert(row.seen->conditions.precision);
+  for (const ComparisonRow& row : series.rows) precisions.insert(row.seen->conditions.precision);
   return precisions;
 }
 
@@ -47,28 +47,28 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
 void note_unused_result(Advice& advice, const EvidenceIndex& index) {
   const Question& question = advice.question;
   const std::string* other_card = nullptr;
-  for (const record::Measurement* row : index.comparisons() | std::views::reverse) {
-    const record::Conditions& of = row->conditions;
+  for (const Measurement* row : index.comparisons() | std::views::reverse) {
+    const Conditions& of = row->conditions;
     if (!row->own() || of.precision != question.precision ||
         (other_card != nullptr && of.gpu_model == *other_card))
       continue;
     const bool withheld = !row->flags.empty() && row->has_flag(kWithheld);
-    if (!withheld && band_of(of) == band_of(question) &&
+    if (!withheld && workload_band(of) == workload_band(question) &&
         of.rate.has_value() == question.rate.has_value())
       continue;
     if (card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
       other_card = &of.gpu_model;
       continue;
     }
-    const auto is_this_row = [&](const record::Measurement& shown) {
+    const auto is_this_row = [&](const Measurement& shown) {
       return shown.conditions == of && shown.session_id == row->session_id &&
              shown.joules_per_token == row->joules_per_token;
     };
     if (!withheld && std::ranges::any_of(advice.evidence, is_this_row)) return;
-    const std::string workload = record::conditions_text({.num_gpus = of.num_gpus,
-                                                          .rate = of.rate,
-                                                          .prompt_tokens = of.prompt_tokens,
-                                                          .tokens = of.tokens});
+    const std::string workload = conditions_text({.num_gpus = of.num_gpus,
+                                                  .rate = of.rate,
+                                                  .prompt_tokens = of.prompt_tokens,
+                                                  .tokens = of.tokens});
     advice.notes.push_back(
         withheld
             ? "A result of yours was withheld for its doubts, and is left out."
@@ -99,12 +99,12 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
     only = baseline.engine;
   }
   std::set<std::pair<std::string_view, std::string_view>> measured;
-  for (const Row& row : index.rows()) {
+  for (const ComparisonRow& row : index.rows()) {
     if (only.empty() || only == row.seen->conditions.engine)
       measured.emplace(row.seen->conditions.engine, row.seen->conditions.precision);
   }
   std::set<std::pair<std::string, std::string>> arms(measured.begin(), measured.end());
-  if (index.predictor().compares()) {
+  if (index.fitted_physics().compares()) {
     const bool mixture = question.model.at_size(question.params_b).mixture_of_experts;
     for (const Engine& engine : only.empty() ? std::vector{kLlamaCpp, kVllm} : std::vector{only}) {
       for (const Precision& format : engine.usual_precisions()) {
@@ -126,11 +126,11 @@ std::set<std::pair<std::string, std::string>> arms_to_rank(const Question& quest
 
 /// Weak rows move the figures and can lock the gate, but advice to quantize must also hold without
 /// them. The second argument is the answer to the same question from the decisive rows alone.
-void hold_to_firm_evidence(Advice& advice, const Advice& firm) {
+void require_decisive_evidence(Advice& advice, const Advice& decisive) {
   const Recommendation hoped = advice.decision.recommendation;
-  if (firm.decision.lock && !advice.decision.lock) advice.objection = kRestsOnWeakRows;
-  advice.card_saving_is_unproven = firm.decision.card_verdict != EnergyVerdict::saves;
-  advice.wall_saving_is_unproven = firm.decision.verdict != EnergyVerdict::saves;
+  if (decisive.decision.lock && !advice.decision.lock) advice.objection = kRestsOnWeakRows;
+  advice.card_saving_is_unproven = decisive.decision.card_verdict != EnergyVerdict::saves;
+  advice.wall_saving_is_unproven = decisive.decision.verdict != EnergyVerdict::saves;
   conclude(advice);
   if (advice.decision.recommendation == hoped) return;
   advice.notes.emplace_back(
@@ -146,19 +146,19 @@ struct Advisor::State {
 
   /// The index of the rows that are strong enough to decide, which is made when first needed. It is
   /// null if all rows are.
-  const EvidenceIndex* firm_index() const {
-    std::call_once(firm_made_, [&] {
-      if (const auto rows = firm_evidence(index)) firm_.emplace(evidence, *rows);
+  const EvidenceIndex* decisive_index() const {
+    std::call_once(decisive_made_, [&] {
+      if (const auto rows = decisive_rows(index)) decisive_.emplace(evidence, *rows);
     });
-    return firm_ ? &*firm_ : nullptr;
+    return decisive_ ? &*decisive_ : nullptr;
   }
 
   const Evidence evidence;
   const EvidenceIndex index;
 
  private:
-  mutable std::once_flag firm_made_;
-  mutable std::optional<EvidenceIndex> firm_;
+  mutable std::once_flag decisive_made_;
+  mutable std::optional<EvidenceIndex> decisive_;
 };
 
 Advisor::Advisor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -174,8 +174,8 @@ std::optional<Card> Advisor::find_card(const std::string& name) const {
   const std::string id = card_named(name, "").id;
   if (const Card* card = state_->index.find_card(id)) return *card;
   NameCache names;
-  for (const record::Measurement* row : state_->index.unpaired()) {
-    const record::Conditions& of = row->conditions;
+  for (const Measurement* row : state_->index.unpaired()) {
+    const Conditions& of = row->conditions;
     if (names.card(of.gpu_model).id == id) return card_named(of.gpu_model, of.gpu_arch);
   }
   return std::nullopt;
@@ -190,8 +190,9 @@ Advice Advisor::advise(const Question& question) const {
   note_unused_result(advice, state_->index);
   if (advice.decision.card_verdict == EnergyVerdict::saves ||
       advice.decision.verdict == EnergyVerdict::saves) {
-    if (const EvidenceIndex* firm = state_->firm_index())
-      hold_to_firm_evidence(advice, decided_advice(Inquiry(question, *firm), engine_is_named));
+    if (const EvidenceIndex* decisive = state_->decisive_index())
+      require_decisive_evidence(advice,
+                                decided_advice(Inquiry(question, *decisive), engine_is_named));
   }
   return advice;
 }
@@ -217,10 +218,10 @@ Figures Advisor::baseline(const Question& question) const {
 std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   std::vector<Crossover> found;
   std::vector<const Series*> sources;
-  for (const auto& [key, regime] : state_->index.regimes()) {
+  for (const auto& [key, comparison_group] : state_->index.comparison_groups()) {
     if (key.mixture_of_experts || (!question.engine.empty() && key.engine != question.engine))
       continue;
-    for (const Series& series : regime.series()) {
+    for (const Series& series : comparison_group.series()) {
       if (!is_wanted(question, series)) continue;
       for (const std::string& precision : wanted_precisions(question, key.engine, series)) {
         auto crossover = find_crossover(series, precision, question.batch_size);
@@ -239,7 +240,7 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
       add_interval(found[at], *sources[at], state_->index);
   };
   std::vector<std::future<void>> helpers(
-      std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads) - 1);
+      std::clamp(std::thread::hardware_concurrency(), 1U, kMostCrossoverThreads) - 1);
   for (auto& helper : helpers) helper = std::async(add_intervals);
   add_intervals();
   for (auto& helper : helpers) helper.get();
@@ -249,18 +250,17 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   return found;
 }
 
-std::optional<double> Advisor::crossover_threshold_b(const record::Measurement& row) const {
-  const record::Conditions& of = row.conditions;
+std::optional<double> Advisor::crossover_threshold_b(const Measurement& row) const {
+  const Conditions& of = row.conditions;
   if (!Precision(row.comparison.baseline).is_16_bit() || row.has_flag(kSyntheticFlag) ||
-      !record::in_precision_alone(row.comparison.differs_in) ||
-      model_named(of.model).mixture_of_experts) {
+      !in_precision_alone(row.comparison.differs_in) || model_named(of.model).mixture_of_experts) {
     return std::nullopt;
   }
   const Card card = card_named(of.gpu_model, of.gpu_arch);
-  const Regime* regime = state_->index.find_regime(
-      regime_key(engine_named(of.engine), of.precision, card, false, band_of(of)));
-  if (regime == nullptr) return std::nullopt;
-  for (const Series& series : regime->series()) {
+  const ComparisonGroup* comparison_group = state_->index.find_comparison_group(
+      comparison_group_key(engine_named(of.engine), of.precision, card, false, workload_band(of)));
+  if (comparison_group == nullptr) return std::nullopt;
+  for (const Series& series : comparison_group->series()) {
     if (series.card->id != card.id || series.stack_id != of.stack_id) continue;
     if (const auto found = find_crossover(series, of.precision, of.batch_size))
       return found->threshold_b;

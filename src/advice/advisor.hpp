@@ -35,7 +35,7 @@ class Advisor {
   /// narrow the list where they are set. Its model and lengths are ignored.
   std::vector<Crossover> crossovers(const Question& question) const;
   /// The crossover size for the card, stack, precision and batch size of one comparison.
-  std::optional<double> crossover_threshold_b(const record::Measurement& row) const;
+  std::optional<double> crossover_threshold_b(const Measurement& row) const;
 
  private:
   struct State;

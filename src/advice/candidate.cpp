@@ -8,8 +8,8 @@
 
 #include "advice/gate.hpp"
 #include "advice/long_context.hpp"
-#include "advice/modelled.hpp"
-#include "core/json.hpp"
+#include "advice/physics_answer.hpp"
+#include "base/json.hpp"
 
 namespace ecocompute {
 namespace {
@@ -47,7 +47,7 @@ void add_delta(Candidate& candidate, Advice advice, const Figures& baseline) {
     candidate.wall = {candidate.wall->joules_per_token, longer.wall->delta_percent,
                       longer.wall->confidence_interval};
   }
-  candidate.confidence = std::min(confidence_of(longer), Confidence::medium);
+  candidate.confidence = std::min(estimator_confidence(longer), Confidence::medium);
   // A measured delta on another session's baseline is no longer a measured energy.
   candidate.energy_basis = own_baseline ? longer.basis : Basis::predicted;
 }

@@ -7,7 +7,7 @@
 
 #include "advice/advice.hpp"
 #include "advice/estimator_terms.hpp"
-#include "core/wall.hpp"
+#include "model/wall.hpp"
 
 namespace ecocompute {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "advice/direct.hpp"
+#include "advice/comparisons/averaging.hpp"
 #include "advice/predictors.hpp"
 #include "catalog/engine.hpp"
 
@@ -13,15 +13,15 @@ namespace {
 
 constexpr int kLongestStride = 16;
 
-std::vector<CurvePoint> points_of(const Rows& curve) {
+std::vector<CurvePoint> curve_points(const ComparisonRows& curve) {
   std::vector<CurvePoint> points;
   for (auto first = curve.begin(); first != curve.end();) {
-    const double size = (*first)->setting.params_b();
-    const auto last = std::find_if(first, curve.end(), [&](const Row* row) {
-      return size_distance(row->setting.params_b(), size) > kSameSize;
+    const double size = (*first)->scenario.params_b();
+    const auto last = std::find_if(first, curve.end(), [&](const ComparisonRow* row) {
+      return size_distance(row->scenario.params_b(), size) > kSameSize;
     });
-    const Rows rows = comparable_rows({first, last});
-    points.push_back({rows[0]->setting.params_b(), percent_change(std::exp(mean_log_ratio(rows))),
+    const ComparisonRows rows = comparable_rows({first, last});
+    points.push_back({rows[0]->scenario.params_b(), percent_change(std::exp(mean_log_ratio(rows))),
                       count_runs(rows)});
     first = last;
   }
@@ -31,21 +31,22 @@ std::vector<CurvePoint> points_of(const Rows& curve) {
 /// The rows of a curve that may be joined by a line. They are those measured under the conditions
 /// of the user's newest row, or else of the newest of all. If that leaves a single size, the
 /// conditions of older rows are tried.
-Rows joinable_rows(const Rows& curve) {
-  Rows left = curve;
-  Rows first;
+ComparisonRows joinable_rows(const ComparisonRows& curve) {
+  ComparisonRows left = curve;
+  ComparisonRows first;
   constexpr int most_tries = 8;
   for (int tries = 0; tries < most_tries && !left.empty(); ++tries) {
-    const Row& newest = *std::ranges::max(left, [](const Row* a, const Row* b) {
-      return a->setting.own == b->setting.own ? is_older(a, b) : b->setting.own;
-    });
-    Rows alike;
-    std::erase_if(left, [&](const Row* row) {
+    const ComparisonRow& newest =
+        *std::ranges::max(left, [](const ComparisonRow* a, const ComparisonRow* b) {
+          return a->scenario.own == b->scenario.own ? is_older(a, b) : b->scenario.own;
+        });
+    ComparisonRows alike;
+    std::erase_if(left, [&](const ComparisonRow* row) {
       if (row != &newest && !may_join(*row, newest)) return false;
       alike.push_back(row);
       return true;
     });
-    if (!has_size(*alike.front(), alike.back()->setting.params_b())) return alike;
+    if (!has_size(*alike.front(), alike.back()->scenario.params_b())) return alike;
     if (first.empty()) first = std::move(alike);
   }
   return first;
@@ -79,18 +80,18 @@ const char* name_of(CurveShape shape) {
 
 std::optional<Crossover> find_crossover(const Series& series, const std::string& precision,
                                         int batch_size) {
-  const Rows curve = curve_of(series, precision, batch_size);
-  const Rows joined = joinable_rows(curve);
+  const ComparisonRows curve = curve_rows(series, precision, batch_size);
+  const ComparisonRows joined = joinable_rows(curve);
   Crossover found{.gpu_model = series.card->name,
                   .stack_id = std::string(series.stack_id),
                   .precision = precision,
                   .batch_size = batch_size,
-                  .points = points_of(joined)};
+                  .points = curve_points(joined)};
   const std::vector<CurvePoint>& points = found.points;
   if (points.empty()) return std::nullopt;
   if (joined.size() < curve.size()) {
     found.conditions = conditions_text(joined.back()->seen->conditions);
-  } else if (const Row& row = series.rows[0]; row.setting.band != Band()) {
+  } else if (const ComparisonRow& row = series.rows[0]; row.scenario.band != WorkloadBand()) {
     found.conditions = workload_text(row.seen->conditions);
   }
   for (std::size_t i = 1; i < points.size(); ++i) {
@@ -115,8 +116,8 @@ Advice predict_on_curve(const Crossover& curve, const Series& series, double par
                     .engine = engine_named(curve.engine),
                     .stack = curve.stack_id,
                     .batch_size = curve.batch_size};
-  const Row& any = series.rows[0];
-  const Band& band = any.setting.band;
+  const ComparisonRow& any = series.rows[0];
+  const WorkloadBand& band = any.scenario.band;
   if (band.prompt != 0) question.prompt_tokens = any.seen->conditions.prompt_tokens.value();
   if (band.output != 0) question.tokens = any.seen->conditions.tokens.value();
   question.cards = band.cards;

@@ -16,7 +16,7 @@ constexpr const char* name_of(Confidence confidence) {
 
 /// Confidence is high if repeated measurements settle whether it saves, and low if there is neither
 /// a measurement nor a settled sign.
-inline Confidence confidence_of(const Advice& advice) {
+inline Confidence estimator_confidence(const Advice& advice) {
   const bool settled = advice.decision.recommendation != Recommendation::uncertain;
   if (advice.basis == Basis::measured && advice.n > 1 && settled) return Confidence::high;
   return settled || advice.basis == Basis::measured ? Confidence::medium : Confidence::low;

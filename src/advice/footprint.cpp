@@ -2,7 +2,7 @@
 
 namespace ecocompute {
 
-std::optional<Footprint> footprint_of(const Advice& advice) {
+std::optional<Footprint> daily_footprint(const Advice& advice) {
   constexpr double joules_per_kwh = 3.6e6;
   const auto& usage = advice.question.usage;
   if (!usage || !advice.quantized.joules_per_token) return std::nullopt;

@@ -25,6 +25,6 @@ struct Footprint {
 };
 
 /// Returns nothing unless the question gives the daily usage and the advice has an energy figure.
-std::optional<Footprint> footprint_of(const Advice& advice);
+std::optional<Footprint> daily_footprint(const Advice& advice);
 
 }  // namespace ecocompute

@@ -6,11 +6,10 @@
 #include <cmath>
 #include <map>
 
-#include "advice/modelled.hpp"
-#include "advice/scope.hpp"
-#include "advice/wall_energy.hpp"
-#include "core/wall.hpp"
-#include "record/stack_id.hpp"
+#include "advice/comparisons/scope.hpp"
+#include "advice/physics_answer.hpp"
+#include "model/stack.hpp"
+#include "model/wall.hpp"
 
 namespace ecocompute {
 namespace {
@@ -19,7 +18,7 @@ namespace {
 constexpr double kSameConfiguration = 0.1;
 
 /// At the wall, if the question gives the host's power and the row has both speeds.
-double measured_change(const record::Measurement& row, const Question& question) {
+double measured_change(const Measurement& row, const Question& question) {
   if (!question.host_watts || !row.tokens_per_s || !row.comparison.baseline_tokens_per_s) {
     return row.comparison.delta_percent.value();
   }
@@ -30,25 +29,26 @@ double measured_change(const record::Measurement& row, const Question& question)
 }
 
 /// The row that measured the highest cost for this configuration.
-const record::Measurement* measured_cost(const Question& question, bool engine_is_named,
-                                         const EvidenceIndex& index) {
-  Rows same;
-  for (const Row& row : index.rows()) {
-    if (row.setting.batch_size == question.batch_size && row.setting.band == band_of(question) &&
-        row.setting.precision == question.precision &&
-        is_asked_card(question.card, *row.setting.card) &&
+const Measurement* measured_cost(const Question& question, bool engine_is_named,
+                                 const EvidenceIndex& index) {
+  ComparisonRows same;
+  for (const ComparisonRow& row : index.rows()) {
+    if (row.scenario.batch_size == question.batch_size &&
+        row.scenario.band == workload_band(question) &&
+        row.scenario.precision == question.precision &&
+        is_asked_card(question.card, *row.scenario.card) &&
         (!engine_is_named || row.seen->conditions.engine == question.engine)) {
       same.push_back(&row);
     }
   }
   // A name that means no measured stack rules none out.
-  const auto unnamed = [&](const Row* row) {
+  const auto unnamed = [&](const ComparisonRow* row) {
     return !names_stack(question.stack, row->seen->conditions.stack_id,
                         row->seen->conditions.versions);
   };
   const bool narrowed = !question.stack.empty() && !std::ranges::all_of(same, unnamed);
-  const record::Measurement* worst = nullptr;
-  for (const Row* row : same) {
+  const Measurement* worst = nullptr;
+  for (const ComparisonRow* row : same) {
     if (measured_change(*row->seen, question) >
             (worst != nullptr ? measured_change(*worst, question) : 0) &&
         has_size(*row, question.params_b, kSameConfiguration) && !(narrowed && unnamed(row))) {
@@ -85,9 +85,9 @@ std::optional<double> deciding_joules(const Advice& advice) {
 std::optional<std::string> find_objection(const Advice& advice, bool engine_is_named,
                                           const EvidenceIndex& index) {
   const Question& question = advice.question;
-  if (const record::Measurement* cost = question.is_batch_against_16_bits()
-                                            ? measured_cost(question, engine_is_named, index)
-                                            : nullptr) {
+  if (const Measurement* cost = question.is_batch_against_16_bits()
+                                    ? measured_cost(question, engine_is_named, index)
+                                    : nullptr) {
     return fmt::format("it was measured to cost {:+.1f}%{} on the stack {}{}",
                        measured_change(*cost, question), question.host_watts ? " at the wall" : "",
                        cost->conditions.stack_id,
@@ -161,6 +161,62 @@ void sort_ranking(std::vector<Advice>& ranking) {
     for (const std::size_t at : groups[group]) sorted.push_back(std::move(ranking[at]));
   }
   ranking = std::move(sorted);
+}
+
+namespace {
+
+/// A comparison, in the terms that the host's power is added to.
+struct CardComparison {
+  double baseline_watts = 0;
+  double energy_ratio = 1;
+  double time_ratio = 1;
+};
+
+double as_ratio(double percent) { return 1 + (percent / 100); }
+
+std::optional<CardComparison> card_comparison(const Advice& advice) {
+  const auto baseline_watts = advice.baseline.watts();
+  if (!advice.delta_percent || !baseline_watts || !advice.quantized.tokens_per_s) return {};
+  // Arrivals at a set rate keep the host on for as long with either format.
+  const double time_ratio = advice.question.rate && !advice.saturated
+                                ? 1
+                                : *advice.baseline.tokens_per_s / *advice.quantized.tokens_per_s;
+  return CardComparison{*baseline_watts, as_ratio(*advice.delta_percent), time_ratio};
+}
+
+std::optional<WallFigures> wall_figures(const Advice& advice,
+                                        const std::optional<CardComparison>& card) {
+  const auto& host_watts = advice.question.host_watts;
+  const auto& [joules, speed] = advice.quantized;
+  if (!host_watts || !joules || !speed) return std::nullopt;
+  WallFigures wall{with_host(*joules, 1 / *speed, *host_watts)};
+  if (!card || !advice.confidence_interval) return wall;
+
+  const double host_share = *host_watts / (*host_watts + card->baseline_watts);
+  const auto change = [&](double energy_ratio, double time_error) {
+    return percent_change(std::lerp(energy_ratio, card->time_ratio * time_error, host_share));
+  };
+  // What moves the energy between one machine and the next mostly moves the time, so the time is
+  // taken to err as far as the energy and in the same direction, or further where it is modelled.
+  const double low = as_ratio(advice.confidence_interval->low);
+  const double high = as_ratio(advice.confidence_interval->high);
+  const double modelled = std::exp(advice.modelled_speed_half_width);
+  Interval time_error{std::min(low / card->energy_ratio, 1 / modelled),
+                      std::max(high / card->energy_ratio, modelled)};
+  if (advice.question.rate && !advice.saturated) time_error = {1, 1};
+  wall.delta_percent = change(card->energy_ratio, 1);
+  wall.confidence_interval = {change(low, time_error.low), change(high, time_error.high)};
+  return wall;
+}
+
+}  // namespace
+
+void add_wall_figures(Advice& advice) {
+  const auto card = card_comparison(advice);
+  advice.break_even_host_watts =
+      card ? break_even_host_watts(card->baseline_watts, card->energy_ratio, card->time_ratio)
+           : std::nullopt;
+  advice.wall = wall_figures(advice, card);
 }
 
 }  // namespace ecocompute

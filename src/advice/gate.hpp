@@ -1,12 +1,12 @@
-// Decides one answer, or orders a whole ranking, by the rule of record/decision.hpp. The decision
+// Decides one answer, or orders a whole ranking, by the rule of model/decision.hpp. The decision
 // is on the card, or at the wall if the question gives the host's power.
 #pragma once
 
 #include <vector>
 
 #include "advice/advice.hpp"
-#include "advice/evidence_index.hpp"
-#include "record/decision.hpp"
+#include "advice/comparisons/evidence_index.hpp"
+#include "model/decision.hpp"
 
 namespace ecocompute {
 
@@ -25,5 +25,10 @@ void conclude_against_evidence(Advice& advice, bool engine_is_named, const Evide
 /// Groups the answers by engine, and orders each group by merit. The engine whose first answer is
 /// the best comes first. So the very first answer is the pick, provided that its gate is open.
 void sort_ranking(std::vector<Advice>& ranking);
+
+// An answer at the wall, where the host's power is added to both formats. See model/wall.hpp.
+
+/// Works out `break_even_host_watts` and `wall` from the answer's energies and speeds.
+void add_wall_figures(Advice& advice);
 
 }  // namespace ecocompute

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advice/cases.hpp"
 #include "advice/gate.hpp"
-#include "advice/modelled.hpp"
+#include "advice/physics/cases.hpp"
+#include "advice/physics_answer.hpp"
 
 namespace ecocompute {
 namespace {
 
 /// What the context adds to a step of the baseline, as multiples of its time and its energy.
 std::pair<double, double> added_shares(const Question& question, int context) {
-  auto setup = physics::setup_of(question, question.baseline);
+  auto setup = physics::make_setup(question, question.baseline);
   if (!setup) return {};
   // The cache is taken to fit: whether it does is said apart.
   setup->capacity_gb = 1e12;
@@ -23,7 +23,7 @@ std::pair<double, double> added_shares(const Question& question, int context) {
   setup->rate.reset();
   const auto step_at = [&](int tokens) {
     setup->prompt = tokens;
-    return physics::cost_of(*setup, physics::Constants::bundled());
+    return physics::modelled_cost(*setup, physics::Constants::bundled());
   };
   const int counted = std::max(kShortContext, question.prompt_tokens + question.tokens);
   const physics::Cost usual = step_at(counted);

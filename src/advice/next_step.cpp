@@ -7,12 +7,13 @@
 #include <ranges>
 #include <utility>
 
-#include "advice/kernels.hpp"
-#include "advice/setting.hpp"
+#include "advice/comparisons/row.hpp"
+#include "advice/physics/kernels.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/plan.hpp"
-#include "core/text.hpp"
-#include "evidence/published.hpp"
+#include "catalog/model.hpp"
+#include "evidence/bundled_tables.hpp"
+#include "model/plan.hpp"
 
 namespace ecocompute {
 namespace {
@@ -38,7 +39,7 @@ std::string make_fit(Question& question) {
   };
   if (may_fit(question.precision) && may_fit(question.baseline)) return {};
   for (const Precision& format : question.engine.usual_precisions()) {
-    const auto kernel = physics::kernel_for(format, question.engine, question.card);
+    const auto kernel = physics::choose_kernel(format, question.engine, question.card);
     if (format.bits < question.precision.bits.value_or(16) + 1 || !may_fit(format) ||
         !kernel.value().refusal.empty())
       continue;
@@ -133,10 +134,9 @@ std::optional<NextStep> next_step(const Advice& advice) {
   }
   if (question.cards > 1)
     command += fmt::format(" --device {}", fmt::join(std::views::iota(0, question.cards), ","));
-  if (question.prompt_tokens != record::kUsualPromptTokens)
+  if (question.prompt_tokens != kUsualPromptTokens)
     command += fmt::format(" --prompt-tokens {}", question.prompt_tokens);
-  if (question.tokens != record::kUsualTokens)
-    command += fmt::format(" --tokens {}", question.tokens);
+  if (question.tokens != kUsualTokens) command += fmt::format(" --tokens {}", question.tokens);
   if (question.host_watts) command += fmt::format(" --host-watts {:g}", *question.host_watts);
   return NextStep{command, fmt::to_string(fmt::join(changes, " and "))};
 }
@@ -146,18 +146,17 @@ std::optional<std::string> settling_command(const Advice& advice) {
   return step ? std::optional(step->command) : std::nullopt;
 }
 
-std::string advise_command(const record::Measurement& row) {
+std::string advise_command(const Measurement& row) {
   return fmt::format("ecocompute advise --gpu {} --model {} --precision {} --stack {}",
                      shell_quote(row.conditions.gpu_model), shell_quote(row.conditions.model),
                      shell_quote(row.conditions.precision), shell_quote(row.conditions.stack_id));
 }
 
-const record::Measurement& published_example(const std::string& precision,
-                                             std::optional<double> params_b) {
+const Measurement& published_example(const std::string& precision, std::optional<double> params_b) {
   const auto engine = home_engine(precision);
-  const auto remoteness = [&](const record::Measurement& row) {
+  const auto remoteness = [&](const Measurement& row) {
     const bool citable = !row.source.doi.empty() && row.conditions.batch_size == 1 &&
-                         record::doubts_among(row.flags).empty() && !row.has_flag(kSuperseded);
+                         doubts_among(row.flags).empty() && !row.has_flag(kSuperseded);
     return std::tuple(
         !citable, row.conditions.precision != precision, row.conditions.engine != engine,
         size_distance(row.conditions.params_b.value_or(1), params_b.value_or(7)), -row.n);

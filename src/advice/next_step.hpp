@@ -19,10 +19,9 @@ struct NextStep {
 std::optional<NextStep> next_step(const Advice& advice);
 std::optional<std::string> settling_command(const Advice& advice);
 
-std::string advise_command(const record::Measurement& row);
+std::string advise_command(const Measurement& row);
 
 /// The bundled row without doubts that is most like this precision and size.
-const record::Measurement& published_example(const std::string& precision,
-                                             std::optional<double> params_b);
+const Measurement& published_example(const std::string& precision, std::optional<double> params_b);
 
 }  // namespace ecocompute

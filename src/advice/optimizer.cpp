@@ -9,12 +9,12 @@
 #include <utility>
 
 #include "advice/gate.hpp"
-#include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
+#include "advice/physics/kernels.hpp"
+#include "base/error.hpp"
+#include "base/setting_error.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
-#include "core/setting_error.hpp"
-#include "core/text.hpp"
 #include "evidence/quality_loss.hpp"
 
 namespace ecocompute {
@@ -24,7 +24,7 @@ constexpr std::size_t kAlternatives = 3;
 
 /// Chooses the one engine to search in. Engines differ even at 16 bits, so a search never mixes
 /// them.
-Engine engine_for(const Search& search, const Advisor& advisor) {
+Engine choose_engine_to_search(const Search& search, const Advisor& advisor) {
   if (!search.question.engine.empty()) return search.question.engine;
   std::set<std::string> engines;
   Question one = search.question;
@@ -52,7 +52,7 @@ Engine engine_for(const Search& search, const Advisor& advisor) {
   return search.question.rate ? kVllm : kTransformers;
 }
 
-std::vector<std::string> precisions_for(const Search& search, const Advisor& advisor) {
+std::vector<std::string> precisions_to_try(const Search& search, const Advisor& advisor) {
   const Engine& engine = search.question.engine;
   std::vector<Precision> named(search.precisions.begin(), search.precisions.end());
   if (named.empty() && engine == kTransformers) named = {search.question.baseline, kNf4, kInt8};
@@ -169,7 +169,7 @@ void note_unscored(Optimization& result) {
 }
 
 /// The sum of the fractions by which the candidate misses the limits. It is 0 within them.
-double breach_of(const Candidate& candidate, const Optimization& result) {
+double excess_over_limits(const Candidate& candidate, const Optimization& result) {
   const Limits& limits = result.search.limits;
   const auto excess = [](double figure, std::optional<double> limit) {
     return limit ? (figure / *limit) - 1 : 0;
@@ -182,19 +182,19 @@ double breach_of(const Candidate& candidate, const Optimization& result) {
          std::max(0.0, -excess(candidate.tokens_per_s, limits.min_throughput));
 }
 
-double cost_of(const Candidate& candidate, Objective objective) {
+double objective_value(const Candidate& candidate, Objective objective) {
   if (objective == Objective::min_latency) return candidate.latency_ms;
   if (objective == Objective::max_throughput) return -candidate.tokens_per_s;
   return objective == Objective::min_vram ? candidate.vram_gb : candidate.deciding_joules().value();
 }
 
 Contender as_contender(const Candidate& candidate, const Optimization& result) {
-  const double breach = breach_of(candidate, result);
+  const double breach = excess_over_limits(candidate, result);
   Contender contender{
       .name = candidate.precision,
       .precision = candidate.precision,
       .is_baseline = !candidate.decision,
-      .costs = {breach, cost_of(candidate, result.search.objective),
+      .costs = {breach, objective_value(candidate, result.search.objective),
                 candidate.deciding_joules().value(), candidate.vram_gb, candidate.latency_ms},
       .perplexity_delta_percent = candidate.perplexity_delta_percent};
   if (breach > 0) contender.does_not_fit = "it misses the limits";
@@ -243,8 +243,8 @@ std::vector<Candidate> pareto_front(std::vector<Candidate> feasible) {
 }
 
 /// How far off the log of the ratio of two formats' energies may be, 95 times in 100.
-double doubt_between(const Candidate& other, const Candidate& best, const Search& search,
-                     const Advisor& advisor) {
+double ratio_margin(const Candidate& other, const Candidate& best, const Search& search,
+                    const Advisor& advisor) {
   Question question = search.question;
   question.batch_size = best.asked_batch;
   const bool swapped = Precision(other.precision).is_16_bit();
@@ -258,20 +258,20 @@ double doubt_between(const Candidate& other, const Candidate& best, const Search
 /// ties only with its equal.
 bool surely_beats(const Candidate& best, const Candidate& other, const Search& search,
                   const Advisor& advisor) {
-  constexpr double doubt_for_each_doubling = 0.05;
+  constexpr double margin_for_each_doubling = 0.05;
   // That it saves against the baseline is the very question that the gate answers.
   if (search.objective == Objective::min_energy && !other.decision && best.decision &&
       best.decision->lock && other.asked_batch == best.asked_batch && other.context == best.context)
     return false;
-  double doubt = 0.005;
+  double margin = 0.005;
   if (search.objective != Objective::min_vram) {
-    doubt =
-        doubt_for_each_doubling * std::abs(std::log2(1.0 * other.asked_batch / best.asked_batch));
+    margin =
+        margin_for_each_doubling * std::abs(std::log2(1.0 * other.asked_batch / best.asked_batch));
     if (other.precision != best.precision)
-      doubt = std::hypot(doubt, doubt_between(other, best, search, advisor));
+      margin = std::hypot(margin, ratio_margin(other, best, search, advisor));
   }
-  return std::abs(std::log(cost_of(other, search.objective) / cost_of(best, search.objective))) >
-         doubt;
+  return std::abs(std::log(objective_value(other, search.objective) /
+                           objective_value(best, search.objective))) > margin;
 }
 
 /// Of the best configuration of each other format, and of the best format's other batches, those
@@ -297,7 +297,7 @@ std::vector<Candidate> ties_among(std::span<const Candidate> feasible, const Opt
   return tied;
 }
 
-void note_doubts(Optimization& result) {
+void note_caveats(Optimization& result) {
   const Candidate& best = result.candidates.front();
   const Question& question = result.search.question;
   const auto& interval = best.wall ? best.wall->confidence_interval : best.confidence_interval;
@@ -344,9 +344,9 @@ const std::vector<std::string>& objective_names() {
 
 Optimization optimize(Search search, const Advisor& advisor) {
   const bool left_open = search.question.engine.empty() && search.precisions.empty();
-  search.question.engine = engine_for(search, advisor);
+  search.question.engine = choose_engine_to_search(search, advisor);
   search.question.baseline = search.question.engine.resolve(search.question.baseline);
-  search.precisions = precisions_for(search, advisor);
+  search.precisions = precisions_to_try(search, advisor);
   Optimization result{.search = std::move(search)};
   find_card_memory(result);
   result.search.question.batch_size = 1;
@@ -362,7 +362,7 @@ Optimization optimize(Search search, const Advisor& advisor) {
   result.alternatives = alternatives_among(feasible);
   result.pareto = pareto_front({feasible.begin(), feasible.end()});
   result.tied = ties_among(feasible, result, advisor);
-  if (!feasible.empty()) note_doubts(result);
+  if (!feasible.empty()) note_caveats(result);
   if (feasible.empty() && limits.min_throughput && !result.search.question.rate)
     result.notes.emplace_back("A larger batch than those tried may give more throughput.");
   if (left_open && result.search.question.engine == kTransformers) {

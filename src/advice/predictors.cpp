@@ -6,11 +6,11 @@
 #include <tuple>
 #include <utility>
 
+#include "advice/comparison_answer.hpp"
 #include "advice/crossover.hpp"
-#include "advice/estimate.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/fits.hpp"
-#include "record/stack_id.hpp"
+#include "model/stack.hpp"
 
 namespace ecocompute {
 namespace {
@@ -27,7 +27,7 @@ Scope settle_and_find_scope(Question& question, const EvidenceIndex& index, Same
     question.baseline = question.precision;
     return {};
   }
-  Scope scope = scope_of(question, index, same_size);
+  Scope scope = select_evidence(question, index, same_size);
   if (scope.model.mixture_of_experts) question.model = question.model.as_mixture();
   return scope;
 }
@@ -47,20 +47,20 @@ const StackView* answering_stack(const Question& question, const Scope& scope) {
 
 /// The newest comparison that answers a question with a request rate or a quantized baseline. The
 /// user's own come before other people's, and those of the asked model before others of its size.
-const record::Measurement* comparison_as_asked(const Question& question,
-                                               const EvidenceIndex& index) {
-  const record::Measurement* best = nullptr;
+const Measurement* comparison_as_asked(const Question& question, const EvidenceIndex& index) {
+  const Measurement* best = nullptr;
   std::tuple<bool, bool, std::string_view> best_rank;
-  for (const record::Measurement* row : index.comparisons()) {
-    const record::Conditions& of = row->conditions;
+  for (const Measurement* row : index.comparisons()) {
+    const Conditions& of = row->conditions;
     const std::string& baseline = row->comparison.baseline;
     if (of.precision != question.precision || of.engine != question.engine ||
         (Precision(baseline).is_16_bit() ? !question.baseline.is_16_bit()
                                          : baseline != question.baseline) ||
-        band_of(of) != band_of(question) || of.rate.has_value() != question.rate.has_value() ||
+        workload_band(of) != workload_band(question) ||
+        of.rate.has_value() != question.rate.has_value() ||
         (of.rate ? size_distance(*of.rate, question.rate.value_or(0)) > 0.05
                  : of.batch_size != question.batch_size) ||
-        !speaks_of_quantizing(*row) ||
+        !is_quantization_comparison(*row) ||
         size_distance(of.params_b.value_or(0), question.params_b) > 0.1 ||
         (!question.stack.empty() && !names_stack(question.stack, of.stack_id, of.versions)) ||
         card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
@@ -80,7 +80,7 @@ bool is_unquantized(const Inquiry& inquiry) { return inquiry.question.precision.
 bool has_same_question(const Inquiry& inquiry) { return inquiry.same_question != nullptr; }
 
 bool has_comparisons(const Inquiry& inquiry) {
-  return inquiry.scope.regime != nullptr && inquiry.question.is_batch_against_16_bits();
+  return inquiry.scope.comparison_group != nullptr && inquiry.question.is_batch_against_16_bits();
 }
 
 bool is_within_measured_sizes(const Inquiry& inquiry) {
@@ -95,25 +95,25 @@ bool is_measured_size(const Inquiry& inquiry) {
 bool is_reliably_measured(const Inquiry& inquiry) {
   if (!is_measured_size(inquiry)) return false;
   const Question& question = inquiry.question;
-  const record::Measurement& row = *inquiry.stack->direct[0]->seen;
+  const Measurement& row = *inquiry.stack->direct[0]->seen;
   const auto& recorded = row.conditions.power_limit_w;
   const auto limit = recorded ? recorded : question.card.rated_watts;
   if (question.power_limit_w && limit && size_distance(*question.power_limit_w, *limit) > 0.1)
     return row.own() && !recorded;
   // Published figures of a kernel that nobody runs any more answer only for their stack.
-  return row.own() || !inquiry.scope.stack_id.empty() || record::weight_under(row.flags) > 0.1;
+  return row.own() || !inquiry.scope.stack_id.empty() || least_flag_weight(row.flags) > 0.1;
 }
 
 bool is_between_own_sizes(const Inquiry& inquiry) {
   return is_within_measured_sizes(inquiry) && inquiry.stack->direct.empty() &&
-         inquiry.stack->nearest[0]->setting.own;
+         inquiry.stack->nearest[0]->scenario.own;
 }
 
 bool format_cannot_run(const Inquiry& inquiry) { return inquiry.modelled.refusal().has_value(); }
 
 bool has_own_comparison(const Scope& scope) {
   return std::ranges::any_of(scope.stacks, [](const StackView& view) {
-    return !view.nearest.empty() && view.nearest[0]->setting.own;
+    return !view.nearest.empty() && view.nearest[0]->scenario.own;
   });
 }
 
@@ -123,9 +123,9 @@ bool has_own_comparison(const Scope& scope) {
 bool physics_knows_best(const Inquiry& inquiry) {
   if (inquiry.modelled.prefers_physics()) return true;
   if (!inquiry.modelled.compares()) return false;
-  if (inquiry.scope.regime != nullptr && !has_comparisons(inquiry)) return true;
+  if (inquiry.scope.comparison_group != nullptr && !has_comparisons(inquiry)) return true;
   return !has_own_comparison(inquiry.scope) &&
-         inquiry.index.predictor().has_own_speed(inquiry.question);
+         inquiry.index.fitted_physics().has_own_speed(inquiry.question);
 }
 
 bool always_applies(const Inquiry& /*inquiry*/) { return true; }
@@ -137,9 +137,9 @@ bool always_applies(const Inquiry& /*inquiry*/) { return true; }
 std::optional<Question> best_measured_comparison(const Inquiry& inquiry) {
   Question one = inquiry.question;
   std::set<std::string_view> compared;
-  for (const Row* row : inquiry.index.rows_on(one.card.id)) {
-    if (row->setting.batch_size == one.batch_size && row->seen->conditions.engine == one.engine)
-      compared.insert(row->setting.precision);
+  for (const ComparisonRow* row : inquiry.index.rows_on(one.card.id)) {
+    if (row->scenario.batch_size == one.batch_size && row->seen->conditions.engine == one.engine)
+      compared.insert(row->scenario.precision);
   }
   std::optional<Question> best;
   Basis best_basis = Basis::predicted;
@@ -164,8 +164,8 @@ void answer_unquantized(const Inquiry& inquiry, Advice& advice) {
     advice.evidence = std::move(compared.evidence);
   }
   const Question& asked = inquiry.question;
-  Modelled(asked, advice.stack_id.empty() ? asked.stack : advice.stack_id,
-           inquiry.index.predictor())
+  PhysicsAnswer(asked, advice.stack_id.empty() ? asked.stack : advice.stack_id,
+                inquiry.index.fitted_physics())
       .answer_alone(advice);
 }
 
@@ -189,12 +189,12 @@ void answer_speed_alone(const Inquiry& inquiry, Advice& advice) {
 
 void show_comparisons(const Inquiry& inquiry, Advice& advice) {
   const Question& question = inquiry.question;
-  Rows rows = rows_to_show(question, inquiry.scope);
+  ComparisonRows rows = rows_to_show(question, inquiry.scope);
   if (!advice.measurements.empty() && question.engine != kTransformers) {
     // Physics answered, and learnt nothing from such a row.
-    std::erase_if(rows, [&](const Row* row) {
-      return row->setting.card->id != question.card.id &&
-             (row->weight < 0.1 || !is_curated(*row->seen) || row->setting.band.cards > 1);
+    std::erase_if(rows, [&](const ComparisonRow* row) {
+      return row->scenario.card->id != question.card.id &&
+             (row->weight < 0.1 || !is_curated(*row->seen) || row->scenario.band.cards > 1);
     });
   }
   const std::size_t shown = std::min(rows.size(), kMostEvidenceShown);
@@ -211,13 +211,15 @@ void show_same_question(const Inquiry& inquiry, Advice& advice) {
 
 void show_nearest(const Inquiry& inquiry, Advice& advice) {
   if (advice.basis == Basis::predicted)
-    advice.measurements = inquiry.index.predictor().nearest(inquiry.question, /*own_only=*/false);
+    advice.measurements =
+        inquiry.index.fitted_physics().nearest(inquiry.question, /*own_only=*/false);
   if (!is_unquantized(inquiry)) show_comparisons(inquiry, advice);
 }
 
 void show_own_speeds(const Inquiry& inquiry, Advice& advice) {
   if (advice.basis == Basis::predicted || advice.basis == Basis::interpolated)
-    advice.measurements = inquiry.index.predictor().nearest(inquiry.question, /*own_only=*/true);
+    advice.measurements =
+        inquiry.index.fitted_physics().nearest(inquiry.question, /*own_only=*/true);
   show_comparisons(inquiry, advice);
 }
 
@@ -263,8 +265,8 @@ Inquiry::Inquiry(Question asked, const EvidenceIndex& evidence, SameSize same_si
     : index(evidence),
       question(std::move(asked)),
       scope(settle_and_find_scope(question, index, same_size)),
-      modelled(question, scope.regime != nullptr ? scope.stack_id : question.stack,
-               index.predictor()) {
+      modelled(question, scope.comparison_group != nullptr ? scope.stack_id : question.stack,
+               index.fitted_physics()) {
   if (has_comparisons(*this)) stack = answering_stack(question, scope);
   if (!question.is_batch_against_16_bits() && !is_unquantized(*this))
     same_question = comparison_as_asked(question, index);

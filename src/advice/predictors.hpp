@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "advice/advice.hpp"
-#include "advice/modelled.hpp"
-#include "advice/scope.hpp"
+#include "advice/comparisons/scope.hpp"
+#include "advice/physics_answer.hpp"
 
 namespace ecocompute {
 
@@ -23,12 +23,12 @@ struct Inquiry {
   Question question;
   Scope scope;
   /// What physics says of the asked precision and of its baseline.
-  Modelled modelled;
+  PhysicsAnswer modelled;
   /// The one stack on the asked card whose measured sizes reach the asked size, or null.
   const StackView* stack = nullptr;
   /// For a question with a request rate or a quantized baseline, the row that measured exactly
   /// that, or null.
-  const record::Measurement* same_question = nullptr;
+  const Measurement* same_question = nullptr;
 };
 
 /// One way to answer a question.

@@ -9,7 +9,7 @@
 #include "catalog/engine.hpp"
 #include "catalog/fits.hpp"
 #include "catalog/model.hpp"
-#include "record/conditions.hpp"
+#include "model/conditions.hpp"
 
 namespace ecocompute {
 
@@ -37,8 +37,8 @@ struct Question {
   int batch_size = 1;
   std::optional<double> max_perplexity_increase;
   std::optional<Usage> usage;
-  int prompt_tokens = record::kUsualPromptTokens;
-  int tokens = record::kUsualTokens;
+  int prompt_tokens = kUsualPromptTokens;
+  int tokens = kUsualTokens;
   /// The precision to compare with.
   Precision baseline = kFp16;
   int cards = 1;

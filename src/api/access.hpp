@@ -2,10 +2,13 @@
 // a browser send a request to this machine, so the request's Host and Origin decide.
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "api/http.hpp"
+#include "base/clock.hpp"
 
 namespace ecocompute {
 
@@ -31,6 +34,33 @@ class AccessRules {
   bool allows_all_ = false;
   std::vector<std::string> origins_;
   std::vector<std::string> hosts_;
+};
+
+// Counts each address's requests, and starts again every minute.
+
+/// Safe to share between threads.
+class RateLimit {
+ public:
+  static constexpr int kWindowSeconds = 60;
+
+  RateLimit(int most, const Clock& clock) : most_(most), window_(clock) {}
+
+  int most() const { return most_; }
+
+  bool admits(const std::string& address) {
+    const std::scoped_lock lock(mutex_);
+    if (window_.seconds() >= kWindowSeconds) {
+      counts_.clear();
+      window_.restart();
+    }
+    return ++counts_[address] <= most_;
+  }
+
+ private:
+  int most_;
+  std::mutex mutex_;
+  Stopwatch window_;
+  std::map<std::string, long> counts_;
 };
 
 }  // namespace ecocompute

@@ -5,19 +5,18 @@
 
 #include <algorithm>
 
+#include "advice/advice_json.hpp"
 #include "advice/gate.hpp"
-#include "advice/kernels.hpp"
 #include "advice/long_context.hpp"
-#include "advice/optimization_json.hpp"
-#include "advice/optimizer_flags.hpp"
-#include "advice/question_flags.hpp"
-#include "api/estimate_json.hpp"
+#include "advice/physics/kernels.hpp"
+#include "advice/requests.hpp"
+#include "api/estimator_json.hpp"
 #include "api/free_text.hpp"
 #include "api/parameters.hpp"
+#include "base/setting_error.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/setting_error.hpp"
-#include "core/text.hpp"
-#include "render/advice_text.hpp"
+#include "render/text/advice.hpp"
 
 namespace ecocompute {
 namespace {
@@ -84,7 +83,7 @@ Json effective_values(const Json& values) {
 Precision usual_precision(const Question& question) {
   if (question.engine.runs_gguf()) return question.engine.default_precision;
   if (!question.engine.batches_continuously() && !question.rate) return kNf4;
-  return physics::kernel_for(kFp8, kVllm, question.card)->arithmetic > 1 ? kFp8 : kAwq;
+  return physics::choose_kernel(kFp8, kVllm, question.card)->arithmetic > 1 ? kFp8 : kAwq;
 }
 
 /// What was asked, as far as it can be read.
@@ -108,7 +107,7 @@ Json echo_parameters(const Json& values, const SettingTable& table) {
 
 Estimator::Estimator(Advisor advisor)
     : advisor_(std::move(advisor)),
-      vocabulary_(vocabulary_of(advisor_)),
+      vocabulary_(collect_vocabulary(advisor_)),
       estimate_table_(as_served(
           describe_settings(estimate_settings), vocabulary_, "precision",
           fmt::format(

@@ -4,10 +4,10 @@
 #include <mutex>
 
 #include "advice/advisor.hpp"
-#include "api/architectures.hpp"
-#include "core/error.hpp"
-#include "core/json.hpp"
-#include "core/setting_table.hpp"
+#include "api/estimator_json.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/setting_table.hpp"
 
 namespace ecocompute {
 

@@ -4,16 +4,16 @@
 #include <cctype>
 #include <initializer_list>
 
+#include "base/text.hpp"
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/model.hpp"
-#include "core/text.hpp"
 
 namespace ecocompute {
 namespace {
 
 /// The words of a question, in lower case. A word is emptied once it has been understood.
-using Words = std::vector<std::string>;
+using QuestionWords = std::vector<std::string>;
 using Choices = std::initializer_list<std::string_view>;
 
 constexpr std::size_t kMostWordsInCardName = 6;
@@ -26,7 +26,7 @@ bool digit_at(std::string_view text, std::size_t at) {
   return at < text.size() && std::isdigit(static_cast<unsigned char>(text[at])) != 0;
 }
 
-Words question_words(std::string_view question) {
+QuestionWords question_words(std::string_view question) {
   std::string text = lower(question);
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto c = static_cast<unsigned char>(text[i]);
@@ -34,7 +34,7 @@ Words question_words(std::string_view question) {
     if (std::isalnum(c) == 0 && !contains(".-_/", text.substr(i, 1)) && !within_number)
       text[i] = ' ';
   }
-  Words words = split(text, ' ');
+  QuestionWords words = split(text, ' ');
   for (std::string& word : words) {
     word.erase(word.find_last_not_of('.') + 1);
     for (const char* suffix : {"-parameters", "-parameter", "-params", "-param"})
@@ -45,7 +45,7 @@ Words question_words(std::string_view question) {
 }
 
 /// "4k" is 4096. Anything else stays as typed, to be checked with the other parameters.
-Json count_of(const std::string& word) {
+Json parse_count_word(const std::string& word) {
   const auto thousands =
       word.ends_with('k') ? parse_number(word.substr(0, word.size() - 1)) : std::nullopt;
   return thousands ? Json(*thousands * 1024) : Json(word);
@@ -53,26 +53,27 @@ Json count_of(const std::string& word) {
 
 /// Takes the number that goes with a keyword, as in "batch 8", "batch size of 8", "bs8" and
 /// "batch-size=8", or failing those as in "8k context".
-Json take_count(Words& words, Choices keywords) {
+Json take_count_by_keyword(QuestionWords& words, Choices keywords) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::size_t digits = std::min(words[i].find_first_of("0123456789"), words[i].size());
     std::string keyword = replace_all(replace_all(words[i].substr(0, digits), "-", ""), "_", "");
     if (!is_among(keyword, keywords)) continue;
-    if (digits < words[i].size()) return count_of(std::exchange(words[i], "").substr(digits));
+    if (digits < words[i].size())
+      return parse_count_word(std::exchange(words[i], "").substr(digits));
     std::size_t next = i + 1;
     while (next < words.size() &&
            is_among(words[next], {"size", "length", "len", "window", "of", "is"}))
       ++next;
     if (next < words.size() && digit_at(words[next], 0))
-      return count_of(std::exchange(words[next], ""));
+      return parse_count_word(std::exchange(words[next], ""));
     if (i > 0 && digit_at(words[i - 1], 0) && words[i - 1].ends_with('k'))
-      return count_of(std::exchange(words[i - 1], ""));
+      return parse_count_word(std::exchange(words[i - 1], ""));
   }
   return nullptr;
 }
 
 /// The size at `at`, with the words around it that belong to a name: "llama 3.1 8b", "30b a3b".
-std::string take_spaced_name(Words& words, std::size_t at) {
+std::string take_spaced_name(QuestionWords& words, std::size_t at) {
   constexpr std::size_t most_words_before = 3;
   std::string name = std::exchange(words[at], "");
   if (at + 1 < words.size() && words[at + 1].starts_with('a') &&
@@ -90,7 +91,7 @@ std::string take_spaced_name(Words& words, std::size_t at) {
 }
 
 /// Takes the model, written as "7b", "7 billion", "500M params" or a model's name.
-Json take_model(Words& words) {
+Json take_model_words(QuestionWords& words) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string& word = words[i];
     if (digit_at(word, 0)) word = replace_all(replace_all(word, "billion", "b"), "million", "m");
@@ -107,7 +108,7 @@ Json take_model(Words& words) {
 }
 
 /// The longest run of words that names a card, so that "4070 ti" is not taken for a 4070.
-Json take_card(Words& words) {
+Json take_card(QuestionWords& words) {
   for (std::size_t length = std::min(kMostWordsInCardName, words.size()); length >= 1; --length) {
     for (std::size_t first = 0; first + length <= words.size(); ++first) {
       const std::span run(&words[first], length);
@@ -123,7 +124,7 @@ Json take_card(Words& words) {
   return nullptr;
 }
 
-Json architecture_in(const Words& words) {
+Json architecture_in(const QuestionWords& words) {
   const std::vector<std::string> known = known_architectures();
   for (const std::string& word : words) {
     if (std::ranges::find(known, word) != known.end()) return word;
@@ -136,7 +137,7 @@ Json architecture_in(const Words& words) {
   return nullptr;
 }
 
-Engine engine_in(const Words& words) {
+Engine engine_in(const QuestionWords& words) {
   for (const std::string& word : words) {
     if (Engine engine = engine_named(word); engine.runtime) return engine;
   }
@@ -163,7 +164,7 @@ std::optional<Precision> precision_named(const std::string& word, const Engine& 
   return std::nullopt;
 }
 
-Json precision_in(const Words& words, const Engine& engine) {
+Json precision_in(const QuestionWords& words, const Engine& engine) {
   std::string text;
   for (const std::string& word : words)
     text += " " + replace_all(replace_all(word, "-", " "), "/", " ");
@@ -179,10 +180,10 @@ Json precision_in(const Words& words, const Engine& engine) {
 
 /// Takes the baseline from words such as "Q4_K_M against Q8_0". 16 bits are the baseline anyway, on
 /// whichever side they stand.
-Json take_baseline(Words& words, const Engine& engine) {
+Json take_baseline(QuestionWords& words, const Engine& engine) {
   for (std::size_t i = 1; i + 1 < words.size(); ++i) {
     if (!is_among(words[i], {"vs", "versus", "against"})) continue;
-    const Words before(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(i));
+    const QuestionWords before(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(i));
     Json baseline = precision_in({words[i + 1]}, engine);
     if (baseline.is_null() || precision_in(before, engine).is_null()) continue;
     words[i + 1].clear();
@@ -193,7 +194,7 @@ Json take_baseline(Words& words, const Engine& engine) {
 
 /// Takes a number that stands before its unit, as in "4 req/s", "4 requests per second" or "32
 /// concurrent".
-Json take_number_before(Words& words, Choices units) {
+Json take_number_before(QuestionWords& words, Choices units) {
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const bool spelt_out =
         i + 3 < words.size() && words[i + 1] == "requests" && words[i + 3] == "second";
@@ -204,7 +205,7 @@ Json take_number_before(Words& words, Choices units) {
 }
 
 /// Takes the number of cards from "2x3090", "4 x H100", "two L40S" or "8 GPUs". "8x7b" is a model.
-Json take_cards(Words& words) {
+Json take_cards(QuestionWords& words) {
   const auto is_card = [](std::string_view word) {
     return is_among(word, {"gpus", "cards", "rtx"}) || find_card(word).has_value();
   };
@@ -240,7 +241,7 @@ Json take_cards(Words& words) {
 }  // namespace
 
 Json parameters_in(std::string_view question) {
-  Words words = question_words(question);
+  QuestionWords words = question_words(question);
   Json found = Json::object();
   const auto keep = [&](const char* name, const Json& value) {
     if (!value.is_null() && !found.contains(name)) found[name] = value;
@@ -253,17 +254,18 @@ Json parameters_in(std::string_view question) {
           words, [](const auto& word) { return is_among(word, {"rank", "best", "which"}); }))
     keep("precision", "all");
   keep("rate", take_number_before(words, {"rps", "qps", "req/s", "requests/s", "requests/sec"}));
-  keep("prompt_tokens", take_count(words, {"prompt", "input", "isl"}));
-  keep("tokens", take_count(words, {"output", "osl"}));
+  keep("prompt_tokens", take_count_by_keyword(words, {"prompt", "input", "isl"}));
+  keep("tokens", take_count_by_keyword(words, {"output", "osl"}));
   keep("batch", take_number_before(words, {"concurrent", "users", "streams"}));
-  keep("batch", take_count(words, {"batch", "batchsize", "bs", "concurrency"}));
-  keep("ctx", take_count(words, {"ctx", "context", "contextlength", "seq", "seqlen", "sequence"}));
+  keep("batch", take_count_by_keyword(words, {"batch", "batchsize", "bs", "concurrency"}));
+  keep("ctx", take_count_by_keyword(
+                  words, {"ctx", "context", "contextlength", "seq", "seqlen", "sequence"}));
   keep("cards", take_cards(words));
-  keep("model", take_model(words));
+  keep("model", take_model_words(words));
   keep("gpu", take_card(words));
   if (!found.contains("gpu")) keep("arch", architecture_in(words));
   // Last, as "7 b" is a size and "b200" a card.
-  keep("batch", take_count(words, {"b"}));
+  keep("batch", take_count_by_keyword(words, {"b"}));
   return found;
 }
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 
 namespace ecocompute {
 

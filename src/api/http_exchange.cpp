@@ -9,7 +9,7 @@
 #include <memory>
 #include <set>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

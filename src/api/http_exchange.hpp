@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/connection.hpp"
-#include "api/http_server.hpp"
+#include "api/http.hpp"
 
 namespace ecocompute {
 

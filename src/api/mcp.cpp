@@ -5,9 +5,9 @@
 #include <limits>
 
 #include "api/mcp_tools.hpp"
-#include "core/text.hpp"
-#include "report/document.hpp"
-#include "report/excerpt.hpp"
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
+#include "formats/document.hpp"
 
 namespace ecocompute {
 namespace {
@@ -114,8 +114,9 @@ class McpServer {
                          {RpcCode::invalid_request, "not a JSON-RPC 2.0 request"});
     }
     try {
-      return {
-          {"jsonrpc", "2.0"}, {"id", id}, {"result", result_of(*method, find(message, "params"))}};
+      return {{"jsonrpc", "2.0"},
+              {"id", id},
+              {"result", versioned_result(*method, find(message, "params"))}};
     } catch (const RpcError& error) {
       return error_reply(id, error);
     } catch (const std::exception& fault) {
@@ -124,10 +125,10 @@ class McpServer {
     }
   }
 
-  Json result_of(const std::string& method, const Json& params) const {
+  Json versioned_result(const std::string& method, const Json& params) const {
     if (method == "initialize") return initialize_result(params);
     const bool stateless = asks_stateless(params) || method == "server/discover";
-    Json result = plain_result_of(method, params);
+    Json result = method_result(method, params);
     if (!stateless) return result;
     result["resultType"] = "complete";
     result["_meta"] = {{"io.modelcontextprotocol/serverInfo", server_info()}};
@@ -136,7 +137,7 @@ class McpServer {
     return result;
   }
 
-  Json plain_result_of(const std::string& method, const Json& params) const {
+  Json method_result(const std::string& method, const Json& params) const {
     if (method == "tools/call") return call(params);
     if (method == "ping") return Json::object();
     if (method == "server/discover") {

@@ -6,9 +6,9 @@
 
 #include "api/free_text.hpp"
 #include "api/parameters.hpp"
-#include "core/text.hpp"
-#include "render/citation_text.hpp"
-#include "report/excerpt.hpp"
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
+#include "render/text/citations.hpp"
 #include "validate/schema_check.hpp"
 
 namespace ecocompute {
@@ -17,7 +17,7 @@ namespace {
 constexpr int kLongestToolText = 1000;
 
 /// All of the table's parameters but `q`, with the range of each number.
-Json input_schema_of(const SettingTable& table) {
+Json tool_input_schema(const SettingTable& table) {
   Json properties = parameter_schemas(table);
   properties.erase("q");
   for (const Setting& setting : table) {
@@ -53,7 +53,7 @@ Json with_query_applied(Json arguments) {
 }
 
 Tool should_i_quantize(const Estimator& estimator) {
-  Json schema = input_schema_of(estimator.estimate_table());
+  Json schema = tool_input_schema(estimator.estimate_table());
   schema["properties"]["query"] = text_schema(
       "The question in words, such as 'NF4 for a 7B model on an RTX 4090'; overrides what it "
       "names");
@@ -76,13 +76,13 @@ Tool list_architectures(const Estimator& estimator) {
       "list_architectures", "List architectures",
       "Lists the GPU architectures, and for each the precisions, model sizes, cards and software "
       "stacks that were measured, with the size above which quantizing saved energy.",
-      input_schema_of({}), [&estimator](const Json& /*arguments*/) {
+      tool_input_schema({}), [&estimator](const Json& /*arguments*/) {
         return ToolAnswer{to_text(estimator.architectures()), estimator.architectures()};
       }};
 }
 
 Tool recommend_config(const Estimator& estimator) {
-  Json schema = input_schema_of(estimator.optimize_table());
+  Json schema = tool_input_schema(estimator.optimize_table());
   schema["required"] = {"params_b", "arch"};
   return {
       "recommend_config", "Recommend a configuration",
@@ -94,7 +94,7 @@ Tool recommend_config(const Estimator& estimator) {
       }};
 }
 
-ToolAnswer citations_for(const Json& arguments) {
+ToolAnswer answer_cite_tool(const Json& arguments) {
   const std::string topic = arguments.value("topic", "");
   const std::vector<Artifact> artifacts = artifacts_for_topic(topic);
   if (artifacts.empty()) {
@@ -119,7 +119,7 @@ Tool cite() {
           "Cite",
           "Gives the EcoCompute artifacts, or other authors' repositories, to cite for a topic.",
           {{"type", "object"}, {"properties", {{"topic", topic}, {"format", format}}}},
-          citations_for};
+          answer_cite_tool};
 }
 
 Json text_content(std::string_view text) {

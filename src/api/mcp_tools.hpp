@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/estimator.hpp"
-#include "core/json.hpp"
+#include "base/json.hpp"
 
 namespace ecocompute {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/excerpt.hpp"
+#include "base/setting_error.hpp"
+#include "base/text.hpp"
 #include "catalog/model.hpp"
-#include "core/setting_error.hpp"
-#include "core/text.hpp"
-#include "report/excerpt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -34,8 +34,8 @@ void check_parameter_value(const Setting& setting, const Json& value) {
     throw setting_error({"--{} is over {} bytes long", setting.name, kMostTextBytes});
   const bool takes_text = setting.json_type() == "string";
   if (value.is_string() || (value.is_number() && !takes_text)) return;
-  throw setting_error(
-      {"--{} takes {}, not {}", setting.name, takes_text ? "text" : "a number", excerpt_of(value)});
+  throw setting_error({"--{} takes {}, not {}", setting.name, takes_text ? "text" : "a number",
+                       json_excerpt(value)});
 }
 
 void apply_parameter(const Setting& setting, const std::string& parameter, const Json& value) {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.hpp"
-#include "core/setting_table.hpp"
+#include "base/json.hpp"
+#include "base/setting_table.hpp"
 
 namespace ecocompute {
 

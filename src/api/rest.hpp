@@ -7,7 +7,9 @@
 
 #include "advice/advisor.hpp"
 #include "api/access.hpp"
-#include "api/http_server.hpp"
+#include "api/estimator.hpp"
+#include "api/http.hpp"
+#include "base/json.hpp"
 
 namespace ecocompute {
 
@@ -24,5 +26,10 @@ struct RestOptions {
 void serve_rest(const Advisor& advisor, const std::optional<Advisor>& published,
                 RestOptions options, const Env& env,
                 const std::function<void(const std::string& origin)>& on_listening);
+
+// The OpenAPI document: schemas/openapi.yaml, with the parameters filled in from their tables.
+
+/// The document's `servers` are left for each request to set.
+Json openapi_document(const Estimator& estimator);
 
 }  // namespace ecocompute

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.hpp"
+#include "base/csv/csv_table.hpp"
+#include "base/text.hpp"
 #include "embedded/card_table.hpp"
-#include "io/csv_table.hpp"
 
 namespace ecocompute {
 namespace {
@@ -30,7 +30,7 @@ bool is_filler(std::string_view word) {
   return word.starts_with("hbm") || std::ranges::find(fillers, word) != fillers.end();
 }
 
-std::vector<std::string> words_of(std::string_view name) {
+std::vector<std::string> split_card_name(std::string_view name) {
   std::string text = replace_all(lower(name), "\u00a0", " ");
   text = replace_all(replace_all(std::move(text), "max-q", "laptop"), " gb ", "gb ");
   if (text.ends_with(" gb")) text.erase(text.size() - 3, 1);
@@ -42,7 +42,7 @@ std::vector<std::string> words_of(std::string_view name) {
 
 CardName parse_name(std::string_view name) {
   CardName parsed;
-  for (std::string_view word : words_of(name)) {
+  for (std::string_view word : split_card_name(name)) {
     if (is_filler(word)) continue;
     if (word.starts_with("rtx") || word.starts_with("gtx")) word.remove_prefix(3);
     if (word.starts_with("rx")) word.remove_prefix(2);
@@ -61,13 +61,13 @@ CardName parse_name(std::string_view name) {
   return parsed;
 }
 
-struct Table {
+struct CardTable {
   std::vector<Card> cards;
   /// Each name and alias, with its card's index.
   std::vector<std::pair<CardName, std::size_t>> names;
 };
 
-Table read_table() {
+CardTable read_table() {
   using enum CsvColumn::Kind;
   const CsvTable csv(embedded::card_table(), "cards.csv",
                      {{"name", text, true},
@@ -80,7 +80,7 @@ Table read_table() {
                       {"tflops", number},
                       {"integer_tops", number},
                       {"aliases"}});
-  Table table;
+  CardTable table;
   for (const CsvTable::Row& row : csv.rows()) {
     const std::string name = row.text("name").value_or("");
     for (const auto& alias : split(name + ";" + row.text("aliases").value_or(""), ';')) {
@@ -102,8 +102,8 @@ Table read_table() {
   return table;
 }
 
-const Table& table() {
-  static const Table instance = read_table();
+const CardTable& table() {
+  static const CardTable instance = read_table();
   return instance;
 }
 
@@ -114,7 +114,7 @@ bool means(const CardName& typed, const CardName& known) {
 }
 
 /// The kind of memory that all cards of an architecture have, or empty if they differ.
-std::string memory_kind_of(std::string_view arch) {
+std::string common_memory_kind(std::string_view arch) {
   std::string kind;
   for (const Card& card : known_cards()) {
     if (card.arch != arch) continue;
@@ -127,7 +127,7 @@ std::string memory_kind_of(std::string_view arch) {
 constexpr std::string_view kDigits = "0123456789";
 
 /// Takes "2x", "2 x", "x2" or "(x2)" from either end of `text`. "MI300X" has too many digits.
-std::optional<int> take_count(std::string& text) {
+std::optional<int> take_card_count(std::string& text) {
   std::string plain = replace_all(replace_all(text, "\u00d7", "x"), "*", "x");
   const std::string lowered = lower(plain);
   std::string digits = lowered.substr(0, lowered.find_first_not_of(kDigits));
@@ -184,8 +184,9 @@ std::optional<Card> find_card(std::string_view name) {
 Card card_named(std::string_view name, std::string_view arch) {
   if (auto card = find_card(name)) return *card;
   const CardName parsed = parse_name(name);
-  Card card{
-      .name = std::string(name), .arch = lower(arch), .memory_kind = memory_kind_of(lower(arch))};
+  Card card{.name = std::string(name),
+            .arch = lower(arch),
+            .memory_kind = common_memory_kind(lower(arch))};
   if (!name.empty()) {
     card.id = fmt::format("{}/{}/{}/{}", parsed.model, parsed.laptop, parsed.form,
                           parsed.memory_gb.value_or(0));
@@ -236,7 +237,7 @@ std::vector<std::string> similar_cards(std::string_view name) {
 TypedCard read_typed_card(const std::string& text) {
   TypedCard card{.name = text};
   if (find_card(text)) return card;
-  card.count = take_count(card.name);
+  card.count = take_card_count(card.name);
   const std::string_view bare =
       trim({card.name.data(), std::min(card.name.find_first_of("([#"), card.name.size())});
   if (!find_card(card.name) && find_card(bare)) card.name = std::string(bare);

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "catalog/server_api.hpp"
-#include "core/plan.hpp"
-#include "core/text.hpp"
 
 namespace ecocompute {
 namespace {
@@ -125,10 +124,6 @@ std::optional<Engine> home_engine(const Precision& precision) {
   if (family == gguf) return kLlamaCpp;
   if (family == bitsandbytes || family == torchao) return kTransformers;
   return std::nullopt;
-}
-
-Engine arm_engine(const Plan& plan, const Arm& arm) {
-  return engine_named(arm.option("engine").value_or(plan.engine));
 }
 
 Engine server_owned_by(std::string_view owner) {

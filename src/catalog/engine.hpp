@@ -12,8 +12,6 @@
 
 namespace ecocompute {
 
-struct Arm;
-struct Plan;
 struct ServerApi;
 
 /// Engines that work alike, and so share the constants of the physical model. A `server`, such as
@@ -85,8 +83,5 @@ inline const Engine kUsersWorker = engine_named("worker");
 
 /// The engine that a precision belongs to. It is absent for one that several have, such as AWQ.
 std::optional<Engine> home_engine(const Precision& precision);
-
-/// The engine that runs an arm: the one in its options, or else the plan's.
-Engine arm_engine(const Plan& plan, const Arm& arm);
 
 }  // namespace ecocompute

@@ -5,7 +5,7 @@
 #include <array>
 #include <fstream>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/file/files.hpp"
 #include "catalog/gguf_weights.hpp"
-#include "io/files.hpp"
 
 namespace ecocompute {
 

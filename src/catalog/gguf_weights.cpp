@@ -42,7 +42,7 @@ bool has_blocks_of_256(std::string_view name) {
 int named_width(std::string_view name) { return Precision(name).named_bits().value_or(0); }
 
 /// Weights by tensor type, in capitals.
-struct Census {
+struct TensorTypeCounts {
   std::map<std::string, double> weights;
   double total = 0;
 
@@ -63,21 +63,22 @@ struct Census {
   }
 };
 
-Census census_of_all(const std::vector<GgufTensor>& tensors) {
-  Census census;
-  for (const GgufTensor& tensor : tensors) census.add(tensor);
-  return census;
+TensorTypeCounts count_all_tensors(const std::vector<GgufTensor>& tensors) {
+  TensorTypeCounts counts;
+  for (const GgufTensor& tensor : tensors) counts.add(tensor);
+  return counts;
 }
 
 /// Counts only the layers' matrices, since every format keeps embeddings, vectors and any vision
 /// tower at a higher precision.
-Census census_of_layers(const std::vector<GgufTensor>& tensors, std::int64_t rows_divisible_by) {
-  Census census;
+TensorTypeCounts count_layer_tensors(const std::vector<GgufTensor>& tensors,
+                                     std::int64_t rows_divisible_by) {
+  TensorTypeCounts counts;
   for (const GgufTensor& tensor : tensors) {
     if (!tensor.name.starts_with("blk.") || tensor.weights == tensor.row_length) continue;
-    if (tensor.row_length % rows_divisible_by == 0) census.add(tensor);
+    if (tensor.row_length % rows_divisible_by == 0) counts.add(tensor);
   }
-  return census;
+  return counts;
 }
 
 double real_bits(const std::string& type) {
@@ -88,14 +89,15 @@ double real_bits(const std::string& type) {
 /// `format` is in capitals. The margins admit the mixtures that llama.cpp and publishers make.
 bool tensors_bear_out(const std::vector<GgufTensor>& tensors, const std::string& format) {
   const int bits = named_width(format);
-  const Census layers = census_of_layers(tensors, 1);
+  const TensorTypeCounts layers = count_layer_tensors(tensors, 1);
   if (layers.total == 0) return true;
   const auto is_format = [&](const std::string& type) {
     return Precision(type).gguf_format() == format;
   };
   if (bits >= 16) return layers.mean(is_format) >= 0.9;
   // A row that does not divide into blocks is stored in another type, and is no evidence.
-  const Census regular = census_of_layers(tensors, has_blocks_of_256(format) ? 256 : 32);
+  const TensorTypeCounts regular =
+      count_layer_tensors(tensors, has_blocks_of_256(format) ? 256 : 32);
   if (regular.total == 0) return layers.mean(real_bits) < 12;
   const double width = regular.mean(real_bits);
   if (width < bits - 0.6 || width > (1.25 * bits) + 1.8) return false;
@@ -122,12 +124,12 @@ void GgufWeights::declare(std::uint32_t file_type) {
   }
 }
 
-std::int64_t GgufWeights::count() const { return std::llround(census_of_all(tensors).total); }
+std::int64_t GgufWeights::count() const { return std::llround(count_all_tensors(tensors).total); }
 
 std::string GgufWeights::precision() const {
   std::vector<std::string> candidates{declared};
   for (const std::int64_t rows : {256, 1}) {
-    for (const auto& [type, weights] : census_of_layers(tensors, rows).commonest_first()) {
+    for (const auto& [type, weights] : count_layer_tensors(tensors, rows).commonest_first()) {
       candidates.push_back(type);
     }
   }
@@ -144,10 +146,10 @@ bool GgufWeights::may_be_called(const Precision& name) const {
 }
 
 std::string GgufWeights::mixture() const {
-  const Census census = census_of_all(tensors);
+  const TensorTypeCounts counts = count_all_tensors(tensors);
   std::string text;
-  for (const auto& [type, weights] : census.commonest_first()) {
-    const long percent = census.total > 0 ? std::lround(100 * weights / census.total) : 0;
+  for (const auto& [type, weights] : counts.commonest_first()) {
+    const long percent = counts.total > 0 ? std::lround(100 * weights / counts.total) : 0;
     if (percent == 0) continue;
     std::string name = with_case(type, ::tolower);
     if (name.ends_with("_k")) name.back() = 'K';
@@ -157,7 +159,7 @@ std::string GgufWeights::mixture() const {
 }
 
 bool GgufWeights::fell_back() const {
-  return has_blocks_of_256(precision()) && census_of_all(tensors).mean(has_blocks_of_256) < 0.5;
+  return has_blocks_of_256(precision()) && count_all_tensors(tensors).mean(has_blocks_of_256) < 0.5;
 }
 
 }  // namespace ecocompute

@@ -5,10 +5,9 @@
 #include <cmath>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/text.hpp"
+#include "base/csv/csv_table.hpp"
+#include "base/text.hpp"
 #include "embedded/model_table.hpp"
-#include "io/csv_table.hpp"
 
 namespace ecocompute {
 namespace {

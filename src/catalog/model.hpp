@@ -69,4 +69,9 @@ std::string model_base_name(std::string_view name);
 /// The hub id of a common dense model of about this size.
 std::optional<std::string> example_model(double params_b);
 
+inline constexpr std::string_view kSyntheticPrefix = "synthetic:";
+
+/// Whether the name asks for random weights in a real model's shape.
+inline bool is_synthetic(std::string_view model) { return model.starts_with(kSyntheticPrefix); }
+
 }  // namespace ecocompute

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "catalog/precision.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace ecocompute {
 

@@ -5,9 +5,8 @@
 
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/plan.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "embedded/model_shapes.hpp"
 
 namespace ecocompute {

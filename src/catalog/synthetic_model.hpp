@@ -4,8 +4,8 @@
 
 #include <string_view>
 
+#include "base/json.hpp"
 #include "catalog/model.hpp"
-#include "core/json.hpp"
 
 namespace ecocompute {
 

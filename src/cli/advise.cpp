@@ -1,10 +1,10 @@
 #include "advice/advice_json.hpp"
 #include "advice/next_step.hpp"
-#include "advice/question_flags.hpp"
-#include "cli/asking.hpp"
+#include "advice/requests.hpp"
 #include "cli/console.hpp"
+#include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
-#include "render/advice_text.hpp"
+#include "render/text/advice.hpp"
 
 namespace ecocompute {
 namespace {
@@ -20,7 +20,7 @@ void print_ranking(const std::vector<Advice>& ranking, const std::string& format
   print(to_text(answers));
 }
 
-Json report_of(const Advice& advice, const Env& env) {
+Json required_flat_report(const Advice& advice, const Env& env) {
   if (const auto report = advice_flat_report(advice, env.utc_now())) return *report;
   throw Error(ExitCode::answer_is_no,
               "a flat report needs an energy figure against 16 bits, and this answer has none",
@@ -37,7 +37,7 @@ ExitCode run_advise(const Arguments& arguments, const Env& env) {
   } else if (const Advice advice = advisor.advise(question); format == "text") {
     print(advice_text(advice));
   } else {
-    print(to_text(format == "json" ? advice_to_json(advice) : report_of(advice, env)));
+    print(to_text(format == "json" ? advice_to_json(advice) : required_flat_report(advice, env)));
   }
   return ExitCode::done;
 }

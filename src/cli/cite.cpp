@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "render/citation_text.hpp"
+#include "render/text/citations.hpp"
 
 namespace ecocompute {
 namespace {

@@ -6,9 +6,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/console.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
 
 namespace ecocompute {
 namespace {

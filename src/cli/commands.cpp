@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "render/notation.hpp"
+#include "render/markup.hpp"
 
 namespace ecocompute {
 namespace {
@@ -38,7 +38,7 @@ std::string command_as_markdown(const Subcommand& command) {
     const std::string value =
         flag.choices.empty() ? flag.value_name : fmt::to_string(fmt::join(flag.choices, "|"));
     rows += fmt::format("|`--{}{}{}`|{}|\n", flag.name, value.empty() ? "" : " ",
-                        replace_all(value, "|", "\\|"), escaped_for(Notation::markdown, flag.help));
+                        replace_all(value, "|", "\\|"), escape_text(Notation::markdown, flag.help));
   }
   return text + (rows.empty() ? "\n" : "\n\n|Flag|Meaning|\n|---|---|\n" + rows);
 }

@@ -1,8 +1,8 @@
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "render/change_text.hpp"
-#include "report/redaction.hpp"
-#include "report/session_file.hpp"
+#include "formats/redaction.hpp"
+#include "formats/session_file.hpp"
+#include "render/text/session_change.hpp"
 
 namespace ecocompute {
 namespace {

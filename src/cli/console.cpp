@@ -7,9 +7,9 @@
 #include <condition_variable>
 #include <cstdio>
 
-#include "core/text.hpp"
-#include "io/descriptor.hpp"
-#include "io/secrets.hpp"
+#include "base/file/descriptor.hpp"
+#include "base/privacy/secrets.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

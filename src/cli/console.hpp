@@ -6,9 +6,9 @@
 #include <string_view>
 #include <thread>
 
-#include "core/error.hpp"
-#include "io/clock.hpp"
-#include "io/env.hpp"
+#include "base/clock.hpp"
+#include "base/env.hpp"
+#include "base/error.hpp"
 
 namespace ecocompute {
 

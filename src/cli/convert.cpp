@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "base/privacy/sharing.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "evidence/session_rows.hpp"
-#include "io/sharing.hpp"
-#include "report/redaction.hpp"
-#include "report/session_doubts.hpp"
-#include "report/session_file.hpp"
+#include "derive/session_rows.hpp"
+#include "formats/redaction.hpp"
+#include "formats/session_doubts.hpp"
+#include "formats/session_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -48,7 +48,7 @@ ExitCode run_convert(const Arguments& arguments, const Env& env) {
     Document document = open_document(name);
     doubts.add_to(document.value, name);
     learn_secrets_of_session_above(name);
-    as_list = as_list || (!arm && kind_of(document.value) == DocumentKind::session);
+    as_list = as_list || (!arm && document_kind(document.value) == DocumentKind::session);
     const Conversion conversion =
         csv ? convert_to_rows(document, name) : convert_to_flat(document, name);
     for (const std::string& remark : conversion.remarks)

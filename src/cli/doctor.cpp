@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/env.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
-#include "io/interrupt.hpp"
-#include "io/paths.hpp"
-#include "study/diagnosis.hpp"
+#include "measure/diagnosis.hpp"
 
 namespace ecocompute {
 namespace {

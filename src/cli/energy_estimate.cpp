@@ -1,9 +1,9 @@
-#include "drop_in/energy_estimate.hpp"
+#include "mlcube/energy_estimate.hpp"
 
+#include "base/env.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "io/interrupt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -27,20 +27,20 @@ class CubeLog : public Log {
 };
 
 ExitCode run_drop_in(const Arguments& arguments, const Env& env) {
-  const DropInSettings settings = read_drop_in_settings(arguments.flags);
+  const MlcubeSettings settings = read_mlcube_settings(arguments.flags);
   catch_interrupts(env.stop_token());
   CubeLog log(env);
   const Json report = run_energy_estimate(settings, env.with_log(log));
-  log.note("Wrote " + (fs::path(settings.output_dir) / kDropInReportName).string());
+  log.note("Wrote " + (fs::path(settings.output_dir) / kMlcubeReportName).string());
   print(arguments.has("json") ? to_text(report)
-                              : printable(kCubePrefix + drop_in_summary(report) + "\n"));
+                              : printable(kCubePrefix + mlcube_summary(report) + "\n"));
   return ExitCode::done;
 }
 
 }  // namespace
 
 Subcommand energy_estimate_command() {
-  SettingTable flags = describe_settings(drop_in_settings);
+  SettingTable flags = describe_settings(mlcube_settings);
   flags.push_back(json_flag());
   return {
       .name = "energy_estimate",

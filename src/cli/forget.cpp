@@ -1,11 +1,11 @@
-#include "evidence/forget.hpp"
+#include "evidence/store/forget.hpp"
 
 #include <fmt/format.h>
 
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
 #include "evidence/result_store.hpp"
 
 namespace ecocompute {

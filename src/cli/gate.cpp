@@ -1,9 +1,9 @@
 #include "advice/advice_json.hpp"
-#include "advice/question_flags.hpp"
-#include "cli/asking.hpp"
+#include "advice/requests.hpp"
 #include "cli/console.hpp"
+#include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
-#include "render/advice_text.hpp"
+#include "render/text/advice.hpp"
 
 namespace ecocompute {
 namespace {

@@ -5,11 +5,10 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "evidence/questions.hpp"
 #include "evidence/result_store.hpp"
 
 namespace ecocompute {

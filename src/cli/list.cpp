@@ -5,26 +5,25 @@
 #include <iterator>
 #include <utility>
 
-#include "advice/question_flags.hpp"
-#include "advice/scope.hpp"
+#include "advice/comparisons/scope.hpp"
+#include "advice/requests.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/name_cache.hpp"
-#include "cli/asking.hpp"
 #include "cli/console.hpp"
+#include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
+#include "evidence/bundled_tables.hpp"
 #include "evidence/evidence.hpp"
 #include "evidence/listing.hpp"
-#include "evidence/measurement_table.hpp"
 #include "evidence/result_store.hpp"
-#include "record/stack_id.hpp"
-#include "render/listing_text.hpp"
-#include "report/flat_report.hpp"
+#include "formats/flat_report.hpp"
+#include "model/stack.hpp"
+#include "render/text/evidence.hpp"
 
 namespace ecocompute {
 namespace {
 
-using record::Measurement;
 using Taker = std::function<void(const Measurement&)>;
 
 /// A filter may name any card, engine or precision that a row has.
@@ -62,7 +61,7 @@ void for_each_chosen(const Arguments& arguments, const Env& env, const Taker& ta
   const std::string model = model_base_name(arguments.text("model").value_or(""));
   NameCache names;
   const auto take_if_chosen = [&](const Measurement& row) {
-    const record::Conditions& of = row.conditions;
+    const Conditions& of = row.conditions;
     if ((arguments.has("all") || row.compares_energy()) && (!arguments.has("mine") || row.own()) &&
         (!arguments.has("batch-size") || of.batch_size == filter.batch_size) &&
         (filter.engine.empty() || of.engine == filter.engine) &&

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <string>
 
+#include "base/env.hpp"
 #include "cli/command_line.hpp"
 #include "cli/console.hpp"
-#include "io/env.hpp"
 
 namespace ecocompute {
 namespace {

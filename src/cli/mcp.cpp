@@ -3,8 +3,8 @@
 #include <csignal>
 #include <iostream>
 
-#include "cli/asking.hpp"
 #include "cli/console.hpp"
+#include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
 
 namespace ecocompute {

@@ -1,15 +1,15 @@
 #include <fmt/format.h>
 
+#include "base/env.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "io/interrupt.hpp"
-#include "record/settings.hpp"
-#include "render/evidence_text.hpp"
+#include "formats/session_file.hpp"
+#include "measure/study.hpp"
+#include "model/plan_settings.hpp"
 #include "render/page/page.hpp"
-#include "render/session_text.hpp"
-#include "report/session_file.hpp"
-#include "study/study.hpp"
+#include "render/text/evidence.hpp"
+#include "render/text/session.hpp"
 
 namespace ecocompute {
 namespace {
@@ -42,7 +42,7 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
   catch_interrupts(env.stop_token());
   const Session session = run_study(request, options, env);
 
-  const ExitCode code = exit_code_of(session);
+  const ExitCode code = session_exit_code(session);
   const std::string folder = shell_quote(options.out.string());
   const bool has_page = fs::is_regular_file(options.out / kPageFileName);
   env.note(code == ExitCode::done

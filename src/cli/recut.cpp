@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "base/privacy/sharing.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "io/sharing.hpp"
+#include "formats/redaction.hpp"
 #include "render/numbers.hpp"
 #include "render/table.hpp"
-#include "report/redaction.hpp"
 
 namespace ecocompute {
 namespace {

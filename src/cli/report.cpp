@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/asking.hpp"
+#include "base/file/user_file.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "io/user_file.hpp"
-#include "render/page/chart_svg.hpp"
+#include "formats/session_file.hpp"
+#include "render/chart/svg.hpp"
 #include "render/page/page.hpp"
-#include "render/paper/results_tables.hpp"
+#include "render/paper.hpp"
 #include "render/table.hpp"
-#include "report/session_file.hpp"
 
 namespace ecocompute {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "api/rest.hpp"
-#include "cli/asking.hpp"
+#include "base/env.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "io/interrupt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -31,9 +31,8 @@ RestOptions rest_options_from(const Arguments& arguments) {
 
 /// An advisor over the bundled tables alone, or nothing if `advisor` has no row from the store.
 std::optional<Advisor> without_stored_rows(const Advisor& advisor, const Arguments& arguments) {
-  const bool has_stored_rows =
-      std::ranges::any_of(advisor.evidence().measurements,
-                          [](const record::Measurement& row) { return !is_curated(row); });
+  const bool has_stored_rows = std::ranges::any_of(
+      advisor.evidence().measurements, [](const Measurement& row) { return !is_curated(row); });
   if (arguments.has("evidence") || !has_stored_rows) return std::nullopt;
   return Advisor::from(with_bundled());
 }

@@ -1,4 +1,4 @@
-#include "cli/optimize_demand.hpp"
+#include "cli/optimize.hpp"
 #include "cli/subcommand.hpp"
 
 namespace ecocompute {

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/env.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "core/text.hpp"
-#include "io/interrupt.hpp"
-#include "sweep/sweep_json.hpp"
-#include "sweep/sweep_text.hpp"
+#include "sweep/output.hpp"
 
 namespace ecocompute {
 namespace {
@@ -35,7 +34,7 @@ void check_sweep_flags(const Arguments& arguments) {
 SweepOptions sweep_options(const Arguments& arguments) {
   return {.out = arguments.text("out").value_or(""),
           .cards = arguments.list("cards"),
-          .most_at_once = arguments.integer("max-parallel", 1, kMostCells),
+          .most_at_once = arguments.integer("max-parallel", 1, kMostSweepCells),
           .gpu = arguments.text("gpu"),
           .check_fit = !arguments.has("ignore-fit"),
           .slurm = arguments.has("slurm"),
@@ -48,8 +47,8 @@ ExitCode run_sweep(const Arguments& arguments, const Env& env) {
   const bool json = arguments.has("json");
   Sweep sweep(read_sweep_plan(arguments.operands.at(0), env), sweep_options(arguments), env);
   if (arguments.has("dry-run")) {
-    sweep.rehearse();
-    print(json ? to_text(sweep_to_json(sweep, true)) : rehearsal_text(sweep));
+    sweep.dry_run();
+    print(json ? to_text(sweep_to_json(sweep, true)) : dry_run_text(sweep));
     return ExitCode::done;
   }
   catch_interrupts(env.stop_token());

@@ -3,7 +3,7 @@
 
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
-#include "render/validation_text.hpp"
+#include "render/text/validation.hpp"
 #include "validate/schema_check.hpp"
 
 namespace ecocompute {

@@ -5,14 +5,14 @@
 
 #include <algorithm>
 
-#include "core/date_time.hpp"
-#include "core/text.hpp"
-#include "io/csv_writer.hpp"
-#include "report/excerpt.hpp"
-#include "report/flat_report.hpp"
-#include "report/record_json.hpp"
-#include "report/report_reader.hpp"
-#include "report/session_file.hpp"
+#include "base/csv/csv_writer.hpp"
+#include "base/date_time.hpp"
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
+#include "formats/flat_report.hpp"
+#include "formats/measurement_json.hpp"
+#include "formats/report_reader.hpp"
+#include "formats/session_file.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {
@@ -31,8 +31,8 @@ const std::vector<std::string>& columns() {
 
 /// The `basis` to write, so that an estimate does not come out looking like a measurement.
 std::string converted_basis(const Json& report) {
-  const auto disguise = disguise_of(report);
-  return disguise ? disguise->basis : "measured";
+  const auto non_measurement = why_not_measured(report);
+  return non_measurement ? non_measurement->basis : "measured";
 }
 
 /// The flat report's `measurement_method` for an energy.json.
@@ -45,7 +45,7 @@ std::string converted_method(const Json& report, const Measurement& result) {
   if (const auto rate = find_number(report, "measurement/sample_rate_hz")) {
     method += fmt::format(" at {} Hz", *rate);
   }
-  const record::Conditions& conditions = result.conditions;
+  const Conditions& conditions = result.conditions;
   if (!conditions.window.empty()) method += fmt::format("; {} window", conditions.window);
   if (const auto iterations = find_count(report, "measurement/iterations");
       iterations && conditions.tokens)
@@ -94,7 +94,7 @@ Json flat_form(const Json& report, const std::string& origin) {
   return flat;
 }
 
-Conversion flat_of_energy(const Json& report, const std::string& origin) {
+Conversion energy_to_flat_report(const Json& report, const std::string& origin) {
   Conversion conversion;
   std::vector<std::string>& remarks = conversion.remarks;
   Json& flat = conversion.reports.emplace_back(flat_form(report, origin));
@@ -110,7 +110,7 @@ Conversion flat_of_energy(const Json& report, const std::string& origin) {
   return conversion;
 }
 
-Conversion flats_of_session(const Json& document, const std::string& origin) {
+Conversion session_to_flat_reports(const Json& document, const std::string& origin) {
   const Session session = session_from_json(document, origin);
   Conversion conversion;
   for (const Measurement& result : session.results) {
@@ -137,17 +137,19 @@ Conversion flats_of_session(const Json& document, const std::string& origin) {
   return conversion;
 }
 
-Conversion flats_of(const Document& document, const std::string& origin) {
+Conversion document_to_flat_reports(const Document& document, const std::string& origin) {
   const Validation validation = validate(document);
   require_schema_valid(validation, origin);
-  if (validation.kind == DocumentKind::session) return flats_of_session(document.value, origin);
-  if (validation.kind == DocumentKind::energy) return flat_of_energy(document.value, origin);
+  if (validation.kind == DocumentKind::session)
+    return session_to_flat_reports(document.value, origin);
+  if (validation.kind == DocumentKind::energy) return energy_to_flat_report(document.value, origin);
   Conversion unchanged{.remarks = validation.findings.notes};
   unchanged.reports.push_back(document.value);
   return unchanged;
 }
 
-Json row_of(const Json& flat, const std::string& origin, std::vector<std::string>& remarks) {
+Json flat_report_to_row(const Json& flat, const std::string& origin,
+                        std::vector<std::string>& remarks) {
   Json row = measurement_to_cells(read_report(flat, origin));
   // These stay as the report states them, or empty.
   for (const char* key : {"n", "baseline", "recommendation"}) row[key] = find(flat, key);
@@ -174,14 +176,14 @@ Json row_of(const Json& flat, const std::string& origin, std::vector<std::string
 }  // namespace
 
 Conversion convert_to_flat(const Document& document, const std::string& origin) {
-  Conversion conversion = flats_of(document, origin);
+  Conversion conversion = document_to_flat_reports(document, origin);
   for (const Json& flat : conversion.reports) {
     if (!flat.contains("delta_percent")) {
       throw invalid_input(origin + " has no delta against a baseline, which a flat report requires",
                           "Convert it with --to csv, or measure it beside FP16.");
     }
     require_schema_valid(validate({.value = flat}), "the flat form of " + origin);
-    if (kind_of(document.value) != DocumentKind::flat && is_extended(flat)) {
+    if (document_kind(document.value) != DocumentKind::flat && is_extended(flat)) {
       conversion.remarks.push_back(
           fmt::format("{} is marked +ext: {}", excerpt(flat["precision"].get<std::string>()),
                       fmt::join(flat["extensions"].get<std::vector<std::string>>(), "; ")));
@@ -191,8 +193,8 @@ Conversion convert_to_flat(const Document& document, const std::string& origin) 
 }
 
 Conversion convert_to_rows(const Document& document, const std::string& origin) {
-  Conversion conversion = flats_of(document, origin);
-  for (Json& flat : conversion.reports) flat = row_of(flat, origin, conversion.remarks);
+  Conversion conversion = document_to_flat_reports(document, origin);
+  for (Json& flat : conversion.reports) flat = flat_report_to_row(flat, origin, conversion.remarks);
   return conversion;
 }
 

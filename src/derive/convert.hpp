@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "validate/validate.hpp"
 
 namespace ecocompute {

@@ -1,22 +1,55 @@
 #include "derive/recut.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
 #include <cmath>
 
-#include "core/load.hpp"
-#include "core/version.hpp"
-#include "io/sha256.hpp"
-#include "io/staged_folder.hpp"
-#include "report/energy_report.hpp"
-#include "report/excerpt.hpp"
-#include "report/flat_report.hpp"
-#include "report/trace_file.hpp"
+#include "base/error.hpp"
+#include "base/excerpt.hpp"
+#include "base/file/user_file.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "formats/energy_report.hpp"
+#include "formats/flat_report.hpp"
+#include "formats/trace_file.hpp"
+#include "model/load.hpp"
 #include "validate/energy_rules.hpp"
-#include "validate/trace_scan.hpp"
+#include "validate/sidecar.hpp"
 #include "validate/validate.hpp"
 
 namespace ecocompute {
+
+Moment Moment::parse(std::string_view text) {
+  constexpr std::array phases{"trace_start",   "load_start",  "model_ready",   "warmup_end",
+                              "measure_start", "measure_end", "quality_start", "quality_end",
+                              "work_end",      "trace_end"};
+  if (const auto seconds = parse_number(text)) return {"trace_start", *seconds};
+  const std::string name = lower(trim(text));
+  for (const std::string_view phase : phases) {
+    if (!replace_all(name, "-", "_").starts_with(phase)) continue;
+    std::string_view rest = std::string_view(name).substr(phase.size());
+    if (rest.starts_with("_s")) rest.remove_prefix(2);
+    if (rest.empty()) return {std::string(phase)};
+    const auto offset = parse_number(rest);
+    if (offset && (rest[0] == '+' || rest[0] == '-')) return {std::string(phase), *offset};
+  }
+  throw usage_error(fmt::format("'{}' is no moment of a run", excerpt(text)),
+                    fmt::format("Give one of {}, with +SECONDS or -SECONDS if you like.",
+                                fmt::join(phases, ", ")));
+}
+
+std::string Moment::text() const {
+  return offset_s == 0 ? phase : fmt::format("{}{:+}", phase, offset_s);
+}
+
+const char* RecutWindow::name() const {
+  if (*this == generation()) return "generation";
+  return *this == whole_process() ? "whole-process" : "custom";
+}
+
 namespace {
 
 /// A trace may begin or end this long after or before a marker: a few samples.
@@ -25,7 +58,7 @@ constexpr double kEdgeSlackSeconds = 0.5;
 /// explains the difference.
 constexpr double kSameTokensWithin = 0.001;
 
-const Json* whole_run_of(const Json& report, const char* role) {
+const Json* find_whole_run_trace(const Json& report, const char* role) {
   for (const Json& item : find(report, "power_trace/files")) {
     if (find(item, "role") == role && find(item, "stream") != "measure_window") return &item;
   }
@@ -34,7 +67,7 @@ const Json* whole_run_of(const Json& report, const char* role) {
 
 std::string name_of_file(const Json& item) { return find_string(item, "file").value_or(""); }
 
-double time_of(const Moment& moment, const Json& item) {
+double moment_in_trace(const Moment& moment, const Json& item) {
   const Json& phases = find(item, "phases");
   auto time = find_number(phases, moment.phase + "_s");
   if (moment.phase == "trace_start") time = time.value_or(0);
@@ -81,11 +114,11 @@ class Recutter {
   }
 
  private:
-  Interval seconds_of(const Json& item) {
-    const Interval seconds{time_of(window_.from, item), time_of(window_.to, item)};
+  Interval window_in_trace(const Json& item) {
+    const Interval seconds{moment_in_trace(window_.from, item), moment_in_trace(window_.to, item)};
     const RecutWindow generation = RecutWindow::generation();
-    if (seconds.low > time_of(generation.from, item) ||
-        seconds.high < time_of(generation.to, item)) {
+    if (seconds.low > moment_in_trace(generation.from, item) ||
+        seconds.high < moment_in_trace(generation.to, item)) {
       throw usage_error(
           fmt::format("the window {} to {} leaves out part of the generation", window_.from.text(),
                       window_.to.text()),
@@ -103,7 +136,7 @@ class Recutter {
   /// Integrates one trace over the window, and lists the file in the new report with its digest,
   /// the window's rows and their integral.
   TraceCut cut(const Json& item) {
-    const Interval seconds = seconds_of(item);
+    const Interval seconds = window_in_trace(item);
     const TraceScan scan = scan_trace(Sidecar(folder_, name_of_file(item)), std::nullopt, seconds);
     const TraceCut& rows = scan.by_time;
     if (scan.fault || rows.seconds() <= 0 || rows.joules <= 0 ||
@@ -135,11 +168,11 @@ class Recutter {
   }
 
   std::optional<Joules> baseline_per_token(const TraceCut& own, double tokens) {
-    if (const Json* item = whole_run_of(source_, "fp16_baseline"))
+    if (const Json* item = find_whole_run_trace(source_, "fp16_baseline"))
       return Joules(cut(*item).joules) / baseline_tokens(*item, tokens);
     const Json& before = find(source_, "results/fp16_energy_per_token_mj");
     if (before.is_null()) return std::nullopt;
-    const record::Measurement stated = read_report(source_, "the report");
+    const Measurement stated = read_report(source_, "the report");
     if (stated.conditions.precision == stated.comparison.baseline &&
         before == find(source_, "results/energy_per_token_mj")) {
       return Joules(own.joules) / tokens;
@@ -207,12 +240,12 @@ Json recut_block(const Json& source, const Json& derived, const RecutWindow& win
 Recut recut(const fs::path& report, const RecutWindow& window, const Env& env) {
   const std::string origin = report.string();
   const std::string bytes = read_bytes(report, document_limits::kJsonBytes);
-  const Document source = parse_document(bytes, origin, syntax_of(report));
+  const Document source = parse_document(bytes, origin, syntax_by_extension(report));
   const Validation validation = validate(source, {}, folder_of_report(report));
   require_schema_valid(validation, origin);
   const bool is_energy = validation.kind == DocumentKind::energy;
-  const Json* own = is_energy ? whole_run_of(source.value, "primary") : nullptr;
-  const auto tokens = tokens_of(source.value);
+  const Json* own = is_energy ? find_whole_run_trace(source.value, "primary") : nullptr;
+  const auto tokens = reported_tokens(source.value);
   if (own == nullptr || !tokens) {
     throw invalid_input(origin + " has no whole-run trace, or no count of its tokens",
                         "Name an energy.json that has both, as those of `ecocompute measure` do.");

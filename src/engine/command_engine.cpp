@@ -4,13 +4,12 @@
 
 #include <set>
 
+#include "base/error.hpp"
+#include "base/process/child_process.hpp"
+#include "base/text.hpp"
 #include "catalog/gguf_file.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "engine/claims.hpp"
-#include "engine/llama/model_files.hpp"
-#include "engine/llama/model_source.hpp"
-#include "io/child_process.hpp"
+#include "engine/model_source.hpp"
+#include "engine/precision_check.hpp"
 
 namespace ecocompute {
 namespace {
@@ -36,19 +35,19 @@ class CommandRunner : public Runner {
     ChildProcess process(command, env_);
     process.close_input();
     const bool ended = process.wait(plan_.timeout);
-    last_words_ = process.last_words();
+    log_tail_ = process.log_tail();
     if (!ended) {
       throw measurement_failed(
           fmt::format("the command timed out after {:g} s (--timeout sets the limit){}",
-                      plan_.timeout, last_words_));
+                      plan_.timeout, log_tail_));
     }
     if (process.exit_code() != 0) {
-      throw measurement_failed("the command " + process.describe_exit() + last_words_);
+      throw measurement_failed("the command " + process.describe_exit() + log_tail_);
     }
     return {.tokens = std::int64_t{tokens} * plan_.batch_size};
   }
 
-  std::string last_words() const override { return last_words_; }
+  std::string log_tail() const override { return log_tail_; }
 
  private:
   const Plan& plan_;
@@ -56,7 +55,7 @@ class CommandRunner : public Runner {
   std::string line_;
   EnvironmentVariables environment_;
   LoadedModel model_;
-  std::string last_words_;
+  std::string log_tail_;
 };
 
 /// The GGUF file that a command names, if it plainly names exactly one as its model.
@@ -85,7 +84,7 @@ LoadedModel model_of_command(const Arm& arm) {
     record_unchecked(arm, {"precision", "size", "placement", "prompt length"}, model);
     return model;
   }
-  if (const auto held = contradiction(arm.precision, file->weights)) {
+  if (const auto held = precision_mismatch(arm.precision, file->weights)) {
     throw invalid_input(fmt::format("{} holds {}, not {}", path->string(), *held, arm.precision),
                         "Check that each arm's command names its own file.");
   }

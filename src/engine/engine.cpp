@@ -1,13 +1,13 @@
 #include "engine/engine.hpp"
 
+#include "base/error.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
 #include "engine/command_engine.hpp"
-#include "engine/llama/llama_server.hpp"
+#include "engine/llama/llama_server_engine.hpp"
 #include "engine/server/ollama_engine.hpp"
 #include "engine/server/server_engine.hpp"
 #include "engine/transformers/transformers_engine.hpp"
-#include "engine/user_worker.hpp"
+#include "engine/worker.hpp"
 
 namespace ecocompute {
 

@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/session.hpp"
-#include "core/stack.hpp"
-#include "io/env.hpp"
+#include "base/env.hpp"
+#include "model/plan.hpp"
+#include "model/session.hpp"
+#include "model/stack.hpp"
 
 namespace ecocompute {
 
@@ -28,7 +28,7 @@ struct EngineDescription {
   /// The cards that it would load on, by UUID or PCI address; empty if it does not say.
   std::vector<std::string> devices;
   /// If the backend is the CPU: how to get this engine onto a card, as sentences; may be empty.
-  std::string way_to_card;
+  std::string how_to_use_card;
 };
 
 /// The weights of one arm, ready to load.
@@ -86,7 +86,7 @@ class Runner {
     return std::nullopt;
   }
   /// The end of the process's log, to append to an error; may be empty.
-  virtual std::string last_words() const { return {}; }
+  virtual std::string log_tail() const { return {}; }
   /// After load(), where requests can be sent for as long as this lives; null unless it serves.
   virtual std::shared_ptr<ServerEndpoint> endpoint() { return nullptr; }
 };

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string_view>
 
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 

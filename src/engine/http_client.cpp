@@ -8,8 +8,8 @@
 #include <deque>
 #include <exception>
 
-#include "core/text.hpp"
-#include "io/paths.hpp"
+#include "base/env.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/env.hpp"
+#include "base/env.hpp"
 
 namespace ecocompute {
 

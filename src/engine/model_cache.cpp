@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/error.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "io/descriptor.hpp"
-#include "io/file_lock.hpp"
-#include "io/sha256.hpp"
+#include "base/error.hpp"
+#include "base/file/descriptor.hpp"
+#include "base/file/file_lock.hpp"
+#include "base/json.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 
-#include "io/env.hpp"
-#include "io/files.hpp"
+#include "base/env.hpp"
+#include "base/file/files.hpp"
 
 namespace ecocompute {
 

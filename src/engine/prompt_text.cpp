@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

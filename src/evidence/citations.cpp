@@ -6,33 +6,33 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.hpp"
+#include "base/file/text_file.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "catalog/name_cache.hpp"
 #include "catalog/precision.hpp"
-#include "core/error.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
 #include "embedded/citation_table.hpp"
-#include "evidence/measurement_table.hpp"
-#include "io/text_file.hpp"
-#include "report/document.hpp"
-#include "report/report_reader.hpp"
-#include "report/session_file.hpp"
+#include "evidence/bundled_tables.hpp"
+#include "formats/document.hpp"
+#include "formats/report_reader.hpp"
+#include "formats/session_file.hpp"
 
 namespace ecocompute {
 namespace {
 
-using Words = std::vector<std::string>;
+using TopicWords = std::vector<std::string>;
 
 const Json& citation_json() {
   static const Json parsed = Json::parse(embedded::citation_table());
   return parsed;
 }
 
-bool has(const Words& words, std::string_view word) {
+bool has(const TopicWords& words, std::string_view word) {
   return std::ranges::find(words, word) != words.end();
 }
 
-Artifact artifact_of(const Json& entry) {
+Artifact read_artifact(const Json& entry) {
   const auto text = [&](const char* key) { return entry.value(key, ""); };
   Artifact artifact{.key = text("key"),
                     .entry = text("entry"),
@@ -44,16 +44,16 @@ Artifact artifact_of(const Json& entry) {
                     .doi = text("doi"),
                     .url = text("url"),
                     .purpose = text("purpose"),
-                    .ideas = entry.value("ideas", Words{})};
+                    .ideas = entry.value("ideas", TopicWords{})};
   if (entry.contains("month")) artifact.month = entry.value("month", 0);
   for (const Json& results : entry.value("results", Json::array())) {
     artifact.results.push_back(
-        {results.at("about").get<Words>(), results.at("within").get<Words>()});
+        {results.at("about").get<TopicWords>(), results.at("within").get<TopicWords>()});
   }
   return artifact;
 }
 
-Words vocabulary() {
+TopicWords vocabulary() {
   std::set<std::string> words;
   for (const Artifact& artifact : known_artifacts()) {
     words.insert(artifact.ideas.begin(), artifact.ideas.end());
@@ -66,7 +66,7 @@ Words vocabulary() {
 }
 
 bool is_filler_word(std::string_view word) {
-  static const Words fillers = split("rtx nvidia geforce tesla on the and for of in", ' ');
+  static const TopicWords fillers = split("rtx nvidia geforce tesla on the and for of in", ' ');
   return has(fillers, word);
 }
 
@@ -78,18 +78,18 @@ std::vector<Artifact> repositories_where(const auto& wanted) {
 
 /// The repositories that the topic names, or else those with a row that matches every card, engine
 /// and format in the topic.
-std::vector<Artifact> repositories_for(std::string_view topic) {
-  Words words = split(replace_all(lower(topic), ",", " "), ' ');
+std::vector<Artifact> find_repositories(std::string_view topic) {
+  TopicWords words = split(replace_all(lower(topic), ",", " "), ' ');
   std::erase_if(words, is_filler_word);
-  if (words == Words{"measurements"}) return repository_artifacts();
+  if (words == TopicWords{"measurements"}) return repository_artifacts();
   std::vector<Artifact> named = repositories_where([&](const Artifact& each) {
     return words.size() == 1 && words[0].size() > 3 && contains(lower(each.title), words[0]);
   });
   if (!named.empty()) return named;
   NameCache names;
   std::set<std::string> credits;
-  for (const record::Measurement& row : bundled_measurements()) {
-    const record::Conditions& of = row.conditions;
+  for (const Measurement& row : bundled_measurements()) {
+    const Conditions& of = row.conditions;
     const auto describes = [&](const std::string& word) {
       return word == of.engine || word == of.gpu_arch || Precision(word).name == of.precision ||
              names.card(word).chip == names.card(of.gpu_model).chip;
@@ -110,10 +110,10 @@ bool names_repository(std::string_view text, const Artifact& repository) {
   return false;
 }
 
-Words topic_words(std::string_view topic) {
-  const Words known = vocabulary();
+TopicWords topic_words(std::string_view topic) {
+  const TopicWords known = vocabulary();
   const std::string text = replace_all(replace_all(lower(topic), ",", " "), "4090 d ", "4090d ");
-  Words words;
+  TopicWords words;
   for (std::string word :
        split(replace_all(replace_all(text, "llama-cpp", "llama.cpp"), "-", " "), ' ')) {
     if (is_filler_word(word)) continue;
@@ -131,7 +131,7 @@ Words topic_words(std::string_view topic) {
   return words;
 }
 
-bool covers(const Artifact::Results& results, const Words& words) {
+bool covers(const Artifact::Results& results, const TopicWords& words) {
   const auto is_about = [&](const std::string& word) { return has(results.about, word); };
   return std::ranges::any_of(words, is_about) &&
          std::ranges::all_of(words, [&](const std::string& word) {
@@ -146,7 +146,7 @@ std::vector<Artifact> artifacts_where(const auto& wanted) {
 }
 
 Sources sources_of_advice(const Json& answers) {
-  Words dois;
+  TopicWords dois;
   std::set<std::string> credits;
   for (const Json& advice : answers) {
     for (const Json& row : find(advice, "evidence")) {
@@ -175,7 +175,7 @@ Sources sources_of_advice(const Json& answers) {
 const std::vector<Artifact>& known_artifacts() {
   static const std::vector<Artifact> artifacts = [] {
     std::vector<Artifact> read;
-    for (const Json& entry : citation_json().at("artifacts")) read.push_back(artifact_of(entry));
+    for (const Json& entry : citation_json().at("artifacts")) read.push_back(read_artifact(entry));
     return read;
   }();
   return artifacts;
@@ -200,14 +200,14 @@ const std::vector<Artifact>& repository_artifacts() {
 }
 
 std::vector<Artifact> artifacts_for_topic(std::string_view topic) {
-  Words words;
+  TopicWords words;
   try {
     words = topic_words(topic);
   } catch (const Error&) {
-    if (std::vector<Artifact> found = repositories_for(topic); !found.empty()) return found;
+    if (std::vector<Artifact> found = find_repositories(topic); !found.empty()) return found;
     throw;
   }
-  Words about_results = words;
+  TopicWords about_results = words;
   for (const Artifact& artifact : known_artifacts()) {
     std::erase_if(about_results,
                   [&](const std::string& word) { return has(artifact.ideas, word); });
@@ -224,7 +224,7 @@ std::vector<Artifact> artifacts_for_topic(std::string_view topic) {
 Sources sources_of_file(const fs::path& path) {
   const fs::path file = fs::is_directory(path) ? path / kSessionFileName : path;
   const std::string text = read_text(file);
-  if (syntax_of(file) == Syntax::detect && contains(text, "It rests on")) {
+  if (syntax_by_extension(file) == Syntax::detect && contains(text, "It rests on")) {
     // Advice saved as it was printed.
     std::vector<Artifact> cited =
         artifacts_where([&](const Artifact& artifact) { return contains(text, artifact.doi); });
@@ -232,11 +232,11 @@ Sources sources_of_file(const fs::path& path) {
                          [&](const Artifact& each) { return names_repository(text, each); });
     return {std::move(cited), {}};
   }
-  const Json document = parse_document(text, file.string(), syntax_of(file)).value;
+  const Json document = parse_document(text, file.string(), syntax_by_extension(file)).value;
   const Json answers = document.is_array() ? document : Json::array({document});
   if (!answers.empty() && find(answers[0], "evidence").is_array())
     return sources_of_advice(answers);
-  if (kind_of(document) != DocumentKind::other) return {artifacts_for_topic("protocol"), {}};
+  if (document_kind(document) != DocumentKind::other) return {artifacts_for_topic("protocol"), {}};
   throw invalid_input(file.string() + " is not a session, a report or saved advice",
                       "Save advice with `ecocompute advise ... --json > FILE`.");
 }

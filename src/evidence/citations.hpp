@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/files.hpp"
+#include "base/file/files.hpp"
 
 namespace ecocompute {
 

@@ -5,16 +5,13 @@
 #include <cmath>
 #include <ranges>
 
+#include "base/json.hpp"
 #include "catalog/engine.hpp"
-#include "core/json.hpp"
-#include "evidence/intake.hpp"
-#include "evidence/published.hpp"
+#include "evidence/bundled_tables.hpp"
+#include "formats/import/imported_rows.hpp"
 
 namespace ecocompute {
 namespace {
-
-using record::Aspect;
-using record::Measurement;
 
 /// Our formats round joules to six decimals or more; a spreadsheet often to four.
 constexpr double kFormatRounding = 6e-6;
@@ -30,13 +27,13 @@ constexpr std::size_t kMostCompared = 64;
 bool same_figures(double a, double b, std::optional<double> delta_a,
                   std::optional<double> delta_b) {
   const double gap = std::abs(a - b);
-  if (gap > kCopiesLieWithin) return false;
+  if (gap > kCopyTolerance) return false;
   const bool cut = rounded(a, kSpreadsheetDecimals) == a || rounded(b, kSpreadsheetDecimals) == b;
   if (gap > kFormatRounding && !cut) return false;
   if (!delta_a || !delta_b) return true;
   // The change may have been worked out from two rounded energies.
   const double ratio = 1 + (*delta_a / 100);
-  const double slack = cut && gap > 0 ? 100 * ratio * (1 + ratio) * kCopiesLieWithin / a : 0;
+  const double slack = cut && gap > 0 ? 100 * ratio * (1 + ratio) * kCopyTolerance / a : 0;
   return std::abs(*delta_a - *delta_b) <= kChangeRounding + slack;
 }
 
@@ -50,17 +47,17 @@ bool same_time(const std::string& a, const std::string& b) {
 }
 
 /// The flat report has one name for both kinds of FP8.
-std::string_view family_of(std::string_view precision) {
+std::string_view flat_precision_name(std::string_view precision) {
   return Precision(precision).is_fp8() ? std::string_view(kFp8.name) : precision;
 }
 
 /// Whether the conditions agree in all but the model. The precision, the size, the card and the
 /// engine are compared here, as `contradict` knows only their spelling.
-bool same_setup(const record::Conditions& a, const record::Conditions& b, NameCache& names) {
-  const auto names_engine = [](const record::Conditions& of) {
+bool same_setup(const Conditions& a, const Conditions& b, NameCache& names) {
+  const auto names_engine = [](const Conditions& of) {
     return of.engine != "unknown" && home_engine(of.precision) != of.engine;
   };
-  return family_of(a.precision) == family_of(b.precision) &&
+  return flat_precision_name(a.precision) == flat_precision_name(b.precision) &&
          agree(a.params_b, b.params_b, 1e-3 * a.params_b.value_or(0)) &&
          names.card(a.gpu_model).id == names.card(b.gpu_model).id &&
          (a.engine == b.engine || !names_engine(a) || !names_engine(b)) &&
@@ -80,7 +77,7 @@ std::array<std::size_t, 3> near_keys(const Measurement& row) {
   return {mixed(model, step), mixed(model, step - 1), mixed(model, step + 1)};
 }
 
-struct Absorber {
+struct FieldFiller {
   template <typename Field>
   void operator()(const char*, std::optional<Field>& kept, const std::optional<Field>& copy) {
     if (!kept && copy) kept = copy;
@@ -107,8 +104,8 @@ struct Absorber {
 };
 
 bool is_copy(const Measurement& a, const Measurement& b, NameCache& names) {
-  const record::Comparison& ours = a.comparison;
-  const record::Comparison& theirs = b.comparison;
+  const Comparison& ours = a.comparison;
+  const Comparison& theirs = b.comparison;
   if (a.joules_per_token.has_value() != b.joules_per_token.has_value() ||
       !same_figures(main_figure(a), main_figure(b), ours.delta_percent, theirs.delta_percent) ||
       !agree(ours.perplexity_delta_percent, theirs.perplexity_delta_percent, kChangeRounding) ||
@@ -130,7 +127,7 @@ bool is_copy(const Measurement& a, const Measurement& b, NameCache& names) {
 bool repeats_published(const Measurement& row, const Measurement& published, NameCache& names) {
   const double joules = row.joules_per_token->value();
   const double theirs = published.joules_per_token->value();
-  if (std::abs(joules - theirs) > (kRunSpread * theirs) + kCopiesLieWithin) return false;
+  if (std::abs(joules - theirs) > (kRunSpread * theirs) + kCopyTolerance) return false;
   const bool one_of_its_runs =
       published.n > 1 && row.n == 1 && row.conditions.stack_id == published.conditions.stack_id &&
       std::min(row.timestamp.size(), published.timestamp.size()) >= kDateLength &&
@@ -166,9 +163,9 @@ bool repeats_bundled(const Measurement& row, NameCache& names) {
                      [&](const Measurement* each) { return repeats_published(row, *each, names); });
 }
 
-void absorb(Measurement& kept, const Measurement& copy) {
+void fill_from_copy(Measurement& kept, const Measurement& copy) {
   const bool named = names_its_session(kept);
-  record::for_each_field(Absorber(), kept, copy);
+  for_each_field(FieldFiller(), kept, copy);
   if (!named) {
     const std::string& id = names_its_session(copy) ? copy.session_id : kept.timestamp;
     if (!id.empty()) kept.session_id = id;
@@ -176,7 +173,7 @@ void absorb(Measurement& kept, const Measurement& copy) {
 }
 
 std::size_t CopyIndex::exact_key(const Measurement& row, std::size_t near_key) {
-  const record::Conditions& of = row.conditions;
+  const Conditions& of = row.conditions;
   return mixed(near_key, row.session_id, row.arm, row.timestamp, names_.card(of.gpu_model).id,
                of.precision, of.stack_id, of.batch_size, of.num_gpus, of.prompt_tokens, of.tokens,
                of.power_limit_w, of.params_b, of.rate, of.options,

@@ -4,17 +4,14 @@
 #include <iterator>
 #include <set>
 
+#include "base/file/files.hpp"
+#include "base/privacy/sharing.hpp"
+#include "evidence/bundled_tables.hpp"
 #include "evidence/copies.hpp"
-#include "evidence/measurement_table.hpp"
-#include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
-#include "io/files.hpp"
-#include "io/sharing.hpp"
 
 namespace ecocompute {
 namespace {
-
-using record::Measurement;
 
 constexpr std::size_t kLeastBytesOfARow = 150;
 
@@ -32,7 +29,7 @@ Evidence read_evidence_folder(const fs::path& folder) {
   Evidence evidence{.measurements = without_superseded(read_published(folder)), .bundled = false};
   // Nobody has checked these tables' doubtful rows, as the bundled ones were.
   for (Measurement& row : evidence.measurements) {
-    if (record::weight_under(row.flags) < 1) row.source.unchecked = true;
+    if (least_flag_weight(row.flags) < 1) row.source.unchecked = true;
   }
   if (fs::exists(folder / "measurements.csv")) {
     std::ranges::move(read_measurement_table(folder / "measurements.csv"),

@@ -6,15 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "record/measurement.hpp"
+#include "model/measurement.hpp"
 
 namespace ecocompute {
 
 /// Whether a row of the evidence comes straight from the published tables, whose rows were checked
 /// against their sources. No stored row does, although the store also holds other people's tables.
-inline bool is_curated(const record::Measurement& row) {
-  return !row.own() && !row.source.unchecked;
-}
+inline bool is_curated(const Measurement& row) { return !row.own() && !row.source.unchecked; }
 
 /// What a format did to the quality of other models, from the least loss to the greatest.
 struct QualityLoss {
@@ -27,7 +25,7 @@ struct QualityLoss {
 
 struct Evidence {
   /// The oldest come first, since their order tells which of two undated rows is the newer.
-  std::vector<record::Measurement> measurements;
+  std::vector<Measurement> measurements;
   /// Whether the bundled measurements without a baseline count too. There are thousands of them, so
   /// they are not in the list, and advice reads those that a question needs.
   bool bundled = true;
@@ -42,7 +40,7 @@ Evidence gather_evidence(const std::optional<std::filesystem::path>& tables = {}
 
 /// The bundled measurements, then those in the file `store` if one is named, and then `own`, which
 /// take the place of stored rows of the same sessions. Copies of bundled rows are left out.
-Evidence with_bundled(std::vector<record::Measurement> own = {},
+Evidence with_bundled(std::vector<Measurement> own = {},
                       const std::optional<std::filesystem::path>& store = {});
 
 }  // namespace ecocompute

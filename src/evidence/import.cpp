@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
+#include "catalog/name_cache.hpp"
+#include "catalog/precision.hpp"
 #include "evidence/copies.hpp"
 #include "evidence/input_files.hpp"
-#include "evidence/questions.hpp"
-#include "evidence/store_writing.hpp"
+#include "evidence/store/writing.hpp"
 
 namespace ecocompute {
 namespace {
@@ -16,11 +18,11 @@ namespace {
 /// Each commit waits for the disk, so files share a transaction until they hold this many rows.
 constexpr std::size_t kRowsInATransaction = 200'000;
 
-void note_on_rows(const std::vector<record::Measurement>& rows, std::vector<std::string>& notes) {
+void note_on_rows(const std::vector<Measurement>& rows, std::vector<std::string>& notes) {
   const auto note_if_any = [&](const std::string& note, const auto& applies) {
     if (std::ranges::any_of(rows, applies)) notes.push_back(note);
   };
-  const auto gives_credit = [](const record::Measurement& row) {
+  const auto gives_credit = [](const Measurement& row) {
     return !row.source.credit.empty() || !row.source.doi.empty();
   };
   note_if_any("it names nobody to credit; add a column `credit` or `doi`",
@@ -78,34 +80,34 @@ class Importer {
 
  private:
   void add_file(const InputFile& file) {
-    auto [source, intake, error] = read_input_file(file, options_, doubts_);
-    std::vector<record::Measurement>& rows = intake.rows;
+    auto [source, imported, error] = read_input_file(file, options_, doubts_);
+    std::vector<Measurement>& rows = imported.rows;
     std::optional<Error> useless;
     if (!error && file.named && rows.empty()) {
-      useless = invalid_input(
-          fmt::format("{} holds no measurement: {}", file.path.string(), intake.passed_over.at(0)),
-          "The store takes only what was measured.");
+      useless = invalid_input(fmt::format("{} holds no measurement: {}", file.path.string(),
+                                          imported.passed_over.at(0)),
+                              "The store takes only what was measured.");
     }
-    if (useless && intake.failed_runs.empty()) error = useless;
+    if (useless && imported.failed_runs.empty()) error = useless;
     ImportOutcome& outcome =
         outcomes_.emplace_back(ImportOutcome{.file = file.path, .error = error});
     if (error) return;
-    outcome.passed_over = std::move(intake.passed_over);
-    outcome.notes = std::move(intake.notes);
-    outcome.questions = questions_on(rows);
+    outcome.passed_over = std::move(imported.passed_over);
+    outcome.notes = std::move(imported.notes);
+    outcome.questions = suggest_commands(rows);
     outcome.speed_only = !rows.empty() && std::ranges::none_of(rows, [](const auto& row) {
       return row.joules_per_token.has_value();
     });
-    outcome.already_stored = std::erase_if(rows, [&](const record::Measurement& row) {
+    outcome.already_stored = std::erase_if(rows, [&](const Measurement& row) {
       return !row.own() && row.compares_energy() && repeats_bundled(row, names_);
     });
     note_on_rows(rows, outcome.notes);
-    if (rows.empty() && intake.failed_runs.empty()) return;
+    if (rows.empty() && imported.failed_runs.empty()) return;
     // This error is cleared later if one of the failed runs corrects a stored row.
     outcome.error = useless;
     waiting_rows_ += rows.size();
     waiting_outcomes_.push_back(outcomes_.size() - 1);
-    waiting_.push_back({std::move(source), std::move(rows), std::move(intake.failed_runs)});
+    waiting_.push_back({std::move(source), std::move(rows), std::move(imported.failed_runs)});
     if (waiting_rows_ >= kRowsInATransaction) store_waiting();
   }
 
@@ -122,7 +124,7 @@ class Importer {
   }
 
   fs::path store_;
-  IntakeOptions options_;
+  RowReadingOptions options_;
   SessionDoubts doubts_;
   NameCache names_;
   std::vector<ImportOutcome> outcomes_;
@@ -140,6 +142,59 @@ std::vector<ImportOutcome> import_files(const fs::path& store,
   Importer importer(store, options);
   for (const std::string& input : inputs) importer.add(input);
   return std::move(importer).finish();
+}
+
+namespace {
+
+std::string advice_command(const Conditions& of, NameCache& names) {
+  std::string command = fmt::format("ecocompute advise --gpu {} --model {}",
+                                    shell_quote(of.gpu_model), shell_quote(of.model));
+  if (!names.model(of.model).params_b) command += fmt::format(" --params-b {:g}", *of.params_b);
+  command += " --precision " + shell_quote(of.precision);
+  if (of.engine != "unknown") command += " --engine " + shell_quote(of.engine);
+  if (of.num_gpus != 1) command += fmt::format(" --cards {}", of.num_gpus);
+  if (of.rate) {
+    command += fmt::format(" --rate {:g}", *of.rate);
+  } else if (of.batch_size != 1) {
+    command += fmt::format(" --batch-size {}", of.batch_size);
+  }
+  if (of.prompt_tokens.value_or(kUsualPromptTokens) != kUsualPromptTokens)
+    command += fmt::format(" --prompt-tokens {}", *of.prompt_tokens);
+  if (of.tokens.value_or(kUsualTokens) != kUsualTokens)
+    command += fmt::format(" --tokens {}", *of.tokens);
+  return command;
+}
+
+bool informs_advice(const Measurement& row, NameCache& names) {
+  const bool is_paired_baseline = row.joules_per_token && !row.compares_energy() &&
+                                  Precision(row.conditions.precision).is_16_bit();
+  return !is_paired_baseline && row.conditions.params_b && !row.has_flag(kSyntheticFlag) &&
+         doubts_among(row.flags).empty() && in_precision_alone(row.comparison.differs_in) &&
+         ((row.own() && !row.joules_per_token && row.conditions.gpu_model != "unknown") ||
+          !names.card(row.conditions.gpu_model).arch.empty());
+}
+
+}  // namespace
+
+std::vector<std::string> suggest_commands(const std::vector<Measurement>& rows) {
+  std::vector<std::string> questions;
+  std::vector<const Conditions*> asked;
+  NameCache names;
+  for (const Measurement& row : rows) {
+    const Conditions& of = row.conditions;
+    const auto is_alike = [&](const Conditions* other) {
+      return other->gpu_model == of.gpu_model && other->model == of.model &&
+             other->precision == of.precision;
+    };
+    if (std::ranges::any_of(asked, is_alike) || !informs_advice(row, names)) continue;
+    asked.push_back(&of);
+    questions.push_back(advice_command(of, names));
+    if (questions.size() == kMostQuestions) break;
+  }
+  if (questions.empty() && !rows.empty())
+    questions.emplace_back(rows[0].own() ? "ecocompute list --mine --all"
+                                         : "ecocompute list --all");
+  return questions;
 }
 
 }  // namespace ecocompute

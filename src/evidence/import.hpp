@@ -7,23 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "io/files.hpp"
+#include "base/error.hpp"
+#include "base/file/files.hpp"
+#include "formats/import/imported_rows.hpp"
+#include "model/measurement.hpp"
 
 namespace ecocompute {
-
-/// What the user says about the files, through the flags of `ecocompute import`.
-struct ImportOptions {
-  /// The files hold someone else's results, which never count as measured on the user's machine.
-  bool as_published = false;
-  /// This field and the four below supply what another tool's results do not say. Each is empty if
-  /// it was not given.
-  std::string gpu;
-  std::optional<int> cards;
-  std::string model;
-  std::string precision;
-  std::string engine;
-};
 
 struct ImportOutcome {
   fs::path file;
@@ -49,5 +38,13 @@ struct ImportOutcome {
 std::vector<ImportOutcome> import_files(const fs::path& store,
                                         const std::vector<std::string>& inputs,
                                         const ImportOptions& options);
+
+// The commands that are suggested after an import.
+
+inline constexpr std::size_t kMostQuestions = 4;
+
+/// Commands that are ready for a shell: `advise` under the rows' own conditions where advice can
+/// use the rows, and otherwise a `list` that shows them.
+std::vector<std::string> suggest_commands(const std::vector<Measurement>& rows);
 
 }  // namespace ecocompute

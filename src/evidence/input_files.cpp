@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.hpp"
-#include "evidence/other_tools/other_tools.hpp"
-#include "evidence/run_columns.hpp"
-#include "evidence/run_table.hpp"
-#include "io/sha256.hpp"
-#include "io/text_file.hpp"
-#include "io/user_file.hpp"
-#include "report/document.hpp"
-#include "report/report_reader.hpp"
-#include "report/session_file.hpp"
+#include "base/file/text_file.hpp"
+#include "base/file/user_file.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "formats/document.hpp"
+#include "formats/import/other_tools.hpp"
+#include "formats/import/run_columns.hpp"
+#include "formats/import/run_table.hpp"
+#include "formats/report_reader.hpp"
+#include "formats/session_file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -27,14 +27,14 @@ bool has_table_extension(const fs::path& file) {
 }
 
 /// Reads an array of flat reports, as `list --format flat` prints it.
-Intake intake_of_list(const Json& reports, const std::string& origin,
-                      const IntakeOptions& options) {
-  Intake all;
+ImportedRows import_report_list_rows(const Json& reports, const std::string& origin,
+                                     const RowReadingOptions& options) {
+  ImportedRows all;
   NameCache names;
   std::set<std::string> notes;
   for (std::size_t i = 0; i < reports.size(); ++i) {
-    Intake one =
-        intake_of_report(reports[i], fmt::format("{}, report {}", origin, i + 1), options, names);
+    ImportedRows one =
+        import_report_rows(reports[i], fmt::format("{}, report {}", origin, i + 1), options, names);
     std::ranges::move(one.rows, std::back_inserter(all.rows));
     for (const auto& reason : one.passed_over)
       all.passed_over.push_back(fmt::format("report {}: {}", i + 1, reason));
@@ -44,17 +44,17 @@ Intake intake_of_list(const Json& reports, const std::string& origin,
   return all;
 }
 
-Intake intake_of_file(const InputFile& input, const IntakeOptions& options, SessionDoubts& doubts,
-                      SourceFile& source) {
+ImportedRows import_file_rows(const InputFile& input, const RowReadingOptions& options,
+                              SessionDoubts& doubts, SourceFile& source) {
   const fs::path& file = input.path;
   const bool named = input.named;
   const std::string origin = file.string();
   const std::string bytes = read_bytes(
       file,
-      std::max(kLargestTable, document_limits::kJsonBytes * document_limits::scale_for(origin)));
+      std::max(kLargestTable, document_limits::kJsonBytes * document_limits::limit_scale(origin)));
   source.fingerprint = sha256(bytes);
   const std::string text = decode_text(bytes, origin);
-  if (is_tools_result(text)) return intake_of_tool(text, origin, options);
+  if (is_tools_result(text)) return import_tool_rows(text, origin, options);
   if (const ImportOptions& stated = options.stated;
       named &&
       (stated.cards || !(stated.gpu + stated.model + stated.precision + stated.engine).empty())) {
@@ -63,26 +63,26 @@ Intake intake_of_file(const InputFile& input, const IntakeOptions& options, Sess
             origin,
         "A table says these in its columns.");
   }
-  if (syntax_of(file) == Syntax::detect) {
+  if (syntax_by_extension(file) == Syntax::detect) {
     if (is_run_table(text) || (named && has_table_extension(file)))
-      return intake_of_table(text, origin, options);
+      return import_table_rows(text, origin, options);
     if (!named) return {.passed_over = {"it is not a table of runs"}};
   }
-  Json document = parse_document(bytes, origin, syntax_of(file)).value;
-  if (document.is_array() && !document.empty() && kind_of(document[0]) == DocumentKind::flat)
-    return intake_of_list(document, origin, options);
-  const DocumentKind kind = kind_of(document);
+  Json document = parse_document(bytes, origin, syntax_by_extension(file)).value;
+  if (document.is_array() && !document.empty() && document_kind(document[0]) == DocumentKind::flat)
+    return import_report_list_rows(document, origin, options);
+  const DocumentKind kind = document_kind(document);
   if (kind == DocumentKind::session) {
     const Session session = session_from_json(document, origin);
     source.is_session = !session.id.empty();
     if (source.is_session) source.fingerprint = session.id;
-    return intake_of_session(session, origin, options);
+    return import_session_rows(session, origin, options);
   }
   if (kind == DocumentKind::other || find_string(document, "format"))
     return {.passed_over = {"it is not a session, a report or a table of runs"}};
   NameCache names;
   doubts.add_to(document, file);
-  return intake_of_report(document, origin, options, names);
+  return import_report_rows(document, origin, options, names);
 }
 
 bool holds_a_cell(const fs::directory_entry& entry) {
@@ -125,7 +125,7 @@ void collect_files(const fs::path& folder, std::vector<InputFile>& files) {
     if (entry.is_directory(broken_link) && !entry.is_symlink(broken_link)) {
       collect_files(path, files);
     } else if (entry.is_regular_file(broken_link) &&
-               (has_table_extension(path) || syntax_of(path) != Syntax::detect ||
+               (has_table_extension(path) || syntax_by_extension(path) != Syntax::detect ||
                 may_be_tools_result(path))) {
       files.push_back({path});
     }
@@ -143,12 +143,12 @@ std::vector<InputFile> find_input_files(const fs::path& input) {
   return files;
 }
 
-InputContent read_input_file(const InputFile& file, const IntakeOptions& options,
+InputContent read_input_file(const InputFile& file, const RowReadingOptions& options,
                              SessionDoubts& doubts) {
-  if (!file.unreadable.empty()) return {.intake = {.passed_over = {file.unreadable}}};
+  if (!file.unreadable.empty()) return {.imported = {.passed_over = {file.unreadable}}};
   InputContent content{.source = {.path = source_path(file.path)}};
   try {
-    content.intake = intake_of_file(file, options, doubts, content.source);
+    content.imported = import_file_rows(file, options, doubts, content.source);
   } catch (const Error& error) {
     content.error = error;
   }

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "evidence/intake.hpp"
-#include "evidence/source_file.hpp"
-#include "report/session_doubts.hpp"
+#include "base/error.hpp"
+#include "evidence/store/source.hpp"
+#include "formats/import/imported_rows.hpp"
+#include "formats/session_doubts.hpp"
 
 namespace ecocompute {
 
@@ -28,11 +28,11 @@ struct InputContent {
   /// The file's path and fingerprint. They are set whenever its bytes could be read, even if there
   /// is an error.
   SourceFile source;
-  Intake intake;
+  ImportedRows imported;
   std::optional<Error> error;
 };
 
-InputContent read_input_file(const InputFile& file, const IntakeOptions& options,
+InputContent read_input_file(const InputFile& file, const RowReadingOptions& options,
                              SessionDoubts& doubts);
 
 }  // namespace ecocompute

@@ -1,10 +1,10 @@
 #include "evidence/listing.hpp"
 
-#include "core/text.hpp"
-#include "evidence/store_file.hpp"
-#include "io/csv_writer.hpp"
-#include "record/stack_id.hpp"
-#include "report/record_json.hpp"
+#include "base/csv/csv_writer.hpp"
+#include "base/text.hpp"
+#include "evidence/store/file.hpp"
+#include "formats/measurement_json.hpp"
+#include "model/stack.hpp"
 
 namespace ecocompute {
 namespace {
@@ -22,7 +22,7 @@ const std::vector<std::string>& listed_columns() {
 
 }  // namespace
 
-Json listed_json(const record::Measurement& row) {
+Json listed_json(const Measurement& row) {
   Json json = measurement_to_json(row);
   if (row.arm.empty()) json["arm"] = row.conditions.precision;
   return json;
@@ -30,7 +30,7 @@ Json listed_json(const record::Measurement& row) {
 
 std::string listed_csv_header() { return csv_table(listed_columns(), {}); }
 
-std::string listed_csv_line(const record::Measurement& row) {
+std::string listed_csv_line(const Measurement& row) {
   Json named = measurement_to_cells(row);
   for (const auto& [package, version] : parse_versions(row.conditions.versions))
     named.emplace(package, Json(version));
@@ -39,8 +39,8 @@ std::string listed_csv_line(const record::Measurement& row) {
   return csv_line(cells);
 }
 
-std::vector<record::Measurement> stored_setups(const fs::path& path) {
-  std::vector<record::Measurement> rows;
+std::vector<Measurement> stored_setups(const fs::path& path) {
+  std::vector<Measurement> rows;
   read_store_file(path, [&](StoreFile& store) {
     for (StoreEntry& entry : store.entries(
              "id IN (SELECT min(id) FROM entries GROUP BY gpu_model, gpu_arch, engine, precision)"))

@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
+#include "base/csv/csv_table.hpp"
 #include "catalog/precision.hpp"
 #include "embedded/quality_table.hpp"
-#include "evidence/published.hpp"
-#include "io/csv_table.hpp"
+#include "evidence/bundled_tables.hpp"
 
 namespace ecocompute {
 namespace {
@@ -34,7 +34,7 @@ std::map<std::string, QualityLoss, std::less<>> read_losses() {
     add(row.text("precision").value_or(""), row.text("metric").value_or(""),
         row.number("loss").value_or(0), row.text("model").value_or(""));
   }
-  for (const record::Measurement& row : bundled_comparisons()) {
+  for (const Measurement& row : bundled_comparisons()) {
     if (row.comparison.perplexity_delta_percent && !row.has_flag(kSuspectPerplexity))
       add(row.conditions.precision, kPerplexityMetric, *row.comparison.perplexity_delta_percent,
           row.conditions.model);

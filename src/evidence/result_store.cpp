@@ -1,7 +1,7 @@
 #include "evidence/result_store.hpp"
 
-#include "evidence/store_file.hpp"
-#include "io/env.hpp"
+#include "base/env.hpp"
+#include "evidence/store/file.hpp"
 
 namespace ecocompute {
 namespace {
@@ -16,7 +16,7 @@ constexpr const char* kNextPage =
 
 fs::path default_store_path() { return Env::system().store_path(); }
 
-void for_each_stored(const fs::path& path, const std::function<void(record::Measurement&&)>& take) {
+void for_each_stored(const fs::path& path, const std::function<void(Measurement&&)>& take) {
   read_store_file(path, [&](StoreFile& store) {
     for (auto page = store.entries(kNextPage, 0); !page.empty();
          page = store.entries(kNextPage, page.back().row_id)) {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "record/measurement.hpp"
+#include "model/measurement.hpp"
 
 namespace ecocompute {
 
@@ -16,6 +16,6 @@ std::filesystem::path default_store_path();
 /// Passes each stored row to `take`, in the order that they were added. Rows are read a few at a
 /// time, so writers are not held up while `take` runs.
 void for_each_stored(const std::filesystem::path& path,
-                     const std::function<void(record::Measurement&&)>& take);
+                     const std::function<void(Measurement&&)>& take);
 
 }  // namespace ecocompute

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <functional>
 
-#include "core/text.hpp"
-#include "render/load_text.hpp"
+#include "analysis/intervals.hpp"
+#include "base/text.hpp"
 #include "render/numbers.hpp"
-#include "stats/paired.hpp"
+#include "render/text/session.hpp"
 
 namespace ecocompute {
 namespace {
@@ -23,11 +23,11 @@ struct ArmColumn {
 using ArmColumns = std::vector<ArmColumn>;
 
 std::string size_cell(const Session& session, const Measurement& result) {
-  const ArmFacts& facts = session.facts_of(result.arm);
+  const ArmFacts& facts = session.arm_facts(result.arm);
   const auto bytes = facts.file_bytes ? facts.file_bytes : facts.weight_bytes;
   if (!bytes) return "";
   std::string cell = format_bytes(static_cast<double>(*bytes));
-  if (const auto params_b = session.params_b_of(facts.arm); params_b && facts.weight_bytes) {
+  if (const auto params_b = session.arm_params_b(facts.arm); params_b && facts.weight_bytes) {
     cell +=
         fmt::format(" ({:.1f} bits)", static_cast<double>(*facts.weight_bytes) * 8e-9 / *params_b);
   }
@@ -41,7 +41,7 @@ std::string perplexity_cell(const Measurement& result) {
 }
 
 std::string time_change_cell(const Session& session, const Measurement& result) {
-  const record::Timing& timing = *result.comparison.timing;
+  const Timing& timing = *result.comparison.timing;
   if (!timing.time_ratio) return session.is_baseline(result) ? "baseline" : "";
   return format_change(percent_change(*timing.time_ratio),
                        percent_interval(timing.time_ratio_interval));

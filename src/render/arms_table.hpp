@@ -1,7 +1,7 @@
 // The table of a session's results, which the terminal, the page and a paper all show.
 #pragma once
 
-#include "core/session.hpp"
+#include "model/session.hpp"
 #include "render/table.hpp"
 
 namespace ecocompute {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <span>
 
-#include "core/text.hpp"
-#include "render/notation.hpp"
+#include "base/text.hpp"
+#include "render/markup.hpp"
 #include "render/numbers.hpp"
 
 namespace ecocompute {
@@ -49,13 +49,13 @@ EscapedTable escape_table(const Table& table, Notation notation) {
   for (const std::size_t at : filled_columns(table)) {
     const TableColumn& column = table.columns[at];
     escaped.alignments.push_back(column.align);
-    escaped.headings.push_back(escaped_for(notation, column.heading));
+    escaped.headings.push_back(escape_text(notation, column.heading));
     for (std::size_t row = 0; row < table.rows.size(); ++row)
-      escaped.rows[row].push_back(escaped_for(notation, typeset_cell(column, table.rows[row][at])));
+      escaped.rows[row].push_back(escape_text(notation, typeset_cell(column, table.rows[row][at])));
   }
   std::string sentences = table.caption;
   for (const std::string& note : table.notes) sentences += (sentences.empty() ? "" : " ") + note;
-  escaped.paragraph = escaped_for(notation, sentences);
+  escaped.paragraph = escape_text(notation, sentences);
   return escaped;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "render/page/markup.hpp"
+#include "render/markup.hpp"
 
 namespace ecocompute {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sensor/sysfs.hpp"
 
 namespace ecocompute {
@@ -119,7 +119,7 @@ void find_power_files(AmdCard& card, const Env& env) {
   }
   for (int attempt = 0; attempt < 3 && !card.power_files.empty(); ++attempt) {
     if (read_amd_watts(card) || is_asleep(card)) return;
-    env.pause(kQuietS);
+    env.pause(kSafeReadPauseS);
   }
   throw measurement_failed(
       fmt::format("{} has no power reading in {}", card.device.name, card.hwmon.string()),

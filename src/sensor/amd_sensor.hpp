@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/env.hpp"
+#include "base/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {

@@ -3,19 +3,19 @@
 #include <cmath>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/power_bounds.hpp"
-#include "sensor/counter_watts.hpp"
+#include "analysis/statistics.hpp"
+#include "model/device.hpp"
+#include "model/plan.hpp"
 #include "sensor/refresh.hpp"
-#include "stats/summary.hpp"
+#include "sensor/sensor.hpp"
 
 namespace ecocompute {
 namespace {
 
-constexpr double kWatchS = 2;
+constexpr double kCheckupWatchS = 2;
 constexpr double kRefreshWatchS = 1.5;
 
-std::optional<double> median_of(const std::vector<double>& values) {
+std::optional<double> median_if_any(const std::vector<double>& values) {
   return values.empty() ? std::nullopt : std::optional(median(values));
 }
 
@@ -33,8 +33,8 @@ class Watcher {
     values_.push_back(*value);
   }
 
-  std::optional<double> cost_s() const { return median_of(costs_); }
-  std::optional<double> value() const { return median_of(values_); }
+  std::optional<double> cost_s() const { return median_if_any(costs_); }
+  std::optional<double> value() const { return median_if_any(values_); }
   std::optional<double> period_s() const { return changes_.period_s(); }
 
  private:
@@ -58,17 +58,17 @@ Checkup check_sensor(Sensor& sensor, const Env& env) {
   Checkup checkup{.utilization_percent = sensor.read_state(0).utilization_percent};
 
   // Gentlest first: polling can disturb the counter, and fast polling can fail reads.
-  checkup.counter_watts = counter_watts(sensor, [&] { env.pause(kWatchS); }, env)[0];
+  checkup.counter_watts = counter_watts(sensor, [&] { env.pause(kCheckupWatchS); }, env)[0];
   Watcher paced(env.clock());
   if (sensor.polled()) {
     checkup.counter_watts_while_polling = counter_watts(
         sensor,
         [&] {
-          for (const Stopwatch watch(env.clock()); watch.seconds() < kWatchS;) {
+          for (const Stopwatch watch(env.clock()); watch.seconds() < kCheckupWatchS;) {
             env.pause(1 / Plan().sample_rate);
             paced.look(read_watts);
           }
-          env.pause(kQuietS);
+          env.pause(kSafeReadPauseS);
         },
         env)[0];
   }
@@ -88,8 +88,8 @@ Checkup check_sensor(Sensor& sensor, const Env& env) {
       checkup.watts && *checkup.watts <= idle_ceiling_w(sensor.info().devices.at(0));
   if (checkup.watts && checkup.counter_watts && checkup.counter_watts_while_polling) {
     checkup.counter_agrees =
-        counter_agrees(*checkup.counter_watts / *checkup.watts, kWatchS) &&
-        counter_agrees(*checkup.counter_watts_while_polling / *checkup.watts, kWatchS);
+        counter_agrees(*checkup.counter_watts / *checkup.watts, kCheckupWatchS) &&
+        counter_agrees(*checkup.counter_watts_while_polling / *checkup.watts, kCheckupWatchS);
   }
   return checkup;
 }

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "io/env.hpp"
+#include "base/env.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {

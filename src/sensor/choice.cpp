@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sensor/amd_sensor.hpp"
-#include "sensor/command_sensor.hpp"
-#include "sensor/nvml_cards.hpp"
+#include "sensor/external_meter.hpp"
+#include "sensor/nvml_library.hpp"
 #include "sensor/nvml_sensor.hpp"
 #include "sensor/rapl_sensor.hpp"
 
@@ -29,20 +29,21 @@ std::unique_ptr<Sensor> open_named(const Plan& plan, const Env& env) {
   }
   if (plan.sensor == "none") return std::make_unique<NoSensor>();
   std::unique_ptr<Sensor> sensor;
-  std::string lack = "no NVIDIA driver (libnvidia-ml.so.1) or no visible card";
+  std::string missing = "no NVIDIA driver (libnvidia-ml.so.1) or no visible card";
   if (plan.sensor == "rapl") {
     sensor = open_rapl(env);
-    lack = "no RAPL package zone; virtual machines and containers often hide it";
+    missing = "no RAPL package zone; virtual machines and containers often hide it";
   } else if (plan.sensor == "amdgpu") {
     sensor = open_amd(plan.devices, env);
-    lack = "no AMD card";
+    missing = "no AMD card";
   } else {
     sensor =
         open_nvml(plan.sensor == "nvml" ? NvmlMode::power : NvmlMode::counter, plan.devices, env);
   }
   if (sensor) return sensor;
-  throw measurement_failed("--sensor " + plan.sensor + " cannot be used: this machine has " + lack,
-                           "`ecocompute doctor` lists the sensors; --sensor none measures speed.");
+  throw measurement_failed(
+      "--sensor " + plan.sensor + " cannot be used: this machine has " + missing,
+      "`ecocompute doctor` lists the sensors; --sensor none measures speed.");
 }
 
 std::unique_ptr<Sensor> rapl_or_none(const Env& env) {

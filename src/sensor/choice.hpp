@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "io/env.hpp"
+#include "base/env.hpp"
+#include "model/plan.hpp"
 #include "sensor/sensor.hpp"
 
 namespace ecocompute {

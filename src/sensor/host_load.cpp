@@ -7,9 +7,9 @@
 #include <fstream>
 #include <string>
 
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "io/files.hpp"
+#include "base/file/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 namespace {

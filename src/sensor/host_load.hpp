@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/session.hpp"
+#include "model/session.hpp"
 
 namespace ecocompute {
 

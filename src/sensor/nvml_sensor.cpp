@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "sensor/nvml_cards.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "sensor/nvml_library.hpp"
 
 namespace ecocompute {
 namespace {
@@ -161,7 +161,7 @@ class NvmlSensor : public Sensor {
     for (unreadable_ = 0; unreadable_ < cards_.size(); ++unreadable_) {
       for (int attempt = 1; !(this->*reading)(unreadable_); ++attempt) {
         if (attempt == kProbeAttempts || last_code_ == NVML_ERROR_FUNCTION_NOT_FOUND) return false;
-        env_.pause(kQuietS);
+        env_.pause(kSafeReadPauseS);
       }
     }
     return true;
@@ -198,10 +198,10 @@ class NvmlSensor : public Sensor {
     }
   }
 
-  [[noreturn]] void refuse(const char* lack, const char* remedy) const {
+  [[noreturn]] void refuse(const char* missing, const char* remedy) const {
     const Device& device = cards_.at(unreadable_).device;
     throw measurement_failed(
-        fmt::format("{} ({}) has {}: {}", device.name, device.uuid, lack,
+        fmt::format("{} ({}) has {}: {}", device.name, device.uuid, missing,
                     last_code_ == NVML_SUCCESS ? "it reads zero" : nvml_message(last_code_)),
         fmt::format("{}, or measure speed alone with --sensor none.", remedy));
   }

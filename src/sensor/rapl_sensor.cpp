@@ -7,8 +7,8 @@
 #include <cmath>
 #include <fstream>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sensor/sysfs.hpp"
 
 namespace ecocompute {

@@ -4,14 +4,16 @@
 // a card that fell off the bus, throws measurement_failed.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/device.hpp"
-#include "core/session.hpp"
-#include "core/units.hpp"
+#include "base/env.hpp"
+#include "base/units.hpp"
+#include "model/device.hpp"
+#include "model/session.hpp"
 
 namespace ecocompute {
 
@@ -55,7 +57,7 @@ inline std::optional<Joules> advance_between(const std::optional<CounterReading>
 inline constexpr double kBusyPercent = 10;
 
 /// A safe pause between reads. Reads that are under 50 ms apart can fail for that reason alone.
-inline constexpr double kQuietS = 0.06;
+inline constexpr double kSafeReadPauseS = 0.06;
 
 /// How long a reading that is a mean over the last second still holds what came before: the mean,
 /// one refresh and a margin. Utilization lags as long.
@@ -120,5 +122,11 @@ class Sensor {
   SensorInfo info_;
   std::vector<std::string> warnings_;
 };
+
+// Mean power from a sensor's counters alone.
+
+/// For each device, the mean power while `wait` runs; nothing where the counter cannot tell.
+std::vector<std::optional<double>> counter_watts(Sensor& sensor, const std::function<void()>& wait,
+                                                 const Env& env);
 
 }  // namespace ecocompute

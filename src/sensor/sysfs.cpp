@@ -6,8 +6,8 @@
 #include <array>
 #include <cerrno>
 
-#include "core/text.hpp"
-#include "io/descriptor.hpp"
+#include "base/file/descriptor.hpp"
+#include "base/text.hpp"
 
 namespace ecocompute {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/env.hpp"
-#include "io/files.hpp"
+#include "base/env.hpp"
+#include "base/file/files.hpp"
 
 namespace ecocompute {
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/fits.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/choice.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -66,7 +66,7 @@ bool Allocation::collides_with(const Allocation& other) const {
 Allocations::Allocations(std::vector<std::string> shared, const Env& env)
     : shared_(std::move(shared)), env_(env) {}
 
-const std::vector<Allocation>& Allocations::open_to(const Plan& plan) {
+const std::vector<Allocation>& Allocations::candidates(const Plan& plan) {
   const auto is_served = [&](const Arm& arm) { return arm_engine(plan, arm).is_server(); };
   if (!shared_.empty() && plan.devices.empty() && std::ranges::any_of(plan.arms, is_served)) {
     throw usage_error("--cards cannot move a server from card to card",

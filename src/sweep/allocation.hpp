@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/device.hpp"
-#include "core/plan.hpp"
-#include "io/env.hpp"
+#include "base/env.hpp"
+#include "model/device.hpp"
+#include "model/plan.hpp"
 
 namespace ecocompute {
 
@@ -32,7 +32,7 @@ class Allocations {
 
   /// The allocations that a cell of this plan may use; there is at least one. They stay valid for
   /// as long as this object lives.
-  const std::vector<Allocation>& open_to(const Plan& plan);
+  const std::vector<Allocation>& candidates(const Plan& plan);
 
  private:
   std::vector<Allocation> shared_allocations(const Plan& plan) const;

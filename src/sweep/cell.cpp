@@ -6,14 +6,14 @@
 #include <cctype>
 #include <set>
 
+#include "base/json.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
 #include "catalog/model.hpp"
 #include "catalog/precision.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
-#include "io/sha256.hpp"
-#include "record/settings.hpp"
-#include "report/redaction.hpp"
-#include "study/plan_flags.hpp"
+#include "formats/redaction.hpp"
+#include "measure/planning.hpp"
+#include "model/plan_settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::size_t kDigestDigits = 10;
 
 /// The readable start of a cell's name: "qwen2-0.5b-nf4-int8-b8-". It is safe in a shell, and never
 /// begins like a hidden file or a flag.
-std::string slug_of(const Plan& plan) {
+std::string cell_slug(const Plan& plan) {
   std::string words = plan.model.empty() ? plan.engine : model_base_name(plan.model).substr(0, 40);
   for (std::size_t arm = 1; arm < plan.arms.size(); ++arm) words += "-" + plan.arms[arm].label;
   if (plan.batch_size != 1) words += fmt::format("-b{}", plan.batch_size);
@@ -37,9 +37,9 @@ std::string slug_of(const Plan& plan) {
   return slug.empty() || slug.back() == '-' ? slug : slug + '-';
 }
 
-std::string digest_of(SettingTexts settings) {
+std::string settings_digest(SettingTexts settings) {
   for (const Setting& setting : described_plan_settings()) {
-    if (setting.bearing == Bearing::patience) settings.erase(setting.name);
+    if (setting.effect == SettingEffect::patience) settings.erase(setting.name);
   }
   return sha256(to_line(settings)).substr(0, kDigestDigits);
 }
@@ -71,14 +71,14 @@ SettingTexts in_one_spelling(SettingTexts settings) {
 /// The digests that release 0.1.0 may have given the cell: that of the settings as typed, and one
 /// for each way of putting the first eight case-insensitive values in upper or lower case.
 std::vector<std::string> earlier_digests(SettingTexts settings) {
-  std::vector<std::string> digests{digest_of(settings)};
+  std::vector<std::string> digests{settings_digest(settings)};
   const std::vector<std::string*> values = caseless_values(settings);
   const std::size_t count = std::min<std::size_t>(values.size(), 8);
   for (std::size_t cases = 0; cases < std::size_t{1} << count; ++cases) {
     for (std::size_t i = 0; i < count; ++i) {
       *values[i] = ((cases >> i) & 1U) != 0 ? upper(*values[i]) : lower(*values[i]);
     }
-    digests.push_back(digest_of(settings));
+    digests.push_back(settings_digest(settings));
   }
   return digests;
 }
@@ -96,9 +96,9 @@ Cell make_cell(SettingTexts typed, const Env& env) {
   SettingTexts settings = with_each_value(typed, setting_without_secrets);
   Plan plan = plan_from(read_plan_request(settings), env);
   const std::string digest =
-      digest_of(in_one_spelling(with_each_value(settings, setting_ignoring_secrets)));
+      settings_digest(in_one_spelling(with_each_value(settings, setting_ignoring_secrets)));
   Cell cell{
-      .name = slug_of(plan) + digest, .settings = std::move(settings), .plan = std::move(plan)};
+      .name = cell_slug(plan) + digest, .settings = std::move(settings), .plan = std::move(plan)};
   if (typed != cell.settings) cell.typed_settings = std::move(typed);
   return cell;
 }
@@ -118,7 +118,7 @@ std::map<std::string, std::string> keep_earlier_names(std::vector<Cell>& cells,
     folders.insert(entry.path().filename());
   for (Cell& cell : cells) {
     if (folders.contains(cell.name)) continue;
-    const std::string slug = slug_of(cell.plan);
+    const std::string slug = cell_slug(cell.plan);
     const auto alike = folders.lower_bound(slug);
     if (alike == folders.end() || !alike->starts_with(slug)) continue;
     for (const std::string& digest : earlier_digests(cell.typed_settings.value_or(cell.settings))) {

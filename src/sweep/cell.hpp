@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "io/env.hpp"
-#include "io/files.hpp"
-#include "record/settings.hpp"
+#include "base/env.hpp"
+#include "base/file/files.hpp"
+#include "model/plan.hpp"
+#include "model/plan_settings.hpp"
 
 namespace ecocompute {
 

@@ -4,15 +4,14 @@
 
 #include <fstream>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "io/file_lock.hpp"
-#include "io/secrets.hpp"
-#include "report/redaction.hpp"
-#include "report/session_file.hpp"
-#include "study/study.hpp"
-#include "sweep/changed_input.hpp"
-#include "sweep/sizing.hpp"
+#include "base/error.hpp"
+#include "base/file/file_lock.hpp"
+#include "base/privacy/secrets.hpp"
+#include "base/text.hpp"
+#include "formats/redaction.hpp"
+#include "formats/session_file.hpp"
+#include "measure/study.hpp"
+#include "sweep/cell_inputs.hpp"
 
 namespace ecocompute {
 namespace {
@@ -65,8 +64,8 @@ void start_afresh(const fs::path& folder, const std::string& why, const Env& env
   set_aside(folder, env);
 }
 
-void measure(const PlanRequest& request, const CellStatus& before, const fs::path& folder,
-             Attempt& attempt, const Env& env) {
+void measure_cell(const PlanRequest& request, const CellStatus& before, const fs::path& folder,
+                  Attempt& attempt, const Env& env) {
   if (!before.session && fs::exists(folder / kSessionFileName)) {
     read_bytes(folder / kSessionFileName);  // throws if the fault is the disk's, not the content's
     start_afresh(folder, before.reason, env);
@@ -90,7 +89,7 @@ CellStatus run_cell(const Cell& cell, const CellOptions& options, const Env& env
   const FileLock lock = FileLock::acquire(folder / ".cell.lock", env, [&] {
     env.note("Waiting for another process that is measuring " + cell.name);
   });
-  CellStatus before = survey(cell, options.out);
+  CellStatus before = read_cell_status(cell, options.out);
   if (before.state == CellState::complete) return before;
 
   CellLog logged(folder / kLogName, env);
@@ -106,7 +105,7 @@ CellStatus run_cell(const Cell& cell, const CellOptions& options, const Env& env
     } else {
       SettingTexts settings = cell.settings;
       if (allocation.device) settings["device"] = {*allocation.device};
-      measure(read_plan_request(settings), before, folder, attempt, env.with_log(logged));
+      measure_cell(read_plan_request(settings), before, folder, attempt, env.with_log(logged));
     }
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
@@ -115,7 +114,7 @@ CellStatus run_cell(const Cell& cell, const CellOptions& options, const Env& env
     write_attempt(folder, attempt);
     throw;
   }
-  return survey(cell, options.out);
+  return read_cell_status(cell, options.out);
 }
 
 }  // namespace ecocompute

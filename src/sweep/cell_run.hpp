@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "io/env.hpp"
+#include "base/env.hpp"
 #include "sweep/allocation.hpp"
 #include "sweep/cell_status.hpp"
 

@@ -1,16 +1,92 @@
 #include "sweep/cell_status.hpp"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <future>
 
-#include "core/error.hpp"
-#include "io/secrets.hpp"
-#include "report/session_file.hpp"
-#include "sweep/changed_input.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/privacy/secrets.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "formats/document.hpp"
+#include "formats/session_file.hpp"
+#include "sweep/cell_inputs.hpp"
 
 namespace ecocompute {
+namespace {
+
+constexpr const char* kFormat = "ecocompute-cell/1";
+
+std::string read_if_allowed(const char* path) {
+  try {
+    return read_bytes(path);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// A rented instance is often a container, whose restart leaves the kernel running.
+std::string first_process_start() {
+  constexpr std::size_t position_after_name = 19;  // field 22 in proc(5)
+  const std::string status = read_if_allowed("/proc/1/stat");
+  const auto fields = split(status.substr(status.rfind(')') + 1), ' ');
+  return fields.size() > position_after_name ? fields[position_after_name] : "";
+}
+
+std::optional<std::string> slurm_job(const Env& env) {
+  const auto array = env.variable("SLURM_ARRAY_JOB_ID");
+  const auto task = env.variable("SLURM_ARRAY_TASK_ID");
+  return array && task ? *array + "_" + *task : env.variable("SLURM_JOB_ID");
+}
+
+}  // namespace
+
+Attempt attempt_here(const Env& env) {
+  utsname system{};
+  ::uname(&system);
+  const std::string boot =
+      read_if_allowed("/proc/sys/kernel/random/boot_id") + first_process_start();
+  return {.node = system.nodename,
+          .node_alias = "node-" + sha256(system.nodename).substr(0, 8),
+          .boot = "boot-" + sha256(boot).substr(0, 8),
+          .slurm_job = slurm_job(env)};
+}
+
+std::optional<Attempt> read_attempt(const fs::path& cell_folder) {
+  try {
+    const Json json = read_document(cell_folder / kAttemptFileName);
+    if (find_string(json, "format") != kFormat) return std::nullopt;
+    Fingerprints models;
+    for (const auto& [file, print] : find(json, "models").items()) {
+      if (print.is_string()) models[file] = print.get<std::string>();
+    }
+    const std::string node = find_string(json, "node").value_or("");
+    return Attempt{.node = node,
+                   .node_alias = find_string(json, "node_alias").value_or(node),
+                   .boot = find_string(json, "boot").value_or(""),
+                   .slurm_job = find_string(json, "slurm_job"),
+                   .error = find_string(json, "error"),
+                   .dropped = find_string(json, "dropped"),
+                   .models = std::move(models)};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void write_attempt(const fs::path& cell_folder, const Attempt& attempt) {
+  write_atomically(cell_folder / kAttemptFileName, to_text({{"format", kFormat},
+                                                            {"node", attempt.node},
+                                                            {"node_alias", attempt.node_alias},
+                                                            {"boot", attempt.boot},
+                                                            {"slurm_job", attempt.slurm_job},
+                                                            {"error", attempt.error},
+                                                            {"dropped", attempt.dropped},
+                                                            {"models", attempt.models}}));
+}
+
 namespace {
 
 std::string first_failure(const Session& session) {
@@ -51,7 +127,7 @@ void CellStatus::fail(const std::string& why) {
   set(has_runs ? CellState::partial : CellState::failed, why);
 }
 
-CellStatus survey(const Cell& cell, const fs::path& out) {
+CellStatus read_cell_status(const Cell& cell, const fs::path& out) {
   const fs::path folder = out / cell.name;
   CellStatus status{.cell = &cell};
   if (fs::exists(folder / kAttemptFileName)) status.attempt = read_attempt(folder);
@@ -85,16 +161,16 @@ CellStatus survey(const Cell& cell, const fs::path& out) {
   return status;
 }
 
-void survey_again(const std::vector<CellStatus*>& statuses, const fs::path& out) {
+void reread_cell_statuses(const std::vector<CellStatus*>& statuses, const fs::path& out) {
   constexpr std::size_t most_threads = 4;
-  const auto survey_share = [&](std::size_t first) {
+  const auto read_share = [&](std::size_t first) {
     for (std::size_t index = first; index < statuses.size(); index += most_threads) {
-      *statuses[index] = survey(*statuses[index]->cell, out);
+      *statuses[index] = read_cell_status(*statuses[index]->cell, out);
     }
   };
   std::vector<std::future<void>> shares;
   for (std::size_t first = 0; first < std::min(most_threads, statuses.size()); ++first) {
-    shares.push_back(std::async(std::launch::async, survey_share, first));
+    shares.push_back(std::async(std::launch::async, read_share, first));
   }
   for (auto& share : shares) share.get();
 }

@@ -6,12 +6,12 @@
 #include <list>
 #include <set>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "io/child_process.hpp"
-#include "io/paths.hpp"
-#include "io/secrets.hpp"
-#include "sweep/sweep_text.hpp"
+#include "base/env.hpp"
+#include "base/error.hpp"
+#include "base/privacy/secrets.hpp"
+#include "base/process/child_process.hpp"
+#include "base/text.hpp"
+#include "sweep/output.hpp"
 
 namespace ecocompute {
 namespace {
@@ -80,7 +80,7 @@ class LocalRunner {
     while (!children_.empty()) {
       CellStatus& status = *children_.front().task.status;
       children_.pop_front();
-      status = survey(*status.cell, out_);
+      status = read_cell_status(*status.cell, out_);
     }
   }
 
@@ -139,7 +139,7 @@ class LocalRunner {
   void finish(Child& child) {
     listen(child);
     CellStatus& status = *child.task.status;
-    status = survey(child.task.cell(), out_);
+    status = read_cell_status(child.task.cell(), out_);
     const bool recorded = status.attempt && status.attempt->error;
     if (status.state != CellState::complete && !child.error.empty() && !recorded) {
       status.fail(child.error);
@@ -158,9 +158,10 @@ class LocalRunner {
     expected_done_s_ += ended.task.expected_seconds;
     taken_s_ += ended.age.seconds();
     if (expected_done_s_ <= 0) return {};
-    const auto lanes = static_cast<double>(std::min<std::size_t>(most_at_once_, total_ - ended_));
-    return fmt::format("; about {} left",
-                       format_duration(expected_left_s_ * taken_s_ / expected_done_s_ / lanes));
+    const auto parallelism =
+        static_cast<double>(std::min<std::size_t>(most_at_once_, total_ - ended_));
+    return fmt::format("; about {} left", format_duration(expected_left_s_ * taken_s_ /
+                                                          expected_done_s_ / parallelism));
   }
 
   fs::path plan_copy_;

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "io/env.hpp"
-#include "sweep/agenda.hpp"
+#include "base/env.hpp"
 #include "sweep/plan_file.hpp"
+#include "sweep/tasks.hpp"
 
 namespace ecocompute {
 

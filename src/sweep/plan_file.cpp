@@ -6,15 +6,16 @@
 #include <set>
 #include <tuple>
 
+#include "base/error.hpp"
+#include "base/excerpt.hpp"
+#include "base/setting_error.hpp"
+#include "base/text.hpp"
+#include "catalog/model.hpp"
 #include "catalog/synthetic_model.hpp"
-#include "core/error.hpp"
-#include "core/setting_error.hpp"
-#include "core/text.hpp"
 #include "engine/transformers/stack_choice.hpp"
-#include "record/settings.hpp"
-#include "report/document.hpp"
-#include "report/excerpt.hpp"
-#include "report/redaction.hpp"
+#include "formats/document.hpp"
+#include "formats/redaction.hpp"
+#include "model/plan_settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -30,8 +31,8 @@ struct Assignment {
 };
 
 /// What one item of a matrix's list sets.
-using Choice = std::vector<Assignment>;
-using Axis = std::vector<Choice>;
+using MatrixItem = std::vector<Assignment>;
+using MatrixAxis = std::vector<MatrixItem>;
 
 /// The keys at the top of a plan that are about the sweep as a whole.
 SettingTable sweep_settings(SweepPlan& plan) {
@@ -50,7 +51,7 @@ std::vector<std::string> sweep_keys() {
 
 bool is_sweep_key(const std::string& key) { return std::ranges::count(sweep_keys(), key) > 0; }
 
-const Setting* find_flag(const std::string& key) {
+const Setting* find_plan_flag(const std::string& key) {
   return find_setting(described_plan_settings(), key);
 }
 
@@ -86,7 +87,7 @@ void remove_secrets_from_plan(Json& value, const std::string& key) {
     for (const auto& [name, member] : value.items()) remove_secrets_from_plan(member, name);
   } else if (value.is_array()) {
     for (Json& item : value) remove_secrets_from_plan(item, key);
-  } else if (const Setting* flag = find_flag(key); flag != nullptr && value.is_string()) {
+  } else if (const Setting* flag = find_plan_flag(key); flag != nullptr && value.is_string()) {
     value = setting_without_secrets(flag->name, value.get<std::string>());
   }
 }
@@ -118,7 +119,7 @@ class PlanReader {
 
  private:
   std::string place(const std::string& path) const {
-    const auto line = document_.line_of(path);
+    const auto line = document_.find_line(path);
     return line ? fmt::format("{}, line {}", origin_, *line) : origin_;
   }
 
@@ -134,7 +135,7 @@ class PlanReader {
 
   Assignment read_assignment(const std::string& key, const Json& value,
                              const std::string& path) const {
-    const Setting* flag = find_flag(key);
+    const Setting* flag = find_plan_flag(key);
     if (flag == nullptr)
       refuse(path, "unknown key '" + excerpt(key, 60) + "'", remedy_for_key(key));
     if (value.is_array() && !flag->is_repeatable()) {
@@ -165,28 +166,28 @@ class PlanReader {
   }
 
   /// An axis with a flag's name lists its values; any other lists groups of keys.
-  Axis read_axis(const std::string& name, const Json& items) const {
+  MatrixAxis read_axis(const std::string& name, const Json& items) const {
     const std::string path = "matrix/" + name;
-    const bool grouped = find_flag(name) == nullptr && items.is_array() &&
+    const bool grouped = find_plan_flag(name) == nullptr && items.is_array() &&
                          std::ranges::any_of(items, &Json::is_object);
     if (!grouped && !items.is_array()) return {{read_assignment(name, items, path)}};
     if (items.empty()) refuse(path, name + " has an empty list", "Fill it, or leave the key out.");
-    if (!grouped && find_flag(name) == nullptr) read_assignment(name, items, path);
-    Axis axis;
+    if (!grouped && find_plan_flag(name) == nullptr) read_assignment(name, items, path);
+    MatrixAxis axis;
     for (const Json& item : items) {
       const std::string item_path = fmt::format("{}/{}", path, axis.size());
       axis.push_back(grouped ? read_group(item, item_path)
-                             : Choice{read_assignment(name, item, item_path)});
+                             : MatrixItem{read_assignment(name, item, item_path)});
     }
     return axis;
   }
 
-  Choice read_group(const Json& group, const std::string& path) const {
+  MatrixItem read_group(const Json& group, const std::string& path) const {
     if (!group.is_object()) {
       refuse(path, "this list mixes groups of keys with plain values",
              "Write each item as {KEY: VALUE, ...}.");
     }
-    Choice choice;
+    MatrixItem choice;
     for (const auto& [key, value] : group.items()) {
       choice.push_back(read_assignment(key, value, fmt::format("{}/{}", path, key)));
     }
@@ -202,17 +203,17 @@ class PlanReader {
     for (const auto& [name, items] : matrix.items()) {
       note_varied(axes_.emplace_back(read_axis(name, items)));
       count *= axes_.back().size();
-      if (count > kMostCells) {
-        throw unreadable_input(
-            fmt::format("{}: the plan has more than {} cells", place("matrix/" + name), kMostCells),
-            "Shorten its lists, or split it into several plans.");
+      if (count > kMostSweepCells) {
+        throw unreadable_input(fmt::format("{}: the plan has more than {} cells",
+                                           place("matrix/" + name), kMostSweepCells),
+                               "Shorten its lists, or split it into several plans.");
       }
     }
   }
 
-  void note_varied(const Axis& axis) {
+  void note_varied(const MatrixAxis& axis) {
     const std::size_t by_earlier_axes = plan_.varied.size();
-    for (const Choice& choice : axis) {
+    for (const MatrixItem& choice : axis) {
       for (const Assignment& assignment : choice) {
         const std::string& name = assignment.flag->name;
         const std::size_t position = std::ranges::find(plan_.varied, name) - plan_.varied.begin();
@@ -284,7 +285,7 @@ class PlanReader {
   std::string origin_;
   Document document_;
   std::vector<Assignment> common_;
-  std::vector<Axis> axes_;
+  std::vector<MatrixAxis> axes_;
   SweepPlan plan_;
 };
 

@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "io/env.hpp"
-#include "io/files.hpp"
+#include "base/env.hpp"
+#include "base/file/files.hpp"
+#include "base/json.hpp"
 #include "sweep/cell.hpp"
 
 namespace ecocompute {
 
-inline constexpr std::size_t kMostCells = 100'000;
+inline constexpr std::size_t kMostSweepCells = 100'000;
 
 /// A key found only in the copies of a plan that a sweep saves for its jobs. It gives the folders
 /// of cells whose names release 0.1.0 derived from a secret, since those copies hold no secrets.

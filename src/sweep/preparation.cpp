@@ -4,10 +4,10 @@
 
 #include <map>
 
+#include "base/error.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
-#include "record/settings.hpp"
-#include "study/study.hpp"
+#include "measure/study.hpp"
+#include "model/plan_settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -24,10 +24,10 @@ class StatusOnlyLog : public Log {
 };
 
 /// The settings that decide what is fetched, installed or converted.
-SettingTexts needs_of(const Task& task, bool elsewhere) {
+SettingTexts preparation_settings(const Task& task, bool elsewhere) {
   SettingTexts needs = task.cell().settings;
   for (const Setting& setting : described_plan_settings()) {
-    if (setting.bearing == Bearing::workload) needs.erase(setting.name);
+    if (setting.effect == SettingEffect::workload) needs.erase(setting.name);
   }
   if (const auto& device = task.allocations.front()->device) needs["device"] = {*device};
   if (!elsewhere) return needs;
@@ -59,7 +59,7 @@ void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, const Env& env) {
   std::map<SettingTexts, std::optional<std::string>> failures;
   std::vector<Task> ready;
   for (const Task& task : tasks) {
-    const auto [entry, is_new] = failures.try_emplace(needs_of(task, elsewhere));
+    const auto [entry, is_new] = failures.try_emplace(preparation_settings(task, elsewhere));
     auto& [needs, failure] = *entry;
     if (is_new) {
       const Plan& plan = task.cell().plan;

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "io/env.hpp"
-#include "sweep/agenda.hpp"
+#include "base/env.hpp"
+#include "sweep/tasks.hpp"
 
 namespace ecocompute {
 

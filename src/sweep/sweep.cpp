@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
+#include "base/file/file_lock.hpp"
+#include "base/file/user_file.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/text.hpp"
-#include "io/file_lock.hpp"
-#include "io/user_file.hpp"
+#include "formats/session_file.hpp"
 #include "render/page/page.hpp"
-#include "report/session_file.hpp"
+#include "sweep/cell_inputs.hpp"
 #include "sweep/cell_run.hpp"
-#include "sweep/held_back.hpp"
-#include "sweep/job_script.hpp"
 #include "sweep/local_runner.hpp"
-#include "sweep/merge.hpp"
-#include "sweep/missing_input.hpp"
+#include "sweep/output.hpp"
 #include "sweep/preparation.hpp"
-#include "sweep/sweep_text.hpp"
+#include "sweep/results.hpp"
+#include "sweep/slurm/job_script.hpp"
+#include "sweep/tasks.hpp"
 
 namespace ecocompute {
 namespace {
@@ -75,7 +75,7 @@ Sweep::Sweep(SweepPlan plan, SweepOptions options, const Env& env)
     plan_.source[kEarlierNamesKey][name] = earlier;
   options_.sbatch.insert(options_.sbatch.begin(), plan_.sbatch.begin(), plan_.sbatch.end());
   if (options_.gpu || options_.slurm) {
-    distant_allocation_.push_back(options_.gpu ? allocation_named(*options_.gpu) : Allocation{});
+    remote_allocation_.push_back(options_.gpu ? allocation_named(*options_.gpu) : Allocation{});
   }
 }
 
@@ -114,7 +114,7 @@ void Sweep::ask_slurm_if_used() {
 }
 
 /// Only a cell that was queued can have changed behind our back, so the rest are read once.
-void Sweep::survey_cells() {
+void Sweep::update_statuses() {
   const bool first_time = statuses_.empty();
   if (first_time) {
     for (const Cell& cell : plan_.cells) statuses_.push_back({.cell = &cell});
@@ -124,30 +124,30 @@ void Sweep::survey_cells() {
   for (CellStatus& status : statuses_) {
     if (first_time || status.state == CellState::queued) stale.push_back(&status);
   }
-  survey_again(stale, options_.out);
+  reread_cell_statuses(stale, options_.out);
   for (CellStatus* status : stale) queue_.annotate(*status);
 }
 
 void Sweep::find_tasks() {
   for (const std::string& warning : plan_.warnings) env_.warn(warning);
-  survey_cells();
-  const auto allocations_for = [&](const Plan& plan) -> const std::vector<Allocation>& {
-    return distant_allocation_.empty() ? allocations_.open_to(plan) : distant_allocation_;
+  update_statuses();
+  const auto find_allocations = [&](const Plan& plan) -> const std::vector<Allocation>& {
+    return remote_allocation_.empty() ? allocations_.candidates(plan) : remote_allocation_;
   };
-  tasks_ = make_agenda(plan_, statuses_,
-                       {.allocations_for = allocations_for,
-                        .check_fit = options_.check_fit,
-                        .await_restart = plan_.restart_between_sessions && !options_.slurm},
-                       env_);
+  tasks_ = make_tasks(plan_, statuses_,
+                      {.find_allocations = find_allocations,
+                       .check_fit = options_.check_fit,
+                       .await_restart = plan_.restart_between_sessions && !options_.slurm},
+                      env_);
 }
 
-int Sweep::lanes() const {
-  if (!distant_allocation_.empty()) return options_.most_at_once.value_or(1);
-  const int lanes = count_lanes(tasks_);
-  return std::min(lanes, options_.most_at_once.value_or(lanes));
+int Sweep::parallelism() const {
+  if (!remote_allocation_.empty()) return options_.most_at_once.value_or(1);
+  const int parallelism = count_parallel_tasks(tasks_);
+  return std::min(parallelism, options_.most_at_once.value_or(parallelism));
 }
 
-void Sweep::rehearse() {
+void Sweep::dry_run() {
   if (options_.slurm) check_for_slurm();
   ask_slurm_if_used();
   find_tasks();
@@ -169,19 +169,20 @@ void Sweep::run() {
   // Submitting without knowing the queue could submit a cell twice.
   options_.slurm ? queue_.refresh() : ask_slurm_if_used();
   find_tasks();
-  env_.note(agenda_line(*this));
+  env_.note(tasks_summary_line(*this));
   try {
     prepare_tasks(tasks_, options_.slurm, env_);
     write_held_back(options_.out, statuses_, tasks_);
     if (options_.slurm) {
       run_on_slurm();
     } else if (!tasks_.empty()) {
-      run_locally(plan_, tasks_, options_.out, options_.most_at_once.value_or(kMostCells), env_);
+      run_locally(plan_, tasks_, options_.out, options_.most_at_once.value_or(kMostSweepCells),
+                  env_);
     }
   } catch (const Error& error) {
     if (error.code() != ExitCode::interrupted) throw;
   }
-  if (options_.slurm) survey_cells();
+  if (options_.slurm) update_statuses();
   outcome_ = merge_cells(plan_, statuses_, published_, options_.out, env_);
 }
 
@@ -204,7 +205,7 @@ void Sweep::merge() {
   }
   require_no_foreign_results(options_.out, plan_);
   ask_slurm_if_used();
-  survey_cells();
+  update_statuses();
   recall_held_back(options_.out, statuses_);
   outcome_ = merge_cells(plan_, statuses_, published_, options_.out, env_);
 }
@@ -216,7 +217,7 @@ CellStatus Sweep::run_one(const std::string& cell_name) {
   }
   const auto find_allocation = [&] {
     return options_.slurm ? allocation_of_job(cell->plan, env_)
-                          : allocations_.open_to(cell->plan).front();
+                          : allocations_.candidates(cell->plan).front();
   };
   return run_cell(*cell, {options_.out, find_allocation, options_.check_fit, options_.slurm}, env_);
 }

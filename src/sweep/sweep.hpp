@@ -6,13 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "io/env.hpp"
-#include "sweep/agenda.hpp"
-#include "sweep/outcome.hpp"
+#include "base/env.hpp"
+#include "base/error.hpp"
 #include "sweep/plan_file.hpp"
-#include "sweep/published_figure.hpp"
-#include "sweep/slurm_queue.hpp"
+#include "sweep/results.hpp"
+#include "sweep/slurm/queue.hpp"
+#include "sweep/tasks.hpp"
 
 namespace ecocompute {
 
@@ -39,7 +38,7 @@ class Sweep {
   Sweep& operator=(const Sweep&) = delete;
 
   /// Works out which cells would run. It writes, fetches and starts nothing.
-  void rehearse();
+  void dry_run();
   /// Runs or submits what is unfinished, and merges. Ctrl-C ends it early, still with a merge.
   void run();
   void merge();
@@ -55,14 +54,14 @@ class Sweep {
   std::set<long long> live_jobs() const { return queue_.live_jobs(); }
   std::string cluster_option() const { return queue_.cluster_option(); }
   /// How many tasks run at once; for Slurm, 1 unless a limit was given.
-  int lanes() const;
+  int parallelism() const;
   /// 130 after Ctrl-C; 4 if a cell failed, or none could be tried; else 0.
   ExitCode exit_code() const;
 
  private:
   void check_for_slurm() const;
   void ask_slurm_if_used();
-  void survey_cells();
+  void update_statuses();
   void find_tasks();
   void run_on_slurm();
 
@@ -73,7 +72,7 @@ class Sweep {
   Allocations allocations_;
   /// A stand-in for the place where the cells will run, if --gpu or --slurm says that it is not
   /// here.
-  std::vector<Allocation> distant_allocation_;
+  std::vector<Allocation> remote_allocation_;
   SlurmQueue queue_;
   std::vector<CellStatus> statuses_;
   std::vector<Task> tasks_;

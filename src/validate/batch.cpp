@@ -7,17 +7,61 @@
 #include <atomic>
 #include <future>
 
-#include "report/session_doubts.hpp"
+#include "base/file/user_file.hpp"
+#include "base/text.hpp"
+#include "formats/document.hpp"
+#include "formats/report_reader.hpp"
+#include "formats/session_doubts.hpp"
+#include "model/measurement.hpp"
 #include "validate/sidecar.hpp"
 
 namespace ecocompute {
+namespace {
+
+std::vector<std::string> documents_under(const fs::path& folder) {
+  std::vector<std::string> paths;
+  for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    std::error_code unknown_type;
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name == kSupersededFolder) {
+      entry.disable_recursion_pending();
+    } else if (syntax_by_extension(entry->path()) != Syntax::detect &&
+               entry->is_regular_file(unknown_type)) {
+      paths.push_back(entry->path().native());
+    }
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace
+
+bool ReportFile::is_unrelated_file(const Json& document) const {
+  if (!found || document_kind(document) != DocumentKind::other) return false;
+  const std::string stem = lower(path.stem().string());
+  return stem != "report" && stem != "energy" && !stem.ends_with(".energy");
+}
+
+std::vector<ReportFile> list_report_files(const std::vector<std::string>& names) {
+  std::vector<ReportFile> files;
+  for (const std::string& name : names) {
+    std::error_code reported_on_reading;
+    if (!fs::is_directory(name, reported_on_reading)) {
+      files.push_back({name, false});
+      continue;
+    }
+    for (std::string& path : documents_under(name)) files.push_back({std::move(path), true});
+  }
+  return files;
+}
+
 namespace {
 
 /// This also bounds the memory, as each thread may hold a document of the largest size.
 constexpr std::size_t kMostThreads = 8;
 constexpr std::size_t kFilesWorthAThread = 16;
 
-std::size_t threads_for(std::size_t files) {
+std::size_t validation_thread_count(std::size_t files) {
   cpu_set_t allowed;
   const int cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   return std::min(
@@ -41,15 +85,16 @@ std::optional<CheckedFile> check_file(const ReportFile& file, const ValidationOp
   try {
     Document document = open_document(file.path);
     doubts.add_to(document.value, file.path);
-    if (file.is_stranger(document.value)) return std::nullopt;
-    const DocumentKind kind = kind_of(document.value);
+    if (file.is_unrelated_file(document.value)) return std::nullopt;
+    const DocumentKind kind = document_kind(document.value);
     const bool by_the_way = file.found && kind == DocumentKind::session;
     Validation validation =
         validate_named(document, file.path, by_the_way ? ValidationOptions{} : options);
     const Verdict verdict = validation.verdict;
     if (by_the_way && verdict != Verdict::schema_invalid) return std::nullopt;
     if (kind == DocumentKind::energy && verdict != Verdict::schema_invalid) {
-      checked.placement = placement_of(document.value, verdict >= Verdict::protocol_conformant);
+      checked.comparable_report =
+          read_comparable_report(document.value, verdict >= Verdict::protocol_conformant);
     }
     checked.validation = std::move(validation);
   } catch (const Error& error) {
@@ -88,21 +133,21 @@ Batch validate_files(const std::vector<ReportFile>& files, const ValidationOptio
     for (std::size_t i = next++; i < files.size(); i = next++)
       results[i] = check_file(files[i], options, doubts);
   };
-  std::vector<std::future<void>> others(threads_for(files.size()) - 1);
+  std::vector<std::future<void>> others(validation_thread_count(files.size()) - 1);
   for (auto& other : others) other = std::async(std::launch::async, work);
   work();
   for (auto& other : others) other.get();
 
   Batch batch;
   batch.files.reserve(files.size());
-  std::vector<const Placement*> placements;
+  std::vector<const ComparableReport*> comparable_reports;
   for (auto& result : results) {
     if (!result) continue;
     const CheckedFile& file = batch.files.emplace_back(std::move(*result));
-    placements.push_back(file.placement ? &*file.placement : nullptr);
+    comparable_reports.push_back(file.comparable_report ? &*file.comparable_report : nullptr);
   }
   batch.passed_over = files.size() - batch.files.size();
-  batch.groups = group_reports(placements);
+  batch.groups = group_reports(comparable_reports);
   for (std::size_t group = 0; group < batch.groups.size(); ++group) {
     for (const Replication& replication : batch.groups[group].configurations) {
       for (const std::size_t index : replication.reports) batch.files[index].group = group + 1;

@@ -1,21 +1,38 @@
-// Validation runs on several cores at once.
+// Finds the reports among the files and folders that a user names, and validates them all.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "base/file/files.hpp"
+#include "base/json.hpp"
 #include "validate/comparability.hpp"
-#include "validate/report_files.hpp"
 #include "validate/validate.hpp"
 
 namespace ecocompute {
+
+struct ReportFile {
+  fs::path path;
+  /// Whether it was found in a folder rather than named, so that it may well be no report.
+  bool found = false;
+
+  /// Whether this is just another file in the folder, such as a model's configuration.
+  bool is_unrelated_file(const Json& document) const;
+};
+
+/// Files as named, and the .json, .yaml and .yml files under each folder in the order of their
+/// paths. Hidden entries and links to folders are passed over.
+std::vector<ReportFile> list_report_files(const std::vector<std::string>& names);
+
+// Validation runs on several cores at once.
 
 struct CheckedFile {
   fs::path path;
   /// Exactly one of these two is set.
   std::optional<Validation> validation;
   std::optional<Error> unreadable;
-  std::optional<Placement> placement;
+  std::optional<ComparableReport> comparable_report;
   /// The number of the report's comparable group, from 1. It is 0 for a file that is in no group.
   std::size_t group = 0;
 

@@ -5,16 +5,15 @@
 
 #include <map>
 
-#include "core/text.hpp"
-#include "core/version.hpp"
-#include "io/child_process.hpp"
-#include "io/sha256.hpp"
-#include "io/sharing.hpp"
-#include "io/staged_folder.hpp"
-#include "io/user_file.hpp"
-#include "record/measurement.hpp"
-#include "report/redaction.hpp"
-#include "report/session_doubts.hpp"
+#include "base/file/user_file.hpp"
+#include "base/privacy/sharing.hpp"
+#include "base/process/child_process.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "formats/redaction.hpp"
+#include "formats/session_doubts.hpp"
+#include "model/measurement.hpp"
 #include "validate/energy_rules.hpp"
 #include "validate/sidecar.hpp"
 
@@ -44,33 +43,33 @@ void pack_archive(const fs::path& parent, const std::string& folder, const fs::p
                      "--owner=0", "--group=0", "--numeric-owner", "-C", parent.string(), folder}},
                    env);
   if (!tar.wait(kLongestTarSeconds) || tar.exit_code() != 0) {
-    throw unreadable_input("tar could not write " + out.string() + tar.last_words(),
+    throw unreadable_input("tar could not write " + out.string() + tar.log_tail(),
                            "Name a folder instead.");
   }
   move_to_user_file(archive, out);
 }
 
-class Lacks {
+class UnmetRequirements {
  public:
   void add(const std::string& what, const std::string& report) {
-    const auto [slot, is_new] = index_.try_emplace(what, lacks_.size());
-    if (is_new) lacks_.push_back({what});
-    std::vector<std::string>& reports = lacks_[slot->second].reports;
+    const auto [slot, is_new] = index_.try_emplace(what, requirements_.size());
+    if (is_new) requirements_.push_back({what});
+    std::vector<std::string>& reports = requirements_[slot->second].reports;
     if (reports.empty() || reports.back() != report) reports.push_back(report);
   }
 
-  const std::vector<Lack>& list() const { return lacks_; }
+  const std::vector<UnmetRequirement>& list() const { return requirements_; }
 
   Json to_json() const {
     Json list = Json::array();
-    for (const Lack& lack : lacks_)
-      list.push_back({{"what", lack.what}, {"reports", lack.reports}});
+    for (const UnmetRequirement& requirement : requirements_)
+      list.push_back({{"what", requirement.what}, {"reports", requirement.reports}});
     return list;
   }
 
  private:
   std::map<std::string, std::size_t> index_;
-  std::vector<Lack> lacks_;
+  std::vector<UnmetRequirement> requirements_;
 };
 
 class Packer {
@@ -105,7 +104,7 @@ class Packer {
   /// Each report has a folder of its own, as all of them call their traces the same.
   std::string add_report(const fs::path& path, const Validation& validation) {
     std::string bytes = read_bytes(path);
-    const Json original = parse_document(bytes, path.string(), syntax_of(path)).value;
+    const Json original = parse_document(bytes, path.string(), syntax_by_extension(path)).value;
     learn_secrets_of_session_above(path);
     // What we write is shareable already, and is packed byte for byte. An older report may not be.
     Json report = shareable_document(original);
@@ -115,11 +114,11 @@ class Packer {
     const bool is_energy = validation.kind == DocumentKind::energy;
     const char* stem = validation.kind == DocumentKind::session ? "session" : "report";
     std::string name = fmt::format("{}/{}.{}", folder, is_energy ? "energy" : stem,
-                                   syntax_of(path) == Syntax::yaml ? "yaml" : "json");
+                                   syntax_by_extension(path) == Syntax::yaml ? "yaml" : "json");
     if (is_energy) {
       // Cleaning cuts a path that leaves the folder to a name, which may be another file's.
       add_traces(original, folder_of_report(path), folder);
-      add_lacks(report, validation, name);
+      add_unmet_requirements(report, validation, name);
     }
     write(name, bytes);
     reports_.push_back({{"report", name},
@@ -148,7 +147,8 @@ class Packer {
     }
   }
 
-  void add_lacks(const Json& report, const Validation& validation, const std::string& name) {
+  void add_unmet_requirements(const Json& report, const Validation& validation,
+                              const std::string& name) {
     RuleFindings findings = validation.findings;
     check_dataset_rules(report, true, findings);
     for (const Violation& violation : findings.violations) {
@@ -168,12 +168,12 @@ class Packer {
                    {"gpu", card},
                    {"comparable_group", group + 1}};
         entry.update(replication_to_json(replication));
-        const std::string lack =
+        const std::string requirement =
             fmt::format("[§5] three sessions or two cards at level B; {} {} on {} has {} and {}",
                         model, precision, card, replication.sessions, replication.cards);
         for (const std::size_t index : replication.reports) {
           entry["reports"].push_back(packed_as_[index]);
-          if (!replication.enough()) level_c_.add(lack, packed_as_[index]);
+          if (!replication.enough()) level_c_.add(requirement, packed_as_[index]);
         }
         configurations.push_back(std::move(entry));
       }
@@ -209,8 +209,8 @@ class Packer {
   std::map<std::string, std::string> digests_;
   Json reports_ = Json::array();
   SessionDoubts doubts_;
-  Lacks level_c_;
-  Lacks main_pool_;
+  UnmetRequirements level_c_;
+  UnmetRequirements main_pool_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/env.hpp"
+#include "base/env.hpp"
 #include "validate/batch.hpp"
 
 namespace ecocompute {
@@ -12,7 +12,7 @@ namespace ecocompute {
 inline constexpr const char* kBundleFormat = "ecocompute-bundle/1";
 
 /// A requirement for submission that is not met, and the packed reports that do not meet it.
-struct Lack {
+struct UnmetRequirement {
   std::string what;
   std::vector<std::string> reports;
 };
@@ -21,8 +21,8 @@ struct Bundle {
   std::size_t reports = 0;
   /// The files that were not packed, because they are unreadable or fail their schema.
   std::vector<std::string> left_out;
-  std::vector<Lack> for_level_c;
-  std::vector<Lack> for_main_pool;
+  std::vector<UnmetRequirement> for_level_c;
+  std::vector<UnmetRequirement> for_main_pool;
 };
 
 /// Throws a usage error if `out` exists, or names an archive that we do not write.

@@ -6,16 +6,16 @@
 #include <map>
 #include <set>
 
-#include "report/excerpt.hpp"
-#include "report/report_reader.hpp"
-#include "stats/summary.hpp"
+#include "analysis/statistics.hpp"
+#include "base/excerpt.hpp"
+#include "formats/report_reader.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr const char* kUnknown = "unknown";
 
-std::string known_text(const std::string& text) { return text.empty() ? kUnknown : text; }
+std::string condition_or_unknown(const std::string& text) { return text.empty() ? kUnknown : text; }
 
 std::string count_text(std::optional<int> count) {
   return count ? std::to_string(*count) : kUnknown;
@@ -39,15 +39,17 @@ std::string locks_text(const Json& report) {
   return clocks.is_boolean() && power.is_boolean() ? "none" : kUnknown;
 }
 
-void count_replicas(Replication& replication, const std::vector<const Placement*>& placements) {
+void count_replicas(Replication& replication,
+                    const std::vector<const ComparableReport*>& comparable_reports) {
   std::map<std::string, std::vector<double>> deltas_by_session;
   std::set<std::string> cards;
   for (const std::size_t index : replication.reports) {
-    const Placement& placement = *placements[index];
-    if (!placement.counts) continue;
-    std::vector<double>& deltas = deltas_by_session[placement.result.session_id];
-    if (const auto delta = placement.result.comparison.delta_percent) deltas.push_back(*delta);
-    if (placement.gpu_uuid) cards.insert(*placement.gpu_uuid);
+    const ComparableReport& comparable_report = *comparable_reports[index];
+    if (!comparable_report.counts) continue;
+    std::vector<double>& deltas = deltas_by_session[comparable_report.result.session_id];
+    if (const auto delta = comparable_report.result.comparison.delta_percent)
+      deltas.push_back(*delta);
+    if (comparable_report.gpu_uuid) cards.insert(*comparable_report.gpu_uuid);
   }
   replication.sessions = deltas_by_session.size();
   // Reports without a UUID were on some card, which may be one that is already counted.
@@ -62,16 +64,16 @@ void count_replicas(Replication& replication, const std::vector<const Placement*
 
 }  // namespace
 
-std::optional<Placement> placement_of(const Json& report, bool conformant) {
-  Placement placement{.result = read_report(report, "the report"),
-                      .gpu_uuid = find_string(report, "environment/gpu_uuid")};
+std::optional<ComparableReport> read_comparable_report(const Json& report, bool conformant) {
+  ComparableReport comparable_report{.result = read_report(report, "the report"),
+                                     .gpu_uuid = find_string(report, "environment/gpu_uuid")};
   if (stated_basis(report) != "measured") return std::nullopt;
-  Measurement& result = placement.result;
-  placement.counts = conformant && !is_recut(report) && !result.is_withheld();
+  Measurement& result = comparable_report.result;
+  comparable_report.counts = conformant && !is_recut(report) && !result.is_withheld();
   if (result.session_id.empty())
-    result.session_id = stated_time(report).value_or("") + placement.gpu_uuid.value_or("");
-  record::Conditions& under = result.conditions;
-  if (under.window == "custom") under.window += " " + excerpt_of(find(report, "recut/window"));
+    result.session_id = stated_time(report).value_or("") + comparable_report.gpu_uuid.value_or("");
+  Conditions& under = result.conditions;
+  if (under.window == "custom") under.window += " " + json_excerpt(find(report, "recut/window"));
   if (under.rate) under.window += fmt::format(" at {}/s", *under.rate);
   // The protocol also wants these equal. Even a differenced session has a report for each length.
   const std::string locks = locks_text(report);
@@ -80,31 +82,32 @@ std::optional<Placement> placement_of(const Json& report, bool conformant) {
   const std::string tokens = count_text(find_count(report, "measurement/tokens_per_run"));
   const std::string context = count_text(find_count(report, "workload/context_length"));
   under.options += fmt::format(",{},{},{},{},{}", locks, baseline, weights, tokens, context);
-  placement.shown = {stack_text(stated_stack(report)),
-                     known_text(under.window),
-                     known_text(under.thermal),
-                     locks,
-                     count_text(stated_batch_size(report)),
-                     tokens,
-                     context,
-                     known_text(under.sensor),
-                     baseline,
-                     weights};
-  return placement;
+  comparable_report.shown = {stack_text(stated_stack(report)),
+                             condition_or_unknown(under.window),
+                             condition_or_unknown(under.thermal),
+                             locks,
+                             count_text(stated_batch_size(report)),
+                             tokens,
+                             context,
+                             condition_or_unknown(under.sensor),
+                             baseline,
+                             weights};
+  return comparable_report;
 }
 
-std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements) {
+std::vector<ComparableGroup> group_reports(
+    const std::vector<const ComparableReport*>& comparable_reports) {
   std::vector<ComparableGroup> groups;
   std::map<std::string, std::size_t> group_index;
   std::map<std::pair<std::size_t, std::string>, std::size_t> configuration_index;
-  for (std::size_t i = 0; i < placements.size(); ++i) {
-    if (placements[i] == nullptr) continue;
-    const Placement& placement = *placements[i];
-    using enum record::Aspect;
-    const record::Conditions& under = placement.result.conditions;
+  for (std::size_t i = 0; i < comparable_reports.size(); ++i) {
+    if (comparable_reports[i] == nullptr) continue;
+    const ComparableReport& comparable_report = *comparable_reports[i];
+    using enum Aspect;
+    const Conditions& under = comparable_report.result.conditions;
     const auto [group, new_group] = group_index.try_emplace(
         pooling_key(under, {card, cards, power_limit, model, precision}), groups.size());
-    if (new_group) groups.push_back({placement.shown});
+    if (new_group) groups.push_back({comparable_report.shown});
     std::vector<Replication>& configurations = groups[group->second].configurations;
     const auto [slot, is_new] =
         configuration_index.try_emplace({group->second, pooling_key(under)}, configurations.size());
@@ -118,7 +121,8 @@ std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& 
     configurations[slot->second].reports.push_back(i);
   }
   for (ComparableGroup& group : groups) {
-    for (Replication& replication : group.configurations) count_replicas(replication, placements);
+    for (Replication& replication : group.configurations)
+      count_replicas(replication, comparable_reports);
   }
   return groups;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "record/measurement.hpp"
+#include "base/json.hpp"
+#include "model/measurement.hpp"
 
 namespace ecocompute {
 
@@ -19,22 +19,22 @@ inline constexpr std::size_t kCardsForLevelC = 2;
 /// condition that a report does not record is shown as "unknown".
 inline constexpr std::array kConditionNames{"stack",  "window",  "thermal", "locks",    "batch",
                                             "tokens", "context", "sensor",  "baseline", "weights"};
-using Conditions = std::array<std::string, kConditionNames.size()>;
+using ShownConditions = std::array<std::string, kConditionNames.size()>;
 
 /// A measured energy.json, with all that is needed to group it with others.
-struct Placement {
+struct ComparableReport {
   /// The result's conditions decide its group, and its configuration within the group, so whatever
   /// else the protocol wants equal is added to their options. If the report names no session, its
   /// time and card serve as the id, so that two copies of it are still one session.
-  record::Measurement result;
-  Conditions shown;
+  Measurement result;
+  ShownConditions shown;
   std::optional<std::string> gpu_uuid;
   /// Whether it counts as a replication. Only undoubted measurements at level B do, and no re-cut.
   bool counts = false;
 };
 
 /// `conformant` says whether the report reaches level B. Returns nothing for an estimate.
-std::optional<Placement> placement_of(const Json& report, bool conformant);
+std::optional<ComparableReport> read_comparable_report(const Json& report, bool conformant);
 
 struct Replication {
   /// The model, the precision and the card.
@@ -51,13 +51,14 @@ struct Replication {
 };
 
 struct ComparableGroup {
-  Conditions conditions;
+  ShownConditions conditions;
   std::vector<Replication> configurations;
 };
 
 /// Groups the reports that may be compared, in the order of each group's first report. Null
 /// pointers are skipped.
-std::vector<ComparableGroup> group_reports(const std::vector<const Placement*>& placements);
+std::vector<ComparableGroup> group_reports(
+    const std::vector<const ComparableReport*>& comparable_reports);
 
 Json replication_to_json(const Replication& replication);
 

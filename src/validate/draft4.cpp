@@ -4,32 +4,32 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "report/document.hpp"
-#include "report/excerpt.hpp"
+#include "base/error.hpp"
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
+#include "formats/document.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr int kMostSubschemas = 5000;
 
-bool is_one_of(std::string_view key, std::initializer_list<std::string_view> keys) {
+bool is_keyword_among(std::string_view key, std::initializer_list<std::string_view> keys) {
   return std::ranges::find(keys, key) != keys.end();
 }
 
-Json object_of(const char* key, Json value) {
+Json one_key_object(const char* key, Json value) {
   Json object;
   object[key] = std::move(value);
   return object;
 }
 
 Json either(Json first, Json second) {
-  return object_of("anyOf", Json::array({std::move(first), std::move(second)}));
+  return one_key_object("anyOf", Json::array({std::move(first), std::move(second)}));
 }
 
 void require(bool sound, const std::string& key, const Json& value) {
-  if (!sound) throw invalid_input(fmt::format("'{}' cannot be {}", key, excerpt_of(value)));
+  if (!sound) throw invalid_input(fmt::format("'{}' cannot be {}", key, json_excerpt(value)));
 }
 
 class Rewriter {
@@ -41,23 +41,24 @@ class Rewriter {
       throw invalid_input("it refers to itself, or is too large");
     }
     if (schema.is_boolean()) {
-      return schema.get<bool>() ? Json::object() : object_of("not", Json::object());
+      return schema.get<bool>() ? Json::object() : one_key_object("not", Json::object());
     }
     require(schema.is_object(), "a schema", schema);
     ++depth_;
-    Json result = schema.contains("$ref") ? rewrite(target_of(schema["$ref"])) : keywords(schema);
+    Json result =
+        schema.contains("$ref") ? rewrite(resolve_reference(schema["$ref"])) : keywords(schema);
     --depth_;
     return result;
   }
 
  private:
-  const Json& target_of(const Json& reference) const {
+  const Json& resolve_reference(const Json& reference) const {
     const std::string text = reference.is_string() ? reference.get<std::string>() : "";
     try {
       if (text.starts_with('#')) return root_.at(Json::json_pointer(text.substr(1)));
     } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): refused below
     }
-    throw invalid_input("its reference " + excerpt_of(reference) + " is not into the same file");
+    throw invalid_input("its reference " + json_excerpt(reference) + " is not into the same file");
   }
 
   Json keywords(const Json& schema) {
@@ -83,17 +84,18 @@ class Rewriter {
 
   /// What a keyword of draft-06 or -07 means, as a draft-04 schema; null for any other.
   Json newer_rule(const Json& schema, const std::string& key, const Json& value) {
-    if (key == "const") return object_of("enum", Json::array({value}));
-    if (is_one_of(key, {"exclusiveMinimum", "exclusiveMaximum"}) && value.is_number()) {
+    if (key == "const") return one_key_object("enum", Json::array({value}));
+    if (is_keyword_among(key, {"exclusiveMinimum", "exclusiveMaximum"}) && value.is_number()) {
       return Json{{key == "exclusiveMinimum" ? "minimum" : "maximum", value}, {key, true}};
     }
     if (key == "contains") {
-      return object_of("not", {{"type", "array"}, {"items", object_of("not", rewrite(value))}});
+      return one_key_object("not",
+                            {{"type", "array"}, {"items", one_key_object("not", rewrite(value))}});
     }
     if (key == "dependencies") return dependency_rules(value);
-    if (is_one_of(key, {"then", "else"}) && schema.contains("if")) {
+    if (is_keyword_among(key, {"then", "else"}) && schema.contains("if")) {
       Json condition = rewrite(schema["if"]);
-      return either(key == "then" ? object_of("not", condition) : condition, rewrite(value));
+      return either(key == "then" ? one_key_object("not", condition) : condition, rewrite(value));
     }
     return nullptr;
   }
@@ -101,30 +103,32 @@ class Rewriter {
   /// Null for a keyword that only annotates. That includes `default`, which the library would
   /// take in place of a required key.
   Json draft4_value(const std::string& key, const Json& value) {
-    if (is_one_of(key, {"additionalProperties", "additionalItems"}) && value.is_boolean()) {
+    if (is_keyword_among(key, {"additionalProperties", "additionalItems"}) && value.is_boolean()) {
       return value;
     }
-    if (is_one_of(key, {"allOf", "anyOf", "oneOf"}) || (key == "items" && value.is_array())) {
+    if (is_keyword_among(key, {"allOf", "anyOf", "oneOf"}) ||
+        (key == "items" && value.is_array())) {
       require(value.is_array() && !value.empty(), key, value);
       return rewrite_each(value);
     }
-    if (is_one_of(key, {"not", "items", "additionalProperties", "additionalItems"})) {
+    if (is_keyword_among(key, {"not", "items", "additionalProperties", "additionalItems"})) {
       return rewrite(value);
     }
-    if (is_one_of(key, {"properties", "patternProperties"})) {
+    if (is_keyword_among(key, {"properties", "patternProperties"})) {
       require(value.is_object(), key, value);
       return rewrite_each(value);
     }
-    if (is_one_of(key, {"propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems",
-                        "dependentRequired", "dependentSchemas", "minContains", "maxContains"})) {
+    if (is_keyword_among(
+            key, {"propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems",
+                  "dependentRequired", "dependentSchemas", "minContains", "maxContains"})) {
       throw invalid_input(fmt::format("its keyword '{}' is not supported", key));
     }
-    if (is_one_of(key, {"enum", "required"})) {
+    if (is_keyword_among(key, {"enum", "required"})) {
       require(value.is_array(), key, value);
     } else if (key.starts_with("min") || key.starts_with("max") || key == "multipleOf") {
       require(value.is_number(), key, value);
-    } else if (!is_one_of(key, {"type", "pattern", "uniqueItems", "exclusiveMinimum",
-                                "exclusiveMaximum", "format"})) {
+    } else if (!is_keyword_among(key, {"type", "pattern", "uniqueItems", "exclusiveMinimum",
+                                       "exclusiveMaximum", "format"})) {
       return nullptr;
     }
     return value;
@@ -137,8 +141,8 @@ class Rewriter {
     for (const auto& [key, needs] : dependencies.items()) {
       const Json has_key{{"type", "object"}, {"required", Json::array({key})}};
       rules["allOf"].push_back(
-          either(object_of("not", has_key),
-                 rewrite(needs.is_array() ? object_of("required", needs) : needs)));
+          either(one_key_object("not", has_key),
+                 rewrite(needs.is_array() ? one_key_object("required", needs) : needs)));
     }
     return rules;
   }

@@ -1,7 +1,7 @@
 // Schemas are written in draft-07, as the protocol's are; the schema library speaks draft-04.
 #pragma once
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 
 namespace ecocompute {
 

@@ -2,12 +2,14 @@
 // files, protocol_rules.cpp and trace_rules.cpp.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "io/files.hpp"
+#include "base/file/files.hpp"
+#include "base/json.hpp"
+#include "base/units.hpp"
 #include "validate/findings.hpp"
 
 namespace ecocompute {
@@ -46,10 +48,37 @@ std::vector<std::string> trace_names(const Json& report);
 bool is_measured(const Json& report);
 bool is_blank(const Json& value);
 /// The report's engine in lower case, or "transformers" if it names none.
-std::string engine_of(const Json& report);
+std::string reported_engine(const Json& report);
 /// The value for a message: as JSON, or "missing" if it is null.
 std::string shown(const Json& value);
 /// The report's `tokens_generated`, or else the product of its length, iterations and batch size.
-std::optional<double> tokens_of(const Json& report);
+std::optional<double> reported_tokens(const Json& report);
+
+// Figures that were rounded before they were written, as the ranges that they came from.
+
+/// Every number that rounds to `value`, and a hair more for binary arithmetic.
+inline Interval before_rounding(double value, int decimals) {
+  const double half = (0.5 * std::pow(10.0, -decimals)) + 1e-9 + (1e-14 * std::abs(value));
+  return {value - half, value + half};
+}
+
+/// Divides two positive ranges. The result has no upper bound if the divisor may have been zero.
+inline Interval quotient(const Interval& dividend, const Interval& divisor) {
+  return {dividend.low / divisor.high, divisor.low > 0 ? dividend.high / divisor.low : HUGE_VAL};
+}
+
+constexpr Interval scaled(const Interval& range, double factor) {
+  return {range.low * factor, range.high * factor};
+}
+
+/// Widens the range to each side, first by a share of itself and then by `margin`.
+constexpr Interval widened(const Interval& range, double share, double margin = 0) {
+  return {(range.low * (1 - share)) - margin, (range.high * (1 + share)) + margin};
+}
+
+/// False if either holds a NaN, so that overflow fails a check and never passes it.
+constexpr bool overlap(const Interval& a, const Interval& b) {
+  return a.low <= b.high && b.low <= a.high;
+}
 
 }  // namespace ecocompute

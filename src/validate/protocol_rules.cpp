@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/plan.hpp"
-#include "core/stack.hpp"
-#include "core/text.hpp"
-#include "report/excerpt.hpp"
-#include "report/report_reader.hpp"
+#include "formats/report_reader.hpp"
+#include "model/plan.hpp"
+#include "model/stack.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {
@@ -150,10 +150,11 @@ class ProtocolRules {
               "give it in tokens");
     }
     const std::string precision = text("workload/precision");
-    if (engine_of(report_) != kTransformers && (precision == kNf4 || precision == kInt8)) {
-      violate("4.3.2", "workload/precision",
-              "that name means bitsandbytes, and the engine is " + excerpt(engine_of(report_)),
-              "give the format's own name, in a +ext report");
+    if (reported_engine(report_) != kTransformers && (precision == kNf4 || precision == kInt8)) {
+      violate(
+          "4.3.2", "workload/precision",
+          "that name means bitsandbytes, and the engine is " + excerpt(reported_engine(report_)),
+          "give the format's own name, in a +ext report");
     }
     const char* scenario = batch == 1 ? "SingleStream" : "Offline";
     if (batch && text("scenario") != scenario) {
@@ -198,7 +199,7 @@ class ProtocolRules {
               "give the versions of Python, torch, transformers, bitsandbytes and the driver");
     } else {
       // The official format wants these whatever the engine.
-      if (!extended_ || engine_of(report_) == kTransformers) {
+      if (!extended_ || reported_engine(report_) == kTransformers) {
         require_version("software/python");
         require_version("software/packages/torch");
         require_version("software/packages/transformers");
@@ -231,7 +232,7 @@ class ProtocolRules {
       }
     }
     const Json& declared = at("software/differs_from_reference_pins");
-    if (differences.empty() && !declared.empty()) differences.push_back(excerpt_of(declared));
+    if (differences.empty() && !declared.empty()) differences.push_back(json_excerpt(declared));
     if (differences.empty()) return;
     violate(
         "4.5.3", "software/matches_reference_pins",

@@ -1,6 +1,7 @@
 #include "validate/schema_check.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <rapidjson/document.h>
 #include <rapidjson/schema.h>
 
@@ -8,10 +9,11 @@
 #include <cmath>
 #include <cstdint>
 
-#include "core/date_time.hpp"
-#include "core/error.hpp"
+#include "base/date_time.hpp"
+#include "base/error.hpp"
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
 #include "validate/draft4.hpp"
-#include "validate/schema_wording.hpp"
 
 namespace ecocompute {
 
@@ -31,7 +33,7 @@ namespace {
 using Validator = rapidjson::GenericSchemaValidator<QuickSchema>;
 using LibraryError = Validator::ValueType;
 
-rapidjson::SizeType size_of(const auto& container) {
+rapidjson::SizeType rapidjson_size(const auto& container) {
   return static_cast<rapidjson::SizeType>(container.size());
 }
 
@@ -49,21 +51,21 @@ bool emit(const Json& value, auto& handler, const auto& go_on) {
   if (value.is_object()) {
     if (!handler.StartObject()) return false;
     for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) {
-      if (!handler.Key(key.data(), size_of(key), true) || !emit(member, handler, go_on))
+      if (!handler.Key(key.data(), rapidjson_size(key), true) || !emit(member, handler, go_on))
         return false;
     }
-    return handler.EndObject(size_of(value)) && go_on();
+    return handler.EndObject(rapidjson_size(value)) && go_on();
   }
   if (value.is_array()) {
     if (!handler.StartArray()) return false;
     for (const Json& item : value) {
       if (!go_on() || !emit(item, handler, go_on)) return false;
     }
-    return handler.EndArray(size_of(value));
+    return handler.EndArray(rapidjson_size(value));
   }
   if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
-    return handler.String(text.data(), size_of(text), true);
+    return handler.String(text.data(), rapidjson_size(text), true);
   }
   if (value.is_number()) return emit_number(value, handler);
   return value.is_boolean() ? handler.Bool(value.get<bool>()) : handler.Null();
@@ -84,7 +86,7 @@ std::size_t count_errors(const LibraryError& errors) {
   return count;
 }
 
-std::string text_of(const LibraryError& value) {
+std::string rapidjson_text(const LibraryError& value) {
   return {value.GetString(), value.GetStringLength()};
 }
 
@@ -154,7 +156,7 @@ class SchemaCheck::Compiled {
   void collect(const LibraryError& errors, const Json& document,
                std::vector<Violation>& violations) const {
     for (const auto& member : errors.GetObject()) {
-      collect_keyword(text_of(member.name), member.value, document, violations);
+      collect_keyword(rapidjson_text(member.name), member.value, document, violations);
     }
   }
 
@@ -175,12 +177,12 @@ class SchemaCheck::Compiled {
                       *locate(rules_, error["schemaRef"]).value};
     if (keyword == "required") {
       for (const auto& key : error["missing"].GetArray()) {
-        fault.key = text_of(key);
+        fault.key = rapidjson_text(key);
         violations.push_back(word_schema_fault(fault));
       }
       return;
     }
-    if (keyword == "additionalProperties") fault.key = text_of(error["disallowed"]);
+    if (keyword == "additionalProperties") fault.key = rapidjson_text(error["disallowed"]);
     violations.push_back(word_schema_fault(fault));
   }
 
@@ -216,6 +218,136 @@ std::vector<Violation> SchemaCheck::check(const Json& document) const {
   // NOLINTNEXTLINE(modernize-use-ranges): clang 14, which the fuzzers may use, fails on subranges
   violations.erase(std::unique(violations.begin(), violations.end(), same), violations.end());
   return violations;
+}
+
+namespace {
+
+struct Wording {
+  std::string message;
+  std::string remedy;
+};
+
+/// "Do not quantize" and "do_not_quantize" become the same.
+std::string bare_letters(std::string_view text) {
+  std::string letters = lower(text);
+  std::erase_if(letters, [](char c) { return c == ' ' || c == '_' || c == '-'; });
+  return letters;
+}
+
+/// Only another spelling of the same word is offered: FP8 is close to FP16, and is not it.
+Wording word_enum(const SchemaFault& fault) {
+  const Json& allowed = find(fault.rules, "enum");
+  const std::string typed = bare_letters(fault.value.is_string() ? fault.value.get<std::string>()
+                                                                 : json_excerpt(fault.value));
+  Wording wording{json_excerpt(fault.value) + " is not allowed"};
+  std::vector<std::string> spellings;
+  for (const Json& option : allowed) {
+    spellings.push_back(json_excerpt(option));
+    const std::string letters =
+        bare_letters(option.is_string() ? option.get<std::string>() : spellings.back());
+    if (letters == typed || letters.ends_with("/" + typed) ||
+        (typed == "depends" && letters == "uncertain")) {
+      wording.remedy = "write " + spellings.back();
+      return wording;
+    }
+  }
+  wording.remedy =
+      fmt::format("write {}{}", spellings.size() > 1 ? "one of " : "", fmt::join(spellings, ", "));
+  if (fault.place.ends_with("precision") || fault.place == "gpu_arch") {
+    wording.remedy += ", or mark the report +ext if it is none of them";
+  }
+  return wording;
+}
+
+std::string type_remedy(const Json& value, const std::vector<std::string>& types) {
+  const auto takes = [&](const char* type) { return std::ranges::count(types, type) > 0; };
+  if (value.is_null()) return "give the value, or leave the key out if it is optional";
+  if (value.is_string()) {
+    const std::string text = lower(trim(value.get_ref<const std::string&>()));
+    const auto number = parse_number(text);
+    if (number && (takes("number") || (takes("integer") && *number == std::floor(*number)))) {
+      return fmt::format("write {}, without quotes", *number);
+    }
+    if (takes("boolean") && (text == "true" || text == "false")) {
+      return "write " + text + ", without quotes";
+    }
+    if (takes("number") || takes("integer")) {
+      return "write digits alone, with a point for decimals and no unit or quotes";
+    }
+  }
+  if (value.is_primitive() && takes("string")) return "put it in quotes";
+  if (value.is_number() && takes("integer")) return "write a whole number";
+  return "see `ecocompute schema` for what belongs here";
+}
+
+Wording word_type(const SchemaFault& fault) {
+  std::vector<std::string> types;
+  for (const Json& type : find(fault.rules, "type")) {
+    if (type.is_string()) types.push_back(type.get<std::string>());
+  }
+  return {fmt::format("{} is not of type {}", json_excerpt(fault.value), fmt::join(types, " or ")),
+          type_remedy(fault.value, types)};
+}
+
+Wording word_required(const SchemaFault& fault) {
+  std::vector<std::string> unknown_keys;
+  for (const auto& [key, value] : fault.value.items()) {
+    if (key.size() <= 2 * fault.key.size() && !find(fault.rules, "properties").contains(key)) {
+      unknown_keys.push_back(key);
+    }
+  }
+  const auto likely = closest_match(fault.key, unknown_keys);
+  return {fmt::format("the required key '{}' is missing", fault.key),
+          likely ? fmt::format("add it, or rename '{}'", excerpt(*likely)) : "add it"};
+}
+
+Wording word_limit(const SchemaFault& fault) {
+  const std::string& keyword = fault.keyword;
+  const bool exclusive = keyword.starts_with("exclusive");
+  const bool low = keyword.starts_with("min") || keyword == "exclusiveMinimum";
+  const std::string bound = low ? "minimum" : "maximum";
+  const std::string limit = json_excerpt(find(fault.rules, exclusive ? bound : keyword));
+  const std::string value = json_excerpt(fault.value);
+  if (exclusive || keyword == bound) {
+    return {fmt::format("{} is {} the {} of {}", value, low ? "below" : "above",
+                        exclusive ? "exclusive " + bound : bound, limit),
+            "check the value and its unit"};
+  }
+  const char* things = keyword.ends_with("Length") ? "characters" : "items";
+  return {fmt::format("{} has too {} {}", value, low ? "few" : "many", things),
+          fmt::format("give at {} {}", low ? "least" : "most", limit)};
+}
+
+Wording word(const SchemaFault& fault) {
+  const std::string& keyword = fault.keyword;
+  if (keyword == "enum" || (keyword == "type" && fault.rules.contains("enum"))) {
+    return word_enum(fault);
+  }
+  if (keyword == "type") return word_type(fault);
+  if (keyword == "required") return word_required(fault);
+  if (keyword.starts_with("min") || keyword.starts_with("max") ||
+      keyword.starts_with("exclusive")) {
+    return word_limit(fault);
+  }
+  if (keyword == "additionalProperties") {
+    return {fmt::format("the key '{}' is not allowed", excerpt(fault.key)), "remove it"};
+  }
+  const std::string value = json_excerpt(fault.value);
+  if (keyword == "pattern") {
+    return {value + " has the wrong form", "match " + json_excerpt(find(fault.rules, "pattern"))};
+  }
+  if (keyword == "format") {
+    return {value + " is not a date-time",
+            "write a real day and time with its zone, as in \"2026-06-15T10:30:00Z\""};
+  }
+  return {fmt::format("{} breaks the schema's '{}'", value, keyword), "compare it with the schema"};
+}
+
+}  // namespace
+
+Violation word_schema_fault(const SchemaFault& fault) {
+  auto [message, remedy] = word(fault);
+  return {kSchemaClause, excerpt(fault.place, 200), std::move(message), std::move(remedy)};
 }
 
 }  // namespace ecocompute

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 #include "validate/findings.hpp"
 
 namespace ecocompute {
@@ -30,5 +30,20 @@ class SchemaCheck {
   std::shared_ptr<const Compiled> if_;
   std::shared_ptr<const Compiled> then_;
 };
+
+// Turns one of the validator's errors into a sentence with a remedy.
+
+struct SchemaFault {
+  /// The keyword that failed, such as "enum".
+  std::string keyword;
+  std::string place;
+  const Json& value;
+  /// The part of the schema that holds the keyword.
+  const Json& rules;
+  /// For `required` and `additionalProperties`: the key in question.
+  std::string key;
+};
+
+Violation word_schema_fault(const SchemaFault& fault);
 
 }  // namespace ecocompute

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <array>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "embedded/energy_ext_schema.hpp"
 #include "embedded/energy_schema.hpp"
 #include "embedded/flat_ext_schema.hpp"
 #include "embedded/flat_schema.hpp"
 #include "embedded/session_schema.hpp"
-#include "report/document.hpp"
-#include "report/flat_report.hpp"
+#include "formats/document.hpp"
+#include "formats/flat_report.hpp"
 
 namespace ecocompute {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "core/json.hpp"
+#include "base/json.hpp"
 
 namespace ecocompute {
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/plan.hpp"
-#include "report/excerpt.hpp"
+#include "base/error.hpp"
+#include "base/excerpt.hpp"
+#include "model/plan.hpp"
 #include "validate/energy_rules.hpp"
-#include "validate/rounding.hpp"
-#include "validate/trace_scan.hpp"
+#include "validate/sidecar.hpp"
 
 namespace ecocompute {
 namespace {
@@ -25,7 +24,7 @@ constexpr double kNotableGapSeconds = 1;
 constexpr const char* kRestore = "restore the trace as it was written, or measure again";
 constexpr const char* kRederive = "derive the report again from this trace";
 
-std::optional<Interval> range_of(const Json& item, const char* from, const char* to) {
+std::optional<Interval> find_declared_range(const Json& item, const char* from, const char* to) {
   const auto low = find_number(item, from);
   const auto high = find_number(item, to);
   return low && high ? std::optional(Interval{*low, *high}) : std::nullopt;
@@ -44,8 +43,9 @@ class TraceRules {
         findings_(findings),
         name_(find_string(item_, "file").value_or("")),
         baseline_(find_string(item_, "role") == "fp16_baseline"),
-        rows_(range_of(item_, "sample_window/first_sample", "sample_window/last_sample")),
-        markers_(range_of(item_, "phases/measure_start_s", "phases/measure_end_s")),
+        rows_(
+            find_declared_range(item_, "sample_window/first_sample", "sample_window/last_sample")),
+        markers_(find_declared_range(item_, "phases/measure_start_s", "phases/measure_end_s")),
         integral_(find_number(item_, "integral/value")) {}
 
   void check_declaration() {
@@ -179,7 +179,7 @@ class TraceRules {
         baseline_ ? "results/fp16_energy_per_token_mj" : "results/energy_per_token_mj";
     const char* place = by_total ? "results/total_energy_joules" : per_token;
     const auto figure = find_number(report_, place);
-    const auto tokens = tokens_of(report_);
+    const auto tokens = reported_tokens(report_);
     if (!figure || (!by_total && !tokens)) return;
     const double to_joules = by_total ? 1 : tokens.value_or(0) / 1e3;
     const Interval claimed = scaled(before_rounding(*figure, 3), to_joules);
@@ -273,7 +273,7 @@ class TraceRules {
 
   void check_duration(const TraceCut& cut, double edges_s) {
     const auto speed = find_number(report_, "results/throughput_tokens_per_s");
-    const auto tokens = tokens_of(report_);
+    const auto tokens = reported_tokens(report_);
     if (!speed || *speed <= 0 || !tokens) return;
     const Interval loop = quotient({*tokens, *tokens}, before_rounding(*speed, 1));
     if (overlap({cut.seconds(), cut.seconds()}, widened(loop, kDurationShare, edges_s))) return;
@@ -306,14 +306,14 @@ class TraceRules {
   std::optional<double> integral_;
 };
 
-std::size_t length_of(const Json& list) { return list.is_array() ? list.size() : 0; }
+std::size_t array_length(const Json& list) { return list.is_array() ? list.size() : 0; }
 
 }  // namespace
 
 void check_trace_rules(const Json& report, const std::optional<fs::path>& folder,
                        RuleFindings& findings) {
-  const std::size_t files = length_of(find(report, "power_trace/files"));
-  const std::size_t devices = length_of(find(report, "power_trace/device_files"));
+  const std::size_t files = array_length(find(report, "power_trace/files"));
+  const std::size_t devices = array_length(find(report, "power_trace/device_files"));
   if (files + devices > kMostTraceFiles) {
     throw unreadable_input(fmt::format("it is past the limit of {} trace files", kMostTraceFiles),
                            "A report describes one run.");

@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "core/text.hpp"
-#include "report/excerpt.hpp"
-#include "report/flat_report.hpp"
-#include "report/session_file.hpp"
+#include "base/excerpt.hpp"
+#include "base/text.hpp"
+#include "formats/flat_report.hpp"
+#include "formats/report_reader.hpp"
+#include "formats/session_file.hpp"
+#include "model/verdict.hpp"
 #include "validate/energy_rules.hpp"
-#include "validate/flat_rules.hpp"
 #include "validate/schema_check.hpp"
 #include "validate/schemas.hpp"
 
@@ -21,7 +22,7 @@ const SchemaCheck& compiled(const char* name) {
   return check;
 }
 
-const SchemaCheck& schema_for(DocumentKind kind, bool extended) {
+const SchemaCheck& compiled_schema(DocumentKind kind, bool extended) {
   using enum DocumentKind;
   if (kind == session) return compiled<session, false>("session");
   if (kind == flat) {
@@ -30,7 +31,7 @@ const SchemaCheck& schema_for(DocumentKind kind, bool extended) {
   return extended ? compiled<energy, true>("energy+ext") : compiled<energy, false>("energy");
 }
 
-std::string version_of(const Json& document, DocumentKind kind) {
+std::string document_version(const Json& document, DocumentKind kind) {
   if (kind == DocumentKind::flat) {
     return std::string(kFlatSchema) + (is_extended(document) ? kExtendedSuffix : "");
   }
@@ -100,12 +101,13 @@ ExitCode Validation::exit_code() const {
 Validation validate(const Document& document, const ValidationOptions& options,
                     const std::optional<fs::path>& folder) {
   const Json& value = document.value;
-  Validation result{.kind = kind_of(value)};
+  Validation result{.kind = document_kind(value)};
   if (result.kind == DocumentKind::other) result.kind = DocumentKind::energy;
-  result.version = version_of(value, result.kind);
+  result.version = document_version(value, result.kind);
   RuleFindings& findings = result.findings;
-  const SchemaCheck& schema =
-      options.schema != nullptr ? *options.schema : schema_for(result.kind, is_extended(value));
+  const SchemaCheck& schema = options.schema != nullptr
+                                  ? *options.schema
+                                  : compiled_schema(result.kind, is_extended(value));
   findings.violations = schema.check(value);
   if (findings.violations.size() >= SchemaCheck::kMostErrors) {
     findings.note(fmt::format("only the first {} errors are shown", findings.violations.size()));
@@ -119,7 +121,7 @@ Validation validate(const Document& document, const ValidationOptions& options,
     result.verdict = judge_session(value, findings);
   } else {
     result.verdict = Verdict::schema_valid;
-    note_flat_oddities(value, findings);
+    note_flat_inconsistencies(value, findings);
     if (options.profile == Profile::dataset_eligible) {
       findings.note("a flat report stops at level A; only an energy.json can enter the dataset");
     }
@@ -153,6 +155,83 @@ Json validation_to_json(const Validation& validation, const std::string& name, P
           {"notes", validation.findings.notes},
           {"format", validation.version},
           {"details", std::move(details)}};
+}
+
+namespace {
+
+void note_magnitude(const Measurement& stated, RuleFindings& findings) {
+  if (!stated.joules_per_token) return;
+  const double joules = stated.joules_per_token->value();
+  if (joules == 0) findings.note("energy_per_1m_tokens_mj is 0, which no measurement gives");
+  if (joules <= most_plausible_joules(stated.conditions.params_b.value_or(7))) return;
+  findings.note(fmt::format(
+      "energy_per_1m_tokens_mj is in megajoules, so {0} means {0} J for each token, far above "
+      "published figures; if it is millijoules per token, write {1}",
+      joules, rounded(joules / 1e3, 9)));
+}
+
+void note_delta(const Json& report, const Measurement& stated, double delta,
+                RuleFindings& findings) {
+  if (delta <= -100) {
+    findings.note(fmt::format("delta_percent is {}, but nothing saves 100% or more", delta));
+  }
+  if (is_baseline_arm(stated) && delta != 0) {
+    findings.note(fmt::format("precision is the baseline's, yet delta_percent is {}", delta));
+  }
+  const auto& params_b = stated.conditions.params_b;
+  const auto crossover = find_number(report, "crossover_threshold_b");
+  if (crossover && params_b && (*params_b - *crossover) * delta > 0) {
+    findings.note(fmt::format(
+        "params_b {} against crossover_threshold_b {} promises a {}, yet delta_percent is {}",
+        *params_b, *crossover, delta > 0 ? "saving" : "cost", delta));
+  }
+  const auto& interval = stated.comparison.confidence_interval;
+  if (interval && interval->low > interval->high) {
+    findings.note("confidence_interval has its high end first");
+  } else if (interval && (delta < interval->low || delta > interval->high)) {
+    findings.note(fmt::format("delta_percent {} lies outside confidence_interval", delta));
+  }
+}
+
+void note_decisions(const Json& report, const Measurement& stated, double delta,
+                    RuleFindings& findings) {
+  const auto recommendation = find_string(report, "recommendation");
+  const std::string supported =
+      name_of(recommend(verdict_of(stated.comparison.confidence_interval)));
+  if ((recommendation == "quantize" && delta >= 0) ||
+      (recommendation == "do_not_quantize" && delta < 0)) {
+    findings.note(
+        fmt::format("recommendation is {}, yet delta_percent is {}", *recommendation, delta));
+  } else if (recommendation && stated.comparison.confidence_interval &&
+             *recommendation != supported && !report.contains("withheld") &&
+             in_precision_alone(stated.comparison.differs_in)) {
+    findings.note(fmt::format("recommendation is {}, yet confidence_interval gives {}",
+                              excerpt(*recommendation), supported));
+  }
+  if (find_string(report, "eco_gate") != eco_gate_name(true)) return;
+  if (recommendation && *recommendation != "quantize") {
+    findings.note("eco_gate is allow_quant, yet recommendation is " + excerpt(*recommendation));
+  } else if (!recommendation && delta >= 0) {
+    findings.note(fmt::format("eco_gate is allow_quant, yet delta_percent is {}", delta));
+  }
+}
+
+}  // namespace
+
+void note_flat_inconsistencies(const Json& report, RuleFindings& findings) {
+  const Measurement stated = read_report(report, "the report");
+  if (is_extended(report)) {
+    const Json& reasons = find(report, "extensions");
+    findings.note("it is +ext, so the official schema does not hold it");
+    for (const Json& reason : reasons) {
+      if (reason.is_string()) findings.notes.back() += "; " + excerpt(reason.get<std::string>());
+    }
+  }
+  note_magnitude(stated, findings);
+  if (const auto delta = stated.comparison.delta_percent) {
+    note_delta(report, stated, *delta, findings);
+    note_decisions(report, stated, *delta, findings);
+  }
 }
 
 }  // namespace ecocompute

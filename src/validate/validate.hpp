@@ -6,9 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.hpp"
-#include "report/document.hpp"
-#include "report/report_reader.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "formats/document.hpp"
+#include "formats/report_reader.hpp"
 #include "validate/findings.hpp"
 
 namespace ecocompute {
@@ -57,5 +58,11 @@ void require_schema_valid(const Validation& validation, const std::string& origi
 
 /// The object that `validate --json` prints for the report called `name`.
 Json validation_to_json(const Validation& validation, const std::string& name, Profile profile);
+
+// What is worth saying of a flat report that has passed its schema.
+
+/// Notes figures that are implausible or disagree. It adds no violations, as the flat format has no
+/// rule beyond its schema.
+void note_flat_inconsistencies(const Json& report, RuleFindings& findings);
 
 }  // namespace ecocompute

@@ -179,7 +179,7 @@ TEST(Predictors, AChartsCurveShowsWhatAdviceSays) {
     const char* precision = by_physics ? "Q4_0" : "NF4";
     const Advisor advisor = Advisor::from(evidence);
     const EvidenceIndex index(evidence);
-    const Series& series = index.regimes().begin()->second.series().at(0);
+    const Series& series = index.comparison_groups().begin()->second.series().at(0);
     const Crossover curve = advisor.crossovers({}).at(0);
     for (const double size : {0.5, 3.0, 10.0}) {
       const Advice drawn = predict_on_curve(curve, series, size, index);

@@ -7,16 +7,16 @@
 
 #include "advice/advisor.hpp"
 #include "advice/optimizer.hpp"
+#include "analysis/decision.hpp"
+#include "analysis/demand.hpp"
+#include "analysis/results.hpp"
 #include "api/estimator.hpp"
-#include "evidence/intake.hpp"
-#include "render/advice_text.hpp"
-#include "render/verdict_text.hpp"
-#include "report/record_json.hpp"
-#include "report/result_json.hpp"
-#include "report/session_file.hpp"
-#include "stats/decision.hpp"
-#include "stats/demand.hpp"
-#include "stats/results.hpp"
+#include "formats/import/imported_rows.hpp"
+#include "formats/measurement_json.hpp"
+#include "formats/result_json.hpp"
+#include "formats/session_file.hpp"
+#include "render/text/advice.hpp"
+#include "render/text/session.hpp"
 #include "support/sessions.hpp"
 
 namespace ecocompute {
@@ -149,9 +149,9 @@ Session measured(const std::string& arm, double energy_ratio, double noise,
     }
   }
   if (perplexity_ratio) {
-    session.facts_of("FP16").quality = {.nll = 1000 * std::log(10), .tokens = 1000};
-    session.facts_of(arm).quality = {.nll = 1000 * std::log(10 * *perplexity_ratio),
-                                     .tokens = 1000};
+    session.arm_facts("FP16").quality = {.nll = 1000 * std::log(10), .tokens = 1000};
+    session.arm_facts(arm).quality = {.nll = 1000 * std::log(10 * *perplexity_ratio),
+                                      .tokens = 1000};
   }
   compute_results(session);
   return session;

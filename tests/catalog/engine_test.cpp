@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "catalog/server_api.hpp"
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace ecocompute {
 

@@ -6,7 +6,7 @@ from support.paths import ROOT
 
 
 def test_it_gives_every_flag_with_the_weight_and_the_sentence_of_the_code():
-    code = (ROOT / "src/record/doubt.hpp").read_text()
+    code = (ROOT / "src/model/doubt.hpp").read_text()
     rows = re.findall(r'\{"(\w+)", ([\d.]+),\s+"([^"]+)"(,\s+kNotInAdvice)?\}', code)
     expected = [(name, "0" if left_out else weight, text) for name, weight, text, left_out in rows]
     page = (ROOT / "docs/evidence.md").read_text()

@@ -6,8 +6,8 @@
 #include <random>
 #include <set>
 
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "engine/prompt_text.hpp"
 
 namespace ecocompute {
@@ -96,7 +96,7 @@ TEST(CompletionStream, TellsLotsFromAFlow) {
                  (0.01 * lot) + (5e-5 * event));
     }
     stream.add(200, last_event(tokens), 9);
-    return stream.came_in_lots();
+    return stream.came_in_bursts();
   };
   EXPECT_FALSE(in_lots(16, 1, 1));
   EXPECT_FALSE(in_lots(16, 1, 4));

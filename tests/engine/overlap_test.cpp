@@ -1,4 +1,4 @@
-#include "engine/server/overlap.hpp"
+#include "engine/server/server_runner.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,14 +8,14 @@ namespace ecocompute {
 
 TEST(Overlap, AShortSecondWaveIsStillAWave) {
   std::vector<StreamTimes> streams(4, {.first_token_s = 0.1, .end_s = 3});
-  EXPECT_EQ(overlap_of(streams, 0), Overlap::together);
+  EXPECT_EQ(judge_overlap(streams, 0), Overlap::together);
   streams.push_back({.first_token_s = 3.05, .end_s = 4});
   EXPECT_EQ(most_at_once(streams), 4);
-  EXPECT_EQ(overlap_of(streams, 0), Overlap::in_turns);
+  EXPECT_EQ(judge_overlap(streams, 0), Overlap::in_turns);
 }
 
 TEST(Overlap, StreamsThatOnlyTouchTookTurns) {
-  EXPECT_EQ(overlap_of(std::vector<StreamTimes>{{0.1, 1.01}, {1, 2}}, 0), Overlap::in_turns);
+  EXPECT_EQ(judge_overlap(std::vector<StreamTimes>{{0.1, 1.01}, {1, 2}}, 0), Overlap::in_turns);
 }
 
 }  // namespace ecocompute

@@ -4,24 +4,22 @@
 #include <rapidcheck/gtest.h>
 #include <unistd.h>
 
-#include "core/date_time.hpp"
+#include "analysis/results.hpp"
+#include "base/date_time.hpp"
 #include "derive/convert.hpp"
-#include "evidence/intake.hpp"
 #include "evidence/listing.hpp"
 #include "evidence/result_store.hpp"
-#include "evidence/run_doubts.hpp"
-#include "evidence/run_table.hpp"
-#include "evidence/store_writing.hpp"
-#include "report/energy_report.hpp"
-#include "report/flat_report.hpp"
-#include "report/record_json.hpp"
-#include "report/session_file.hpp"
-#include "stats/results.hpp"
+#include "evidence/store/writing.hpp"
+#include "formats/energy_report.hpp"
+#include "formats/flat_report.hpp"
+#include "formats/import/imported_rows.hpp"
+#include "formats/import/run_doubts.hpp"
+#include "formats/import/run_table.hpp"
+#include "formats/measurement_json.hpp"
+#include "formats/session_file.hpp"
 
 namespace ecocompute {
 namespace round_trip {
-
-using record::Measurement;
 
 struct Scratch {
   fs::path folder = fs::temp_directory_path() / fmt::format("ecocompute-round-trip-{}", ::getpid());
@@ -50,7 +48,7 @@ std::string any_text() {
   return text + "z";
 }
 
-record::Conditions any_conditions() {
+Conditions any_conditions() {
   return {.gpu_model = one_of({"NVIDIA L40S", "RTX 4090", "Acme Z9"}),
           .num_gpus = between(1, 8),
           .power_limit_w = perhaps<double>(between(60, 700)),
@@ -110,14 +108,14 @@ Measurement any_measurement() {
 
 Measurement from_report(const Json& report) {
   NameCache names;
-  return intake_of_report(Json::parse(to_text(report)), "it", {}, names).rows.at(0);
+  return import_report_rows(Json::parse(to_text(report)), "it", {}, names).rows.at(0);
 }
 
 Measurement from_table(const std::string& csv, std::size_t index = 0) {
-  const Intake intake = intake_of_table(csv, "it", {});
+  const ImportedRows imported = import_table_rows(csv, "it", {});
   RC_ASSERT(std::ranges::none_of(
-      intake.notes, [](const std::string& note) { return note.starts_with("these columns"); }));
-  return intake.rows.at(index);
+      imported.notes, [](const std::string& note) { return note.starts_with("these columns"); }));
+  return imported.rows.at(index);
 }
 
 std::string converted_table(const Json& document) {
@@ -240,11 +238,11 @@ RC_GTEST_PROP(RoundTrip, AMeasurementSurvivesEveryPairOfFormats, ()) {
 
 RC_GTEST_PROP(RoundTrip, ASessionsResultSurvivesEveryFormat, ()) {
   const Session session = any_session();
-  const Measurement row = intake_of_session(session, "it", {}).rows.at(1);
+  const Measurement row = import_session_rows(session, "it", {}).rows.at(1);
   const Json saved = session_to_json(session);
   const Json flat = session_flat_report(session, session.results[1]).value();
   for (const Measurement& read :
-       {intake_of_session(session_from_json(saved, "it"), "it", {}).rows.at(1), from_report(flat),
+       {import_session_rows(session_from_json(saved, "it"), "it", {}).rows.at(1), from_report(flat),
         from_table(converted_table(flat)), via_list(row)}) {
     RC_ASSERT(changes(read, row) == "");
   }

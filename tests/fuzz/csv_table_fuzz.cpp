@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "io/csv_table.hpp"
-#include "io/text_file.hpp"
+#include "base/csv/csv_table.hpp"
+#include "base/file/text_file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ecocompute;

@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "report/document.hpp"
+#include "base/error.hpp"
+#include "formats/document.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ecocompute;
@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     } catch (const Error&) {
       continue;
     }
-    if (document.line_of("a/0/b").value_or(1) < 1) std::abort();
+    if (document.find_line("a/0/b").value_or(1) < 1) std::abort();
     const std::string text = to_line(document.value);
     if (to_line(parse_document(text, "again", Syntax::json).value) != text) std::abort();
   }

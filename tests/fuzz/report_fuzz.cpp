@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/date_time.hpp"
+#include "base/date_time.hpp"
 #include "derive/convert.hpp"
-#include "derive/recut_window.hpp"
+#include "derive/recut.hpp"
 #include "validate/comparability.hpp"
 #include "validate/schema_check.hpp"
 
@@ -26,7 +26,7 @@ void use_as_report(const Document& document) {
   static const SchemaCheck anything(Json::object(), "anything");
   attempt([&] { validate(document, {Profile::dataset_eligible, &anything}); });
   attempt([&] { validation_to_json(validate(document), "fuzz", Profile::core); });
-  attempt([&] { placement_of(document.value, true); });
+  attempt([&] { read_comparable_report(document.value, true); });
   attempt([&] { rows_to_csv(convert_to_rows(document, "fuzz").reports); });
   attempt([&] { convert_to_flat(document, "fuzz"); });
 }
@@ -42,7 +42,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   });
   attempt([&] {
     const Document document = parse_document(text, "fuzz", Syntax::json);
-    if (kind_of(document.value) != DocumentKind::other) return use_as_report(document);
+    if (document_kind(document.value) != DocumentKind::other) return use_as_report(document);
     SchemaCheck(document.value, "fuzz").check(find(document.value, "example"));
   });
   return 0;

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "report/trace_reader.hpp"
+#include "formats/trace_file.hpp"
 
 namespace {
 

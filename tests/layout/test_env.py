@@ -14,21 +14,19 @@ BYPASSES = {
         r"SystemClock|(steady|system|high_resolution)_clock|clock_gettime|gettimeofday|std::time\("
         r"|sleep_for|sleep_until|nanosleep|usleep",
         {
-            "io/clock",
-            "io/env",
-            "io/interrupt",
-            "io/child_process",
-            "traffic/level_driver",
-            "traffic/stream_client",
+            "base/clock",
+            "base/env",
+            "base/process/child_process",
+            "load/level_driver",
+            "load/stream_client",
             "api/connection",
-            "api/connection_threads",
-            "api/http_server",
+            "api/http",
         },
     ),
-    "the process's variables": (r"getenv|\benviron\b", {"io/env", "io/secrets"}),
+    "the process's variables": (r"getenv|\benviron\b", {"base/env", "base/privacy/secrets"}),
     "an Env of its own": (
         r"Env::system\(",
-        {"io/env", "io/sharing", "cli/main", "evidence/result_store"},
+        {"base/env", "base/privacy/sharing", "cli/main", "evidence/result_store"},
     ),
 }
 

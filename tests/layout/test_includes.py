@@ -1,39 +1,46 @@
-"""The arrows between the folders of src/. The linker lets a header-only use go either way."""
+"""Which folders of src/ may use which. They are one library, so the linker does not check it."""
 
 import re
 
 from support.paths import ROOT
 
 SRC = ROOT / "src"
-# In the order of the top CMakeLists.txt, which is that of their dependencies.
-MODULES = re.search(r"foreach\(folder(.*?)\)", (ROOT / "CMakeLists.txt").read_text(), re.S)[
-    1
-].split()
+# A folder may include the folders that it names here, and all that those may.
+USES = {
+    "base": [],
+    "catalog": ["base"],
+    "model": ["catalog"],
+    "analysis": ["model"],
+    "sensor": ["analysis"],
+    "engine": ["model"],
+    "load": ["engine", "analysis"],
+    "formats": ["analysis"],
+    "validate": ["formats"],
+    "derive": ["validate"],
+    "evidence": ["formats"],
+    "advice": ["evidence"],
+    "render": ["advice", "derive"],
+    "measure": ["sensor", "load", "render"],
+    "sweep": ["measure"],
+    "mlcube": ["measure"],
+    "api": ["render"],
+    "cli": ["api", "mlcube", "sweep"],
+}
 
 
-def includes_of(path):
-    names = re.findall(r'(?m)^#include "(.+)"', path.read_text())
-    return [name for name in names if not name.startswith("embedded/")]
+def included_folders(path):
+    return set(re.findall(r'(?m)^#include "(\w+)/', path.read_text())) - {"embedded"}
 
 
-def sources_in(folder):
-    return sorted(folder.rglob("*.[ch]pp"))
+def usable_from(folder):
+    return {folder}.union(*map(usable_from, USES[folder]))
 
 
-def usable_from(module):
-    text = (SRC / module / "CMakeLists.txt").read_text()
-    named = re.search(r"ecocompute_module\(\w+(?:\s+USES([\w\s]*?))?(?:\s+LIBRARIES|\))", text)[1]
-    uses = (named or "").split()
-    assert set(uses) <= set(MODULES[: MODULES.index(module)]), module
-    return {module}.union(*map(usable_from, uses))
-
-
-def test_a_folder_includes_only_those_that_it_names():
-    assert {path.name for path in SRC.iterdir() if path.is_dir()} == set(MODULES)
-    strays = []
-    for module in MODULES:
-        usable = usable_from(module)
-        for path in sources_in(SRC / module):
-            strays += [(path, n) for n in includes_of(path) if n.split("/")[0] not in usable]
-    # A session holds its results, and uses nothing of them but their header.
-    assert strays == [(SRC / "core/session.hpp", "record/measurement.hpp")]
+def test_a_folder_includes_only_those_that_it_may():
+    assert {path.name for path in SRC.iterdir() if path.is_dir()} == set(USES)
+    strays = {
+        str(path.relative_to(SRC)): included_folders(path) - usable_from(folder)
+        for folder in USES
+        for path in (SRC / folder).rglob("*.[ch]pp")
+    }
+    assert {path: folders for path, folders in strays.items() if folders} == {}

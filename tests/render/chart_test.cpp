@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
-#include "render/page/change_chart.hpp"
-#include "render/page/chart_svg.hpp"
+#include "base/text.hpp"
+#include "render/chart/svg.hpp"
 #include "render/page/layout.hpp"
+#include "render/page/result_charts.hpp"
 #include "support/markup.hpp"
 
 namespace ecocompute::page {

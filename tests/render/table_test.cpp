@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "render/arms_table.hpp"
 #include "render/numbers.hpp"
 #include "support/markup.hpp"

@@ -1,4 +1,4 @@
-#include "sensor/meter_response.hpp"
+#include "sensor/external_meter.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "sensor/refresh_grid.hpp"
+#include "sensor/refresh.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,8 +6,8 @@
 #include <cmath>
 #include <random>
 
-#include "sensor/poll_schedule.hpp"
-#include "stats/integral.hpp"
+#include "model/trace.hpp"
+#include "sensor/sampling.hpp"
 
 namespace ecocompute {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/session.hpp"
+#include "model/session.hpp"
 
 namespace ecocompute::built {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/clock.hpp"
+#include "base/clock.hpp"
 
 namespace ecocompute {
 

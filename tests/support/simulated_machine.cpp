@@ -8,14 +8,14 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "base/env.hpp"
+#include "base/text.hpp"
 #include "cli/command_line.hpp"
-#include "core/text.hpp"
 #include "engine/engine.hpp"
-#include "io/env.hpp"
-#include "render/session_text.hpp"
-#include "report/session_file.hpp"
+#include "formats/session_file.hpp"
+#include "measure/measure_session.hpp"
+#include "render/text/session.hpp"
 #include "stand_in/simulation.hpp"
-#include "study/measuring.hpp"
 
 namespace ecocompute::simulation {
 namespace {
@@ -151,7 +151,7 @@ class Machine::ScriptedEngine : public EngineLauncher {
     return {};
   }
 
-  PreparedArm prepare(const Arm& arm) override { return {.model = plan().model_of(arm)}; }
+  PreparedArm prepare(const Arm& arm) override { return {.model = plan().arm_model(arm)}; }
 
   std::unique_ptr<Runner> start(const Arm& arm, const PreparedArm& /*prepared*/) override {
     std::vector<int> cards;
@@ -241,13 +241,13 @@ Measured Machine::measure(const std::string& flags, ExitCode expected) {
   const Env env(clock, {{"ECOCOMPUTE_HOME", folder_},
                         {"ECOCOMPUTE_LOCKS", folder_ / "locks"},
                         {"ECOCOMPUTE_SYSFS", folder_ / "sys"}});
-  const auto no_wider_facts = [](const Session&) { return std::map<std::string, WiderFacts>(); };
+  const auto no_wider_facts = [](const Session&) { return std::map<std::string, EvidenceFacts>(); };
   Measured measured{.folder = options.out};
   ExitCode code = ExitCode::done;
   try {
     const Session session = measure_session(read_plan_request(invocation.value().arguments.flags),
                                             options, no_wider_facts, env.with_log(log));
-    code = exit_code_of(session);
+    code = session_exit_code(session);
     measured.text = session_text(session);
     measured.session = Json::parse(read_bytes(options.out / kSessionFileName));
   } catch (const Error& error) {

@@ -14,10 +14,10 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/json.hpp"
-#include "core/trace.hpp"
-#include "io/files.hpp"
+#include "base/error.hpp"
+#include "base/file/files.hpp"
+#include "base/json.hpp"
+#include "model/trace.hpp"
 #include "support/simulated_clock.hpp"
 
 namespace ecocompute::simulation {

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "report/trace_reader.hpp"
+#include "formats/trace_file.hpp"
 #include "validate/energy_rules.hpp"
 
 namespace ecocompute {
@@ -27,10 +27,10 @@ TEST(TraceRules, OpenNoFileWithoutAFolderButStillRefuseAPathOutside) {
 TEST(Document, KnowsTheLinesOfYamlKeys) {
   const Document plan =
       parse_document("# a plan\nrepeats: 3\nmatrix:\n  model:\n    - a\n    - b\n", "plan");
-  EXPECT_EQ(plan.line_of("repeats"), 2);
-  EXPECT_EQ(plan.line_of("matrix/model/1"), 6);
-  EXPECT_EQ(plan.line_of("matrix/absent"), 3);
-  EXPECT_EQ(parse_document(R"({"repeats": 3})", "plan").line_of("repeats"), std::nullopt);
+  EXPECT_EQ(plan.find_line("repeats"), 2);
+  EXPECT_EQ(plan.find_line("matrix/model/1"), 6);
+  EXPECT_EQ(plan.find_line("matrix/absent"), 3);
+  EXPECT_EQ(parse_document(R"({"repeats": 3})", "plan").find_line("repeats"), std::nullopt);
 }
 
 TEST(TraceReader, GivesTheSameIntegralWhereverTheBytesAreCut) {

@@ -1,8 +1,10 @@
 // `--engine llama.cpp`: finds, converts and quantizes the model for workers/llama_cpp.
 #pragma once
 
-#include "engine/llama/model_source.hpp"
-#include "engine/worker_engine.hpp"
+#include <string>
+
+#include "engine/model_source.hpp"
+#include "engine/worker.hpp"
 
 namespace ecocompute {
 
@@ -24,12 +26,19 @@ class LlamaEngine : public WorkerEngine {
   Command worker_command() override;
 
   /// The GGUF file that the arm is, or is made from.
-  ModelSource origin_of(const Arm& arm);
+  ModelSource source_gguf(const Arm& arm);
   ModelSource synthetic_origin(const std::string& model);
   ModelSource at_precision(const ModelSource& origin, const Arm& arm);
 
   std::optional<int> default_threads_;
   std::map<std::string, std::vector<int>> end_tokens_;
 };
+
+// From a transformers checkpoint to GGUF, through llama.cpp's own convert_hf_to_gguf.py.
+
+/// The cached GGUF file to make `precision` from: BF16 and FP32 are converted to directly, so that
+/// they lose nothing to F16 on the way, and everything else starts from F16.
+fs::path convert_checkpoint(const ModelSource& checkpoint, const std::string& precision,
+                            const Env& env);
 
 }  // namespace ecocompute

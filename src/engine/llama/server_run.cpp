@@ -7,13 +7,14 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/file/descriptor.hpp"
+#include "base/text.hpp"
+#include "catalog/model.hpp"
+#include "engine/server/client.hpp"
 #include "engine/server/completion_request.hpp"
-#include "engine/server/server_client.hpp"
-#include "engine/server/server_endpoint.hpp"
-#include "io/descriptor.hpp"
-#include "record/settings.hpp"
+#include "engine/server/server_runner.hpp"
+#include "model/plan_settings.hpp"
 
 namespace ecocompute {
 namespace {
@@ -111,7 +112,7 @@ class LlamaServerRunner : public Runner {
                     StartScorer start_scorer)
       : program_(program),
         settings_(run.plan, run.arm),
-        synthetic_(is_synthetic(run.plan.model_of(run.arm))),
+        synthetic_(is_synthetic(run.plan.arm_model(run.arm))),
         timeout_s_(run.plan.timeout),
         env_(run.env),
         start_scorer_(std::move(start_scorer)) {
@@ -170,14 +171,14 @@ class LlamaServerRunner : public Runner {
     return runner_->score(text, window);
   }
 
-  std::string last_words() const override { return runner_ ? runner_->last_words() : ""; }
+  std::string log_tail() const override { return runner_ ? runner_->log_tail() : ""; }
 
  private:
   LoadedModel load_or_name_an_old_build() {
     try {
       return runner_->load();
     } catch (const Error& error) {
-      const std::string words = runner_->last_words();
+      const std::string words = runner_->log_tail();
       if (error.code() != ExitCode::measurement_failed ||
           !(contains(words, "unknown model architecture") || contains(words, "unknown pre-token")))
         throw;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "catalog/server_api.hpp"
-#include "core/json.hpp"
 
 namespace ecocompute {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "engine/foreign_json.hpp"
 
 namespace ecocompute {
@@ -18,9 +18,9 @@ constexpr std::size_t kLongestRefusal = 8192;
 constexpr int kTokensToFinishCharacter = 4;
 constexpr double kMostOvershootShare = 0.02;
 /// Events that are closer than this were sent together, since no model on a card is so quick.
-constexpr double kGapBetweenLotsS = 3e-4;
+constexpr double kGapBetweenBurstsS = 3e-4;
 /// With this many bursts, the first is 5% of the reply, and the time per token errs by no more.
-constexpr std::int64_t kLotsThatShowPace = 20;
+constexpr std::int64_t kBurstsThatShowPace = 20;
 
 /// Any other reason, such as "abort", "error" or "content_filter", means that the model was cut
 /// off.
@@ -188,14 +188,15 @@ std::optional<std::int64_t> CompletionStream::credible_tokens(int asked) const {
   return std::min({*tokens, std::int64_t{asked} + most_overshoot(asked), most_tokens_in_text()});
 }
 
-bool CompletionStream::came_in_lots() const {
+bool CompletionStream::came_in_bursts() const {
   const std::int64_t made = tokens.value_or(units_);
   // Speculation puts a few tokens into one event, but only a buffer sends many events together.
-  const bool large = chunks_ >= 3 * lots_ || made >= 8 * lots_;
+  const bool large = chunks_ >= 3 * bursts_ || made >= 8 * bursts_;
   // A gateway may take a while to pour out a long reply that it held.
   const bool poured =
-      last_s.value_or(0) - first_s.value_or(0) < kGapBetweenLotsS * static_cast<double>(made);
-  return lots_ > 0 && made > 1 && (lots_ == 1 || (large && (poured || lots_ < kLotsThatShowPace)));
+      last_s.value_or(0) - first_s.value_or(0) < kGapBetweenBurstsS * static_cast<double>(made);
+  return bursts_ > 0 && made > 1 &&
+         (bursts_ == 1 || (large && (poured || bursts_ < kBurstsThatShowPace)));
 }
 
 void CompletionStream::read_line(std::string_view line) {
@@ -337,7 +338,7 @@ void CompletionStream::count_units(std::optional<std::int64_t> count, bool has_t
 
 std::int64_t CompletionStream::note_arrival(std::int64_t units_before, double t_s) {
   if (units_ == units_before) return 0;
-  if (!last_s || t_s - *last_s >= kGapBetweenLotsS) ++lots_;
+  if (!last_s || t_s - *last_s >= kGapBetweenBurstsS) ++bursts_;
   if (!first_s) first_s = t_s;
   last_s = t_s;
   return units_ - units_before;

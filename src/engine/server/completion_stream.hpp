@@ -52,7 +52,7 @@ class CompletionStream {
   std::optional<std::int64_t> credible_tokens(int asked) const;
   /// Whether the tokens came in a few bursts, as through a buffering proxy, so that their times say
   /// nothing of the model's speed.
-  bool came_in_lots() const;
+  bool came_in_bursts() const;
 
   /// These counts come from the last usage report: chunks are not tokens, and running totals must
   /// not be summed.
@@ -99,7 +99,7 @@ class CompletionStream {
   /// A gateway may count reasoning that it does not show.
   std::int64_t reasoning_tokens_ = 0;
   /// The number of bursts, which are arrivals with a gap in time before them.
-  std::int64_t lots_ = 0;
+  std::int64_t bursts_ = 0;
   bool counts_as_it_goes_ = false;
   bool ends_in_wide_character_ = false;
   /// Whether the server gave a reason for the end, and whether it closed the stream with [DONE].

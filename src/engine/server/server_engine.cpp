@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "engine/server/server_address.hpp"
+#include "engine/server/client.hpp"
 #include "engine/server/server_runner.hpp"
-#include "record/settings.hpp"
+#include "model/plan_settings.hpp"
 
 namespace ecocompute {
 namespace {

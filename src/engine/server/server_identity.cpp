@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/gguf_file.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "engine/claims.hpp"
 #include "engine/foreign_json.hpp"
+#include "engine/precision_check.hpp"
 
 namespace ecocompute {
 namespace {
@@ -103,11 +103,11 @@ std::optional<std::string> check_served_weights(ServerClient& client, const Arm&
   if (file && static_cast<double>(file->weights.count()) / 1e9 == *loaded.params_b) {
     record_weights(file->weights, loaded);
     record_unchecked(arm, {"placement"}, loaded);
-    return contradiction(arm.precision, file->weights);
+    return precision_mismatch(arm.precision, file->weights);
   }
   record_unchecked(arm, {"precision beyond its width", "placement"}, loaded);
-  return contradiction(arm.precision,
-                       static_cast<double>(*loaded.weight_bytes) * 8e-9 / *loaded.params_b);
+  return precision_mismatch(arm.precision,
+                            static_cast<double>(*loaded.weight_bytes) * 8e-9 / *loaded.params_b);
 }
 
 }  // namespace ecocompute

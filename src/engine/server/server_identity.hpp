@@ -7,7 +7,7 @@
 #include "catalog/engine.hpp"
 #include "catalog/server_api.hpp"
 #include "engine/engine.hpp"
-#include "engine/server/server_client.hpp"
+#include "engine/server/client.hpp"
 
 namespace ecocompute {
 

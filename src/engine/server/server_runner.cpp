@@ -4,21 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <vector>
 
+#include "base/error.hpp"
+#include "base/privacy/secrets.hpp"
+#include "base/process/child_process.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 #include "engine/prompt_text.hpp"
+#include "engine/server/client.hpp"
 #include "engine/server/completion_request.hpp"
-#include "engine/server/ollama.hpp"
-#include "engine/server/ollama_run.hpp"
-#include "engine/server/ollama_tags.hpp"
-#include "engine/server/overlap.hpp"
-#include "engine/server/server_endpoint.hpp"
+#include "engine/server/ollama_api.hpp"
+#include "engine/server/ollama_engine.hpp"
 #include "engine/server/server_identity.hpp"
-#include "engine/server/wait_notice.hpp"
-#include "io/child_process.hpp"
-#include "io/secrets.hpp"
 
 namespace ecocompute {
 namespace {
@@ -88,7 +86,7 @@ class ServerRunner : public Runner {
       const std::int64_t made = ask_for_the_rest(stream.tokens.value(), tokens);
       if (made < tokens) {
         fail(fmt::format("stopped after {} of {} tokens", made, tokens),
-             remedy_for(CompletionFault::Kind::too_few, reply.status));
+             suggest_remedy(CompletionFault::Kind::too_few, reply.status));
       }
       generation.tokens += made;
       generation.drafted_tokens += stream.drafted_tokens;
@@ -136,13 +134,13 @@ class ServerRunner : public Runner {
     return most_overshoot(std::ranges::max(plan_.output_lengths()));
   }
 
-  std::string last_words() const override { return process_ ? process_->last_words() : ""; }
+  std::string log_tail() const override { return process_ ? process_->log_tail() : ""; }
 
  private:
   [[noreturn]] void fail(const std::string& what, const std::string& remedy) const {
     throw measurement_failed(fmt::format("the server at {} {}. {}{}", address_.root,
                                          one_line(without_secrets(what).substr(0, 600)), remedy,
-                                         last_words()));
+                                         log_tail()));
   }
 
   void start_process(const std::string& line) {
@@ -288,11 +286,11 @@ class ServerRunner : public Runner {
   const CompletionStream& checked(const StreamedReply& reply) const {
     require_accepted_key(reply.status);
     if (const auto& fault = reply.stream.fault)
-      fail("failed a request: " + fault->cause, remedy_for(fault->kind, reply.status));
+      fail("failed a request: " + fault->cause, suggest_remedy(fault->kind, reply.status));
     return reply.stream;
   }
 
-  const char* remedy_for(CompletionFault::Kind kind, unsigned status) const {
+  const char* suggest_remedy(CompletionFault::Kind kind, unsigned status) const {
     switch (kind) {
       using enum CompletionFault::Kind;
       case refused:
@@ -322,7 +320,7 @@ class ServerRunner : public Runner {
 
   /// One late request can spoil one batch, but a lack of slots spoils them all.
   Overlap require_overlap(const std::vector<StreamTimes>& streams) {
-    const Overlap overlap = overlap_of(streams, ollama_ ? 0 : 0.2);
+    const Overlap overlap = judge_overlap(streams, ollama_ ? 0 : 0.2);
     if (overlap != Overlap::in_turns) return overlap;
     ++in_turns_;
     if (in_turns_ >= std::min(2, plan_.warmup + plan_.iterations) && 2 * in_turns_ > generations_) {
@@ -376,6 +374,39 @@ void require_local_model(const std::string& name) {
   if (!names_cloud_model(name)) return;
   throw usage_error(name + " is a cloud model, which runs on another machine",
                     "The meter reads this one: pull a tag that runs here.");
+}
+
+int most_at_once(std::span<const StreamTimes> streams) {
+  std::vector<std::pair<double, int>> changes;
+  for (const StreamTimes& stream : streams) {
+    changes.insert(changes.end(), {{stream.first_token_s, 1}, {stream.end_s, -1}});
+  }
+  std::ranges::sort(changes);
+  int now = 0;
+  int most = 1;
+  for (const auto& [time, change] : changes) most = std::max(most, now += change);
+  return most;
+}
+
+Overlap judge_overlap(std::span<const StreamTimes> streams, double jitter_s) {
+  // Streams that take turns can seem to touch, when their bytes are read late.
+  constexpr double least_share = 0.6;
+  constexpr double shortest_stream_s = 0.005;
+  const auto [first, last] = std::ranges::minmax(streams, {}, &StreamTimes::end_s);
+  double mean_s = 0;
+  for (const StreamTimes& stream : streams) {
+    mean_s += (stream.end_s - stream.first_token_s) / static_cast<double>(streams.size());
+  }
+  if (mean_s > std::max(shortest_stream_s, 0.1 * first.end_s)) {
+    const double start_s = std::ranges::min(streams, {}, &StreamTimes::first_token_s).first_token_s;
+    const bool none_waited = most_at_once(streams) == std::ssize(streams);
+    return none_waited && mean_s > least_share * (last.end_s - start_s) ? Overlap::together
+                                                                        : Overlap::in_turns;
+  }
+  // The replies came whole, so only their ends tell.
+  const bool staggered =
+      first.end_s < least_share * last.end_s && last.end_s - first.end_s > jitter_s;
+  return staggered ? Overlap::in_turns : Overlap::unknown;
 }
 
 }  // namespace ecocompute

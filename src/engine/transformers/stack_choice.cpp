@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/stack.hpp"
-#include "core/text.hpp"
-#include "embedded/published_stacks.hpp"
-#include "io/csv_table.hpp"
+#include "base/csv/csv_table.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "embedded/published_sessions.hpp"
+#include "model/stack.hpp"
 
 namespace ecocompute {
 namespace {
@@ -26,7 +26,9 @@ constexpr int kFirstCuda12Driver = 525;
 constexpr int kFirstCuda13Driver = 580;
 
 /// "2.5.1+cu121" is "2.5.1".
-std::string release_of(const std::string& version) { return version.substr(0, version.find('+')); }
+std::string without_build_suffix(const std::string& version) {
+  return version.substr(0, version.find('+'));
+}
 
 bool is_older_than(const std::string& version, const std::vector<double>& release) {
   std::vector<double> parts;
@@ -40,7 +42,7 @@ std::map<std::string, WantedStack> installable_stacks() {
   const std::vector<std::string> packages{"torch", "transformers", "bitsandbytes", "torchao"};
   std::vector<CsvColumn> columns{{.name = "stack_id"}, {.name = "cuda"}};
   for (const auto& package : packages) columns.push_back({.name = package});
-  const CsvTable sessions(embedded::published_stacks(), "the published sessions", columns);
+  const CsvTable sessions(embedded::published_sessions(), "the published sessions", columns);
   std::map<std::string, WantedStack> stacks;
   for (const auto& row : sessions.rows()) {
     const std::string id = row.text("stack_id").value_or("");
@@ -48,7 +50,8 @@ std::map<std::string, WantedStack> installable_stacks() {
     WantedStack& stack = stacks[id];
     stack.cuda = row.text("cuda");
     for (const auto& package : packages) {
-      if (const auto version = row.text(package)) stack.versions[package] = release_of(*version);
+      if (const auto version = row.text(package))
+        stack.versions[package] = without_build_suffix(*version);
     }
   }
   return stacks;
@@ -61,7 +64,7 @@ WantedStack newest_stack() {
   return stack;
 }
 
-bool has_card_of(const SensorInfo& sensor, std::string_view arch) {
+bool has_architecture(const SensorInfo& sensor, std::string_view arch) {
   return std::ranges::find(sensor.devices, arch, &Device::arch) != sensor.devices.end();
 }
 
@@ -72,7 +75,7 @@ bool is_arm() {
 }
 
 /// No study published accelerate's version; this is the one of transformers' time.
-std::string accelerate_for(const std::string& transformers) {
+std::string accelerate_version(const std::string& transformers) {
   if (is_older_than(transformers, {4, 40})) return "0.25.0";
   if (is_older_than(transformers, {4, 57})) return "1.1.1";
   return reference_pins().at("accelerate");
@@ -83,10 +86,10 @@ std::string accelerate_for(const std::string& transformers) {
 WantedStack default_stack(const SensorInfo& sensor) {
   WantedStack stack = newest_stack();
   if (!sensor.is_nvml()) return stack;
-  if (has_card_of(sensor, "maxwell") || has_card_of(sensor, "pascal")) {
+  if (has_architecture(sensor, "maxwell") || has_architecture(sensor, "pascal")) {
     stack.versions["torch"] = kOldCardsTorch;
     stack.versions.erase("torchao");
-  } else if (has_card_of(sensor, "volta") ||
+  } else if (has_architecture(sensor, "volta") ||
              (sensor.driver && is_older_than(*sensor.driver, {kFirstCuda13Driver}))) {
     stack.versions["torch"] = kCuda12Torch;
     stack.versions["torchao"] = kCuda12Torchao;
@@ -95,24 +98,24 @@ WantedStack default_stack(const SensorInfo& sensor) {
   return stack;
 }
 
-std::optional<Error> torch_misfit(const WantedStack& stack, const SensorInfo& cards) {
+std::optional<Error> torch_incompatibility(const WantedStack& stack, const SensorInfo& cards) {
   if (!cards.meters_gpu()) return std::nullopt;
   const std::string& torch = stack.versions.at("torch");
-  const auto misfit = [&](const std::string& why, const std::string& remedy) {
+  const auto mismatch = [&](const std::string& why, const std::string& remedy) {
     return measurement_failed(fmt::format("PyPI's wheel of torch {} cannot use {}: {}", torch,
                                           cards.devices.at(0).name, why),
                               remedy);
   };
   if (!cards.is_nvml()) {
-    return misfit("it is built for CUDA, and this is an AMD card",
-                  "Give --python an environment with a ROCm build of torch, and transformers.");
+    return mismatch("it is built for CUDA, and this is an AMD card",
+                    "Give --python an environment with a ROCm build of torch, and transformers.");
   }
   // From 2.11 on PyPI's torch is for CUDA 13, and only from then on is its Arm wheel for a card.
   const bool cuda_13 = !is_older_than(torch, {2, 11});
   const std::string driver = cards.driver.value_or("unknown");
   const std::string own = "give --python an environment with a torch built for this machine.";
   if (is_arm() && !cuda_13) {
-    return misfit(
+    return mismatch(
         fmt::format(
             "on Arm no wheel has CUDA before torch 2.11, which needs driver {} (this is {})",
             kFirstCuda13Driver, driver),
@@ -120,11 +123,11 @@ std::optional<Error> torch_misfit(const WantedStack& stack, const SensorInfo& ca
   }
   const int least = cuda_13 ? kFirstCuda13Driver : kFirstCuda12Driver;
   if (cards.driver && is_older_than(driver, {static_cast<double>(least)})) {
-    return misfit(fmt::format("it needs driver {}, and this is {}", least, driver),
-                  "Update the driver, or " + own);
+    return mismatch(fmt::format("it needs driver {}, and this is {}", least, driver),
+                    "Update the driver, or " + own);
   }
-  if (has_card_of(cards, "kepler")) {
-    return misfit("no wheel has code for Kepler", "Use a newer card, or " + own);
+  if (has_architecture(cards, "kepler")) {
+    return mismatch("no wheel has code for Kepler", "Use a newer card, or " + own);
   }
   return std::nullopt;
 }
@@ -154,7 +157,7 @@ PythonNeeds python_needs(const WantedStack& stack) {
   if (auto newest = newest_stack().versions; newest.at("torch") == versions.at("torch")) {
     versions.merge(newest);
   }
-  versions.emplace("accelerate", accelerate_for(versions.at("transformers")));
+  versions.emplace("accelerate", accelerate_version(versions.at("transformers")));
   versions.emplace("sentencepiece", reference_pins().at("sentencepiece"));
 
   PythonNeeds needs{.name = "transformers", .requirements = {"protobuf"}};
@@ -173,7 +176,8 @@ std::vector<std::string> unmet_versions(const WantedStack& wanted, const WantedS
   std::vector<std::string> unmet;
   for (const auto& [package, version] : wanted.versions) {
     const auto have = found.versions.find(package);
-    const std::string release = have == found.versions.end() ? "none" : release_of(have->second);
+    const std::string release =
+        have == found.versions.end() ? "none" : without_build_suffix(have->second);
     if (release != version)
       unmet.push_back(fmt::format("{} {} (have {})", package, version, release));
   }

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/device.hpp"
-#include "core/error.hpp"
-#include "engine/python_environment.hpp"
+#include "base/error.hpp"
+#include "engine/installers.hpp"
+#include "model/device.hpp"
 
 namespace ecocompute {
 
@@ -26,7 +26,7 @@ WantedStack default_stack(const SensorInfo& sensor);
 inline constexpr const char* kNewestTransformers = "5.27.1";
 
 /// Why PyPI's build of the stack's torch cannot use `cards`, and the remedy; nothing if it can.
-std::optional<Error> torch_misfit(const WantedStack& stack, const SensorInfo& cards);
+std::optional<Error> torch_incompatibility(const WantedStack& stack, const SensorInfo& cards);
 
 /// The stack for --preset submission: the pinned versions of the reference implementation, with the
 /// newest torch that its bitsandbytes has kernels for.

@@ -7,13 +7,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/env.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "catalog/model.hpp"
 #include "catalog/precision.hpp"
 #include "catalog/synthetic_model.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "engine/default_model.hpp"
 #include "engine/model_cache.hpp"
-#include "io/paths.hpp"
+#include "engine/model_source.hpp"
 
 namespace ecocompute {
 namespace {
@@ -59,16 +60,16 @@ WantedStack TransformersEngine::wanted_stack() const {
 /// that the user named get only a warning: CUDA's compatibility libraries may let them run on an
 /// older driver.
 void TransformersEngine::require_fitting_torch(const WantedStack& stack) const {
-  const auto misfit = torch_misfit(stack, cards());
-  if (!misfit) return;
+  const auto mismatch = torch_incompatibility(stack, cards());
+  if (!mismatch) return;
   const auto memory = cards().devices.at(0).memory_bytes;
   if (!sensor().meters_gpu() || plan().stack || plan().preset ||
       (plan().sensor == "auto" && memory && memory <= kDisplayOnlyBytes)) {
-    env().warn(misfit->describe());
+    env().warn(mismatch->describe());
     return;
   }
-  throw measurement_failed(misfit->what(),
-                           misfit->remedy() + " --sensor rapl or none measures the CPU instead.");
+  throw measurement_failed(mismatch->what(),
+                           mismatch->remedy() + " --sensor rapl or none measures the CPU instead.");
 }
 
 std::vector<std::string> TransformersEngine::find_python() {
@@ -115,7 +116,7 @@ EngineDescription TransformersEngine::describe() {
   require_precisions(description);
   EngineDescription described = description_in(description);
   if (why_no_card_) {
-    described.way_to_card = fmt::format(
+    described.how_to_use_card = fmt::format(
         "Here torch cannot use the card ({}). Give --python a {} build of torch that can.",
         printable(*why_no_card_), cards().is_nvml() ? "CUDA" : "ROCm");
   }
@@ -158,7 +159,7 @@ void TransformersEngine::require_metered_place() const {
 
 std::string TransformersEngine::default_model() {
   // On a card, the model that most published sessions share.
-  return default_model_of(why_no_card_ ? "smollm2-135m" : "tinyllama-1.1b", env());
+  return choose_default_model(why_no_card_ ? "smollm2-135m" : "tinyllama-1.1b", env());
 }
 
 ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
@@ -205,7 +206,7 @@ void TransformersEngine::check_checkpoint(const std::string& folder, const std::
 
 PreparedArm TransformersEngine::prepare(const Arm& arm) {
   require_metered_place();
-  const std::string& model = plan().model_of(arm);
+  const std::string& model = plan().arm_model(arm);
   const ModelSource source =
       is_synthetic(model) ? synthetic_checkpoint(model) : find_checkpoint(model, env());
   const std::string folder = source.files.front().parent_path();

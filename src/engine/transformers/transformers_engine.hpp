@@ -1,9 +1,9 @@
 // `--engine transformers`: finds a Python and the checkpoints for workers/transformers.
 #pragma once
 
-#include "engine/llama/model_source.hpp"
+#include "engine/model_source.hpp"
 #include "engine/transformers/stack_choice.hpp"
-#include "engine/worker_engine.hpp"
+#include "engine/worker.hpp"
 
 namespace ecocompute {
 

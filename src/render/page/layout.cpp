@@ -8,15 +8,15 @@
 #include <iterator>
 #include <map>
 
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "base/base64.hpp"
+#include "base/file/user_file.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "embedded/explorer_script.hpp"
 #include "embedded/page_script.hpp"
 #include "embedded/page_style.hpp"
-#include "io/base64.hpp"
-#include "io/sha256.hpp"
-#include "io/user_file.hpp"
-#include "render/page/chart_svg.hpp"
+#include "render/chart/svg.hpp"
 
 namespace ecocompute::page {
 namespace {

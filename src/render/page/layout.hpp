@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "render/page/chart.hpp"
-#include "render/page/markup.hpp"
+#include "render/chart/chart.hpp"
+#include "render/markup.hpp"
 #include "render/table.hpp"
 
 namespace ecocompute::page {

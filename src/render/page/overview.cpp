@@ -6,15 +6,16 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.hpp"
-#include "record/stack_id.hpp"
+#include "analysis/arm_differences.hpp"
+#include "analysis/decision.hpp"
+#include "analysis/session_terms.hpp"
+#include "base/text.hpp"
+#include "model/stack.hpp"
 #include "render/numbers.hpp"
-#include "render/page/change_chart.hpp"
+#include "render/page/result_charts.hpp"
 #include "render/page/session_blocks.hpp"
 #include "render/table.hpp"
-#include "report/session_terms.hpp"
-#include "stats/decision.hpp"
-#include "stats/differences.hpp"
+#include "render/text/session_change.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -22,11 +23,11 @@ namespace {
 constexpr std::size_t kMostWarnings = 30;
 
 /// What people vary between sessions.
-std::vector<std::string> traits_of(const Session& session) {
+std::vector<std::string> distinguishing_facts(const Session& session) {
   const Plan& plan = session.plan;
   const std::string model = fs::path(plan.model).filename().string();
   return {model.empty() ? plan.model : model,
-          meter_of(session),
+          metered_devices_text(session),
           engine_names(session),
           plan.under_load() ? workload_summary(session) : fmt::format("batch {}", plan.batch_size),
           fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/")),
@@ -37,7 +38,7 @@ std::vector<std::string> traits_of(const Session& session) {
 std::vector<std::string> distinct_names(const std::vector<SavedSession>& sessions,
                                         std::string& shared) {
   std::vector<std::vector<std::string>> traits;
-  for (const SavedSession& saved : sessions) traits.push_back(traits_of(saved.session));
+  for (const SavedSession& saved : sessions) traits.push_back(distinguishing_facts(saved.session));
   for (std::size_t i = 0; i < traits[0].size(); ++i) {
     if (!std::ranges::all_of(traits, [&](auto& each) { return each[i] == traits[0][i]; })) continue;
     shared = dotted({shared, traits[0][i]});
@@ -80,7 +81,7 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
     if (count > 0)
       found.push_back(fmt::format("{} of {} sessions {}.", count, sessions.size(), what));
   };
-  add("did not complete", [](const Session& each) { return state_of(each) != "complete"; });
+  add("did not complete", [](const Session& each) { return completion_state(each) != "complete"; });
   add("had no energy sensor", [](const Session& each) { return !each.sensor.present(); });
   add("ran synthetic weights", [](const Session& each) { return each.synthetic(); });
   const auto warned = std::ranges::count_if(
@@ -125,7 +126,7 @@ std::string advice_in_words(const Session& session, const Measurement& result) {
 Overview::Overview(const std::vector<SavedSession>& sessions) : sessions_(sessions) {
   names_ = distinct_names(sessions, shared_);
   const bool one_meter = std::ranges::all_of(sessions, [&](const SavedSession& saved) {
-    return meter_of(saved.session) == meter_of(sessions[0].session);
+    return metered_devices_text(saved.session) == metered_devices_text(sessions[0].session);
   });
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     const Session& session = sessions[i].session;
@@ -135,7 +136,7 @@ Overview::Overview(const std::vector<SavedSession>& sessions) : sessions_(sessio
       (measured_quantity(session) == Quantity::energy ? energy_ : time_)
           .push_back(
               {result, dotted({result->arm, level, names_[i]}),
-               dotted({result->conditions.precision, one_meter ? "" : meter_of(session),
+               dotted({result->conditions.precision, one_meter ? "" : metered_devices_text(session),
                        level.empty() ? fmt::format("batch {}", session.plan.batch_size) : level})});
     }
   }
@@ -168,10 +169,10 @@ Blocks Overview::all_results() const {
                             {"Verdict"})};
   for (std::size_t i = 0; i < sessions_.size(); ++i) {
     const Session& session = sessions_[i].session;
-    const std::string state = state_of(session);
+    const std::string state = completion_state(session);
     for (const Measurement* each : results_beside_baseline(session)) {
       const Measurement& result = *each;
-      const record::Comparison& comparison = result.comparison;
+      const Comparison& comparison = result.comparison;
       table.rows.push_back(
           {dotted({names_[i], level_in_words(result), state == "complete" ? "" : state,
                    session.synthetic() ? "synthetic" : ""}),
@@ -195,9 +196,11 @@ Blocks Overview::changes() const {
 Blocks Overview::environments() const {
   std::map<std::vector<std::string>, int> counts;
   for (const auto& [folder, session] : sessions_) {
-    const std::string versions = session.stack ? format_versions(versions_of(*session.stack)) : "";
-    ++counts[{meter_of(session), energy_method(session.sensor), session.sensor.driver.value_or(""),
-              engine_name(session), replace_all(versions, ",", ", "), session.plan.thermal}];
+    const std::string versions =
+        session.stack ? format_versions(stack_versions(*session.stack)) : "";
+    ++counts[{metered_devices_text(session), energy_method(session.sensor),
+              session.sensor.driver.value_or(""), engine_name(session),
+              replace_all(versions, ",", ", "), session.plan.thermal}];
   }
   Table table{table_columns({"Metered", "Sensor", "Driver", "Engine", "Software", "Thermal"},
                             {"Sessions"})};
@@ -227,6 +230,44 @@ Blocks Overview::warnings() const {
         fmt::format("{} more are in the sessions' own pages.", ranked.size() - lines.size()));
   }
   return section("warnings", "Warnings", {}, bullets(lines));
+}
+
+std::optional<PlanChange> find_plan_change(const std::vector<SavedSession>& sessions) {
+  if (sessions.size() != 2) return std::nullopt;
+  const bool in_order = sessions[0].session.started_utc <= sessions[1].session.started_utc;
+  const SavedSession& before = sessions[in_order ? 0 : 1];
+  const SavedSession& after = sessions[in_order ? 1 : 0];
+  auto change = change_within_plan(before.session, after.session);
+  if (!change) return std::nullopt;
+  const auto name = [&](const fs::path& folder) {
+    const bool alike = before.folder.filename() == after.folder.filename();
+    return (alike ? folder.parent_path().filename() / folder.filename() : folder.filename())
+        .string();
+  };
+  return PlanChange{std::move(*change), name(before.folder), name(after.folder)};
+}
+
+Blocks change_blocks(const PlanChange& compared) {
+  const auto& [change, before, after] = compared;
+  // Each arm is charted as a measurement whose baseline is the same arm in the earlier session.
+  std::vector<Measurement> changes(change.arms.size());
+  NamedResults named;
+  for (const ArmChange& arm : change.arms) {
+    if (!arm.change_percent) continue;
+    Measurement& result = changes[named.size()];
+    result = {.n = std::min(arm.n_before, arm.n_after),
+              .comparison = {.delta_percent = arm.change_percent,
+                             .confidence_interval = arm.confidence_interval},
+              .source = {.origin = Origin::measured}};
+    if (arm.withheld) result.add_flag(kWithheld);
+    named.push_back({&result, arm.name(), arm.arm});
+  }
+  const Quantity quantity = change.in_joules ? Quantity::energy : Quantity::time;
+  return answer_block(fmt::format("from {} to {}", before, after), change_headline(change),
+                      bullets(change_remarks(change))) +
+         section("before-and-after", "Before and after",
+                 "Each arm against itself, in absolute figures.",
+                 interval_chart(named, quantity, before) + change_table(change));
 }
 
 }  // namespace ecocompute::page

@@ -2,13 +2,15 @@
 // thousands, and the change between two sessions of one plan.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/session.hpp"
-#include "io/files.hpp"
+#include "base/file/files.hpp"
+#include "derive/session_change.hpp"
+#include "model/session.hpp"
 #include "render/page/layout.hpp"
-#include "render/page/result_marks.hpp"
+#include "render/page/result_charts.hpp"
 
 namespace ecocompute::page {
 
@@ -42,5 +44,21 @@ class Overview {
   NamedResults energy_;
   NamedResults time_;
 };
+
+// Two sessions of one plan, as `compare` judges them.
+
+struct PlanChange {
+  SessionChange change;
+  /// The names of the two sessions' folders.
+  std::string before;
+  std::string after;
+};
+
+/// The change from the earlier session to the later one, if there are exactly two and they share a
+/// plan. Their start times give the order, since a shell's glob lists "after" before "before".
+std::optional<PlanChange> find_plan_change(const std::vector<SavedSession>& sessions);
+
+/// The headline at the top of the page, and the section with the chart and the table behind it.
+Blocks change_blocks(const PlanChange& compared);
 
 }  // namespace ecocompute::page

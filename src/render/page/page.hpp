@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "advice/advisor.hpp"
-#include "io/env.hpp"
-#include "io/files.hpp"
+#include "base/env.hpp"
+#include "base/file/files.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
 

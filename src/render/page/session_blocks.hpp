@@ -3,22 +3,31 @@
 
 #include <string>
 
-#include "core/session.hpp"
+#include "model/session.hpp"
 #include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
 /// The page's headline: the session's recommendation in a few words, or why it has none.
-std::string headline_of(const Session& session);
+std::string session_headline(const Session& session);
 /// "complete", "partial", "failed" or "unfinished".
-std::string state_of(const Session& session);
+std::string completion_state(const Session& session);
 /// The metered devices, or that there was no sensor.
-std::string meter_of(const Session& session);
+std::string metered_devices_text(const Session& session);
 
 /// A line on what was measured, a tile with each arm's verdict, and the session's caveats.
-Markup verdicts_of(const Session& session);
+Markup verdict_tiles(const Session& session);
 Blocks results_table(const Session& session);
 /// The hardware, software and workload, and a collapsed table of every run.
-Blocks environment_of(const Session& session);
+Blocks environment_blocks(const Session& session);
+
+// A session under load on the page: its answer and its charts.
+
+/// A tile with the capacity of each arm but the baseline, or of the baseline if it is the only arm.
+Markup load_tiles(const Session& session);
+
+/// Energy per request and its change against load, latency against load with the limits drawn, and
+/// energy against latency.
+Blocks load_charts(const Session& session);
 
 }  // namespace ecocompute::page

@@ -3,26 +3,25 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/session_terms.hpp"
+#include "base/error.hpp"
 #include "catalog/engine.hpp"
-#include "core/error.hpp"
+#include "evidence/bundled_tables.hpp"
 #include "evidence/evidence.hpp"
-#include "evidence/intake.hpp"
-#include "evidence/published.hpp"
 #include "evidence/result_store.hpp"
+#include "formats/import/imported_rows.hpp"
+#include "formats/redaction.hpp"
+#include "formats/session_file.hpp"
 #include "render/numbers.hpp"
-#include "render/page/change_blocks.hpp"
-#include "render/page/change_chart.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
 #include "render/page/page.hpp"
+#include "render/page/result_charts.hpp"
 #include "render/page/session_blocks.hpp"
 #include "render/page/size_chart.hpp"
 #include "render/page/sources.hpp"
 #include "render/page/trace_chart.hpp"
 #include "render/page/tradeoff_charts.hpp"
-#include "report/redaction.hpp"
-#include "report/session_file.hpp"
-#include "report/session_terms.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -31,7 +30,7 @@ constexpr std::size_t kMostSessionsInFull = 12;
 constexpr std::size_t kMostTraces = 24;
 constexpr std::size_t kMostPublishedLines = 8;
 
-Evidence evidence_for_page(const std::vector<record::Measurement>& rows, const fs::path& store,
+Evidence evidence_for_page(const std::vector<Measurement>& rows, const fs::path& store,
                            const Env& env) {
   try {
     return with_bundled(rows, store);
@@ -55,9 +54,9 @@ Context published_context(const std::vector<SavedSession>& sessions) {
     for (const Arm& arm : session.plan.arms)
       arms.emplace(engine, engine_named(engine).resolve(arm.precision).name);
   }
-  std::vector<const record::Measurement*> rows;
+  std::vector<const Measurement*> rows;
   NamedResults comparisons;
-  for (const record::Measurement& row : bundled_comparisons()) {
+  for (const Measurement& row : bundled_comparisons()) {
     if (row.has_flag(kSuperseded) ||
         !arms.contains({row.conditions.engine, row.conditions.precision}))
       continue;
@@ -72,11 +71,12 @@ Context published_context(const std::vector<SavedSession>& sessions) {
           sources_section(rows)};
 }
 
-Context context_of(const std::vector<SavedSession>& sessions, bool use_store, const Env& env) {
-  std::vector<record::Measurement> rows;
+Context evidence_context(const std::vector<SavedSession>& sessions, bool use_store,
+                         const Env& env) {
+  std::vector<Measurement> rows;
   std::set<std::string> ids;
   for (const auto& [folder, session] : sessions) {
-    for (record::Measurement& row : complete_measurements(session)) {
+    for (Measurement& row : complete_measurements(session)) {
       if (row.compares_energy() && row.conditions.window != kLoadWindow)
         ids.insert(rows.emplace_back(std::move(row)).session_id);
     }
@@ -88,16 +88,16 @@ Context context_of(const std::vector<SavedSession>& sessions, bool use_store, co
   const Evidence evidence =
       use_store ? evidence_for_page(rows, env.store_path(), env) : with_bundled(rows);
   const EvidenceIndex index(evidence);
-  SizeSection sizes = sizes_around(index, ids);
+  SizeSection sizes = sessions_size_section(index, ids);
   return {std::move(sizes.blocks), sources_section(sizes.shown)};
 }
 
 Blocks one_session(const SavedSession& saved, const Context& context, const Env& env) {
   const auto& [folder, session] = saved;
-  const std::string state = state_of(session);
+  const std::string state = completion_state(session);
   Blocks body = answer_block(
       dotted({"measured " + session.started_utc.substr(0, 10), state == "complete" ? "" : state}),
-      headline_of(session), verdicts_of(session));
+      session_headline(session), verdict_tiles(session));
   body +=
       section("change", "The change",
               "Each arm is paired with the baseline of the same repeat. Intervals speak for this "
@@ -109,7 +109,7 @@ Blocks one_session(const SavedSession& saved, const Context& context, const Env&
   body += section("traces", "Power traces", "Only the window counts. Idle power is not subtracted.",
                   trace_charts(folder, session, kMostTraces, env));
   body += tradeoff_section(session);
-  body += section("environment", "Environment", {}, environment_of(session));
+  body += section("environment", "Environment", {}, environment_blocks(session));
   body += section("warnings", "Warnings", {}, bullets(session.warnings));
   return std::move(body) + context.sources;
 }
@@ -122,10 +122,10 @@ Blocks each_in_full(const std::vector<SavedSession>& sessions, const Overview& o
   Blocks all;
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     const auto& [folder, session] = sessions[i];
-    all += folded(dotted({overview.names()[i], headline_of(session)}),
-                  verdicts_of(session) + results_table(session) +
+    all += folded(dotted({overview.names()[i], session_headline(session)}),
+                  verdict_tiles(session) + results_table(session) +
                       trace_charts(folder, session, session.plan.arms.size(), env) +
-                      environment_of(session));
+                      environment_blocks(session));
   }
   return all;
 }
@@ -135,7 +135,7 @@ Blocks several_sessions(const std::vector<SavedSession>& sessions, const Context
   const Overview overview(sessions);
   // For two sessions of one plan, lead with the change between them. A count of savings would
   // praise an arm that still saves energy but has got worse.
-  const auto change = plan_change_of(sessions);
+  const auto change = find_plan_change(sessions);
   Blocks body = change ? change_blocks(*change) : overview.answer();
   body += overview.changes();
   body += context.charts;
@@ -168,13 +168,13 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
 
 Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env, bool use_store) {
   if (sessions.empty()) throw invalid_input("there is no session to show");
-  const Context context = context_of(sessions, use_store, env);
+  const Context context = evidence_context(sessions, use_store, env);
   if (sessions.size() > 1) {
     return {format_count(sessions.size(), "session") + " · ecocompute",
             several_sessions(sessions, context, env)};
   }
   const Session& session = sessions[0].session;
-  return {dotted({session.plan.model, meter_of(session), "ecocompute"}),
+  return {dotted({session.plan.model, metered_devices_text(session), "ecocompute"}),
           one_session(sessions[0], context, env)};
 }
 

@@ -6,11 +6,11 @@
 #include <map>
 #include <set>
 
+#include "advice/comparisons/averaging.hpp"
 #include "advice/crossover.hpp"
-#include "advice/direct.hpp"
-#include "io/sharing.hpp"
+#include "base/privacy/sharing.hpp"
 #include "render/numbers.hpp"
-#include "render/page/result_marks.hpp"
+#include "render/page/result_charts.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -30,7 +30,7 @@ struct BandPoint {
 
 struct Panel {
   const Series* series = nullptr;
-  Rows rows;
+  ComparisonRows rows;
   Crossover curve;
   /// Whether any of its rows is the user's, and whether one is from the page's own sessions.
   bool own = false;
@@ -45,19 +45,19 @@ using Panels = std::vector<Panel>;
 
 Panels all_panels(const EvidenceIndex& index) {
   Panels panels;
-  for (const auto& [key, regime] : index.regimes()) {
+  for (const auto& [key, comparison_group] : index.comparison_groups()) {
     // The energy of a mixture of experts follows its active parameters, not its total size.
     if (key.mixture_of_experts) continue;
-    for (const Series& series : regime.series()) {
+    for (const Series& series : comparison_group.series()) {
       std::set<std::pair<std::string, int>> arms;
-      for (const Row& row : series.rows)
-        arms.emplace(row.setting.precision, row.setting.batch_size);
+      for (const ComparisonRow& row : series.rows)
+        arms.emplace(row.scenario.precision, row.scenario.batch_size);
       for (const auto& [precision, batch_size] : arms) {
-        Panel panel{&series, curve_of(series, precision, batch_size),
+        Panel panel{&series, curve_rows(series, precision, batch_size),
                     find_crossover(series, precision, batch_size).value()};
         panel.curve.engine = key.engine;
-        panel.own =
-            std::ranges::any_of(panel.rows, [](const Row* row) { return row->setting.own; });
+        panel.own = std::ranges::any_of(panel.rows,
+                                        [](const ComparisonRow* row) { return row->scenario.own; });
         panels.push_back(std::move(panel));
       }
     }
@@ -90,7 +90,7 @@ std::vector<BandPoint> predicted_band(const Panel& panel, const Axis& sizes,
   return band;
 }
 
-std::string finding_of(const Crossover& curve) {
+std::string crossover_caption(const Crossover& curve) {
   switch (curve.shape) {
     case CurveShape::always_costs:
       return "Costs at every size measured";
@@ -130,16 +130,16 @@ void add_crossover(Chart& chart, double params_b) {
   chart.labels.push_back({{at(0.862), at(0.88), at(0.06)}, format_parameters(params_b)});
 }
 
-void add_measured_sizes(Chart& chart, const Rows& rows) {
-  const auto own_rows = std::ranges::count_if(rows, &Measurement::own, &Row::seen);
-  for (const Row* row : rows) {
+void add_measured_sizes(Chart& chart, const ComparisonRows& rows) {
+  const auto own_rows = std::ranges::count_if(rows, &Measurement::own, &ComparisonRow::seen);
+  for (const ComparisonRow* row : rows) {
     const Measurement& result = *row->seen;
-    Mark mark{{row->setting.params_b(), plotted_change(result)}, result_symbol(result)};
+    Mark mark{{row->scenario.params_b(), plotted_change(result)}, result_symbol(result)};
     if (own_rows <= kMostDetailedRows) {
       mark.tip = change_tip(named_by_conditions(result));
       mark.interval = plotted_interval(result);
     }
-    if (row->setting.own && own_rows <= kMostLabelledRows)
+    if (row->scenario.own && own_rows <= kMostLabelledRows)
       chart.labels.push_back({{mark.at}, with_minus_signs(format_percent(mark.at.y))});
     chart.marks.push_back(std::move(mark));
   }
@@ -148,13 +148,14 @@ void add_measured_sizes(Chart& chart, const Rows& rows) {
 Chart panel_chart(const Panel& panel, const Extent& sizes, const Extent& changes) {
   const Crossover& curve = panel.curve;
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
-  Chart chart{.title = dotted({curve.precision + " on " + curve.gpu_model, batch,
-                               shareable_text(curve.conditions)}),
-              .caption = finding_of(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id,
-              .span = Span::third,
-              .height = kPanelHeight,
-              .x = Axis::sizes(sizes),
-              .y = Axis::changes(changes, "Energy per token")};
+  Chart chart{
+      .title = dotted(
+          {curve.precision + " on " + curve.gpu_model, batch, shareable_text(curve.conditions)}),
+      .caption = crossover_caption(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id,
+      .span = Span::third,
+      .height = kPanelHeight,
+      .x = Axis::sizes(sizes),
+      .y = Axis::changes(changes, "Energy per token")};
   add_band(chart, panel.band);
   if (curve.threshold_b) add_crossover(chart, *curve.threshold_b);
   add_measured_sizes(chart, panel.rows);
@@ -166,14 +167,14 @@ Blocks panel_charts(Panels panels, const EvidenceIndex& index, MeasurementList& 
   panels.resize(std::min(count, kMostPanels));
   std::map<std::string, Extent> sizes;
   for (const Panel& panel : panels) {
-    for (const Row* row : panel.rows) sizes[panel.family()].add(row->setting.params_b());
+    for (const ComparisonRow* row : panel.rows) sizes[panel.family()].add(row->scenario.params_b());
   }
   std::map<std::string, Extent> changes;
   for (Panel& panel : panels) {
     add_interval(panel.curve, *panel.series, index);
     panel.band = predicted_band(panel, Axis::sizes(sizes[panel.family()]), index);
     Extent& extent = changes[panel.family()];
-    for (const Row* row : panel.rows) {
+    for (const ComparisonRow* row : panel.rows) {
       extent.add(row->seen->comparison.delta_percent.value());
       shown.push_back(row->seen);
     }
@@ -199,7 +200,7 @@ Blocks size_section(Blocks content) {
 
 }  // namespace
 
-SizeSection sizes_of_all(const EvidenceIndex& index) {
+SizeSection evidence_size_section(const EvidenceIndex& index) {
   Panels curves;
   Panels lone_sizes;
   for (Panel& panel : all_panels(index)) {
@@ -219,15 +220,16 @@ SizeSection sizes_of_all(const EvidenceIndex& index) {
   return result;
 }
 
-SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>& session_ids) {
+SizeSection sessions_size_section(const EvidenceIndex& index,
+                                  const std::set<std::string>& session_ids) {
   const auto topic = [](const Panel& panel) {
     return std::tuple(panel.series->card, panel.family(), panel.curve.batch_size);
   };
   Panels panels = all_panels(index);
   std::set<decltype(topic(Panel()))> topics;
   for (Panel& panel : panels) {
-    panel.of_page = std::ranges::any_of(panel.rows, [&](const Row* row) {
-      return row->setting.own && session_ids.contains(row->seen->session_id);
+    panel.of_page = std::ranges::any_of(panel.rows, [&](const ComparisonRow* row) {
+      return row->scenario.own && session_ids.contains(row->seen->session_id);
     });
     if (panel.of_page) topics.insert(topic(panel));
   }

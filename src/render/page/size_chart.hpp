@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "advice/evidence_index.hpp"
+#include "advice/comparisons/evidence_index.hpp"
 #include "render/page/layout.hpp"
 
 namespace ecocompute::page {
@@ -16,9 +16,10 @@ struct SizeSection {
   MeasurementList shown;
 };
 
-SizeSection sizes_of_all(const EvidenceIndex& index);
+SizeSection evidence_size_section(const EvidenceIndex& index);
 
 /// The charts that hold rows of these sessions, then the curves of the same card and precision.
-SizeSection sizes_around(const EvidenceIndex& index, const std::set<std::string>& session_ids);
+SizeSection sessions_size_section(const EvidenceIndex& index,
+                                  const std::set<std::string>& session_ids);
 
 }  // namespace ecocompute::page

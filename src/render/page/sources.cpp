@@ -6,14 +6,14 @@
 #include <set>
 
 #include "evidence/citations.hpp"
-#include "render/citation_text.hpp"
+#include "render/text/citations.hpp"
 
 namespace ecocompute::page {
 
-Blocks sources_section(const std::vector<const record::Measurement*>& rows) {
+Blocks sources_section(const std::vector<const Measurement*>& rows) {
   std::set<std::string> dois{artifacts_for_topic("protocol").at(0).doi};
   std::set<std::string> credits;
-  for (const record::Measurement* row : rows) {
+  for (const Measurement* row : rows) {
     if (row->own()) continue;
     dois.insert(row->source.doi);
     if (!row->source.credit.empty()) credits.insert(row->source.credit);

@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "record/measurement.hpp"
+#include "model/measurement.hpp"
 #include "render/page/layout.hpp"
 
 namespace ecocompute::page {
 
 /// The protocol, and the sources of those of `rows` that are published.
-Blocks sources_section(const std::vector<const record::Measurement*>& rows);
+Blocks sources_section(const std::vector<const Measurement*>& rows);
 
 }  // namespace ecocompute::page

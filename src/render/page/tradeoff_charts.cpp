@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "render/chart/canvas.hpp"
 #include "render/numbers.hpp"
-#include "render/page/canvas.hpp"
 
 namespace ecocompute::page {
 namespace {

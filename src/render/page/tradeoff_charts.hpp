@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "core/session.hpp"
+#include "model/session.hpp"
 #include "render/page/layout.hpp"
-#include "render/page/result_marks.hpp"
+#include "render/page/result_charts.hpp"
 
 namespace ecocompute::page {
 

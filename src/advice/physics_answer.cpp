@@ -1,0 +1,280 @@
+#include "advice/physics_answer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "catalog/engine.hpp"
+#include "evidence/quality_loss.hpp"
+
+namespace ecocompute {
+namespace {
+
+using physics::Estimate;
+
+/// The half-width of a log ratio from one session to the next, used where physics has no estimate.
+constexpr double kLeastRatioHalfWidth = 0.1;
+
+Figures estimated_figures(const Estimate& estimate) {
+  return {Joules(estimate.joules), 1 / estimate.seconds};
+}
+
+const char* bottleneck_name(const physics::Cost& cost) {
+  if (cost.memory >= std::max(cost.compute, cost.host)) return "memory";
+  return cost.compute >= cost.host ? "compute" : "host";
+}
+
+bool splits_evenly(const Model& model, int cards) {
+  const double heads =
+      model.shape_known ? model.query_width / (model.query_width > 3000 ? 128 : 64) : 64;
+  return std::fmod(heads, cards) == 0 && std::fmod(std::max<double>(model.kv_heads, cards),
+                                                   std::min<double>(model.kv_heads, cards)) == 0;
+}
+
+double utilization(const Estimate& estimate) {
+  return estimate.step_seconds / estimate.of.cost.batch / estimate.seconds;
+}
+
+/// Says, as a clause, what limits the speed and what the format does to that.
+std::string explain_energy_change(const Advice& advice, const Estimate& arm,
+                                  const Estimate& baseline) {
+  const std::string& name = advice.question.precision.name;
+  if (advice.question.rate && !arm.saturated && !baseline.saturated) {
+    if (std::max(utilization(arm), utilization(baseline)) < 0.2)
+      return "the card mostly waits for requests, and its idle watts dilute the difference";
+    if (utilization(arm) > 0.8 && arm.step_seconds < baseline.step_seconds) {
+      return fmt::format(
+          "arrivals keep the card busy either way, and {}'s faster steps make batches smaller",
+          name);
+    }
+  }
+  const std::string_view before = bottleneck_name(baseline.of.cost);
+  const std::string_view after = bottleneck_name(arm.of.cost);
+  const double narrower =
+      advice.baseline_memory.weights_gb.value_or(1) / advice.memory.weights_gb.value_or(1);
+  if (!advice.question.rate && arm.of.cost.batch > 1.5 * baseline.of.cost.batch)
+    return fmt::format("{} leaves the cache room for more sequences at once", name);
+  if (size_distance(narrower, 1) < 0.05 && arm.kernel.name == baseline.kernel.name)
+    return "both read about as many bytes, with the same kind of kernel";
+  if (after == "host" && advice.delta_percent < 0 && narrower > 1)
+    return name + " reads fewer bytes, until launching each layer's kernels sets the pace";
+  if (after == "host") {
+    const bool adds =
+        arm.of.cost.host * arm.step_seconds > 1.1 * baseline.of.cost.host * baseline.step_seconds;
+    return fmt::format(
+        "launching each layer's kernels sets the pace, and {} {}", name,
+        adds ? "adds to that while it reads fewer bytes" : "shortens only the reading");
+  }
+  if (after == "compute" && before == "compute") {
+    return fmt::format(
+        "arithmetic sets the pace, and {} {}", name,
+        arm.kernel.arithmetic > baseline.kernel.arithmetic && arm.kernel.name.starts_with('w')
+            ? "has faster arithmetic on this card"
+            : "does not shorten it");
+  }
+  if (after == "compute")
+    return fmt::format("{} reads fewer bytes, until arithmetic and unpacking set the pace", name);
+  if (arm.of.cost.memory * arm.step_seconds > baseline.of.cost.memory * baseline.step_seconds &&
+      narrower > 1)
+    return fmt::format("{}'s kernel moves more bytes than it saves", name);
+  return fmt::format("each step waits for memory, and {}'s weights are {:.1f} times {}", name,
+                     std::max(narrower, 1 / narrower), narrower >= 1 ? "smaller" : "larger");
+}
+
+}  // namespace
+
+PhysicsAnswer::PhysicsAnswer(const Question& question, std::string_view stack_id,
+                             const physics::FittedPhysics& fitted_physics)
+    : arm_(fitted_physics.estimate(question, question.precision, stack_id)),
+      baseline_(fitted_physics.estimate(question, question.baseline, stack_id)),
+      compares_(fitted_physics.compares() && physics::rated_card(question.card) != nullptr &&
+                arm_ && baseline_ && arm_->kernel.comparable && baseline_->kernel.comparable) {}
+
+std::optional<std::string> PhysicsAnswer::refusal() const {
+  if (arm_ && !arm_->kernel.refusal.empty()) return arm_->kernel.refusal;
+  if (baseline_ && !baseline_->kernel.refusal.empty())
+    return "its baseline cannot, since " + baseline_->kernel.refusal;
+  return std::nullopt;
+}
+
+double PhysicsAnswer::log_ratio() const {
+  return arm_ && baseline_ ? std::log(arm_->joules / baseline_->joules) : 0;
+}
+
+double PhysicsAnswer::ratio_half_width() const {
+  return arm_ && baseline_ ? physics::ratio_half_width(*arm_, *baseline_) : kLeastRatioHalfWidth;
+}
+
+void PhysicsAnswer::answer(Advice& advice) const {
+  const double half_width = ratio_half_width();
+  advice.basis = Basis::predicted;
+  advice.delta_percent = percent_change(std::exp(log_ratio()));
+  advice.confidence_interval = {percent_change(std::exp(log_ratio() - half_width)),
+                                percent_change(std::exp(log_ratio() + half_width))};
+  advice.quantized = estimated_figures(*arm_);
+  advice.baseline = estimated_figures(*baseline_);
+  add_details(advice);
+  advice.joules_per_token_interval = arm_->joules_interval;
+}
+
+void PhysicsAnswer::answer_alone(Advice& advice) const {
+  if (advice.basis == Basis::none) {
+    advice.cannot_run = refusal();
+    if (advice.cannot_run) return;
+    if (!arm_ || !arm_->knows_energy || !(arm_->kernel.comparable || arm_->of.own))
+      return answer_speed(advice);
+    advice.basis = Basis::predicted;
+    advice.quantized = estimated_figures(*arm_);
+  }
+  if (arm_) add_details(advice);
+  advice.baseline = advice.quantized;
+  advice.reason.clear();
+}
+
+void PhysicsAnswer::answer_speed(Advice& advice) const {
+  if (!arm_ || !baseline_ || arm_->own_speeds == 0) return;
+  advice.basis = Basis::predicted;
+  advice.quantized.tokens_per_s = 1 / arm_->seconds;
+  advice.baseline.tokens_per_s = 1 / baseline_->seconds;
+  advice.notes = {"Nothing is known of this device's energy with this engine and format."};
+  add_details(advice);
+  advice.reason.clear();
+}
+
+void PhysicsAnswer::complete(Advice& advice, const PhysicsAnswer& centre) const {
+  const Question& question = advice.question;
+  const auto fill = [&](Figures& figures, const std::optional<Estimate>& estimate) {
+    if (figures.tokens_per_s || !estimate) return;
+    figures.tokens_per_s = 1 / estimate->seconds;
+    advice.modelled_speed_half_width = centre.ratio_half_width();
+    hold_to_power_limit(figures, question);
+  };
+  if (!advice.baseline.joules_per_token && centre.baseline_ && centre.baseline_->knows_energy) {
+    const double joules = centre.baseline_->joules;
+    advice.baseline.joules_per_token = Joules(joules);
+    advice.quantized.joules_per_token = Joules(joules * (1 + (advice.delta_percent.value() / 100)));
+  }
+  fill(advice.baseline, centre.baseline_);
+  fill(advice.quantized, centre.arm_);
+  if (arm_ && baseline_) add_details(advice);
+}
+
+void PhysicsAnswer::add_details(Advice& advice) const {
+  const Question& question = advice.question;
+  const Estimate& arm = *arm_;
+  if (const auto& joules = advice.quantized.joules_per_token) {
+    double half_width = arm.energy_half_width;
+    if (const auto& percent = advice.confidence_interval; percent && arm.of.eager) {
+      const double of_ratio = std::log((100 + percent->high) / (100 + percent->low)) / 2;
+      half_width = std::max(half_width, std::hypot(baseline_->energy_half_width, of_ratio / 2));
+    }
+    advice.joules_per_token_interval = {joules->value() * std::exp(-half_width),
+                                        joules->value() * std::exp(half_width)};
+  }
+  if (const auto& speed = advice.quantized.tokens_per_s) {
+    const double moved = *speed * arm.seconds;
+    advice.tokens_per_s_interval = {moved / arm.seconds_interval.high,
+                                    moved / arm.seconds_interval.low};
+    advice.ms_per_token = 1000 * arm.step_seconds / moved;
+  }
+  advice.limited_by = bottleneck_name(arm.of.cost);
+  advice.reason = explain_energy_change(advice, arm, *baseline_);
+  advice.concurrency = arm.of.cost.batch;
+  if (arm.own_offloaded) {
+    advice.notes.emplace_back(
+        "A slow row of yours has weights too large for this card, and seems to have run partly on "
+        "the host. Physics leaves it out.");
+  }
+  if (advice.basis == Basis::measured) return;
+
+  advice.saturated = arm.saturated;
+  if (arm.own_speeds > 0) {
+    advice.notes.push_back(fmt::format(
+        "Your own speeds on this card were used ({} {}). Their energy was not measured.",
+        arm.own_speeds, arm.own_speeds == 1 ? "row" : "rows"));
+  }
+  if (arm.own_too_fast) {
+    advice.notes.emplace_back(
+        "A speed of yours is more than this card's bandwidth allows, and counts as that limit.");
+  }
+  if (!arm.kernel.remark.empty()) advice.notes.push_back(arm.kernel.remark);
+  if (question.rate) {
+    advice.notes.push_back(
+        fmt::format("The rate of {:g} requests a second is modelled, not measured: Poisson "
+                    "arrivals, with about "
+                    "{:.0f} running at once. Idle time counts.",
+                    *question.rate, arm.of.cost.batch));
+  }
+  const auto note_limits = [&](const Precision& name, const Estimate& estimate) {
+    if (estimate.saturated) {
+      advice.notes.push_back(
+          fmt::format("{} cannot keep up: it serves about {:.2g} requests a second, and its "
+                      "figures are for that.",
+                      name, 1 / estimate.seconds / question.tokens));
+    } else if (!question.rate && estimate.of.cost.batch < question.batch_size) {
+      advice.notes.push_back(
+          fmt::format("At {} the cache holds about {:.0f} such sequences, and the rest wait.", name,
+                      estimate.of.cost.batch));
+    }
+  };
+  note_limits(question.precision, arm);
+  if (question.baseline != question.precision && advice.baseline_memory.fits != false)
+    note_limits(question.baseline, *baseline_);
+  if (is_amd_architecture(question.card.arch))
+    advice.notes.emplace_back("No energy was measured on an AMD card, so the intervals are wider.");
+}
+
+void hold_to_power_limit(Figures& figures, const Question& question) {
+  const Card* card = physics::rated_card(question.card);
+  if (card == nullptr || !figures.joules_per_token) return;
+  const double limit_w =
+      question.cards * question.power_limit_w.value_or(card->rated_watts.value());
+  if (figures.watts() > limit_w) figures.tokens_per_s = limit_w / figures.joules_per_token->value();
+}
+
+bool is_fixed_in_mxfp4(const Question& question, const Engine& engine) {
+  return question.model.experts_in_mxfp4 && engine.runs_gguf();
+}
+
+void add_warnings(Advice& advice) {
+  const Question& question = advice.question;
+  if (is_fixed_in_mxfp4(question, question.engine)) {
+    advice.notes.emplace_back(
+        "This model's GGUF files keep its experts in MXFP4 whatever they are called, and so differ "
+        "little. Figures for any other type are for weights that are all of that type.");
+  }
+  if (question.precision.ruins_quality()) {
+    advice.notes.push_back(fmt::format(
+        "Warning: {} ruins most models{}.", question.precision,
+        advice.typical_quality_loss ? ": " + quality_loss_text(*advice.typical_quality_loss) : ""));
+  }
+  if (advice.basis == Basis::measured || advice.basis == Basis::none) return;
+  const bool served = question.engine.batches_continuously();
+  if (served && question.cards > 1 && !splits_evenly(question.model, question.cards)) {
+    advice.notes.push_back(
+        fmt::format("The figures are for tensor parallelism, but this model's heads seem not to "
+                    "divide among {} cards. A pipeline is about as fast as one card.",
+                    question.cards));
+  }
+  if (question.engine == kOllama && question.batch_size > 1)
+    advice.notes.emplace_back("Ollama runs a batch only if OLLAMA_NUM_PARALLEL is that large.");
+  const char* cards = question.cards == 1 ? "this card" : "these cards";
+  if (!question.card.name.empty() && !question.card.memory_gb) {
+    advice.notes.emplace_back("This card's memory is unknown, so the model may not fit it.");
+  } else if (advice.memory.fits == false) {
+    const double needed = advice.memory.needs_gb() - advice.memory.runtime_gb;
+    const double room = capacity_gb(question.card).value() - kRuntimeGb;
+    advice.notes.push_back(fmt::format(
+        "It does not fit {}, and the figures are as if it did. It needs at least {:.0f} such cards "
+        "({}).",
+        cards, std::ceil(needed / std::max(0.1, room)), question.spell_setting("cards")));
+  } else if (advice.baseline_memory.fits == false) {
+    advice.notes.push_back(
+        fmt::format("{} does not fit {}, so there quantizing is what lets the model run at all. {} "
+                    "compares with a format that does.",
+                    question.baseline, cards, question.spell_setting("baseline")));
+  }
+}
+
+}  // namespace ecocompute

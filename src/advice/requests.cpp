@@ -1,0 +1,309 @@
+#include "advice/requests.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "advice/long_context.hpp"
+#include "advice/physics/kernels.hpp"
+#include "base/error.hpp"
+#include "base/file/files.hpp"
+#include "base/setting_error.hpp"
+#include "base/text.hpp"
+#include "catalog/card.hpp"
+#include "catalog/engine.hpp"
+#include "formats/weight_files.hpp"
+#include "model/plan.hpp"
+#include "model/stack.hpp"
+#include "model/wall.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr double kLeastParamsB = 1e-6;
+constexpr double kMostParamsB = 1e4;
+
+std::string trimmed(const std::string& typed) { return std::string(trim(typed)); }
+
+bool in_evidence(const Advisor& advisor, std::string Conditions::* field,
+                 const std::string& value) {
+  return std::ranges::any_of(advisor.evidence().measurements,
+                             [&](const auto& row) { return row.conditions.*field == value; });
+}
+
+std::string architecture_from(const std::string& typed, const Advisor& advisor) {
+  std::string arch = lower(typed);
+  if (arch == "ada lovelace" || arch == "lovelace") return "ada";
+  const std::vector<std::string> known = known_architectures();
+  if (arch.empty() || std::ranges::find(known, arch) != known.end() ||
+      in_evidence(advisor, &Conditions::gpu_arch, arch)) {
+    return arch;
+  }
+  const auto likely = closest_match(arch, known);
+  throw usage_error(fmt::format("unknown architecture '{}'", typed),
+                    fmt::format("{}Known: {}.", likely ? "Did you mean " + *likely + "? " : "",
+                                fmt::join(known, ", ")));
+}
+
+Card card_from(const QuestionRequest& request, const Advisor& advisor) {
+  const std::string name = read_typed_card(trimmed(request.gpu)).name;
+  const std::string arch = architecture_from(trimmed(request.arch), advisor);
+  if (const auto card = name.empty() ? std::nullopt : advisor.find_card(name)) {
+    if (arch.empty() || arch == card->arch || !card->memory_gb) return *card;
+    throw setting_error({"the {} is {}, not {}", card->name, card->arch, arch},
+                        "Leave --arch out.");
+  }
+  if (name.empty() || !arch.empty()) return card_named(name, arch);
+  const std::vector<std::string> similar = similar_cards(name);
+  throw setting_error(
+      {"unknown card '{}'", name},
+      {"{}For a card that is not in the table, add --arch ({}).",
+       similar.empty() ? "" : fmt::format("Did you mean {}? ", fmt::join(similar, ", ")),
+       fmt::to_string(fmt::join(known_architectures(), ", "))});
+}
+
+void take_local_card(Question& question, const Advisor& advisor, const LocalMachine& local) {
+  const std::optional<Device> device = local.card ? local.card() : std::nullopt;
+  if (!device) {
+    throw setting_error(
+        local.card ? "no card is named, and this machine has none" : "no card is named",
+        "Name one with --gpu, such as --gpu 4090, or an architecture with --arch.");
+  }
+  Card card = advisor.find_card(device->name).value_or(card_named(device->name, device->arch));
+  // Variants of one name differ in memory, and the driver knows which this is.
+  if (device->memory_bytes)
+    card.memory_gb = std::ceil(static_cast<double>(*device->memory_bytes) / (1U << 30U));
+  // A laptop's maker sets its power, anywhere in a wide range.
+  if (device->power_limit_floats && device->max_power_limit_w) {
+    card.rated_watts = device->max_power_limit_w;
+  } else if (device->power_limit_w > 0 && device->power_limit_w != card.rated_watts) {
+    question.power_limit_w = device->power_limit_w;
+  }
+  question.card = std::move(card);
+}
+
+Engine engine_from(const std::string& typed, const Advisor& advisor) {
+  Engine engine = engine_named(typed);
+  std::vector<std::string> known;
+  for (const Engine& each : known_engines()) known.push_back(each.name);
+  if (engine.empty() || std::ranges::find(known, engine.name) != known.end() ||
+      in_evidence(advisor, &Conditions::engine, engine.name)) {
+    return engine;
+  }
+  if (const auto likely = closest_match(engine.name, known)) {
+    throw usage_error(fmt::format("unknown engine '{}'", typed), "Did you mean " + *likely + "?");
+  }
+  return engine;
+}
+
+Precision precision_from(const std::string& typed, const Engine& engine, const Advisor& advisor) {
+  Precision precision = engine.resolve(typed);
+  if (precision == kFp32) {
+    throw usage_error("FP32 is not quantized, and advice knows nothing wider than 16 bits",
+                      "Name a precision such as FP16, NF4, FP8 or Q4_0.");
+  }
+  // Servers have precisions of their own.
+  const bool closed = engine.empty() || (engine.runtime && !engine.batches_continuously());
+  const bool known =
+      precision.is_recognized() || in_evidence(advisor, &Conditions::precision, precision.name);
+  if (closed && !known && !precision.empty()) require_measurable(typed);
+  return precision;
+}
+
+/// A misspelt package would pass for a stack that nobody has measured.
+std::string versions_from(const std::string& typed) {
+  // torch and cuda are left out, since the names of real packages are as close to them as a typo
+  // is.
+  static const std::vector<std::string> known{"transformers", "bitsandbytes", "accelerate",
+                                              "llama.cpp"};
+  const Versions versions = parse_versions(typed);
+  for (const auto& [package, version] : versions) {
+    const auto likely = closest_match(package, known);
+    if (!likely || likely == package) continue;
+    throw setting_error({"unknown package '{}' in --stack", package},
+                        {"Did you mean {}?", *likely});
+  }
+  return format_versions(versions);
+}
+
+void take_asked_model(Question& question, const QuestionRequest& request, const Advisor& advisor,
+                      const LocalMachine& local) {
+  const std::string model = trimmed(request.model);
+  auto size = request.params_b;
+  if (!model.empty())
+    question.model = local.read_folders ? inspect_model(model, size) : model_named(model);
+  if (!size) size = question.model.params_b;
+  if (const auto bare = parse_number(model); bare && !question.model.params_b) {
+    question.model = {};
+    size = size.value_or(*bare);
+  }
+  for (const Measurement& row : advisor.evidence().measurements) {
+    if (!size && !model.empty() && row.conditions.model == model) size = row.conditions.params_b;
+  }
+  if (!size || *size < kLeastParamsB || *size > kMostParamsB) {
+    throw setting_error(
+        model.empty() ? Message("no model is named")
+                      : Message("cannot tell the size of '{}'", model),
+        {"Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B{}.",
+         local.read_folders ? " or a folder" : ""});
+  }
+  question.params_b = *size;
+  question.model = question.model.at_size(*size);
+}
+
+std::optional<Usage> usage_from(const QuestionRequest& request) {
+  if (request.tokens_per_day)
+    return Usage{*request.tokens_per_day, request.price_per_kwh, request.grams_co2_per_kwh};
+  if (request.price_per_kwh || request.grams_co2_per_kwh)
+    throw setting_error("--price and --carbon need --tokens-per-day");
+  return std::nullopt;
+}
+
+/// No driver takes a limit far from the card's rating.
+double checked_power_limit(double watts, const Card& card) {
+  const auto& rated = card.rated_watts;
+  const NumberRange range{rated ? std::ceil(*rated / 5) : 5,
+                          rated ? std::floor(*rated * 1.5) : 5000};
+  return read_number("power-limit", fmt::to_string(watts), range);
+}
+
+}  // namespace
+
+SettingTable setup_settings(QuestionRequest& request) {
+  // clang-format off
+  return {
+      {"gpu", "NAME", "The card: 4090, \"NVIDIA A100-SXM4-80GB\", ...", {}, &request.gpu},
+      {"arch", "ARCH", "Its architecture: alone, any such card; with it, --gpu may be any name", {}, &request.arch},
+      {"precision", "P", "NF4, FP8, AWQ, NVFP4, Q4_K_M, ...", {}, &request.precision},
+      {"engine", "NAME", "transformers, llama.cpp, ollama, vllm, sglang, tensorrt-llm", {}, &request.engine},
+      {"stack", "STACK", "A stack's id, or PACKAGE=VERSION,...", {}, &request.stack},
+      {"batch-size", "N", "Sequences generated at once", {}, &request.question.batch_size, {1, 1e6}, {"batch"}}};
+  // clang-format on
+}
+
+SettingTable question_settings(QuestionRequest& request) {
+  Question& question = request.question;
+  SettingTable table = setup_settings(request);
+  // clang-format off
+  table.insert(table.end(), {
+      {"model", "ID", "A hub id, a folder or a size: Qwen/Qwen2.5-3B, 500M, 8x7B", {}, &request.model},
+      {"params-b", "N", "Billions of parameters, whatever --model implies", {}, &request.params_b, {kLeastParamsB, kMostParamsB}, {"params_b", "N"}},
+      {"prompt-tokens", "N", "The prompt's length (default {})", {}, &question.prompt_tokens, {1, kLongestContext}},
+      {"tokens", "N", "New tokens in each sequence (default {})", {}, &question.tokens, {1, kLongestContext}, {"tokens", "output_tokens"}},
+      {"baseline", "P", "The precision to compare with (default FP16)", {}, &request.baseline},
+      {"cards", "N", "How many such cards share the model (default 1)", {}, &request.cards, {1, 1024}, {"cards", "num_gpus"}},
+      {"rate", "REQUESTS_PER_S", "Requests arrive at this rate, in place of a full batch", {}, &question.rate, {1e-4, 1e6}},
+      {"power-limit", "WATTS", "Of each card (default: its rated power)", {}, &request.power_limit_w, {1, 1e5}, {"power_limit_w"}},
+      {"host-watts", "W", "What the rest of the machine draws; the pick and the gate then count it", {}, &question.host_watts, {0, kMostHostWatts}},
+      {"max-perplexity-increase", "PERCENT", "Lock the gate above this, or if unmeasured", {}, &question.max_perplexity_increase, {-100, 1e6}},
+      {"tokens-per-day", "N", "Scale the answer to kWh: the GPU's, and the host's with --host-watts", {}, &request.tokens_per_day, {1, 1e18}},
+      {"price", "PER_KWH", "And to money, in any currency", {}, &request.price_per_kwh, {0, 1e6}},
+      {"carbon", "G_PER_KWH", "And to CO2, from the grid's grams for each kWh", {}, &request.grams_co2_per_kwh, {0, 1e4}}});
+  // clang-format on
+  return table;
+}
+
+Question setup_from(const QuestionRequest& request, const Advisor& advisor) {
+  Question question = request.question;
+  question.card = card_from(request, advisor);
+  question.engine = engine_from(trimmed(request.engine), advisor);
+  question.stack = trimmed(request.stack);
+  question.precision = precision_from(trimmed(request.precision), question.engine, advisor);
+  if (contains(question.stack, "=")) question.stack = versions_from(question.stack);
+  return question;
+}
+
+Question question_from(const QuestionRequest& request, const Advisor& advisor,
+                       const LocalMachine& local) {
+  Question question = setup_from(request, advisor);
+  if (question.card.id.empty() && question.card.arch.empty())
+    take_local_card(question, advisor, local);
+  take_asked_model(question, request, advisor, local);
+  question.usage = usage_from(request);
+  const auto counted = read_typed_card(trimmed(request.gpu)).count;
+  question.cards = request.cards.value_or(counted.value_or(1));
+  if (counted && counted != question.cards)
+    throw setting_error({"--gpu names {} cards, and --cards {}", *counted, question.cards});
+  if (request.power_limit_w)
+    question.power_limit_w = checked_power_limit(*request.power_limit_w, question.card);
+  if (!request.baseline.empty()) {
+    question.baseline = precision_from(trimmed(request.baseline), question.engine, advisor);
+    if (question.baseline == question.precision && !question.baseline.is_16_bit())
+      throw setting_error({"--precision and --baseline are both {}", question.baseline.name});
+    if (question.precision.is_16_bit() && !question.baseline.is_16_bit()) {
+      throw setting_error({"{} is compared with nothing", question.precision.name},
+                          "Swap --precision and --baseline, or leave --baseline out.");
+    }
+    const auto kernel = physics::choose_kernel(question.baseline, question.engine, question.card);
+    if (kernel && !kernel->refusal.empty() && !question.baseline.is_16_bit())
+      throw setting_error({"the baseline cannot run: {}", kernel->refusal},
+                          "Name another --baseline.");
+    const auto ours = home_engine(question.precision);
+    const auto theirs = home_engine(question.baseline);
+    if (ours && theirs && ours != theirs) {
+      throw usage_error(fmt::format("{} and {} belong to different engines", question.precision,
+                                    question.baseline),
+                        "Ask for each apart, and compare their joules per token.");
+    }
+  }
+  return question;
+}
+
+namespace {
+
+/// The longest list that a setting may have, which bounds the work of one request.
+constexpr std::size_t kMostInList = 16;
+
+void require_short_list(const char* name, std::size_t size) {
+  if (size > kMostInList) throw setting_error({"--{} takes at most {} values", name, kMostInList});
+}
+
+std::vector<int> sorted_distinct(const std::vector<int>& values) {
+  const std::set<int> distinct(values.begin(), values.end());
+  return {distinct.begin(), distinct.end()};
+}
+
+}  // namespace
+
+SettingTable search_settings(SearchRequest& request) {
+  // A search tries several precisions and batches, and has no gate and no daily totals.
+  const std::set<std::string> of_one_answer{
+      "precision", "batch-size", "max-perplexity-increase", "tokens-per-day", "price", "carbon"};
+  SettingTable table = question_settings(request.subject);
+  std::erase_if(table,
+                [&](const Setting& setting) { return of_one_answer.contains(setting.name); });
+  constexpr NumberRange limit{0.001, 1e9};
+  // clang-format off
+  table.insert(table.end(), {
+      {"objective", "GOAL", "What to optimize (default min_energy)", objective_names(), &request.objective},
+      {"max-latency-ms", "MS", "The longest wait for each token of a sequence", {}, &request.limits.max_latency_ms, limit},
+      {"min-throughput", "TOKENS_PER_S", "The fewest tokens a second, over the whole batch", {}, &request.limits.min_throughput, limit},
+      {"max-vram-gb", "GB", "The most memory to use (default: the card's)", {}, &request.limits.max_vram_gb, limit},
+      {"precision", "P,...", "The precisions to try (default: the engine's usual ones)", {}, &request.precisions, {}, {"precisions"}},
+      {"batch-size", "N,...", "The batches to try (default 1,2,4,8,16,32)", {}, &request.batches, {1, 65536}, {"batches", "batch"}},
+      {"context-length", "N,...", "Tokens of context in each sequence (default: room for one of 4096)", {}, &request.contexts, {1, kLongestContext}, {"contexts", "context", "ctx"}}});
+  // clang-format on
+  return table;
+}
+
+Search search_from(const SearchRequest& request, const Advisor& advisor,
+                   const LocalMachine& local) {
+  require_short_list("precision", request.precisions.size());
+  require_short_list("batch-size", request.batches.size());
+  require_short_list("context-length", request.contexts.size());
+  const std::vector<std::string>& objectives = objective_names();
+  Search search{.question = question_from(request.subject, advisor, local),
+                .objective = static_cast<Objective>(
+                    std::ranges::find(objectives, request.objective) - objectives.begin()),
+                .limits = request.limits,
+                .precisions = request.precisions};
+  // Arrivals decide the batch; a batch that is named caps it.
+  if (search.question.rate) search.batches = {1};
+  if (!request.batches.empty()) search.batches = sorted_distinct(request.batches);
+  if (!request.contexts.empty()) search.contexts = sorted_distinct(request.contexts);
+  return search;
+}
+
+}  // namespace ecocompute

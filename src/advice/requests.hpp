@@ -1,0 +1,81 @@
+// The settings of a question and of an optimizer's search, and how a request for one is checked and
+// becomes a Question or a Search.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/advisor.hpp"
+#include "advice/optimizer.hpp"
+#include "base/setting_table.hpp"
+#include "model/device.hpp"
+
+namespace ecocompute {
+
+/// A question as its asker put it, before any name in it is looked up.
+struct QuestionRequest {
+  // The names as they were typed. One that is empty was not given.
+  std::string gpu;
+  std::string arch;
+  std::string precision;
+  std::string baseline;
+  std::string engine;
+  std::string stack;
+  std::string model;
+
+  // These may also follow from a name, or must agree with other settings.
+  std::optional<double> params_b;
+  std::optional<int> cards;
+  std::optional<double> power_limit_w;
+  std::optional<double> tokens_per_day;
+  std::optional<double> price_per_kwh;
+  std::optional<double> grams_co2_per_kwh;
+
+  /// The defaults, with the settings that go into the Question as they are.
+  Question question;
+};
+
+/// The settings that say what runs where: gpu, arch, precision, engine, stack and batch-size.
+SettingTable setup_settings(QuestionRequest& request);
+/// The settings of setup_settings, and those for the model, the workload, the baseline, the quality
+/// limit and the daily usage.
+SettingTable question_settings(QuestionRequest& request);
+
+/// What a question may learn from this machine. A server leaves it empty.
+struct LocalMachine {
+  /// Finds this machine's card. It is called only if neither gpu nor arch is given.
+  std::function<std::optional<Device>()> card;
+  /// Whether `model` may be a folder to read.
+  bool read_folders = false;
+};
+
+/// Makes a question from the settings of setup_settings, all of which are optional. Throws a usage
+/// error, with suggestions, for an unknown name.
+Question setup_from(const QuestionRequest& request, const Advisor& advisor);
+/// Makes a question from the settings of question_settings, which must give a card or an
+/// architecture, and a model size. Throws a usage error as setup_from does.
+Question question_from(const QuestionRequest& request, const Advisor& advisor,
+                       const LocalMachine& local = {});
+
+// The settings of a search, and how a request for one becomes a Search.
+
+/// A search as its asker put it. A list that is empty was not given.
+struct SearchRequest {
+  /// The card, the model, the software and the workload.
+  QuestionRequest subject;
+  std::string objective = objective_names().front();
+  Limits limits;
+  std::vector<std::string> precisions;
+  std::vector<int> batches;
+  std::vector<int> contexts;
+};
+
+SettingTable search_settings(SearchRequest& request);
+
+/// Throws a usage error, as question_from does.
+Search search_from(const SearchRequest& request, const Advisor& advisor,
+                   const LocalMachine& local = {});
+
+}  // namespace ecocompute

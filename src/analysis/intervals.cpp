@@ -1,0 +1,75 @@
+#include "analysis/intervals.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "analysis/statistics.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// The half-width, in logarithms, that an interval with this spread has for a single pair.
+double half_width_of_one(std::span<const double> ratios) {
+  std::vector<double> logs(ratios.size());
+  std::ranges::transform(ratios, logs.begin(), [](double ratio) { return std::log(ratio); });
+  return t_95(static_cast<double>(logs.size() - 1)) * standard_deviation(logs);
+}
+
+}  // namespace
+
+RatioEstimate estimate_ratio(std::span<const double> ratios, std::optional<int> pilot) {
+  const double ratio = geometric_mean(ratios);
+  if (ratios.size() < 2) return {ratio, std::nullopt};
+  const std::size_t spread_from =
+      pilot && *pilot >= 2 ? std::min<std::size_t>(*pilot, ratios.size()) : ratios.size();
+  const double factor = std::exp(half_width_of_one(ratios.first(spread_from)) /
+                                 std::sqrt(static_cast<double>(ratios.size())));
+  return {ratio, Interval{ratio / factor, ratio * factor}};
+}
+
+std::optional<Interval> percent_interval(const std::optional<Interval>& ratios) {
+  if (!ratios) return std::nullopt;
+  return Interval{percent_change(ratios->low), percent_change(ratios->high)};
+}
+
+int repeats_needed(std::span<const double> pilot_ratios, double half_width_points, int most) {
+  // An interval of ±h in logarithms is ratio × sinh(h) to each side, on average.
+  const double allowed = std::asinh(half_width_points / (100 * geometric_mean(pilot_ratios)));
+  const double needed = std::ceil(std::pow(half_width_of_one(pilot_ratios) / allowed, 2));
+  return std::max(static_cast<int>(pilot_ratios.size()),
+                  static_cast<int>(std::min<double>(needed, most)));
+}
+
+namespace {
+
+/// The chance of a false rise among all changes. It is below 5%, as Welch's degrees of freedom are
+/// approximate.
+constexpr double kFalseAlarms = 0.04;
+constexpr double kMostDegreesOfFreedom = 1e6;
+
+}  // namespace
+
+std::optional<double> unpaired_half_width(std::span<const double> before,
+                                          std::span<const double> after, double drift,
+                                          std::size_t changes) {
+  if (before.size() < 2 || after.size() < 2) return std::nullopt;
+  double variance = 2 * drift * drift;
+  // The drift is given, not estimated, so it adds nothing here.
+  double doubt_about_variance = 0;
+  for (const std::span<const double> values : {before, after}) {
+    std::vector<double> logs(values.size());
+    std::ranges::transform(values, logs.begin(), [](double value) { return std::log(value); });
+    const auto n = static_cast<double>(logs.size());
+    const double of_mean = std::pow(standard_deviation(logs), 2) / n;
+    variance += of_mean;
+    doubt_about_variance += of_mean * of_mean / (n - 1);
+  }
+  if (variance == 0) return 0;
+  const double freedom =
+      std::min(variance * variance / doubt_about_variance, kMostDegreesOfFreedom);
+  const double tail = std::min(0.025, kFalseAlarms / static_cast<double>(changes));
+  return student_t_quantile(1 - tail, freedom) * std::sqrt(variance);
+}
+
+}  // namespace ecocompute

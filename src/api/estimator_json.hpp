@@ -1,0 +1,38 @@
+// The JSON answers of the estimator: what the evidence holds for each architecture, and advice.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/advice.hpp"
+#include "advice/advisor.hpp"
+#include "base/json.hpp"
+
+namespace ecocompute {
+
+/// The names that the estimator offers as choices.
+struct Vocabulary {
+  std::vector<std::string> architectures;
+  std::vector<std::string> precisions;
+};
+
+/// The architectures that were measured or can be predicted, and the precisions that were measured.
+Vocabulary collect_vocabulary(const Advisor& advisor);
+
+/// The architecture of the measurements nearest to the question; nothing if there are none.
+std::optional<std::string> nearest_architecture(const Advice& advice);
+
+/// The answer of /v1/architectures.
+Json architectures_json(const Advisor& advisor, const Vocabulary& vocabulary);
+
+// Advice under the keys of /v1/estimate.
+
+/// The answer of /v1/estimate. `advice` must already have been moved to `context` tokens by
+/// at_context.
+Json estimate_to_json(const Advice& advice, int context);
+
+/// A line for each answer, with its figures and its verdict.
+Json ranking_to_json(const std::vector<Advice>& ranking);
+
+}  // namespace ecocompute

@@ -1,0 +1,21 @@
+// What the commands that consult the evidence have in common.
+#pragma once
+
+#include "advice/requests.hpp"
+#include "base/env.hpp"
+#include "cli/subcommand.hpp"
+
+namespace ecocompute {
+
+Setting evidence_flag();
+
+/// An advisor over the tables in --evidence, or else over the bundled tables and the store.
+Advisor advisor_from(const Arguments& arguments, const Env& env);
+
+/// Lets a question default to this machine's card, and read a model's folder.
+LocalMachine local_machine(const Env& env);
+
+/// The question that the flags ask, which may use this machine's card and folders.
+Question local_question(const Arguments& arguments, const Advisor& advisor, const Env& env);
+
+}  // namespace ecocompute

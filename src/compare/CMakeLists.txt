@@ -1,1 +1,0 @@
-ecocompute_module(compare USES report)

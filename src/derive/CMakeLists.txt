@@ -1,1 +1,0 @@
-ecocompute_module(derive USES validate)

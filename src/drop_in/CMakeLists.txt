@@ -1,1 +1,0 @@
-ecocompute_module(drop_in USES study advice)

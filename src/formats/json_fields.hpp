@@ -1,0 +1,80 @@
+// Structs to and from JSON. A struct lists its keys once, in an overload of `json_fields`, and both
+// the reader and the writer walk that list. A key that is missing keeps its default.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <concepts>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "model/load.hpp"
+
+namespace ecocompute {
+
+struct JsonFieldWriter {
+  Json& object;
+
+  template <typename T>
+  void operator()(const char* key, const T& value) const {
+    object[key] = value;
+  }
+
+  /// For a key whose value follows from others. It is written, and never read.
+  template <typename T>
+  void derived(const char* key, const T& value) const {
+    object[key] = value;
+  }
+};
+
+struct JsonFieldReader {
+  const Json& object;
+
+  template <typename T>
+  void operator()(const char* key, T& value) const {
+    if (!object.is_object()) throw invalid_input("an object was expected");
+    const auto found = object.find(key);
+    if (found == object.end()) return;
+    try {
+      value = found->template get<T>();
+    } catch (const Json::exception&) {
+      throw invalid_input(fmt::format("'{}' cannot be {}", key, found->type_name()));
+    }
+  }
+
+  template <typename T>
+  void derived(const char* /*key*/, const T& /*value*/) const {}
+};
+
+/// Matches T and const T.
+template <typename Record, typename T>
+concept Is = std::same_as<std::remove_const_t<Record>, T>;
+
+template <typename T>
+concept HasJsonFields =
+    requires(T& record, JsonFieldReader reader) { json_fields(record, reader); };
+
+template <HasJsonFields T>
+void to_json(Json& json, const T& record) {
+  json_fields(record, JsonFieldWriter{json});
+}
+
+template <HasJsonFields T>
+void from_json(const Json& json, T& record) {
+  json_fields(record, JsonFieldReader{json});
+}
+
+// These two structs are listed here because both runs and results hold them.
+
+void json_fields(Is<LoadLevel> auto& level, auto field) {
+  field("rate", level.rate);
+  field("concurrency", level.concurrency);
+}
+
+void json_fields(Is<Percentiles> auto& percentiles, auto field) {
+  field("p50", percentiles.p50);
+  field("p95", percentiles.p95);
+  field("p99", percentiles.p99);
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,122 @@
+#include "measure/preflight.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "analysis/intervals.hpp"
+#include "analysis/session_terms.hpp"
+#include "base/text.hpp"
+#include "catalog/engine.hpp"
+#include "measure/card_locks.hpp"
+#include "sensor/choice.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// Faster reads can come back as zero or unsupported.
+constexpr double kHighestSafeRateHz = 20;
+
+std::string level_line(const Session& session) {
+  if (!session.sensor.present()) {
+    return "Reports: without a sensor no energy report is written, so none reaches a level.";
+  }
+  if (session.plan.under_load())
+    return "Reports under load are +ext: the protocol has only a fixed batch.";
+  std::vector<std::string> levels;
+  for (const Arm& arm : session.plan.arms) {
+    const ReachableLevel reach = reachable_level(session, arm);
+    levels.push_back(fmt::format(
+        "level {} for {}{}", reach.level, arm.label,
+        reach.reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reach.reasons, "; "))));
+  }
+  return fmt::format("Reports can reach {}{}.", fmt::join(levels, ", "),
+                     engine_named(session.plan.engine) == kUsersWorker
+                         ? "; above A only if the worker names a full transformers stack"
+                         : "");
+}
+
+}  // namespace
+
+std::vector<std::string> describe_measurement(const Session& session, double expected_seconds) {
+  const Plan& plan = session.plan;
+  std::vector<std::string> labels;
+  for (const Arm& arm : plan.arms) labels.push_back(arm.label);
+  const std::string repeats =
+      plan.until_ci ? fmt::format("{} to {} repeats", kPilotRepeats, plan.max_repeats)
+                    : fmt::format("{} repeat{}", plan.repeats, plan.repeats == 1 ? "" : "s");
+  const std::string work = plan.under_load() ? workload_summary(session)
+                                             : fmt::format("{} x {} tokens", plan.iterations,
+                                                           fmt::join(plan.output_lengths(), "/"));
+  return {fmt::format("Measuring {} of {}: {} of {}, {} order, seed {}.", fmt::join(labels, ", "),
+                      plan.model, repeats, work, arm_order(plan), plan.seed),
+          fmt::format("This will take about {}{}; the first run sharpens that guess.",
+                      format_duration(expected_seconds), plan.until_ci ? " at least" : ""),
+          level_line(session)};
+}
+
+std::vector<std::string> plan_warnings(const Session& session) {
+  const Plan& plan = session.plan;
+  std::vector<std::string> warnings;
+  if (session.sensor.present() && plan.cooldown == 0) {
+    warnings.emplace_back(
+        "There is no cooldown (--cooldown 0), so a run may start on a warm card. The reports say "
+        "so.");
+  }
+  if (session.sensor.kind == "nvml" && plan.sample_rate > kHighestSafeRateHz) {
+    warnings.emplace_back(
+        "Above 20 Hz some drivers fail reads, and the card refreshes only about 10 times a second. "
+        "--sample-rate 16 is as exact.");
+  }
+  if (plan.max_perplexity_increase && (!plan.quality || session.synthetic())) {
+    warnings.emplace_back(
+        "Perplexity will not be measured, so no arm can pass --max-perplexity-increase.");
+  }
+  if (plan.host_watts && !session.sensor.present()) {
+    warnings.emplace_back("--host-watts has no effect, since no sensor meters the engine.");
+  }
+  if (plan.host_watts && session.sensor.is_command()) {
+    warnings.emplace_back(
+        "--host-watts is added to what --sensor-cmd reads. Leave it out if that meter covers the "
+        "whole machine already.");
+  }
+  if (session.synthetic()) {
+    warnings.emplace_back(
+        "The weights are synthetic: speed and energy are those of the shape, there is no "
+        "perplexity, and the results stay out of advice.");
+  }
+  return warnings;
+}
+
+std::optional<std::string> unused_card_warning(const Plan& plan, const SensorInfo& sensor,
+                                               const SensorInfo& card,
+                                               const EngineDescription& engine) {
+  const SensorInfo& unused = sensor.meters_gpu() ? sensor : card;
+  if (!unused.present()) return std::nullopt;
+  const std::string& name = unused.devices.at(0).name;
+  if (plan.sensor == "rapl") {
+    return fmt::format(
+        "--sensor rapl meters the CPU alone, so {} is hidden from the engine. Leave --sensor out "
+        "to "
+        "measure on the card.",
+        name);
+  }
+  if (!EnginePlace{engine.backend}.on_cpu()) return std::nullopt;
+  return std::string(trim(fmt::format("The engine runs on the CPU, so {} is {}. {}", name,
+                                      sensor.meters_gpu()   ? "metered but does no work"
+                                      : sensor.is_command() ? "not used"
+                                                            : "neither used nor metered",
+                                      engine.how_to_use_card)));
+}
+
+UnmeteredCards cards_to_watch(const Plan& plan, const SensorInfo& sensor, bool on_cpu,
+                              const Env& env) {
+  const bool may_stray = std::ranges::any_of(
+      plan.arms, [&](const Arm& arm) { return !keeps_to_its_cards(arm_engine(plan, arm)); });
+  if (sensor.kind == "rapl" ? on_cpu : !(sensor.meters_gpu() && may_stray))
+    return UnmeteredCards(env);
+  return {sensor, [env](const Device& card) { return is_device_locked(card, env); }, env};
+}
+
+}  // namespace ecocompute

@@ -1,0 +1,152 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "measure/protocol/steadiness.hpp"
+#include "measure/protocol/trial.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// How long steady mode warms a card before it admits that there is no plateau.
+constexpr double kLongestSteadyWarmupS = 300;
+
+class GenerationLoop {
+ public:
+  GenerationLoop(const TrialSetup& setup, Run& run, const TrialHooks& hooks, Deployment& deployment)
+      : setup_(setup), plan_(setup.plan), run_(run), hooks_(hooks), deployment_(deployment) {}
+
+  void drive() {
+    // A whole process starts and ends at idle, so the sensor must show idle at both edges. The
+    // added idle energy is the same at every length, and cancels in the slope.
+    const double margin_s = setup_.engine.loads_inside_window() ? deployment_.lag_s() : 0;
+    warm_up(deployment_.lag_s() - margin_s);
+    deployment_.mark("warmup_end_s");
+    setup_.env.pause(margin_s);
+    deployment_.measure("generation", [&] {
+      // A slow meter needs a longer window, which then holds the plan's work several times over.
+      const Stopwatch window(setup_.env.clock());
+      int rounds = 0;
+      do {
+        generate_planned();
+        setup_.env.pause(margin_s);
+        if (++rounds > 1) run_.iterations = rounds * plan_.iterations;
+      } while (window.seconds() < setup_.sensor.shortest_window_s());
+    });
+    require_no_stall();
+  }
+
+ private:
+  void generate_planned() {
+    for (int iteration = 1; iteration <= plan_.iterations; ++iteration) {
+      hooks_.on_status(fmt::format("measuring {} of {}", iteration, plan_.iterations));
+      generate();
+    }
+  }
+
+  void generate() {
+    const Generation generation = deployment_.generate(run_.length);
+    const Runner& runner = deployment_.runner();
+    const std::int64_t asked = std::int64_t{run_.length} * plan_.batch_size;
+    const std::int64_t spare = std::int64_t{runner.allowed_overshoot()} * plan_.batch_size;
+    if (generation.tokens < asked || generation.tokens > asked + spare) {
+      throw measurement_failed(fmt::format(
+          "the engine generated {} tokens where {} were asked; it must ignore end-of-sequence "
+          "tokens and count the whole batch{}",
+          generation.tokens, asked, runner.log_tail()));
+    }
+    if (generation.doubt) run_.doubt = generation.doubt;
+    if (generation.drafted_tokens > 0)
+      run_.drafted_tokens = run_.drafted_tokens.value_or(0) + generation.drafted_tokens;
+    if (generation.prompt_tokens) record_prompt(*generation.prompt_tokens);
+    for (const std::string& warning : generation.warnings) hooks_.on_doubt({warning, warning});
+    const TokenEvent& event = deployment_.events().back();
+    hooks_.on_generation(generation_s_.emplace_back(event.arrived_s - event.asked_s));
+  }
+
+  void record_prompt(int tokens) {
+    run_.prompt_tokens = tokens;
+    const int asked = run_.prompt_length.value_or(plan_.prompt_tokens);
+    if (!prompt_is_off(tokens, asked)) return;
+    hooks_.on_doubt(
+        {"prompt of " + run_.arm,
+         fmt::format("{} read a prompt of {} tokens where {} were asked for, as a "
+                     "template or a vocabulary can cause. The reports have the real length.",
+                     run_.arm, tokens, asked)});
+  }
+
+  /// Fails the run if one generation took far longer than the others. The first generation of a
+  /// process may do lazy set-up, so it is left out.
+  void require_no_stall() const {
+    const int warmups = run_.thermal.warmup_runs;
+    const auto stall = find_stall(std::span(generation_s_).subspan(1),
+                                  static_cast<std::size_t>(std::max(0, warmups - 1)));
+    if (!stall) return;
+    throw measurement_failed(
+        fmt::format("generation {} of the window took {:.1f} s where the others took {:.2g} s: the "
+                    "engine or the meter was paused or starved, which would count as work",
+                    static_cast<int>(stall->index) + 2 - warmups, stall->seconds, stall->usual_s),
+        "Keep the host quiet, and check that it is not swapping.");
+  }
+
+  /// Whether warming should go on for steady mode's sake.
+  bool still_heating(double warmed_s) {
+    if (plan_.thermal != "steady") return false;
+    const double longest_s = std::min(kLongestSteadyWarmupS, plan_.timeout);
+    const std::vector<StateReading> states = deployment_.states();
+    const auto has_temperature = [](const auto& state) {
+      return state.temperature_c().has_value();
+    };
+    if (!run_.thermal.start_c && std::ranges::none_of(states, has_temperature)) {
+      const bool may_wait = setup_.sensor.polled() && warmed_s < longest_s;
+      if (may_wait && !load_is_level(states)) return true;
+      hooks_.on_doubt({"steady",
+                       "There is no temperature reading, so steady mode cannot wait "
+                       "for a plateau. The reports say so."});
+      return false;
+    }
+    run_.thermal.steady_c = plateau_c(states);
+    if (run_.thermal.steady_c) return false;
+    if (warmed_s < longest_s) return true;
+    hooks_.on_doubt(
+        {"steady",
+         fmt::format("The temperature had not levelled off after {:.0f} s of warm-up", warmed_s),
+         "Check the card's cooling."});
+    return false;
+  }
+
+  void warm_up(double least_s) {
+    int& count = run_.thermal.warmup_runs;
+    const Stopwatch watch(setup_.env.clock());
+    // A first generation may stall on lazy set-up, so it counts for no longer than the second.
+    double stall_s = 0;
+    // One process after another is no steady load for a meter to settle on.
+    if (!setup_.engine.loads_inside_window()) setup_.sensor.load_begins();
+    while (count < plan_.warmup || watch.seconds() - stall_s < least_s ||
+           !setup_.sensor.has_caught_up() || still_heating(watch.seconds())) {
+      hooks_.on_status("warming up");
+      generate();
+      if (++count == 2) stall_s = std::max(0.0, generation_s_[0] - generation_s_[1]);
+    }
+  }
+
+  const TrialSetup& setup_;
+  const Plan& plan_;
+  Run& run_;
+  const TrialHooks& hooks_;
+  Deployment& deployment_;
+  /// How long each generation took, including those of the warm-up.
+  std::vector<double> generation_s_;
+};
+
+}  // namespace
+
+Workload generation_loop(const TrialSetup& setup, Run& run, const TrialHooks& hooks) {
+  return {
+      .drive =
+          [&](Deployment& deployment) { GenerationLoop(setup, run, hooks, deployment).drive(); },
+      .exercise = [&](Deployment& deployment) { deployment.runner().generate(run.length); }};
+}
+
+}  // namespace ecocompute

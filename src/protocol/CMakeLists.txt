@@ -1,1 +1,0 @@
-ecocompute_module(protocol USES sensor traffic)

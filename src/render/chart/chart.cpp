@@ -1,0 +1,113 @@
+#include "render/chart/chart.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace ecocompute::page {
+namespace {
+
+/// Keeps the arithmetic finite whatever a file says.
+constexpr double kLargestDrawn = 1e12;
+/// An axis of changes turns logarithmic once its largest ratio is this many times its smallest.
+constexpr double kWidestLinearRange = 2.5;
+
+}  // namespace
+
+void Extent::add(double value) {
+  if (!std::isfinite(value)) return;
+  low = std::min(low, value);
+  high = std::max(high, value);
+}
+
+void Extent::add(const Interval& interval) {
+  add(interval.low);
+  add(interval.high);
+}
+
+Axis Axis::amounts(const Extent& values, std::string title) {
+  Axis axis(Kind::amounts, std::move(title));
+  if (values.high > 1 / kLargestDrawn) axis.high_ = axis.linearized(values.high);
+  return axis;
+}
+
+Axis Axis::changes(Extent percent, std::string title) {
+  percent.add({-0.5, 0.5});
+  const bool wide = 100 + percent.high > kWidestLinearRange * (100 + percent.low);
+  Axis axis(wide ? Kind::ratios : Kind::changes, std::move(title));
+  if (wide) axis.title_ += ", log scale";
+  axis.span(percent.low, percent.high, wide ? 0.05 : 0.12);
+  return axis;
+}
+
+Axis Axis::sizes(const Extent& params_b) {
+  Axis axis(Kind::sizes, "Parameters, log scale");
+  axis.span(std::min(params_b.low, 0.5), std::max(params_b.high, 10.0), 0.06);
+  return axis;
+}
+
+void Axis::span(double low, double high, double padding) {
+  const double margin = padding * (linearized(high) - linearized(low));
+  low_ = linearized(low) - margin;
+  high_ = linearized(high) + margin;
+}
+
+double Axis::linearized(double value) const {
+  if (std::isnan(value)) return 0;
+  if (kind_ == Kind::ratios) return std::log(std::clamp(1 + (value / 100), 1e-3, 1e3));
+  if (kind_ == Kind::sizes) return std::log(std::clamp(value, 1e-6, 1e4));
+  return std::clamp(value, -kLargestDrawn, kLargestDrawn);
+}
+
+double Axis::share(double value) const {
+  if (std::isinf(value)) return value > 0 ? 1 : 0;
+  return std::clamp((linearized(value) - low_) / (high_ - low_), 0.0, 1.0);
+}
+
+double Axis::value_at(double share) const {
+  const double straight = std::lerp(low_, high_, share);
+  if (kind_ == Kind::ratios) return percent_change(std::exp(straight));
+  return kind_ == Kind::sizes ? std::exp(straight) : straight;
+}
+
+std::vector<double> Axis::even_steps(double most) const {
+  const double least_step = (high_ - low_) / std::max(most, 1.0);
+  const double decade = std::pow(10, std::floor(std::log10(least_step)));
+  double step = 10 * decade;
+  for (const double factor : {5.0, 2.0, 1.0}) {
+    if (factor * decade >= least_step) step = factor * decade;
+  }
+  std::vector<double> values;
+  for (long i = std::lround(std::ceil(low_ / step)); static_cast<double>(i) * step <= high_; ++i) {
+    values.push_back(static_cast<double>(i) * step);
+  }
+  return values;
+}
+
+std::string Axis::tick_label(double value) const {
+  if (kind_ == Kind::amounts || value == 0) return fmt::format("{:g}", value);
+  if (kind_ == Kind::sizes) return fmt::format("{:g}B", value);
+  return fmt::format("{}{:g}%", value < 0 ? "−" : "+", std::abs(value));
+}
+
+std::vector<Tick> Axis::ticks(double length, double gap) const {
+  // A logarithmic axis tries these values in order, and keeps those that have room.
+  std::vector<double> candidates{1, 10, 100, 0.1, 1000, 0.01, 0.001, 3, 30, 0.3, 300, 0.03, 0.5};
+  if (kind_ == Kind::ratios) {
+    candidates = {0, -50, 100, -75, 300, -90, 900, -99, 9900, -25, 50, 200, 500, -97, 2900, 25};
+  } else if (kind_ != Kind::sizes) {
+    candidates = even_steps(length / gap);
+  }
+  std::vector<Tick> chosen;
+  for (const double value : candidates) {
+    const auto crowds = [&](const Tick& tick) {
+      return std::abs(share(tick.value) - share(value)) * length < 0.8 * gap;
+    };
+    const bool inside = linearized(value) >= low_ && linearized(value) <= high_;
+    if (inside && std::ranges::none_of(chosen, crowds))
+      chosen.push_back({value, tick_label(value)});
+  }
+  return chosen;
+}
+
+}  // namespace ecocompute::page

@@ -1,0 +1,173 @@
+#include "render/page/result_charts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "advice/comparisons/averaging.hpp"
+#include "analysis/intervals.hpp"
+#include "base/privacy/sharing.hpp"
+#include "render/numbers.hpp"
+#include "render/page/layout.hpp"
+
+namespace ecocompute::page {
+namespace {
+
+Tone result_tone(const Measurement& result) {
+  const Comparison& comparison = result.comparison;
+  if (result.is_withheld() || !comparison.delta_percent) return Tone::plain;
+  // Other sources seldom state an interval, so the sign is all that there is to go by. Our own
+  // sessions lack one only after a single pair, which decides nothing.
+  if (!comparison.confidence_interval && result.source.origin != Origin::measured)
+    return *comparison.delta_percent < 0 ? Tone::saves : Tone::costs;
+  const EnergyVerdict verdict = verdict_of(comparison.confidence_interval);
+  if (verdict == EnergyVerdict::uncertain) return Tone::plain;
+  return verdict == EnergyVerdict::saves ? Tone::saves : Tone::costs;
+}
+
+}  // namespace
+
+std::string quantity_title(Quantity quantity) {
+  return quantity == Quantity::energy ? "Energy per token" : "Time per token";
+}
+
+Quantity measured_quantity(const Session& session) {
+  return session.sensor.present() ? Quantity::energy : Quantity::time;
+}
+
+NamedResult named_by_conditions(const Measurement& row) {
+  const Conditions& conditions = row.conditions;
+  return {
+      &row,
+      dotted({conditions.precision, shareable_model_name(conditions.model), conditions.gpu_model,
+              conditions.batch_size == 1 ? "" : fmt::format("batch {}", conditions.batch_size),
+              workload_text(conditions)}),
+      dotted({conditions.engine, conditions.precision})};
+}
+
+NamedResults compared_arms(const Session& session) {
+  NamedResults arms;
+  for (const Measurement& result : session.results_at(LoadLevel())) {
+    if (has_change(session, result))
+      arms.push_back({&result, result.arm, result.conditions.precision});
+  }
+  return arms;
+}
+
+std::optional<double> time_ratio(const Measurement& result) {
+  const Comparison& comparison = result.comparison;
+  if (comparison.timing->time_ratio > 0) return comparison.timing->time_ratio;
+  if (result.tokens_per_s > 0 && comparison.baseline_tokens_per_s > 0 &&
+      !result.has_flag(kBaselineSpeedFromSeparateRun)) {
+    return *comparison.baseline_tokens_per_s / *result.tokens_per_s;
+  }
+  return std::nullopt;
+}
+
+bool has_change(const Session& session, const Measurement& result) {
+  if (session.sensor.present()) return result.comparison.delta_percent.has_value();
+  // Where requests arrive at a set rate, the time per token is the arrivals' and not the arm's.
+  return !result.conditions.rate && time_ratio(result);
+}
+
+double plotted_change(const Measurement& result) {
+  const auto& energy = result.comparison.delta_percent;
+  return energy ? *energy : percent_change(time_ratio(result).value());
+}
+
+std::optional<Interval> plotted_interval(const Measurement& result) {
+  const Comparison& comparison = result.comparison;
+  return comparison.delta_percent ? comparison.confidence_interval
+                                  : percent_interval(comparison.timing->time_ratio_interval);
+}
+
+std::string change_summary(const Measurement& result) {
+  return fmt::format(
+      "{}, n = {}",
+      with_minus_signs(format_change(plotted_change(result), plotted_interval(result))), result.n);
+}
+
+std::string change_tip(const NamedResult& named) {
+  return named.name + ": " + change_summary(*named.result);
+}
+
+Symbol result_symbol(const Measurement& result) {
+  using enum Symbol::Shape;
+  Symbol symbol{result.own() ? own : published, result_tone(result), result.n == 1};
+  if (result.is_withheld() || result.is_saturated() || !doubts_among(result.flags).empty())
+    symbol.shape = doubtful;
+  return symbol;
+}
+
+namespace {
+
+constexpr std::size_t kMostLanes = 40;
+
+Mark lane_mark(const NamedResult& named) {
+  return {{plotted_change(*named.result), 0}, result_symbol(*named.result), change_tip(named)};
+}
+
+Chart lane_chart(std::vector<Lane> lanes, Quantity quantity, const std::string& baseline) {
+  Extent changes;
+  for (const Lane& lane : lanes) {
+    for (const Mark& mark : lane.marks) {
+      changes.add(mark.at.x);
+      if (mark.interval) changes.add(*mark.interval);
+    }
+  }
+  const bool energy = quantity == Quantity::energy;
+  Chart chart{.title = quantity_title(quantity),
+              .span = Span::full,
+              .x = Axis::changes(changes, "Change against " + baseline),
+              .lanes = std::move(lanes),
+              .below_zero = energy ? "← saves" : "← faster",
+              .above_zero = energy ? "costs →" : "slower →"};
+  if (energy) chart.areas.push_back({area_up_to({0, kEdge}), "saving"});
+  return chart;
+}
+
+/// A lane for each group, in ascending order of the groups' median changes.
+std::vector<Lane> lanes_by_group(const NamedResults& results, Quantity quantity) {
+  std::map<std::string, std::vector<Mark>> groups;
+  for (const NamedResult& named : results) groups[named.group].push_back(lane_mark(named));
+  std::vector<Lane> lanes;
+  for (auto& [name, marks] : groups) {
+    std::ranges::stable_sort(marks, {}, [](const Mark& mark) { return mark.at.x; });
+    const auto lower = std::ranges::count_if(marks, [](const Mark& mark) { return mark.at.x < 0; });
+    const char* verb = quantity == Quantity::energy ? "saved" : "faster";
+    lanes.push_back(
+        {name, fmt::format("{} in {} of {}", verb, lower, marks.size()), std::move(marks)});
+  }
+  std::ranges::stable_sort(lanes, {},
+                           [](const Lane& lane) { return lane.marks[lane.marks.size() / 2].at.x; });
+  return lanes;
+}
+
+}  // namespace
+
+Chart interval_chart(const NamedResults& results, Quantity quantity, const std::string& baseline) {
+  if (results.size() > kMostLanes) return spread_chart(results, quantity, baseline);
+  std::vector<Lane> lanes;
+  for (const NamedResult& named : results) {
+    Mark mark = lane_mark(named);
+    mark.interval = plotted_interval(*named.result);
+    lanes.push_back({named.name, change_summary(*named.result), {std::move(mark)}});
+  }
+  Chart chart = lane_chart(std::move(lanes), quantity, baseline);
+  chart.mark_scale = kLargeMarks;
+  return chart;
+}
+
+Chart spread_chart(const NamedResults& results, Quantity quantity, const std::string& baseline) {
+  Chart chart = lane_chart(lanes_by_group(results, quantity), quantity, baseline);
+  chart.mark_scale = kSmallMarks;
+  chart.caption = "A mark for each comparison; nothing is averaged.";
+  if (chart.lanes.size() > kMostLanes) {
+    chart.caption += fmt::format(" The {} lowest of {} groups.", kMostLanes, chart.lanes.size());
+    chart.lanes.resize(kMostLanes);
+  }
+  return chart;
+}
+
+}  // namespace ecocompute::page

@@ -1,1 +1,0 @@
-ecocompute_module(report USES io stats record LIBRARIES yaml-cpp::yaml-cpp)

@@ -1,1 +1,0 @@
-ecocompute_module(study USES protocol render)

@@ -1,2 +1,0 @@
-ecocompute_module(traffic USES engine stats LIBRARIES OpenSSL::SSL)
-target_include_directories(ecocompute_traffic SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
