@@ -60,7 +60,10 @@ std::optional<Question> estimate_question(const MlcubeSettings& settings, const 
                   .params_b = *size,
                   .precision = settings.precision,
                   .engine = kTransformers,
-                  .batch_size = settings.batch_size};
+                  .batch_size = settings.batch_size,
+                  .context_length = settings.context_length > kShortContext
+                                        ? std::optional(settings.context_length)
+                                        : std::nullopt};
 }
 
 /// Whether this card was measured at this precision and batch, at sizes on both sides of the asked

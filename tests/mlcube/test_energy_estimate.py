@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support.evidence import advise
+from support.evidence import advise, write_csv
 from support.measuring import as_flags
 from support.paths import ROOT
 from support.program import read_json
@@ -228,3 +228,24 @@ def test_the_files_size_does_not_outlive_its_model(drop_in):
         assert read_json(drop_in.out / "energy.json")["estimate"]["params_b"] == 7
     report = drop_in.report(parameters_file=renamed, gpu_arch="ada", params_b=2)
     assert report["estimate"]["params_b"] == 2
+
+
+def test_a_context_whose_cache_does_not_fit_locks_the_gate(drop_in, ecocompute, tmp_path):
+    row = {
+        "gpu": "RTX 3090",
+        "model": "Qwen2.5-7B",
+        "params_b": 7,
+        "engine": "transformers",
+        "n": 5,
+    }
+    rows = [
+        row | {"precision": "FP16", "joules_per_token": 8, "tokens_per_s": 40},
+        row | {"precision": "NF4", "joules_per_token": 4, "tokens_per_s": 40},
+    ]
+    ecocompute("import", write_csv(tmp_path / "rows.csv", rows)).expect(0)
+
+    def gate_at(context):
+        asked = {"gpu_arch": "RTX 3090", "model_name": "Qwen2.5-7B", "precision": "NF4"}
+        return drop_in.report(**asked, context_length=context)["estimate"]["eco_gate"]
+
+    assert (gate_at(8192), gate_at(500_000)) == ("allow_quant", "lock_fp16")
