@@ -1,9 +1,12 @@
 """The host's power: where a change's sign turns, and what --host-watts decides."""
 
+import re
+
 import pytest
 
 from support.evidence import advise, gate, write_runs
 from support.measuring import as_flags, own_arms
+from support.pages import read_page
 from support.traffic import Servers
 
 REPEATS = {"repeats": 3, "tokens": 60}
@@ -56,6 +59,20 @@ def test_a_faster_arm_that_costs_on_the_card_can_be_the_pick(gpu, worker, measur
     assert measured.result("fast")["break_even_host_watts"] == pytest.approx(100, abs=20)
     assert measured.result("fast")["eco_gate"] == "allow_quant"
     assert measured.session["best"] == ["fast"]
+    saving = -measured.result("fast")["wall"]["delta_percent"]
+    answer = read_page(measured.out / "report.html").text["answer"]
+    said = re.search(r"Use fast: it saves ([\d.]+)% energy at the wall", answer)
+    assert float(said[1]) == pytest.approx(saving, abs=0.5)
+
+
+def test_the_pages_count_no_saving_that_the_wall_denies(ecocompute, slower, measure, tmp_path):
+    measured = measure(**REPEATS, host_watts=300)
+    assert "more energy at the wall" in read_page(measured.out / "report.html").text["answer"]
+    other = measure(repeats=3, tokens=50, host_watts=300, out=tmp_path / "other")
+    ecocompute("report", measured.out, other.out, "--out", "all.html").expect(0)
+    page = read_page(ecocompute.folder / "all.html")
+    assert "clearly saved energy in 0 of 2" in page.text["answer"]
+    assert "At the wall" in page.text["change"]
 
 
 def test_a_sign_that_never_turns_has_no_break_even(gpu, worker, measure):

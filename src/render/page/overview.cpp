@@ -55,9 +55,20 @@ std::vector<std::string> distinct_names(const std::vector<SavedSession>& session
   return names;
 }
 
+/// A mark's tone is that of the card's change, but the verdict follows the wall where it is known.
+Tone verdict_tone(const Measurement& result) {
+  const EnergyVerdict verdict = decide(result).verdict;
+  if (verdict == EnergyVerdict::uncertain) return Tone::plain;
+  return verdict == EnergyVerdict::saves ? Tone::saves : Tone::costs;
+}
+
+std::string change_at_wall(const Measurement& result) {
+  return format_change(result.wall->delta_percent, result.wall->confidence_interval);
+}
+
 NamedResults with_tone(NamedResults results, Tone tone) {
   std::erase_if(results,
-                [&](const NamedResult& each) { return result_symbol(*each.result).tone != tone; });
+                [&](const NamedResult& each) { return verdict_tone(*each.result) != tone; });
   return results;
 }
 
@@ -66,9 +77,13 @@ Markup count_tile(const NamedResults& results, Tone tone, const char* name, cons
   std::string text = rule;
   if (!found.empty() && tone != Tone::plain) {
     const auto size = [](const NamedResult& each) {
-      return std::abs(plotted_change(*each.result));
+      return std::abs(each.result->wall->delta_percent.value_or(plotted_change(*each.result)));
     };
-    text = "Most: " + change_tip(*std::ranges::max_element(found, {}, size)) + ".";
+    const NamedResult& most = *std::ranges::max_element(found, {}, size);
+    text = most.result->wall->delta_percent
+               ? fmt::format("Most: {}: {} at the wall, n = {}.", most.name,
+                             with_minus_signs(change_at_wall(*most.result)), most.result->n)
+               : "Most: " + change_tip(most) + ".";
   }
   return tile(name, std::to_string(found.size()), fmt::format("of {}", results.size()),
               found.empty() ? Tone::plain : tone, text);
@@ -84,6 +99,8 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
   add("did not complete", [](const Session& each) { return completion_state(each) != "complete"; });
   add("had no energy sensor", [](const Session& each) { return !each.sensor.present(); });
   add("ran synthetic weights", [](const Session& each) { return each.synthetic(); });
+  add("are judged at the wall, but the chart shows the card alone",
+      [](const Session& each) { return each.plan.host_watts.has_value(); });
   const auto warned = std::ranges::count_if(
       sessions, [](const SavedSession& saved) { return !saved.session.warnings.empty(); });
   return caveats(found, warned == 0 ? "" : fmt::format("{} gave warnings.", warned));
@@ -109,9 +126,9 @@ std::string advice_in_words(const Session& session, const Measurement& result) {
   if (!result.comparison.delta_percent) return result.watts ? "saturated" : "energy not measured";
   if (result.is_withheld()) return "withheld";
   const Decision decision = decide(session, result);
-  if (session.plan.under_load()) return name_of(decision.card_verdict);
+  if (session.plan.under_load()) return name_of(decision.verdict);
   if (!differs_only_in_precision(result)) {
-    return fmt::format("{}; differs in {}", name_of(decision.card_verdict),
+    return fmt::format("{}; differs in {}", name_of(decision.verdict),
                        differences_text(session, result.arm));
   }
   if (decision.obstacle == Obstacle::ruins_quality) return "ruins the model";
@@ -164,9 +181,9 @@ Markup Overview::answer() const {
 }
 
 Blocks Overview::all_results() const {
-  Table table{table_columns({"Session", "Arm"},
-                            {"n", "J/token", "Tokens/s", "Energy change", "Perplexity"},
-                            {"Verdict"})};
+  Table table{table_columns(
+      {"Session", "Arm"},
+      {"n", "J/token", "Tokens/s", "Energy change", "At the wall", "Perplexity"}, {"Verdict"})};
   for (std::size_t i = 0; i < sessions_.size(); ++i) {
     const Session& session = sessions_[i].session;
     const std::string state = completion_state(session);
@@ -179,7 +196,8 @@ Blocks Overview::all_results() const {
            result.arm, std::to_string(result.n), format_figure(result.joules_per_token),
            format_figure(result.tokens_per_s),
            format_change(comparison.delta_percent, comparison.confidence_interval),
-           format_percent(comparison.perplexity_delta_percent), advice_in_words(session, result)});
+           change_at_wall(result), format_percent(comparison.perplexity_delta_percent),
+           advice_in_words(session, result)});
     }
   }
   const std::string summary = format_count(table.rows.size(), "result") + " as a table";

@@ -28,14 +28,17 @@ std::string best_arm_headline(const Session& session, const NamedResults& compar
                : fmt::format("Use {}: they save about as much.", fmt::join(best, " or "));
   }
   const auto size = [](const NamedResult& arm) {
-    return format_points(std::abs(plotted_change(*arm.result)), Rounding::sentence);
+    return format_points(
+        std::abs(arm.result->wall->delta_percent.value_or(plotted_change(*arm.result))),
+        Rounding::sentence);
   };
+  const char* where = session.plan.host_watts ? " at the wall" : "";
   const auto winner = std::ranges::find(compared, best[0], &NamedResult::name);
   if (winner != compared.end())
-    return fmt::format("Use {}: it saves {}% energy.", best[0], size(*winner));
-  if (compared.size() == 1 && decide(*compared[0].result).card_verdict == EnergyVerdict::costs) {
-    return fmt::format("Keep {}: {} costs {}% more energy.", baseline, compared[0].name,
-                       size(compared[0]));
+    return fmt::format("Use {}: it saves {}% energy{}.", best[0], size(*winner), where);
+  if (compared.size() == 1 && decide(*compared[0].result).verdict == EnergyVerdict::costs) {
+    return fmt::format("Keep {}: {} costs {}% more energy{}.", baseline, compared[0].name,
+                       size(compared[0]), where);
   }
   return fmt::format("Keep {}.", baseline);
 }
