@@ -386,7 +386,8 @@ components:
         ci: {type: array, nullable: true, items: *number, minItems: 2, maxItems: 2}
         latency_ms_per_token: *number
         throughput_tok_s: *number
-        bound: {type: string, enum: [memory, compute]}
+        bound: {type: string, enum: [memory, compute], description: Compute includes the host}
+        limited_by: {type: string, nullable: true, enum: [memory, compute, host, null]}
         vram_gb: *number
         basis:
           type: object

@@ -249,7 +249,9 @@ Json candidate_to_json(const Candidate& candidate, const char* role) {
   json["energy_rel_fp16"] = rounded(1 + (candidate.delta_percent / 100), 3);
   json["delta_pct_vs_fp16"] = rounded(candidate.delta_percent, 1);
   json["ci"] = interval ? Json(estimator_interval(*interval)) : Json();
-  json["bound"] = candidate.memory_bound ? "memory" : "compute";
+  // The reference's `bound` has no word for the host.
+  json["bound"] = candidate.limited_by == "memory" ? "memory" : "compute";
+  json["limited_by"] = text_or_null(candidate.limited_by);
   json["basis"] = {
       {"energy", estimator_basis(candidate.energy_basis)},
       {"delta", candidate.delta_basis ? Json(estimator_basis(*candidate.delta_basis)) : Json()},

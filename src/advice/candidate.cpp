@@ -62,7 +62,8 @@ std::optional<Candidate> make_candidate(const Advice& advice, const Figures& bas
                            (question.precision.is_16_bit() && question.baseline.is_16_bit());
   Figures figures = at_context(is_baseline ? baseline : scaled_figures(advice, baseline), baseline,
                                question, context);
-  if (advice.basis != Basis::measured) hold_to_power_limit(figures, question);
+  if (advice.basis != Basis::measured)
+    hold_to_power_limit(figures, question, std::max(advice.quantized.watts(), baseline.watts()));
 
   if (!figures.joules_per_token || !(figures.tokens_per_s > 0) || !question.precision.bits ||
       advice.saturated)
@@ -85,7 +86,7 @@ std::optional<Candidate> make_candidate(const Advice& advice, const Figures& bas
                       .energy_basis = context <= kShortContext ? baseline_basis : Basis::predicted,
                       .latency_ms = to_digits(1000 * step_s, 4),
                       .tokens_per_s = to_digits(*figures.tokens_per_s, 4),
-                      .memory_bound = advice.limited_by == "memory",
+                      .limited_by = advice.limited_by,
                       .vram_gb = rounded(memory.needs_gb(), 2),
                       .fits = memory.fits,
                       .asked_batch = question.batch_size};

@@ -33,8 +33,8 @@ struct Candidate {
   double latency_ms = 0;
   /// The throughput, summed over all the sequences of the batch.
   double tokens_per_s = 0;
-  /// Whether reading memory takes at least half of a step.
-  bool memory_bound = false;
+  /// What takes most of a step: "memory", "compute" or "host". It is empty if that is unknown.
+  std::string limited_by;
   /// The memory that it needs, in units of 10^9 bytes.
   double vram_gb = 0;
   /// Absent if the card's memory is unknown.

@@ -49,7 +49,7 @@ Figures at_context(const Figures& arm, const Figures& baseline, const Question& 
   if (arm.tokens_per_s && baseline.tokens_per_s) {
     longer.tokens_per_s = 1 / ((1 / *arm.tokens_per_s) + (of_time / *baseline.tokens_per_s));
   }
-  hold_to_power_limit(longer, question);
+  hold_to_power_limit(longer, question, std::max(arm.watts(), baseline.watts()));
   return longer;
 }
 

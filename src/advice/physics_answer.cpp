@@ -225,11 +225,13 @@ void PhysicsAnswer::add_details(Advice& advice) const {
     advice.notes.emplace_back("No energy was measured on an AMD card, so the intervals are wider.");
 }
 
-void hold_to_power_limit(Figures& figures, const Question& question) {
+void hold_to_power_limit(Figures& figures, const Question& question,
+                         std::optional<double> known_watts) {
   const Card* card = physics::rated_card(question.card);
   if (card == nullptr || !figures.joules_per_token) return;
-  const double limit_w =
-      question.cards * question.power_limit_w.value_or(card->rated_watts.value());
+  double limit_w = question.cards * question.power_limit_w.value_or(card->rated_watts.value());
+  if (!question.power_limit_w && !question.card.rated_watts)
+    limit_w = std::max(limit_w, known_watts.value_or(0));
   if (figures.watts() > limit_w) figures.tokens_per_s = limit_w / figures.joules_per_token->value();
 }
 

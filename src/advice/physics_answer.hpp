@@ -49,8 +49,10 @@ class PhysicsAnswer {
   bool compares_;
 };
 
-/// Lowers the speed until the cards can supply the power.
-void hold_to_power_limit(Figures& figures, const Question& question);
+/// Lowers the speed until the cards can supply the power. A card whose rating is unknown is given
+/// that of a typical card, or `known_watts` if the evidence has it draw more than that.
+void hold_to_power_limit(Figures& figures, const Question& question,
+                         std::optional<double> known_watts = std::nullopt);
 
 /// Adds notes on models that do not fit, and on formats that ruin a model's quality.
 void add_warnings(Advice& advice);

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support.evidence import advise, gate, mine
+from support.evidence import advise, gate, mine, write_csv
 from support.measuring import as_flags
 from support.paths import BINARY
 from support.serving import Server
@@ -71,3 +71,32 @@ def test_measure_gate_and_list_agree_on_a_ruinous_format(
         ecocompute, gpu=row["gpu_model"], precision="Q2_K", max_perplexity_increase=limit, **asked
     )
     assert (answer["basis"], answer["eco_gate"]) == ("measured", result["eco_gate"])
+
+
+def optimized(ecocompute, precision, **asked):
+    """The candidate of `optimize` for one precision at batch 1."""
+    flags = as_flags(asked | {"precision": precision, "batch_size": 1, "json": True})
+    answer = ecocompute("optimize", *flags).expect(0).json
+    found = [answer["recommended"], *answer["alternatives"]]
+    return next(each for each in found if each["precision"] == precision)
+
+
+def test_optimize_and_advise_name_the_same_limit(ecocompute):
+    asked = {"gpu": "4090", "model": "Qwen2.5-3B", "engine": "transformers"}
+    candidate = optimized(ecocompute, "NF4", **asked)
+    assert candidate["limited_by"] == advise(ecocompute, **asked)["limited_by"] == "host"
+    assert candidate["bound"] == "compute"
+
+
+def test_a_card_outside_the_catalogue_may_draw_what_it_was_seen_to(ecocompute, tmp_path):
+    row = {"gpu": "Foo 9000", "gpu_arch": "turing", "model": "Qwen2.5-3B", "params_b": 3}
+    row |= {"engine": "llama.cpp", "n": 3}
+    rows = [
+        row | {"precision": "FP16", "joules_per_token": 3, "tokens_per_s": 80},
+        row | {"precision": "Q4_0", "joules_per_token": 1.5, "tokens_per_s": 150},
+    ]
+    ecocompute("import", write_csv(tmp_path / "rows.csv", rows)).expect(0)
+    asked = {"gpu": "Foo 9000", "arch": "turing", "model": "7B", "engine": "llama.cpp"}
+    advised = advise(ecocompute, precision="Q4_0", **asked)["tokens_per_s"]
+    speed = optimized(ecocompute, "Q4_0", **asked)["throughput_tok_s"]
+    assert speed == pytest.approx(advised, rel=0.05)
