@@ -226,5 +226,16 @@ TEST(Agreement, AStoredSessionKeepsItsFiguresAndIsJudgedAnew) {
   EXPECT_NE(opened.warnings.at(0).find("named Q2_K as best"), std::string::npos);
 }
 
+TEST(AdviceText, AnUnknownBaselineIsNotShownAsZero) {
+  Advice advice;
+  advice.basis = Basis::predicted;
+  advice.delta_percent = -20;
+  advice.confidence_interval = {-30, -10};
+  advice.quantized.joules_per_token = Joules(2);
+  EXPECT_EQ(advice_text(advice).find(", against"), std::string::npos);
+  advice.baseline.joules_per_token = Joules(2.5);
+  EXPECT_NE(advice_text(advice).find(", against 2.5 J"), std::string::npos);
+}
+
 }  // namespace agreement_test
 }  // namespace ecocompute

@@ -88,8 +88,9 @@ def test_a_silent_connection_is_closed(ecocompute):
         UNFINISHED + b"A: b\r\n" * 999,
         UNFINISHED + b"Transfer-Encoding: gzip\r\n\r\n",
         UNFINISHED + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\n",
+        UNFINISHED + b"Transfer-Encoding: chunked\r\n\r\n1;" + b"a" * 70_000,
     ],
-    ids=["TLS", "many fields", "unknown coding", "two lengths"],
+    ids=["TLS", "many fields", "unknown coding", "two lengths", "endless chunk heading"],
 )
 def test_what_is_not_http_is_refused(server, request_bytes):
     with server.socket(request_bytes) as sent:

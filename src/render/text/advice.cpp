@@ -97,9 +97,9 @@ std::string figure_lines(const Advice& advice) {
                                           : "";
   };
   if (const auto& joules = advice.quantized.joules_per_token) {
-    line("Per token",
-         figure_text(joules->value(), " J", advice.joules_per_token_interval, digits) +
-             against(advice.baseline.joules_per_token.value_or(Joules()).value(), " J"));
+    const auto& other = advice.baseline.joules_per_token;
+    line("Per token", figure_text(joules->value(), " J", advice.joules_per_token_interval, digits) +
+                          (other ? against(other->value(), " J") : ""));
   }
   if (const auto& wall = advice.wall) {
     line("At the wall",
