@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from load import Load
 from nvml import Card, advance
+
+from load import Load
 
 Json = dict[str, Any]
 

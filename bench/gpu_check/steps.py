@@ -8,9 +8,10 @@ from functools import partial
 import sensor_checks
 from deadline import OutOfTimeError
 from findings import Findings
-from load import Load
 from measurements import Meter
 from nvml import Card
+
+from load import Load
 
 # By the ending of the step's name. Each has FP16 beside it, since a delta needs its own baseline.
 PRECISION_GROUPS = {

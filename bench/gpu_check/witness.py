@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from load import Load
 from nvml import Card, advance
+
+from load import Load
 
 # Near a real model's speed, so that the meter's forecast of the time is not absurd.
 TOKENS_PER_S = 25

@@ -1,4 +1,4 @@
-"""src/advice/physics/cost_model.cpp over whole columns, for fitting. A test holds the two together."""
+"""src/advice/physics/cost_model.cpp over whole columns, for fitting. A test keeps them equal."""
 
 from typing import Any
 
