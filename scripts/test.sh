@@ -17,6 +17,8 @@ for installer in "$scripts"/test-programs/*.sh; do
 done
 
 export ECOCOMPUTE_BUILD=$root/build PATH=$env/test/bin:$PATH
+# The tests already fill every core, and waiting threads of NumPy would spin.
+export OPENBLAS_NUM_THREADS=1
 status=0
 # The properties draw the same cases each time, unless RC_PARAMS gives another seed.
 RC_PARAMS=${RC_PARAMS:-seed=1} build/tests/unit_tests --gtest_brief=1 || status=$?

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstdint>
 #include <iterator>
 #include <string_view>
 #include <vector>
@@ -103,7 +105,9 @@ std::mt19937& unseeded_random() {
   return random;
 }
 
-std::string random_words(int count) {
+/// Random draws would repeat within a few thousand prompts, and a server caches a repeated opening.
+/// So the words are the digits of a number that steps through every value before it repeats one.
+std::string unused_words(int count) {
   // All are of one length, which keeps the count of tokens steady in a small vocabulary too.
   static const std::vector<std::string> words = split(
       "time year life hand part case week work home room area fact book word side kind head "
@@ -111,10 +115,13 @@ std::string random_words(int count) {
       "bird tree ship boat farm hill lake rock sand gold milk food song page wall moon star "
       "king land park",
       ' ');
+  static const std::uint64_t step = (unseeded_random()() * words.size()) + 1;
+  static std::atomic<std::uint64_t> next = unseeded_random()();
+  std::uint64_t digits = next.fetch_add(step);
   std::string text;
-  for (int i = 0; i < count; ++i) {
+  for (int i = 0; i < count; ++i, digits /= words.size()) {
     if (i > 0) text += ' ';
-    text += words[unseeded_random()() % words.size()];
+    text += words[digits % words.size()];
   }
   return text;
 }
@@ -159,11 +166,11 @@ std::string plain_sentences(int tokens, std::mt19937& random) {
   return text;
 }
 
-std::string fresh_opening() { return random_words(kOpeningWords) + ':'; }
+std::string fresh_opening() { return unused_words(kOpeningWords) + ':'; }
 
 std::string fresh_prompt(int tokens) {
   const int left = tokens - kOpeningWords - 1;
-  if (left < 0) return random_words(tokens);
+  if (left < 0) return unused_words(tokens);
   // The task is for a server that cannot be kept from stopping.
   const bool has_task = left >= kTaskTokens;
   return (fresh_opening() + plain_sentences(left - (has_task ? kTaskTokens : 0), unseeded_random()))

@@ -11,7 +11,7 @@ namespace ecocompute {
 /// vocabularies. `random` only orders the words, so the count is the same in any vocabulary.
 std::string plain_sentences(int tokens, std::mt19937& random);
 
-/// Four random words and a colon, so that no prefix cache has seen what they begin.
+/// Four words and a colon, never the same twice, so that no prefix cache has seen what they begin.
 std::string fresh_opening();
 
 /// A fresh opening, sentences and a request for a long answer, of `tokens` in all.

@@ -89,8 +89,13 @@ def test_zones_that_contain_or_repeat_each_other_count_once(rapl, one_run):
     ids=["mirrored dies", "dies of their own", "two packages"],
 )
 def test_only_mirrored_dies_count_once(rapl, one_run, second, start_uj, watts):
-    rapl.add("intel-rapl:0", "package-0-die-0", 40)
-    rapl.add("intel-rapl:1", second, 40, start_uj=start_uj)
+    first = rapl.add("intel-rapl:0", "package-0-die-0", 40)
+    mirrored = watts == 40
+    counter = rapl.add("intel-rapl:1", second, 0 if mirrored else 40, start_uj=start_uj)
+    if mirrored:
+        # On a busy machine, two files that are written in turn would not show one value.
+        counter.unlink()
+        counter.symlink_to(first)
     with rapl:
         assert mean_watts(one_run("cpu", iterations=8).run("FP16")) == pytest.approx(
             watts, rel=0.08
