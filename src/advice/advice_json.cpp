@@ -13,8 +13,6 @@
 namespace ecocompute {
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 /// Rounds outwards, so that rounding never makes an interval narrower or moves it off zero.
 std::optional<Interval> rounded_out(const std::optional<Interval>& interval, double steps = 100) {
   if (!interval) return std::nullopt;
@@ -282,15 +280,12 @@ Json alternative_to_json(const Candidate& other, const Candidate& best) {
 Json search_to_json(const Optimization& optimization) {
   const Search& search = optimization.search;
   const Question& question = search.question;
-  const auto unless_empty = [](const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-  };
   return {{"params_b", question.params_b},
           {"arch", question.card.arch},
-          {"gpu", unless_empty(question.card.name)},
+          {"gpu", text_or_null(question.card.name)},
           {"engine", question.engine.name},
-          {"stack", unless_empty(question.stack)},
-          {"model", unless_empty(question.model.name)},
+          {"stack", text_or_null(question.stack)},
+          {"model", text_or_null(question.model.name)},
           {"prompt_tokens", question.prompt_tokens},
           {"tokens", question.tokens},
           {"baseline", question.baseline.name},

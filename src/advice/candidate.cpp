@@ -58,8 +58,7 @@ std::optional<Candidate> make_candidate(const Advice& advice, const Figures& bas
                                         Basis baseline_basis) {
   const Question& question = advice.question;
   const int context = question.context_length.value_or(kShortContext);
-  const bool is_baseline = question.precision == question.baseline ||
-                           (question.precision.is_16_bit() && question.baseline.is_16_bit());
+  const bool is_baseline = question.precision.counts_as(question.baseline);
   Figures figures = at_context(is_baseline ? baseline : scaled_figures(advice, baseline), baseline,
                                question, context);
   if (advice.basis != Basis::measured)

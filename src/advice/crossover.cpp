@@ -108,6 +108,16 @@ std::optional<Crossover> find_crossover(const Series& series, const std::string&
   return found;
 }
 
+std::optional<double> common_threshold_b(std::span<const Crossover> curves) {
+  std::optional<double> largest;
+  for (const Crossover& curve : curves) {
+    if (curve.shape == CurveShape::always_costs || curve.shape == CurveShape::ends_in_cost)
+      return std::nullopt;
+    largest = std::max(largest, curve.threshold_b);
+  }
+  return largest;
+}
+
 Advice predict_on_curve(const Crossover& curve, const Series& series, double params_b,
                         const EvidenceIndex& index) {
   Question question{.card = *series.card,

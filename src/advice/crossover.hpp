@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "advice/advice.hpp"
@@ -19,6 +20,9 @@ inline constexpr const char* kCrossoverMethod =
 /// nothing if the series has no rows at this precision and batch size.
 std::optional<Crossover> find_crossover(const Series& series, const std::string& precision,
                                         int batch_size);
+
+/// The size above which all of these curves saved. There is none if any of them ends in a cost.
+std::optional<double> common_threshold_b(std::span<const Crossover> curves);
 
 /// What advice says of an unmeasured dense model of this size, on the curve's card, stack and
 /// workload.

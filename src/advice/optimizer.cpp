@@ -137,8 +137,7 @@ void add_candidates(Optimization& result, int batch_size, std::optional<double> 
   for (const std::string& name : result.search.precisions) {
     const Precision precision(name);
     question.precision = precision;
-    const bool is_baseline = precision == common.question.precision ||
-                             (precision.is_16_bit() && question.baseline.is_16_bit());
+    const bool is_baseline = precision.counts_as(common.question.precision);
     Advice advice = is_baseline ? common : advisor.advise(question);
     if (is_baseline) advice.question.precision = precision;
     if (!is_baseline && precision.is_16_bit()) advice.question.baseline = question.baseline;

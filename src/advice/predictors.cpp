@@ -226,16 +226,13 @@ void show_own_speeds(const Inquiry& inquiry, Advice& advice) {
 /// The size above which all of the scope's stacks saved.
 std::optional<double> common_crossover(const Question& question, const Scope& scope) {
   if (question.card.id.empty() || question.model.mixture_of_experts) return std::nullopt;
-  std::optional<double> largest;
+  std::vector<Crossover> curves;
   for (const StackView& view : scope.stacks) {
     if (!scope.stack_id.empty() && view.series->stack_id != scope.stack_id) continue;
-    const auto found = find_crossover(*view.series, question.precision.name, question.batch_size);
-    if (!found) continue;
-    if (found->shape == CurveShape::always_costs || found->shape == CurveShape::ends_in_cost)
-      return std::nullopt;
-    largest = std::max(largest, found->threshold_b);
+    if (auto found = find_crossover(*view.series, question.precision.name, question.batch_size))
+      curves.push_back(std::move(*found));
   }
-  return largest;
+  return common_threshold_b(curves);
 }
 
 void show_curve(const Inquiry& inquiry, Advice& advice) {

@@ -168,8 +168,7 @@ bool clearly_less(const std::map<int, double>& watts, const std::map<int, double
   for (const auto& [repeat, own] : watts) {
     if (other.contains(repeat)) ratios.push_back(own / other.at(repeat));
   }
-  const auto interval = ratios.empty() ? std::nullopt : estimate_ratio(ratios).interval;
-  return interval && interval->high < 1;
+  return are_clearly_below_one(ratios);
 }
 
 /// Power bends above the line between two levels, so a lead there must hold at both, or against

@@ -28,6 +28,12 @@ RatioEstimate estimate_ratio(std::span<const double> ratios, std::optional<int> 
   return {ratio, Interval{ratio / factor, ratio * factor}};
 }
 
+bool are_clearly_below_one(std::span<const double> ratios) {
+  if (ratios.empty()) return false;
+  const auto interval = estimate_ratio(ratios).interval;
+  return interval && interval->high < 1;
+}
+
 std::optional<Interval> percent_interval(const std::optional<Interval>& ratios) {
   if (!ratios) return std::nullopt;
   return Interval{percent_change(ratios->low), percent_change(ratios->high)};

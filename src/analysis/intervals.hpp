@@ -27,6 +27,9 @@ struct RatioEstimate {
 /// exact although they decided how many followed (Stein, Ann. Math. Statist. 16, 1945).
 RatioEstimate estimate_ratio(std::span<const double> ratios, std::optional<int> pilot = {});
 
+/// Whether the whole interval of these ratios lies below 1. Fewer than two ratios never show that.
+bool are_clearly_below_one(std::span<const double> ratios);
+
 /// An interval of ratios as one of changes in percent: 0.9 to 1.2 is -10 to +20.
 std::optional<Interval> percent_interval(const std::optional<Interval>& ratios);
 

@@ -346,9 +346,7 @@ std::optional<double> perplexity_delta_percent(const Session& session, const std
 bool clearly_uses_less_energy(const Session& session, const std::string& arm,
                               const std::string& other) {
   const Pairs pairs = pair_up(session, arm, other).at_wall(session.plan.host_watts);
-  if (pairs.energy_ratios.empty()) return false;
-  const auto interval = estimate_ratio(pairs.energy_ratios).interval;
-  return interval && interval->high < 1;
+  return are_clearly_below_one(pairs.energy_ratios);
 }
 
 void withhold_verdict(Measurement& result, const std::optional<std::string>& reason) {

@@ -87,9 +87,9 @@ const char* arm_order(const Plan& plan) {
   return whole ? "counterbalanced" : "randomized";
 }
 
-std::vector<std::string> baseline_extensions(const Plan& plan) {
-  if (plan.baseline().precision == kFp16) return {};
-  return {"the baseline is " + plan.baseline().precision + ", not FP16"};
+std::vector<std::string> baseline_extensions(const std::string& precision) {
+  if (precision == kFp16) return {};
+  return {"the baseline is " + precision + ", not FP16"};
 }
 
 std::vector<std::string> difference_extensions(const Session& session, const std::string& arm) {
@@ -101,7 +101,7 @@ std::vector<std::string> difference_extensions(const Session& session, const std
 }
 
 std::vector<std::string> energy_extensions(const Session& session, const std::string& precision) {
-  std::vector<std::string> reasons = baseline_extensions(session.plan);
+  std::vector<std::string> reasons = baseline_extensions(session.plan.baseline().precision);
   if (precision != kFp16 && precision != kNf4 && precision != kInt8) {
     reasons.push_back("the schema has no precision " + precision);
   }

@@ -30,8 +30,8 @@ inline constexpr const char* kUnderLoadExtension = "it was measured under load";
 /// "counterbalanced" only if every block of repeats is sure to be whole, else "randomized".
 const char* arm_order(const Plan& plan);
 
-/// Why deltas against this plan's baseline make a report +ext; empty for FP16.
-std::vector<std::string> baseline_extensions(const Plan& plan);
+/// Why deltas against a baseline of this precision make a report +ext; empty for FP16.
+std::vector<std::string> baseline_extensions(const std::string& precision);
 /// Why this arm's delta is not that of its precision, which makes a report +ext; else empty.
 std::vector<std::string> difference_extensions(const Session& session, const std::string& arm);
 /// Why an energy.json of this precision is +ext; empty if the official schema holds it.

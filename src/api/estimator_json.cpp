@@ -6,6 +6,7 @@
 #include <set>
 
 #include "advice/advice_json.hpp"
+#include "advice/crossover.hpp"
 #include "advice/estimator_terms.hpp"
 #include "advice/long_context.hpp"
 #include "advice/next_step.hpp"
@@ -18,16 +19,10 @@ namespace {
 
 Json curves_to_json(const std::vector<Crossover>& curves) {
   Interval sizes{HUGE_VAL, 0};
-  // The size above which every stack saved; a stack that ends in a cost leaves none.
-  std::optional<double> crossover;
-  bool ends_in_cost = false;
   Json stacks = Json::array();
   for (const Crossover& curve : curves) {
     const Interval range{curve.points.front().params_b, curve.points.back().params_b};
     sizes = {std::min(sizes.low, range.low), std::max(sizes.high, range.high)};
-    crossover = std::max(crossover, curve.threshold_b);
-    ends_in_cost = ends_in_cost || curve.shape == CurveShape::always_costs ||
-                   curve.shape == CurveShape::ends_in_cost;
     stacks.push_back({{"gpu", curve.gpu_model},
                       {"engine", curve.engine},
                       {"stack_id", curve.stack_id},
@@ -35,7 +30,7 @@ Json curves_to_json(const std::vector<Crossover>& curves) {
                       {"crossover_b", rounded(curve.threshold_b, 2)}});
   }
   return {{"measured_range_b", sizes},
-          {"crossover_b", ends_in_cost ? std::nullopt : rounded(crossover, 2)},
+          {"crossover_b", rounded(common_threshold_b(curves), 2)},
           {"stacks", std::move(stacks)}};
 }
 
@@ -91,8 +86,6 @@ Json architectures_json(const Advisor& advisor, const Vocabulary& vocabulary) {
 
 namespace {
 
-Json json_text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 /// The bits that the name promises, without scales or the layers that stay wider.
 Json nominal_weight_gb(double params_b, const Precision& precision) {
   const auto bits = precision.named_bits();
@@ -116,7 +109,7 @@ Json anchors_to_json(const Advice& advice) {
     anchor["gpu"] = row.conditions.gpu_model;
     anchor["n"] = row.n;
     anchor["stack_id"] = row.conditions.stack_id;
-    anchor["doi"] = json_text_or_null(row.source.doi);
+    anchor["doi"] = text_or_null(row.source.doi);
     anchor["prompt_tokens"] = row.conditions.prompt_tokens;
     anchor["tokens"] = row.conditions.tokens;
     anchor["num_gpus"] = row.conditions.num_gpus;
@@ -131,10 +124,10 @@ Json question_to_json(const Question& question, int context) {
   input["precision"] = question.precision.name;
   input["batch"] = question.batch_size;
   input["ctx"] = context;
-  input["gpu"] = json_text_or_null(question.card.name);
+  input["gpu"] = text_or_null(question.card.name);
   input["engine"] = question.engine.name;
-  input["stack"] = json_text_or_null(question.stack);
-  input["model"] = json_text_or_null(question.model.name);
+  input["stack"] = text_or_null(question.stack);
+  input["model"] = text_or_null(question.model.name);
   input["prompt_tokens"] = question.prompt_tokens;
   input["tokens"] = question.tokens;
   input["baseline"] = question.baseline.name;
@@ -190,7 +183,7 @@ Json estimate_to_json(const Advice& advice, int context) {
   answer["weight_gb"] = nominal_weight_gb(question.params_b, question.precision);
   answer["weight_gb_fp16"] = nominal_weight_gb(question.params_b, kFp16);
   answer["n"] = advice.n;
-  answer["stack_id"] = json_text_or_null(advice.stack_id);
+  answer["stack_id"] = text_or_null(advice.stack_id);
   answer["perplexity_delta_pct"] = rounded(advice.perplexity_delta_percent, 2);
   answer["eco_gate"] = eco_gate_name(advice.decision.allow_quant());
   answer["lock_reason"] = advice.decision.lock;

@@ -18,10 +18,6 @@ using Choices = std::initializer_list<std::string_view>;
 
 constexpr std::size_t kMostWordsInCardName = 6;
 
-bool is_among(std::string_view word, Choices choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
-
 bool digit_at(std::string_view text, std::size_t at) {
   return at < text.size() && std::isdigit(static_cast<unsigned char>(text[at])) != 0;
 }
@@ -57,12 +53,12 @@ Json take_count_by_keyword(QuestionWords& words, Choices keywords) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::size_t digits = std::min(words[i].find_first_of("0123456789"), words[i].size());
     std::string keyword = replace_all(replace_all(words[i].substr(0, digits), "-", ""), "_", "");
-    if (!is_among(keyword, keywords)) continue;
+    if (!is_one_of(keyword, keywords)) continue;
     if (digits < words[i].size())
       return parse_count_word(std::exchange(words[i], "").substr(digits));
     std::size_t next = i + 1;
     while (next < words.size() &&
-           is_among(words[next], {"size", "length", "len", "window", "of", "is"}))
+           is_one_of(words[next], {"size", "length", "len", "window", "of", "is"}))
       ++next;
     if (next < words.size() && digit_at(words[next], 0))
       return parse_count_word(std::exchange(words[next], ""));
@@ -98,8 +94,9 @@ Json take_model_words(QuestionWords& words) {
     if (!word.empty() && model_named(word).params_b) return take_spaced_name(words, i);
   }
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
-    const bool millions = is_among(words[i + 1], {"m", "million"});
-    const bool billions = is_among(words[i + 1], {"b", "billion", "param", "params", "parameters"});
+    const bool millions = is_one_of(words[i + 1], {"m", "million"});
+    const bool billions =
+        is_one_of(words[i + 1], {"b", "billion", "param", "params", "parameters"});
     if (!parse_number(words[i]) || (!millions && !billions)) continue;
     words[i + 1].clear();
     return std::exchange(words[i], "") + (millions ? "m" : "b");
@@ -146,21 +143,21 @@ Engine engine_in(const QuestionWords& words) {
 
 std::optional<Precision> precision_named(const std::string& word, const Engine& engine) {
   if (word == "q8") return kQ8_0;
-  if (is_among(word, {"8bit", "8bits"})) {
+  if (is_one_of(word, {"8bit", "8bits"})) {
     if (engine.batches_continuously()) return kFp8;
     return engine.runs_gguf() ? kQ8_0 : kInt8;
   }
-  if (is_among(word, {"4bit", "4bits", "q4"})) {
+  if (is_one_of(word, {"4bit", "4bits", "q4"})) {
     if (engine.batches_continuously()) return kAwq;
     return engine.runs_gguf() ? engine.default_precision : kNf4;
   }
   const std::string stem = word.substr(0, word.find_first_of("0123456789"));
   const bool numbered =
-      stem != word && is_among(stem, {"int", "fp", "nf", "q", "iq", "mxfp", "nvfp"});
+      stem != word && is_one_of(stem, {"int", "fp", "nf", "q", "iq", "mxfp", "nvfp"});
   const bool bits = stem.empty() && (word.ends_with("bit") || word.ends_with("bits"));
-  if (is_among(word, {"fp16", "fp32", "16bit", "32bit"}))
+  if (is_one_of(word, {"fp16", "fp32", "16bit", "32bit"}))
     return std::nullopt;  // what it is compared with
-  if (numbered || bits || is_among(word, {"awq", "gptq", "w4a16", "w4a8", "w8a8"})) return word;
+  if (numbered || bits || is_one_of(word, {"awq", "gptq", "w4a16", "w4a8", "w8a8"})) return word;
   return std::nullopt;
 }
 
@@ -172,7 +169,7 @@ Json precision_in(const QuestionWords& words, const Engine& engine) {
   for (const std::string& word : split(replace_all(text, " bit", "bit"), ' ')) {
     const auto precision = precision_named(word, engine);
     // "4-bit AWQ" is AWQ.
-    if (precision && (found.is_null() || precision == kInt8 || is_among(word, {"awq", "gptq"})))
+    if (precision && (found.is_null() || precision == kInt8 || is_one_of(word, {"awq", "gptq"})))
       found = precision->name;
   }
   return found;
@@ -182,7 +179,7 @@ Json precision_in(const QuestionWords& words, const Engine& engine) {
 /// whichever side they stand.
 Json take_baseline(QuestionWords& words, const Engine& engine) {
   for (std::size_t i = 1; i + 1 < words.size(); ++i) {
-    if (!is_among(words[i], {"vs", "versus", "against"})) continue;
+    if (!is_one_of(words[i], {"vs", "versus", "against"})) continue;
     const QuestionWords before(words.begin(), words.begin() + static_cast<std::ptrdiff_t>(i));
     Json baseline = precision_in({words[i + 1]}, engine);
     if (baseline.is_null() || precision_in(before, engine).is_null()) continue;
@@ -198,7 +195,7 @@ Json take_number_before(QuestionWords& words, Choices units) {
   for (std::size_t i = 0; i + 1 < words.size(); ++i) {
     const bool spelt_out =
         i + 3 < words.size() && words[i + 1] == "requests" && words[i + 3] == "second";
-    if (parse_number(words[i]) && is_among(spelt_out ? "requests/s" : words[i + 1], units))
+    if (parse_number(words[i]) && is_one_of(spelt_out ? "requests/s" : words[i + 1], units))
       return std::exchange(words[i], "");
   }
   return nullptr;
@@ -207,7 +204,7 @@ Json take_number_before(QuestionWords& words, Choices units) {
 /// Takes the number of cards from "2x3090", "4 x H100", "two L40S" or "8 GPUs". "8x7b" is a model.
 Json take_cards(QuestionWords& words) {
   const auto is_card = [](std::string_view word) {
-    return is_among(word, {"gpus", "cards", "rtx"}) || find_card(word).has_value();
+    return is_one_of(word, {"gpus", "cards", "rtx"}) || find_card(word).has_value();
   };
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string& word = words[i];
@@ -225,8 +222,8 @@ Json take_cards(QuestionWords& words) {
     if (!plural && !is_card(words[next])) continue;
     std::string count = word.ends_with('x') ? word.substr(0, word.size() - 1) : word;
     const bool marked =
-        word.ends_with('x') || next == i + 2 || plural || is_among(words[next], {"gpus", "cards"});
-    if (is_among(word, {"two", "dual", "four", "eight"})) {
+        word.ends_with('x') || next == i + 2 || plural || is_one_of(words[next], {"gpus", "cards"});
+    if (is_one_of(word, {"two", "dual", "four", "eight"})) {
       count = word == "four" ? "4" : (word == "eight" ? "8" : "2");
     } else if (!parse_number(count) || !(marked || (i > 0 && words[i - 1] == "on"))) {
       continue;
@@ -251,7 +248,7 @@ Json parameters_in(std::string_view question) {
   keep("baseline", take_baseline(words, engine));
   keep("precision", precision_in(words, engine));
   if (std::ranges::any_of(
-          words, [](const auto& word) { return is_among(word, {"rank", "best", "which"}); }))
+          words, [](const auto& word) { return is_one_of(word, {"rank", "best", "which"}); }))
     keep("precision", "all");
   keep("rate", take_number_before(words, {"rps", "qps", "req/s", "requests/s", "requests/sec"}));
   keep("prompt_tokens", take_count_by_keyword(words, {"prompt", "input", "isl"}));

@@ -62,7 +62,7 @@ bool is_handshake_version(std::string_view version) {
 }
 
 Json initialize_result(const Json& params) {
-  const std::string asked = find_string(params, "protocolVersion").value_or("");
+  const std::string asked = string_or_empty(params, "protocolVersion");
   return {{"protocolVersion", is_handshake_version(asked) ? asked : kHandshakeVersions[0]},
           {"capabilities", server_capabilities()},
           {"serverInfo", server_info()},
@@ -153,7 +153,7 @@ class McpServer {
   }
 
   Json call(const Json& params) const {
-    const std::string name = find_string(params, "name").value_or("");
+    const std::string name = string_or_empty(params, "name");
     const auto tool = std::ranges::find(tools_, name, &Tool::name);
     if (tool == tools_.end())
       throw RpcError(RpcCode::invalid_params, "unknown tool: " + excerpt(name));

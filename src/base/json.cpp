@@ -49,11 +49,22 @@ std::optional<double> find_number(const Json& root, std::string_view path) {
   return value.get<double>();
 }
 
+std::optional<double> find_positive(const Json& root, std::string_view path) {
+  const auto number = find_number(root, path);
+  return number > 0 ? number : std::nullopt;
+}
+
 std::optional<std::string> find_string(const Json& root, std::string_view path) {
   const Json& value = find(root, path);
   if (!value.is_string()) return std::nullopt;
   return value.get<std::string>();
 }
+
+std::string string_or_empty(const Json& root, std::string_view path) {
+  return find_string(root, path).value_or("");
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 double rounded(double value, int decimals) {
   const double scale = std::pow(10.0, decimals);

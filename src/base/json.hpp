@@ -22,8 +22,15 @@ std::string to_line(const Json& value);
 const Json& find(const Json& root, std::string_view path);
 /// Empty unless the value at `path` is a finite number.
 std::optional<double> find_number(const Json& root, std::string_view path);
+/// Empty unless the value at `path` is a finite number above zero.
+std::optional<double> find_positive(const Json& root, std::string_view path);
 /// Empty unless the value at `path` is a string.
 std::optional<std::string> find_string(const Json& root, std::string_view path);
+/// Like find_string, but gives "" where there is no string.
+std::string string_or_empty(const Json& root, std::string_view path);
+
+/// The text as a JSON string, or null if it is empty.
+Json text_or_null(const std::string& text);
 
 /// For formats that forbid null: sets the key only if there is a value.
 template <typename T>

@@ -1,6 +1,7 @@
 // Small string helpers. Case folding is ASCII only, so it never depends on the locale.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,9 +14,12 @@ std::string upper(std::string_view text);
 std::string_view trim(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 bool contains(std::string_view text, std::string_view part);
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
 
 /// Splits the text and trims each piece. Empty pieces are dropped.
 std::vector<std::string> split(std::string_view text, char separator);
+/// Returns what `text` holds before the first `end`, or all of it, and removes that and the `end`.
+std::string_view take_until(std::string_view& text, char end);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 
 /// The whole of `text` as a finite number, or nothing.
@@ -36,6 +40,8 @@ std::string one_line(std::string_view text);
 
 /// `word` as one argument of a POSIX shell command.
 std::string shell_quote(std::string_view word);
+/// Encodes all but letters, digits and `keep`, as in a part of a URL.
+std::string percent_encoded(std::string_view text, std::string_view keep = "-._~");
 
 /// "45 s", "3 min 20 s", "1 h 05 min".
 std::string format_duration(double seconds);

@@ -36,6 +36,10 @@ struct Precision {
   bool is_unquantized() const { return family == Family::unquantized; }
   /// Whether it is FP16 or BF16, which advice treats as the same baseline.
   bool is_16_bit() const { return is_unquantized() && bits == 16.0; }
+  /// Whether advice takes the two for one format: they are the same, or both have 16 bits.
+  bool counts_as(const Precision& other) const {
+    return name == other.name || (is_16_bit() && other.is_16_bit());
+  }
   bool is_gguf() const { return family == Family::gguf; }
   /// A publisher's own GGUF mixture, such as UD-Q4_K_XL or Q6_K_L, which only comes ready-made.
   bool is_gguf_variant() const { return is_gguf() && !listed; }

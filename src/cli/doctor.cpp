@@ -18,7 +18,7 @@ Json components_json(const std::vector<Component>& components) {
     list.push_back({{"name", component.name},
                     {"available", component.available},
                     {"detail", component.detail},
-                    {"remedy", component.remedy.empty() ? Json() : Json(component.remedy)},
+                    {"remedy", text_or_null(component.remedy)},
                     {"versions", component.versions}});
   }
   return list;

@@ -38,8 +38,7 @@ std::string converted_basis(const Json& report) {
 /// The flat report's `measurement_method` for an energy.json.
 std::string converted_method(const Json& report, const Measurement& result) {
   const std::string basis = converted_basis(report);
-  std::string method =
-      fmt::format("{}: {}", basis, find_string(report, "measurement/method").value_or(""));
+  std::string method = fmt::format("{}: {}", basis, string_or_empty(report, "measurement/method"));
   // An estimate carries the rate and the counts of a run that never took place.
   if (basis != "measured") return method;
   if (const auto rate = find_number(report, "measurement/sample_rate_hz")) {

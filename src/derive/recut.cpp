@@ -65,7 +65,7 @@ const Json* find_whole_run_trace(const Json& report, const char* role) {
   return nullptr;
 }
 
-std::string name_of_file(const Json& item) { return find_string(item, "file").value_or(""); }
+std::string name_of_file(const Json& item) { return string_or_empty(item, "file"); }
 
 double moment_in_trace(const Moment& moment, const Json& item) {
   const Json& phases = find(item, "phases");

@@ -18,6 +18,9 @@ namespace ecocompute {
 namespace {
 
 constexpr double kDriftsInAClearRise = 4;
+/// Other programs' share of the CPUs that earns a note. A session's own warning of a loaded host
+/// also needs the CPUs to be nearly full, but between two sessions a lesser load can explain a
+/// change.
 constexpr double kBusyHostPercent = 25;
 
 /// One session's side of an ArmChange: a result, and its costs in the unit that is compared.

@@ -58,6 +58,8 @@ class Differences {
   std::set<std::pair<std::string, std::string>> seen_;
 };
 
+/// A component that only one session names is a difference here, whereas stack_changes, which
+/// compares the stacks within one session, passes it over.
 std::map<std::string, std::string> stack_components(const Stack& stack) {
   std::map<std::string, std::string> parts = stack.packages;
   parts[stack.engine] = stack.engine_version;

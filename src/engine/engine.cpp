@@ -1,6 +1,7 @@
 #include "engine/engine.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
 #include "engine/command_engine.hpp"
 #include "engine/llama/llama_server_engine.hpp"
@@ -10,6 +11,10 @@
 #include "engine/worker.hpp"
 
 namespace ecocompute {
+
+std::string gguf_model_format(const std::string& precision) {
+  return replace_all("gguf-" + lower(precision), "-fp", "-f");
+}
 
 std::unique_ptr<EngineLauncher> make_engine(const Plan& plan, const Env& env) {
   const Engine engine = engine_named(plan.engine);

@@ -41,6 +41,9 @@ struct PreparedArm {
   std::optional<std::string> model_format;
 };
 
+/// The `model_format` of a GGUF file of this precision: "gguf-q4_0", or "gguf-f16" for FP16.
+std::string gguf_model_format(const std::string& precision);
+
 struct LoadedModel {
   Stack stack;
   std::optional<double> params_b;

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cctype>
 #include <deque>
 #include <exception>
 
@@ -185,16 +184,6 @@ std::optional<Url> Url::parse(const std::string& text) {
              .path = part(CURLUPART_PATH).value_or(""),
              .has_user = part(CURLUPART_USER).has_value(),
              .has_query = part(CURLUPART_QUERY).has_value()};
-}
-
-std::string escape_url_part(std::string_view text, std::string_view keep) {
-  std::string escaped;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || keep.find(c) != std::string_view::npos;
-    escaped += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return escaped;
 }
 
 }  // namespace ecocompute

@@ -84,7 +84,4 @@ struct Url {
   static std::optional<Url> parse(const std::string& text);
 };
 
-/// Percent-encodes all but letters, digits and `keep`.
-std::string escape_url_part(std::string_view text, std::string_view keep = "-._~");
-
 }  // namespace ecocompute

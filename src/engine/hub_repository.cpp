@@ -64,7 +64,7 @@ namespace {
 
 bool is_hub_name(std::string_view text) {
   return !text.empty() && text.size() <= 96 && text.front() != '.' &&
-         escape_url_part(text, "-._") == text;
+         percent_encoded(text, "-._") == text;
 }
 
 bool is_hex_digest(std::string_view text) {
@@ -170,7 +170,7 @@ HubRepository::HubRepository(HubModelId id, const Env& env)
 }
 
 fs::path HubRepository::saved_listing() const {
-  return root_ / ".ecocompute" / (escape_url_part(id_.revision) + ".json");
+  return root_ / ".ecocompute" / (percent_encoded(id_.revision) + ".json");
 }
 
 HttpReply HubRepository::ask(HttpCall request) {
@@ -192,7 +192,7 @@ void HubRepository::list_online() {
                            "Unset it, or give --model a folder or a GGUF file.");
   }
   std::string url = fmt::format("{}/api/models/{}", settings_.endpoint, id_.repository);
-  if (id_.revision != "main") url += "/revision/" + escape_url_part(id_.revision);
+  if (id_.revision != "main") url += "/revision/" + percent_encoded(id_.revision);
   std::string text;
   const auto receive = [&](long /*status*/, std::string_view bytes) {
     text += bytes;
@@ -209,7 +209,7 @@ void HubRepository::list_online() {
 
 void HubRepository::adopt_listing(std::string_view text) {
   const Json listing = Json::parse(text, nullptr, false);
-  commit_ = find_string(listing, "sha").value_or("");
+  commit_ = string_or_empty(listing, "sha");
   if (!is_hex_digest(commit_)) {
     throw unreadable_input(
         without_credentials(settings_.endpoint) + " does not answer as a model hub does",
@@ -217,7 +217,7 @@ void HubRepository::adopt_listing(std::string_view text) {
   }
   files_.clear();
   for (const auto& sibling : find(listing, "siblings")) {
-    const std::string name = find_string(sibling, "rfilename").value_or("");
+    const std::string name = string_or_empty(sibling, "rfilename");
     if (stays_inside(name)) files_.push_back(name);
   }
 }
@@ -245,7 +245,7 @@ fs::path HubRepository::fetch(const std::string& file) {
   if (outage_) std::rethrow_exception(outage_);
   const std::string name = id_.repository + "/" + file;
   const std::string url = fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, id_.repository,
-                                      commit_, escape_url_part(file, "-._~/"));
+                                      commit_, percent_encoded(file, "-._~/"));
   const auto head = ask({.url = url});
   if (!head.ok()) fail(head, name);
 

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/file/descriptor.hpp"
 #include "base/file/file_lock.hpp"
@@ -131,6 +133,14 @@ void require_free_space(const fs::path& folder, std::int64_t bytes, const std::s
                                      format_bytes(static_cast<double>(bytes)), folder.string(),
                                      format_bytes(available)),
                          "Free some space, or point ECOCOMPUTE_HOME and HF_HOME at a larger disk.");
+}
+
+void begin_random_weights(const Model& shape, const std::string& name, const fs::path& out,
+                          const Env& env) {
+  const auto bytes = std::llround(2e9 * shape.total_b);
+  require_free_space(out.parent_path(), bytes, name);
+  env.note(fmt::format("Making random weights in the shape of {} ({})", shape.key,
+                       format_bytes(static_cast<double>(bytes))));
 }
 
 }  // namespace ecocompute

@@ -7,6 +7,7 @@
 
 #include "base/env.hpp"
 #include "base/file/files.hpp"
+#include "catalog/model.hpp"
 
 namespace ecocompute {
 
@@ -21,6 +22,11 @@ fs::path cached_model_file(const std::string& name, const std::string& recipe, c
 
 /// Throws, naming `purpose`, unless the disk that holds `folder` has room for `bytes` more.
 void require_free_space(const fs::path& folder, std::int64_t bytes, const std::string& purpose);
+
+/// Checks that there is room at `out` for 16-bit weights in this shape, and says that they are
+/// being made. `name` is what an error calls the model.
+void begin_random_weights(const Model& shape, const std::string& name, const fs::path& out,
+                          const Env& env);
 
 /// Makes `folder`. Throws unreadable_input, naming the `variable` that moves it, if it is
 /// read-only.

@@ -96,13 +96,6 @@ std::vector<Measurement> read_published(const fs::path& folder) {
 
 namespace {
 
-/// Removes the text up to `end` and that mark, and returns the text.
-std::string_view take_until(std::string_view& text, char end) {
-  const std::string_view taken = text.substr(0, text.find(end));
-  text.remove_prefix(std::min(text.size(), taken.size() + 1));
-  return taken;
-}
-
 /// The table names each row's source and its engine's version, in place of a session and a stack.
 std::vector<CsvColumn> sourced_columns() {
   std::vector<CsvColumn> columns = measurement_columns({"engine", "gpu_model", "precision"});

@@ -10,6 +10,7 @@
 #include "analysis/session_conditions.hpp"
 #include "analysis/session_terms.hpp"
 #include "base/privacy/sharing.hpp"
+#include "base/text.hpp"
 #include "catalog/precision.hpp"
 #include "formats/measurement_json.hpp"
 #include "formats/redaction.hpp"
@@ -19,21 +20,17 @@ namespace {
 
 constexpr int kLeastContextLength = 128;
 
-bool is_one_of(std::string_view value, std::initializer_list<std::string_view> allowed) {
-  return std::ranges::find(allowed, value) != allowed.end();
-}
-
 std::string schema_precision(const std::string& precision) {
   return Precision(precision).family == Precision::Family::torchao ? kFp8.name : precision;
 }
 
-/// The reasons why the official schema cannot hold a result.
+/// The reasons why the flat report's official schema cannot hold a result. The schema of an
+/// energy.json has other limits, which energy_extensions knows.
 std::vector<std::string> flat_extensions(const Measurement& result) {
   const Conditions& conditions = result.conditions;
   const Comparison& comparison = result.comparison;
   std::vector<std::string> reasons;
-  if (!comparison.baseline.empty() && comparison.baseline != kFp16)
-    reasons.push_back("the baseline is " + comparison.baseline + ", not FP16");
+  if (!comparison.baseline.empty()) reasons = baseline_extensions(comparison.baseline);
   if (conditions.window == kLoadWindow) reasons.emplace_back(kUnderLoadExtension);
   if (!in_precision_alone(comparison.differs_in)) {
     reasons.push_back(

@@ -20,9 +20,7 @@ struct RecordWriter {
 
   void operator()(const char* name, const auto& value) { object[name] = value; }
   void operator()(const char* name, Origin origin) { object[name] = name_of(origin); }
-  void operator()(const char* name, const std::string& text) {
-    object[name] = text.empty() ? Json() : Json(text);
-  }
+  void operator()(const char* name, const std::string& text) { object[name] = text_or_null(text); }
 };
 
 void take(const Json& value, std::string& text) {
@@ -31,7 +29,7 @@ void take(const Json& value, std::string& text) {
 
 /// A file cannot make a row count as measured here.
 void take(const Json& value, Origin& origin) {
-  if (equals_ignoring_case(find_string(value, "").value_or(""), name_of(Origin::published)))
+  if (equals_ignoring_case(string_or_empty(value, ""), name_of(Origin::published)))
     origin = Origin::published;
 }
 
@@ -57,7 +55,7 @@ void take(const Json& value, std::optional<Interval>& interval) {
 
 void take(const Json& value, std::vector<std::string>& words) {
   for (const Json& item : value) {
-    for (std::string& word : split(lower(find_string(item, "").value_or("")), ';'))
+    for (std::string& word : split(lower(string_or_empty(item, "")), ';'))
       words.push_back(std::move(word));
   }
 }
@@ -103,7 +101,7 @@ void read_fields(const Json& object, Measurement& measurement) {
   Versions versions;
   if (const Json& named = find(object, "versions"); named.is_object()) {
     for (const auto& [package, version] : named.items())
-      add_version(versions, package, find_string(version, "").value_or(""));
+      add_version(versions, package, string_or_empty(version, ""));
   }
   measurement.conditions.versions = format_versions(versions);
 }

@@ -24,55 +24,46 @@ bool has_any_key(const Json& document, std::initializer_list<const char*> keys) 
 
 bool is_flat_report(const Json& report) { return document_kind(report) == DocumentKind::flat; }
 
-std::string text_at(const Json& report, std::string_view path) {
-  return find_string(report, path).value_or("");
-}
-
-std::optional<double> positive_at(const Json& report, std::string_view path) {
-  const auto number = find_number(report, path);
-  return number > 0 ? number : std::nullopt;
-}
-
 std::optional<Joules> millijoules_at(const Json& report, std::string_view path) {
   const auto number = find_number(report, path);
   return number ? std::optional(Joules::from_millijoules(*number)) : std::nullopt;
 }
 
 bool is_written_by_us(const Json& report) {
-  return text_at(report, "provenance/tool").starts_with("ecocompute ");
+  return string_or_empty(report, "provenance/tool").starts_with("ecocompute ");
 }
 
 /// The block of an energy.json that holds its figures.
 const Json& figures_block(const Json& report) {
-  const bool is_slope = text_at(report, "measurement/window") == "differenced";
+  const bool is_slope = string_or_empty(report, "measurement/window") == "differenced";
   return find(report, is_slope ? "differenced" : "results");
 }
 
 void read_energy_conditions(const Json& report, Conditions& conditions) {
-  conditions.gpu_model = text_at(report, "system_under_test/gpu");
-  conditions.gpu_arch = text_at(report, "system_under_test/gpu_arch");
+  conditions.gpu_model = string_or_empty(report, "system_under_test/gpu");
+  conditions.gpu_arch = string_or_empty(report, "system_under_test/gpu_arch");
   conditions.num_gpus =
       std::max(find_count(report, "system_under_test/accelerator_count").value_or(1), 1);
-  if (const auto limit = positive_at(report, "environment/power_limit_w"))
+  if (const auto limit = find_positive(report, "environment/power_limit_w"))
     conditions.power_limit_w = limit;
   constexpr std::string_view direct = "direct-";
-  const std::string source = text_at(report, "measurement_source");
+  const std::string source = string_or_empty(report, "measurement_source");
   conditions.sensor = source.starts_with(direct) ? source.substr(direct.size()) : "";
 
   if (const auto stack = stated_stack(report)) {
     conditions.engine = stack->engine;
     conditions.versions = format_versions(stack_versions(*stack));
   }
-  conditions.options = text_at(report, "engine/options");
+  conditions.options = string_or_empty(report, "engine/options");
   if (find(report, "environment/clock_lock_applied") == true)
     conditions.options += conditions.options.empty() ? "clocks=locked" : ",clocks=locked";
 
-  conditions.model = text_at(report, "workload/model_name");
+  conditions.model = string_or_empty(report, "workload/model_name");
   conditions.params_b = find_number(report, "workload/params_b");
-  conditions.precision = text_at(report, "workload/precision");
-  if (const auto rate = positive_at(report, "workload/rate")) conditions.rate = rate;
-  conditions.window = text_at(report, "measurement/window");
-  conditions.thermal = text_at(report, "thermal/mode");
+  conditions.precision = string_or_empty(report, "workload/precision");
+  if (const auto rate = find_positive(report, "workload/rate")) conditions.rate = rate;
+  conditions.window = string_or_empty(report, "measurement/window");
+  conditions.thermal = string_or_empty(report, "thermal/mode");
 
   const auto prompt = find_count(report, "workload/context_length");
   const auto time = stated_time(report);
@@ -86,8 +77,8 @@ void read_energy_conditions(const Json& report, Conditions& conditions) {
 
 void read_energy_blocks(const Json& report, Measurement& result) {
   read_energy_conditions(report, result.conditions);
-  result.session_id = text_at(report, "provenance/session_id");
-  result.arm = text_at(report, "provenance/arm");
+  result.session_id = string_or_empty(report, "provenance/session_id");
+  result.arm = string_or_empty(report, "provenance/arm");
   if (find(report, "workload/synthetic_weights") == true) result.add_flag(kSyntheticFlag);
 
   const Json& figures = figures_block(report);
@@ -98,7 +89,7 @@ void read_energy_blocks(const Json& report, Measurement& result) {
 
   Comparison& comparison = result.comparison;
   comparison.baseline = find_string(report, "provenance/baseline").value_or(kFp16.name);
-  comparison.differs_in = split(text_at(report, "provenance/differs_in"), ';');
+  comparison.differs_in = split(string_or_empty(report, "provenance/differs_in"), ';');
   comparison.delta_percent = find_number(figures, "vs_fp16_energy_pct");
   comparison.perplexity_delta_percent = find_number(report, "quality/delta_vs_fp16_pct");
   if (!comparison.delta_percent && result.joules_per_token && is_baseline_arm(result))
@@ -107,7 +98,7 @@ void read_energy_blocks(const Json& report, Measurement& result) {
 
 /// Reads the keys of the flat schema whose names are not those of a Measurement's fields.
 void read_flat_keys(const Json& report, Measurement& result) {
-  result.conditions.model = text_at(report, "model_name");
+  result.conditions.model = string_or_empty(report, "model_name");
   if (const auto variant = find_string(report, "precision_variant"))
     result.conditions.precision = *variant;
   // Megajoules per million tokens are joules per token.
@@ -120,10 +111,11 @@ void read_flat_keys(const Json& report, Measurement& result) {
 }  // namespace
 
 DocumentKind document_kind(const Json& document) {
-  if (text_at(document, "format").starts_with("ecocompute-session/")) return DocumentKind::session;
+  if (string_or_empty(document, "format").starts_with("ecocompute-session/"))
+    return DocumentKind::session;
   if (has_any_key(document, {"system_under_test", "workload"})) return DocumentKind::energy;
   if (document.contains("energy_per_1m_tokens_mj")) return DocumentKind::flat;
-  if (text_at(document, "schema_version").starts_with("ecocompute-energy"))
+  if (string_or_empty(document, "schema_version").starts_with("ecocompute-energy"))
     return DocumentKind::energy;
   const bool flat =
       has_any_key(document, {"gpu_model", "measurement_method"}) ||
@@ -146,7 +138,8 @@ Measurement read_report(const Json& report, const std::string& origin) {
     read_flat_keys(report, result);
   }
   result.conditions.batch_size = stated_batch_size(report).value_or(1);
-  result.timestamp = canonical_timestamp(stated_time(report).value_or(text_at(report, "date")));
+  result.timestamp =
+      canonical_timestamp(stated_time(report).value_or(string_or_empty(report, "date")));
   // A slow run's speed rounds to 0.
   if (result.tokens_per_s <= 0) result.tokens_per_s.reset();
   if (result.watts <= 0) result.watts.reset();
@@ -155,12 +148,12 @@ Measurement read_report(const Json& report, const std::string& origin) {
     result.withheld = *reason;
     result.add_flag(kWithheld);
   }
-  withhold_if_stated_uncertain(text_at(report, "recommendation"), result);
+  withhold_if_stated_uncertain(string_or_empty(report, "recommendation"), result);
   return result;
 }
 
 bool is_extended(const Json& report) {
-  return text_at(report, is_flat_report(report) ? "schema" : "schema_version")
+  return string_or_empty(report, is_flat_report(report) ? "schema" : "schema_version")
       .ends_with(kExtendedSuffix);
 }
 
@@ -195,10 +188,10 @@ std::optional<Stack> stated_stack(const Json& report) {
     }
   }
   // Without the block, the format means transformers.
-  stack.engine = lower(trim(text_at(report, "engine/name")));
+  stack.engine = lower(trim(string_or_empty(report, "engine/name")));
   if (stack.engine.empty()) stack.engine = kTransformers.name;
   stack.engine_version =
-      find_string(report, "engine/version").value_or(text_at(packages, stack.engine));
+      find_string(report, "engine/version").value_or(string_or_empty(packages, stack.engine));
   stack.torch_cuda = find_string(report, "software/torch_cuda");
   return stack;
 }
@@ -225,11 +218,11 @@ std::optional<NonMeasurement> why_not_measured(const Json& report) {
   if (!basis && document_kind(report) == DocumentKind::energy)
     return {{"unknown", "it names no basis"}};
   // The official flat format has no basis, and its prose is all there is to go by.
-  if (!basis && describes_an_estimate(text_at(report, "measurement_method")))
+  if (!basis && describes_an_estimate(string_or_empty(report, "measurement_method")))
     return {{"estimated", "its method says that it is an estimate"}};
   for (const char* path : {"measurement_source", "measurement_method", "measurement/method",
                            "results/note", "power_trace/note"}) {
-    const std::string text = lower(text_at(report, path));
+    const std::string text = lower(string_or_empty(report, path));
     if (contains(text, "illustrative") || contains(text, "ecocompute-dataset")) {
       return {{"illustrative", fmt::format("its {} says that it is not a measurement",
                                            replace_all(path, "/", "."))}};
@@ -251,9 +244,9 @@ bool describes_an_estimate(std::string_view text) {
 
 std::optional<std::string> why_withheld(const Json& report) {
   if (const Json& stated = find(report, "withheld"); !stated.is_null() && stated != false)
-    return text_at(stated, "");
+    return string_or_empty(stated, "");
   // Release 0.1.0 put a run's doubt in the note, which other tools use for any remark.
-  if (!is_written_by_us(report) || text_at(report, "results/basis") != "measured")
+  if (!is_written_by_us(report) || string_or_empty(report, "results/basis") != "measured")
     return std::nullopt;
   return find_string(report, "results/note");
 }

@@ -15,10 +15,10 @@ SessionDoubts::Verdicts SessionDoubts::read_verdicts(const fs::path& file) {
   Verdicts verdicts;
   try {
     const Json document = read_document(file);
-    const std::string id = find_string(document, "id").value_or("");
+    const std::string id = string_or_empty(document, "id");
     for (const Json& entry : find(document, id.empty() ? "reports" : "results")) {
-      Verdict& verdict = verdicts[{find_string(entry, "session_id").value_or(id),
-                                   find_string(entry, "arm").value_or("")}];
+      Verdict& verdict =
+          verdicts[{find_string(entry, "session_id").value_or(id), string_or_empty(entry, "arm")}];
       if (!verdict.withheld) verdict.withheld = find_string(entry, "withheld");
       if (!verdict.judged_utc) {
         verdict.judged_utc =

@@ -95,8 +95,8 @@ std::optional<double> count_parameters(const Json& config, double experts) {
   const double inner =
       first_number(config, {"moe_intermediate_size", "intermediate_size", "ffn_dim"})
           .value_or(4 * *width);
-  const std::string activation = find_string(config, "hidden_act").value_or("");
-  const std::string type = find_string(config, "model_type").value_or("");
+  const std::string activation = string_or_empty(config, "hidden_act");
+  const std::string type = string_or_empty(config, "model_type");
   const bool gated = activation == "silu" || type.starts_with("gemma") ||
                      (activation.empty() && config.contains("intermediate_size"));
   const Json& tie = find(config, "tie_word_embeddings");

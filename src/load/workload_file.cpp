@@ -358,7 +358,7 @@ std::string turn_text(const Json& turn) {
   const Json& content = find(turn, "content");
   if (content.is_string()) return content;
   std::string text;
-  for (const Json& part : content) text += find_string(part, "text").value_or("");
+  for (const Json& part : content) text += string_or_empty(part, "text");
   return text;
 }
 

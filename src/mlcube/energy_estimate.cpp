@@ -17,6 +17,7 @@
 #include "formats/session_doubts.hpp"
 #include "measure/study.hpp"
 #include "mlcube/estimated_report.hpp"
+#include "render/numbers.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/nvml_sensor.hpp"
 
@@ -107,7 +108,7 @@ Json run_energy_estimate(const MlcubeSettings& settings, const Env& env) {
 }
 
 std::string mlcube_summary(const Json& report) {
-  const auto text = [&](const char* path) { return find_string(report, path).value_or(""); };
+  const auto text = [&](const char* path) { return string_or_empty(report, path); };
   const auto energy = find_number(report, "results/energy_per_token_mj");
   if (!energy) return text("results/note");
   const std::string basis = text("results/basis");
@@ -117,7 +118,7 @@ std::string mlcube_summary(const Json& report) {
       text("workload/precision"), text("system_under_test/gpu"), *energy);
   const auto delta = find_number(report, "results/vs_fp16_energy_pct");
   if (delta && text("workload/precision") != kFp16)
-    line += fmt::format(", {:+.1f}% against FP16", *delta);
+    line += fmt::format(", {} against FP16", format_percent(delta));
   if (const Json& interval = find(report, "estimate/confidence_interval"); interval.is_array()) {
     line +=
         fmt::format(" ({:+.0f} to {:+.0f})", interval[0].get<double>(), interval[1].get<double>());

@@ -71,6 +71,11 @@ bool may_pool(const Conditions& a, const Conditions& b, Aspects apart_from) {
   return a == b || pooling_key(a, apart_from) == pooling_key(b, apart_from);
 }
 
+bool are_different_sizes(std::optional<double> params_b, std::optional<double> other_b) {
+  return params_b && other_b &&
+         std::max(*params_b, *other_b) > kSameModelWithin * std::min(*params_b, *other_b);
+}
+
 bool contradict(const Conditions& a, const Conditions& b, Aspects apart_from) {
   if (a == b) return false;
   const auto ours = spelt(a);
@@ -84,8 +89,8 @@ bool contradict(const Conditions& a, const Conditions& b, Aspects apart_from) {
     if (differs) return true;
   }
   // One name may stand for a family.
-  return counts(static_cast<std::size_t>(Aspect::model), apart_from) && a.params_b && b.params_b &&
-         std::max(*a.params_b, *b.params_b) > kSameModelWithin * std::min(*a.params_b, *b.params_b);
+  return counts(static_cast<std::size_t>(Aspect::model), apart_from) &&
+         are_different_sizes(a.params_b, b.params_b);
 }
 
 std::string conditions_text(const Conditions& conditions) {

@@ -74,6 +74,9 @@ using Aspects = std::initializer_list<Aspect>;
 std::string pooling_key(const Conditions& conditions, Aspects apart_from = {});
 bool may_pool(const Conditions& a, const Conditions& b, Aspects apart_from = {});
 
+/// Whether both sizes are known and over 5% apart, which makes them those of different models.
+bool are_different_sizes(std::optional<double> params_b, std::optional<double> other_b);
+
 /// Whether the two differ in something that both of them record. If they do not, they may be an arm
 /// and its baseline, or copies of one measurement.
 bool contradict(const Conditions& a, const Conditions& b, Aspects apart_from = {});

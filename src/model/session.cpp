@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "catalog/model.hpp"
+#include "model/conditions.hpp"
 
 namespace ecocompute {
 
@@ -51,9 +52,7 @@ std::optional<double> Session::params_b() const {
 }
 
 bool Session::has_own_model(const std::string& arm) const {
-  const auto& own = arm_facts(arm).params_b;
-  const auto& base = arm_facts(plan.baseline().label).params_b;
-  return own && base && std::max(*own, *base) > 1.05 * std::min(*own, *base);
+  return are_different_sizes(arm_facts(arm).params_b, arm_facts(plan.baseline().label).params_b);
 }
 
 bool Session::synthetic() const {

@@ -63,10 +63,10 @@ std::optional<Attempt> read_attempt(const fs::path& cell_folder) {
     for (const auto& [file, print] : find(json, "models").items()) {
       if (print.is_string()) models[file] = print.get<std::string>();
     }
-    const std::string node = find_string(json, "node").value_or("");
+    const std::string node = string_or_empty(json, "node");
     return Attempt{.node = node,
                    .node_alias = find_string(json, "node_alias").value_or(node),
-                   .boot = find_string(json, "boot").value_or(""),
+                   .boot = string_or_empty(json, "boot"),
                    .slurm_job = find_string(json, "slurm_job"),
                    .error = find_string(json, "error"),
                    .dropped = find_string(json, "dropped"),

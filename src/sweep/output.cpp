@@ -240,7 +240,7 @@ Json cell_to_json(const CellStatus& status) {
           {"session", cell.session},
           {"settings", settings_to_json(cell.settings)},
           {"status", name_of(status.state)},
-          {"reason", status.reason.empty() ? Json() : Json(status.reason)}};
+          {"reason", text_or_null(status.reason)}};
 }
 
 Json sweep_to_json(const Sweep& sweep, bool is_dry_run) {

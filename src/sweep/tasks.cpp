@@ -14,6 +14,15 @@
 namespace ecocompute {
 namespace {
 
+/// A format line, then a JSON object a line: a plan has more cells than a document may have keys.
+constexpr const char* kHeldBackName = ".held-back.jsonl";
+constexpr std::string_view kHeldBackHeading = "{\"format\":\"ecocompute-held-back/1\"}\n";
+constexpr std::size_t kLargestHeldBack = std::size_t{256} << 20;
+
+bool is_under_way(const CellStatus& status) {
+  return status.state == CellState::complete || status.state == CellState::queued;
+}
+
 double forecast_seconds(const CellStatus& status, const Allocation& allocation) {
   const auto remaining_seconds = [&](const Session& of) {
     return Forecast(of, allocation.on_cpu, modelled_steps(of, allocation.cards)).seconds_left();
@@ -52,7 +61,7 @@ std::vector<Task> make_tasks(const SweepPlan& plan, std::vector<CellStatus>& sta
   std::vector<Task> tasks;
   for (std::size_t index = 0; index < statuses.size(); ++index) {
     CellStatus& status = statuses[index];
-    if (status.state == CellState::complete || status.state == CellState::queued) continue;
+    if (is_under_way(status)) continue;
     const Cell& cell = *status.cell;
     Task task{.status = &status};
     std::optional<std::string> why_too_large;
@@ -96,19 +105,6 @@ double expected_seconds(const std::vector<Task>& tasks, int parallelism) {
   return std::max(longest, total / parallelism);
 }
 
-namespace {
-
-/// A format line, then a JSON object a line: a plan has more cells than a document may have keys.
-constexpr const char* kHeldBackName = ".held-back.jsonl";
-constexpr std::string_view kHeldBackHeading = "{\"format\":\"ecocompute-held-back/1\"}\n";
-constexpr std::size_t kLargestHeldBack = std::size_t{256} << 20;
-
-bool is_under_way(const CellStatus& status) {
-  return status.state == CellState::complete || status.state == CellState::queued;
-}
-
-}  // namespace
-
 void write_held_back(const fs::path& out, const std::vector<CellStatus>& statuses,
                      const std::vector<Task>& tasks) {
   std::set<const CellStatus*> started;
@@ -139,7 +135,7 @@ void recall_held_back(const fs::path& out, std::vector<CellStatus>& statuses) {
     for (const CellState state :
          {CellState::dropped, CellState::awaiting_restart, CellState::failed, CellState::partial}) {
       if (find_string(entry->second, "status") != name_of(state)) continue;
-      status.set(state, find_string(entry->second, "reason").value_or(""));
+      status.set(state, string_or_empty(entry->second, "reason"));
     }
   }
 }

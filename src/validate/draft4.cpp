@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
@@ -13,10 +11,6 @@ namespace ecocompute {
 namespace {
 
 constexpr int kMostSubschemas = 5000;
-
-bool is_keyword_among(std::string_view key, std::initializer_list<std::string_view> keys) {
-  return std::ranges::find(keys, key) != keys.end();
-}
 
 Json one_key_object(const char* key, Json value) {
   Json object;
@@ -85,7 +79,7 @@ class Rewriter {
   /// What a keyword of draft-06 or -07 means, as a draft-04 schema; null for any other.
   Json newer_rule(const Json& schema, const std::string& key, const Json& value) {
     if (key == "const") return one_key_object("enum", Json::array({value}));
-    if (is_keyword_among(key, {"exclusiveMinimum", "exclusiveMaximum"}) && value.is_number()) {
+    if (is_one_of(key, {"exclusiveMinimum", "exclusiveMaximum"}) && value.is_number()) {
       return Json{{key == "exclusiveMinimum" ? "minimum" : "maximum", value}, {key, true}};
     }
     if (key == "contains") {
@@ -93,7 +87,7 @@ class Rewriter {
                             {{"type", "array"}, {"items", one_key_object("not", rewrite(value))}});
     }
     if (key == "dependencies") return dependency_rules(value);
-    if (is_keyword_among(key, {"then", "else"}) && schema.contains("if")) {
+    if (is_one_of(key, {"then", "else"}) && schema.contains("if")) {
       Json condition = rewrite(schema["if"]);
       return either(key == "then" ? one_key_object("not", condition) : condition, rewrite(value));
     }
@@ -103,32 +97,30 @@ class Rewriter {
   /// Null for a keyword that only annotates. That includes `default`, which the library would
   /// take in place of a required key.
   Json draft4_value(const std::string& key, const Json& value) {
-    if (is_keyword_among(key, {"additionalProperties", "additionalItems"}) && value.is_boolean()) {
+    if (is_one_of(key, {"additionalProperties", "additionalItems"}) && value.is_boolean()) {
       return value;
     }
-    if (is_keyword_among(key, {"allOf", "anyOf", "oneOf"}) ||
-        (key == "items" && value.is_array())) {
+    if (is_one_of(key, {"allOf", "anyOf", "oneOf"}) || (key == "items" && value.is_array())) {
       require(value.is_array() && !value.empty(), key, value);
       return rewrite_each(value);
     }
-    if (is_keyword_among(key, {"not", "items", "additionalProperties", "additionalItems"})) {
+    if (is_one_of(key, {"not", "items", "additionalProperties", "additionalItems"})) {
       return rewrite(value);
     }
-    if (is_keyword_among(key, {"properties", "patternProperties"})) {
+    if (is_one_of(key, {"properties", "patternProperties"})) {
       require(value.is_object(), key, value);
       return rewrite_each(value);
     }
-    if (is_keyword_among(
-            key, {"propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems",
-                  "dependentRequired", "dependentSchemas", "minContains", "maxContains"})) {
+    if (is_one_of(key, {"propertyNames", "prefixItems", "unevaluatedProperties", "unevaluatedItems",
+                        "dependentRequired", "dependentSchemas", "minContains", "maxContains"})) {
       throw invalid_input(fmt::format("its keyword '{}' is not supported", key));
     }
-    if (is_keyword_among(key, {"enum", "required"})) {
+    if (is_one_of(key, {"enum", "required"})) {
       require(value.is_array(), key, value);
     } else if (key.starts_with("min") || key.starts_with("max") || key == "multipleOf") {
       require(value.is_number(), key, value);
-    } else if (!is_keyword_among(key, {"type", "pattern", "uniqueItems", "exclusiveMinimum",
-                                       "exclusiveMaximum", "format"})) {
+    } else if (!is_one_of(key, {"type", "pattern", "uniqueItems", "exclusiveMinimum",
+                                "exclusiveMaximum", "format"})) {
       return nullptr;
     }
     return value;

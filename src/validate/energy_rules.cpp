@@ -62,11 +62,6 @@ constexpr double kMostExtraTokens = 4;
 
 constexpr const char* kRecompute = "work it out again from the measurement, and write a new report";
 
-std::optional<double> positive(const Json& report, std::string_view place) {
-  const auto value = find_number(report, place);
-  return value > 0 ? value : std::nullopt;
-}
-
 void violate_figure_rule(const Json& report, RuleFindings& findings, const char* clause,
                          const char* place, const std::string& evidence) {
   findings.violate(
@@ -80,14 +75,14 @@ void check_signs(const Json& report, RuleFindings& findings) {
                             "results/fp16_energy_per_token_mj", "results/avg_power_watts",
                             "results/throughput_tokens_per_s", "results/tokens_generated",
                             "differenced/energy_per_token_mj"}) {
-    if (find_number(report, place) && !positive(report, place)) {
+    if (find_number(report, place) && !find_positive(report, place)) {
       violate_figure_rule(report, findings, "4.1.3", place, "a card at work gives more than zero");
     }
   }
 }
 
 void check_tokens(const Json& report, RuleFindings& findings) {
-  const auto tokens = positive(report, "results/tokens_generated");
+  const auto tokens = find_positive(report, "results/tokens_generated");
   const auto length = find_number(report, "measurement/tokens_per_run");
   const auto iterations = find_number(report, "measurement/iterations");
   const auto batch = find_number(report, "workload/batch_size");
@@ -95,7 +90,7 @@ void check_tokens(const Json& report, RuleFindings& findings) {
   // Requests straddle the edges of such a window, which only the extended schema has.
   if (find(report, "measurement/window") == "load") return;
   const double extra = *tokens - (*length * *iterations * *batch);
-  const bool owned_up = extra == positive(report, "measurement/extra_tokens");
+  const bool owned_up = extra == find_positive(report, "measurement/extra_tokens");
   if (extra == 0 || (owned_up && extra <= kMostExtraTokens * *iterations * *batch)) return;
   violate_figure_rule(report, findings, "4.1.8", "results/tokens_generated",
                       fmt::format("{} iterations of {} tokens at batch {} make {}", *iterations,
@@ -103,8 +98,8 @@ void check_tokens(const Json& report, RuleFindings& findings) {
 }
 
 void check_energy_per_token(const Json& report, RuleFindings& findings) {
-  const auto each = positive(report, "results/energy_per_token_mj");
-  const auto total = positive(report, "results/total_energy_joules");
+  const auto each = find_positive(report, "results/energy_per_token_mj");
+  const auto total = find_positive(report, "results/total_energy_joules");
   const auto tokens = reported_tokens(report);
   if (each && !total && is_measured(report)) {
     findings.note("without results.total_energy_joules, the energy per token cannot be recomputed");
@@ -126,8 +121,8 @@ struct DeltaRule {
 };
 
 void check_delta(const Json& report, RuleFindings& findings, const DeltaRule& rule) {
-  const auto own = positive(report, rule.own);
-  const auto baseline = positive(report, rule.baseline);
+  const auto own = find_positive(report, rule.own);
+  const auto baseline = find_positive(report, rule.baseline);
   const auto delta = find_number(report, rule.delta);
   if (!own || !baseline || !delta) return;
   const Interval ratio =
@@ -142,15 +137,15 @@ void check_delta(const Json& report, RuleFindings& findings, const DeltaRule& ru
 }
 
 void check_power_times_time(const Json& report, RuleFindings& findings) {
-  const auto each = positive(report, "results/energy_per_token_mj");
-  const auto watts = positive(report, "results/avg_power_watts");
-  const auto speed = positive(report, "results/throughput_tokens_per_s");
+  const auto each = find_positive(report, "results/energy_per_token_mj");
+  const auto watts = find_positive(report, "results/avg_power_watts");
+  const auto speed = find_positive(report, "results/throughput_tokens_per_s");
   const auto tokens = reported_tokens(report);
   // Any other window holds more than the loop that the speed is taken from.
   const auto window = find_string(report, "measurement/window");
   if (!each || !watts || !speed || !tokens || window == "whole-process" || window == "custom")
     return;
-  const double edges_s = 2 / positive(report, "measurement/sample_rate_hz").value_or(10);
+  const double edges_s = 2 / find_positive(report, "measurement/sample_rate_hz").value_or(10);
   const Interval joules_each = quotient(before_rounding(*watts, 1), before_rounding(*speed, 1));
   if (overlap(scaled(before_rounding(*each, 3), 1e-3),
               widened(joules_each, kPowerTimesTimeShare, edges_s * *watts / *tokens))) {
@@ -181,9 +176,9 @@ void check_perplexity(const Json& report, RuleFindings& findings) {
 }
 
 void note_power_above_limit(const Json& report, RuleFindings& findings) {
-  const auto watts = positive(report, "results/avg_power_watts");
-  const auto limit = positive(report, "environment/power_limit_w");
-  const double cards = positive(report, "system_under_test/accelerator_count").value_or(1);
+  const auto watts = find_positive(report, "results/avg_power_watts");
+  const auto limit = find_positive(report, "environment/power_limit_w");
+  const double cards = find_positive(report, "system_under_test/accelerator_count").value_or(1);
   if (watts && limit && *watts > 1.1 * *limit * cards) {
     findings.note(fmt::format("the mean power, {} W, is well above the card's limit of {} W",
                               *watts, *limit));
@@ -210,7 +205,7 @@ constexpr int kMainPoolContext = 2048;
 
 bool has_synthetic_weights(const Json& report) {
   return find(report, "workload/synthetic_weights") == true ||
-         is_synthetic(find_string(report, "workload/model_name").value_or(""));
+         is_synthetic(string_or_empty(report, "workload/model_name"));
 }
 
 void check_traces(const Json& report, bool traces_opened, RuleFindings& findings) {
@@ -230,7 +225,7 @@ void check_traces(const Json& report, bool traces_opened, RuleFindings& findings
 void check_environment(const Json& report, RuleFindings& findings) {
   const Json& environment = find(report, "environment");
   std::vector<std::string> lacking;
-  if (!find_string(environment, "gpu_uuid").value_or("").starts_with("GPU-")) {
+  if (!string_or_empty(environment, "gpu_uuid").starts_with("GPU-")) {
     lacking.emplace_back("gpu_uuid");
   }
   for (const char* place :
@@ -294,7 +289,7 @@ bool reference_checks_trace(const Json& report, const Violation& violation) {
   if (steps.size() != 3 || steps[1] != "files") return false;
   const Json& item = find(report, "power_trace/files").at(std::stoul(steps[2]));
   const std::string& clause = violation.clause;
-  if (clause == "4.7.5" && !is_inner_path(find_string(item, "file").value_or(""))) return true;
+  if (clause == "4.7.5" && !is_inner_path(string_or_empty(item, "file"))) return true;
   // It opens only a file that has a digest.
   if (clause == "4.7.5" || clause == "4.7.6" || clause == "4.7.8") return item.contains("sha256");
   return clause.starts_with("4.7.");

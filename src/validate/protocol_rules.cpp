@@ -37,9 +37,7 @@ class ProtocolRules {
 
  private:
   const Json& at(std::string_view place) const { return find(report_, place); }
-  std::string text(std::string_view place) const {
-    return find_string(report_, place).value_or("");
-  }
+  std::string text(std::string_view place) const { return string_or_empty(report_, place); }
   std::optional<double> number(std::string_view place) const { return find_number(report_, place); }
 
   /// "PLACE is VALUE, but DEMAND".

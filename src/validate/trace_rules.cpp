@@ -41,7 +41,7 @@ class TraceRules {
         list_(list),
         index_(index),
         findings_(findings),
-        name_(find_string(item_, "file").value_or("")),
+        name_(string_or_empty(item_, "file")),
         baseline_(find_string(item_, "role") == "fp16_baseline"),
         rows_(
             find_declared_range(item_, "sample_window/first_sample", "sample_window/last_sample")),

@@ -17,6 +17,19 @@ TEST(Text, ShellQuotingLeavesPlainWordsAlone) {
   EXPECT_EQ(shell_quote(""), "''");
 }
 
+TEST(Text, TakesPiecesUntilNothingIsLeft) {
+  std::string_view text = "a,,b";
+  EXPECT_EQ(take_until(text, ','), "a");
+  EXPECT_EQ(take_until(text, ','), "");
+  EXPECT_EQ(take_until(text, ','), "b");
+  EXPECT_TRUE(text.empty());
+}
+
+TEST(Text, PercentEncodingKeepsOnlyWhatIsAskedFor) {
+  EXPECT_EQ(percent_encoded("a-b/é 1"), "a-b%2F%C3%A9%201");
+  EXPECT_EQ(percent_encoded("a-b/c", "/"), "a%2Db/c");
+}
+
 TEST(Text, SuggestsOnlyCloseNames) {
   EXPECT_EQ(closest_match("nf5", {"INT8", "NF4"}), "NF4");
   EXPECT_FALSE(closest_match("banana", {"INT8", "NF4"}));

@@ -22,6 +22,15 @@ inline double energy_ratio(const Measurement& row) {
   return 1 + (row.comparison.delta_percent.value() / 100);
 }
 
+/// Up to this length, the prompt hardly changes what a token costs.
+inline constexpr int kShortPromptTokens = 64;
+
+/// By how many factors of 1.4 a length exceeds `short_length`. It is 0 for any shorter one.
+inline int length_steps(double length, double short_length) {
+  if (length <= short_length) return 0;
+  return static_cast<int>(std::lround(2 * std::log2(length / short_length)));
+}
+
 /// A band of workloads that are alike enough to answer for each other. The default is the usual
 /// one: short requests on one card.
 struct WorkloadBand {
@@ -35,11 +44,8 @@ struct WorkloadBand {
 };
 
 inline WorkloadBand workload_band(int prompt_tokens, int tokens, int cards = 1) {
-  const auto steps = [](int length, double short_length) {
-    if (length <= short_length) return 0;
-    return static_cast<int>(std::lround(2 * std::log2(length / short_length)));
-  };
-  return {steps(prompt_tokens, 64), steps(tokens, kUsualTokens), cards};
+  return {length_steps(prompt_tokens, kShortPromptTokens), length_steps(tokens, kUsualTokens),
+          cards};
 }
 
 inline WorkloadBand workload_band(const Conditions& row) {

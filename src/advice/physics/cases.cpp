@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "advice/comparisons/row.hpp"
 #include "base/text.hpp"
 #include "catalog/engine.hpp"
 
@@ -80,14 +81,11 @@ Case make_case(const Setup& setup, const Card& card, const Labels& labels,
   add_sd_if(setup.model->mixture_of_experts && !setup.model->shape_known, kTypicalMixtureSd);
 
   // Lengths within a factor of 1.4, and any that are short, make one workload.
-  const auto steps = [](double length, double least) {
-    return static_cast<std::size_t>(std::lround(2 * std::log2(std::max(length / least, 1.0))));
-  };
   std::size_t workload = setup.output > 0 ? 1 : 0;
-  for (const std::size_t part :
-       {steps(setup.prompt, 64), steps(setup.output, kUsualTokens), steps(setup.batch, 1),
-        steps(setup.cards, 1), steps(setup.rate.value_or(0), 1e-6)})
-    workload = (workload * 131) + part;
+  for (const int part : {length_steps(setup.prompt, kShortPromptTokens),
+                         length_steps(setup.output, kUsualTokens), length_steps(setup.batch, 1),
+                         length_steps(setup.cards, 1), length_steps(setup.rate.value_or(0), 1e-6)})
+    workload = (workload * 131) + static_cast<std::size_t>(part);
   const Cost cost = modelled_cost(setup, constants);
   const bool unpaired =
       setup.model->mixture_of_experts && setup.kernel.name == "w8a8" && setup.cards < 4;

@@ -38,8 +38,7 @@ std::pair<WorkloadBand, bool> workload_key(const Conditions& of) {
 /// Smaller for a row that is more like the question.
 double measurement_distance(const Question& question, const Measurement& row) {
   const Conditions& of = row.conditions;
-  const bool same_format = of.precision == question.precision ||
-                           (Precision(of.precision).is_16_bit() && question.precision.is_16_bit());
+  const bool same_format = question.precision.counts_as(of.precision);
   const double ratio = (of.params_b.value_or(question.params_b) / question.params_b);
   const auto apart = [](double a) { return std::max(a, 1 / a); };
   return apart(ratio) * apart(ratio) * apart(1.0 * of.batch_size / question.batch_size) *

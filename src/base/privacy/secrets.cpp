@@ -23,17 +23,6 @@ constexpr std::size_t kShortestUnmistakable = 8;
 /// With no name before it, a value of the environment must be this long to count in a command.
 constexpr std::size_t kShortestUnnamed = 12;
 
-/// The value as it would stand in a URL, and so in a server's log.
-std::string percent_encoded(std::string_view value) {
-  std::string encoded;
-  for (const char c : value) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = std::isalnum(byte) != 0 || contains("-._~", {&c, 1});
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
-
 /// It reads the variables of the process and not those of an Env, because any text that is shown or
 /// saved must be free of the real secrets, wherever it comes from.
 class KnownSecrets {

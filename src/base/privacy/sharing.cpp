@@ -16,10 +16,6 @@ namespace {
 constexpr std::string_view kHiddenHost = "[host]";
 constexpr std::string_view kEndsOfPath = " \t\n\"'`<>|;,:)]}";
 
-bool equals_any(std::string_view text, std::initializer_list<std::string_view> options) {
-  return std::ranges::find(options, text) != options.end();
-}
-
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
 }
@@ -37,7 +33,7 @@ std::string last_part_of_path(std::string_view path) {
   // The hub's cache names a model's folder by its commit: models--OWNER--NAME/snapshots/COMMIT.
   if (count >= 3 && parts[count - 2] == "snapshots" && parts[count - 3].starts_with("models--"))
     return replace_all(parts[count - 3].substr(8), "--", "/");
-  const bool is_home = count >= 2 && count <= 4 && equals_any(parts[count - 2], {"home", "Users"});
+  const bool is_home = count >= 2 && count <= 4 && is_one_of(parts[count - 2], {"home", "Users"});
   return count == 0 || is_home ? "~" : parts.back();
 }
 
@@ -85,8 +81,8 @@ std::string without_folders(std::string_view typed) {
 
 bool is_impersonal_host(std::string_view host) {
   return host.empty() || host.starts_with("127.") ||
-         equals_any(host, {"localhost", "0.0.0.0", "[::1]", "[::]", kHiddenHost, "huggingface.co",
-                           "hf.co", "github.com", "doi.org", "zenodo.org", "pytorch.org"});
+         is_one_of(host, {"localhost", "0.0.0.0", "[::1]", "[::]", kHiddenHost, "huggingface.co",
+                          "hf.co", "github.com", "doi.org", "zenodo.org", "pytorch.org"});
 }
 
 std::string without_hosts_of_urls(std::string text) {
@@ -122,7 +118,7 @@ bool is_private_host(std::string_view word) {
     return std::ranges::count(word, '.') == 3 && starts_with_any(word, {"10.", "172.", "192.168."});
   const std::size_t dot = word.rfind('.');
   return dot != 0 && dot != std::string_view::npos &&
-         equals_any(word.substr(dot), {".local", ".lan", ".internal", ".corp"});
+         is_one_of(word.substr(dot), {".local", ".lan", ".internal", ".corp"});
 }
 
 /// Programs take a host with no scheme before it: `--host NAME`, `ipmitool -H NAME`, `ssh ME@NAME`.
@@ -148,7 +144,7 @@ std::string without_bare_hosts(std::string_view text) {
     const bool is_ssh_host =
         awaits_ssh_host && before == ' ' && word[0] != '-' && !is_value_of_flag;
     const bool follows_flag =
-        (before == ' ' || before == '=') && (equals_any(previous, {"--host", "--hostname"}) ||
+        (before == ' ' || before == '=') && (is_one_of(previous, {"--host", "--hostname"}) ||
                                              (previous == "-H" && contains(kept, "ipmi")));
     const bool is_host = is_ssh_host || follows_flag || (before != '/' && is_private_host(word));
     kept += is_host && !is_impersonal_host(word) ? kHiddenHost : word;
@@ -203,8 +199,8 @@ std::string shareable_arm_value(const std::string& value) {
 /// programs say, and never in a field that holds a name.
 bool holds_remarks(std::string_view key) {
   return key.ends_with("_cmd") || key.ends_with("note") ||
-         equals_any(key, {"warnings", "error", "doubt", "withheld", "reason", "quality_missing",
-                          "start_command", "arm_start", "build_info", "failures"});
+         is_one_of(key, {"warnings", "error", "doubt", "withheld", "reason", "quality_missing",
+                         "start_command", "arm_start", "build_info", "failures"});
 }
 
 void make_shareable(Json& value, std::string_view key) {
@@ -218,7 +214,7 @@ void make_shareable(Json& value, std::string_view key) {
     for (Json& item : value) make_shareable(item, key);
   } else if (value.is_string()) {
     auto& text = value.get_ref<std::string&>();
-    if (equals_any(key, {"model", "model_name", "served_model"})) {
+    if (is_one_of(key, {"model", "model_name", "served_model"})) {
       text = shareable_model_name(text);
     } else if (key == "value") {
       text = shareable_arm_value(text);

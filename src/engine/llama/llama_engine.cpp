@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "base/env.hpp"
 #include "base/error.hpp"
 #include "base/file/text_file.hpp"
@@ -70,13 +68,10 @@ std::string LlamaEngine::default_model() { return choose_default_model("smollm2-
 
 ModelSource LlamaEngine::synthetic_origin(const std::string& model) {
   const Model shape = synthetic_model(model);
-  const auto bytes = std::llround(2e9 * shape.total_b);
   const std::string id = std::string(kSyntheticPrefix) + shape.key;
   const std::string name = "synthetic-" + shape.key;
   const auto make = [&](const fs::path& out) {
-    require_free_space(out.parent_path(), bytes, id);
-    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.key,
-                           format_bytes(static_cast<double>(bytes))));
+    begin_random_weights(shape, id, out, env());
     ask_about_files(prepare_request(id, kFp16.name, out), "Check the free disk space.");
   };
   const std::string recipe = "random weights 1 " + to_line(synthetic_config(shape));
@@ -144,7 +139,7 @@ PreparedArm LlamaEngine::prepare(const Arm& arm) {
   return {.model = weights.files.front(),
           .file_bytes = source_bytes(weights),
           .sha256 = hash,
-          .model_format = replace_all("gguf-" + lower(arm.precision), "-fp", "-f")};
+          .model_format = gguf_model_format(arm.precision)};
 }
 
 namespace {

@@ -52,22 +52,21 @@ ServerReply OllamaApi::post(const char* path, const Json& body) {
 
 Json OllamaApi::find_entry(const Json& models, const std::string& tag) {
   for (const Json& entry : models) {
-    if (same_ollama_tag(find_string(entry, "name").value_or(""), tag)) return entry;
+    if (same_ollama_tag(string_or_empty(entry, "name"), tag)) return entry;
   }
   return nullptr;
 }
 
 std::optional<GgufWeights> OllamaApi::fetch_weights(const std::string& tag) {
   const Json shown = parse_foreign_object(post("/api/show", {{"model", tag}}).body);
-  GgufWeights weights{.declared = find_string(shown, "details/quantization_level").value_or("")};
+  GgufWeights weights{.declared = string_or_empty(shown, "details/quantization_level")};
   for (const Json& each : find(shown, "tensors")) {
     const Json& shape = find(each, "shape");
     if (!shape.is_array() || shape.empty()) return std::nullopt;
     double count = 1;
     for (const Json& extent : shape) count *= count_at<int>(extent, "").value_or(0);
     if (!(count < 1e13)) return std::nullopt;
-    weights.tensors.push_back({find_string(each, "name").value_or(""),
-                               find_string(each, "type").value_or(""),
+    weights.tensors.push_back({string_or_empty(each, "name"), string_or_empty(each, "type"),
                                count_at<int>(shape[0], "").value_or(0), std::llround(count)});
   }
   return weights.count() > 0 ? std::optional(std::move(weights)) : std::nullopt;
@@ -75,11 +74,11 @@ std::optional<GgufWeights> OllamaApi::fetch_weights(const std::string& tag) {
 
 std::optional<std::string> OllamaApi::why_not_measurable(const Json& entry,
                                                          const std::string& precision) {
-  const std::string tag = find_string(entry, "name").value_or("");
-  if (!find_string(entry, "remote_host").value_or("").empty()) {
+  const std::string tag = string_or_empty(entry, "name");
+  if (!string_or_empty(entry, "remote_host").empty()) {
     return tag + " is a cloud model, which runs on another machine";
   }
-  const std::string level = find_string(entry, "details/quantization_level").value_or("");
+  const std::string level = string_or_empty(entry, "details/quantization_level");
   const auto weights = fetch_weights(tag);
   if (!weights && !Precision(level).gguf_format()) return std::nullopt;
   const auto held = precision_mismatch(precision, weights.value_or(GgufWeights{.declared = level}));
@@ -153,7 +152,7 @@ struct InstalledTag {
 std::vector<InstalledTag> tags_named(const Json& installed, const std::string& name) {
   std::vector<InstalledTag> found;
   for (const Json& entry : installed) {
-    const auto field = [&](const char* path) { return find_string(entry, path).value_or(""); };
+    const auto field = [&](const char* path) { return string_or_empty(entry, path); };
     const OllamaTag tag(field("name"));
     if (!equals_ignoring_case(tag.name, name) || names_cloud_model(field("name"))) continue;
     found.push_back({field("name"), tag, field("details/quantization_level"),

@@ -80,7 +80,7 @@ PreparedArm OllamaEngine::prepare(const Arm& arm) {
   return {.model = *tag,
           .file_bytes = count_at<std::int64_t>(entry, "size"),
           .sha256 = find_string(entry, "digest"),
-          .model_format = replace_all("gguf-" + lower(arm.precision), "-fp", "-f")};
+          .model_format = gguf_model_format(arm.precision)};
 }
 
 std::unique_ptr<Runner> OllamaEngine::start(const Arm& arm, const PreparedArm& prepared) {
@@ -93,7 +93,7 @@ namespace {
 
 void check_installed(OllamaApi& ollama, const ServerRun& run, const Json& entry,
                      LoadedModel& loaded) {
-  const std::string tag = find_string(entry, "name").value_or("");
+  const std::string tag = string_or_empty(entry, "name");
   if (const auto objection = ollama.why_not_measurable(entry, run.arm.precision)) {
     throw measurement_failed(one_line(*objection), "Check that each arm has its own model.");
   }
@@ -109,7 +109,7 @@ void check_installed(OllamaApi& ollama, const ServerRun& run, const Json& entry,
 /// Unloads this session's models. Any others may be in use by someone else, and are left alone.
 void clear_memory(OllamaApi& ollama, const ServerRun& run, const std::string& model) {
   for (const Json& entry : ollama.in_memory()) {
-    const std::string tag = find_string(entry, "name").value_or("");
+    const std::string tag = string_or_empty(entry, "name");
     const auto is_it = [&](const std::string& ours) { return same_ollama_tag(ours, tag); };
     if (is_it(model) || std::ranges::any_of(run.models, is_it)) ollama.unload(tag);
   }
@@ -144,7 +144,7 @@ std::optional<int> load_into_ollama(OllamaApi& ollama, const ServerRun& run, con
   }
   const Json in_memory = ollama.in_memory();
   for (const Json& entry : in_memory) {
-    const std::string tag = find_string(entry, "name").value_or("");
+    const std::string tag = string_or_empty(entry, "name");
     if (same_ollama_tag(tag, model)) continue;
     loaded.warnings.push_back(fmt::format(
         "Ollama also holds {}, which takes memory and may be in use. `ollama stop {}` frees it.",

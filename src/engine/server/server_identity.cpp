@@ -59,7 +59,7 @@ ServerIdentity identify_server(ServerClient& client, const std::optional<std::st
   LoadedModel loaded{.settings = {{kServedModelSetting, model}}};
   std::string owner;
   for (const Json& entry : find(listing, "data")) {
-    owner = find_string(entry, "owned_by").value_or("");
+    owner = string_or_empty(entry, "owned_by");
     if (names.size() > 1 && find(entry, "id") != model) continue;
     if (const auto count = find_number(entry, "meta/n_params"); count > 0.0) {
       loaded.params_b = *count / 1e9;
@@ -98,8 +98,8 @@ std::optional<std::string> check_served_weights(ServerClient& client, const Arm&
     return std::nullopt;
   }
   // The server may be in a container, where the same path is another file.
-  const auto file = read_gguf_file(
-      find_string(get_object(client, "/props", timeout_s), "model_path").value_or(""));
+  const auto file =
+      read_gguf_file(string_or_empty(get_object(client, "/props", timeout_s), "model_path"));
   if (file && static_cast<double>(file->weights.count()) / 1e9 == *loaded.params_b) {
     record_weights(file->weights, loaded);
     record_unchecked(arm, {"placement"}, loaded);

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/env.hpp"
 #include "base/error.hpp"
@@ -164,11 +163,8 @@ std::string TransformersEngine::default_model() {
 
 ModelSource TransformersEngine::synthetic_checkpoint(const std::string& model) {
   const Model shape = synthetic_model(model);
-  const auto bytes = std::llround(2e9 * shape.total_b);
   const auto make = [&](const fs::path& out) {
-    require_free_space(out.parent_path(), bytes, model);
-    env().note(fmt::format("Making random weights in the shape of {} ({})", shape.key,
-                           format_bytes(static_cast<double>(bytes))));
+    begin_random_weights(shape, model, out, env());
     ask_about_files(
         {{"op", "synthesize"}, {"config", synthetic_config(shape)}, {"out", out.string()}},
         "Check the free disk space, and that this transformers knows the model's type.");

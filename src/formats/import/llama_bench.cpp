@@ -25,10 +25,6 @@ constexpr double kLeastShareOfBits = 0.8;
 constexpr double kMostExtraBits = 3.2;
 constexpr std::size_t kLongestName = 300;
 
-std::string text_in(const Json& fields, std::string_view key) {
-  return find_string(fields, key).value_or("");
-}
-
 struct NamedType {
   /// What stands before the type.
   std::string model;
@@ -66,11 +62,11 @@ bool fits_type(const std::string& type, std::optional<double> bits) {
 void read_model(const Json& fields, const ImportOptions& stated, Measurement& row,
                 std::vector<std::string>& notes) {
   Conditions& of = row.conditions;
-  std::string file = text_in(fields, "model_filename");
+  std::string file = string_or_empty(fields, "model_filename");
   file.erase(0, file.find_last_of("/\\") + 1);
   if (lower(file).ends_with(".gguf")) file.resize(file.size() - 5);
   const NamedType by_file = type_named_in(file);
-  const NamedType by_label = type_named_in(text_in(fields, "model_type"));
+  const NamedType by_label = type_named_in(string_or_empty(fields, "model_type"));
   // Ollama's blobs and "ggml-model" tell nothing.
   const bool file_names_it = model_named(by_file.model).params_b.has_value();
   of.model = file_names_it ? by_file.model : replace_all(by_label.model, " ", "-");
@@ -106,7 +102,7 @@ void read_model(const Json& fields, const ImportOptions& stated, Measurement& ro
 std::size_t count_gpu_backends(const Json& fields) {
   static const auto others = split("CPU BLAS OpenBLAS ZenDNN AMX RPC", ' ');
   return static_cast<std::size_t>(std::ranges::count_if(
-      split(text_in(fields, "backends"), ','),
+      split(string_or_empty(fields, "backends"), ','),
       [](const std::string& backend) { return std::ranges::count(others, backend) == 0; }));
 }
 
@@ -116,10 +112,11 @@ std::size_t count_gpu_backends(const Json& fields) {
 std::optional<std::vector<std::string>> listed_cards(const Json& fields) {
   std::vector<std::string> cards;
   if (const Json& logged = find(fields, "logged_cards"); logged.is_array()) {
-    for (const Json& name : logged) cards.push_back(find_string(name, "").value_or(""));
+    for (const Json& name : logged) cards.push_back(string_or_empty(name, ""));
   } else {
     const auto listed = find_string(fields, "gpu_info");
-    if (!listed || (listed->empty() && text_in(fields, "backends").empty())) return std::nullopt;
+    if (!listed || (listed->empty() && string_or_empty(fields, "backends").empty()))
+      return std::nullopt;
     // A remark in brackets may hold a comma: "llvmpipe (LLVM 19.1.1, 256 bits)".
     for (std::string& part : split(*listed, contains(*listed, ",") ? ',' : '/')) {
       if (contains(part, "(") || !part.ends_with(')')) cards.push_back(std::move(part));
@@ -145,14 +142,14 @@ std::vector<std::string> without_repeats(const std::vector<std::string>& listed,
 std::vector<std::string> cards_in_use(const Json& fields, const std::vector<std::string>& all,
                                       NameCache& names) {
   std::vector<std::string> chosen;
-  for (const std::string& device : split(text_in(fields, "devices"), '/')) {
+  for (const std::string& device : split(string_or_empty(fields, "devices"), '/')) {
     const auto index = parse_number(device.substr(device.find_last_not_of("0123456789") + 1));
     if (index < static_cast<double>(all.size()) && index)
       chosen.push_back(all[static_cast<std::size_t>(*index)]);
   }
-  const std::vector<std::string> shares = split(text_in(fields, "tensor_split"), '/');
+  const std::vector<std::string> shares = split(string_or_empty(fields, "tensor_split"), '/');
   const bool has_shares = std::ranges::any_of(shares, [](auto& s) { return parse_number(s) > 0; });
-  const bool on_one = text_in(fields, "split_mode") == "none";
+  const bool on_one = string_or_empty(fields, "split_mode") == "none";
   const std::size_t backends = fields.contains("gpu_info") ? count_gpu_backends(fields) : 1;
   if (chosen.empty() && !has_shares && !on_one && backends > 1)
     return without_repeats(all, backends, names);
@@ -167,9 +164,9 @@ std::vector<std::string> cards_in_use(const Json& fields, const std::vector<std:
 }
 
 bool was_meant_for_cpu(const Json& fields) {
-  const std::string backends = text_in(fields, "backends");
+  const std::string backends = string_or_empty(fields, "backends");
   return figure_in(fields, "n_gpu_layers") == 0 || figure_in(fields, "gpu_blas") == 0 ||
-         text_in(fields, "devices") == "none" ||
+         string_or_empty(fields, "devices") == "none" ||
          (!backends.empty() && backends != "RPC" && count_gpu_backends(fields) == 0);
 }
 
@@ -179,11 +176,11 @@ bool is_software_device(const std::string& name) {
 }
 
 bool is_split_with_cpu(const Json& fields, const Conditions& of, NameCache& names) {
-  const std::string moved = text_in(fields, "tensor_buft_overrides");
+  const std::string moved = string_or_empty(fields, "tensor_buft_overrides");
   return leaves_layers_on_cpu(figure_in(fields, "n_gpu_layers").value_or(-1), of, names) ||
          figure_in(fields, "n_cpu_moe") > 0 || figure_in(fields, "no_kv_offload") == 1 ||
-         equals_ignoring_case(text_in(fields, "no_kv_offload"), "true") || contains(moved, "CPU") ||
-         contains(moved, "_Host");
+         equals_ignoring_case(string_or_empty(fields, "no_kv_offload"), "true") ||
+         contains(moved, "CPU") || contains(moved, "_Host");
 }
 
 /// Drivers have vague names for some cards, such as "AMD Radeon Graphics", but never another
@@ -201,7 +198,7 @@ const char* read_placement(const Json& fields, const ImportOptions& stated, Name
                            Conditions& of, std::vector<std::string>& notes) {
   if (was_meant_for_cpu(fields)) {
     // A CPU's name may hold that of its graphics, and must not pass for them.
-    const std::string cpu = text_in(fields, "cpu_info");
+    const std::string cpu = string_or_empty(fields, "cpu_info");
     of.gpu_model = trim(cpu.substr(0, std::min(cpu.find(" w/ "), cpu.find(" with "))));
     if (of.gpu_model.empty() || find_card(of.gpu_model)) of.gpu_model = "CPU";
     notes.emplace_back("it ran on the CPU, so it speaks for no card");
@@ -245,7 +242,7 @@ const char* read_placement(const Json& fields, const ImportOptions& stated, Name
 std::string llama_options(const Json& fields) {
   std::vector<std::string> options;
   if (figure_in(fields, "flash_attn") == 0 ||
-      equals_ignoring_case(text_in(fields, "flash_attn"), "false"))
+      equals_ignoring_case(string_or_empty(fields, "flash_attn"), "false"))
     options.emplace_back("flash_attention=off");
   const std::string keys = find_string(fields, "type_k").value_or("f16");
   const std::string values = find_string(fields, "type_v").value_or("f16");
@@ -277,7 +274,7 @@ ImportedRows read_llama_bench_result(const Json& fields, const ImportOptions& st
                     .window = prompt ? "generation" : "decode"};
   // With a prompt, its figure counts those tokens too.
   row.tokens_per_s = *speed * *tokens / (*tokens + prompt.value_or(0));
-  row.timestamp = canonical_timestamp(text_in(fields, "test_time"));
+  row.timestamp = canonical_timestamp(string_or_empty(fields, "test_time"));
   // A shallow clone counts itself as build 1.
   if (const auto build = count_in(fields, "build_number"); build > 1)
     row.conditions.versions = fmt::format("llama.cpp=b{}", *build);

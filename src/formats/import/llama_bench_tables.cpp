@@ -32,13 +32,6 @@ const std::vector<CsvColumn>& llama_bench_columns() {
   return columns;
 }
 
-/// Takes a line from the start of `text`, without its end.
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
 /// What the backends print to stderr, which `2>&1` puts among the rows.
 bool is_log_line(std::string_view line) {
   static const auto starts =
@@ -72,7 +65,7 @@ std::vector<Json> rows_of_csv(std::string_view text, const std::string& origin) 
   std::string_view header;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view rest = text;
-    const std::string_view line = take_line(text);
+    const std::string_view line = take_until(text, '\n');
     if (contains(line, "avg_ts") && contains(line, "n_gen") && line != header &&
         !std::exchange(header, line).empty()) {
       add_csv_rows(std::exchange(table, {}), place, rows);
@@ -177,7 +170,7 @@ std::vector<Json> rows_of_markdown(std::string_view text, const std::string& ori
   Json cards;
   std::size_t without_build = 0;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string line = plain_line(take_line(text));
+    const std::string line = plain_line(take_until(text, '\n'));
     note_logged_card(line, cards);
     if (line.starts_with("build: ") && line.ends_with(')') && contains(line, "(")) {
       const auto build = parse_number(replace_all(line.substr(line.find('(') + 1), ")", ""));
@@ -210,7 +203,7 @@ std::vector<Json> rows_of_markdown(std::string_view text, const std::string& ori
 bool has_markdown_table(std::string_view text) {
   if (!contains(text, "t/s")) return false;
   while (!text.empty()) {
-    const std::string_view line = take_line(text);
+    const std::string_view line = take_until(text, '\n');
     if (contains(line, "t/s") && is_markdown_header(plain_line(line))) return true;
   }
   return false;

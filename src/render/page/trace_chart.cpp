@@ -214,8 +214,7 @@ std::optional<RunTrace> read_run_trace(const fs::path& folder, const Run& run) {
       ++row;
     }
   });
-  const fs::path name =
-      fs::path(*run.energy_json).parent_path() / find_string(entry, "file").value_or("");
+  const fs::path name = fs::path(*run.energy_json).parent_path() / string_or_empty(entry, "file");
   Sidecar(folder, name.string()).stream([&](std::string_view piece) { reader.add(piece); });
   reader.finish();
   if (reader.fault()) throw invalid_input(name.string() + ": " + *reader.fault());

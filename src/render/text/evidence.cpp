@@ -16,6 +16,8 @@
 namespace ecocompute {
 namespace {
 
+constexpr std::size_t kRowsInATable = 1000;
+
 std::string model_size_text(const Measurement& row) {
   return row.conditions.params_b ? fmt::format("{:.3g}B", *row.conditions.params_b) : "";
 }
@@ -101,12 +103,6 @@ std::string published_example_text(const Session& session) {
       row.conditions.batch_size, row.n, row.source.credit, row.source.doi, advise_command(row));
 }
 
-namespace {
-
-constexpr std::size_t kRowsInATable = 1000;
-
-}  // namespace
-
 std::string remarks_on(const Measurement& row) {
   const Comparison& comparison = row.comparison;
   std::vector<std::string> remarks;
@@ -128,10 +124,9 @@ std::string ListingText::add(const Measurement& row) {
   ++(row.own() ? own_ : published_);
   TableRow& cells = cells_.emplace_back(TableRow{
       of.gpu_model, of.stack_id, of.model, of.precision, conditions_text(of), row.session_id,
-      name_of(row.source.origin), of.params_b ? fmt::format("{:.3g}B", *of.params_b) : "",
-      std::to_string(of.batch_size), std::to_string(row.n), format_figure(row.tokens_per_s),
-      format_figure(row.joules_per_token), format_percent(row.comparison.delta_percent),
-      remarks_on(row)});
+      name_of(row.source.origin), model_size_text(row), std::to_string(of.batch_size),
+      std::to_string(row.n), format_figure(row.tokens_per_s), format_figure(row.joules_per_token),
+      format_percent(row.comparison.delta_percent), remarks_on(row)});
   // One long name would widen every line.
   for (std::string& cell : cells) cell = excerpt(cell, 120);
   return cells_.size() == kRowsInATable ? take_table() : "";

@@ -52,18 +52,6 @@ void add_footnotes(const Session& session, std::vector<std::string>& notes) {
   }
 }
 
-}  // namespace
-
-std::string session_text(const Session& session) {
-  Table table = arms_table(session, Medium::terminal);
-  add_footnotes(session, table.notes);
-  std::string text = fmt::format("{}\n{}\n", session_heading(session), table_as_text(table));
-  for (const std::string& sentence : verdict_sentences(session)) text += sentence + "\n";
-  return printable(text);
-}
-
-namespace {
-
 std::string ratio_in_words(double ratio, const char* more, const char* less) {
   return fmt::format("{}% {}", format_points(std::abs(percent_change(ratio)), Rounding::sentence),
                      ratio >= 1 ? more : less);
@@ -84,11 +72,14 @@ std::string signed_change(double percent, const std::optional<Interval>& interva
   return fmt::format("{} ({}, n = {})", figure, format_interval(interval, Rounding::sentence), n);
 }
 
+std::string no_advice_sentence(const Session& session, const std::string& arm) {
+  return fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
+                     session.plan.baseline().label, differences_text(session, arm));
+}
+
 /// Says what else sets the arm apart from the baseline. Empty if only the precision does.
 std::string difference_sentence(const Session& session, const Measurement& result) {
-  if (differs_only_in_precision(result)) return "";
-  return fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
-                     session.plan.baseline().label, differences_text(session, result.arm));
+  return differs_only_in_precision(result) ? "" : no_advice_sentence(session, result.arm);
 }
 
 /// The decision's own sentence, with what only a session can add: how to settle an open question,
@@ -105,7 +96,7 @@ std::string advice_on_arm(const Session& session, const Measurement& result,
   if (!differs_only_in_precision(result)) return "";
   if (session_decision.allow_quant()) {
     const auto& quality = result.comparison.perplexity_delta_percent;
-    return quality ? fmt::format(" Use {}, at {:+.1f}% perplexity.", result.arm, *quality)
+    return quality ? fmt::format(" Use {}, at {} perplexity.", result.arm, format_percent(quality))
                    : fmt::format(" Use {}; its quality was not measured.", result.arm);
   }
   const Measurement& baseline = session.results.front();
@@ -163,6 +154,14 @@ std::string best_sentence(const Session& session) {
 }
 
 }  // namespace
+
+std::string session_text(const Session& session) {
+  Table table = arms_table(session, Medium::terminal);
+  add_footnotes(session, table.notes);
+  std::string text = fmt::format("{}\n{}\n", session_heading(session), table_as_text(table));
+  for (const std::string& sentence : verdict_sentences(session)) text += sentence + "\n";
+  return printable(text);
+}
 
 std::string verdict_sentence(const Session& session, const Measurement& result) {
   if (!result.comparison.timing->time_ratio) {
@@ -352,8 +351,7 @@ std::string load_caveats(const Session& session, std::size_t arm) {
   const Measurement& result = session.results[arm];
   text += quality_caveat(session, result);
   if (differs_only_in_precision(session, arm)) return text;
-  return text + fmt::format(" It differs from {} in {}, so this is no advice on quantizing.",
-                            session.plan.baseline().label, differences_text(session, result.arm));
+  return text + no_advice_sentence(session, result.arm);
 }
 
 std::string load_remarks(const Measurement& result) {
