@@ -37,10 +37,6 @@ std::vector<std::string> unread_values(const Json& block) {
 
 }  // namespace
 
-Json software_block(const Session& session) {
-  return software_block(session, {.arm = session.plan.baseline().label});
-}
-
 Json software_block(const Session& session, const Run& run) {
   const Stack stack = session.arm_stack(run.arm).value_or(Stack{});
   const std::vector<std::string> differences = pin_differences(stack.packages);

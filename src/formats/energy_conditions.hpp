@@ -6,8 +6,7 @@
 
 namespace ecocompute {
 
-/// Describes the software of the run's arm, or without `run` that of the baseline.
-Json software_block(const Session& session);
+/// Describes the software of the run's arm.
 Json software_block(const Session& session, const Run& run);
 Json engine_block(const Session& session, const Run& run);
 Json thermal_block(const Session& session, const Run& run);
