@@ -14,8 +14,9 @@ set(ECOCOMPUTE_UNITY ${unity_by_default} CACHE STRING "Join sources: ON, FOLDER 
 # Gives a target our warnings, and makes it one file in a unity build.
 function(ecocompute_compile_as_ours target)
   target_compile_options(${target} PRIVATE ${ECOCOMPUTE_WARNINGS})
-  set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ${ECOCOMPUTE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  if(ECOCOMPUTE_UNITY)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
 endfunction()
 
 # Adds the sources of the named folders to TARGET. In a unity build they are one file together.
