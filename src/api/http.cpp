@@ -47,9 +47,10 @@ void set_socket_option(const Descriptor& socket, int level, int option, int valu
 Descriptor open_listener(const HttpOptions& options) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;
-  ::getaddrinfo(options.host.c_str(), std::to_string(options.port).c_str(), &wanted, &first);
+  const int status =
+      ::getaddrinfo(options.host.c_str(), std::to_string(options.port).c_str(), &wanted, &first);
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
-  std::string fault = "no such address";
+  std::string fault = status == EAI_AGAIN ? ::gai_strerror(status) : "no such address";
   for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
     Descriptor socket(::socket(each->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     set_socket_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);

@@ -29,7 +29,10 @@ class OptionalPart {
   OptionalPart(const OptionalPart& other)
       : part_(other ? std::make_unique<Part>(*other.part_) : nullptr) {}
   OptionalPart(OptionalPart&&) noexcept = default;
-  OptionalPart& operator=(const OptionalPart& other) { return *this = OptionalPart(other); }
+  OptionalPart& operator=(const OptionalPart& other) {
+    if (this != &other) *this = OptionalPart(other);
+    return *this;
+  }
   OptionalPart& operator=(OptionalPart&&) noexcept = default;
   ~OptionalPart() = default;
 

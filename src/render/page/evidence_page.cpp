@@ -50,8 +50,8 @@ Markup engine_tile(const std::string& engine, const MeasurementList& rows) {
   if (savings == std::ssize(rows)) tone = Tone::saves;
   return tile(engine, fmt::format("{} of {}", savings, rows.size()), "saved energy", tone,
               fmt::format("From {} to {}, on {}.",
-                          with_minus_signs(format_percent(least->comparison.delta_percent.value())),
-                          with_minus_signs(format_percent(most->comparison.delta_percent.value())),
+                          with_minus_signs(format_percent(least->comparison.delta_percent)),
+                          with_minus_signs(format_percent(most->comparison.delta_percent)),
                           format_count(count_distinct(rows, &Conditions::gpu_model), "card")));
 }
 

@@ -55,7 +55,7 @@ std::string figure_text(double value, const char* unit, const std::optional<Inte
 
 std::string memory_text(const Memory& memory) {
   if (!memory.weights_gb) return "";
-  std::string size = format_figure(*memory.weights_gb, 2) + " GB";
+  std::string size = format_figure(memory.weights_gb, 2) + " GB";
   if (!memory.fits) return size;
   if (*memory.fits) return size + ", fits";
   return fmt::format("{}, does not fit ({:.1f} GB with cache and runtime)", size,
@@ -93,7 +93,7 @@ std::string figure_lines(const Advice& advice) {
   }
   const int digits = advice.basis == Basis::measured ? 3 : 2;
   const auto against = [&](std::optional<double> figure, const char* unit) {
-    return figure && advice.delta_percent ? ", against " + format_figure(*figure, digits) + unit
+    return figure && advice.delta_percent ? ", against " + format_figure(figure, digits) + unit
                                           : "";
   };
   if (const auto& joules = advice.quantized.joules_per_token) {
@@ -163,7 +163,7 @@ std::string measurement_lines(const std::vector<Measurement>& rows) {
                           .rate = of.rate,
                           .prompt_tokens = of.prompt_tokens,
                           .tokens = of.tokens}),
-         row.tokens_per_s ? format_figure(*row.tokens_per_s) + " tokens/s" : "",
+         row.tokens_per_s ? format_figure(row.tokens_per_s) + " tokens/s" : "",
          row.joules_per_token ? format_figure(row.joules_per_token->value()) + " J" : "",
          row.own() ? "your own" : row.source.credit});
     for (std::string& cell : table.rows.back()) cell = excerpt(cell, 120);

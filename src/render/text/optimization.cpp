@@ -143,9 +143,9 @@ std::string provision_sentence(const Provision& provision) {
                                  *best->replicas, best->replicas == 1.0 ? "" : "s");
   if (const PerYear& year = best->per_year; year.kwh) {
     text += fmt::format(": {}{} kWh a year", best->below_measured ? "at most " : "",
-                        format_figure(*year.kwh));
-    if (year.money) text += ", costing " + format_figure(*year.money);
-    if (year.kg_co2) text += ", emitting " + format_figure(*year.kg_co2) + " kg of CO2";
+                        format_figure(year.kwh));
+    if (year.money) text += ", costing " + format_figure(year.money);
+    if (year.kg_co2) text += ", emitting " + format_figure(year.kg_co2) + " kg of CO2";
   }
   if (provision.tied_with.empty()) return text + ".";
   return fmt::format("{}. This session cannot tell it from {}.", text,
