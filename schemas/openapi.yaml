@@ -218,6 +218,7 @@ components:
               num_gpus: *count
         arch_used: *text
         modelled: {type: boolean}
+        context_length: {type: integer, nullable: true}
         weight_gb: *number_or_null
         weight_gb_fp16: *number
         n: {type: integer, nullable: true}

@@ -107,12 +107,32 @@ Advice common_baseline(Question question, const Advisor& advisor) {
   return advice;
 }
 
+/// Whether the model fits, but the server would queue part of a fixed batch for want of cache. The
+/// figures are then those of a smaller batch.
+bool leaves_sequences_waiting(const Advice& advice) {
+  const Question& question = advice.question;
+  return !question.rate && advice.concurrency && *advice.concurrency < question.batch_size &&
+         question.engine.batches_continuously() &&
+         question.memory_at(question.precision).fits == true;
+}
+
+/// The contexts at which to score a format. An absent one is the default that advice uses.
+std::vector<std::optional<int>> contexts_to_try(const Search& search, Question question) {
+  question.batch_size = 1;
+  // Nobody asked for a short context, so it must not let in what the gate locks as too large.
+  if (search.contexts.empty() ||
+      (!search.contexts_were_asked && question.memory_at(question.precision).fits == false))
+    return {std::nullopt};
+  return {search.contexts.begin(), search.contexts.end()};
+}
+
 std::string why_unscored(const Advice& advice) {
   if (advice.cannot_run) return "It cannot run: " + *advice.cannot_run + ".";
   if (advice.saturated) {
     return fmt::format("It cannot keep up with that rate: it serves about {:.2g} a second.",
                        advice.quantized.tokens_per_s.value_or(0) / advice.question.tokens);
   }
+  if (leaves_sequences_waiting(advice)) return "The cache cannot hold all of the batch at once.";
   if (advice.basis == Basis::none && !advice.notes.empty()) return advice.notes.front();
   if (!advice.delta_percent && advice.basis != Basis::none) return "It is wider than the baseline.";
   return fmt::format("The evidence lacks the energy or the speed of it in {} on such a card.",
@@ -131,9 +151,6 @@ void add_candidates(Optimization& result, int batch_size, std::optional<double> 
   if (single_speed && baseline.tokens_per_s > *single_speed * batch_size) {
     baseline.tokens_per_s = *single_speed * batch_size;
   }
-  std::vector<std::optional<int>> contexts(result.search.contexts.begin(),
-                                           result.search.contexts.end());
-  if (contexts.empty()) contexts.emplace_back();
   for (const std::string& name : result.search.precisions) {
     const Precision precision(name);
     question.precision = precision;
@@ -144,9 +161,10 @@ void add_candidates(Optimization& result, int batch_size, std::optional<double> 
     // Where only the architecture is named, a typical card lends its memory.
     if (result.card_memory_gb)
       advice.question.card.memory_gb = *result.card_memory_gb / question.cards;
-    for (const std::optional<int> context : contexts) {
+    for (const std::optional<int> context : contexts_to_try(result.search, advice.question)) {
       advice.question.context_length = context;
-      if (auto candidate = make_candidate(advice, baseline, basis)) {
+      auto candidate = make_candidate(advice, baseline, basis);
+      if (candidate && !leaves_sequences_waiting(advice)) {
         result.candidates.push_back(std::move(*candidate));
       } else {
         std::string& reasons = result.unscored[name];

@@ -34,6 +34,8 @@ struct Search {
   std::vector<int> batches{1, 2, 4, 8, 16, 32};
   /// Empty to size memory as advice does by default.
   std::vector<int> contexts;
+  /// It is false where `contexts` is only an interface's default.
+  bool contexts_were_asked = true;
 };
 
 struct Optimization {

@@ -177,10 +177,12 @@ Json Estimator::answer_estimate(const Json& values) const {
 }
 
 Json Estimator::answer_optimize(const Json& values) const {
-  SearchRequest request{.subject = {.question = {.spell_setting = as_parameter}},
-                        .contexts = kUsualContexts};
+  SearchRequest request{.subject = {.question = {.spell_setting = as_parameter}}};
   const std::vector<std::string> notes = apply_parameters(search_settings(request), values);
-  const Optimization optimization = ecocompute::optimize(search_from(request, advisor_), advisor_);
+  Search search = search_from(request, advisor_);
+  search.contexts_were_asked = !search.contexts.empty();
+  if (search.contexts.empty()) search.contexts = kUsualContexts;
+  const Optimization optimization = ecocompute::optimize(std::move(search), advisor_);
   if (optimization.candidates.empty()) {
     throw Refusal("there is no evidence to score any of these precisions",
                   {{"detail", optimization.unscored}});

@@ -180,6 +180,7 @@ Json estimate_to_json(const Advice& advice, int context) {
   answer["arch_used"] = nearest_architecture(advice).value_or(question.card.arch);
   answer["modelled"] = context > kShortContext || ((question.batch_size != 1 || question.rate) &&
                                                    advice.basis == Basis::predicted);
+  answer["context_length"] = advice.memory.context > 0 ? Json(advice.memory.context) : Json();
   answer["weight_gb"] = nominal_weight_gb(question.params_b, question.precision);
   answer["weight_gb_fp16"] = nominal_weight_gb(question.params_b, kFp16);
   answer["n"] = advice.n;

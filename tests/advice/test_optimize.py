@@ -145,3 +145,14 @@ def test_the_text_marks_what_is_modelled_and_ends_on_the_choice(optimize):
 )
 def test_refusals(optimize, flags, code, cause):
     assert cause in optimize(code, **flags).stderr
+
+
+def test_a_server_is_not_given_a_batch_that_its_cache_cannot_hold(optimize, ecocompute):
+    asked = {"gpu": "4090", "model": "Qwen3-32B", "engine": "vllm", "prompt_tokens": 2000}
+    asked |= {"precision": "AWQ", "json": True}
+    answer = optimize(params_b=None, **asked).json
+    best = answer["recommended"]
+    assert any("cannot hold all of the batch" in note for note in answer["notes"])
+    advice = ecocompute("advise", *as_flags(asked), "--batch-size", best["batch"]).expect(0).json
+    assert not any("the rest wait" in note for note in advice["notes"])
+    assert best["throughput_tok_s"] == pytest.approx(advice["tokens_per_s"], rel=0.05)

@@ -101,6 +101,15 @@ def test_a_context_that_cannot_fit_locks_the_gate(server):
     ]
 
 
+def test_a_short_context_lets_a_format_in_only_where_it_is_asked_for(server):
+    asked = {"gpu": "3090", "model": "8x7B", "engine": "ollama", "precision": "Q3_K_M"}
+    estimate = server.get("/v1/estimate", **asked).json()
+    assert (estimate["fits"], estimate["context_length"]) == (False, 4096)
+    assert server.get("/v1/optimize", **asked).json()["recommended"] is None
+    assert server.get("/v1/estimate", ctx=512, **asked).json()["fits"]
+    assert server.get("/v1/optimize", ctx=512, **asked).json()["recommended"]["context"] == 512
+
+
 def test_optimize_defaults(server):
     answer = server.get("/v1/optimize", params_b=70, arch="turing").json()
     assert answer["input"]["grid"]["batches"] == [1, 2, 4, 8, 16, 32]
