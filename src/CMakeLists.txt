@@ -1,13 +1,13 @@
-# The library, which is every folder but cli, and the program. docs/layout.md describes the folders,
-# and tests/layout/test_includes.py says which may use which.
+# The library, which is all but `main`, and the program. docs/layout.md describes the folders, and
+# tests/layout/test_includes.py says which may use which.
 add_library(ecocompute_library STATIC)
 ecocompute_compile_as_ours(ecocompute_library)
 set_target_properties(ecocompute_library PROPERTIES OUTPUT_NAME ecocompute)
 
 # Each line is compiled as one file. They take about equally long, so that no core waits for another.
 ecocompute_add_folders(ecocompute_library base catalog model analysis formats)
-ecocompute_add_folders(ecocompute_library sensor engine load measure)
-ecocompute_add_folders(ecocompute_library validate derive evidence mlcube sweep)
+ecocompute_add_folders(ecocompute_library sensor engine load measure mlcube)
+ecocompute_add_folders(ecocompute_library validate derive evidence sweep cli)
 ecocompute_add_folders(ecocompute_library advice render api)
 
 # Unoptimized, Eigen is a hundred times slower, which would make debug builds unusable.
@@ -47,16 +47,12 @@ target_include_directories(ecocompute_library SYSTEM PRIVATE
 # The public headers show neither of these, but the program and the tests use the other headers too.
 target_link_libraries(ecocompute_library PUBLIC
   $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+target_link_libraries(ecocompute_library PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
 ecocompute_link_libraries(ecocompute_library
   CURL::libcurl fmt::fmt OpenSSL::Crypto OpenSSL::SSL Threads::Threads yaml-cpp::yaml-cpp
   ${CMAKE_DL_LIBS} ${SQLITECPP_LIBRARY} ${UCHARDET_LIBRARY})
 
-add_library(ecocompute_cli STATIC)
-ecocompute_compile_as_ours(ecocompute_cli)
-ecocompute_add_folders(ecocompute_cli cli)
-target_link_libraries(ecocompute_cli PUBLIC ecocompute_library PRIVATE CLI11::CLI11)
-
 add_executable(ecocompute cli/main.cpp)
 ecocompute_compile_as_ours(ecocompute)
-target_link_libraries(ecocompute PRIVATE ecocompute_cli)
+target_link_libraries(ecocompute PRIVATE ecocompute_library)
 set_target_properties(ecocompute PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
