@@ -45,9 +45,9 @@ lock() {
   flock "$lock_descriptor"
 }
 
-# One compiler for each core, but no more than memory holds at 1.5 GB each.
+# One compiler for each core, but no more than memory holds at 1.8 GB each.
 job_count() {
-  awk -v cores="$(nproc)" '/^MemAvailable/ { fit = int($2 / 1500000) }
+  awk -v cores="$(nproc)" '/^MemAvailable/ { fit = int($2 / 1800000) }
     END { print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo
 }
 

@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <mutex>
 #include <ranges>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "advice/comparison_answer.hpp"
@@ -19,14 +16,13 @@
 #include "advice/physics_answer.hpp"
 #include "advice/predictors.hpp"
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "catalog/engine.hpp"
 #include "evidence/quality_loss.hpp"
 #include "model/stack.hpp"
 
 namespace ecocompute {
 namespace {
-
-constexpr unsigned kMostCrossoverThreads = 8;
 
 bool is_wanted(const Question& question, const Series& series) {
   return is_asked_card(question.card, *series.card) &&
@@ -46,20 +42,16 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
 /// and is not among the answer's rows, adds a note that says why it was left out.
 void note_unused_result(Advice& advice, const EvidenceIndex& index) {
   const Question& question = advice.question;
-  const std::string* other_card = nullptr;
+  if (question.card.id.empty()) return;
+  NameCache names;
   for (const Measurement* row : index.comparisons() | std::views::reverse) {
     const Conditions& of = row->conditions;
-    if (!row->own() || of.precision != question.precision ||
-        (other_card != nullptr && of.gpu_model == *other_card))
-      continue;
+    if (!row->own() || of.precision != question.precision) continue;
     const bool withheld = !row->flags.empty() && row->has_flag(kWithheld);
     if (!withheld && workload_band(of) == workload_band(question) &&
         of.rate.has_value() == question.rate.has_value())
       continue;
-    if (card_named(of.gpu_model, of.gpu_arch).id != question.card.id) {
-      other_card = &of.gpu_model;
-      continue;
-    }
+    if (names.card(of.gpu_model).id != question.card.id) continue;
     const auto is_this_row = [&](const Measurement& shown) {
       return shown.conditions == of && shown.session_id == row->session_id &&
              shown.joules_per_token == row->joules_per_token;
@@ -234,16 +226,8 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   }
   // With many stored rows each interval needs a model of its own, and fitting those is most of the
   // work.
-  std::atomic<std::size_t> next = 0;
-  const auto add_intervals = [&] {
-    for (std::size_t at = next++; at < found.size(); at = next++)
-      add_interval(found[at], *sources[at], state_->index);
-  };
-  std::vector<std::future<void>> helpers(
-      std::clamp(std::thread::hardware_concurrency(), 1U, kMostCrossoverThreads) - 1);
-  for (auto& helper : helpers) helper = std::async(add_intervals);
-  add_intervals();
-  for (auto& helper : helpers) helper.get();
+  run_in_parallel(found.size(),
+                  [&](std::size_t at) { add_interval(found[at], *sources[at], state_->index); });
   std::ranges::stable_sort(found, {}, [](const Crossover& each) {
     return std::tie(each.gpu_model, each.engine, each.precision);
   });

@@ -4,10 +4,10 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <future>
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/parallel.hpp"
 #include "base/privacy/secrets.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
@@ -162,17 +162,9 @@ CellStatus read_cell_status(const Cell& cell, const fs::path& out) {
 }
 
 void reread_cell_statuses(const std::vector<CellStatus*>& statuses, const fs::path& out) {
-  constexpr std::size_t most_threads = 4;
-  const auto read_share = [&](std::size_t first) {
-    for (std::size_t index = first; index < statuses.size(); index += most_threads) {
-      *statuses[index] = read_cell_status(*statuses[index]->cell, out);
-    }
-  };
-  std::vector<std::future<void>> shares;
-  for (std::size_t first = 0; first < std::min(most_threads, statuses.size()); ++first) {
-    shares.push_back(std::async(std::launch::async, read_share, first));
-  }
-  for (auto& share : shares) share.get();
+  run_in_parallel(statuses.size(), [&](std::size_t index) {
+    *statuses[index] = read_cell_status(*statuses[index]->cell, out);
+  });
 }
 
 }  // namespace ecocompute

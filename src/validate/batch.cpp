@@ -1,13 +1,11 @@
 #include "validate/batch.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 
 #include "base/file/user_file.hpp"
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "formats/document.hpp"
 #include "formats/report_reader.hpp"
@@ -57,16 +55,7 @@ std::vector<ReportFile> list_report_files(const std::vector<std::string>& names)
 
 namespace {
 
-/// This also bounds the memory, as each thread may hold a document of the largest size.
-constexpr std::size_t kMostThreads = 8;
 constexpr std::size_t kFilesWorthAThread = 16;
-
-std::size_t validation_thread_count(std::size_t files) {
-  cpu_set_t allowed;
-  const int cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  return std::min(
-      {static_cast<std::size_t>(cores), kMostThreads, 1 + (files / kFilesWorthAThread)});
-}
 
 Validation validate_named(const Document& document, const fs::path& path,
                           const ValidationOptions& options) {
@@ -127,16 +116,10 @@ ExitCode Batch::exit_code() const {
 
 Batch validate_files(const std::vector<ReportFile>& files, const ValidationOptions& options) {
   std::vector<std::optional<CheckedFile>> results(files.size());
-  std::atomic<std::size_t> next = 0;
   SessionDoubts doubts;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < files.size(); i = next++)
-      results[i] = check_file(files[i], options, doubts);
-  };
-  std::vector<std::future<void>> others(validation_thread_count(files.size()) - 1);
-  for (auto& other : others) other = std::async(std::launch::async, work);
-  work();
-  for (auto& other : others) other.get();
+  run_in_parallel(
+      files.size(), [&](std::size_t i) { results[i] = check_file(files[i], options, doubts); },
+      kFilesWorthAThread);
 
   Batch batch;
   batch.files.reserve(files.size());

@@ -292,7 +292,9 @@ ComparisonRows rows_to_show(const Question& question, const Scope& scope) {
     return comparison_distance(question, row);
   };
   for (const Series& series : scope.comparison_group->series()) {
-    rows.push_back(&*std::ranges::min_element(series.rows, {}, distance));
+    std::vector<double> distances(series.rows.size());
+    std::ranges::transform(series.rows, distances.begin(), distance);
+    rows.push_back(&series.rows[std::ranges::min_element(distances) - distances.begin()]);
   }
   std::ranges::stable_sort(rows, {}, [&](const ComparisonRow* row) {
     const bool here = is_asked_card(question.card, *row->scenario.card);

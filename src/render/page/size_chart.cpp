@@ -8,6 +8,7 @@
 
 #include "advice/comparisons/averaging.hpp"
 #include "advice/crossover.hpp"
+#include "base/parallel.hpp"
 #include "base/privacy/sharing.hpp"
 #include "render/numbers.hpp"
 #include "render/page/result_charts.hpp"
@@ -169,10 +170,13 @@ Blocks panel_charts(Panels panels, const EvidenceIndex& index, MeasurementList& 
   for (const Panel& panel : panels) {
     for (const ComparisonRow* row : panel.rows) sizes[panel.family()].add(row->scenario.params_b());
   }
-  std::map<std::string, Extent> changes;
-  for (Panel& panel : panels) {
+  run_in_parallel(panels.size(), [&](std::size_t at) {
+    Panel& panel = panels[at];
     add_interval(panel.curve, *panel.series, index);
-    panel.band = predicted_band(panel, Axis::sizes(sizes[panel.family()]), index);
+    panel.band = predicted_band(panel, Axis::sizes(sizes.at(panel.family())), index);
+  });
+  std::map<std::string, Extent> changes;
+  for (const Panel& panel : panels) {
     Extent& extent = changes[panel.family()];
     for (const ComparisonRow* row : panel.rows) {
       extent.add(row->seen->comparison.delta_percent.value());
