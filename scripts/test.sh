@@ -23,5 +23,5 @@ status=0
 # The properties draw the same cases each time, unless RC_PARAMS gives another seed.
 RC_PARAMS=${RC_PARAMS:-seed=1} build/tests/unit_tests --gtest_brief=1 || status=$?
 # More workers than cores: most tests wait on a sensor or a scripted worker.
-python -m pytest --numprocesses "$(($(job_count) + 6))" --dist worksteal "$@" || status=$?
+python -m pytest --numprocesses "$(($(job_count) + 10))" --dist worksteal "$@" || status=$?
 exit "$status"
