@@ -18,6 +18,15 @@
 
 namespace ecocompute {
 
+/// What is happening at the moment, and how far the whole job has come if that is known.
+struct Status {
+  /// An empty activity removes the status.
+  std::string activity;
+  /// From 0 to 1.
+  std::optional<double> share_done;
+  std::optional<double> seconds_left;
+};
+
 /// How long work talks to whoever is waiting. Code writes to it through its Env. This base class
 /// discards everything.
 class Log {
@@ -26,9 +35,8 @@ class Log {
 
   /// Reports a line that stays on the screen.
   virtual void note(const std::string& /*line*/) {}
-  /// What is happening at the moment. The next call replaces it, and an empty line removes it. This
-  /// is cheap enough to call many times a second.
-  virtual void status(const std::string& /*line*/) {}
+  /// The next call replaces it. This is cheap enough to call many times a second.
+  virtual void status(const Status& /*status*/) {}
   /// Reports something that weakens the result, with its evidence and its remedy. A session keeps
   /// these.
   virtual void warn(const std::string& /*line*/) {}
@@ -95,7 +103,8 @@ class Env {
 
   /// These write to the log, whose interface says what each kind of line is for.
   void note(const std::string& line) const { log_->note(line); }
-  void status(const std::string& line) const { log_->status(line); }
+  void status(const Status& status) const { log_->status(status); }
+  void status(const std::string& activity) const { log_->status({.activity = activity}); }
   void warn(const std::string& line) const { log_->warn(line); }
   /// Call this before printing a result, which would otherwise follow the status on its line.
   void clear_status() const { log_->status({}); }

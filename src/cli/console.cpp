@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdio>
 
@@ -26,6 +27,23 @@ std::string as_message(const std::string& text) {
   return replace_all(one_line(without_secrets(text)), "     | ", "\n    | ");
 }
 
+bool is_terminal(int stream, const Env& env) {
+  return isatty(stream) == 1 && env.variable("TERM") != "dumb";
+}
+
+Terminal terminal_on(int stream, const Env& env) {
+  constexpr double kMostColumns = 100000;
+  Terminal terminal{.colour = is_terminal(stream, env) && !env.variable("NO_COLOR")};
+  const auto asked = parse_number(env.variable("COLUMNS").value_or(""));
+  winsize size{};
+  if (asked && *asked >= 1) {
+    terminal.columns = static_cast<std::size_t>(std::min(*asked, kMostColumns));
+  } else if (ioctl(stream, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    terminal.columns = size.ws_col;
+  }
+  return terminal;
+}
+
 std::size_t terminal_columns() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -39,6 +57,8 @@ void occupy_standard_streams() {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
   }
 }
+
+Terminal output_terminal(const Env& env) { return terminal_on(STDOUT_FILENO, env); }
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
@@ -56,8 +76,7 @@ void print_error(const Error& error) {
 }
 
 ConsoleLog::ConsoleLog(const Env& env)
-    : terminal_(isatty(STDERR_FILENO) == 1 && env.variable("TERM") != "dumb"),
-      since_output_(env.clock()) {}
+    : terminal_(is_terminal(STDERR_FILENO, env)), since_output_(env.clock()) {}
 
 void ConsoleLog::clear_status() {
   if (status_shown_) write_to_stderr("\r\033[K");
@@ -75,7 +94,8 @@ void ConsoleLog::note(const std::string& line) {
 
 void ConsoleLog::warn(const std::string& line) { note("warning: " + line); }
 
-void ConsoleLog::status(const std::string& line) {
+void ConsoleLog::status(const Status& status) {
+  const std::string& line = status.activity;
   if (line.empty()) return clear_status();
   if (terminal_) {
     write_to_stderr("\r\033[K" + one_line(without_secrets(line)).substr(0, terminal_columns() - 1));

@@ -9,12 +9,17 @@
 #include "base/clock.hpp"
 #include "base/env.hpp"
 #include "base/error.hpp"
+#include "render/terminal_text.hpp"
 
 namespace ecocompute {
 
 /// Opens /dev/null on any standard stream that is closed. Call it first: a file opened later would
 /// take that stream's number, and be written to.
 void occupy_standard_streams();
+
+/// What stdout is laid out for. Its width is COLUMNS, or else the terminal's, or else 80. It has
+/// colour on a terminal, unless NO_COLOR is set.
+Terminal output_terminal(const Env& env);
 
 /// Writes to stdout as it is. Throws if the bytes cannot be written, as on a full disk.
 void print(std::string_view text);
@@ -30,7 +35,7 @@ class ConsoleLog : public Log {
   ~ConsoleLog() override { clear_status(); }
 
   void note(const std::string& line) override;
-  void status(const std::string& line) override;
+  void status(const Status& status) override;
   void warn(const std::string& line) override;
 
  private:

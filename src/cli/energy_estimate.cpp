@@ -17,8 +17,10 @@ class CubeLog : public Log {
   explicit CubeLog(const Env& next) : next_(next) {}
 
   void note(const std::string& line) override { next_.note(kCubePrefix + line); }
-  void status(const std::string& line) override {
-    next_.status(line.empty() ? line : kCubePrefix + line);
+  void status(const Status& status) override {
+    Status shown = status;
+    if (!shown.activity.empty()) shown.activity.insert(0, kCubePrefix);
+    next_.status(shown);
   }
   void warn(const std::string& line) override { note("warning: " + line); }
 

@@ -39,7 +39,7 @@ class RecordingLog : public Log {
   RecordingLog(const Env& next, Session& session) : next_(next), session_(session) {}
 
   void note(const std::string& line) override { next_.note(line); }
-  void status(const std::string& line) override { next_.status(line); }
+  void status(const Status& status) override { next_.status(status); }
   void warn(const std::string& line) override {
     if (session_.add_warning(without_secrets(line))) next_.warn(line);
   }

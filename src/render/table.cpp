@@ -4,31 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <span>
 
 #include "base/text.hpp"
 #include "render/markup.hpp"
 #include "render/numbers.hpp"
+#include "render/terminal_text.hpp"
 
 namespace ecocompute {
 namespace {
 
 constexpr std::size_t kMostRowsOnPage = 1000;
-
-/// The positions of the columns that have something under their heading.
-std::vector<std::size_t> filled_columns(const Table& table) {
-  std::vector<std::size_t> filled;
-  for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    const auto is_blank = [&](const TableRow& row) { return row.at(column).empty(); };
-    if (!std::ranges::all_of(table.rows, is_blank)) filled.push_back(column);
-  }
-  return filled;
-}
-
-std::size_t count_characters(const std::string& utf8) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
-}
 
 std::string typeset_cell(const TableColumn& column, const std::string& cell) {
   return column.align == Align::right ? with_minus_signs(cell) : cell;
@@ -75,24 +60,19 @@ std::vector<TableColumn> table_columns(const std::vector<std::string>& names,
   return columns;
 }
 
-std::string table_as_text(const Table& table) {
-  std::vector<std::string> lines(1 + table.rows.size());
-  for (const std::size_t at : filled_columns(table)) {
-    const TableColumn& column = table.columns[at];
-    std::vector<std::string> cells{one_line(column.heading)};
-    for (const TableRow& row : table.rows) cells.push_back(one_line(row[at]));
-    const std::size_t width = count_characters(std::ranges::max(cells, {}, count_characters));
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-      const std::string padding(width - count_characters(cells[line]), ' ');
-      lines[line] += column.align == Align::left ? cells[line] + padding : padding + cells[line];
-      lines[line] += "  ";
-    }
+std::vector<std::size_t> filled_columns(const Table& table) {
+  std::vector<std::size_t> filled;
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    const auto is_blank = [&](const TableRow& row) { return row.at(column).empty(); };
+    if (!std::ranges::all_of(table.rows, is_blank)) filled.push_back(column);
   }
-  std::string text = table.caption.empty() ? "" : one_line(table.caption) + "\n";
-  for (const std::string& line : std::span(lines).subspan(trim(lines[0]).empty() ? 1 : 0))
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-  for (const std::string& note : table.notes) text += one_line(note) + "\n";
-  return text;
+  return filled;
+}
+
+std::string table_as_text(const Table& table) {
+  TerminalText text({.columns = 100000});
+  text.table(table);
+  return text.text();
 }
 
 std::string table_as_markdown(const Table& table) {

@@ -35,6 +35,9 @@ std::vector<TableColumn> table_columns(const std::vector<std::string>& names,
                                        const std::vector<std::string>& figures = {},
                                        const std::vector<std::string>& remarks = {});
 
+/// The positions of the columns that have something under their heading.
+std::vector<std::size_t> filled_columns(const Table& table);
+
 /// Columns padded with spaces, for a terminal. If all headings are empty, their line is left out.
 std::string table_as_text(const Table& table);
 /// The caption and the notes follow as one paragraph.

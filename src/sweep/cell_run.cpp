@@ -31,7 +31,7 @@ class CellLog : public Log {
         next_(next) {}
 
   void note(const std::string& line) override { next_.note(log("", line)); }
-  void status(const std::string& line) override { next_.status(line); }
+  void status(const Status& status) override { next_.status(status); }
   void warn(const std::string& line) override { next_.warn(log("warning: ", line)); }
 
   /// Returns what of the line may be shown.

@@ -17,7 +17,7 @@ class StatusOnlyLog : public Log {
  public:
   explicit StatusOnlyLog(const Env& next) : next_(next) {}
   void note(const std::string& line) override { next_.status(line); }
-  void status(const std::string& line) override { next_.status(line); }
+  void status(const Status& status) override { next_.status(status); }
 
  private:
   const Env& next_;

@@ -97,6 +97,8 @@ class Program:
             "ECOCOMPUTE_HOME": str(self.home),
             "ECOCOMPUTE_LOCKS": str(self.locks),
             "ECOCOMPUTE_SYSFS": str(self.sysfs),
+            # So that a test can look for a whole sentence. A test of layout removes this.
+            "COLUMNS": "10000",
         }
         if Path("/dev/nvidiactl").exists():
             self.env["CUDA_VISIBLE_DEVICES"] = ""

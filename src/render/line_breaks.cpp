@@ -1,0 +1,221 @@
+#include "render/line_breaks.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.hpp"
+
+namespace ecocompute {
+namespace {
+
+constexpr std::size_t kColumnGap = 2;
+/// Words in a narrower column would stand one on each line.
+constexpr std::size_t kNarrowestWordColumn = 18;
+
+/// The words of a shell line as they are written, with their quotes.
+std::vector<std::string> written_words(std::string_view line) {
+  std::vector<std::string> words(1);
+  char quote = 0;
+  bool escaped = false;
+  for (const char each : line) {
+    if (each == ' ' && quote == 0 && !escaped) {
+      if (!words.back().empty()) words.emplace_back();
+      continue;
+    }
+    words.back() += each;
+    if (!escaped && (each == '\'' || each == '"') && (quote == 0 || quote == each))
+      quote = quote == 0 ? each : '\0';
+    escaped = !escaped && each == '\\' && quote != '\'';
+  }
+  return words;
+}
+
+/// Joins each flag with its value, if the two fit on a line.
+std::vector<std::string> flags_with_values(const std::vector<std::string>& words,
+                                           std::size_t width) {
+  std::vector<std::string> groups;
+  bool follows_flag = false;
+  for (const std::string& word : words) {
+    const bool is_flag = word.starts_with("--");
+    if (follows_flag && !is_flag && text_width(groups.back()) + 1 + text_width(word) <= width) {
+      groups.back() += " " + word;
+    } else {
+      groups.push_back(word);
+    }
+    follows_flag = is_flag;
+  }
+  return groups;
+}
+
+/// Where the line can close its single quotes after a space, with room for that and a backslash.
+std::optional<std::size_t> break_in_quotes(const std::string& line, std::size_t width) {
+  std::optional<std::size_t> found;
+  char quote = 0;
+  for (std::size_t at = 0; at + 2 < std::min(line.size(), width); ++at) {
+    if (line[at] == '\\' && quote != '\'') {
+      ++at;
+    } else if ((line[at] == '\'' || line[at] == '"') && (quote == 0 || quote == line[at])) {
+      quote = quote == 0 ? line[at] : '\0';
+    } else if (line[at] == ' ' && quote == '\'' && at > 1) {
+      found = at + 1;
+    }
+  }
+  return found;
+}
+
+struct SizedColumn {
+  std::size_t index = 0;
+  std::size_t width = 0;
+  /// The width at which only its heading is broken, into two lines at most.
+  std::size_t cells_width = 0;
+  std::size_t least_width = 0;
+};
+
+std::size_t widest_word(std::string_view text) {
+  std::size_t widest = 0;
+  for (const std::string& word : split(one_line(text), ' '))
+    widest = std::max(widest, text_width(word));
+  return widest;
+}
+
+SizedColumn size_column(const Table& table, std::size_t index) {
+  const TableColumn& column = table.columns[index];
+  std::size_t cells = widest_word(column.heading);
+  while (break_words(one_line(column.heading), cells).size() > 2) ++cells;
+  std::size_t words = cells;
+  for (const TableRow& row : table.rows) {
+    cells = std::max(cells, text_width(one_line(row[index])));
+    words = std::max(words, widest_word(row[index]));
+  }
+  const bool breaks_cells = column.align == Align::left && cells > kNarrowestWordColumn;
+  return {.index = index,
+          .width = std::max(cells, text_width(one_line(column.heading))),
+          .cells_width = cells,
+          .least_width = breaks_cells ? std::max(words, kNarrowestWordColumn) : cells};
+}
+
+std::size_t total_width(std::span<const SizedColumn> columns, std::size_t SizedColumn::* width) {
+  std::size_t total = 0;
+  for (const SizedColumn& column : columns) total += column.*width + kColumnGap;
+  return total - kColumnGap;
+}
+
+/// Takes from whichever column has the most to spare above `floor`, at most `step` at a time, until
+/// the columns fit.
+void narrow_columns(std::vector<SizedColumn>& columns, std::size_t SizedColumn::* floor,
+                    std::size_t step, std::size_t width) {
+  const auto spare = [&](const SizedColumn& column) { return column.width - column.*floor; };
+  while (total_width(columns, &SizedColumn::width) > width) {
+    SizedColumn& roomiest = *std::ranges::max_element(columns, {}, spare);
+    if (spare(roomiest) == 0) return;
+    roomiest.width -= std::min(step, spare(roomiest));
+  }
+}
+
+/// Groups of columns that fit, each led by the table's first column.
+std::vector<std::vector<SizedColumn>> table_parts(const Table& table, std::size_t width) {
+  std::vector<std::vector<SizedColumn>> parts;
+  for (const std::size_t index : filled_columns(table)) {
+    if (parts.empty()) parts.emplace_back();
+    const SizedColumn column = size_column(table, index);
+    parts.back().push_back(column);
+    if (parts.back().size() > 2 && total_width(parts.back(), &SizedColumn::least_width) > width) {
+      parts.back().pop_back();
+      parts.push_back({parts.front().front(), column});
+    }
+  }
+  for (std::vector<SizedColumn>& part : parts) {
+    // A heading that is broken at all gives up all that it can.
+    narrow_columns(part, &SizedColumn::cells_width, width, width);
+    narrow_columns(part, &SizedColumn::least_width, 1, width);
+  }
+  return parts;
+}
+
+/// Headings sit on their lowest line, and cells hang from their highest.
+void add_table_row(std::vector<TableLine>& lines, const Table& table,
+                   std::span<const SizedColumn> columns, std::optional<std::size_t> row) {
+  std::vector<std::vector<std::string>> cells;
+  std::size_t height = 0;
+  for (const SizedColumn& column : columns) {
+    const std::string cell =
+        one_line(row ? table.rows[*row][column.index] : table.columns[column.index].heading);
+    cells.push_back(break_words(cell, column.width));
+    height = std::max(height, cells.back().size());
+  }
+  for (std::vector<std::string>& cell : cells)
+    cell.insert(row ? cell.end() : cell.begin(), height - cell.size(), "");
+  for (std::size_t line = 0; line < height; ++line) {
+    std::string text;
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      const std::string& words = cells[at][line];
+      const std::string padding(columns[at].width - text_width(words), ' ');
+      const bool is_left = table.columns[columns[at].index].align == Align::left;
+      text += is_left ? words + padding : padding + words;
+      text.append(kColumnGap, ' ');
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    lines.push_back({std::move(text), row});
+  }
+}
+
+}  // namespace
+
+std::size_t text_width(std::string_view utf8) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
+}
+
+std::vector<std::string> break_words(std::string_view text, std::size_t width) {
+  if (text.empty()) return {};
+  if (text_width(text) <= width) return {std::string(text)};
+  std::vector<std::string> lines;
+  for (const std::string& word : split(text, ' ')) {
+    if (lines.empty() || text_width(lines.back()) + 1 + text_width(word) > width) {
+      lines.push_back(word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  return lines;
+}
+
+std::vector<std::string> break_command(std::string_view shell_line, std::size_t width) {
+  const std::string whole = "  " + std::string(shell_line);
+  if (text_width(whole) <= width) return {whole};
+  // A later line is indented by four, and all but the last end in a space and a backslash.
+  const std::size_t room = std::max<std::size_t>(width, 7) - 6;
+  std::vector<std::string> lines;
+  for (const std::string& group : flags_with_values(written_words(shell_line), room)) {
+    if (lines.empty()) {
+      lines.push_back("  " + group);
+    } else if (text_width(lines.back()) + text_width(group) + 3 <= width) {
+      lines.back() += " " + group;
+    } else {
+      lines.back() += " \\";
+      lines.push_back("    " + group);
+    }
+    // The rest of a quoted word is not indented, since spaces would make it another word.
+    while (text_width(lines.back()) + 2 > width) {
+      const auto at = break_in_quotes(lines.back(), width);
+      if (!at) break;
+      std::string rest = "'" + lines.back().substr(*at);
+      lines.back().replace(*at, std::string::npos, "'\\");
+      lines.push_back(std::move(rest));
+    }
+  }
+  return lines;
+}
+
+std::vector<TableLine> break_table(const Table& table, std::size_t width) {
+  std::vector<TableLine> lines;
+  for (const std::vector<SizedColumn>& part : table_parts(table, width)) {
+    if (!lines.empty()) lines.emplace_back();
+    add_table_row(lines, table, part, std::nullopt);
+    for (std::size_t row = 0; row < table.rows.size(); ++row)
+      add_table_row(lines, table, part, row);
+  }
+  return lines;
+}
+
+}  // namespace ecocompute
