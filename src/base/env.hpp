@@ -20,7 +20,7 @@ namespace ecocompute {
 
 /// What is happening at the moment, and how far the whole job has come if that is known.
 struct Status {
-  /// An empty activity removes the status.
+  /// An empty activity removes the status. It leaves out the time, which the log adds.
   std::string activity;
   /// From 0 to 1.
   std::optional<double> share_done;
@@ -33,8 +33,11 @@ class Log {
  public:
   virtual ~Log() = default;
 
-  /// Reports a line that stays on the screen.
+  /// Reports a line that stays on the screen, and removes the status.
   virtual void note(const std::string& /*line*/) {}
+  /// Reports a finished step of work that has a status. A log keeps the line, but on a terminal the
+  /// progress bar takes its place, unless --verbose is given.
+  virtual void step(const std::string& line) { note(line); }
   /// The next call replaces it. This is cheap enough to call many times a second.
   virtual void status(const Status& /*status*/) {}
   /// Reports something that weakens the result, with its evidence and its remedy. A session keeps
@@ -103,10 +106,11 @@ class Env {
 
   /// These write to the log, whose interface says what each kind of line is for.
   void note(const std::string& line) const { log_->note(line); }
+  void step(const std::string& line) const { log_->step(line); }
   void status(const Status& status) const { log_->status(status); }
   void status(const std::string& activity) const { log_->status({.activity = activity}); }
   void warn(const std::string& line) const { log_->warn(line); }
-  /// Call this before printing a result, which would otherwise follow the status on its line.
+  /// Call this when the work that the status describes has ended.
   void clear_status() const { log_->status({}); }
 
  private:

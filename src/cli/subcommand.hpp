@@ -57,7 +57,8 @@ struct Subcommand {
   std::string summary;
   Operands operands;
   SettingTable flags;
-  /// Shown under the flags in --help.
+  /// What --help shows besides the flags: paragraphs with an empty line between them, which are
+  /// wrapped to the terminal. A line that begins with two spaces is a command to paste.
   std::string examples;
   std::function<ExitCode(const Arguments&, const Env&)> run;
 };
@@ -66,6 +67,7 @@ struct Subcommand {
 inline constexpr std::vector<std::string>* kRepeatable = nullptr;
 
 inline Setting json_flag() { return {"json", "", "Print one JSON value and nothing else"}; }
+inline Setting verbose_flag() { return {"verbose", "", "Also show the details behind the answer"}; }
 
 /// All commands, in the order in which --help lists them.
 std::vector<Subcommand> subcommands();
