@@ -105,6 +105,13 @@ std::optional<Model> listed_model(std::string_view spelling) {
   return read_listed_model(found->second);
 }
 
+std::vector<std::string> listed_model_names() {
+  std::vector<std::string> names;
+  for (const auto& [spelling, listed] : model_lines()) names.emplace_back(listed.name);
+  std::ranges::sort(names);
+  return names;
+}
+
 bool lists_sizes_of(std::string_view spelling) {
   return std::ranges::any_of(model_lines(), [&](const auto& entry) {
     const std::string& listed = entry.first;

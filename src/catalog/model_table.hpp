@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "catalog/model.hpp"
 
@@ -16,6 +17,9 @@ std::string model_spelling(std::string_view name);
 /// The row that has this spelling of its name or of an alias. Its `name` is the one that matched,
 /// and its `key` is the row's own name.
 std::optional<Model> listed_model(std::string_view spelling);
+
+/// Every name and alias in the table, in alphabetical order.
+std::vector<std::string> listed_model_names();
 
 /// Whether the table has models whose names are this spelling and then a size.
 bool lists_sizes_of(std::string_view spelling);
