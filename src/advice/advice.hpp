@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "advice/question.hpp"
@@ -20,6 +21,29 @@ constexpr const char* name_of(Basis basis) {
   if (basis == Basis::measured) return "measured";
   if (basis == Basis::interpolated) return "interpolated";
   return basis == Basis::predicted ? "predicted" : "none";
+}
+
+/// Sentences to show beside an answer's figures. It converts from and to its text.
+struct Note {
+  Note(std::string sentences) : text(std::move(sentences)) {}
+  Note(const char* sentences) : text(sentences) {}
+  operator const std::string&() const { return text; }
+
+  std::string text;
+  /// Only a note that changes the answer's meaning has this. It is the least that must be said of
+  /// it where room is short.
+  std::string brief;
+
+  bool operator==(const Note&) const = default;
+};
+
+inline const std::string& format_as(const Note& note) { return note.text; }
+
+/// A note that changes the answer's meaning. Without a `brief`, all of it must be said.
+inline Note essential_note(std::string text, std::string brief = {}) {
+  Note note(std::move(text));
+  note.brief = brief.empty() ? note.text : std::move(brief);
+  return note;
 }
 
 /// The energy and the speed of one precision, as absolute figures.
@@ -108,7 +132,7 @@ struct Advice {
   std::vector<Measurement> evidence;
   /// How many more comparisons were left out of `evidence` to keep it readable.
   std::size_t evidence_left_out = 0;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 
   /// The 95% intervals of the two figures in `quantized`.
   std::optional<Interval> joules_per_token_interval;

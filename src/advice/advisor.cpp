@@ -14,6 +14,7 @@
 #include "advice/fleet.hpp"
 #include "advice/footprint.hpp"
 #include "advice/gate.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "advice/machine_notes.hpp"
 #include "advice/predictors.hpp"
 #include "advice/quality.hpp"
@@ -185,17 +186,29 @@ const physics::FittedPhysics& Advisor::fitted_physics() const {
   return state_->index.fitted_physics();
 }
 
-Ranking Advisor::rank(const Question& question, const std::vector<Precision>& precisions) const {
-  Ranking ranking;
+Ranking Advisor::rank(const Question& question, const std::vector<Precision>& precisions,
+                      const RankingOptions& options) const {
+  const std::vector<Engine> engines = engines_by_likelihood(question, state_->index);
+  const Arms arms = ranked_formats(question, precisions, engines, state_->index);
+  const bool engines_compete = !precisions.empty() && !options.precisions_are_loose;
+  std::vector<Ranking> contests;
   Question one = question;
-  for (const auto& [engine, precision] : ranked_formats(question, precisions, state_->index)) {
-    one.engine = engine_named(engine);
-    one.precision = precision;
-    Advice& advice = ranking.emplace_back(advise(one));
-    if (advice.is_baseline()) make_baseline_entry(advice);
+  for (const Arms& rivals : engines_compete ? std::vector{arms} : split_by_engine(arms, engines)) {
+    Ranking& contest = contests.emplace_back();
+    for (const auto& [engine, precision] : rivals) {
+      one.engine = engine_named(engine);
+      one.precision = precision;
+      Advice& advice = contest.emplace_back(advise(one));
+      if (advice.is_baseline()) make_baseline_entry(advice);
+    }
+    choose_pick(contest);
+    if (!options.ranks_every_engine && has_pick_that_fits(contest)) break;
   }
-  choose_pick(ranking, fitted_physics());
-  return ranking;
+  return join_contests(std::move(contests), fitted_physics());
+}
+
+Engine Advisor::likeliest_engine(const Question& question) const {
+  return engines_by_likelihood(question, state_->index).front();
 }
 
 Figures Advisor::baseline(const Question& question) const {

@@ -16,6 +16,14 @@ namespace physics {
 class FittedPhysics;
 }
 
+struct RankingOptions {
+  /// Whether the precisions are only the meanings of a loose name, such as "4-bit". Naming a format
+  /// says that its engine will do, and so named formats compete across engines. These do not.
+  bool precisions_are_loose = false;
+  /// Whether to go on to the less likely engines once the pick is certain.
+  bool ranks_every_engine = true;
+};
+
 /// Make one, usually from gather_evidence(), and ask it often: it is safe to share between threads,
 /// and fits each model once. Copies share everything.
 class Advisor {
@@ -32,8 +40,12 @@ class Advisor {
   /// advise() shows beside them. It is for searches, which ask many questions.
   Advice estimate(const Question& question) const;
   /// Ranks `precisions`, or else the usual formats and those with evidence, together with the
-  /// baseline of each of their engines. See docs/decision.md.
-  Ranking rank(const Question& question, const std::vector<Precision>& precisions = {}) const;
+  /// baseline of each of their engines. The pick is that of the likeliest engine which has one. See
+  /// docs/decision.md.
+  Ranking rank(const Question& question, const std::vector<Precision>& precisions = {},
+               const RankingOptions& options = {}) const;
+  /// The engine that whoever asks this most likely runs. The question's precision is ignored.
+  Engine likeliest_engine(const Question& question) const;
   /// Energy and speed at 16 bits; the engine is transformers if the question leaves it open.
   Figures baseline(const Question& question) const;
 

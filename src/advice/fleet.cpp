@@ -306,7 +306,7 @@ void note_other_scopes(FleetPlan& plan) {
 void note_best_fleet(FleetPlan& plan, const TriedFleets& fleets) {
   const ModelledFleet& best = plan.fleets.front();
   const Question& question = best.advice.question;
-  std::vector<std::string>& notes = plan.notes;
+  std::vector<Note>& notes = plan.notes;
   // The runner-up has the least cost of all the others.
   if (fleets.size() > 1 && !plan.fleets[1].fleet.ruled_out) {
     if (auto note = cheaper_but_worse_note(fleets[0].contender, fleets[1].contender,

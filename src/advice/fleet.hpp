@@ -67,7 +67,7 @@ struct FleetPlan {
   /// The recommended fleet comes first. If all are ruled out, the nearest miss does.
   std::vector<ModelledFleet> fleets;
   std::vector<std::string> tied_with;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   /// Measures one replica of the recommended fleet at its share of the demand, under the limits.
   std::optional<std::string> measure_command;
 

@@ -53,7 +53,7 @@ struct Optimization {
   std::vector<Candidate> pareto;
   /// For each precision that could not be scored, the reason.
   std::map<std::string, std::string> unscored;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   /// The candidates within the limits that the evidence cannot tell apart from the best.
   std::vector<Candidate> tied;
   /// The memory of all the cards as they are sold, if that is known.

@@ -191,7 +191,7 @@ QuestionList questions_from(const QuestionListRequest& request, const Advisor& a
 std::vector<Ranking> rank_each(const QuestionList& list, const Advisor& advisor) {
   std::vector<Ranking> rankings;
   for (const Question& question : list.questions) {
-    if (Ranking ranking = advisor.rank(question, list.precisions); !ranking.empty())
+    if (Ranking ranking = advisor.rank(question, list.precisions, list.options); !ranking.empty())
       rankings.push_back(std::move(ranking));
   }
   return rankings;

@@ -32,6 +32,7 @@ struct QuestionList {
   std::vector<Question> questions;
   /// The formats to rank. If it is empty, the usual ones are ranked.
   std::vector<Precision> precisions;
+  RankingOptions options;
 
   /// Whether it names one card, one model and one format, and so asks for no ranking.
   bool is_single() const { return questions.size() == 1 && precisions.size() == 1; }

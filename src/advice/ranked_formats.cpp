@@ -24,14 +24,10 @@ Arms arms_of_files(const Model& model, const Engine& asked) {
   return arms;
 }
 
-/// The one engine that the question leaves to rank. It is empty if there may be several.
-Engine only_engine_to_rank(const Question& question, const EvidenceIndex& index) {
-  Question baseline = question;
-  baseline.precision = question.baseline;
-  settle_engine(baseline, index);
-  const bool is_settled = !question.engine.empty() || !engine_of_stack(question.stack).empty() ||
-                          !question.baseline.is_16_bit() || usually_runs_llama_cpp(question.card);
-  return is_settled ? baseline.engine : Engine();
+/// Whether the question leaves only its likeliest engine to rank.
+bool settles_the_engine(const Question& question) {
+  return !question.engine.empty() || !engine_of_stack(question.stack).empty() ||
+         !question.baseline.is_16_bit() || usually_runs_llama_cpp(question.card);
 }
 
 Arms measured_arms(const Question& question, const Engine& only, const EvidenceIndex& index) {
@@ -66,16 +62,16 @@ void add_usual_arms(Arms& arms, const Question& question, const Engine& engine) 
 }
 
 /// What a ranking covers if no format is named.
-Arms arms_to_rank(const Question& question, const EvidenceIndex& index) {
+Arms arms_to_rank(const Question& question, const std::vector<Engine>& engines,
+                  const EvidenceIndex& index) {
   Arms files = arms_of_files(
       question.model, question.engine.empty() ? engine_of_stack(question.stack) : question.engine);
   if (question.model.has_only_files && !files.empty()) return files;
-  const Engine only = only_engine_to_rank(question, index);
+  const Engine only = settles_the_engine(question) ? engines.front() : Engine();
   Arms arms = measured_arms(question, only, index);
   const Engine likely = only.empty() ? implied_engine(question) : only;
   if (index.fitted_physics().compares()) {
-    for (const Engine& engine :
-         likely.empty() ? std::vector{kLlamaCpp, kVllm} : std::vector{likely})
+    for (const Engine& engine : likely.empty() ? engines : std::vector{likely})
       add_usual_arms(arms, question, engine);
   }
   if (const Precision stated = stated_format(question.model.name);
@@ -109,15 +105,30 @@ Arms named_arms(const Question& question, const std::vector<Precision>& precisio
 }  // namespace
 
 Arms ranked_formats(const Question& question, const std::vector<Precision>& named,
-                    const EvidenceIndex& index) {
+                    const std::vector<Engine>& engines, const EvidenceIndex& index) {
   const Arms arms =
-      named.empty() ? arms_to_rank(question, index) : named_arms(question, named, index);
+      named.empty() ? arms_to_rank(question, engines, index) : named_arms(question, named, index);
   Arms all = arms;
   for (const auto& [engine, precision] : arms) {
     if (!Precision(precision).is_16_bit())
       all.emplace(engine, engine_named(engine).resolve(question.baseline).name);
   }
   return all;
+}
+
+std::vector<Arms> split_by_engine(const Arms& arms, std::vector<Engine> engines) {
+  std::vector<Arms> groups(engines.size());
+  for (const auto& arm : arms) {
+    const auto is_its = [&](const Engine& engine) { return engine == arm.first; };
+    const auto at = std::ranges::find_if(engines, is_its) - engines.begin();
+    if (at == std::ssize(engines)) {
+      engines.push_back(engine_named(arm.first));
+      groups.emplace_back();
+    }
+    groups[at].insert(arm);
+  }
+  std::erase(groups, Arms());
+  return groups;
 }
 
 }  // namespace ecocompute

@@ -15,8 +15,12 @@ namespace ecocompute {
 using Arms = std::set<std::pair<std::string, std::string>>;
 
 /// The `named` formats, or without any the usual and the measured ones, each with its engine's
-/// baseline. Throws a usage error if a quantized baseline leaves nothing to rank.
+/// baseline. `engines` are those of engines_by_likelihood. Throws a usage error if a quantized
+/// baseline leaves nothing to rank.
 Arms ranked_formats(const Question& question, const std::vector<Precision>& named,
-                    const EvidenceIndex& index);
+                    const std::vector<Engine>& engines, const EvidenceIndex& index);
+
+/// The arms of each engine. Those of `engines` come first, in that order.
+std::vector<Arms> split_by_engine(const Arms& arms, std::vector<Engine> engines);
 
 }  // namespace ecocompute

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <ranges>
 #include <set>
 
@@ -136,13 +137,11 @@ std::optional<LowerPowerLimit> find_lower_limit(const Advice& picked, const Advi
   return best;
 }
 
-/// Sets the pick beside its neighbours in quality. The better one may be in another engine.
-void add_alternatives(Ranking& ranking, std::size_t picked,
-                      const std::vector<Contender>& contenders,
-                      const physics::FittedPhysics& fitted_physics) {
-  Advice& advice = ranking[picked];
-  const std::vector<std::size_t> by_loss = order_by_loss(contenders);
-  const auto place = std::ranges::find(by_loss, picked);
+/// Sets the pick beside its neighbours in quality. The pick is the first entry.
+void add_alternatives(Ranking& ranking, const physics::FittedPhysics& fitted_physics) {
+  Advice& advice = ranking.front();
+  const std::vector<std::size_t> by_loss = order_by_loss(ranking_contenders(ranking));
+  const auto place = std::ranges::find(by_loss, 0U);
   std::vector<const Advice*> better;
   for (const std::size_t at : std::ranges::subrange(by_loss.begin(), place))
     better.push_back(&ranking[at]);
@@ -157,6 +156,21 @@ void add_alternatives(Ranking& ranking, std::size_t picked,
   });
   advice.lower_power_limit = find_lower_limit(
       advice, next_down != by_loss.end() ? &ranking[*next_down] : nullptr, fitted_physics);
+}
+
+/// How good an answer a contest gives. The least is the best.
+int contest_standing(const Ranking& contest) {
+  if (has_pick_that_fits(contest)) return 0;
+  if (contest.front().pick) return 1;
+  return contest.front().decision.obstacle < Obstacle::no_evidence ? 2 : 3;
+}
+
+Note other_engine_note(const Advice& passed_over, const Advice& taken) {
+  const Obstacle obstacle = passed_over.decision.obstacle;
+  const bool lacks_room = obstacle == Obstacle::offloaded || obstacle == Obstacle::does_not_fit;
+  return essential_note(fmt::format("This is for {}, because {} in {}.", taken.question.engine,
+                                    lacks_room ? "no usable format fits" : "no format is usable",
+                                    passed_over.question.engine));
 }
 
 }  // namespace
@@ -189,7 +203,7 @@ void make_baseline_entry(Advice& advice) {
   conclude(advice);
 }
 
-void choose_pick(Ranking& ranking, const physics::FittedPhysics& fitted_physics) {
+void choose_pick(Ranking& ranking) {
   if (ranking.empty()) return;
   const QualityLimits limits = quality_limits(ranking.front().question);
   const std::vector<Contender> contenders = ranking_contenders(ranking);
@@ -197,7 +211,6 @@ void choose_pick(Ranking& ranking, const physics::FittedPhysics& fitted_physics)
   const std::vector<std::size_t> overall = order_by_merit(contenders, limits, aim);
   const std::size_t first = overall.front();
   ranking[first].pick = !pick(contenders, limits, aim, [](auto, auto) { return true; }).empty();
-  if (ranking[first].pick) add_alternatives(ranking, first, contenders, fitted_physics);
 
   std::vector<std::size_t> order{first};
   std::vector<Engine> placed;
@@ -213,6 +226,28 @@ void choose_pick(Ranking& ranking, const physics::FittedPhysics& fitted_physics)
   sorted.reserve(ranking.size());
   for (const std::size_t at : order) sorted.push_back(std::move(ranking[at]));
   ranking = std::move(sorted);
+}
+
+bool has_pick_that_fits(const Ranking& ranking) {
+  return !ranking.empty() && ranking.front().pick && ranking.front().decision.is_usable();
+}
+
+Ranking join_contests(std::vector<Ranking> contests, const physics::FittedPhysics& fitted_physics) {
+  std::erase_if(contests, [](const Ranking& contest) { return contest.empty(); });
+  if (contests.empty()) return {};
+  const auto leader = std::ranges::min_element(contests, {}, contest_standing);
+  Ranking ranking = std::move(*leader);
+  if (ranking.front().pick) {
+    add_alternatives(ranking, fitted_physics);
+    if (leader != contests.begin())
+      ranking.front().notes.push_back(other_engine_note(contests.front().front(), ranking.front()));
+  }
+  contests.erase(leader);
+  for (Ranking& contest : contests) {
+    contest.front().pick = false;
+    std::ranges::move(contest, std::back_inserter(ranking));
+  }
+  return ranking;
 }
 
 std::optional<Advice> pick_in_place_of_baseline(const Advice& advice, const Advisor& advisor) {

@@ -19,9 +19,16 @@ void carry_over_measured_faults(std::span<Contender> contenders, const QualityLi
 /// Turns an answer about the baseline's own precision into the baseline's entry of a ranking.
 void make_baseline_entry(Advice& advice);
 
-/// Marks the pick and puts it first, with what the next better quality and a lower power limit
-/// would do. The entries are grouped by engine, and each engine's own best leads its group.
-void choose_pick(Ranking& ranking, const physics::FittedPhysics& fitted_physics);
+/// Marks the pick and puts it first. The entries are grouped by engine, and each engine's own best
+/// leads its group.
+void choose_pick(Ranking& ranking);
+
+bool has_pick_that_fits(const Ranking& ranking);
+
+/// Makes one ranking of several that have each been through choose_pick, and come with the
+/// likeliest engine first. It keeps the first pick that fits, or else the first pick of all, and
+/// adds what the next better quality and a lower power limit would do.
+Ranking join_contests(std::vector<Ranking> contests, const physics::FittedPhysics& fitted_physics);
 
 /// The pick of the answer's own engine if its baseline cannot run, for a text to compare with.
 std::optional<Advice> pick_in_place_of_baseline(const Advice& advice, const Advisor& advisor);

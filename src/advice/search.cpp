@@ -107,7 +107,7 @@ std::optional<std::string> cheaper_but_worse_note(const Contender& best, const C
       other.name, -percent_change(other.costs[0] / best.costs[0]), cost, kNearlyLeastPercent);
 }
 
-std::vector<std::string> notes_on_subject(const Advice& advice) {
+std::vector<Note> notes_on_subject(const Advice& advice) {
   Advice noted = advice;
   noted.notes.clear();
   add_model_notes(noted);
@@ -115,9 +115,9 @@ std::vector<std::string> notes_on_subject(const Advice& advice) {
   return std::move(noted.notes);
 }
 
-std::vector<std::string> notes_on_choice(const Advice& advice) {
+std::vector<Note> notes_on_choice(const Advice& advice) {
   const Question& question = advice.question;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   if (const Memory& memory = advice.memory; memory.host_helps && memory.offloaded_gb == 0) {
     notes.push_back(fmt::format(
         "{} lacks room for the usual context and the driver's margin, but these short requests "

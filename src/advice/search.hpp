@@ -27,10 +27,10 @@ std::optional<std::string> cheaper_but_worse_note(const Contender& best, const C
                                                   const char* cost);
 
 /// What was guessed or assumed of the model and the card that `advice` is about.
-std::vector<std::string> notes_on_subject(const Advice& advice);
+std::vector<Note> notes_on_subject(const Advice& advice);
 
 /// What the chosen format loses in quality, and whether part of it lies on the host.
-std::vector<std::string> notes_on_choice(const Advice& advice);
+std::vector<Note> notes_on_choice(const Advice& advice);
 
 /// "The RTX 4090 (24 GB) stands for ada; name your own card with --gpu."
 std::string typical_card_note(const Card& typical, const Question& question);

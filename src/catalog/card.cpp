@@ -66,6 +66,7 @@ void add_card_row(CardTable& table, std::string_view line) {
   card.power_limit_is_settable =
       !name.laptop && !contains(traits, "laptop") && !card.has_unified_memory();
   card.has_fp8 = contains(traits, "fp8") || nvidia_has_fp8(card.arch);
+  card.is_for_datacenters = contains(traits, "datacenter");
   table.names.push_back({name, table.cards.size()});
   while (!line.empty())
     table.names.push_back({parse_card_name(take_until(line, ';')), table.cards.size()});

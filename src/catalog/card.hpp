@@ -40,6 +40,8 @@ struct Card {
   std::optional<double> lowest_limit_w;
   /// Whether it can multiply in FP8.
   bool has_fp8 = false;
+  /// Whether it is made for servers, and not for a desk.
+  bool is_for_datacenters = false;
 
   Vendor vendor() const;
   /// Whether the GPU and the CPU share one memory, so that there is no other to offload to.

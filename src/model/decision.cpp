@@ -45,7 +45,7 @@ bool counts_as_ruinous(const Contender& contender, const QualityLimits& limits) 
 std::optional<std::string> find_excess(const Loss& loss, const QualityLimits& limits,
                                        const char* how) {
   const Loss most = most_loss(limits);
-  const char* whose = limits.are_set() ? "your limit" : "the ceiling";
+  const char* whose = limits.are_set() ? "your limit" : "the default limit";
   if (most.perplexity_percent && loss.perplexity_percent > most.perplexity_percent) {
     return fmt::format("it loses too much quality: perplexity {}rises {:.1f}%, over {} of {:g}%",
                        how, *loss.perplexity_percent, whose, *most.perplexity_percent);
@@ -122,7 +122,7 @@ Obstacle gravest_obstacle(const Contender& contender, bool has_quality_fault) {
 std::optional<std::string> first_reason_to_lock(const Contender& contender,
                                                 const QualityLimits& limits) {
   if (contender.cannot_run) return contender.cannot_run;
-  if (!contender.has_evidence) return "there is no evidence";
+  if (!contender.has_evidence) return "there is no evidence of its energy here";
   if (contender.is_baseline)
     return contender.precision.is_unquantized() ? "it is not quantized" : "it is the baseline";
   // This comes first, since no further measurement of energy would change it.
@@ -130,11 +130,12 @@ std::optional<std::string> first_reason_to_lock(const Contender& contender,
   if (!contender.per_answer.value_or(contender.card).percent)
     return "nothing is known of its energy";
   if (contender.withheld) return contender.withheld;
-  if (!contender.speaks_of_quantizing) return "it is no comparison of precisions alone";
+  if (!contender.speaks_of_quantizing)
+    return "it was measured under load, or differs from its baseline in more than the format";
   // An offloaded format's change is against a baseline that cannot run, so it is the lesser reason.
   if (contender.offloaded && !contender.has_run_there) return contender.does_not_fit;
   const EnergyChange& change = deciding_change(contender);
-  if (!change.percent) return "its speed is unknown, and so is the host's energy";
+  if (!change.percent) return "its speed is unknown, and so is its energy at the wall";
   if (const EnergyVerdict sign = verdict_of(change.interval); sign != EnergyVerdict::saves) {
     return fmt::format("it {} energy{}{}", sign == EnergyVerdict::costs ? "costs" : "may cost",
                        contender.per_answer ? " per answer" : "",

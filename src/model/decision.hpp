@@ -25,7 +25,7 @@ struct EnergyChange {
 
 /// Why a contender's gate is locked if its saving is unproven.
 inline constexpr const char* kRestsOnWeakRows =
-    "it rests on a single pair, on speeds alone, or on doubted or undecided runs";
+    "its saving is shown only by a single run, by speeds alone, or by unreliable runs";
 
 /// What a format loses in quality. A figure that is unknown is absent.
 struct Loss {

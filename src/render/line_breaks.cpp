@@ -1,6 +1,7 @@
 #include "render/line_breaks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "base/text.hpp"
@@ -47,20 +48,34 @@ std::vector<std::string> flags_with_values(const std::vector<std::string>& words
   return groups;
 }
 
-/// Where the line can close its single quotes after a space, with room for that and a backslash.
-std::optional<std::size_t> break_in_quotes(const std::string& line, std::size_t width) {
-  std::optional<std::size_t> found;
+/// A place inside a word at which a backslash can end the line.
+struct WordBreak {
+  std::size_t at = 0;
+  /// Whether single quotes must be closed before the backslash, and opened again after it.
+  bool in_quotes = false;
+};
+
+/// The last space inside single quotes that leaves room to end the line. Failing that it is the
+/// last slash, and failing that the last character.
+std::optional<WordBreak> break_in_word(const std::string& line, std::size_t width) {
+  std::array<std::optional<WordBreak>, 3> found;
   char quote = 0;
-  for (std::size_t at = 0; at + 2 < std::min(line.size(), width); ++at) {
+  std::size_t columns = 0;
+  const std::size_t first = line.find_first_not_of(' ');
+  for (std::size_t at = 0; at + 1 < line.size() && columns + 2 < width; ++at) {
     if (line[at] == '\\' && quote != '\'') {
       ++at;
+      ++columns;
     } else if ((line[at] == '\'' || line[at] == '"') && (quote == 0 || quote == line[at])) {
       quote = quote == 0 ? line[at] : '\0';
-    } else if (line[at] == ' ' && quote == '\'' && at > 1) {
-      found = at + 1;
     }
+    if (at + 1 >= line.size() || text_width(line.substr(at + 1, 1)) == 0) continue;
+    if (++columns + 2 > width || at <= first + 1) continue;
+    const std::size_t kind = line[at] == ' ' && quote == '\'' ? 0 : (line[at] == '/' ? 1 : 2);
+    found[kind] = {at + 1, quote == '\''};
   }
-  return found;
+  const auto best = std::ranges::find_if(found, [](const auto& each) { return each.has_value(); });
+  return best != found.end() ? *best : std::nullopt;
 }
 
 struct SizedColumn {
@@ -195,12 +210,13 @@ std::vector<std::string> break_command(std::string_view shell_line, std::size_t 
       lines.back() += " \\";
       lines.push_back("    " + group);
     }
-    // The rest of a quoted word is not indented, since spaces would make it another word.
+    // The rest of a word is not indented, since spaces would make it another word.
     while (text_width(lines.back()) + 2 > width) {
-      const auto at = break_in_quotes(lines.back(), width);
-      if (!at) break;
-      std::string rest = "'" + lines.back().substr(*at);
-      lines.back().replace(*at, std::string::npos, "'\\");
+      const auto place = break_in_word(lines.back(), width);
+      if (!place) break;
+      const std::string quote = place->in_quotes ? "'" : "";
+      std::string rest = quote + lines.back().substr(place->at);
+      lines.back().replace(place->at, std::string::npos, quote + "\\");
       lines.push_back(std::move(rest));
     }
   }

@@ -18,7 +18,7 @@ std::size_t text_width(std::string_view utf8);
 std::vector<std::string> break_words(std::string_view text, std::size_t width);
 
 /// Lines that a POSIX shell reads as the same command, indented and joined by backslashes. A flag
-/// stays with its value where both fit.
+/// stays with its value where both fit, and a word that is wider than a line goes on in the next.
 std::vector<std::string> break_command(std::string_view shell_line, std::size_t width);
 
 struct TableLine {

@@ -139,7 +139,7 @@ TEST(Agreement, OptimizeRecommendsNoRuinousFormatEvenByName) {
   search.precisions = {"Q2_K"};
   const Optimization alone = optimize(search, bundled_advisor());
   EXPECT_EQ(alone.feasible_count, 0U);
-  EXPECT_EQ(alone.notes.at(0), "Q2_K is ruled out: it ruins most models.");
+  EXPECT_EQ(alone.notes.at(0).text, "Q2_K is ruled out: it ruins most models.");
 }
 
 /// Four repeats of FP16 and one other arm in llama.cpp, with the given ratios between the two.
@@ -211,7 +211,8 @@ TEST(Agreement, OfMeasureWithGateAndListOnWhatItStored) {
 TEST(Agreement, MeasureTellsNobodyToUseARuinousFormat) {
   const Session session = measured("Q2_K", 0.4, 1.01, 2.5);
   EXPECT_EQ(session.best, std::vector<std::string>{"FP16"});
-  EXPECT_TRUE(verdict_sentences(session).at(0).ends_with("over the ceiling of 15%. Keep FP16."));
+  EXPECT_TRUE(
+      verdict_sentences(session).at(0).ends_with("over the default limit of 15%. Keep FP16."));
 
   Plan under_load;
   under_load.concurrencies = {8};

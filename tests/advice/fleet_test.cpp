@@ -153,7 +153,7 @@ TEST(DailyTotals, AreNeverMoreThanTheCardsDrawWithoutSayingHowManyItTakes) {
   const Advice advice = advisor().advise(question);
   const double in_a_day = advice.quantized.tokens_per_s.value() * 86'400;
   EXPECT_NEAR(daily_footprint(advice)->replicas.value() * in_a_day / 1e9, 1, 0.06);
-  EXPECT_TRUE(advice.notes.back().ends_with("replicas."));
+  EXPECT_TRUE(advice.notes.back().text.ends_with("replicas."));
 }
 
 }  // namespace fleet_test

@@ -144,9 +144,10 @@ TEST(MeasuredQuality, IsTheWorstOfTheUsersOwnAndSaysThatTheyDiffer) {
   const Advice advice = advice_from({scored(5, 0.02), published, scored(2, 0.06)});
   EXPECT_EQ(advice.perplexity_delta_percent, 5);
   EXPECT_EQ(advice.divergence.value().kl_divergence, 0.06);
-  EXPECT_EQ(std::ranges::count_if(advice.notes,
-                                  [](auto& note) { return note.starts_with("Your results give"); }),
-            2);
+  EXPECT_EQ(
+      std::ranges::count_if(advice.notes,
+                            [](auto& note) { return note.text.starts_with("Your results give"); }),
+      2);
   EXPECT_EQ(advice_from({published}).divergence.value().kl_divergence, 0.5);
 }
 
@@ -174,7 +175,7 @@ TEST(MeasuredQuality, WhatFailedAgainstAQuantizedBaselineFailsAgainstItAgain) {
   };
   EXPECT_EQ(lock_after(3, 0.3), "");
   EXPECT_EQ(lock_after(40, 0.03),
-            "it loses too much quality: perplexity rises 40.0%, over the ceiling of 15%");
+            "it loses too much quality: perplexity rises 40.0%, over the default limit of 15%");
   EXPECT_EQ(lock_after(3, 0.03, -10),
             "it loses too much quality: it is at least 6.0 points less accurate");
 }

@@ -33,7 +33,10 @@ def by_default(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("arm", "words"),
-    [("DIVERGENT", "over the ceiling of 0.15"), ("PERPLEXED", "over the ceiling of 15%")],
+    [
+        ("DIVERGENT", "over the default limit of 0.15"),
+        ("PERPLEXED", "over the default limit of 15%"),
+    ],
 )
 def test_an_arm_above_the_ceiling_is_told_that_it_loses_too_much(by_default, arm, words):
     for record in (by_default.result(arm), by_default.flat_report(arm)):

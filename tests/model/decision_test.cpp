@@ -92,7 +92,7 @@ TEST(Decide, TheGateFollowsTheWallAndTheRecommendationTheCard) {
   EXPECT_TRUE(decide(fast, {}).allow_quant());
 
   slow.wall = EnergyChange();
-  EXPECT_EQ(decide(slow, {}).lock, "its speed is unknown, and so is the host's energy");
+  EXPECT_EQ(decide(slow, {}).lock, "its speed is unknown, and so is its energy at the wall");
 }
 
 TEST(Decide, WithPromptsAllButTheRecommendationFollowsTheAnswers) {
@@ -113,10 +113,11 @@ TEST(Ceiling, LocksAboveEitherFigure) {
   EXPECT_TRUE(decide(saving, {}).allow_quant());
   EXPECT_TRUE(decide(diverging(scored(saving, 15), 0.15), {}).allow_quant());
   EXPECT_EQ(decide(scored(saving, 19.5), {}).lock,
-            "it loses too much quality: perplexity rises 19.5%, over the ceiling of 15%");
+            "it loses too much quality: perplexity rises 19.5%, over the default limit of 15%");
   const Contender diverged = diverging(scored(saving, 3), 0.197);
-  EXPECT_EQ(decide(diverged, {}).lock,
-            "it loses too much quality: its KL divergence is 0.197, over the ceiling of 0.15");
+  EXPECT_EQ(
+      decide(diverged, {}).lock,
+      "it loses too much quality: its KL divergence is 0.197, over the default limit of 0.15");
   EXPECT_EQ(decide(diverged, {}).recommendation, Recommendation::quantize);
   for (const PickAim aim : {PickAim::sure_saving, PickAim::likely_saving, PickAim::least_cost})
     EXPECT_EQ(picked({baseline(), diverged}, {}, aim), Names{"FP16"});

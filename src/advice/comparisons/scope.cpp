@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advice/likeliest_engine.hpp"
 #include "advice/physics/kernels.hpp"
 #include "base/text.hpp"
 #include "catalog/engine.hpp"
@@ -265,10 +266,7 @@ Engine implied_engine(const Question& question) {
 Engine engine_for_16_bits(const Question& question, const EvidenceIndex& index) {
   if (Engine implied = implied_engine(question); !implied.empty()) return implied;
   if (!usually_runs_llama_cpp(question.card)) return question.rate ? kVllm : kTransformers;
-  for (const ComparisonRow* row : index.rows_on(question.card.id)) {
-    if (row->scenario.own) return engine_named(row->seen->conditions.engine);
-  }
-  return kLlamaCpp;
+  return engines_by_likelihood(question, index).front();
 }
 
 void settle_engine(Question& question, const EvidenceIndex& index) {

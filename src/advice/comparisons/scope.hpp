@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/advice.hpp"
 #include "advice/comparisons/averaging.hpp"
 #include "advice/comparisons/evidence_index.hpp"
 #include "advice/question.hpp"
@@ -38,7 +39,7 @@ struct Scope {
   /// If only a size was asked for, a row of that size whose model stands in for the unnamed one. A
   /// row on the asked card is preferred.
   const ComparisonRow* stand_in = nullptr;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
   /// Whether the group was measured at other lengths, or on another number of cards, than were
   /// asked for.
   bool other_workload = false;

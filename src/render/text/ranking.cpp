@@ -317,7 +317,7 @@ std::string one_ranking_text(const Ranking& ranking, RankedFormats formats) {
   text += fmt::format("{}--precision shows the measurements behind one.\n\n",
                       other_engines.empty() ? "" : "--engine lists another's formats; ");
   if (first.pick || first.decision.obstacle == Obstacle::does_not_fit) text += entry_details(first);
-  text += as_lines(first.notes);
+  text += as_lines({first.notes.begin(), first.notes.end()});
   if (!text.ends_with("\n\n")) text += "\n";
   text += pick_sentence(ranking) + "\n";
   if (const Advice* fleet = smallest_fleet(ranking))
@@ -392,7 +392,7 @@ std::string shared_notes(const std::vector<Ranking>& rankings, const RankingName
   std::vector<std::pair<std::string, std::vector<std::string>>> notes;
   for (const Ranking& ranking : rankings) {
     const Advice& first = ranking.front();
-    std::vector<std::string> own = first.notes;
+    std::vector<std::string> own(first.notes.begin(), first.notes.end());
     if (!first.pick) own.push_back(pick_sentence(ranking));
     for (const std::string& note : own) {
       auto found =
