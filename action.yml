@@ -3,36 +3,36 @@ description: Measures energy and quality on the runner's card, and fails if eith
 
 inputs:
   measure:
-    description: The flags of `ecocompute measure`. Quotes group words; nothing is expanded.
+    description: The flags for `ecocompute measure`. Quotes group words, but variables and wildcards are not expanded.
     required: true
   baseline:
-    description: The folder of an earlier session with the same flags. If empty, it only measures.
+    description: The folder of an earlier measurement with the same flags. If it is empty, the action measures and compares nothing.
     default: ""
   out:
-    description: A new folder for this session.
+    description: A new folder to save this measurement in.
     default: energy
   max-regression:
-    description: The rise, in percent, beyond which an arm whose energy or quality is clearly worse fails the step.
+    description: The step fails if a format's energy or quality is clearly worse than before, by more than this many percent.
     default: "5"
   max-kl-regression:
-    description: The rise in an arm's KL divergence beyond which it fails, such as 0.01. Both sessions must then have one.
+    description: The step fails if a format's KL divergence rose by more than this, such as 0.01. Both measurements must then have scored it.
     default: ""
   max-perplexity-regression:
-    description: The same for the rise in its perplexity, in percent.
+    description: The step fails if a format's perplexity rose by more than this many percent.
     default: ""
   max-accuracy-regression:
-    description: The same for the fall in its correct answers, in points. It needs --prompts with expected answers.
+    description: The step fails if a format's share of correct answers fell by more than this many percentage points. It needs --prompts with expected answers.
     default: ""
   drift:
-    description: How much sessions vary from day to day, as a deviation in percent.
+    description: How much the same measurement varies from day to day, as a standard deviation in percent.
     default: "3"
   command:
-    description: An installed ecocompute. By default, this checkout is built and used.
+    description: The path of an installed ecocompute. By default, this checkout is built and used.
     default: ""
 
 outputs:
   comment:
-    description: A Markdown file for the pull request, written also when the step fails.
+    description: The path of a Markdown file with the comparison, for a comment on the pull request. It is also written when a regression fails the step.
     value: ${{ steps.compare.outputs.comment }}
 
 runs:
@@ -45,12 +45,25 @@ runs:
         FLAGS: ${{ inputs.measure }}
         OUT: ${{ inputs.out }}
       run: |
+        # shellcheck source=/dev/null
+        source "$GITHUB_ACTION_PATH/scripts/action-step.sh"
         # The flags may hold a key, so they pass through no file. `wait` gives the status of xargs.
         mapfile -d '' flags < <(printf '%s' "$FLAGS" | xargs --no-run-if-empty printf '%s\0')
-        wait $!
+        if ! wait $!; then
+          summarize_failure "Nothing was measured" "The input 'measure' has a quote that is never closed."
+          exit 64
+        fi
         ecocompute=${COMMAND:-$GITHUB_ACTION_PATH/run}
-        "$ecocompute" measure "${flags[@]}" --out="$OUT"
-        "$ecocompute" report --format markdown -- "$OUT" >>"$GITHUB_STEP_SUMMARY"
+        status=0
+        run_logged "$ecocompute" measure "${flags[@]}" --out="$OUT"
+        measured=$status
+        if ((measured != 0)); then summarize_failure "The measurement did not finish" "$(explain_status)"; fi
+        # After any other ending, a session in that folder is not this step's own.
+        if [[ $measured == 0 || ($measured =~ ^(4|130)$ && -f $OUT/session.json) ]]; then
+          run_logged "$ecocompute" report --format markdown -- "$OUT" >>"$GITHUB_STEP_SUMMARY"
+          if ((status != 0)); then summarize_failure "The results cannot be shown" "$(explain_status)"; fi
+        fi
+        exit $((measured != 0 ? measured : status))
 
     - name: Compare
       id: compare
@@ -66,12 +79,18 @@ runs:
         ACCURACY: ${{ inputs.max-accuracy-regression }}
         DRIFT: ${{ inputs.drift }}
       run: |
+        # shellcheck source=/dev/null
+        source "$GITHUB_ACTION_PATH/scripts/action-step.sh"
         comment=$(mktemp --suffix=.md "$RUNNER_TEMP/ecocompute-comment-XXXXXX")
         status=0
-        "${COMMAND:-$GITHUB_ACTION_PATH/run}" compare --format markdown --max-regression "$LIMIT" \
+        run_logged "${COMMAND:-$GITHUB_ACTION_PATH/run}" compare --format markdown --max-regression "$LIMIT" \
           ${KL:+"--max-kl-regression=$KL"} ${PERPLEXITY:+"--max-perplexity-regression=$PERPLEXITY"} \
           ${ACCURACY:+"--max-accuracy-regression=$ACCURACY"} \
-          --drift "$DRIFT" -- "$BASELINE" "$OUT" >"$comment" || status=$?
+          --drift "$DRIFT" -- "$BASELINE" "$OUT" >"$comment"
         tee --append "$GITHUB_STEP_SUMMARY" <"$comment"
-        if [[ -s $comment ]]; then echo "comment=$comment" >>"$GITHUB_OUTPUT"; fi
+        if [[ -s $comment ]]; then
+          echo "comment=$comment" >>"$GITHUB_OUTPUT"
+        else
+          summarize_failure "The sessions could not be compared" "$(explain_status)"
+        fi
         exit "$status"

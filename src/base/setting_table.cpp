@@ -171,7 +171,8 @@ double read_number(const std::string& name, const std::string& text, NumberRange
   const auto value = parse_number(text);
   if (value && *value >= range.least && *value <= range.most) return *value;
   throw setting_error(
-      {"--{} takes a number from {} to {}, not '{}'", name, range.least, range.most, text});
+      {"--{} takes a number from {} to {}, not '{}'", name, range.least, range.most, text},
+      value > range.most ? range.if_above : "");
 }
 
 std::int64_t read_whole_number(const std::string& name, const std::string& text,
@@ -180,7 +181,8 @@ std::int64_t read_whole_number(const std::string& name, const std::string& text,
   if (value && *value == std::floor(*value) && *value >= range.least && *value <= range.most)
     return static_cast<std::int64_t>(*value);
   throw setting_error(
-      {"--{} takes a whole number from {} to {}, not '{}'", name, range.least, range.most, text});
+      {"--{} takes a whole number from {} to {}, not '{}'", name, range.least, range.most, text},
+      value > range.most ? range.if_above : "");
 }
 
 std::vector<std::string> read_items(const std::string& name,

@@ -27,6 +27,8 @@ using SettingField =
 struct NumberRange {
   double least = 0;
   double most = 0;
+  /// The remedy for a value above `most`, where a user would want to know why that is the limit.
+  const char* if_above = "";
 };
 
 /// What a setting of a plan affects. A resumed session and a sweep use this to tell which changes

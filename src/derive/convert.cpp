@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/missing_results.hpp"
 #include "base/csv/csv_writer.hpp"
 #include "base/date_time.hpp"
 #include "base/excerpt.hpp"
@@ -113,27 +114,28 @@ Conversion energy_to_flat_report(const Json& report, const std::string& origin) 
 Conversion session_to_flat_reports(const Json& document, const std::string& origin) {
   const Session session = session_from_json(document, origin);
   Conversion conversion;
+  std::optional<MissingResult> first_missing;
   for (const Measurement& result : session.results) {
-    if (const auto flat = session_flat_report(session, result);
-        flat && !session.sensor.devices.empty()) {
+    if (const auto missing = why_no_energy_change(session, result)) {
+      if (!first_missing) first_missing = missing;
+      conversion.remarks.push_back(
+          fmt::format("{} is left out, because {}", result_name(result), missing->cause));
+    } else if (const auto flat = session_flat_report(session, result)) {
       conversion.reports.push_back(*flat);
-    } else if (const LoadLevel level = load_level(result); !level.is_fixed_batch()) {
-      conversion.remarks.push_back(
-          fmt::format("not carried: {} with {}, which has no change in energy", excerpt(result.arm),
-                      level_text(level)));
-    } else {
-      conversion.remarks.push_back(
-          fmt::format("not carried: the arm {}, which has no energy figure", excerpt(result.arm)));
+      if (result.is_withheld()) {
+        conversion.remarks.push_back(fmt::format("the result of {} is not trusted, because {}",
+                                                 result_name(result), result.withheld));
+      }
     }
   }
   if (conversion.reports.empty()) {
+    const MissingResult missing = first_missing.value_or(MissingResult{
+        "its results are incomplete", "Restore the file as `ecocompute measure` wrote it."});
     throw invalid_input(
-        origin + " has no energy figure",
-        session.sensor.present()
-            ? "No repeat of it succeeded."
-            : "It was measured without a sensor. `--to results` gives its times and its quality.");
+        fmt::format("{} has no energy figure to convert, because {}", origin, missing.cause),
+        missing.remedy);
   }
-  conversion.remarks.emplace_back("not carried: the single runs and the thermal record");
+  conversion.remarks.emplace_back("this format leaves out the single runs and their temperatures");
   return conversion;
 }
 

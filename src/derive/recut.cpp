@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "analysis/missing_results.hpp"
 #include "base/error.hpp"
 #include "base/excerpt.hpp"
 #include "base/file/user_file.hpp"
@@ -14,6 +16,8 @@
 #include "base/version.hpp"
 #include "formats/energy_report.hpp"
 #include "formats/flat_report.hpp"
+#include "formats/session_doubts.hpp"
+#include "formats/session_file.hpp"
 #include "formats/trace_file.hpp"
 #include "model/answers.hpp"
 #include "model/load.hpp"
@@ -238,9 +242,47 @@ Json recut_block(const Json& source, const Json& derived, const RecutWindow& win
   return block;
 }
 
+constexpr const char* kNoRecutUnderLoad =
+    "Only a run at a fixed batch size can be re-cut. To count another stretch of time under load, "
+    "measure again with another --duration.";
+
+/// Why `wanted`, a path inside a session's folder, is not the report of a run.
+Error no_report_in_session(const fs::path& folder, const fs::path& wanted) {
+  const Session session = read_session(folder);
+  const std::string lacks = "there is no energy report to re-cut at " + wanted.string();
+  if (session.plan.under_load())
+    return invalid_input(lacks + ", and its session was measured under load", kNoRecutUnderLoad);
+  const std::string arm = wanted.lexically_relative(folder).begin()->string();
+  const auto named = std::ranges::find(session.results, arm, &Measurement::arm);
+  const auto reported = std::ranges::find_if(session.runs, [&](const Run& run) {
+    return run.energy_json && (named == session.results.end() || run.arm == arm);
+  });
+  if (reported != session.runs.end()) {
+    return unreadable_input(lacks,
+                            fmt::format("Name the folder of one finished run, such as {}.",
+                                        (folder / *reported->energy_json).parent_path().string()));
+  }
+  const MissingResult missing =
+      why_no_energy(session, named == session.results.end() ? session.results.at(0) : *named)
+          .value_or(MissingResult{"its session stopped before the reports were written",
+                                  "Finish it with `ecocompute measure --resume --out FOLDER`."});
+  return unreadable_input(lacks + ", because " + missing.cause, missing.remedy);
+}
+
+/// A session knows why one of its reports is missing, which is more use than "no such file".
+void require_report_of_run(const fs::path& report) {
+  if (fs::exists(report) && report.filename() != kSessionFileName) return;
+  fs::path folder = report;
+  for (int level = 0; level < kDeepestReport && folder.has_parent_path(); ++level) {
+    folder = folder.parent_path();
+    if (fs::is_regular_file(folder / kSessionFileName)) throw no_report_in_session(folder, report);
+  }
+}
+
 }  // namespace
 
 Recut recut(const fs::path& report, const RecutWindow& window, const Env& env) {
+  require_report_of_run(report);
   const std::string origin = report.string();
   const std::string bytes = read_bytes(report, document_limits::kJsonBytes);
   const Document source = parse_document(bytes, origin, syntax_by_extension(report));
@@ -249,6 +291,12 @@ Recut recut(const fs::path& report, const RecutWindow& window, const Env& env) {
   const bool is_energy = validation.kind == DocumentKind::energy;
   const Json* own = is_energy ? find_whole_run_trace(source.value, "primary") : nullptr;
   const auto tokens = reported_tokens(source.value);
+  if (own == nullptr && is_energy && !source.value.contains("power_trace")) {
+    throw invalid_input(
+        origin + " has no whole-run trace, because no power readings were saved with it",
+        "An estimate has none, and neither has a run that used only an energy counter. Measure "
+        "with a sensor that reads power, such as --sensor nvml.");
+  }
   if (own == nullptr || !tokens) {
     throw invalid_input(origin + " has no whole-run trace, or no count of its tokens",
                         "Name an energy.json that has both, as those of `ecocompute measure` do.");
@@ -261,7 +309,7 @@ Recut recut(const fs::path& report, const RecutWindow& window, const Env& env) {
       find(source.value, "scenario") == "Server") {
     throw invalid_input(
         origin + " was made under load, and counts no tokens outside its own window",
-        "Re-cut a run at a fixed batch. For another window under load, measure with --duration.");
+        kNoRecutUnderLoad);
   }
   require_sound_traces(validation, origin);
 

@@ -9,6 +9,7 @@
 #include "analysis/answer_results.hpp"
 #include "analysis/intervals.hpp"
 #include "analysis/latency.hpp"
+#include "analysis/missing_results.hpp"
 #include "analysis/results.hpp"
 #include "analysis/session_terms.hpp"
 #include "analysis/statistics.hpp"
@@ -38,6 +39,8 @@ struct Side {
   std::vector<const Run*> answered;
   /// By the limits that both sessions are held to.
   std::optional<bool> meets_limits;
+  /// Why there is no `cost`, where its session can tell.
+  std::optional<MissingResult> missing;
 
   ArmChange place() const { return {.arm = result->arm, .level = load_level(*result)}; }
 
@@ -126,6 +129,7 @@ std::vector<Side> make_sides(const Session& session, bool in_joules, const Plan&
     const Session one_level = at_level(session, level);
     for (const Measurement& result : session.results_at(level)) {
       Side& side = sides.emplace_back(make_side(one_level, result, in_joules));
+      side.missing = in_joules ? why_no_energy(session, result) : why_no_figures(session, result);
       side.meets_limits = meets_limits_in(limits, one_level, result);
       if (level.rate && !in_joules) take_pace_of_requests(one_level, side);
       if (session.prompts) take_cost_of_answers(session, in_joules, side);
@@ -135,7 +139,10 @@ std::vector<Side> make_sides(const Session& session, bool in_joules, const Plan&
 }
 
 std::optional<std::string> why_unjudged(const Side& side, const char* when) {
-  if (!(side.cost > 0)) return fmt::format("it has no figure {}", when);
+  if (!(side.cost > 0)) {
+    return fmt::format("it has no figure {}{}", when,
+                       side.missing ? ", because " + side.missing->cause : "");
+  }
   if (const auto doubt = side.doubt()) return fmt::format("{}, {}", when, *doubt);
   if (side.by_repeat.size() < 2)
     return fmt::format("it has one run {}, which decides nothing; use --repeats 2 or more", when);

@@ -28,6 +28,8 @@ constexpr double kBehindS = 0.05;
 constexpr double kPauseS = 0.05;
 /// The most requests that are sent before the replies are read again.
 constexpr int kMostSentAtOnce = 8;
+/// A client that still has requests to send this long after its level's end will not catch up.
+constexpr double kHopelesslyLateS = 10;
 constexpr std::size_t kLongestCause = 300;
 
 SteadyTime after(SteadyTime start, double seconds) {
@@ -145,7 +147,16 @@ class LevelLoop {
     });
   }
 
+  /// The schedule is given up, and the whole window counts as stalled, which withholds its result.
+  void give_up_if_hopeless() {
+    if (next_s_ == HUGE_VAL || now() < times_.ends_s + kHopelesslyLateS) return;
+    next_s_ = HUGE_VAL;
+    behind_s_ = times_.window_s();
+    behind_until_s_ = HUGE_VAL;
+  }
+
   void step() {
+    give_up_if_hopeless();
     for (; !paused_.empty() && paused_.front() <= now(); paused_.pop_front()) {
       if (now() < times_.closes_s) successors_.push_back(now());
     }
@@ -216,7 +227,7 @@ class LevelLoop {
     if (to_s - from_s <= kBehindS) return;
     const double start_s = std::max({from_s, behind_until_s_, times_.opens_s});
     behind_s_ += std::max(0.0, std::min(to_s, times_.closes_s) - start_s);
-    behind_until_s_ = to_s;
+    behind_until_s_ = std::max(behind_until_s_, to_s);
   }
 
   const ServerEndpoint& endpoint_;

@@ -22,6 +22,7 @@
 #include "measure/answer_files.hpp"
 #include "measure/arm_engines.hpp"
 #include "measure/card_locks.hpp"
+#include "measure/plan_limits.hpp"
 #include "measure/planning.hpp"
 #include "measure/preflight.hpp"
 #include "measure/prompt_planning.hpp"
@@ -303,6 +304,7 @@ void finish(Session& session, SessionFolder& folder, bool ran_to_the_end,
 Session start_study(const PlanRequest& request, const StudyOptions& options,
                     const FindEvidenceFacts& find_evidence_facts, const Env& env) {
   Session session = new_session(plan_from(request, env), env);
+  require_enough_sockets(session.plan);
   require_unused(options.out, session.plan);
   Study study(request, session, false, options.make_engine, env);
   study.prepare();

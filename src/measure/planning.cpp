@@ -18,6 +18,7 @@
 #include "formats/redaction.hpp"
 #include "load/request_source.hpp"
 #include "measure/arms.hpp"
+#include "measure/plan_limits.hpp"
 #include "measure/prompt_planning.hpp"
 #include "model/plan_settings.hpp"
 
@@ -109,6 +110,7 @@ Plan plan_from(const PlanRequest& request, const Env& env, const std::optional<P
   if (request.quick) shorten(plan, request);
   fit_context(plan, request);
   check_combinations(plan);
+  if (!earlier) require_feasible(plan);
   return plan_without_secrets(std::move(plan));
 }
 
@@ -201,7 +203,17 @@ void take_own_rate(Plan& plan, const WorkloadFile& file, const Env& env) {
                         "Raise --duration, or give --rate.");
   }
   const double rate = static_cast<double>(count) / times.window_s();
+  if (rate > kMostRequestsPerS) {
+    throw unreadable_input(
+        fmt::format("{} has {:.0f} requests a second, and the client can send only {}",
+                    file.facts.name, rate, kMostRequestsPerS),
+        "Check the unit of its times, or give --rate to use only the requests' lengths.");
+  }
   plan.rates = {rounded(rate, std::max(0, 2 - static_cast<int>(std::floor(std::log10(rate)))))};
+  Plan replayed = plan;
+  replayed.arrivals = "constant";
+  replayed.duration = times.window_s();
+  require_feasible(replayed);
   if (times.window_s() >= plan.duration - 1e-6) return;
   env.warn(fmt::format("{} ends after {:.1f} s, so the window is {:.1f} s and not {:g}.",
                        file.facts.name, times.closes_s, times.window_s(), plan.duration));

@@ -18,14 +18,10 @@ namespace {
 /// Faster reads can come back as zero or unsupported.
 constexpr double kHighestSafeRateHz = 20;
 
+/// Only a submission needs this. It has a fixed batch and the protocol's own prompt.
 std::string level_line(const Session& session) {
-  if (!session.sensor.present()) {
-    return "Reports: without a sensor no energy report is written, so none reaches a level.";
-  }
-  if (session.plan.under_load())
-    return "Reports under load are +ext: the protocol has only a fixed batch.";
-  if (session.plan.prompts)
-    return "Reports on your own prompts are +ext: the protocol has a workload of its own.";
+  if (!session.sensor.present())
+    return "Without an energy sensor no report is written, so there will be nothing to submit.";
   std::vector<std::string> levels;
   for (const Arm& arm : session.plan.arms) {
     const ReachableLevel reach = reachable_level(session, arm);
@@ -52,11 +48,13 @@ std::vector<std::string> describe_measurement(const Session& session, double exp
       plan.under_load() || plan.prompts
           ? workload_summary(session)
           : fmt::format("{} x {} tokens", plan.iterations, fmt::join(plan.output_lengths(), "/"));
-  return {fmt::format("Measuring {} of {}: {} of {}, {} order, seed {}.", fmt::join(labels, ", "),
-                      plan.model, repeats, work, arm_order(plan), plan.seed),
-          fmt::format("This will take about {}{}; the first run sharpens that guess.",
-                      format_duration(expected_seconds), plan.until_ci ? " at least" : ""),
-          level_line(session)};
+  std::vector<std::string> lines{
+      fmt::format("Measuring {} of {}: {} of {}, {} order, seed {}.", fmt::join(labels, ", "),
+                  plan.model, repeats, work, arm_order(plan), plan.seed),
+      fmt::format("This will take about {}{}; the first run sharpens that guess.",
+                  format_duration(expected_seconds), plan.until_ci ? " at least" : "")};
+  if (plan.preset) lines.push_back(level_line(session));
+  return lines;
 }
 
 std::vector<std::string> plan_warnings(const Session& session) {

@@ -8,6 +8,7 @@
 #include "base/setting_error.hpp"
 #include "catalog/engine.hpp"
 #include "engine/chat_forms.hpp"
+#include "measure/plan_limits.hpp"
 
 namespace ecocompute {
 namespace {
@@ -98,6 +99,7 @@ std::optional<PromptFile> take_prompts(Session& session, const PlanRequest& requ
     return file;
   }
   require_room_for_answers(plan, file);
+  require_feasible(plan, file.prompts.size());
   fit_context_to_prompts(plan, file, request.chose("context-length"));
   session.prompts = file.facts;
   for (const std::string& note : file.notes) env.note(note);

@@ -12,6 +12,11 @@
 
 namespace ecocompute {
 
+/// The most that the load client can send. It runs on one thread, and each request in flight takes
+/// one of the 28,232 local ports that Linux has by default.
+inline constexpr int kMostRequestsPerS = 10'000;
+inline constexpr int kMostRequestsAtOnce = 10'000;
+
 /// What a user asks to have measured. plan_from checks it as a whole and makes the Plan.
 struct PlanRequest {
   /// The defaults, with each setting that has a field of its own. It has no arms yet.

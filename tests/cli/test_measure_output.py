@@ -55,10 +55,14 @@ def said_before_loading(measure, worker, **options):
     ids=["protocol", "short"],
 )
 def test_the_duration_and_the_reachable_level_come_first(gpu, worker, measure, workload, level):
-    said = said_before_loading(measure, worker, **workload)
+    said = said_before_loading(measure, worker, preset="submission", **workload)
     assert re.search(rf"[Ll]evel {level}\b", said)
     assert re.search(r"\d+ (s|min|h)\b", said)
     assert "RTX 4090" in said
+
+
+def test_the_protocols_levels_are_not_named_without_a_submission(protocol_session):
+    assert not re.search(r"[Ll]evel [ABC]\b|\+ext", protocol_session.measured.stderr)
 
 
 def test_a_missing_sensor_is_said_up_front(worker, measure):

@@ -99,9 +99,22 @@ void unify_line_ends(std::string& text) {
   text.resize(kept);
 }
 
+/// By its content, so that a renamed file is known too. An .xlsx and an .ods are ZIP archives that
+/// name their parts in plain text, and an .xls is a compound file with a stream called Workbook.
+bool is_spreadsheet(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  if (bytes.starts_with("\xD0\xCF\x11\xE0")) return contains(bytes, "W\0o\0r\0k\0b\0o\0o\0k"sv);
+  return bytes.starts_with("PK\x03\x04") &&
+         (contains(bytes, "xl/work") || contains(bytes, "opendocument.spreadsheet"));
+}
+
 }  // namespace
 
 std::string decode_text(std::string_view bytes, std::string_view origin) {
+  if (is_spreadsheet(bytes)) {
+    throw unreadable_input(fmt::format("{} is a spreadsheet, which cannot be read", origin),
+                           "Save its sheet as CSV (in UTF-8), and name that file instead.");
+  }
   const std::string encoding = detect_encoding(bytes);
   if (!is_readable(encoding)) {
     throw unreadable_input(fmt::format("{} seems to be in {}", origin, encoding),

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/missing_results.hpp"
 #include "base/error.hpp"
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
@@ -101,6 +102,26 @@ std::vector<Measurement> results_with_figures(const Session& session) {
   return rows;
 }
 
+/// Says which results are not stored, and which are stored but will not count in advice.
+void explain_unusable_results(const Session& session, ImportedRows& imported) {
+  for (const Measurement& result : session.results) {
+    const std::string name = result_name(result);
+    if (const auto missing = why_no_figures(session, result)) {
+      imported.passed_over.push_back(
+          fmt::format("{} has no result, because {}", name, missing->cause));
+    } else if (const auto unequal = why_no_energy_change(session, result);
+               unequal && result.joules_per_token) {
+      imported.notes.push_back(
+          fmt::format("{} is stored with no change in energy, because {}", name, unequal->cause));
+    } else if (result.is_withheld()) {
+      imported.notes.push_back(
+          fmt::format("{} is stored, but not trusted, because {}", name, result.withheld));
+    }
+  }
+  if (imported.rows.empty() && imported.passed_over.empty())
+    imported.passed_over.emplace_back("the session has no results");
+}
+
 }  // namespace
 
 std::vector<Measurement> complete_measurements(const Session& session) {
@@ -122,7 +143,7 @@ ImportedRows import_session_rows(const Session& session, const std::string& orig
       throw invalid_input(fmt::format("{}, arm {}: {}", origin, excerpt(row.arm), error.what()));
     }
   }
-  if (imported.rows.empty()) imported.passed_over.emplace_back("no run of the session succeeded");
+  explain_unusable_results(session, imported);
   return imported;
 }
 
