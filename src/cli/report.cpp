@@ -18,26 +18,6 @@
 namespace ecocompute {
 namespace {
 
-/// `path` itself, or the sessions anywhere under a folder that is not one, such as a sweep's.
-std::vector<fs::path> sessions_at(const fs::path& path) {
-  if (!fs::is_directory(path) || fs::exists(path / kSessionFileName)) return {path};
-  std::vector<fs::path> found;
-  fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied);
-  for (; entry != fs::end(entry); ++entry) {
-    std::error_code not_a_session;
-    if (!fs::exists(entry->path() / kSessionFileName, not_a_session)) continue;
-    found.push_back(entry->path());
-    entry.disable_recursion_pending();
-  }
-  if (found.empty()) {
-    throw unreadable_input(
-        fmt::format("there is no {} in or under {}", kSessionFileName, path.string()),
-        "Name a folder that `ecocompute measure` or `sweep` wrote.");
-  }
-  std::ranges::sort(found);
-  return found;
-}
-
 /// The format to write: that of --format, or else what --chart and the name of the file call for.
 std::string report_format(const Arguments& arguments) {
   static const std::map<std::string, std::string> by_extension{
@@ -109,7 +89,7 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
   }
   std::vector<fs::path> sessions;
   for (const std::string& operand : arguments.operands) {
-    std::ranges::move(sessions_at(operand), std::back_inserter(sessions));
+    std::ranges::move(find_sessions(operand), std::back_inserter(sessions));
   }
   if (arguments.has("list-charts")) {
     const auto charts = page_charts(requested_page(arguments, sessions, env));

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "base/error.hpp"
@@ -170,6 +171,20 @@ Sources sources_of_advice(const Json& answers) {
   return {std::move(cited), {credits.begin(), credits.end()}};
 }
 
+/// The protocol, and the datasets whose figures a sweep's table shows beside its own.
+Sources sources_of_sessions(const fs::path& folder) {
+  const fs::path table = folder / "results.csv";
+  std::set<std::string> dois{artifacts_for_topic("protocol").at(0).doi};
+  std::ifstream lines(table);
+  for (std::string line; std::getline(lines, line);) {
+    for (const Artifact& artifact : known_artifacts()) {
+      if (contains(line, artifact.doi)) dois.insert(artifact.doi);
+    }
+  }
+  return {artifacts_where([&](const Artifact& artifact) { return dois.contains(artifact.doi); }),
+          {}};
+}
+
 }  // namespace
 
 const std::vector<Artifact>& known_artifacts() {
@@ -222,6 +237,7 @@ std::vector<Artifact> artifacts_for_topic(std::string_view topic) {
 }
 
 Sources sources_of_file(const fs::path& path) {
+  if (find_sessions(path).front() != path) return sources_of_sessions(path);
   const fs::path file = fs::is_directory(path) ? path / kSessionFileName : path;
   const std::string text = read_text(file);
   if (syntax_by_extension(file) == Syntax::detect && contains(text, "It rests on")) {

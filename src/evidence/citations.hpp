@@ -58,8 +58,9 @@ struct Sources {
   std::vector<std::string> other_credits;
 };
 
-/// What to cite for a file: the protocol for a session or a report, and for saved advice the
-/// datasets that its rows come from. Throws invalid_input for any other file.
+/// What to cite for a file or a folder: the protocol for a session, a report or a folder of
+/// sessions, and for a sweep or saved advice the datasets whose figures it shows. Throws
+/// invalid_input for any other file.
 Sources sources_of_file(const fs::path& path);
 
 }  // namespace ecocompute

@@ -8,6 +8,7 @@
 
 #include "analysis/decision.hpp"
 #include "base/error.hpp"
+#include "base/file/user_file.hpp"
 #include "formats/document.hpp"
 #include "formats/json_fields.hpp"
 #include "formats/redaction.hpp"
@@ -424,6 +425,31 @@ Session session_from_json(const Json& json, const std::string& origin) {
     throw invalid_input(fmt::format("{} is damaged: {}", origin, error.what()),
                         "Restore the file as `ecocompute measure` wrote it.");
   }
+}
+
+std::vector<fs::path> sessions_under(const fs::path& folder) {
+  std::vector<fs::path> found;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
+  for (; entry != fs::end(entry); ++entry) {
+    std::error_code not_a_session;
+    const bool is_session = fs::exists(entry->path() / kSessionFileName, not_a_session);
+    if (is_session) found.push_back(entry->path());
+    if (is_session || entry->path().filename() == kSupersededFolder)
+      entry.disable_recursion_pending();
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+std::vector<fs::path> find_sessions(const fs::path& path) {
+  if (!fs::is_directory(path) || fs::exists(path / kSessionFileName)) return {path};
+  std::vector<fs::path> found = sessions_under(path);
+  if (found.empty()) {
+    throw unreadable_input(
+        fmt::format("there is no {} in or under {}", kSessionFileName, path.string()),
+        "Name a folder that `ecocompute measure` or `ecocompute sweep` wrote.");
+  }
+  return found;
 }
 
 Session read_session(const fs::path& path) {

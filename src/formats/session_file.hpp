@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/file/files.hpp"
 #include "base/json.hpp"
@@ -21,6 +22,13 @@ Json session_to_json(const Session& session);
 /// Throws invalid_input, naming `origin`, for another format or a key of the wrong kind.
 /// Keys that are missing keep their defaults, and unknown ones are ignored.
 Session session_from_json(const Json& json, const std::string& origin);
+
+/// The folders of the sessions anywhere under `folder`, such as a sweep's, in the order of their
+/// names. Sessions that a sweep has set aside are left out.
+std::vector<fs::path> sessions_under(const fs::path& folder);
+/// `path` itself, unless it is a folder without a session of its own: then the sessions under it.
+/// Throws unreadable_input if there are none.
+std::vector<fs::path> find_sessions(const fs::path& path);
 
 /// `path` is a session's folder, or the file in it.
 Session read_session(const fs::path& path);

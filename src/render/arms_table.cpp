@@ -6,7 +6,6 @@
 #include <cmath>
 #include <functional>
 
-#include "analysis/intervals.hpp"
 #include "base/text.hpp"
 #include "render/answers_table.hpp"
 #include "render/numbers.hpp"
@@ -43,19 +42,6 @@ std::string perplexity_cell(const Measurement& result, bool with_change) {
                                                     : figure;
 }
 
-std::string time_change_cell(const Session& session, const Measurement& result) {
-  const Timing& timing = *result.comparison.timing;
-  if (!timing.time_ratio) return session.is_baseline(result) ? "baseline" : "";
-  return format_change(percent_change(*timing.time_ratio),
-                       percent_interval(timing.time_ratio_interval));
-}
-
-/// It is rounded down, so that one miss never reads as 100%.
-std::string attainment_cell(const Measurement& result) {
-  const auto& share = result.serving->attainment;
-  return share ? fmt::format("{:g}%", std::floor((1e3 * *share) + 1e-6) / 10) : "";
-}
-
 void add_name_columns(ArmColumns& columns, const Plan& plan) {
   if (plan.under_load()) {
     columns.push_back({plan.rates.empty() ? "at once" : "rate",
@@ -88,7 +74,7 @@ void add_figure_columns(ArmColumns& columns, const Plan& plan) {
       [](auto& result) { return result.serving->ttft_at_percentile_ms; });
   add(fmt::format("TPOT p{:g} ms", plan.percentile),
       [](auto& result) { return result.serving->tpot_at_percentile_ms; });
-  columns.push_back({"met", attainment_cell});
+  columns.push_back({"met", [](auto& result) { return attainment_text(*result.serving); }});
 }
 
 void add_change_columns(ArmColumns& columns, const Session& session, Medium medium) {
@@ -107,10 +93,6 @@ void add_change_columns(ArmColumns& columns, const Session& session, Medium medi
                                             result.wall->confidence_interval);
                      }});
   if (session.sensor.present() || session.plan.under_load()) return;
-  if (medium == Medium::paper) {
-    columns.push_back(
-        {"time change (95% CI)", [&](auto& result) { return time_change_cell(session, result); }});
-  }
   if (medium == Medium::page) {
     columns.push_back({"break-even power", [](auto& result) {
                          const auto ratio = result.comparison.break_even_power_ratio();
@@ -134,9 +116,8 @@ void add_model_columns(ArmColumns& columns, const Session& session, Medium mediu
                                               result.prompt->confidence_interval);
                        }});
   }
-  if (medium != Medium::paper)
-    columns.push_back({"size", [&](auto& result) { return size_cell(session, result); }});
-  const bool with_change = medium == Medium::paper || !has_quality_table(session);
+  columns.push_back({"size", [&](auto& result) { return size_cell(session, result); }});
+  const bool with_change = !has_quality_table(session);
   columns.push_back(
       {"perplexity", [=](auto& result) { return perplexity_cell(result, with_change); }});
 }
@@ -169,6 +150,11 @@ void capitalize_headings(Table& table) {
 }
 
 }  // namespace
+
+std::string attainment_text(const Serving& serving) {
+  const auto& share = serving.attainment;
+  return share ? fmt::format("{:g}%", std::floor((1e3 * *share) + 1e-6) / 10) : "";
+}
 
 std::vector<Table> arms_tables(const Session& session, Medium medium) {
   std::vector<Table> tables{arms_table(session, medium)};

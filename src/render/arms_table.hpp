@@ -1,6 +1,7 @@
-// The tables of a session's results, which the terminal, the page and a paper all show.
+// The tables of a session's results, which the terminal and the page show.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "model/session.hpp"
@@ -8,9 +9,12 @@
 
 namespace ecocompute {
 
-/// Where the table is read. All three get the same cells, but a few columns differ: a paper has no
-/// room for sizes, and no sentence or chart beside the table to give the change in time.
-enum class Medium { terminal, page, paper };
+/// Where the table is read. Both get the same cells, but a few columns differ.
+enum class Medium { terminal, page };
+
+/// The share of the requests that met the latency limits. It is rounded down, so that one miss
+/// never reads as 100%.
+std::string attainment_text(const Serving& serving);
 
 /// The first table has a row for each of the session's results: one for each arm or, under load,
 /// one for each arm at each level. The answers and the quality follow in tables of their own where

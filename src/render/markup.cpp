@@ -7,9 +7,9 @@
 #include <bit>
 #include <cctype>
 #include <cmath>
-#include <map>
 
 #include "base/text.hpp"
+#include "render/latex_text.hpp"
 
 namespace ecocompute::page {
 namespace {
@@ -100,30 +100,6 @@ Markup Markup::fill(std::string_view pattern, std::initializer_list<Markup> valu
 namespace ecocompute {
 namespace {
 
-std::string in_latex(std::string_view character, std::string_view rest) {
-  // LaTeX would take a bracket or a star as an option of a \\ before it, and the babel package
-  // gives the double quote a meaning of its own.
-  static const std::map<std::string_view, const char*> commands{{"\\", "\\textbackslash{}"},
-                                                                {"~", "\\textasciitilde{}"},
-                                                                {"^", "\\textasciicircum{}"},
-                                                                {"<", "\\textless{}"},
-                                                                {">", "\\textgreater{}"},
-                                                                {"|", "\\textbar{}"},
-                                                                {"`", "\\textasciigrave{}"},
-                                                                {"\"", "\\texttt{\\char34}"},
-                                                                {"[", "{[}"},
-                                                                {"]", "{]}"},
-                                                                {"*", "{*}"},
-                                                                {"−", "$-$"},
-                                                                {"×", "$\\times$"},
-                                                                {"·", "$\\cdot$"},
-                                                                {"†", "$^\\dagger$"},
-                                                                {"\uFFFD", "?"}};
-  if (const auto found = commands.find(character); found != commands.end()) return found->second;
-  if (character == "-" && rest.starts_with('-')) return "-{}";
-  return (contains("#$%&_{}", character) ? "\\" : "") + std::string(character);
-}
-
 std::string in_markdown(std::string_view character, std::string_view rest, bool after_word) {
   // Between letters an underscore is no emphasis, and Q4_K_M should stay easy to read.
   if (character == "_" && after_word && !rest.empty() && std::isalnum(rest[0] & 0xFF) != 0)
@@ -136,13 +112,13 @@ std::string in_markdown(std::string_view character, std::string_view rest, bool 
 }  // namespace
 
 std::string escape_text(Notation notation, std::string_view text) {
+  if (notation == Notation::latex) return escape_latex(text);
   std::string escaped;
   while (!text.empty()) {
     std::string_view character = page::take_character(text);
     if (character == "\n" || character == "\t") character = " ";
     const bool after_word = !escaped.empty() && std::isalnum(escaped.back() & 0xFF) != 0;
-    escaped += notation == Notation::latex ? in_latex(character, text)
-                                           : in_markdown(character, text, after_word);
+    escaped += in_markdown(character, text, after_word);
   }
   return escaped;
 }

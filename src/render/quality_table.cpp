@@ -24,6 +24,36 @@ bool is_from_top_tokens(const Measurement& result) {
   return result.comparison.divergence->method == DivergenceMethod::top_k;
 }
 
+void add_quality_notes(const Session& session, std::vector<std::string>& notes) {
+  const auto results = scored_results(session);
+  const Arm& baseline = session.plan.baseline();
+  const bool has_divergence = std::ranges::any_of(
+      results, [](const Measurement& result) { return bool(result.comparison.divergence); });
+  notes.push_back(fmt::format("Against {}, with 95% intervals.{}", baseline.label,
+                              has_divergence ? " A KL divergence of 0 is no change." : ""));
+  if (std::ranges::any_of(results, is_from_top_tokens))
+    notes.emplace_back("top_k: from the likeliest tokens alone, which understates the divergence.");
+  if (const Precision precision = baseline.precision; precision.bits && !precision.is_unquantized())
+    notes.push_back(baseline.label + " is quantized too, so these are not losses against 16 bits.");
+}
+
+}  // namespace
+
+std::string format_divergence(std::optional<double> nats, int digits) {
+  if (!nats) return "";
+  const double size = std::abs(*nats);
+  if (size < kLeastShownDivergence / 2) return "0";
+  return size < 100 * kLeastShownDivergence ? fmt::format("{:.5f}", *nats)
+                                            : format_figure(nats, size < 0.01 ? 2 : digits);
+}
+
+std::string divergence_cell(const Divergence& divergence) {
+  std::string cell = format_divergence(divergence.kl_divergence);
+  if (!cell.empty() && divergence.method != DivergenceMethod::exact)
+    cell += fmt::format(" {}", name_of(divergence.method));
+  return cell;
+}
+
 std::string divergence_with_interval(const Divergence& divergence) {
   std::string cell = format_divergence(divergence.kl_divergence);
   if (const auto& interval = divergence.kl_interval; interval && !cell.empty() && cell != "0") {
@@ -43,46 +73,6 @@ std::string same_top_with_interval(const Divergence& divergence) {
   return points(*divergence.same_top_percent) + "%" +
          (interval ? fmt::format(" ({} to {})", points(interval->low), points(interval->high))
                    : "");
-}
-
-void add_quality_notes(const Session& session, Medium medium, std::vector<std::string>& notes) {
-  const auto results = scored_results(session);
-  const Arm& baseline = session.plan.baseline();
-  const bool has_divergence = std::ranges::any_of(
-      results, [](const Measurement& result) { return bool(result.comparison.divergence); });
-  notes.push_back(fmt::format("Against {}, with 95% intervals.{}", baseline.label,
-                              has_divergence ? " A KL divergence of 0 is no change." : ""));
-  if (std::ranges::any_of(results, is_from_top_tokens))
-    notes.emplace_back("top_k: from the likeliest tokens alone, which understates the divergence.");
-  if (const Precision precision = baseline.precision; precision.bits && !precision.is_unquantized())
-    notes.push_back(baseline.label + " is quantized too, so these are not losses against 16 bits.");
-  if (medium != Medium::paper) return;
-  std::vector<std::string> intervals;
-  for (const Measurement& result : results) {
-    if (const auto& interval = result.comparison.perplexity_delta_interval)
-      intervals.push_back(
-          fmt::format("{} {}%", result.arm, with_minus_signs(format_interval(interval))));
-  }
-  if (!intervals.empty())
-    notes.push_back(
-        fmt::format("The change in perplexity has the intervals {}.", fmt::join(intervals, "; ")));
-}
-
-}  // namespace
-
-std::string format_divergence(std::optional<double> nats, int digits) {
-  if (!nats) return "";
-  const double size = std::abs(*nats);
-  if (size < kLeastShownDivergence / 2) return "0";
-  return size < 100 * kLeastShownDivergence ? fmt::format("{:.5f}", *nats)
-                                            : format_figure(nats, size < 0.01 ? 2 : digits);
-}
-
-std::string divergence_cell(const Divergence& divergence) {
-  std::string cell = format_divergence(divergence.kl_divergence);
-  if (!cell.empty() && divergence.method != DivergenceMethod::exact)
-    cell += fmt::format(" {}", name_of(divergence.method));
-  return cell;
 }
 
 std::string cost_title(const Session& session) {
@@ -116,23 +106,15 @@ Table quality_table(const Session& session, Medium medium) {
       continue;
     }
     const Comparison& comparison = result.comparison;
-    const bool is_paper = medium == Medium::paper;
     const bool needs_label = !all_top_k && is_from_top_tokens(result);
-    // A paper's line is short. Its first table has the intervals of energy, and the perplexity.
-    const std::string perplexity =
-        is_paper ? format_percent(frontier.by_divergence ? std::nullopt
-                                                         : comparison.perplexity_delta_percent)
-                 : format_change(comparison.perplexity_delta_percent,
-                                 comparison.perplexity_delta_interval);
     table.rows.push_back(
-        {name,
-         is_placed ? format_change(found->cost, is_paper ? std::nullopt : found->cost_interval)
-                   : "",
+        {name, is_placed ? format_change(found->cost, found->cost_interval) : "",
          divergence_with_interval(*comparison.divergence) + (needs_label ? " top_k" : ""),
-         same_top_with_interval(*comparison.divergence), perplexity});
+         same_top_with_interval(*comparison.divergence),
+         format_change(comparison.perplexity_delta_percent, comparison.perplexity_delta_interval)});
   }
   if (medium != Medium::terminal) table.caption = "What each arm loses in quality.";
-  add_quality_notes(session, medium, table.notes);
+  add_quality_notes(session, table.notes);
   if (const std::string sentence = frontier_sentence(session, frontier); !sentence.empty())
     table.notes.push_back(fmt::format("{} {}", kUnbeatenMark, sentence));
   return table;

@@ -20,13 +20,17 @@ std::string format_divergence(std::optional<double> nats, int digits = 3);
 /// The divergence without its interval, and labelled if it is not exact: "0.0312", "0.130 top_k".
 std::string divergence_cell(const Divergence& divergence);
 
+/// "0.0312 (0.028 to 0.035)" and "92.0% (90.1 to 93.6)". Each is empty without its figure.
+std::string divergence_with_interval(const Divergence& divergence);
+std::string same_top_with_interval(const Divergence& divergence);
+
 /// What the frontier's cost is: "Energy per answer", "Energy per token at the wall".
 std::string cost_title(const Session& session);
 
 /// Whether some arm has more to show of its quality than one figure of perplexity.
 bool has_quality_table(const Session& session);
 
-/// A row for each arm, with the intervals of its quality. A page and a paper have the change in
+/// A row for each arm, with the intervals of its quality. A page has the change in
 /// energy beside them, and the arms that nothing beats marked.
 Table quality_table(const Session& session, Medium medium);
 

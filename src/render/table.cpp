@@ -1,7 +1,6 @@
 #include "render/table.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -19,29 +18,8 @@ std::string typeset_cell(const TableColumn& column, const std::string& cell) {
   return column.align == Align::right ? with_minus_signs(cell) : cell;
 }
 
-/// What Markdown and LaTeX have in common: the text of a table, escaped and ready to be joined.
-struct EscapedTable {
-  std::vector<Align> alignments;
-  TableRow headings;
-  std::vector<TableRow> rows;
-  /// The caption and the notes.
-  std::string paragraph;
-};
-
-EscapedTable escape_table(const Table& table, Notation notation) {
-  EscapedTable escaped;
-  escaped.rows.resize(table.rows.size());
-  for (const std::size_t at : filled_columns(table)) {
-    const TableColumn& column = table.columns[at];
-    escaped.alignments.push_back(column.align);
-    escaped.headings.push_back(escape_text(notation, column.heading));
-    for (std::size_t row = 0; row < table.rows.size(); ++row)
-      escaped.rows[row].push_back(escape_text(notation, typeset_cell(column, table.rows[row][at])));
-  }
-  std::string sentences = table.caption;
-  for (const std::string& note : table.notes) sentences += (sentences.empty() ? "" : " ") + note;
-  escaped.paragraph = escape_text(notation, sentences);
-  return escaped;
+std::string markdown_cell(const std::string& text) {
+  return " " + escape_text(Notation::markdown, text) + " |";
 }
 
 page::Markup html_note(const std::string& note) {
@@ -76,30 +54,21 @@ std::string table_as_text(const Table& table) {
 }
 
 std::string table_as_markdown(const Table& table) {
-  const EscapedTable escaped = escape_table(table, Notation::markdown);
-  const auto line = [](const TableRow& cells) {
-    return fmt::format("| {} |\n", fmt::join(cells, " | "));
-  };
-  TableRow rule;
-  for (const Align align : escaped.alignments)
-    rule.emplace_back(align == Align::left ? "---" : "---:");
-  std::string text = line(escaped.headings) + line(rule);
-  for (const TableRow& row : escaped.rows) text += line(row);
-  return escaped.paragraph.empty() ? text : text + "\n" + escaped.paragraph + "\n";
-}
-
-std::string table_as_latex(const Table& table) {
-  const EscapedTable escaped = escape_table(table, Notation::latex);
-  const auto line = [](const TableRow& cells) {
-    return fmt::format("{} \\\\\n", fmt::join(cells, " & "));
-  };
-  std::string text = "\\begin{table}\n\\centering\n";
-  if (!escaped.paragraph.empty()) text += "\\caption{" + escaped.paragraph + "}\n";
-  text += "\\begin{tabular}{";
-  for (const Align align : escaped.alignments) text += align == Align::left ? 'l' : 'r';
-  text += "}\n\\hline\n" + line(escaped.headings) + "\\hline\n";
-  for (const TableRow& row : escaped.rows) text += line(row);
-  return text + "\\hline\n\\end{tabular}\n\\end{table}\n";
+  std::string headings = "|";
+  std::string rule = "|";
+  std::vector<std::string> lines(table.rows.size(), "|");
+  for (const std::size_t at : filled_columns(table)) {
+    const TableColumn& column = table.columns[at];
+    headings += markdown_cell(column.heading);
+    rule += column.align == Align::left ? " --- |" : " ---: |";
+    for (std::size_t row = 0; row < lines.size(); ++row)
+      lines[row] += markdown_cell(typeset_cell(column, table.rows[row][at]));
+  }
+  std::string text = headings + "\n" + rule + "\n";
+  for (const std::string& line : lines) text += line + "\n";
+  std::string sentences = table.caption;
+  for (const std::string& note : table.notes) sentences += (sentences.empty() ? "" : " ") + note;
+  return sentences.empty() ? text : text + "\n" + escape_text(Notation::markdown, sentences) + "\n";
 }
 
 page::Markup table_as_html(const Table& table) {

@@ -1,4 +1,4 @@
-// A table as data, and its writer for each output.
+// A table as data, and its writers for Markdown and HTML. See also terminal_text and latex_table.
 #pragma once
 
 #include <string>
@@ -42,8 +42,6 @@ std::vector<std::size_t> filled_columns(const Table& table);
 std::string table_as_text(const Table& table);
 /// The caption and the notes follow as one paragraph.
 std::string table_as_markdown(const Table& table);
-/// A LaTeX `table` environment that needs no package. The notes are added to its caption.
-std::string table_as_latex(const Table& table);
 /// An HTML table. It shows at most a thousand rows, and says so if there are more.
 page::Markup table_as_html(const Table& table);
 

@@ -11,6 +11,11 @@ std::string as_tex(const std::string& text) {
   return replace_all(replace_all(replace_all(text, "_", "\\_"), "\u2014", "---"), "\u2013", "--");
 }
 
+std::string month_macro(int month) {
+  return split("jan feb mar apr may jun jul aug sep oct nov dec", ' ')
+      .at(static_cast<std::size_t>(month - 1));
+}
+
 }  // namespace
 
 std::string citations_as_bibtex(const std::vector<Artifact>& artifacts) {
@@ -25,7 +30,9 @@ std::string citations_as_bibtex(const std::vector<Artifact>& artifacts) {
     field("author", artifact.author.empty() ? fmt::format("{}, {}", kAuthorFamily, kAuthorGiven)
                                             : "{" + artifact.author + "}");
     field("year", artifact.year == 0 ? "" : std::to_string(artifact.year));
-    field("month", artifact.month ? std::to_string(*artifact.month) : "");
+    // Without braces it is BibTeX's own name for the month, which each style spells in its way.
+    if (artifact.month)
+      text += fmt::format(",\n  {:<11} = {}", "month", month_macro(*artifact.month));
     field(artifact.entry == "techreport" ? "institution" : "publisher", artifact.publisher);
     field("version", artifact.version);
     field("note", as_tex(artifact.note));

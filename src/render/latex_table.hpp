@@ -1,0 +1,15 @@
+// A table as LaTeX that needs no package, and that stays within the pages of the `article` class.
+#pragma once
+
+#include <string>
+
+#include "render/table.hpp"
+
+namespace ecocompute {
+
+/// A `table` environment with the caption above and the notes below. A table that is too long for a
+/// page goes on in further ones, under the same number. Leading columns of words are shown only
+/// where they change, so rows that share them should be next to each other.
+std::string table_as_latex(const Table& table);
+
+}  // namespace ecocompute
