@@ -1,6 +1,6 @@
 """Prediction error on rows that `advise` has not seen, beside the reference's curve.
 
-docs/model.md has the method and the current figures.
+docs/predictions.md has the method and the current figures.
 """
 
 import csv

@@ -1,6 +1,6 @@
 """Prediction error on each source in turn, with its rows hidden from the fit and from the binary.
 
-docs/model.md has the method and the current figures.
+docs/predictions.md has the method and the current figures.
 """
 
 import csv

@@ -1,4 +1,4 @@
-// What a long context, already in the cache, adds to each step. See docs/advice.md.
+// What a long context, already in the cache, adds to each step. See docs/optimize.md.
 #pragma once
 
 #include "advice/advice.hpp"

@@ -1,4 +1,4 @@
-// Picks a precision and a batch under limits. See docs/advice.md.
+// Picks a precision and a batch under limits. See docs/optimize.md.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Two sessions side by side, on absolute figures. See docs/pipelines.md.
+// Two sessions side by side, on absolute figures. See docs/compare.md.
 #pragma once
 
 #include <optional>

@@ -1,5 +1,5 @@
 // The hierarchical model of the logarithm of a quantized energy over its baseline's, within one
-// group of like comparisons. See docs/model.md.
+// group of like comparisons. See docs/predictions.md.
 #pragma once
 
 #include <cstddef>

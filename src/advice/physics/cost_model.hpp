@@ -1,6 +1,6 @@
 // The physical model of the time and energy of inference: of reading each prompt (prefill), and of
-// each decoding step after it. See docs/model.md. scripts/fit/physics.py computes the same model
-// over whole columns.
+// each decoding step after it. See docs/predictions.md. scripts/fit/physics.py computes the same
+// model over whole columns.
 #pragma once
 
 #include "advice/physics/constants.hpp"

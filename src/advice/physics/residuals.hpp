@@ -1,5 +1,5 @@
 // What physics misses, on one chip with one engine: a sum of errors, each of which some machines,
-// kernels, models or workloads share. See docs/model.md.
+// kernels, models or workloads share. See docs/predictions.md.
 #pragma once
 
 #include <cstddef>

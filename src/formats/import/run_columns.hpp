@@ -1,5 +1,5 @@
 // The columns of a table of runs: their headings, as we write them and as other people do, and what
-// their cells mean. See docs/evidence.md.
+// their cells mean. See docs/import.md.
 #pragma once
 
 #include <string>

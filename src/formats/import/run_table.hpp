@@ -1,4 +1,4 @@
-// Measurements from a CSV table with one row for each run. See docs/evidence.md for its columns.
+// Measurements from a CSV table with one row for each run. See docs/import.md for its columns.
 #pragma once
 
 #include <string>
