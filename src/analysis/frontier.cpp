@@ -9,16 +9,6 @@
 namespace ecocompute {
 namespace {
 
-EnergyChange change_in_cost(const Session& session, const Measurement& result) {
-  if (session.sensor.present()) return deciding_change(as_contender(session, result));
-  const auto in_percent = [](const auto& timed) {
-    if (!timed.time_ratio) return EnergyChange();
-    return EnergyChange{percent_change(*timed.time_ratio),
-                        percent_interval(timed.time_ratio_interval)};
-  };
-  return result.answers ? in_percent(*result.answers) : in_percent(*result.comparison.timing);
-}
-
 std::optional<TradeOff> trade_off_against_baseline(const Session& session,
                                                    const Measurement& result, bool by_divergence) {
   if (session.is_baseline(result)) return TradeOff{&result};
@@ -48,6 +38,16 @@ void mark_unbeaten(std::vector<TradeOff>& arms) {
 }
 
 }  // namespace
+
+EnergyChange change_in_cost(const Session& session, const Measurement& result) {
+  if (session.sensor.present()) return deciding_change(as_contender(session, result));
+  const auto in_percent = [](const auto& timed) {
+    if (!timed.time_ratio) return EnergyChange();
+    return EnergyChange{percent_change(*timed.time_ratio),
+                        percent_interval(timed.time_ratio_interval)};
+  };
+  return result.answers ? in_percent(*result.answers) : in_percent(*result.comparison.timing);
+}
 
 Frontier find_frontier(const Session& session) {
   const auto results = session.results_at(LoadLevel());

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/decision.hpp"
 #include "model/session.hpp"
 
 namespace ecocompute {
@@ -30,6 +31,9 @@ struct Frontier {
   /// and unless some arm besides the baseline has them.
   std::vector<TradeOff> arms;
 };
+
+/// The change that the gate follows, or without a sensor the change in time.
+EnergyChange change_in_cost(const Session& session, const Measurement& result);
 
 /// The session must outlive the result.
 Frontier find_frontier(const Session& session);

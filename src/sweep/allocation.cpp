@@ -47,8 +47,9 @@ std::vector<std::string> every_card(const Plan& plan, const Env& env) {
   if (plan.sensor != "amdgpu") cards = visible_nvidia_cards(env);
   if (cards.empty()) cards = amd_cards_for_work(env);
   if (cards.empty()) {
-    throw measurement_failed("--cards all finds no card on this machine",
-                             "Leave --cards out, or see `ecocompute doctor`.");
+    throw measurement_failed(
+        "--cards all found no GPU on this machine",
+        "Leave out --cards, or run `ecocompute doctor` to see what this machine has.");
   }
   std::vector<std::string> uuids;
   for (const Device& card : cards) uuids.push_back(card.uuid);
@@ -69,8 +70,10 @@ Allocations::Allocations(std::vector<std::string> shared, const Env& env)
 const std::vector<Allocation>& Allocations::candidates(const Plan& plan) {
   const auto is_served = [&](const Arm& arm) { return arm_engine(plan, arm).is_server(); };
   if (!shared_.empty() && plan.devices.empty() && std::ranges::any_of(plan.arms, is_served)) {
-    throw usage_error("--cards cannot move a server from card to card",
-                      "Leave it out, and name the server's card with `device` in the plan.");
+    throw usage_error(
+        "--cards cannot be used with a server, because the sweep cannot choose the card that a "
+        "server runs on",
+        "Leave out --cards, and name the server's card with `device` in the plan.");
   }
   std::vector<std::string> key = plan.devices;
   key.push_back(plan.sensor);
@@ -103,7 +106,7 @@ Allocation Allocations::own_allocation(const Plan& plan) const {
     return open_allocation(plan, env_);
   } catch (const Error& error) {
     // Those cells fail by themselves, and the others still run.
-    env_.warn("Cells will fail: " + error.describe());
+    env_.warn("Some of the plan's measurements will fail: " + error.describe());
     return {};
   }
 }
@@ -112,9 +115,11 @@ Allocation allocation_named(const std::string& gpu) {
   const auto card = find_card(gpu);
   if (!card || !card->memory_gb) {
     const std::vector<std::string> similar = similar_cards(gpu);
-    throw usage_error(fmt::format("--gpu '{}' is not a card whose memory is known", gpu),
-                      similar.empty() ? "Leave it out: each cell is checked on the card it gets."
-                                      : fmt::format("Did you mean {}?", fmt::join(similar, ", ")));
+    throw usage_error(
+        fmt::format("--gpu '{}' is not a card whose memory is known", gpu),
+        similar.empty()
+            ? "Leave out --gpu. Each model is then checked against the card that it is given."
+            : fmt::format("Did you mean {}?", fmt::join(similar, ", ")));
   }
   return {.cards = {{.name = card->name,
                      .arch = card->arch,
@@ -130,8 +135,9 @@ Allocation allocation_of_job(const Plan& plan, const Env& env) {
   const bool narrowed = !cards.empty() && env.variable("CUDA_VISIBLE_DEVICES");
   if (cards.empty()) cards = amd_cards_for_work(env);
   if (cards.empty()) {
-    throw measurement_failed("the job has no card that can be metered",
-                             "Ask for one with --sbatch, or set `sensor` to none or rapl.");
+    throw measurement_failed(
+        "the Slurm job has no GPU whose power can be read",
+        "Ask for a GPU with --sbatch, or set `sensor` to none or rapl in the plan.");
   }
   if (cards.size() > 1 && !narrowed) {
     throw measurement_failed(

@@ -70,8 +70,8 @@ std::optional<std::string> why_it_cannot_fit(const Plan& plan, const std::vector
     const auto weights_gb = arm_weights_gb(plan, arm);
     if (!weights_overflow(weights_gb, bytes / 1e9)) continue;
     return fmt::format(
-        "{} does not fit: it needs {:.1f} GiB for its weights, and more to run; {}{} has {:.1f} "
-        "GiB of memory",
+        "{} does not fit, because its weights alone need {:.1f} GiB of VRAM and {}{} has {:.1f} "
+        "GiB",
         arm.label, *weights_gb * 1e9 / kGibibyte, count > 1 ? fmt::format("{} x ", count) : "",
         cards.front().name, bytes / kGibibyte);
   }

@@ -31,6 +31,7 @@ class CellLog : public Log {
         next_(next) {}
 
   void note(const std::string& line) override { next_.note(log("", line)); }
+  void step(const std::string& line) override { next_.step(log("", line)); }
   void status(const Status& status) override { next_.status(status); }
   void warn(const std::string& line) override { next_.warn(log("warning: ", line)); }
 
@@ -40,7 +41,8 @@ class CellLog : public Log {
     if (shown != line) {
       create_private_file(folder_ / kPrivateLogName);
       std::ofstream(folder_ / kPrivateLogName, std::ios::app) << entry(label + line);
-      shown += fmt::format(" They are in the cell's {}.", kPrivateLogName);
+      shown +=
+          fmt::format(" The engine's own words are in {}, in the cell's folder.", kPrivateLogName);
     }
     log_ << entry(label + shown) << std::flush;
     return shown;
@@ -73,7 +75,7 @@ void set_aside(const fs::path& folder, const Env& env) {
 }
 
 void start_afresh(const fs::path& folder, const std::string& why, const Env& env) {
-  env.warn(fmt::format("Starting afresh: {}. The earlier files are kept in {}.", why,
+  env.warn(fmt::format("Starting afresh: {}. The cell's earlier files are kept in {}.", why,
                        (folder / kSupersededFolder).string()));
   set_aside(folder, env);
 }

@@ -91,8 +91,9 @@ namespace {
 
 std::string first_failure(const Session& session) {
   const auto run = std::ranges::find_if_not(session.runs, &Run::ok);
-  if (run == session.runs.end()) return "not every repeat has a figure for every arm";
-  return fmt::format("{}, repeat {}: {}", run->arm, run->repeat, run->error.value_or(""));
+  if (run == session.runs.end()) return "some repeats have no result for one of the formats";
+  return fmt::format("the run of {} in repeat {} failed: {}", run->arm, run->repeat,
+                     run->error.value_or(""));
 }
 
 }  // namespace
@@ -156,7 +157,7 @@ CellStatus read_cell_status(const Cell& cell, const fs::path& out) {
   } else if (session && session->finished_utc) {
     status.fail(first_failure(*session));
   } else if (session) {
-    status.set(CellState::partial, "it has not ended");
+    status.set(CellState::partial, "it was interrupted, or is still running");
   }
   return status;
 }

@@ -4,14 +4,19 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "base/env.hpp"
 #include "base/error.hpp"
 #include "base/privacy/secrets.hpp"
 #include "base/process/child_process.hpp"
 #include "base/text.hpp"
+#include "sweep/cell_labels.hpp"
+#include "sweep/cell_messages.hpp"
 #include "sweep/output.hpp"
+#include "sweep/progress.hpp"
 
 namespace ecocompute {
 namespace {
@@ -21,14 +26,15 @@ constexpr double kSecondsPerRound = 0.25;
 struct Child {
   Child(const Task& its_task, const Allocation& its_allocation, const Command& command,
         const Env& env)
-      : task(its_task), allocation(its_allocation), process(command, env), age(env.clock()) {}
+      : task(its_task), allocation(its_allocation), process(command, env) {}
 
   const Task& task;
   const Allocation& allocation;
   ChildProcess process;
-  Stopwatch age;
-  /// The last error that it printed.
-  std::string error;
+  /// What it last said that it was doing.
+  std::string activity = "starting";
+  /// Whether it waits for another process, which says nothing of how long cells take.
+  bool is_waiting = false;
 };
 
 /// A disk or a quota that is full would fail every cell that follows.
@@ -37,25 +43,35 @@ void require_room(const fs::path& out) {
   try {
     write_atomically(probe, std::string(std::size_t{1} << 16, ' '));
   } catch (const Error& error) {
-    throw unreadable_input(error.what(),
-                           "Free some space, then run the same command: finished cells are kept.");
+    throw unreadable_input(
+        error.what(), "Free some space, and then run the same command. Finished cells are kept.");
   }
   fs::remove(probe);
 }
 
+/// Whether the cell's folder says why its process did not complete it.
+bool is_explained(const CellStatus& status, const ChildProcess& process) {
+  if (status.attempt && status.attempt->error) return true;
+  return status.session && status.session->finished_utc &&
+         process.exit_code() == static_cast<int>(ExitCode::measurement_failed);
+}
+
 class LocalRunner {
  public:
-  LocalRunner(const std::vector<Task>& tasks, fs::path plan_copy, fs::path out, int most_at_once,
-              const Env& env)
-      : plan_copy_(std::move(plan_copy)),
-        secrets_(secret_variables_in(read_bytes(plan_copy_))),
+  LocalRunner(const SweepPlan& plan, const std::vector<Task>& tasks, fs::path plan_copy,
+              fs::path out, int most_at_once, const Env& env)
+      : labels_(plan),
+        plan_copy_(std::move(plan_copy)),
+        variables_(secret_variables_in(read_bytes(plan_copy_))),
         out_(std::move(out)),
         most_at_once_(most_at_once),
-        total_(tasks.size()),
-        env_(env) {
+        parallelism_(std::min(most_at_once, count_parallel_tasks(tasks))),
+        env_(env),
+        progress_(env.clock()) {
+    variables_[kReportToSweepVariable] = "1";
     for (const Task& task : tasks) {
       waiting_.push_back(&task);
-      expected_left_s_ += task.expected_seconds;
+      progress_.add(task.cell().name, task.expected_seconds);
     }
   }
 
@@ -65,6 +81,7 @@ class LocalRunner {
   void run() {
     start_what_can_start();
     while (!children_.empty()) {
+      show_progress();
       for (Child& child : children_) listen(child);
       const auto ended = std::ranges::find_if(
           children_, [](const Child& child) { return child.process.exit_code().has_value(); });
@@ -105,78 +122,85 @@ class LocalRunner {
   }
 
   void start(const Task& task, const Allocation& allocation) {
-    // The shell joins stderr to stdout, which is the stream that can be read by line.
-    Command command = Command::shell(R"(exec "$0" "$@" 2>&1)");
-    command.arguments.insert(command.arguments.end(),
-                             {executable_path().string(), "sweep", plan_copy_.string(), "--out",
-                              out_.string(), "--cell", task.cell().name, "--ignore-fit"});
-    command.environment = secrets_;
+    Command command{{executable_path().string(), "sweep", plan_copy_.string(), "--out",
+                     out_.string(), "--cell", task.cell().name, "--ignore-fit"},
+                    variables_};
     if (allocation.device) command.arguments.push_back("--cards=" + *allocation.device);
     children_.emplace_back(task, allocation, command, env_);
-    env_.note(fmt::format("Starting {}{}", task.cell().name,
+    progress_.start(task.cell().name);
+    env_.step(fmt::format("Starting {}{}.", labels_.title(task.cell()),
                           allocation.device ? " on " + allocation.device->substr(0, 12) : ""));
   }
 
+  /// A child that talks without a pause must not keep the others, or the status, waiting.
   void listen(Child& child) {
     const double share_s = kSecondsPerRound / static_cast<double>(children_.size());
-    while (const auto line = child.process.read_line(share_s)) relay(child, *line);
+    const Stopwatch listened(env_.clock());
+    while (const auto line = child.process.read_line(std::max(0.0, share_s - listened.seconds()))) {
+      if (const auto message = parse_cell_message(*line)) relay(child, *message);
+    }
   }
 
   /// Hundreds of cells give the same warnings, so each is shown once; every cell's log has all.
-  void relay(Child& child, const std::string& line) {
-    const std::string& name = child.task.cell().name;
-    if (line.starts_with("error: ")) child.error = line.substr(line.find(' ') + 1);
-    if (line.starts_with("warning: ")) {
-      const std::string warning = line.substr(line.find(' ') + 1);
-      if (warned_.insert(warning).second) env_.warn(name + ": " + warning);
-    } else if (line.starts_with("Waiting") || line.starts_with("Resuming")) {
-      env_.note(name + ": " + line);
-    } else {
-      env_.status(fmt::format("{}: {}", name, trim(line)));
+  void relay(Child& child, const CellMessage& message) {
+    const Cell& cell = child.task.cell();
+    const std::string& text = message.text;
+    if (std::exchange(child.is_waiting, false)) progress_.start(cell.name);
+    if (message.kind == CellMessage::Kind::status) {
+      if (!text.empty()) child.activity = text;
+      if (message.seconds_left) progress_.report(cell.name, *message.seconds_left);
+    } else if (message.kind == CellMessage::Kind::warning) {
+      if (warned_.insert(text).second) env_.warn(labels_.title(cell) + ": " + text);
+    } else if (text.starts_with("Waiting") || text.starts_with("Resuming")) {
+      child.is_waiting = text.starts_with("Waiting");
+      env_.note(labels_.title(cell) + ": " + text);
     }
+  }
+
+  void show_progress() {
+    const std::size_t ended = progress_.finished_cells();
+    env_.status(progress_.status(children_.size() == 1
+                                     ? fmt::format("Cell {} of {}: {}", ended + 1,
+                                                   progress_.cells(), children_.front().activity)
+                                     : fmt::format("{} of {} cells done, {} running", ended,
+                                                   progress_.cells(), children_.size()),
+                                 parallelism_));
   }
 
   void finish(Child& child) {
     listen(child);
+    const Cell& cell = child.task.cell();
     CellStatus& status = *child.task.status;
-    status = read_cell_status(child.task.cell(), out_);
-    const bool recorded = status.attempt && status.attempt->error;
-    if (status.state != CellState::complete && !child.error.empty() && !recorded) {
-      status.fail(child.error);
-    } else if (status.state != CellState::complete && child.process.exit_code() > 128) {
-      status.fail("its process " + child.process.describe_exit());
+    status = read_cell_status(cell, out_);
+    const bool completed = status.state == CellState::complete;
+    if (!completed && !is_explained(status, child.process)) {
+      status.fail(
+          fmt::format("its process {}{}", child.process.describe_exit(), child.process.log_tail()));
     }
-    ++ended_;
-    env_.note(fmt::format("[{}/{}] {}{}", ended_, total_, cell_line(status), time_left(child)));
-    if (status.state != CellState::complete) require_room(out_);
+    progress_.finish(cell.name, completed);
+    std::string line = fmt::format("[{}/{}] {}", progress_.finished_cells(), progress_.cells(),
+                                   cell_sentences(labels_.title(cell), status));
+    if (progress_.finished_cells() < progress_.cells()) {
+      line += fmt::format(" The sweep has about {} left.",
+                          format_duration(progress_.status("", parallelism_).seconds_left.value()));
+    }
+    completed ? env_.step(line) : env_.note(line);
+    if (!completed) require_room(out_);
   }
 
-  /// The forecast, corrected by how the cells that completed compared with it.
-  std::string time_left(const Child& ended) {
-    expected_left_s_ -= ended.task.expected_seconds;
-    if (ended.task.status->state != CellState::complete || ended_ == total_) return {};
-    expected_done_s_ += ended.task.expected_seconds;
-    taken_s_ += ended.age.seconds();
-    if (expected_done_s_ <= 0) return {};
-    const auto parallelism =
-        static_cast<double>(std::min<std::size_t>(most_at_once_, total_ - ended_));
-    return fmt::format("; about {} left", format_duration(expected_left_s_ * taken_s_ /
-                                                          expected_done_s_ / parallelism));
-  }
-
+  CellLabels labels_;
   fs::path plan_copy_;
-  std::map<std::string, std::string> secrets_;
+  /// For the children, on top of our own: the plan's secrets, and the request to report to us.
+  std::map<std::string, std::string> variables_;
   fs::path out_;
   int most_at_once_;
-  std::size_t total_;
+  /// How many cells the cards can really run at once.
+  int parallelism_;
   Env env_;
+  SweepProgress progress_;
   std::list<const Task*> waiting_;
   std::list<Child> children_;
   std::set<std::string> warned_;
-  std::size_t ended_ = 0;
-  double expected_left_s_ = 0;
-  double expected_done_s_ = 0;
-  double taken_s_ = 0;
 };
 
 }  // namespace
@@ -186,7 +210,7 @@ void run_locally(const SweepPlan& plan, const std::vector<Task>& tasks, const fs
   // Children read a copy, so the user may edit the plan meanwhile.
   const fs::path plan_copy = out / ".plan.json";
   write_atomically(plan_copy, to_text(plan.source));
-  LocalRunner runner(tasks, plan_copy, out, most_at_once, env);
+  LocalRunner runner(plan, tasks, plan_copy, out, most_at_once, env);
   try {
     runner.run();
   } catch (const Error&) {

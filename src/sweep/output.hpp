@@ -1,33 +1,25 @@
-// What `sweep` prints, as text for the terminal and as JSON.
+// What `sweep` prints for people: how its cells stand, and what to do next.
 #pragma once
 
 #include <string>
 
-#include "base/json.hpp"
+#include "render/terminal_text.hpp"
 #include "sweep/cell_status.hpp"
 #include "sweep/sweep.hpp"
 
 namespace ecocompute {
 
-class Sweep;
-
-/// One cell's name, state and result: "qwen2-0.5b-nf4-1a2b3c4d5e complete: NF4 +17.0% (n = 3)".
-std::string cell_line(const CellStatus& status);
+/// One cell's state and result, as sentences that begin with its `title`: "Qwen2-7B is complete.
+/// NF4 changed the energy per token by +17.0% (n = 3)."
+std::string cell_sentences(const std::string& title, const CellStatus& status);
 
 /// How many cells are to run, and how long that may take.
-std::string tasks_summary_line(const Sweep& sweep);
+std::string tasks_summary(const Sweep& sweep);
 
 /// After dry_run(): each cell, with what a real run would do with it.
-std::string dry_run_text(const Sweep& sweep);
+std::string dry_run_text(const Sweep& sweep, const Terminal& terminal);
 
-/// After run() or merge(): results, crossovers, what is unfinished, and what to do next.
-std::string outcome_text(const Sweep& sweep);
-
-// A sweep as the JSON that `--json` prints.
-
-Json cell_to_json(const CellStatus& status);
-
-/// Call it after dry_run(), which adds the estimates, or after run() or merge(), which add results.
-Json sweep_to_json(const Sweep& sweep, bool is_dry_run);
+/// After run() or merge(): the results, what is unfinished, the answer, and one next step.
+std::string outcome_text(const Sweep& sweep, const Terminal& terminal);
 
 }  // namespace ecocompute

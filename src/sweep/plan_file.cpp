@@ -58,12 +58,13 @@ const Setting* find_plan_flag(const std::string& key) {
 std::string remedy_for_key(const std::string& key) {
   if (is_sweep_key(key)) return "It belongs at the top of the plan, outside the matrix.";
   if (key == "out" || key == "json") return "Give --" + key + " on the command line.";
-  if (key == "resume") return "Leave it out: a sweep always resumes.";
+  if (key == "resume") return "Leave it out, because a sweep always continues where it stopped.";
   std::vector<std::string> keys = sweep_keys();
   for (const Setting& flag : described_plan_settings()) keys.push_back(flag.key());
   const auto likely = closest_match(key, keys);
   return likely ? "Did you mean " + *likely + "?"
-                : "The keys are the flags of `ecocompute measure --help`, with _ for -.";
+                : "The keys are the flags that `ecocompute measure --help` lists, with an "
+                  "underscore for each hyphen.";
 }
 
 /// The assignment that `error` is about: the first whose setting it names, or else one whose value
@@ -140,7 +141,7 @@ class PlanReader {
       refuse(path, "unknown key '" + excerpt(key, 60) + "'", remedy_for_key(key));
     if (value.is_array() && !flag->is_repeatable()) {
       refuse(path, key + " takes one value, not a list",
-             "For a cell with each value, put the list under `matrix`.");
+             "To measure once with each value, put the list under `matrix`.");
     }
     try {
       Assignment assignment{flag, texts_from_json(*flag, value), path};
@@ -171,7 +172,8 @@ class PlanReader {
     const bool grouped = find_plan_flag(name) == nullptr && items.is_array() &&
                          std::ranges::any_of(items, &Json::is_object);
     if (!grouped && !items.is_array()) return {{read_assignment(name, items, path)}};
-    if (items.empty()) refuse(path, name + " has an empty list", "Fill it, or leave the key out.");
+    if (items.empty())
+      refuse(path, name + " has an empty list", "Add a value to the list, or leave the key out.");
     if (!grouped && find_plan_flag(name) == nullptr) read_assignment(name, items, path);
     MatrixAxis axis;
     for (const Json& item : items) {
@@ -196,17 +198,19 @@ class PlanReader {
 
   void read_matrix(const Json& matrix) {
     if (!matrix.is_null() && !matrix.is_object()) {
-      refuse("matrix", "matrix takes keys, each with a list",
-             "Under it write, without a dash before it: batch_size: [1, 8]");
+      refuse(
+          "matrix", "matrix must hold keys, each with a list of values",
+          "Under `matrix:`, write lines such as `batch_size: [1, 8]`, without a dash before them.");
     }
     std::size_t count = plan_.sessions;
     for (const auto& [name, items] : matrix.items()) {
       note_varied(axes_.emplace_back(read_axis(name, items)));
       count *= axes_.back().size();
       if (count > kMostSweepCells) {
-        throw unreadable_input(fmt::format("{}: the plan has more than {} cells",
-                                           place("matrix/" + name), kMostSweepCells),
-                               "Shorten its lists, or split it into several plans.");
+        throw unreadable_input(
+            fmt::format("{}: the plan has more than {} cells (combinations of settings)",
+                        place("matrix/" + name), kMostSweepCells),
+            "Shorten its lists, or split it into several plans.");
       }
     }
   }
@@ -218,7 +222,8 @@ class PlanReader {
         const std::string& name = assignment.flag->name;
         const std::size_t position = std::ranges::find(plan_.varied, name) - plan_.varied.begin();
         if (position < by_earlier_axes) {
-          refuse(assignment.path, "two lists of the matrix set " + as_key(name), "Keep one.");
+          refuse(assignment.path, "two lists of the matrix set " + as_key(name),
+                 "Set it in only one of them.");
         }
         if (position == plan_.varied.size()) plan_.varied.push_back(name);
       }
@@ -270,9 +275,10 @@ class PlanReader {
       }
     }
     if (repeated > 0) {
-      plan_.warnings.push_back(fmt::format(
-          "{}: the matrix gives some cells more than once; {} left out. `sessions` repeats a plan.",
-          place("matrix"), repeated));
+      plan_.warnings.push_back(
+          fmt::format("{}: the matrix gives some combinations of settings more than once, so the "
+                      "sweep leaves out {} of them. To repeat the whole plan, set `sessions`.",
+                      place("matrix"), repeated));
     }
     for (int session = 2; session <= plan_.sessions; ++session) {
       for (std::size_t cell = 0; cell < names.size(); ++cell) {

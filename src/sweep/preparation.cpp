@@ -63,7 +63,7 @@ void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, const Env& env) {
     auto& [needs, failure] = *entry;
     if (is_new) {
       const Plan& plan = task.cell().plan;
-      env.note(fmt::format("Preparing {} for {}", plan.model.empty() ? "the model" : plan.model,
+      env.note(fmt::format("Preparing {} for {}.", plan.model.empty() ? "the model" : plan.model,
                            plan.engine));
       failure = failure_to_prepare(needs, env);
     }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <set>
 
-#include "advice/advisor.hpp"
 #include "analysis/session_terms.hpp"
 #include "base/error.hpp"
 #include "base/file/file_lock.hpp"
@@ -49,7 +48,7 @@ PublishedFigures::PublishedFigures(std::optional<std::string> dataset)
   if (dataset_ && !dois.contains(*dataset_)) {
     throw invalid_input(
         fmt::format("dataset '{}' is not the DOI of a published dataset", *dataset_),
-        fmt::format("Those are {}.", fmt::join(dois, ", ")));
+        fmt::format("The known datasets are {}.", fmt::join(dois, ", ")));
   }
   for (auto& [key, rows] : rows_) {
     std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.measurement->timestamp; });
@@ -101,16 +100,14 @@ std::string result_stack_id(const Session& session, const Measurement& result) {
                        stack_versions(*stack));
 }
 
-/// Adds the cell's rows to `rows`, and returns its comparisons.
-std::vector<Measurement> add_rows(const CellStatus& status, PublishedFigures& published,
-                                  std::vector<ResultRow>& rows) {
+void add_rows(const CellStatus& status, PublishedFigures& published, std::vector<ResultRow>& rows) {
   if (!status.session || status.session->results.empty()) {
     rows.push_back({.status = &status});
-    return {};
+    return;
   }
   const Session& session = *status.session;
   std::vector<Measurement> comparisons = complete_measurements(session);
-  // Published figures and crossovers are of fixed batches, so results under load are left out.
+  // Published figures are of fixed batches, so results under load are left out.
   std::erase_if(comparisons,
                 [](const Measurement& row) { return !row.compares_energy() || row.serving; });
   for (const Measurement& result : status.session->results) {
@@ -119,41 +116,26 @@ std::vector<Measurement> add_rows(const CellStatus& status, PublishedFigures& pu
     const auto own = std::ranges::find(comparisons, result.arm, &Measurement::arm);
     if (own != comparisons.end()) row.published = published.beside(*own, status.cell->session);
   }
-  return comparisons;
-}
-
-std::vector<Crossover> sweep_crossovers(std::vector<Measurement> comparisons) {
-  std::set<int> batch_sizes;
-  for (const Measurement& row : comparisons) batch_sizes.insert(row.conditions.batch_size);
-  const Advisor advisor = Advisor::from({.measurements = std::move(comparisons)});
-  std::vector<Crossover> crossovers;
-  for (const int batch_size : batch_sizes) {
-    std::ranges::move(advisor.crossovers({.batch_size = batch_size}),
-                      std::back_inserter(crossovers));
-  }
-  return crossovers;
 }
 
 /// The table and the page are made again at every merge, but people also edit them.
 void write_result(const fs::path& file, std::string text, const Env& env) {
   if (holds_users_data(file)) {
-    env.note(fmt::format("{} was edited, or is from an earlier release, so it is kept in {}.",
-                         file.filename().string(),
-                         move_to_superseded(file.parent_path(), {file}).string()));
+    env.note(fmt::format(
+        "{} was edited, or is from an earlier release, so it has been moved to {}.",
+        file.filename().string(), move_to_superseded(file.parent_path(), {file}).string()));
   }
   write_user_file(file, std::move(text));
 }
 
-std::optional<fs::path> write_page(const std::vector<CellStatus>& statuses, const fs::path& out,
-                                   const Env& env) {
+std::vector<page::SavedSession> shown_sessions(const std::vector<CellStatus>& statuses,
+                                               const fs::path& out) {
   std::vector<page::SavedSession> sessions;
   for (const CellStatus& status : statuses) {
     if (status.session && !status.session->runs.empty())
       sessions.push_back({out / status.cell->name, shareable_session(*status.session)});
   }
-  if (sessions.empty()) return std::nullopt;
-  write_result(out / kPageFileName, page_as_html(page::sessions_page(sessions, env)), env);
-  return out / kPageFileName;
+  return sessions;
 }
 
 }  // namespace
@@ -161,10 +143,9 @@ std::optional<fs::path> write_page(const std::vector<CellStatus>& statuses, cons
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
                     PublishedFigures& published, const fs::path& out, const Env& env) {
   Outcome outcome{.table = out / kResultsFileName};
-  std::vector<Measurement> comparisons;
   std::vector<FileRows> measurements;
   for (const CellStatus& status : statuses) {
-    std::ranges::move(add_rows(status, published, outcome.rows), std::back_inserter(comparisons));
+    add_rows(status, published, outcome.rows);
     if (status.session)
       measurements.push_back(measured_rows(*status.session, out / status.cell->name));
   }
@@ -172,10 +153,14 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
   // checksum is written, and take it for a file that the user has edited.
   const FileLock lock = FileLock::acquire(out / ".merge.lock", env, [] {});
   write_result(outcome.table, results_csv(outcome.rows, plan.varied), env);
-  outcome.page = write_page(statuses, out, env);
+  if (const auto sessions = shown_sessions(statuses, out); !sessions.empty()) {
+    outcome.page = out / kPageFileName;
+    write_result(*outcome.page, page_as_html(page::sessions_page(sessions, env)), env);
+    // The page has already warned if the store cannot be read.
+    outcome.crossovers = page::sessions_crossovers(sessions, env.silenced());
+  }
   // Last, so that a store in trouble costs none of the files.
   store_files(env.store_path(), std::move(measurements));
-  outcome.crossovers = sweep_crossovers(std::move(comparisons));
   return outcome;
 }
 

@@ -26,7 +26,7 @@ struct ResultRow {
 struct Outcome {
   /// The rows point into the statuses that were merged, which must outlive them.
   std::vector<ResultRow> rows;
-  /// The model sizes at which quantizing begins to save energy, from this sweep's sessions alone.
+  /// The model sizes at which quantizing begins to save energy, as the sweep's page shows them.
   std::vector<Crossover> crossovers;
   fs::path table;
   /// Absent while there is no session to show.

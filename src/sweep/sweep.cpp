@@ -27,11 +27,14 @@ constexpr const char* kSweepLockName = ".sweep.lock";
 fs::path checked_folder(const fs::path& out) {
   if (out.empty()) return out;
   if (fs::exists(out) && !fs::is_directory(out)) {
-    throw usage_error("--out " + out.string() + " is a file", "Name a folder.");
+    throw usage_error("--out " + out.string() + " is a file",
+                      "Name a folder for the sweep's results.");
   }
   if (fs::exists(out / kSessionFileName)) {
-    throw usage_error(out.string() + " holds a session, whose page a sweep would overwrite",
-                      "Choose another --out.");
+    throw usage_error(out.string() +
+                          " holds the results of `ecocompute measure`, and a sweep would overwrite "
+                          "their report.html",
+                      "Choose another folder with --out.");
   }
   const fs::path folder = fs::weakly_canonical(fs::absolute(out));
   return folder.has_filename() ? folder : folder.parent_path();
@@ -49,7 +52,7 @@ void require_no_foreign_results(const fs::path& out, const SweepPlan& plan) {
   for (const char* name : {kResultsFileName, kPageFileName}) {
     if (!holds_users_data(out / name)) continue;
     throw usage_error(fmt::format("{} already holds {}", out.string(), name),
-                      "Choose another --out; nothing is overwritten.");
+                      "Choose another folder with --out. Nothing has been overwritten.");
   }
 }
 
@@ -57,7 +60,8 @@ FileLock lock_folder(const fs::path& out) {
   auto lock = FileLock::try_acquire(out / kSweepLockName);
   if (!lock) {
     throw usage_error("another sweep is running in " + out.string(),
-                      "Wait for it, see how far it is with --merge, or choose another --out.");
+                      "Wait for it to end, or choose another folder with --out. To see how far it "
+                      "has come, add --merge.");
   }
   return std::move(*lock);
 }
@@ -84,7 +88,8 @@ void Sweep::check_for_slurm() const {
   if (std::ranges::any_of(plan_.cells,
                           [](const Cell& cell) { return !cell.plan.devices.empty(); })) {
     throw usage_error("the plan names a `device`, but Slurm chooses each job's card",
-                      "Take it out, and ask for a kind of card with --sbatch=--gres=gpu:KIND:1.");
+                      "Remove `device` from the plan. To ask for a kind of card, use "
+                      "--sbatch=--gres=gpu:KIND:1.");
   }
   if (options_.out.string().find_first_of("\\\n") != std::string::npos) {
     throw usage_error("Slurm cannot write to a path with a backslash or a line break in it",
@@ -92,13 +97,15 @@ void Sweep::check_for_slurm() const {
   }
   if (std::ranges::any_of(plan_.cells, lets_the_card_choose_python)) {
     env_.warn(
-        "The default Python environment depends on the card and its driver, so a job "
-        "may have to install it. If nodes are offline, name a `stack` or a `python`.");
+        "A job may have to install its own Python environment, because the default one depends on "
+        "the card and its driver. If the nodes have no internet access, set `stack` or `python` in "
+        "the plan.");
   }
   if (plan_.restart_between_sessions) {
     env_.warn(
-        "Slurm restarts no node between sessions. The column `boot` of results.csv "
-        "shows which of them shared one.");
+        "Under Slurm, `restart_between_sessions` has no effect, because a job cannot restart its "
+        "node. Sessions with the same value in the column `boot` of results.csv had no restart "
+        "between them.");
   }
 }
 
@@ -109,7 +116,9 @@ void Sweep::ask_slurm_if_used() {
     queue_.refresh();
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
-    env_.warn(std::string("Jobs that are still queued are not shown as such: ") + error.what());
+    env_.warn(std::string("Slurm did not answer, so cells whose jobs are still queued may be shown "
+                          "as not started. The cause: ") +
+              error.what());
   }
 }
 
@@ -161,15 +170,16 @@ void Sweep::dry_run() {
 void Sweep::run() {
   if (options_.slurm) check_for_slurm();
   if (options_.slurm && !slurm_is_installed(env_)) {
-    throw measurement_failed("--slurm needs sbatch and squeue, which are not on PATH",
-                             "Run this on a login node, or leave --slurm out.");
+    throw measurement_failed(
+        "--slurm needs sbatch and squeue, which are not on PATH",
+        "Run this on a login node of the cluster. To measure on this machine, leave out --slurm.");
   }
   require_no_foreign_results(options_.out, plan_);
   const FileLock lock = lock_folder(options_.out);
   // Submitting without knowing the queue could submit a cell twice.
   options_.slurm ? queue_.refresh() : ask_slurm_if_used();
   find_tasks();
-  env_.note(tasks_summary_line(*this));
+  env_.note(tasks_summary(*this));
   try {
     prepare_tasks(tasks_, options_.slurm, env_);
     write_held_back(options_.out, statuses_, tasks_);
@@ -189,19 +199,28 @@ void Sweep::run() {
 void Sweep::run_on_slurm() {
   queue_.submit(plan_, tasks_, {options_.sbatch, options_.most_at_once, options_.check_fit});
   if (queue_.unsubmitted() > 0) {
-    env_.note(fmt::format("Slurm limits how many jobs you may submit. The other {} follow {}.",
-                          queue_.unsubmitted(),
-                          options_.detach ? "when you run this again" : "as these end"));
+    env_.note(
+        fmt::format("Slurm limits how many jobs you may submit. The other {} will be submitted {}.",
+                    queue_.unsubmitted(),
+                    options_.detach ? "when you run this again" : "as the first ones end"));
   }
   if (options_.detach || queue_.live_jobs().empty()) return;
-  env_.note("Waiting for the jobs. Ctrl-C ends the wait, and leaves them running.");
-  queue_.wait();
+  env_.note("Waiting for the jobs. If you press Ctrl-C, they keep running.");
+  SweepProgress progress(env_.clock());
+  for (const Task& task : tasks_) progress.add(task.cell().name, task.expected_seconds);
+  // An earlier run of the same command may have submitted some of the cells.
+  for (const CellStatus& status : statuses_) {
+    if (status.state == CellState::queued && !progress.has(status.cell->name))
+      progress.add(status.cell->name, forecast_seconds(status, remote_allocation_.front()));
+  }
+  queue_.wait(std::move(progress));
 }
 
 void Sweep::merge() {
   if (!fs::exists(options_.out)) {
-    throw unreadable_input("there is no sweep in " + options_.out.string(),
-                           "Check --out, or leave --merge out to start one.");
+    throw unreadable_input(
+        "there is no sweep in " + options_.out.string(),
+        "Check the folder in --out. To start a new sweep there, leave out --merge.");
   }
   require_no_foreign_results(options_.out, plan_);
   ask_slurm_if_used();
@@ -213,7 +232,9 @@ void Sweep::merge() {
 CellStatus Sweep::run_one(const std::string& cell_name) {
   const auto cell = std::ranges::find(plan_.cells, cell_name, &Cell::name);
   if (cell == plan_.cells.end()) {
-    throw usage_error("the plan has no cell '" + cell_name + "'", "--dry-run lists their names.");
+    throw usage_error(
+        "the plan has no cell '" + cell_name + "'",
+        "A cell is one combination of the plan's settings. Use --dry-run to list their names.");
   }
   const auto find_allocation = [&] {
     return options_.slurm ? allocation_of_job(cell->plan, env_)

@@ -10,6 +10,7 @@
 #include "measure/planning.hpp"
 #include "measure/protocol/schedule.hpp"
 #include "sweep/cell_inputs.hpp"
+#include "sweep/progress.hpp"
 
 namespace ecocompute {
 namespace {
@@ -21,21 +22,6 @@ constexpr std::size_t kLargestHeldBack = std::size_t{256} << 20;
 
 bool is_under_way(const CellStatus& status) {
   return status.state == CellState::complete || status.state == CellState::queued;
-}
-
-double forecast_seconds(const CellStatus& status, const Allocation& allocation) {
-  const auto remaining_seconds = [&](const Session& of) {
-    return Forecast(of, allocation.on_cpu, modelled_steps(of, allocation.cards)).seconds_left();
-  };
-  if (status.session) return remaining_seconds(*status.session);
-  Session session{.plan = status.cell->plan};
-  fit_defaults(session.plan, read_plan_request(status.cell->settings), allocation.on_cpu,
-               allocation.has_sensor);
-  for (const Arm& arm : session.plan.arms) {
-    session.arms.push_back({.arm = arm.label, .file_bytes = weight_bytes(session.plan, arm)});
-    if (!session.plan.quality) session.arms.back().quality_missing = "it was not asked for";
-  }
-  return remaining_seconds(session);
 }
 
 /// A session that has begun can only go on where it began, so it keeps that allocation if it may.
@@ -54,6 +40,21 @@ bool needs_restart(const CellStatus& earlier, const std::string& boot) {
 }
 
 }  // namespace
+
+double forecast_seconds(const CellStatus& status, const Allocation& allocation) {
+  const auto remaining_seconds = [&](const Session& of) {
+    return Forecast(of, allocation.on_cpu, modelled_steps(of, allocation.cards)).seconds_left();
+  };
+  if (status.session) return remaining_seconds(*status.session);
+  Session session{.plan = status.cell->plan};
+  fit_defaults(session.plan, read_plan_request(status.cell->settings), allocation.on_cpu,
+               allocation.has_sensor);
+  for (const Arm& arm : session.plan.arms) {
+    session.arms.push_back({.arm = arm.label, .file_bytes = weight_bytes(session.plan, arm)});
+    if (!session.plan.quality) session.arms.back().quality_missing = "it was not asked for";
+  }
+  return remaining_seconds(session);
+}
 
 std::vector<Task> make_tasks(const SweepPlan& plan, std::vector<CellStatus>& statuses,
                              const TaskRules& rules, const Env& env) {
@@ -96,13 +97,9 @@ int count_parallel_tasks(const std::vector<Task>& tasks) {
 }
 
 double expected_seconds(const std::vector<Task>& tasks, int parallelism) {
-  double total = 0;
-  double longest = 0;
-  for (const Task& task : tasks) {
-    total += task.expected_seconds;
-    longest = std::max(longest, task.expected_seconds);
-  }
-  return std::max(longest, total / parallelism);
+  std::vector<double> seconds;
+  for (const Task& task : tasks) seconds.push_back(task.expected_seconds);
+  return seconds_for_all(seconds, parallelism);
 }
 
 void write_held_back(const fs::path& out, const std::vector<CellStatus>& statuses,

@@ -26,6 +26,9 @@ struct TaskRules {
   bool await_restart = false;
 };
 
+/// A guess at the time that the rest of the cell takes there.
+double forecast_seconds(const CellStatus& status, const Allocation& allocation);
+
 /// A task for each cell that is neither complete nor queued. Cells that cannot run are marked
 /// instead. `statuses` are in the order of the plan's cells, and must outlive the tasks.
 std::vector<Task> make_tasks(const SweepPlan& plan, std::vector<CellStatus>& statuses,
@@ -34,7 +37,7 @@ std::vector<Task> make_tasks(const SweepPlan& plan, std::vector<CellStatus>& sta
 /// How many tasks this machine can run at once.
 int count_parallel_tasks(const std::vector<Task>& tasks);
 
-/// A guess at the time that the tasks take, `lanes` at a time.
+/// A guess at the time that the tasks take, `parallelism` at a time.
 double expected_seconds(const std::vector<Task>& tasks, int parallelism);
 
 // The cells that the last run of a sweep did not start, and why. They may have no folder, and a

@@ -31,5 +31,10 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths);
 Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env,
                    bool use_store = true);
 
+/// The crossovers that sessions_page draws through these sessions' results. Like those of the
+/// `crossover` command, they draw on the store and the bundled evidence too.
+std::vector<Crossover> sessions_crossovers(const std::vector<SavedSession>& sessions,
+                                           const Env& env);
+
 }  // namespace page
 }  // namespace ecocompute

@@ -71,16 +71,27 @@ Context published_context(const std::vector<SavedSession>& sessions) {
           sources_section(rows)};
 }
 
-Context evidence_context(const std::vector<SavedSession>& sessions, bool use_store,
-                         const Env& env) {
+/// The sessions' results that belong on a chart of energy against model size.
+std::vector<Measurement> size_chart_rows(const std::vector<SavedSession>& sessions) {
   std::vector<Measurement> rows;
-  std::set<std::string> ids;
   for (const auto& [folder, session] : sessions) {
     for (Measurement& row : complete_measurements(session)) {
       if (row.compares_energy() && row.conditions.window != kLoadWindow && !row.is_of_own_prompts())
-        ids.insert(rows.emplace_back(std::move(row)).session_id);
+        rows.push_back(std::move(row));
     }
   }
+  return rows;
+}
+
+std::set<std::string> session_ids_in(const std::vector<Measurement>& rows) {
+  std::set<std::string> ids;
+  for (const Measurement& row : rows) ids.insert(row.session_id);
+  return ids;
+}
+
+Context evidence_context(const std::vector<SavedSession>& sessions, bool use_store,
+                         const Env& env) {
+  const std::vector<Measurement> rows = size_chart_rows(sessions);
   // The published results are of fixed batches, so they give no context to other workloads.
   const auto is_unlike = [](const SavedSession& each) {
     return each.session.plan.under_load() || each.session.prompts;
@@ -90,7 +101,7 @@ Context evidence_context(const std::vector<SavedSession>& sessions, bool use_sto
   const Evidence evidence =
       use_store ? evidence_for_page(rows, env.store_path(), env) : with_bundled(rows);
   const EvidenceIndex index(evidence);
-  SizeSection sizes = sessions_size_section(index, ids);
+  SizeSection sizes = sessions_size_section(index, session_ids_in(rows));
   return {std::move(sizes.blocks), sources_section(sizes.shown)};
 }
 
@@ -166,6 +177,14 @@ std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths) {
     sessions.push_back({fs::canonical(folder), shareable_session(std::move(session))});
   }
   return sessions;
+}
+
+std::vector<Crossover> sessions_crossovers(const std::vector<SavedSession>& sessions,
+                                           const Env& env) {
+  const std::vector<Measurement> rows = size_chart_rows(sessions);
+  if (rows.empty()) return {};
+  const Evidence evidence = evidence_for_page(rows, env.store_path(), env);
+  return charted_crossovers(EvidenceIndex(evidence), session_ids_in(rows));
 }
 
 Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env, bool use_store) {

@@ -66,6 +66,12 @@ Panels all_panels(const EvidenceIndex& index) {
   return panels;
 }
 
+bool holds_rows_of(const Panel& panel, const std::set<std::string>& session_ids) {
+  return std::ranges::any_of(panel.rows, [&](const ComparisonRow* row) {
+    return row->scenario.own && session_ids.contains(row->seen->session_id);
+  });
+}
+
 /// Puts the user's panels first, then the precisions with the most measurements, and within each
 /// the curves with the most sizes.
 void order_panels(Panels& panels) {
@@ -232,9 +238,7 @@ SizeSection sessions_size_section(const EvidenceIndex& index,
   Panels panels = all_panels(index);
   std::set<decltype(topic(Panel()))> topics;
   for (Panel& panel : panels) {
-    panel.of_page = std::ranges::any_of(panel.rows, [&](const ComparisonRow* row) {
-      return row->scenario.own && session_ids.contains(row->seen->session_id);
-    });
+    panel.of_page = holds_rows_of(panel, session_ids);
     if (panel.of_page) topics.insert(topic(panel));
   }
   std::erase_if(panels, [&](const Panel& panel) {
@@ -244,6 +248,21 @@ SizeSection sessions_size_section(const EvidenceIndex& index,
   SizeSection result;
   result.blocks = size_section(panel_charts(panels, index, result.shown));
   return result;
+}
+
+std::vector<Crossover> charted_crossovers(const EvidenceIndex& index,
+                                          const std::set<std::string>& session_ids) {
+  Panels panels = all_panels(index);
+  std::erase_if(panels, [&](const Panel& panel) { return !holds_rows_of(panel, session_ids); });
+  run_in_parallel(panels.size(), [&](std::size_t at) {
+    add_interval(panels[at].curve, *panels[at].series, index);
+  });
+  std::vector<Crossover> curves;
+  for (Panel& panel : panels) curves.push_back(std::move(panel.curve));
+  std::ranges::stable_sort(curves, {}, [](const Crossover& curve) {
+    return std::tie(curve.batch_size, curve.gpu_model, curve.engine, curve.precision);
+  });
+  return curves;
 }
 
 }  // namespace ecocompute::page

@@ -354,10 +354,4 @@ PaperRows arrange_rows(std::vector<NamedSession> sessions, bool name_sessions) {
   return paper;
 }
 
-std::string in_a_list(const std::vector<std::string>& items, const char* conjunction) {
-  if (items.size() < 2) return items.empty() ? "" : items[0];
-  return fmt::format("{} {} {}", fmt::join(std::span(items).first(items.size() - 1), ", "),
-                     conjunction, items.back());
-}
-
 }  // namespace ecocompute

@@ -59,7 +59,4 @@ inline bool is_complete_session(const Session& session) {
   return session.finished_utc && session.status == SessionStatus::complete;
 }
 
-/// "a", "a and b", "a, b or c".
-std::string in_a_list(const std::vector<std::string>& items, const char* conjunction);
-
 }  // namespace ecocompute

@@ -88,8 +88,8 @@ std::map<std::string, std::string> take_exported_secrets(std::vector<std::string
     }
     if (find_secrets(line).empty()) continue;
     throw usage_error(
-        "an option of sbatch holds a key or a password, and the job's script is saved",
-        "Export it as a variable instead: jobs inherit your environment.");
+        "an option of sbatch holds a key or a password, which would be saved in the job's script",
+        "Export it as an environment variable instead. The jobs inherit your environment.");
   }
   return secrets;
 }
@@ -153,11 +153,13 @@ struct Reserved {
 };
 
 constexpr std::array<Reserved, 6> kReserved{{
-    {"--array", "-a", "The sweep makes the array; --max-parallel limits it."},
-    {"--wrap", "", "The sweep writes the script."},
+    {"--array", "-a",
+     "The sweep makes the job array itself. To limit how many jobs run at once, use "
+     "--max-parallel."},
+    {"--wrap", "", "The sweep writes the job's script itself."},
     {"--wait", "-W", "The sweep waits by itself, unless --detach is given."},
-    {"--output", "-o", "Each task's output goes under slurm/ in --out."},
-    {"--error", "-e", "Each task's output goes under slurm/ in --out."},
+    {"--output", "-o", "Each job's output is saved under slurm/ in the sweep's folder."},
+    {"--error", "-e", "Each job's output is saved under slurm/ in the sweep's folder."},
     {"--chdir", "-D", "Jobs run in the folder that the sweep is started from."},
 }};
 

@@ -131,8 +131,8 @@ void SlurmQueue::annotate(CellStatus& status) const {
   } else if (task.state != kForgotten && task.state != "FAILED") {
     status.fail(fmt::format("{} ended as {}", job, task.state));
   } else if (!explained) {
-    status.fail(
-        fmt::format("{} ended without a result; see {}", job, task_log_path(task).string()));
+    status.fail(fmt::format("{} ended without a result, and its output is in {}", job,
+                            task_log_path(task).string()));
   }
 }
 
@@ -211,19 +211,20 @@ std::optional<Error> SlurmQueue::submit_backlog(std::size_t most) {
     } catch (const SlurmRefusal& refusal) {
       if (refusal.reason == SlurmRefusal::Reason::too_many_jobs) {
         if (count == 1)
-          return measurement_failed(
-              refusal.what(),
-              "If your other jobs fill the limit, run the same command once some have ended.");
+          return measurement_failed(refusal.what(),
+                                    "Slurm limits how many jobs you may have in the queue. Run the "
+                                    "same command again once some of your other jobs have ended.");
         most = count / 2;
         continue;
       }
       const auto ours =
           resource_options(std::span(backlog_).first(count), submission_.sbatch_options, env_);
       if (!std::exchange(sizes_jobs_, false) || ours.empty()) throw;
-      env_.warn(fmt::format(
-          "Slurm refused jobs with {}, so they get the cluster's defaults. If cells run out of "
-          "memory, ask for more with --sbatch.",
-          fmt::join(ours, " ")));
+      env_.warn(
+          fmt::format("Slurm refused jobs that ask for {}, so they get the cluster's defaults. If "
+                      "cells run out of "
+                      "memory, ask for more with --sbatch.",
+                      fmt::join(ours, " ")));
     }
   }
   return std::nullopt;
@@ -250,10 +251,33 @@ std::string SlurmQueue::queue_line() const {
   std::vector<std::string> parts;
   for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
   if (!backlog_.empty()) parts.push_back(fmt::format("{} to submit", backlog_.size()));
-  return fmt::format("Slurm: {}", fmt::join(parts, ", "));
+  return fmt::format("Slurm jobs: {}", fmt::join(parts, ", "));
 }
 
-void SlurmQueue::wait() {
+void SlurmQueue::show_progress(SweepProgress& progress, bool is_first_look) {
+  int running = 0;
+  for (const auto& [cell, task] : tasks_) {
+    // A cell that waits to be submitted may still have the ended job of an earlier attempt.
+    if (task.ended() && !watched_.contains(cell)) continue;
+    watched_.insert(cell);
+    if (task.ended()) {
+      progress.finish(cell, task.state == "COMPLETED");
+    } else if (task.state == "PENDING") {
+      progress.put_back(cell);
+    } else {
+      ++running;
+      if (!progress.is_running(cell)) progress.start(cell, !is_first_look);
+    }
+  }
+  Status status = progress.status(queue_line(), std::max(running, running_before_));
+  // Nobody can tell how long a job will wait for its turn.
+  if (running == 0) status.seconds_left.reset();
+  running_before_ = running;
+  env_.status(status);
+}
+
+void SlurmQueue::wait(SweepProgress progress) {
+  bool is_first_look = true;
   const Stopwatch waited(env_.clock());
   Stopwatch since_answer(env_.clock());
   bool in_outage = false;
@@ -263,7 +287,7 @@ void SlurmQueue::wait() {
       return std::ranges::count_if(tasks_, [](const auto& each) { return !each.second.ended(); });
     };
     const std::size_t live_before = live_tasks();
-    env_.status(queue_line());
+    show_progress(progress, std::exchange(is_first_look, false));
     env_.pause(std::clamp(waited.seconds() * kPollShareOfWait, kShortestPollS, kLongestPollS));
     try {
       refresh();
@@ -274,7 +298,9 @@ void SlurmQueue::wait() {
       if (in_outage && since_answer.seconds() > kLongestOutageS) throw;
       if (in_outage) continue;
       in_outage = true;
-      env_.warn(std::string("Slurm does not answer; still waiting. ") + error.what());
+      env_.warn(std::string("Slurm does not answer, so the sweep will keep asking for half an "
+                            "hour. The cause: ") +
+                error.what());
     }
     if (in_outage) continue;
     // Twice what has just ended, so that room which other jobs have left is found too.

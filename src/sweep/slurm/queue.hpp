@@ -11,6 +11,7 @@
 
 #include "base/env.hpp"
 #include "sweep/plan_file.hpp"
+#include "sweep/progress.hpp"
 #include "sweep/slurm/client.hpp"
 #include "sweep/tasks.hpp"
 
@@ -49,8 +50,9 @@ class SlurmQueue {
   std::size_t unsubmitted() const { return backlog_.size(); }
 
   /// Submits the remaining tasks as others end, and returns once all have ended. It keeps waiting
-  /// for up to half an hour if Slurm's controller does not answer.
-  void wait();
+  /// for up to half an hour if Slurm's controller does not answer. `progress` has the cells that
+  /// are queued or still to be submitted.
+  void wait(SweepProgress progress);
 
  private:
   const std::vector<std::string>& array_cells(const fs::path& array_folder);
@@ -62,6 +64,8 @@ class SlurmQueue {
   /// Returns Slurm's refusal if some are still left over.
   std::optional<Error> submit_backlog(std::size_t most);
   std::string queue_line() const;
+  /// A job that is already running at the first look began at an unknown time.
+  void show_progress(SweepProgress& progress, bool is_first_look);
 
   fs::path out_;
   fs::path arrays_;
@@ -70,6 +74,10 @@ class SlurmQueue {
   /// Each cell's latest task.
   std::map<std::string, SlurmTask> tasks_;
   bool refreshed_ = false;
+  /// The cells whose jobs wait() has seen in the queue.
+  std::set<std::string> watched_;
+  /// How many jobs ran at the look before. One that has just ended may not be replaced yet.
+  int running_before_ = 0;
 
   std::string plan_text_;
   Submission submission_;
