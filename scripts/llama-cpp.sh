@@ -67,7 +67,7 @@ use_native() {
   if "$scripts/llama-native.sh"; then
     echo "$env/llama.cpp"
   else
-    say "falling back on conda-forge's llama.cpp, which ranks formats wrongly on a CPU." \
+    say "falling back on conda-forge's llama.cpp, which is slow on a CPU and may rank formats wrongly." \
       "Delete build/ to try the native build again."
     use_conda llama-cpu
   fi
@@ -100,7 +100,7 @@ use_newest_cuda() {
     use_installed llama-cuda
     return
   fi
-  say "conda-forge's newest CUDA build of llama.cpp is not to be had here, so taking the pinned" \
+  say "conda-forge's newest CUDA build of llama.cpp is not available here, so using the pinned" \
     "one, which is too old for recent models such as Qwen3.5."
   if has nvcc; then
     say "nvcc is here: ECOCOMPUTE_LLAMA_CPP=cuda-source builds a current one from source."

@@ -24,19 +24,53 @@ STEP_MINUTES = 8
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__)
     add = parser.add_argument
-    add("--out", type=Path, default=Path("gpu-check-out"), help="run again to go on in it")
+    add(
+        "--out",
+        type=Path,
+        default=Path("gpu-check-out"),
+        help="the folder for the results; give it again to continue (default: %(default)s)",
+    )
     add("--ecocompute", help="the binary (default: the pack's, the build's, or that on PATH)")
     add("--python", default=sys.executable, help="the Python that has torch and transformers")
     add("--device", default="GPU-", help="the start of a card's UUID (default: the first card)")
-    add("--shapes", default=SHAPES, help="synthetic shapes, or '' for none (default: %(default)s)")
-    add("--seconds", type=float, default=10, help="for each row of the sensor's tables")
-    add("--window", type=float, default=30, help="seconds over which joules are compared")
-    add("--step", metavar="NAME,...", help="run only these steps, which need no others")
-    add("--scratch", type=Path, metavar="DIR", help="for programs and weights, in place of --out")
+    add(
+        "--shapes",
+        default=SHAPES,
+        help="the models to measure with random weights, or '' for none (default: %(default)s)",
+    )
+    add(
+        "--seconds",
+        type=float,
+        default=10,
+        help="how long each test of the sensor lasts (default: 10)",
+    )
+    add(
+        "--window",
+        type=float,
+        default=30,
+        help="the seconds over which the ways of reading energy are compared (default: 30)",
+    )
+    add("--step", metavar="NAME,...", help="run only these steps; each works by itself")
+    add(
+        "--scratch",
+        type=Path,
+        metavar="DIR",
+        help="where to keep programs and weights (default: in --out)",
+    )
     add("--minutes", type=float, help=f"the longest a step may take (with --step: {STEP_MINUTES})")
-    add("--list", action="store_true", help="print the steps and how far they are")
-    add("--pack", type=Path, metavar="DIR", help="gather all that an offline machine needs")
-    add("--wheel", type=Path, metavar="FILE", help="for --pack, in place of `./run wheel`")
+    add("--list", action="store_true", help="print the steps, and which of them are done")
+    add(
+        "--pack",
+        type=Path,
+        metavar="DIR",
+        help="gather into this folder all that an offline machine needs",
+    )
+    add(
+        "--wheel",
+        type=Path,
+        metavar="FILE",
+        help="the wheel for --pack to use (default: `./run wheel` builds one)",
+    )
     add("measure_flags", nargs="*", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.step and arguments.minutes is None:
@@ -72,7 +106,9 @@ def choose_card(diagnosis: Json, device: str) -> Json:
             return card
     seen = [f"{card['uuid']}: {card['problem'] or card['name']}" for card in cards]
     why = "; ".join(seen) or diagnosis["sensors"][0]["detail"]
-    raise OSError(f"no such NVIDIA card can be metered here ({why}). --device takes a UUID's start")
+    raise OSError(
+        f"no such NVIDIA card can be measured here ({why}). --device takes the start of a UUID"
+    )
 
 
 def packages_in(python: str) -> set[str]:
@@ -197,7 +233,7 @@ def dispatch(arguments: argparse.Namespace) -> int:
         print("gpu-check: no step is left", file=sys.stderr)
     print(findings.markdown(), end="")
     if later := arguments.steps[arguments.steps.index(steps[-1]) + 1 :] if steps else []:
-        print(f"gpu-check: after this comes --step {later[0].name}", file=sys.stderr)
+        print(f"gpu-check: the next one is --step {later[0].name}", file=sys.stderr)
     return 0 if all(status_of(step, findings) == "done" for step in steps) else 4
 
 

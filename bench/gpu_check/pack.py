@@ -26,7 +26,7 @@ UNNEEDED = re.compile(
 def run(*command: str | Path) -> str:
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if done.returncode != 0:
-        raise OSError(f"{command[0]} exited with {done.returncode}; see its words above")
+        raise OSError(f"{command[0]} exited with {done.returncode}; see its output above")
     return done.stdout.strip()
 
 

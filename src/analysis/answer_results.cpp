@@ -185,15 +185,16 @@ std::vector<std::string> answer_warnings(const Session& session) {
     const Run& first = *runs.front().own;
     if (const auto cut = count_cut(first); cut > 0) {
       warnings.push_back(fmt::format(
-          "{} reached the cap of {} tokens in {} of {} answers. Whole answers would cost more, "
-          "and may be more often correct. Raise --tokens to let them finish.",
+          "{} was cut off at the limit of {} tokens in {} of {} answers. Whole answers would cost "
+          "more, and may be more often correct. Raise --tokens to let them finish.",
           arm.label, session.plan.tokens, cut, first.answers.size()));
     }
     if (const int unsteady = count_unsteady(runs); unsteady > 0) {
-      warnings.push_back(fmt::format(
-          "{} answered {} of {} prompts differently in a later repeat, although decoding is "
-          "greedy. Its energy covers every repeat, and its accuracy only the first.",
-          arm.label, unsteady, first.answers.size()));
+      warnings.push_back(
+          fmt::format("{} answered {} of {} prompts differently in a later repeat, although "
+                      "decoding is greedy and should always give the same text. Its energy is from "
+                      "all the repeats, but its accuracy is from the first one only.",
+                      arm.label, unsteady, first.answers.size()));
     }
   }
   return warnings;

@@ -148,7 +148,7 @@ std::optional<std::string> unequal_prompts(const Session& session, const std::st
     const auto base = longest_prompt(session, baseline, asked);
     if (!own || !base || std::abs(*own - *base) <= 4 + ((same_text ? 0.02 : 0.12) * *base))
       continue;
-    return fmt::format("{} read a prompt of {} tokens, and {} one of {}", arm, *own, baseline,
+    return fmt::format("{} read a prompt of {} tokens, but {} read one of {}", arm, *own, baseline,
                        *base);
   }
   return std::nullopt;

@@ -55,10 +55,11 @@ std::vector<Served> served_levels(const Session& session, std::size_t arm, Fleet
     const Served& highest = served.back();
     if (!highest.held()) continue;
     if (highest.result->serving->requests >= least) break;
-    fleet.passed_over =
-        with_level(*highest.result,
-                   fmt::format("{} had only {} requests, and a capacity takes {}; raise --duration",
-                               fleet.arm, highest.result->serving->requests, least));
+    fleet.passed_over = with_level(
+        *highest.result,
+        fmt::format(
+            "{} had only {} requests, and {} are needed to tell its capacity; raise --duration",
+            fleet.arm, highest.result->serving->requests, least));
   }
   return served;
 }
@@ -122,7 +123,8 @@ Fleet size_fleet(const Session& session, std::size_t arm, const Demand& demand,
               .card_hour_price = card_hour_price};
   const std::vector<Served> served = served_levels(session, arm, fleet);
   if (served.empty()) {
-    fleet.ruled_out = plan.has_limits() ? "it held the limits at no level" : "it served no level";
+    fleet.ruled_out = plan.has_limits() ? "it did not meet your latency limits at any load"
+                                        : "it did not keep up with any load";
     if (fleet.passed_over) fleet.ruled_out = std::exchange(fleet.passed_over, std::nullopt);
     return fleet;
   }
@@ -145,8 +147,9 @@ Fleet size_fleet(const Session& session, std::size_t arm, const Demand& demand,
   fleet.per_year = per_year(fleet, demand);
   for (const Served& used : {served.back(), levels.upper, levels.lower}) {
     if (!used.held()) {
-      fleet.ruled_out = with_level(
-          *used.result, "it did not hold, though it did at a higher level; measure again");
+      fleet.ruled_out = with_level(*used.result,
+                                   "it fell behind or missed your latency limits, although it "
+                                   "coped with a higher load; measure again");
     }
     if (const auto less = did_less(session, *used.result))
       fleet.ruled_out = with_level(*used.result, *less);
@@ -220,8 +223,10 @@ std::int64_t least_requests(std::optional<double> percentile) {
 Provision provision(const Session& session, const Demand& demand,
                     std::optional<double> card_hour_price) {
   if (!session.plan.under_load()) {
-    throw invalid_input("this session had a fixed batch, which tells nothing of a demand",
-                        "Measure under load: ecocompute measure --rate 1,2,4");
+    throw invalid_input(
+        "this session was measured at a fixed batch size, so it does not show how many requests a "
+        "server can take",
+        "Measure under load: ecocompute measure --rate 1,2,4");
   }
   std::vector<Fleet> fleets;
   std::vector<Contender> contenders;

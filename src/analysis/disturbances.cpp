@@ -58,13 +58,13 @@ std::string repeats_text(const RunSeries& runs) {
 
 const char* cause_of_slowness(const RunSeries& runs) {
   if (std::ranges::any_of(runs, &Run::throttled)) {
-    return "The card throttled then. Improve its cooling, and measure again.";
+    return "The card was throttling at that time. Improve its cooling, and measure again.";
   }
   if (std::ranges::any_of(runs, host_was_loaded)) {
-    return "Other programs loaded the host then. Stop them, and measure again.";
+    return "Other programs were keeping the CPU busy at that time. Stop them, and measure again.";
   }
-  return "Other work on the host or the card, or power saving, is the likely cause. Measure again "
-         "on a quiet machine.";
+  return "The likely cause is power saving, or other work on the CPU or the card. Measure again on "
+         "a quiet machine.";
 }
 
 /// The factor by which a series slowed from its first repeat to its last; 1 unless a line fits.
@@ -90,13 +90,13 @@ std::optional<Doubt> find_drift(const std::vector<RunSeries>& all) {
   const bool slower = least > 1;
   return Doubt{
       "drift",
-      fmt::format(
-          "Every arm drifted, and was {:.2f} to {:.2f} times as {} in repeat {} as in repeat {}",
-          slower ? least : 1 / most, slower ? most : 1 / least, slower ? "slow" : "fast",
-          all[0].back()->repeat, all[0].front()->repeat),
-      slower ? "Heat, or growing work on the host, is the likely cause. Raise --cooldown, "
-               "and keep the machine quiet."
-             : "Other work that was ending is the likely cause. Measure again."};
+      fmt::format("The speed of every format drifted: each was {:.2f} to {:.2f} times as {} in "
+                  "repeat {} as in repeat {}",
+                  slower ? least : 1 / most, slower ? most : 1 / least, slower ? "slow" : "fast",
+                  all[0].back()->repeat, all[0].front()->repeat),
+      slower ? "The likely cause is heat, or other programs taking more and more of the CPU. Raise "
+               "--cooldown, and keep the machine quiet."
+             : "The likely cause is other work that ended during the measurement. Measure again."};
 }
 
 std::optional<Doubt> find_slow_runs(const RunSeries& runs) {
@@ -137,9 +137,10 @@ std::optional<Doubt> find_odd_power(const RunSeries& runs, const RunSeries& base
   return Doubt{
       "odd power",
       fmt::format(
-          "Outlier: in {}, the power of {} against that of {} was unlike the other repeats'",
+          "Outlier: in {}, the power of {} relative to {} was unlike that in the other repeats",
           repeats_text(odd), runs[0]->arm, baseline[0]->arm),
-      "Other work on the metered device is the likely cause. Stop it, and measure again.",
+      "The likely cause is other work on the card or the CPU that is being measured. Stop it, and "
+      "measure again.",
       runs[0]->arm};
 }
 
@@ -178,11 +179,10 @@ std::optional<Doubt> find_loaded_host(const Session& session) {
   std::vector<std::string> named;
   for (const auto& [arm, runs] : by_arm) named.push_back(arm + " in " + repeats_text(runs));
   return Doubt{"loaded host",
-               fmt::format("The host was loaded: programs that this session did not start took up "
-                           "to {:.0f}% of its CPUs ({})",
+               fmt::format("The CPU was busy: other programs took up to {:.0f}% of its time ({})",
                            most_percent, fmt::join(named, "; ")),
-               "Even on a GPU, a small model waits for the CPU. Stop them, unless they are the "
-               "engine itself."};
+               "That can slow a small model, even on a GPU. Stop those programs and measure again, "
+               "unless they are the server that you are measuring."};
 }
 
 }  // namespace ecocompute

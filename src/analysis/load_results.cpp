@@ -130,7 +130,9 @@ Doubt hung_requests_doubt(const TrafficOfArm& traffic, const std::string& arm) {
   const double share = mean(traffic.each(&Traffic::hung_share));
   return {"hung",
           fmt::format("requests to {} hung, which took away {:.2g}% of its load", arm, 100 * share),
-          "requests.csv shows each; see the log of the server, and of any gateway.", arm, share};
+          "They are listed in requests.csv. For the cause, see the log of the server, and of any "
+          "gateway.",
+          arm, share};
 }
 
 bool wrote_in_window(const Session& one_level, const std::string& arm) {
@@ -149,16 +151,17 @@ std::optional<std::string> own_doubt(const Session& one_level, const Measurement
   if (auto cause = worst_cause({hung_requests_doubt(traffic, result.arm)}, kMostHungShare))
     return cause;
   if (result.serving->requests == 0)
-    return "no request of " + result.arm + " began inside the window";
+    return "no request of " + result.arm + " began while it was being measured";
   if (!result.is_saturated() && !wrote_in_window(one_level, result.arm))
-    return "no token of " + result.arm + " came inside the window; raise --duration";
+    return "no token of " + result.arm + " arrived while it was being measured; raise --duration";
   if (!result.is_saturated() && traffic.saturated() > 0) {
-    return fmt::format("the queue of {} grew in {} of {} repeats", result.arm, traffic.saturated(),
-                       traffic.runs.size());
+    return fmt::format("the queue of {} grew in {} of {} repeats, so it may not keep up",
+                       result.arm, traffic.saturated(), traffic.runs.size());
   }
   if (const auto share = short_of_rate(one_level, result.arm); share && !result.is_saturated()) {
     return fmt::format(
-        "{} wrote only {:.0f}% of the tokens that the window asked for; raise --duration",
+        "{} wrote only {:.0f}% of the tokens that were requested while it was being measured; "
+        "raise --duration",
         result.arm, 100 * *share);
   }
   if (!result.is_saturated() && may_fall_behind(one_level.plan, result, traffic)) {
@@ -169,14 +172,14 @@ std::optional<std::string> own_doubt(const Session& one_level, const Measurement
   if (const auto pace = pace_without_room(one_level.plan, result, traffic);
       pace && !result.is_saturated()) {
     return fmt::format(
-        "{} served only {:.3g} requests a second while it was crowded, so it may not keep up; "
-        "raise --duration",
+        "{} served only {:.3g} requests a second at its busiest, so it may not keep up; raise "
+        "--duration",
         result.arm, *pace);
   }
   if (result.serving->meets_limits == false &&
       reaches(*result.serving->attainment + traffic.share(&Traffic::missed_by_lag),
               one_level.plan.percentile)) {
-    return result.arm + " missed the limits only because the client fell behind its schedule";
+    return result.arm + " missed your latency limits only because the client sent requests late";
   }
   return std::nullopt;
 }
@@ -197,8 +200,8 @@ std::optional<std::string> uneven_window(const Plan& plan, const Measurement& ba
   if (gap < (longest_s > plan.ramp_s() ? std::min(margin, kGrossShare) : margin))
     return std::nullopt;
   return fmt::format(
-      "{} served {:.3g} requests a second inside the window and {} {:.3g}, as a request takes "
-      "{:.2g} s and the ramp {:g}; raise --duration",
+      "{} served {:.3g} requests a second and {} served {:.3g}, since a request takes {:.2g} s and "
+      "the load had only {:g} s to settle; raise --duration",
       result.arm, *result.requests_per_s(), baseline.arm, *baseline.requests_per_s(), longest_s,
       plan.ramp_s());
 }
@@ -248,10 +251,11 @@ std::vector<Doubt> doubts_about_load(const Session& one_level, const std::string
   std::vector<Doubt> doubts{
       {"failed",
        fmt::format("{} failed ({})", of_all(&Traffic::failed), commonest_failure(traffic)),
-       "requests.csv names each; see the server's log.", arm, traffic.share(&Traffic::failed)},
+       "They are listed in requests.csv. For the cause, see the server's log.", arm,
+       traffic.share(&Traffic::failed)},
       {"too long", of_all(&Traffic::too_long) + " cannot fit the context",
-       "requests.csv names each, with its place in the workload. Raise --context-length or the "
-       "server's limit, as far as the model allows.",
+       "They are listed in requests.csv, each with its place in the workload. Raise "
+       "--context-length or the server's limit, as far as the model allows.",
        arm, traffic.share(&Traffic::too_long)},
       hung_requests_doubt(traffic, arm),
       {"cached",
@@ -259,9 +263,12 @@ std::vector<Doubt> doubts_about_load(const Session& one_level, const std::string
                    100 * cached),
        "Start it with prefix caching off.", arm, cached},
       {"stalled",
-       fmt::format("the client fell behind its schedule for {:.3g}% of the window of {}",
-                   100 * stalled, arm),
-       "That wait is in the latencies. Leave it a free core.", arm, stalled}};
+       fmt::format(
+           "the client fell behind its schedule for {:.3g}% of the time that {} was measured",
+           100 * stalled, arm),
+       "That delay is counted in the latencies. Leave a CPU core free for ecocompute, or lower the "
+       "load.",
+       arm, stalled}};
   std::erase_if(doubts, [](const Doubt& doubt) { return doubt.share <= 0; });
   return doubts;
 }

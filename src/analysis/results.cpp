@@ -166,7 +166,7 @@ std::optional<std::string> doubt_from_best_runs(const Measurement& result,
                                                 const std::vector<double>& other, double ratio) {
   if (!result.disturbed || (std::ranges::min(own) < std::ranges::min(other)) == (ratio < 1))
     return std::nullopt;
-  return "its least disturbed runs point the other way";
+  return "its runs were disturbed, and the least disturbed of them show the opposite result";
 }
 
 /// Why the sign of an interval that excludes zero may be wrong all the same. `metered_share` is the
@@ -181,7 +181,7 @@ std::optional<std::string> doubt_about_sign(const Session& session, const Pairs&
                                  mean_swing_percent(session, session.plan.baseline().label));
   if (100 * std::abs(std::log(energy.ratio)) < swing_percent) {
     return fmt::format(
-        "power swung enough to move the result by {:.0f}%; longer windows would tell",
+        "power swung enough to move the result by {:.0f}%; raise --iterations for longer runs",
         swing_percent);
   }
   return doubt_from_best_runs(result, pairs.joules, pairs.other_joules, energy.ratio);

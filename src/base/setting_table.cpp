@@ -48,7 +48,8 @@ struct SettingFieldReader {
   void read(const std::string& text, std::string& value) const {
     value = read_choice(setting, text);
     // An unset shell variable must not bring in the default unnoticed.
-    if (trim(value).empty()) throw setting_error({"--{} is empty", setting.name});
+    if (trim(value).empty())
+      throw setting_error({"--{} is empty", setting.name}, "Give it a value, or leave it out.");
   }
   void read(const std::string& text, double& value) const {
     value = read_number(setting.name, text, setting.range);
@@ -69,7 +70,8 @@ bool switch_from_json(const Setting& setting, const Json& value) {
   const std::string word = value.is_string() ? lower(value.get<std::string>()) : "";
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
-  throw setting_error({"--{} is a switch", setting.name}, "Write true or false.");
+  throw setting_error({"--{} is a switch, which is either on or off", setting.name},
+                      "Write true or false.");
 }
 
 std::string text_from_json(const Setting& setting, const Json& value) {
@@ -82,7 +84,7 @@ std::string text_from_json(const Setting& setting, const Json& value) {
   }
   const auto& text = value.get_ref<const std::string&>();
   if (text.find('\0') != std::string::npos)
-    throw setting_error({"--{} has a NUL in it", setting.name}, "Remove it.");
+    throw setting_error({"--{} has a NUL character in it", setting.name}, "Remove it.");
   return text;
 }
 
@@ -148,7 +150,7 @@ std::vector<std::string> texts_from_json(const Setting& setting, const Json& val
     return std::vector<std::string>(switch_from_json(setting, value) ? 1 : 0);
   if (!value.is_array()) return {text_from_json(setting, value)};
   if (!setting.is_repeatable())
-    throw setting_error({"--{} takes one value, not a list", setting.name});
+    throw setting_error({"--{} takes one value, not a list", setting.name}, "Give only one.");
   if (value.empty())
     throw setting_error({"--{} has an empty list", setting.name}, "Fill it, or leave it out.");
   std::vector<std::string> texts;
@@ -191,7 +193,9 @@ std::vector<std::string> read_items(const std::string& name,
   for (const std::string& text : texts) {
     for (std::string& item : split(text, ',')) items.push_back(std::move(item));
   }
-  if (items.empty() && !texts.empty()) throw setting_error({"--{} needs at least one value", name});
+  if (items.empty() && !texts.empty())
+    throw setting_error({"--{} needs at least one value", name},
+                        "Give one or more, with commas between them.");
   return items;
 }
 

@@ -63,12 +63,13 @@ void remark_on_losses(const Json& report, const Json& flat, std::vector<std::str
     if (!find(report, place).empty()) lost.push_back(dotted_place(place));
   }
   if (!flat.contains("context_length") && !find(report, "workload/context_length").is_null()) {
-    lost.emplace_back("workload.context_length (the flat format starts at 128)");
+    lost.emplace_back("workload.context_length (a flat report needs 128 or more)");
   }
   if (!flat.contains("timestamp") && report.contains("timestamp_utc")) {
     lost.emplace_back("timestamp_utc (not a date-time with a zone)");
   }
-  if (!lost.empty()) remarks.push_back(fmt::format("not carried: {}", fmt::join(lost, ", ")));
+  if (!lost.empty())
+    remarks.push_back(fmt::format("this format leaves out: {}", fmt::join(lost, ", ")));
 }
 
 /// `delta_percent` is left out where the report has none.
@@ -165,7 +166,7 @@ Json flat_report_to_row(const Json& flat, const std::string& origin,
       lost.push_back(excerpt(key));
     }
   }
-  const std::string remark = fmt::format("no column for: {}", fmt::join(lost, ", "));
+  const std::string remark = fmt::format("the CSV has no column for: {}", fmt::join(lost, ", "));
   if (!lost.empty() && std::ranges::find(remarks, remark) == remarks.end())
     remarks.push_back(remark);
   row["source"] = origin;
@@ -181,13 +182,15 @@ Conversion convert_to_flat(const Document& document, const std::string& origin) 
   Conversion conversion = document_to_flat_reports(document, origin);
   for (const Json& flat : conversion.reports) {
     if (!flat.contains("delta_percent")) {
-      throw invalid_input(origin + " has no delta against a baseline, which a flat report requires",
-                          "Convert it with --to csv, or measure it beside FP16.");
+      throw invalid_input(
+          origin + " has no change in energy against a baseline, which a flat report requires",
+          "Convert it with --to csv, or measure it beside FP16.");
     }
     require_schema_valid(validate({.value = flat}), "the flat form of " + origin);
     if (document_kind(document.value) != DocumentKind::flat && is_extended(flat)) {
       conversion.remarks.push_back(
-          fmt::format("{} is marked +ext: {}", excerpt(flat["precision"].get<std::string>()),
+          fmt::format("{} is marked +ext, since the official schema cannot hold it: {}",
+                      excerpt(flat["precision"].get<std::string>()),
                       fmt::join(flat["extensions"].get<std::vector<std::string>>(), "; ")));
     }
   }

@@ -41,7 +41,8 @@ Mismatch baseline_mismatch(const Session& before, const Session& after) {
   const Precision was = before.plan.baseline().precision;
   const Precision is = after.plan.baseline().precision;
   if (!was.counts_as(is))
-    return fmt::format("its baseline was {}, and is {}", excerpt(was.name), excerpt(is.name));
+    return fmt::format("its baseline was {} before, and is {} after", excerpt(was.name),
+                       excerpt(is.name));
   const auto& old_file = before.arm_facts(before.plan.baseline().label).sha256;
   const auto& new_file = after.arm_facts(after.plan.baseline().label).sha256;
   if (!is.is_unquantized() && old_file && new_file && old_file != new_file)
@@ -54,7 +55,8 @@ Mismatch divergence_change(const ScoredArm& before, const ScoredArm& after, Qual
   const Divergence& is = *after.result.comparison.divergence;
   if (auto mismatch = text_mismatch(before, after)) return mismatch;
   if (was.method != is.method)
-    return fmt::format("its method was {}, and is {}", name_of(was.method), name_of(is.method));
+    return fmt::format("its method was {} before, and is {} after", name_of(was.method),
+                       name_of(is.method));
   if (auto mismatch = baseline_mismatch(before.session, after.session)) return mismatch;
   if (was.tokens != is.tokens) return "it was scored on other tokens";
   change.change = *change.after - *change.before;

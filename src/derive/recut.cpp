@@ -41,8 +41,8 @@ Moment Moment::parse(std::string_view text) {
     const auto offset = parse_number(rest);
     if (offset && (rest[0] == '+' || rest[0] == '-')) return {std::string(phase), *offset};
   }
-  throw usage_error(fmt::format("'{}' is no moment of a run", excerpt(text)),
-                    fmt::format("Give one of {}, with +SECONDS or -SECONDS if you like.",
+  throw usage_error(fmt::format("'{}' is not a known moment of a run", excerpt(text)),
+                    fmt::format("Give one of {}. Add +SECONDS or -SECONDS to shift it.",
                                 fmt::join(phases, ", ")));
 }
 
@@ -124,16 +124,17 @@ class Recutter {
     const RecutWindow generation = RecutWindow::generation();
     if (seconds.low > moment_in_trace(generation.from, item) ||
         seconds.high < moment_in_trace(generation.to, item)) {
-      throw usage_error(
-          fmt::format("the window {} to {} leaves out part of the generation", window_.from.text(),
-                      window_.to.text()),
-          "A trace does not say when each token came: span at least measure_start to measure_end.");
+      throw usage_error(fmt::format("the window {} to {} leaves out part of the generation",
+                                    window_.from.text(), window_.to.text()),
+                        "The power trace does not say when each token came, so the window must "
+                        "cover at least measure_start to measure_end.");
     }
     const auto probe_start = find_number(item, "phases/quality_start_s");
     if (probe_start && *probe_start < seconds.high &&
         find_number(item, "phases/quality_end_s") > seconds.low) {
-      result_.warnings.push_back(fmt::format("in {}, the window includes the perplexity probe",
-                                             excerpt(name_of_file(item))));
+      result_.warnings.push_back(fmt::format(
+          "in {}, the window includes the scoring of perplexity, whose energy is then counted too",
+          excerpt(name_of_file(item))));
     }
     return seconds;
   }
@@ -148,9 +149,10 @@ class Recutter {
         scan.all.first.t_s > seconds.low + kEdgeSlackSeconds ||
         scan.all.last.t_s < seconds.high - kEdgeSlackSeconds) {
       throw invalid_input(
-          fmt::format("{} runs from {} s to {} s, and has no live samples for all of {} s to {} s",
-                      excerpt(name_of_file(item)), scan.all.first.t_s, scan.all.last.t_s,
-                      seconds.low, seconds.high),
+          fmt::format(
+              "{} runs from {} s to {} s, and its power readings do not cover all of {} s to {} s",
+              excerpt(name_of_file(item)), scan.all.first.t_s, scan.all.last.t_s, seconds.low,
+              seconds.high),
           "Choose a window inside the trace.");
     }
     Json proven = item;
@@ -183,7 +185,7 @@ class Recutter {
       return Joules(own.joules) / tokens;
     }
     result_.warnings.emplace_back(
-        "the baseline has no whole-run trace, so the new report has no delta");
+        "the baseline has no whole-run trace, so the new report has no change in energy");
     return std::nullopt;
   }
 
@@ -302,13 +304,14 @@ Recut recut(const fs::path& report, const RecutWindow& window, const Env& env) {
                         "Name an energy.json that has both, as those of `ecocompute measure` do.");
   }
   if (source.value.contains("differenced") || source.value.contains("recut")) {
-    throw invalid_input(origin + " is itself derived, from several lengths or by a re-cut",
-                        "Name the original report of a single window.");
+    throw invalid_input(
+        origin + " is itself derived, either from runs of several --lengths or by an earlier recut",
+        "Name the original energy.json of one run, from a session without --lengths.");
   }
   if (find(source.value, "measurement/window") == kLoadWindow ||
       find(source.value, "scenario") == "Server") {
     throw invalid_input(
-        origin + " was made under load, and counts no tokens outside its own window",
+        origin + " was made under load, where tokens are counted only while energy is measured",
         kNoRecutUnderLoad);
   }
   require_sound_traces(validation, origin);

@@ -145,7 +145,9 @@ std::optional<std::string> why_unjudged(const Side& side, const char* when) {
   }
   if (const auto doubt = side.doubt()) return fmt::format("{}, {}", when, *doubt);
   if (side.by_repeat.size() < 2)
-    return fmt::format("it has one run {}, which decides nothing; use --repeats 2 or more", when);
+    return fmt::format(
+        "it has only one run {}, which gives no confidence interval; use --repeats 2 or more",
+        when);
   return std::nullopt;
 }
 
@@ -164,8 +166,9 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
   if (!change.withheld && before.meets_limits == true && !after.meets_limits)
     change.withheld = "it met the latency limits before, and its latency after is unknown";
   if (before.result->is_saturated() != after.result->is_saturated()) {
-    change.withheld = fmt::format("it was saturated only {}, so it served another load",
-                                  after.result->is_saturated() ? "after" : "before");
+    change.withheld =
+        fmt::format("its server was saturated only {}, so the two sessions served different loads",
+                    after.result->is_saturated() ? "after" : "before");
     return change;
   }
   if (!(before.cost > 0) || !(after.cost > 0)) return change;
@@ -182,7 +185,9 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
       (before.result->disturbed || after.result->disturbed) &&
       percent_change(std::ranges::min(after.by_repeat) / std::ranges::min(before.by_repeat)) >
           kDriftsInAClearRise * std::max(drift_percent, kUsualDriftPercent)) {
-    change.withheld = "its best runs are clearly worse, but disturbed runs blur it; measure again";
+    change.withheld =
+        "its best runs are clearly worse, but disturbed runs make the result uncertain; measure "
+        "again";
   }
   return change;
 }
@@ -202,8 +207,8 @@ void note_weaknesses(const Session& session, const char* when, const std::vector
     if (side_like(side, others) == nullptr) unmatched.push_back(excerpt(side.place().name()));
   }
   if (!unmatched.empty()) {
-    notes.push_back(
-        fmt::format("Not compared, as only measured {}: {}.", when, fmt::join(unmatched, ", ")));
+    notes.push_back(fmt::format("These are not compared, because they were only measured {}: {}.",
+                                when, fmt::join(unmatched, ", ")));
   }
   if (session.status != SessionStatus::complete)
     notes.push_back(fmt::format("The session {} did not complete.", when));
@@ -212,10 +217,10 @@ void note_weaknesses(const Session& session, const char* when, const std::vector
   if (std::ranges::any_of(session.runs, [](const Run& run) {
         return run.host_load && run.host_load->others_percent > kBusyHostPercent;
       })) {
-    notes.push_back(
-        fmt::format("Other programs kept the host busy {}, which slows a model.", when));
+    notes.push_back(fmt::format("Other programs kept the CPU busy {}, which slows a model.", when));
   }
-  if (session.synthetic()) notes.push_back(fmt::format("The weights {} are synthetic.", when));
+  if (session.synthetic())
+    notes.push_back(fmt::format("The weights {} are synthetic (random).", when));
 }
 
 }  // namespace
@@ -297,7 +302,8 @@ SessionChange compare_sessions(const Session& before, const Session& after, doub
                                const RegressionLimits& regression) {
   if (const auto reasons = why_incomparable(before, after); !reasons.empty()) {
     throw invalid_input(fmt::format("the sessions' workloads differ: {}", fmt::join(reasons, "; ")),
-                        "Measure both with the same flags.");
+                        "Only sessions that did the same work can be compared, so measure both "
+                        "with the same flags.");
   }
   // A runner that has lost its sensor must not pass an energy gate on its speed.
   SessionChange change{.in_joules = before.sensor.present() || after.sensor.present(),
@@ -311,8 +317,9 @@ SessionChange compare_sessions(const Session& before, const Session& after, doub
   const auto matched = static_cast<std::size_t>(std::ranges::count_if(
       earlier, [&](const Side& side) { return side_like(side, later) != nullptr; }));
   if (matched == 0) {
-    throw invalid_input("the sessions have no arm in common, at any one level of load",
-                        "Arms are matched by label: `measure --arm LABEL:PRECISION` sets one.");
+    throw invalid_input("the sessions have no format in common that was measured at the same load",
+                        "Formats are matched by their labels. To give two different ones the same "
+                        "label, use `measure --arm LABEL:PRECISION`.");
   }
   for (const Side& side : earlier) {
     if (const Side* other = side_like(side, later))
@@ -323,8 +330,9 @@ SessionChange compare_sessions(const Session& before, const Session& after, doub
   if (!change.in_joules && !before.plan.rates.empty())
     change.notes.emplace_back("Times are the median time per output token of a request.");
   if (limits.has_limits() && !have_same_limits(before.plan, after.plan)) {
-    change.notes.push_back(fmt::format("Their latency limits differ, so both are held to those {}.",
-                                       before.plan.has_limits() ? "before" : "after"));
+    change.notes.push_back(
+        fmt::format("Their latency limits differ, so both are judged by the limits {}.",
+                    before.plan.has_limits() ? "before" : "after"));
   }
   note_weaknesses(before, "before", earlier, later, change.notes);
   note_weaknesses(after, "after", later, earlier, change.notes);

@@ -25,7 +25,8 @@ std::vector<fs::path> session_files_in(const fs::path& place) {
     if (name == kSessionFileName) files.push_back(entry->path());
   }
   if (files.empty())
-    throw unreadable_input("there is no session.json in or under " + place.string());
+    throw unreadable_input("there is no session.json in or under " + place.string(),
+                           "Name a folder that `ecocompute measure` or `ecocompute sweep` wrote.");
   std::ranges::sort(files);
   return files;
 }

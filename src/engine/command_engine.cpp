@@ -87,7 +87,7 @@ LoadedModel model_of_command(const Arm& arm) {
   }
   if (const auto held = precision_mismatch(arm.precision, file->weights)) {
     throw invalid_input(fmt::format("{} holds {}, not {}", path->string(), *held, arm.precision),
-                        "Check that each arm's command names its own file.");
+                        "Check that the command for each format names that format's file.");
   }
   record_weights(file->weights, model);
   record_unchecked(arm, {"placement", "prompt length"}, model);
@@ -100,11 +100,11 @@ PreparedArm CommandEngine::prepare(const Arm& arm) {
   PreparedArm prepared{.model = arm.value.value()};
   if (!contains(prepared.model, kTokensPlaceholder)) {
     throw usage_error(fmt::format("the command of {} has no {}", arm.label, kTokensPlaceholder),
-                      "Put it where the number of tokens to generate goes.");
+                      "Put it in the command, where the number of tokens to generate goes.");
   }
   env().warn(
-      "A command's tokens cannot be counted, so the figures hold only if it generates exactly "
-      "{tokens} for each sequence. Make it ignore the end of text.");
+      "A command's tokens cannot be counted, so the figures are right only if it generates exactly "
+      "{tokens} for each sequence. Make it ignore the end-of-sequence token.");
   model_of_command(arm);  // refuses the wrong file before any run
   if (const auto file = named_gguf(prepared.model)) {
     const ModelSource weights = gguf_source(*file);

@@ -24,7 +24,8 @@ std::unique_ptr<EngineLauncher> make_engine(const Plan& plan, const Env& env) {
   if (engine == kTransformers) return std::make_unique<TransformersEngine>(plan, env);
   if (engine == kUsersWorker) return std::make_unique<UserWorker>(plan, env);
   if (engine == kLlamaCpp) return std::make_unique<LlamaServerEngine>(plan, env);
-  throw usage_error("unknown engine '" + plan.engine + "'");
+  throw usage_error("unknown engine '" + plan.engine + "'",
+                    "`ecocompute measure --help` lists the engines under --engine.");
 }
 
 }  // namespace ecocompute

@@ -29,7 +29,7 @@ std::optional<std::string> hub_token(const Env& env) {
   std::string trimmed(trim(token.value_or("")));
   if (trimmed.empty()) return std::nullopt;
   if (std::ranges::any_of(trimmed, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
-    throw invalid_input("the hub token has spaces or control characters in it",
+    throw invalid_input("your Hugging Face token has spaces or control characters in it",
                         "Set HF_TOKEN to the token alone.");
   }
   return accept_secret(trimmed, "the hub token");
@@ -99,7 +99,7 @@ HttpReply HubConnection::ask(HttpCall request) {
   if (!anonymous.ok()) return result;
   settings_.token.reset();
   last_status_ = anonymous.status;
-  env_.note("The hub refused your token, which may have expired; going on without it.");
+  env_.note("Hugging Face refused your token, which may have expired. Going on without it.");
   return anonymous;
 }
 
@@ -111,7 +111,8 @@ std::string HubConnection::listing_text(bool with_sizes) {
   const auto receive = [&](long /*status*/, std::string_view bytes) {
     text += bytes;
     if (text.size() > kDefaultFileLimit)
-      throw unreadable_input("the hub's list of files is too long");
+      throw unreadable_input("the hub's list of files is too long",
+                             "Download the model yourself, and give --model its folder.");
   };
   const auto result = ask({.url = url, .receive = receive});
   if (!result.ok()) fail(result, id_.repository);
@@ -173,8 +174,8 @@ void HubConnection::fail(const HttpReply& result, const std::string& what) const
   if (!result.network_error.empty()) {
     throw unreadable_input(
         fmt::format("cannot fetch {} from {}: {}", what, hub, printable(result.network_error)),
-        "Check the network, HF_ENDPOINT and any proxy; a download resumes where it stopped. "
-        "Offline, give --model a folder, a GGUF file or synthetic:SHAPE.");
+        "Check the network, HF_ENDPOINT and any proxy; a download resumes where it stopped. To "
+        "work offline, give --model a folder, a GGUF file or synthetic:SHAPE.");
   }
   const auto refusal = [&](const char* verb, std::string remedy) {
     return unreadable_input(fmt::format("{} {} {} (HTTP {})", hub, verb, what, result.status),
@@ -198,7 +199,9 @@ void HubConnection::fail(const HttpReply& result, const std::string& what) const
                                                          : "set HF_TOKEN"));
   }
   if (result.status == 404) {
-    throw refusal("does not have", "Check the spelling; it is not a file or folder here either.");
+    throw refusal(
+        "does not have",
+        "Check the spelling. There is no file or folder of that name on this machine either.");
   }
   throw refusal("failed to serve", "Try again later.");
 }

@@ -48,7 +48,7 @@ void require_sound(const ModelDescription& description) {
   if (!description.config.empty() && !parse_model_config(description.config))
     throw unreadable_input("its config.json is damaged");
   if (!description.header_of.empty())
-    throw unreadable_input(printable(description.header_of) + " has no sound GGUF header");
+    throw unreadable_input(printable(description.header_of) + " has no valid GGUF header");
   if (description.config.empty())
     throw unreadable_input("its repository has no config.json or GGUF file that describes it");
 }
@@ -58,8 +58,8 @@ void require_sound(const ModelDescription& description) {
 void HubDescriber::read_from_hub(const HubModelId& id, ModelDescription& description) {
   HubConnection hub(id, env_, kDescribingLimitS);
   if (hub.settings().offline) throw unreadable_input("HF_HUB_OFFLINE is set");
-  env_.note(fmt::format("Asking {} for the shape of {}, without its weights.", hub.address(),
-                        id.repository));
+  env_.note(fmt::format("Asking {} for the architecture of {}, without downloading its weights.",
+                        hub.address(), id.repository));
   try {
     const HubListing listing = hub.read_listing(hub.listing_text(true));
     note_hub_files(listing, hub, description);
@@ -96,8 +96,10 @@ ModelDescription HubDescriber::describe(const HubModelId& id) {
   try {
     save_description(description, id, env_);
   } catch (const std::runtime_error& error) {
-    env_.note(fmt::format("The shape could not be saved, so gate and the servers will lack it: {}.",
-                          error.what()));
+    env_.note(
+        fmt::format("The model's architecture could not be saved, so `gate`, `serve` and `mcp` "
+                    "will not know it: {}.",
+                    error.what()));
   }
   return description;
 }

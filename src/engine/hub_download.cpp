@@ -68,8 +68,8 @@ HttpReply ask_hub(const HttpCall& call, const Env& env) {
     const bool limited = reply.status == 429 || (reply.status == 503 && told_s);
     const double wait_s = std::max(1.0, told_s.value_or(1 << waits));
     if (!limited || call.timeout_s || waits == most_waits || wait_s > longest_wait_s) return reply;
-    env.note(fmt::format("The hub limits requests (HTTP {}); waiting {}.", reply.status,
-                         format_duration(wait_s)));
+    env.note(fmt::format("Hugging Face is limiting requests (HTTP {}), so waiting {}.",
+                         reply.status, format_duration(wait_s)));
     env.pause(wait_s + 0.2);
   }
 }

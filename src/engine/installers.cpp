@@ -49,8 +49,8 @@ void CondaEnvironment::install(const Env& env) const {
   require_free_space(folder.parent_path(), static_cast<std::int64_t>(5 * download_bytes), what);
   const auto installer = conda_installer(env);
   if (!installer) {
-    throw measurement_failed(fmt::format("installing {} takes micromamba, which is missing", what),
-                             "Put it, mamba or conda on PATH. " + alternative);
+    throw measurement_failed(fmt::format("installing {} needs micromamba, which is missing", what),
+                             "Put micromamba, mamba or conda on PATH. " + alternative);
   }
   const fs::path downloads = folder.string() + ".downloads";
   std::map<std::string, std::string> environment = variables;

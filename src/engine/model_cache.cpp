@@ -23,7 +23,8 @@ constexpr const char* kHashRecordFormat = "ecocompute-file-hash/1";
 std::string file_identity(const fs::path& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) {
-    throw unreadable_input(fmt::format("cannot read {}: {}", path.string(), system_message()));
+    throw unreadable_input(fmt::format("cannot read {}: {}", path.string(), system_message()),
+                           "Check the path and its permissions.");
   }
   return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);

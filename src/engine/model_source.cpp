@@ -20,10 +20,10 @@ namespace ecocompute {
 namespace {
 
 constexpr const char* kModelForms =
-    "--model takes a hub id (OWNER/NAME), a model folder, a GGUF file or synthetic:SHAPE.";
+    "--model takes a Hugging Face id (OWNER/NAME), a model folder, a GGUF file or synthetic:SHAPE.";
 constexpr const char* kCheckpointForms =
-    "The transformers engine takes a hub id (OWNER/NAME), a model's folder or synthetic:SHAPE; "
-    "GGUF files are for llama.cpp.";
+    "The transformers engine takes a Hugging Face id (OWNER/NAME), a model's folder or "
+    "synthetic:SHAPE; GGUF files are for llama.cpp.";
 
 /// A place that holds model files: a local folder or a hub repository.
 struct ModelLocation {
@@ -79,9 +79,10 @@ ModelSource take_model_files(const ModelLocation& location, const std::string& p
     if (auto source = take_gguf(location, {precision})) return std::move(*source);
   }
   if (Precision(precision).is_gguf_variant()) {
-    throw unreadable_input(fmt::format("{} has no file for {}, which only comes ready-made",
-                                       location.description, precision),
-                           fmt::format("Name one with --arm {}=FILE.", precision));
+    throw unreadable_input(
+        fmt::format("{} has no file for {}, and ecocompute cannot quantize to that format itself",
+                    location.description, precision),
+        fmt::format("Name one with --arm {}=FILE.", precision));
   }
   if (auto source = take_gguf(location, {kFp16.name, kBf16.name, kFp32.name}))
     return std::move(*source);
@@ -231,7 +232,7 @@ void require_obtainable(const std::string& hub_id, const Env& env) {
   if (repository.online()) return;
   const auto files = checkpoint_files(repository.files());
   if (files.empty()) {
-    throw unreadable_input("the hub cannot be reached, and the cache lacks the weights");
+    throw unreadable_input("Hugging Face cannot be reached, and the weights are not in the cache");
   }
   for (const auto& file : files) repository.fetch(file);
 }
@@ -248,10 +249,11 @@ std::string choose_default_model(const std::string& shape, const Env& env) {
     throw;
   } catch (const Error& error) {
     if (error.code() != ExitCode::unreadable_input) throw;
-    env.warn(fmt::format(
-        "Measuring {} in place of the default model: {}. Its random weights have that model's "
-        "speed but no perplexity. Check the network, or give --model a model on this machine.",
-        synthetic, error.what()));
+    env.warn(
+        fmt::format("Measuring {} in place of the default model: {}. It has random weights, so its "
+                    "speed and energy are that model's, but its quality cannot be measured. Check "
+                    "the network, or give --model a model on this machine.",
+                    synthetic, error.what()));
     return synthetic;
   }
 }

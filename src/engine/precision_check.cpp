@@ -40,7 +40,8 @@ void record_unchecked(const Arm& arm, const std::vector<std::string>& things, Lo
   if (things.empty()) return;
   const std::string list = loaded.settings["unchecked"] = fmt::to_string(fmt::join(things, ", "));
   loaded.warnings.push_back(fmt::format(
-      "Of {}, these could not be checked and are taken on your word: {}.", arm.label, list));
+      "For {}, these could not be checked, so make sure that they are what you intend: {}.",
+      arm.label, list));
 }
 
 }  // namespace ecocompute

@@ -49,7 +49,7 @@ std::optional<std::string> fault_of_near_reply(const std::string& line) {
   if (nests_too_deeply(line)) return "it is nested too deeply";
   try {
     if (Json::parse(line).is_object()) return std::nullopt;  // a structured log line
-    return "it is no object";
+    return "it is not a JSON object";
   } catch (const Json::exception& error) {
     const std::string what = error.what();
     return what.substr(what.find("] ") + 2, 200);

@@ -124,7 +124,8 @@ TopicWords topic_words(std::string_view topic) {
       const auto likely = closest_match(word, known);
       throw usage_error(
           fmt::format("'{}' is neither a file nor a known topic", word),
-          fmt::format("{}Topics: {}, measurements; or an engine, card or format of `list --all`.",
+          fmt::format("{}The topics are {} and measurements. You can also name an engine, a card "
+                      "or a format that `ecocompute list --all` shows.",
                       likely ? "Did you mean " + *likely + "? " : "", fmt::join(known, ", ")));
     }
     words.push_back(word);

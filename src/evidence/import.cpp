@@ -25,12 +25,14 @@ void note_on_rows(const std::vector<Measurement>& rows, std::vector<std::string>
   const auto gives_credit = [](const Measurement& row) {
     return !row.source.credit.empty() || !row.source.doi.empty();
   };
-  note_if_any("it names nobody to credit; add a column `credit` or `doi`",
+  note_if_any("it names nobody to credit, so add a column `credit` or `doi`",
               [&](const auto& row) { return !row.own() && !gives_credit(row); });
-  note_if_any("it gives credit, yet counts as your machine; else use --as-published",
-              [&](const auto& row) { return row.own() && gives_credit(row); });
-  note_if_any(fmt::format("it stays out of advice: {}", kUnjudgedRun),
-              [](const auto& row) { return row.withheld.starts_with(kUnjudgedRun); });
+  note_if_any(
+      "it credits an author, but is stored as measured on your machine. If it is someone else's "
+      "work, import it with --as-published",
+      [&](const auto& row) { return row.own() && gives_credit(row); });
+  note_if_any(fmt::format("advice will not use it: {}", kUnjudgedRun),
+              [](const auto& row) { return row.withheld.starts_with(kUnjudgedRunOpening); });
 }
 
 void add_change(const StoreChange& change, ImportOutcome& outcome) {
@@ -39,15 +41,16 @@ void add_change(const StoreChange& change, ImportOutcome& outcome) {
   if (change.replaced > 0) outcome.error.reset();
   outcome.already_stored += change.already_stored;
   if (change.left_from_before > 0) {
-    outcome.notes.push_back(fmt::format(
-        "{} of its earlier rows stay, as it now has none of the same conditions, session and time. "
-        "To drop them, `ecocompute forget` it and import it again",
-        change.left_from_before));
+    outcome.notes.push_back(
+        fmt::format("{} of its earlier rows stay in the store, since no row of the file has their "
+                    "conditions, session and time any more. To drop them, run `ecocompute forget` "
+                    "on the file, and import it again",
+                    change.left_from_before));
   }
   if (change.held_elsewhere > 0) {
     outcome.notes.push_back(
-        fmt::format("{} of the rows that it corrects stay, as another file holds them too. Correct "
-                    "that file as well, or `ecocompute forget` it",
+        fmt::format("{} of the rows that it corrects stay in the store, since another file holds "
+                    "them too. Correct that file as well, or run `ecocompute forget` on it",
                     change.held_elsewhere));
   }
 }
@@ -62,7 +65,9 @@ class Importer {
     if (files.empty()) {
       outcomes_.push_back(
           {.file = input,
-           .error = unreadable_input(input.string() + " holds no session, report or table")});
+           .error = unreadable_input(input.string() + " holds no session, report or table",
+                                     "Name a folder that `ecocompute measure` wrote, an energy "
+                                     "report, or a CSV table of results.")});
     } else if (std::ranges::none_of(files, &std::string::empty, &InputFile::unreadable)) {
       outcomes_.push_back(
           {.file = input,
@@ -86,7 +91,7 @@ class Importer {
     if (!error && file.named && rows.empty()) {
       useless = invalid_input(fmt::format("{} holds no measurement: {}", file.path.string(),
                                           imported.passed_over.at(0)),
-                              "The store takes only what was measured.");
+                              "Only results that were really measured can be imported.");
     }
     if (useless && imported.failed_runs.empty()) error = useless;
     ImportOutcome& outcome =

@@ -59,9 +59,11 @@ ImportedRows import_file_rows(const InputFile& input, const RowReadingOptions& o
       named &&
       (stated.cards || !(stated.gpu + stated.model + stated.precision + stated.engine).empty())) {
     throw usage_error(
-        "--gpu, --cards, --model, --precision and --engine are for other tools' results, unlike " +
+        "--gpu, --cards, --model, --precision and --engine are only for the results of other "
+        "tools, and not for " +
             origin,
-        "A table says these in its columns.");
+        "Leave them out. A session or a report already states these things, and a table states "
+        "them in its columns.");
   }
   if (syntax_by_extension(file) == Syntax::detect) {
     if (is_run_table(text) || (named && has_table_extension(file)))

@@ -17,7 +17,7 @@ namespace {
 /// A remedy for the usual mistakes in JSON, chosen by the text around the `position`th byte, at
 /// which the parser gave up.
 const char* json_remedy(std::string_view text, std::size_t position) {
-  if (position > text.size()) return "It is cut short: copy or write it again.";
+  if (position > text.size()) return "The file is cut short. Copy or write it again.";
   const std::string_view before = trim(text.substr(0, std::max<std::size_t>(position, 1) - 1));
   const std::string_view here = text.substr(std::max<std::size_t>(position, 1) - 1);
   if (here.starts_with("NaN") || here.starts_with("Inf")) {
@@ -218,7 +218,9 @@ Json DocumentBuilder::finish_object(Open& object) {
   std::vector<Member>& members = object.members;
   const std::size_t own = members.size();
   for (Json& source : object.items) {
-    if (!source.is_object()) throw unreadable_input("<< merges something that is not a mapping");
+    if (!source.is_object())
+      throw unreadable_input("<< merges something that is not a mapping",
+                             "Put a mapping, or the alias of one, after <<.");
     for (auto& [name, value] : source.get_ref<Json::object_t&>()) {
       members.emplace_back(name, std::move(value));
     }

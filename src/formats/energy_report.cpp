@@ -217,7 +217,9 @@ Json write_traces(const fs::path& folder, const Session& session, const TracedRu
 std::optional<std::string> doubt_so_far(const Session& session, const Run& run) {
   if (run.doubt) return run.doubt;
   // Failures, caches and lengths are judged over all repeats.
-  if (run.level) return "one window under load decides nothing; session.json has the verdict";
+  if (run.level)
+    return "one run under load is not enough for a verdict; session.json has the verdict of all "
+           "runs";
   for (const Run& other : session.runs) {
     if (other.doubt && (other.arm == run.arm || other.arm == session.plan.baseline().label))
       return other.doubt;

@@ -1,6 +1,8 @@
 #include "formats/redaction.hpp"
 
 #include <algorithm>
+
+#include <algorithm>
 #include <functional>
 #include <mutex>
 #include <set>
@@ -63,9 +65,10 @@ std::string checked_command_without_secrets(const std::string& command) {
 
 void refuse_secret_in_name(const std::string& flag, const std::string& value) {
   if (value.find_first_of("@? ") == std::string::npos || find_secrets(value).empty()) return;
-  throw setting_error({"--{} is recorded, so a URL in it may hold no password or key", flag},
-                      "Put a server's key in OPENAI_API_KEY, and the hub's in HF_TOKEN. A command "
-                      "may hold one, and is known by its {tokens}.");
+  throw setting_error(
+      {"--{} is saved with the results, so a URL in it must not hold a password or a key", flag},
+      "Put a server's key in OPENAI_API_KEY, and Hugging Face's in HF_TOKEN. A shell command may "
+      "hold a key, and is recognized as a command by the {tokens} in it.");
 }
 
 void edit_stack(std::optional<Stack>& stack, const TextEdit& edit) {
@@ -133,8 +136,9 @@ void require_secrets_of_plan(Plan plan) {
 std::string without_engines_words(const std::string& message) {
   const std::size_t end = message.find('\n');
   if (end == std::string::npos) return message;
-  return replace_all(message.substr(0, end), "; its last words:", "") +
-         ". The engine's own words may quote a prompt, so they are left out here.";
+  // Releases have introduced the quoted log with different words, which all begin alike.
+  return message.substr(0, std::min(end, message.find("; its last "))) +
+         ". The engine's own output may quote a prompt, so it is left out here.";
 }
 
 void remove_secrets(Session& session) {

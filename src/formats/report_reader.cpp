@@ -221,9 +221,9 @@ std::optional<NonMeasurement> why_not_measured(const Json& report) {
   if (report.contains("advice")) return {{"advice", "it is advice, not a measurement"}};
   const auto basis = stated_basis(report);
   if (basis && lower(*basis) != "measured")
-    return {{*basis, "its basis is " + excerpt(*basis) + ", not measured"}};
+    return {{*basis, "its `basis` is " + excerpt(*basis) + ", not measured"}};
   if (!basis && document_kind(report) == DocumentKind::energy)
-    return {{"unknown", "it names no basis"}};
+    return {{"unknown", "it has no `basis` to say that it was measured"}};
   // The official flat format has no basis, and its prose is all there is to go by.
   if (!basis && describes_an_estimate(string_or_empty(report, "measurement_method")))
     return {{"estimated", "its method says that it is an estimate"}};

@@ -208,13 +208,13 @@ Json loads_to_json(const Session& session) {
 void read_results(const Json& file, Session& session) {
   const Plan& plan = session.plan;
   if (!lists_every_arm(file, plan))
-    throw invalid_input("its results are not those of its plan's arms");
+    throw invalid_input("its results do not match the arms in its plan");
   const Json& loads = find(file, "loads");
   const auto is_of_level = [&](const Json& load, const LoadLevel& level) {
     return load.get<LoadLevel>() == level && lists_every_arm(load, plan);
   };
   if (!std::ranges::equal(loads, plan.load_levels(), is_of_level))
-    throw invalid_input("its loads are not those of its plan's levels and arms");
+    throw invalid_input("its results under load do not match the loads and the arms in its plan");
   if (loads.empty()) read_level(file, LoadLevel(), session);
   for (const Json& load : loads) read_level(load, load.get<LoadLevel>(), session);
 }

@@ -293,23 +293,25 @@ namespace {
 void check_consistency(const Session& session) {
   if (session.plan.arms.empty()) throw invalid_input("its plan has no arms");
   if (session.plan.prompts.has_value() != (session.prompts && session.prompts->count > 0))
-    throw invalid_input("its prompts are not those of its plan");
+    throw invalid_input("its prompts do not match its plan");
   for (const Arm& arm : session.plan.arms) session.arm_facts(arm.label);
   for (const Run& run : session.runs) {
     session.arm_facts(run.arm);
     if (run.repeat < 1 || run.repeat > kMostRepeats) {
-      throw invalid_input(fmt::format("a run of {} has the repeat {}", run.arm, run.repeat));
+      throw invalid_input(
+          fmt::format("a run of {} has the invalid repeat number {}", run.arm, run.repeat));
     }
     if (run.figures && (run.figures->tokens < (run.level ? 0 : 1) || run.figures->seconds <= 0)) {
       throw invalid_input(fmt::format("a run of {} is ok but has no tokens or time", run.arm));
     }
     if (run.figures && std::ssize(run.answers) != (session.prompts ? session.prompts->count : 0))
-      throw invalid_input(fmt::format("a run of {} has not one answer for each prompt", run.arm));
+      throw invalid_input(
+          fmt::format("a run of {} does not have one answer for each prompt", run.arm));
   }
   if (session.plan.under_load() &&
       (session.plan.load_levels().empty() ||
        !std::ranges::equal(session.capacity, session.plan.arms, {}, &Capacity::arm, &Arm::label))) {
-    throw invalid_input("its loads are not those of its plan's levels and arms");
+    throw invalid_input("its results under load do not match the loads and the arms in its plan");
   }
 }
 
@@ -331,8 +333,8 @@ void judge_anew(Session& session) {
   const std::vector<std::string> stored = std::exchange(session.best, best_arms(session));
   if (stored.empty() || stored == session.best || !compares_precisions(session)) return;
   session.add_warning(
-      fmt::format("When it was measured, this session named {} as best, by an earlier rule. Its "
-                  "figures are unchanged.",
+      fmt::format("When it was measured, this session named {} as best, by the rule of an earlier "
+                  "version of ecocompute. Its figures are unchanged.",
                   fmt::join(stored, " and ")));
 }
 

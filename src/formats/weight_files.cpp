@@ -143,7 +143,7 @@ FileSizes gguf_sizes_in(const fs::path& folder) {
 Model read_model_gguf(const fs::path& path) {
   const auto header = read_gguf_file(path);
   Model model = with_names(header ? std::optional(model_from_gguf(*header)) : std::nullopt,
-                           model_named(path.string()), "its file has no sound GGUF header");
+                           model_named(path.string()), "its file has no valid GGUF header");
   if (!header) return model;
   ModelFile file{.name = path.filename(), .precision = precision_in_name(path.filename())};
   for (const std::string& part : parts_of_split_gguf(path))
@@ -223,7 +223,9 @@ ModelDescription find_description(const HubModelId& id, const ModelSources& sour
   if (snapshot && !names_gguf_files(id) && fs::is_regular_file(*snapshot / "config.json", absent))
     return {.config = read_bytes(*snapshot / "config.json"), .has_checkpoint = true};
   if (!sources.ask_hub)
-    return {.failure = "only `ecocompute advise` asks the hub, and it has not read this model"};
+    return {.failure =
+                "only `ecocompute advise` looks models up on Hugging Face, and it has not looked "
+                "up this one"};
   ModelDescription asked = sources.ask_hub(id);
   return saved && asked.gguf_sizes.empty() && asked.config.empty() ? std::move(*saved) : asked;
 }

@@ -93,7 +93,9 @@ class YamlEvents : public YAML::EventHandler {
           "Write the values out.");
     }
     const auto start = anchors_.find(anchor);
-    if (start == anchors_.end()) throw unreadable_input("an alias stands for nothing");
+    if (start == anchors_.end())
+      throw unreadable_input("an alias (*name) has no anchor (&name) before it",
+                             "Define the anchor, or put the text in quotes.");
     events_.push_back({.kind = Kind::alias, .target = start->second});
     replay(start->second, events_.size() - 1);
   }
@@ -130,7 +132,9 @@ class YamlEvents : public YAML::EventHandler {
     const std::size_t depth = open_.size();
     ++replaying_;
     for (std::size_t i = start; i == start || open_.size() > depth; ++i) {
-      if (i == alias) throw unreadable_input("an alias stands inside the value that it names");
+      if (i == alias)
+        throw unreadable_input("an alias stands inside the value that it names",
+                               "Write the value out.");
       if (events_[i].kind == Kind::alias) {
         replay(events_[i].target, i);
       } else {

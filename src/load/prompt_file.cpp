@@ -22,8 +22,8 @@ namespace ecocompute {
 namespace {
 
 constexpr const char* kPromptForms =
-    "Prompts are JSON lines or a CSV table with `prompt`, `question` or `messages`, and optionally "
-    "`answer` or `expected`; or text with a prompt on each line.";
+    "A file of prompts is plain text with a prompt on each line, or else JSON lines or a CSV table "
+    "with `prompt`, `question` or `messages`, and optionally `answer` or `expected`.";
 constexpr std::size_t kMostUnusedKeys = 8;
 /// A table's header is looked for in so much of its beginning.
 constexpr std::size_t kBytesWithHeader = 65'536;
@@ -265,12 +265,13 @@ class PromptReader {
       ++finished_chats_;
     }
     if (turns.empty() || turns.back().speaker != user)
-      throw fault("its messages do not end with one of the user's", "Add one, or remove the chat.");
+      throw fault("its messages do not end with one from the user", "Add one, or remove the chat.");
     Chat chat;
     for (Turn& turn : turns) {
       if (turn.speaker == tool || turn.has_other_parts) {
-        throw fault("its messages hold a tool's result, an image or something else that is no text",
-                    "Only texts of the system, the user and the assistant can be asked.");
+        throw fault(
+            "its messages hold a tool's result, an image or something else that is not text",
+            "Keep only text messages from the system, the user and the assistant.");
       }
       const char* role = turn.speaker == user    ? "user"
                          : turn.speaker == model ? "assistant"
@@ -311,8 +312,8 @@ class PromptReader {
     }
     if (finished_chats_ > 0) {
       file_.notes.push_back(fmt::format(
-          "In {} of the chats, the last message is the assistant's. It is left out and written "
-          "anew, and is not taken as the expected answer.",
+          "In {} of the chats, the last message is the assistant's. It is left out so that the "
+          "model answers in its place, and it is not taken as the expected answer.",
           finished_chats_));
     }
   }

@@ -53,7 +53,9 @@ Peer::Peer(const std::string& url, const Env& env) {
   // RFC 6761 gives all such names to the loopback, which not every resolver knows.
   const char* name = host.ends_with(".localhost") ? "localhost" : host.c_str();
   const int fault = ::getaddrinfo(name, parts.port.c_str(), &wanted, &first);
-  if (fault != 0) throw measurement_failed("cannot look up " + host + ": " + ::gai_strerror(fault));
+  if (fault != 0)
+    throw measurement_failed("cannot look up " + host + ": " + ::gai_strerror(fault),
+                             "Check the host name in the server's URL.");
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, ::freeaddrinfo);
   // A name has several addresses, such as ::1 and 127.0.0.1, and a server may listen on only one.
   for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
@@ -66,7 +68,8 @@ Peer::Peer(const std::string& url, const Env& env) {
     return;
   }
   throw measurement_failed("cannot connect to " + authority,
-                           "Traffic goes straight to the server, never through a proxy.");
+                           "Check that the server is running at that address. Requests under load "
+                           "go straight to it, and never through a proxy.");
 }
 
 Socket::Socket(const Peer& peer)
@@ -195,7 +198,9 @@ StreamClient::StreamClient(const Peer& peer, const std::optional<std::string>& k
   // epoll's own timeout counts whole milliseconds.
   epoll_event event{.events = EPOLLIN};
   if (::epoll_ctl(events_.get(), EPOLL_CTL_ADD, timer_.get(), &event) != 0)
-    throw measurement_failed("cannot start the client: " + system_message());
+    throw measurement_failed(
+        "cannot start the client: " + system_message(),
+        "Close other programs, or raise the limit on open files (`ulimit -n`).");
 }
 
 StreamClient::~StreamClient() = default;

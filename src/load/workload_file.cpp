@@ -89,7 +89,8 @@ class HeadReader {
     };
     const bool azure = names("ContextTokens") || names("GeneratedTokens");
     if (!azure && !names("Request tokens") && !names("Response tokens"))
-      throw invalid_input(origin_ + " has no header that we know", kFormats);
+      throw invalid_input(origin_ + " does not have the header of a known kind of workload",
+                          kFormats);
     format = azure ? "Azure" : "BurstGPT";
     const char* prompt = azure ? "ContextTokens" : "Request tokens";
     const char* output = azure ? "GeneratedTokens" : "Response tokens";
@@ -140,7 +141,8 @@ class HeadReader {
     } catch (const Json::exception& fault) {
       const auto* syntax = dynamic_cast<const Json::parse_error*>(&fault);
       if (!whole && syntax != nullptr && syntax->byte >= text.size()) return;
-      throw fault_at(rows.size() + 1, "it is not JSON, or is cut off", "Check that it is whole.");
+      throw fault_at(rows.size() + 1, "it is not JSON, or is cut off",
+                     "Check that the file is whole.");
     }
   }
 
@@ -164,7 +166,8 @@ class HeadReader {
   /// As in vLLM's benchmark, so that figures compare, a prompt and its reply need 4 tokens each.
   void read_chat(const Json& record, WorkloadRow& row) const {
     if (wants_times_) {
-      throw usage_error(origin_ + " holds chats, and has no times", "Add --rate or --concurrency.");
+      throw usage_error(origin_ + " holds chats, and does not say when they arrive",
+                        "Add --rate or --concurrency.");
     }
     ChatRequest chat = chat_request(record);
     const std::size_t prompt_tokens = chat.prompt.size() / kBytesPerToken;
@@ -302,7 +305,7 @@ WorkloadFile read_workload(const fs::path& path, const WorkloadNeeds& needs) {
     if (size == kLongestHead && in_order == false) {
       throw invalid_input(fmt::format("{} is not in order of time, and only {} can be sorted",
                                       origin, format_bytes(kLongestHead)),
-                          "Sort it, or give --rate.");
+                          "Sort it by time, or give --rate, which does not need its times.");
     }
   }
   if (file.rows.empty()) throw invalid_input(origin + " holds no request", kFormats);

@@ -28,7 +28,7 @@ ArmAnswers read_answers(const fs::path& folder, const Run& run) {
     answers.texts.push_back({string_or_empty(line, "reply"), string_or_empty(line, "thinking")});
   }
   if (answers.texts.size() != run.answers.size())
-    throw invalid_input(path.string() + " has been changed");
+    throw invalid_input(path.string() + " has been changed since it was written");
   return answers;
 }
 

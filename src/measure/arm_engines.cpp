@@ -56,7 +56,7 @@ EngineDescription ArmEngines::describe() {
   }
   if (on_cpu && on_card && whole_.sensor != "none") {
     throw measurement_failed(
-        fmt::format("{} computes on the CPU and {} on a card, and no one sensor meters both",
+        fmt::format("{} computes on the CPU and {} on a card, and no single sensor measures both",
                     *on_cpu, *on_card),
         "Get both engines onto the card, or compare speeds with --sensor none.");
   }

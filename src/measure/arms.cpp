@@ -39,7 +39,7 @@ Arm parse_arm(const std::string& typed) {
   if (colon == std::string::npos && arm.value) return arm;
   if (colon == std::string::npos || colon == 0 || colon + 1 == arm.precision.size()) {
     throw setting_error({"--arm takes {}, not '{}'", form, typed},
-                        "A precision alone goes in --precision.");
+                        "To compare just another format, name it with --precision.");
   }
   arm.label = arm.precision.substr(0, colon);
   arm.precision.erase(0, colon + 1);
@@ -95,10 +95,9 @@ Engine infer_engine(const Plan& plan, const std::vector<Arm>& arms,
     return kOllama;
   }
   if (engines.size() > 1) {
-    throw setting_error(
-        "these precisions belong to two engines, llama.cpp and transformers",
-        "Each pairs with its own baseline: measure them in two sessions. Or compare "
-        "the engines, with --arm-option LABEL:engine=NAME.");
+    throw setting_error("these formats belong to two engines, llama.cpp and transformers",
+                        "Each engine needs its own baseline, so run `measure` once for each. To "
+                        "compare the engines themselves, use --arm-option LABEL:engine=NAME.");
   }
   if (!engines.empty()) return engine_named(*engines.begin());
   if (has_option("worker_cmd") && !has_option("engine")) return kUsersWorker;
@@ -128,7 +127,7 @@ void check_label(const std::string& label) {
   const std::set<std::string> taken{"session.json", "report.html", "answers.md", "superseded"};
   if (plain && label.size() <= 100 && label[0] != '.' && !taken.contains(lower(label))) return;
   throw usage_error(
-      fmt::format("'{}' cannot name an arm's folder", label),
+      fmt::format("'{}' cannot be an arm's label, which is also the name of its folder", label),
       "Give the arm a label of letters, digits, _, -, + and dots: LABEL:PRECISION=VALUE");
 }
 
@@ -144,7 +143,7 @@ std::vector<Arm> merge_arms(std::vector<Arm> typed, const Engine& engine) {
       arms.push_back(std::move(arm));
     } else if (same->value || same->precision != arm.precision) {
       throw setting_error({"two arms are labelled {}", arm.label},
-                          "Tell them apart: --arm LABEL:PRECISION=VALUE");
+                          "Give one of them another label: --arm LABEL:PRECISION=VALUE");
     } else {
       same->value = arm.value;
     }
@@ -181,7 +180,7 @@ Arm& require_arm(Plan& plan, const std::string& flag, const std::string& label) 
   if (arm != nullptr) return *arm;
   std::vector<std::string> labels;
   for (const Arm& each : plan.arms) labels.push_back(each.label);
-  throw setting_error({"--{} names '{}', which is no arm's label", flag, label},
+  throw setting_error({"--{} names '{}', which is not the label of any arm", flag, label},
                       {"The labels are {}.", fmt::to_string(fmt::join(labels, ", "))});
 }
 
@@ -191,7 +190,9 @@ void assign_to_servers(const std::vector<std::string>& assignments, const std::s
     const auto [label, value] = split_assignment(flag, typed, form);
     Arm& arm = require_arm(plan, flag, label);
     if (!arm_engine(plan, arm).is_server())
-      throw setting_error({"--{} is for --engine openai", flag});
+      throw setting_error({"--{} is for --engine openai", flag},
+                          "Give the URL of each format's server with --arm PRECISION=URL, or leave "
+                          "this setting out.");
     arm.*field = value;
   }
 }
@@ -203,8 +204,8 @@ void point_at_ollama(Arm& arm, const Env& env) {
   if (!arm.served_model && !Precision(arm.precision).gguf_format() &&
       !Precision(arm.precision).is_gguf_variant()) {
     require_measurable(arm.precision);
-    throw usage_error(arm.precision + " is not a precision of Ollama",
-                      "It has GGUF's, such as Q8_0 and Q4_K_M.");
+    throw usage_error(arm.precision + " is not a format that Ollama runs",
+                      "Ollama runs GGUF formats, such as Q8_0 and Q4_K_M.");
   }
   arm.value = ollama_url(env);
 }
@@ -219,7 +220,7 @@ void check_engine_fits(const Engine& engine, const Arm& arm) {
   }
   if (!Precision(arm.precision).is_gguf_variant()) require_measurable(arm.precision);
   if (const auto needed = home_engine(arm.precision); needed && needed != engine) {
-    throw setting_error({"{} is not a precision of {}", arm.precision, engine.name},
+    throw setting_error({"{} is not a format that {} runs", arm.precision, engine.name},
                         {"Use --engine {}, or leave --engine out.", *needed});
   }
 }
@@ -360,7 +361,8 @@ void check_arm_options(const Plan& plan, const Arm& arm) {
   }
   if ((engine == kCommand) != (arm_engine(plan, plan.baseline()) == kCommand)) {
     throw setting_error("--arm-option engine cannot pair a command with another engine",
-                        "A command's window holds its loading too. Run both arms as commands.");
+                        "The energy of a command includes loading the model, and that of other "
+                        "engines does not. Run both as commands.");
   }
 }
 

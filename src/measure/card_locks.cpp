@@ -48,7 +48,8 @@ std::vector<FileLock> lock_devices(std::vector<Device> devices, const Env& env) 
   for (const Device& device : devices) {
     const fs::path file = device_lock_file(device, locks_folder(env));
     locks.push_back(FileLock::acquire(file, env, [&] {
-      env.note("Waiting for " + device.name + ": another measurement holds " + file.string());
+      env.note("Waiting for " + device.name +
+               ": another measurement is using it, and holds the lock " + file.string());
     }));
   }
   return locks;
@@ -64,8 +65,8 @@ bool warn_of_side_by_side(const std::vector<Device>& ours, const Env& env) {
     };
     if (std::ranges::any_of(ours, locks_it) || !is_held(file)) continue;
     env.warn(
-        "Measured side by side with another device of this machine. They share its CPUs and "
-        "cooling, which can slow a small model; one at a time rules that out.");
+        "Measured side by side with another measurement on this machine. They share its CPU and "
+        "cooling, which can slow a small model. To rule that out, run one at a time.");
     return true;
   }
   return false;

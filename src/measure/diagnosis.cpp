@@ -51,16 +51,17 @@ std::vector<Component> examine_sensors(const Env& env) {
   const std::string no_card = nvml_lacks_driver()
                                   ? "NVML is installed, but the NVIDIA driver is not loaded"
                                   : "no NVIDIA driver, or no card is visible";
-  const std::string mend_card =
-      "With an NVIDIA card: make `nvidia-smi` work, and unset CUDA_VISIBLE_DEVICES.";
-  return {examine_sensor({"nvml", false, no_card, mend_card},
+  const std::string card_remedy =
+      "If you have an NVIDIA card, check that `nvidia-smi` works, and unset CUDA_VISIBLE_DEVICES.";
+  return {examine_sensor({"nvml", false, no_card, card_remedy},
                          [&] { return open_nvml(NvmlMode::power, {}, env); }),
           examine_sensor({"nvml-counter", false, no_card},
                          [&] { return open_nvml(NvmlMode::counter, {}, env); }),
           examine_sensor({"amdgpu", false, "no AMD card"}, [&] { return open_amd({}, env); }),
-          examine_sensor({"rapl", false, "no RAPL zone; virtual machines and containers hide it",
-                          "On bare metal, Intel or AMD: sudo modprobe intel_rapl_msr"},
-                         [&] { return open_rapl(env); })};
+          examine_sensor(
+              {"rapl", false, "no CPU energy counter; virtual machines and containers hide it",
+               "On a physical machine with an Intel or AMD CPU, run: sudo modprobe intel_rapl_msr"},
+              [&] { return open_rapl(env); })};
 }
 
 ExaminedCard examine_card(const Device& device, const SensorOpener& open, const Env& env) {
@@ -68,7 +69,8 @@ ExaminedCard examine_card(const Device& device, const SensorOpener& open, const 
   const auto fault = catch_error([&] {
     const auto lock = try_lock_device(device, env);
     if (!lock)
-      throw measurement_failed("a measurement is using it, and reading could disturb that");
+      throw measurement_failed(
+          "a measurement is using it, and checking its sensor could disturb that measurement");
     const auto sensor = open();
     card.sensor = sensor->info().kind;
     env.note("Watching the sensor of " + device.name + " for a few seconds");
@@ -135,8 +137,9 @@ std::vector<Component> examine_transformers(const SensorInfo& card, const Env& e
     found.push_back({"transformers", false, mismatch->what(), mismatch->remedy()});
   }
   if (!found.empty()) return found;
-  return {{"transformers", false, "its Python environment is not installed yet",
-           "ecocompute measure --precision NF4 installs it; --python PATH uses your own."}};
+  return {
+      {"transformers", false, "its Python environment is not installed yet",
+       "`ecocompute measure --precision NF4` installs it. To use your own, give --python PATH."}};
 }
 
 Component examine_servers(const Env& env) {

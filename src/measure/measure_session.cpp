@@ -194,9 +194,9 @@ class Study {
                             info.scope.value_or("")));
     } else {
       env_.warn(fmt::format(
-          "{}, so energy is not measured: only speed, size, quality and the power at which an "
-          "arm would break even. `ecocompute doctor` says why.",
-          card.present() ? "Nothing meters where the engine computes"
+          "{}, so energy is not measured. You will still get speed, size and quality. Run "
+          "`ecocompute doctor` to see why.",
+          card.present() ? "There is no energy sensor for the device that the engine runs on"
                          : "There is no energy sensor here"));
     }
   }
@@ -205,7 +205,7 @@ class Study {
     const double needed_s = std::ceil(sensor_->shortest_window_s());
     if (!plan_.under_load() || plan_.duration >= needed_s) return;
     plan_.duration = needed_s;
-    env_.note(fmt::format("The meter is slow, so each level is measured for {:g} s.", needed_s));
+    env_.note(fmt::format("The meter is slow, so each load is measured for {:g} s.", needed_s));
   }
 
   void prepare_arm(const Arm& arm) {
@@ -238,13 +238,14 @@ class Study {
     if (!plan_.until_ci || !interval || (interval->high - interval->low) / 2 <= *plan_.until_ci)
       return;
     if (repeats_wanted(session_) == plan_.max_repeats) {
-      env_.warn(fmt::format(
-          "After --max-repeats {}, the interval of {} is still wider than --until-ci {:g} asks.",
-          plan_.max_repeats, result.arm, *plan_.until_ci));
+      env_.warn(
+          fmt::format("After --max-repeats {}, the confidence interval of {} is still wider than "
+                      "--until-ci {:g} asks. Raise --max-repeats, or measure on a quieter machine.",
+                      plan_.max_repeats, result.arm, *plan_.until_ci));
     } else if (result.answers) {
       env_.warn(fmt::format(
-          "The interval of {} is wider than --until-ci {:g} asks. It also allows for how prompts "
-          "differ, and only more prompts narrow that part.",
+          "The confidence interval of {} is wider than --until-ci {:g} asks. Part of its width "
+          "comes from how the prompts differ, and only more prompts can narrow that part.",
           result.arm, *plan_.until_ci));
     }
   }
@@ -254,10 +255,10 @@ class Study {
     warn_of_load_problems(session_, env_);
     for (const std::string& warning : answer_warnings(session_)) env_.warn(warning);
     if (session_.results.front().has_flag(kSuspectPerplexity)) {
-      env_.warn(fmt::format(
-          "The text has fewer than {} tokens, so its figures of quality are rough, and inform no "
-          "advice. Give --quality-text a few pages.",
-          kFewestTokensForAdvice));
+      env_.warn(
+          fmt::format("The text has fewer than {} tokens, so its figures of quality are rough, and "
+                      "`advise` will not use them. Give --quality-text a few pages of text.",
+                      kFewestTokensForAdvice));
     }
     for (const Measurement& result : session_.results) {
       warn_if_wide(result);
@@ -265,8 +266,8 @@ class Study {
       if (result.perplexity && session_.results[0].perplexity &&
           !result.comparison.perplexity_delta_percent) {
         env_.warn(result.arm +
-                  " splits the text into other tokens than the baseline, so their "
-                  "perplexities do not compare. Check that they are the same model.");
+                  " splits the text into other tokens than the baseline, so their perplexities "
+                  "cannot be compared. Check that they are the same model.");
       }
     }
   }
@@ -330,7 +331,7 @@ Session resume_study(const PlanRequest& request, const StudyOptions& options,
   session.status = SessionStatus::partial;
   session.finished_utc.reset();
   folder.drop_broken_repeats();
-  env.note(fmt::format("Resuming, with {} runs of whole repeats kept.", session.runs.size()));
+  env.note(fmt::format("Resuming. The {} runs of finished repeats are kept.", session.runs.size()));
   Study study(request, session, true, options.make_engine, env);
   study.prepare();
   finish(session, folder, study.measure(folder, options), find_evidence_facts, env);
@@ -344,7 +345,8 @@ Session measure_session(const PlanRequest& request, const StudyOptions& options,
   if (options.resume && fs::exists(options.out / kSessionFileName)) {
     return resume_study(request, options, find_evidence_facts, env);
   }
-  if (options.resume) env.note("Nothing to resume in " + options.out.string() + "; starting.");
+  if (options.resume)
+    env.note("Nothing to resume in " + options.out.string() + ", so starting a new measurement.");
   return start_study(request, options, find_evidence_facts, env);
 }
 

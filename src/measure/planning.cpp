@@ -67,12 +67,13 @@ void check_combinations(const Plan& plan) {
   refuse_if(plan.lengths.size() == 1 || distinct.size() != plan.lengths.size(),
             "--lengths needs two or more different lengths", "For example: --lengths 64,320,576");
   refuse_if(plan.until_ci && plan.max_repeats < kPilotRepeats,
-            {"--until-ci starts with {} repeats", kPilotRepeats},
+            {"--until-ci needs at least {} repeats, and --max-repeats allows fewer", kPilotRepeats},
             "Raise --max-repeats, or use --repeats.");
   const auto runs = plan.arms.size() * plan.runs_per_arm() *
                     static_cast<std::size_t>(plan.until_ci ? plan.max_repeats : plan.repeats);
-  refuse_if(runs > kMostRuns, {"a session holds {} runs, not {}", kMostRuns, runs},
-            "Lower --repeats, or measure fewer arms or lengths at once.");
+  refuse_if(runs > kMostRuns,
+            {"a session can hold at most {} runs, and this one would have {}", kMostRuns, runs},
+            "Lower --repeats, or measure fewer formats or lengths at once.");
   const auto any_engine = [&](const Engine& engine) {
     return std::ranges::any_of(plan.arms,
                                [&](const Arm& arm) { return arm_engine(plan, arm) == engine; });
@@ -81,15 +82,16 @@ void check_combinations(const Plan& plan) {
             "Leave one of them out.");
   refuse_if((plan.python || plan.stack) && !any_engine(kTransformers),
             "--python and --stack are for the transformers engine",
-            "Add --engine transformers, or a precision such as NF4.");
-  refuse_if(plan.python && plan.stack, "--python and --stack both choose the environment",
+            "Add --engine transformers, or a format such as NF4.");
+  refuse_if(plan.python && plan.stack, "--python and --stack both choose the Python environment",
             "Leave one of them out.");
   refuse_if(plan.sensor == "command" && !plan.sensor_cmd, "--sensor command needs a --sensor-cmd",
             "Give a shell command that prints watts, one number a line.");
   refuse_if(plan.sensor_cmd && plan.sensor != "command", "--sensor-cmd is for --sensor command",
             "Leave one of them out.");
   refuse_if(plan.sensor_cmd && !plan.devices.empty(),
-            "--device names the cards to meter, and --sensor-cmd meters no card",
+            "--device chooses the cards whose sensors are read, but --sensor-cmd reads a meter of "
+            "your own",
             "Choose the engine's card with CUDA_VISIBLE_DEVICES.");
   refuse_if(!plan.quality && plan.quality_text, "--quality-text contradicts --no-quality",
             "Leave one of them out.");
@@ -137,7 +139,7 @@ template <typename T>
 void sort_distinct(std::vector<T>& values, const char* flag) {
   std::ranges::sort(values);
   if (const auto twice = std::ranges::adjacent_find(values); twice != values.end())
-    throw setting_error({"--{} has {} twice", flag, *twice});
+    throw setting_error({"--{} has {} twice", flag, *twice}, "Give each value once.");
 }
 
 void settle_prompt_lengths(Plan& plan, const PlanRequest& request) {
@@ -157,20 +159,26 @@ void settle_prompt_lengths(Plan& plan, const PlanRequest& request) {
 
 void refuse_beside_load(const Plan& plan) {
   const auto refuse = [](bool given, const char* flag, const char* remedy) {
-    if (given) throw setting_error({"--{} is for a fixed batch, not load", flag}, remedy);
+    if (given)
+      throw setting_error({"--{} is for a fixed batch, and cannot be used under load", flag},
+                          remedy);
   };
-  const char* apart = "Measure that in a session of its own.";
-  refuse(plan.batch_size != 1, "batch-size", "Use --concurrency for so many requests at once.");
+  const char* apart =
+      "Leave it out, or measure it separately without --rate, --concurrency and --workload.";
+  refuse(plan.batch_size != 1, "batch-size",
+         "To keep that many requests in flight, use --concurrency.");
   refuse(!plan.lengths.empty(), "lengths", apart);
   refuse(!plan.prompt_lengths.empty(), "prompt-lengths", apart);
   refuse(plan.preset.has_value(), "preset", apart);
-  refuse(plan.thermal == "steady", "thermal steady", "A longer --duration has a longer ramp.");
+  refuse(plan.thermal == "steady", "thermal steady",
+         "Raise --duration instead, which also gives the card longer to warm up.");
   for (const Arm& arm : plan.arms) {
     const Engine engine = arm_engine(plan, arm);
     if (engine.serves_requests()) continue;
     throw setting_error(
-        {"the {} engine serves no requests as they arrive", engine.name},
-        "Use llama.cpp's precisions, or give each arm the URL of a server: --arm PRECISION=URL.");
+        {"the {} engine is not a server, so it cannot be measured under load", engine.name},
+        "Use llama.cpp's formats, such as Q4_0, or give the URL of a server for each format: --arm "
+        "PRECISION=URL.");
   }
 }
 
@@ -185,7 +193,8 @@ void settle_arrivals(Plan& plan, const PlanRequest& request) {
   }
   if (!plan.replays_trace() && plan.rates.empty() && request.chose("arrivals"))
     throw setting_error("--arrivals needs --rate",
-                        "In a closed loop, each request follows another.");
+                        "With --concurrency, each request is sent when another ends, so there are "
+                        "no arrival times to choose.");
 }
 
 void take_own_rate(Plan& plan, const WorkloadFile& file, const Env& env) {
@@ -195,12 +204,14 @@ void take_own_rate(Plan& plan, const WorkloadFile& file, const Env& env) {
   if (times.window_s() < 0.4) {
     throw invalid_input(
         fmt::format("the requests of {} span only {:g} s", file.facts.name, file.rows.back().t_s),
-        "Give --rate, which takes only their lengths.");
+        "Give --rate, so that only their lengths are taken from the file.");
   }
   if (count == 0) {
-    throw invalid_input(fmt::format("{} has no request from {:g} to {:g} s, which is the window",
-                                    file.facts.name, times.opens_s, times.closes_s),
-                        "Raise --duration, or give --rate.");
+    throw invalid_input(
+        fmt::format(
+            "{} has no request from {:g} to {:g} s, which is the stretch that would be measured",
+            file.facts.name, times.opens_s, times.closes_s),
+        "Raise --duration, or give --rate.");
   }
   const double rate = static_cast<double>(count) / times.window_s();
   if (rate > kMostRequestsPerS) {
@@ -215,7 +226,7 @@ void take_own_rate(Plan& plan, const WorkloadFile& file, const Env& env) {
   replayed.duration = times.window_s();
   require_feasible(replayed);
   if (times.window_s() >= plan.duration - 1e-6) return;
-  env.warn(fmt::format("{} ends after {:.1f} s, so the window is {:.1f} s and not {:g}.",
+  env.warn(fmt::format("{} ends after {:.1f} s, so only {:.1f} s are measured, and not {:g}.",
                        file.facts.name, times.closes_s, times.window_s(), plan.duration));
 }
 
@@ -251,12 +262,12 @@ void settle_load(Plan& plan, const PlanRequest& request) {
   refuse_beside_load(plan);
   settle_arrivals(plan, request);
   if (plan.slots && !engine_named(plan.engine).loads_models())
-    throw setting_error("--slots is for a llama-server that we start",
+    throw setting_error("--slots is only for a llama-server that ecocompute starts",
                         "Set it in your own server.");
   if (request.chose("duration") && request.chose("rate") && plan.rates[0] * plan.duration < 1) {
     throw setting_error({"at --rate {}, no request may arrive within --duration {:g}",
                          plan.rates[0], plan.duration},
-                        {"Raise it to {:g} or more.", std::ceil(1 / plan.rates[0])});
+                        {"Raise --duration to {:g} or more.", std::ceil(1 / plan.rates[0])});
   }
 }
 
@@ -283,13 +294,15 @@ std::optional<WorkloadFile> take_workload(Session& session, const PlanRequest& r
                                           const Env& env) {
   Plan& plan = session.plan;
   if (plan.under_load() && request.chose("iterations"))
-    env.warn("--iterations has no effect under load: --duration sets the window.");
+    env.warn(
+        "--iterations has no effect under load, where --duration sets how long a run is measured.");
   if (!plan.workload) return std::nullopt;
   WorkloadFile file = read_plan_workload(plan);
   if (session.workload) {
     if (session.workload->sha256 == file.facts.sha256) return file;
-    throw CannotResume("the requests of " + *plan.workload + " have changed",
-                       "Go on with the file as it was, or measure afresh into another --out.");
+    throw CannotResume(
+        "the requests of " + *plan.workload + " have changed",
+        "Restore the file as it was, or start a new measurement with another --out.");
   }
   session.workload = file.facts;
   if (plan.replays_trace()) take_own_rate(plan, file, env);
@@ -297,13 +310,14 @@ std::optional<WorkloadFile> take_workload(Session& session, const PlanRequest& r
   const auto takes_tokens = [&](const WorkloadRow& row) { return row.tokens == plan.tokens; };
   if (request.chose("prompt-tokens") ||
       (request.chose("tokens") && std::ranges::none_of(file.rows, takes_tokens)))
-    env.warn("The workload gives the lengths, so --tokens and --prompt-tokens do not.");
+    env.warn("The workload gives the lengths, so --tokens and --prompt-tokens have no effect.");
   if (file.skipped > 0) {
-    env.warn(fmt::format("{} of the first {} rows of {} are left out: they have {}.", file.skipped,
-                         file.skipped + file.rows.size(), file.facts.name,
-                         !file.rows.front().text.empty()
-                             ? "no user's turn and reply of 4 tokens each"
-                             : "no prompt or no output, as a request that failed has"));
+    env.warn(
+        fmt::format("{} of the first {} rows of {} are left out: they have {}.", file.skipped,
+                    file.skipped + file.rows.size(), file.facts.name,
+                    !file.rows.front().text.empty()
+                        ? "no message from the user and reply to it of at least 4 tokens each"
+                        : "no prompt or no output, which usually means that the request failed"));
   }
   return file;
 }
@@ -314,10 +328,11 @@ void warn_of_load_problems(const Session& session, const Env& env) {
     if (const auto& length = baseline->serving->mean_output_tokens) lengths.push_back(*length);
   }
   if (!lengths.empty() && std::ranges::max(lengths) > 1.2 * std::ranges::min(lengths)) {
-    env.warn(fmt::format(
-        "The levels' requests averaged {:.0f} to {:.0f} tokens, so they differ in more than load. "
-        "A longer --duration takes more of the workload.",
-        std::ranges::min(lengths), std::ranges::max(lengths)));
+    env.warn(
+        fmt::format("The requests averaged from {:.0f} to {:.0f} tokens at the different loads, so "
+                    "those results differ in more than load. Raise --duration, so that each uses "
+                    "more of the workload.",
+                    std::ranges::min(lengths), std::ranges::max(lengths)));
   }
   for (const LoadLevel& level : session.plan.load_levels()) {
     const Session one_level = at_level(session, level);

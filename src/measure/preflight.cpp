@@ -62,24 +62,25 @@ std::vector<std::string> plan_warnings(const Session& session) {
   std::vector<std::string> warnings;
   if (session.sensor.present() && plan.cooldown == 0) {
     warnings.emplace_back(
-        "There is no cooldown (--cooldown 0), so a run may start on a warm card. The reports say "
-        "so.");
+        "There is no cooldown (--cooldown 0), so a run may start on a card that is still warm from "
+        "the one before, which can change its power.");
   }
   if (session.sensor.kind == "nvml" && plan.sample_rate > kHighestSafeRateHz) {
     warnings.emplace_back(
-        "Above 20 Hz some drivers fail reads, and the card refreshes only about 10 times a second. "
-        "--sample-rate 16 is as exact.");
+        "Above 20 Hz some drivers fail to read the power, and the card updates its reading only "
+        "about 10 times a second anyway. --sample-rate 16 is just as accurate.");
   }
   if (plan.max_perplexity_increase && (!plan.quality || session.synthetic())) {
     warnings.emplace_back(
-        "Perplexity will not be measured, so no arm can pass --max-perplexity-increase.");
+        "Perplexity will not be measured, so no format can pass --max-perplexity-increase.");
   }
   if (plan.max_kl_divergence && (!plan.quality || session.synthetic())) {
     warnings.emplace_back(
-        "Divergence will not be measured, so no arm can pass --max-kl-divergence.");
+        "KL divergence will not be measured, so no format can pass --max-kl-divergence.");
   }
   if (plan.host_watts && !session.sensor.present()) {
-    warnings.emplace_back("--host-watts has no effect, since no sensor meters the engine.");
+    warnings.emplace_back(
+        "--host-watts has no effect, since there is no energy sensor for the engine.");
   }
   if (plan.host_watts && session.sensor.is_command()) {
     warnings.emplace_back(
@@ -88,13 +89,13 @@ std::vector<std::string> plan_warnings(const Session& session) {
   }
   if (session.synthetic() && plan.prompts) {
     warnings.emplace_back(
-        "Random weights give answers that are noise and run to the cap, so their lengths and their "
-        "accuracy say nothing of a real model.");
+        "Random weights give answers that are noise and go on until they reach --tokens, so their "
+        "lengths and their accuracy say nothing of a real model.");
   }
   if (session.synthetic()) {
     warnings.emplace_back(
-        "The weights are synthetic: speed and energy are those of the shape, there is no "
-        "perplexity, and the results stay out of advice.");
+        "The weights are synthetic (random). Speed and energy are those of a real model of this "
+        "architecture, but quality cannot be measured, and `advise` will not use the results.");
   }
   return warnings;
 }
@@ -107,16 +108,15 @@ std::optional<std::string> unused_card_warning(const Plan& plan, const SensorInf
   const std::string& name = unused.devices.at(0).name;
   if (plan.sensor == "rapl") {
     return fmt::format(
-        "--sensor rapl meters the CPU alone, so {} is hidden from the engine. Leave --sensor out "
-        "to "
-        "measure on the card.",
+        "--sensor rapl measures only the CPU, so {} is hidden from the engine. Leave --sensor out "
+        "to measure on the card.",
         name);
   }
   if (!EnginePlace{engine.backend}.on_cpu()) return std::nullopt;
   return std::string(trim(fmt::format("The engine runs on the CPU, so {} is {}. {}", name,
-                                      sensor.meters_gpu()   ? "metered but does no work"
+                                      sensor.meters_gpu()   ? "measured but does no work"
                                       : sensor.is_command() ? "not used"
-                                                            : "neither used nor metered",
+                                                            : "neither used nor measured",
                                       engine.how_to_use_card)));
 }
 

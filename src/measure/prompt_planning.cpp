@@ -50,7 +50,7 @@ void require_room_for_answers(const Plan& plan, const PromptFile& file) {
   const std::size_t answers = file.prompts.size() * plan.arms.size() * repeats;
   if (answers <= kMostAnswers) return;
   throw setting_error(
-      {"a session holds {} answers, not {}", kMostAnswers, answers},
+      {"a session can hold at most {} answers, and this one would have {}", kMostAnswers, answers},
       {"Lower --{}, or take fewer prompts.", plan.until_ci ? "max-repeats" : "repeats"});
 }
 
@@ -58,7 +58,8 @@ void require_same_prompts(const Session& session, const PromptFile& file) {
   if (session.prompts && session.prompts->sha256 == file.facts.sha256) return;
   throw CannotResume(session.prompts ? "the prompts of " + *session.plan.prompts + " have changed"
                                      : "the session began without --prompts",
-                     "Go on as the session began, or measure afresh into another --out.");
+                     "Resume with the prompts that the session began with, or start a new "
+                     "measurement with another --out.");
 }
 
 }  // namespace
@@ -66,19 +67,22 @@ void require_same_prompts(const Session& session, const PromptFile& file) {
 void settle_prompts(Plan& plan, const PlanRequest& request, bool is_new) {
   if (!plan.prompts) return;
   const auto refuse = [](bool given, const char* flag, const char* remedy) {
-    if (given) throw setting_error({"--{} does not go with --prompts", flag}, remedy);
+    if (given) throw setting_error({"--{} cannot be used with --prompts", flag}, remedy);
   };
   const char* one_by_one =
-      "The prompts are answered one at a time. For load, use --workload alone.";
+      "The prompts are answered one at a time. To measure under load, leave --prompts out and use "
+      "--workload.";
   refuse(!plan.rates.empty(), "rate", one_by_one);
   refuse(!plan.concurrencies.empty(), "concurrency", one_by_one);
   refuse(plan.workload.has_value(), "workload", one_by_one);
   refuse(plan.batch_size != 1, "batch-size",
          "The prompts are answered one at a time, so that each answer has its own cost.");
   refuse(!plan.lengths.empty(), "lengths",
-         "Each answer has its natural length, and --tokens is the cap.");
-  refuse(!plan.prompt_lengths.empty(), "prompt-lengths", "The file gives the prompts.");
-  refuse(plan.preset.has_value(), "preset", "A submission has the protocol's own workload.");
+         "Each answer has its natural length, up to the limit of --tokens.");
+  refuse(!plan.prompt_lengths.empty(), "prompt-lengths",
+         "The prompts in the file have their own lengths.");
+  refuse(plan.preset.has_value(), "preset",
+         "A submission must use the fixed prompt of the EcoCompute protocol.");
   for (const Arm& arm : plan.arms) {
     if (arm_engine(plan, arm) != kCommand) continue;
     throw setting_error("the command engine cannot answer --prompts",

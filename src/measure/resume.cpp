@@ -19,8 +19,9 @@ void refuse_changes(const std::string& what, const Json& earlier, const Json& no
     changes.push_back(fmt::format("{} was {}, now {}", key, value.dump(), now[key].dump()));
   }
   if (changes.empty()) return;
-  throw CannotResume(fmt::format("{} has changed ({})", what, fmt::join(changes, "; ")),
-                     "Go on as the session began, or measure afresh into another --out.");
+  throw CannotResume(
+      fmt::format("{} has changed ({})", what, fmt::join(changes, "; ")),
+      "Resume with the same settings and hardware, or start a new measurement with another --out.");
 }
 
 Json sensor_identity(const SensorInfo& sensor) {

@@ -47,7 +47,7 @@ void require_unused(const fs::path& folder, const Plan& plan) {
   for (const std::string& name : names) {
     if (!fs::exists(folder / name)) continue;
     throw usage_error(fmt::format("{} already holds {}", folder.string(), name),
-                      "Choose another --out; nothing is overwritten.");
+                      "Choose another --out, so that nothing is overwritten.");
   }
 }
 

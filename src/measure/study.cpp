@@ -78,8 +78,10 @@ void add_session_to_store(const Session& session, const fs::path& folder, const 
   try {
     store_files(env.store_path(), {measured_rows(session, folder)});
   } catch (const std::runtime_error& fault) {
-    env.warn(std::string("The results are saved, but not in the store: ") + fault.what() +
-             ". `ecocompute import` can add the session's folder later.");
+    env.warn(
+        std::string(
+            "The results are saved, but could not be added to the store that `advise` reads: ") +
+        fault.what() + ". `ecocompute import` can add the session's folder later.");
   }
 }
 

@@ -82,8 +82,8 @@ Json make_report(const MlcubeSettings& settings, const Env& env) {
   if (settings.dry_run || !device) {
     if (!settings.dry_run)
       env.warn(
-          "There is no GPU here, so this is an estimate. `ecocompute doctor` says what it looked "
-          "for.");
+          "There is no GPU here, so this is an estimate. Run `ecocompute doctor` to see why none "
+          "was found.");
     return estimate();
   }
   warn_of_other_card(settings, *device, env);
@@ -171,9 +171,9 @@ Session finished_session(const MlcubeSettings& settings, const std::string& sens
       failed == session.runs.end()
           ? "the measurement failed"
           : fmt::format("the {} run failed: {}", failed->arm, failed->error.value_or("")),
-      fmt::format(
-          "No energy.json was written. What was measured is in {}; --dry_run gives an estimate.",
-          folder.string()));
+      fmt::format("No energy.json was written. What was measured is in {}. For an estimate "
+                  "instead, add --dry_run.",
+                  folder.string()));
 }
 
 }  // namespace

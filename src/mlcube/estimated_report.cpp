@@ -32,13 +32,14 @@ ChosenCard choose_estimated_card(const MlcubeSettings& settings, const std::opti
   if (automatic && local)
     return {advisor.find_card(local->name).value_or(card_named(local->name, local->arch))};
   if (automatic && settings.gpu_arch) {
-    return {.remark =
-                "gpu_arch is auto and there is no card; name an architecture or a card there."};
+    return {
+        .remark =
+            "gpu_arch is auto, but there is no card. Set it to an architecture or a card's name."};
   }
   const std::string typed = settings.gpu_arch.value_or(kDefaultArch);
   const auto card = card_from_gpu_arch(typed, advisor);
   if (!card) {
-    return {.remark = fmt::format("gpu_arch '{}' is no known card, nor one of {}.", typed,
+    return {.remark = fmt::format("gpu_arch '{}' is neither a known card nor one of {}.", typed,
                                   fmt::join(known_architectures(), ", "))};
   }
   const Card* typical = card->name.empty() ? typical_card(card->arch) : nullptr;

@@ -22,20 +22,20 @@ constexpr double kMostMlcubeTokens = 10'000'000;
 SettingTable workload_settings(MlcubeSettings& settings) {
   // clang-format off
   return {
-      {"model_name", "ID", "A hub id or a folder (default TinyLlama/TinyLlama-1.1B-Chat-v1.0)", {}, &settings.model_name},
-      {"params_b", "N", "The size in billions (default: from the model)", {}, &settings.params_b, {1e-6, 1e4}},
-      {"precision", "P", "What to compare with FP16 (default NF4)", {"FP16", "NF4", "INT8"}, &settings.precision},
-      {"gpu_arch", "ARCH", "For an estimate: an architecture, a card's name or auto", {}, &settings.gpu_arch},
-      {"batch_size", "N", "Sequences at once (default {})", {}, &settings.batch_size, {1, 65536}},
-      {"context_length", "N", "The prompt's length (default {})", {}, &settings.context_length, {1, kMostMlcubeTokens}},
-      {"tokens", "N", "New tokens in one generation (default {})", {}, &settings.tokens, {1, kMostMlcubeTokens}},
-      {"iterations", "N", "Generations in the window (default {})", {}, &settings.iterations, {1, 1e6}},
-      {"warmup", "N", "Generations before the window, at least (default {})", {}, &settings.warmup, {0, 1e5}},
-      {"sample_rate_hz", "HZ", "Power reads a second, at least (default {})", {}, &settings.sample_rate_hz, {kProtocolMinimumRateHz, 500}},
-      {"thermal_mode", "MODE", "steady warms up to a plateau (default cold)", {"cold", "steady"}, &settings.thermal_mode},
-      {"quality_text", "FILE", "Score perplexity on your own text", {}, &settings.quality_text},
-      {"quality_seq_len", "N", "Tokens in each window of that text (default {})", {}, &settings.quality_seq_len, {2, kMostMlcubeTokens}},
-      {"power_trace", "", "Put the power traces beside the report", {}, &settings.power_trace}};
+      {"model_name", "ID", "The model's Hugging Face id or folder (default TinyLlama/TinyLlama-1.1B-Chat-v1.0)", {}, &settings.model_name},
+      {"params_b", "N", "The model's size in billions of parameters (default: read from the model)", {}, &settings.params_b, {1e-6, 1e4}},
+      {"precision", "P", "The format to compare with FP16 (default NF4)", {"FP16", "NF4", "INT8"}, &settings.precision},
+      {"gpu_arch", "ARCH", "The GPU to estimate for: an architecture, a card's name, or auto for this machine's", {}, &settings.gpu_arch},
+      {"batch_size", "N", "How many sequences are generated at once (default {})", {}, &settings.batch_size, {1, 65536}},
+      {"context_length", "N", "The length of the prompt, in tokens (default {})", {}, &settings.context_length, {1, kMostMlcubeTokens}},
+      {"tokens", "N", "How many tokens to generate for each prompt (default {})", {}, &settings.tokens, {1, kMostMlcubeTokens}},
+      {"iterations", "N", "How many generations are measured (default {})", {}, &settings.iterations, {1, 1e6}},
+      {"warmup", "N", "The least number of generations that warm the model up (default {})", {}, &settings.warmup, {0, 1e5}},
+      {"sample_rate_hz", "HZ", "The least number of times a second that power is read (default {})", {}, &settings.sample_rate_hz, {kProtocolMinimumRateHz, 500}},
+      {"thermal_mode", "MODE", "steady waits until the card's temperature has stopped rising (default cold)", {"cold", "steady"}, &settings.thermal_mode},
+      {"quality_text", "FILE", "Measure perplexity on this text (default: a built-in one)", {}, &settings.quality_text},
+      {"quality_seq_len", "N", "How many tokens of that text are scored at once (default {})", {}, &settings.quality_seq_len, {2, kMostMlcubeTokens}},
+      {"power_trace", "", "Save every power reading in CSV files beside the report", {}, &settings.power_trace}};
   // clang-format on
 }
 
@@ -54,7 +54,7 @@ bool apply_parameters_file(const fs::path& path, MlcubeSettings& settings) {
   const Document document = open_document(path);
   if (document.value.is_null()) return false;
   if (!document.value.is_object()) {
-    throw invalid_input(path.string() + " is not a mapping",
+    throw invalid_input(path.string() + " is not a mapping of keys to values",
                         "Write one `key: value` on each line.");
   }
   SettingTable table = workload_settings(settings);
@@ -84,8 +84,8 @@ void drop_stale_size(MlcubeSettings& settings, const std::optional<std::string>&
   const double slack = renamed ? 1.02 : 1.5;
   if (named ? size_distance(*named, *settings.params_b) <= std::log(slack) : !renamed) return;
   settings.warnings.push_back(
-      fmt::format("The file's params_b of {:g} is not that of {}, and is ignored; --params_b "
-                  "sets the size whatever the name says.",
+      fmt::format("The file's params_b of {:g} is not that of {}, and is ignored. To set a size "
+                  "that differs from the model's name, use --params_b.",
                   *settings.params_b, excerpt(settings.model_name)));
   settings.params_b.reset();
 }
@@ -95,34 +95,43 @@ void drop_stale_size(MlcubeSettings& settings, const std::optional<std::string>&
 SettingTable mlcube_settings(MlcubeSettings& settings) {
   SettingTable table{{"parameters_file",
                       "FILE",
-                      "YAML with these flags' names as keys; flags override it",
+                      "A YAML file with these flags' names as its keys. A flag overrides the file",
                       {},
                       &settings.parameters_file},
                      {"output_dir",
                       "DIR",
-                      "Where energy.json goes (default workspace/outputs)",
+                      "The folder to write energy.json into (default workspace/outputs)",
                       {},
                       &settings.output_dir},
                      {"model", "ID", "Another name for --model_name", {}, &settings.model_name}};
   for (Setting& setting : workload_settings(settings)) table.push_back(std::move(setting));
-  table.insert(
-      table.end(),
-      {{"no_quality_probe", "", "Do not score perplexity", {}, &settings.quality_probe},
-       {"dry_run", "", "Estimate, even where there is a card to measure", {}, &settings.dry_run},
-       {"prefetch", "", "Print the estimate before measuring", {}, &settings.prefetch},
-       {"api_base", "URL", "Accepted and never contacted: the evidence is built in"},
-       {"share", "", "Write a link that holds the result; nothing is sent", {}, &settings.share},
-       {"site",
-        "URL",
-        "Where that link leads (default " + settings.site + ")",
-        {},
-        &settings.site}});
+  table.insert(table.end(),
+               {{"no_quality_probe", "", "Do not measure perplexity", {}, &settings.quality_probe},
+                {"dry_run",
+                 "",
+                 "Only estimate, even if there is a card to measure on",
+                 {},
+                 &settings.dry_run},
+                {"prefetch", "", "Print the estimate before measuring", {}, &settings.prefetch},
+                {"api_base", "URL",
+                 "Accepted for compatibility, and never contacted, since the published "
+                 "measurements are built in"},
+                {"share",
+                 "",
+                 "Write a link that holds the result, for you to share. Nothing is sent",
+                 {},
+                 &settings.share},
+                {"site",
+                 "URL",
+                 "Where that link leads (default " + settings.site + ")",
+                 {},
+                 &settings.site}});
   const SettingTable of_measure = plan_settings(settings.measure);
   for (const char* key : {"worker_cmd", "python", "stack", "device", "cooldown", "timeout"})
     table.emplace_back(*find_setting(of_measure, key)).name = key;
   table.push_back({.name = "sensor",
                    .value_name = "KIND",
-                   .help = "By default the card's power",
+                   .help = "Where power readings come from (default: the card's own power sensor)",
                    .choices = {"nvml", "nvml-counter", "amdgpu"},
                    .field = &settings.measure.plan.sensor});
   return table;

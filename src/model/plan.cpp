@@ -40,7 +40,8 @@ std::optional<double> shape_of_arrivals(const std::string& arrivals) {
   const auto shape = arrivals.starts_with("gamma:") ? parse_number(arrivals.substr(6)) : 0;
   if (shape >= 0.01 && shape <= 1000) return shape;
   throw setting_error({"--arrivals takes poisson, constant, gamma:K or trace, not '{}'", arrivals},
-                      "K is from 0.01 to 1000. Lower is burstier, and 1 is Poisson.");
+                      "K may be from 0.01 to 1000. A K of 1 is the same as poisson, and a lower "
+                      "one gives burstier traffic.");
 }
 
 Engine arm_engine(const Plan& plan, const Arm& arm) {

@@ -88,7 +88,7 @@ AmdCard find_amd_card(const std::vector<AmdCard>& cards, const std::string& name
     }
     known.push_back(fmt::format("{}: {} {}", i, device.name, device.uuid));
   }
-  throw measurement_failed("--device " + name + " names no AMD card",
+  throw measurement_failed("--device " + name + " is not one of this machine's AMD cards",
                            fmt::format("The cards are {}.", fmt::join(known, "; ")));
 }
 

@@ -32,7 +32,7 @@ std::unique_ptr<Sensor> open_named(const Plan& plan, const Env& env) {
   std::string missing = "no NVIDIA driver (libnvidia-ml.so.1) or no visible card";
   if (plan.sensor == "rapl") {
     sensor = open_rapl(env);
-    missing = "no RAPL package zone; virtual machines and containers often hide it";
+    missing = "no RAPL energy counter for its CPU; virtual machines and containers often hide it";
   } else if (plan.sensor == "amdgpu") {
     sensor = open_amd(plan.devices, env);
     missing = "no AMD card";
@@ -43,7 +43,8 @@ std::unique_ptr<Sensor> open_named(const Plan& plan, const Env& env) {
   if (sensor) return sensor;
   throw measurement_failed(
       "--sensor " + plan.sensor + " cannot be used: this machine has " + missing,
-      "`ecocompute doctor` lists the sensors; --sensor none measures speed.");
+      "Run `ecocompute doctor` to see this machine's sensors, or use --sensor none to measure only "
+      "speed and quality.");
 }
 
 std::unique_ptr<Sensor> rapl_or_none(const Env& env) {
@@ -95,8 +96,8 @@ std::unique_ptr<Sensor> choose_automatically(const Plan& plan, const PlaceQuery&
   auto nvidia = open_nvml(NvmlMode::power_else_counter, plan.devices, env);
   if (!nvidia && nvml_lacks_driver()) {
     env.warn(
-        "NVML is installed, but the NVIDIA driver is not loaded, so no NVIDIA card is metered. If "
-        "there is one, make `nvidia-smi` work.");
+        "NVML is installed, but the NVIDIA driver is not loaded, so no NVIDIA card can be "
+        "measured. If this machine has one, repair the driver until `nvidia-smi` works.");
   }
   // An unreadable AMD card matters only once the engine turns out to use it.
   const auto likely_amd =
@@ -114,8 +115,9 @@ std::unique_ptr<Sensor> choose_automatically(const Plan& plan, const PlaceQuery&
     if (auto amd = open_amd(plan.devices, env)) return amd;
   }
   if (!plan.devices.empty()) {
-    throw measurement_failed("--device names a card, but this machine has none that can be metered",
-                             "Leave --device out, or see `ecocompute doctor`.");
+    throw measurement_failed(
+        "--device names a card, but this machine has none whose power can be read",
+        "Leave --device out, or see `ecocompute doctor`.");
   }
   // The CPU's energy says nothing of an engine that computes elsewhere.
   if (!backend.empty() || of_another_maker) return std::make_unique<NoSensor>();
@@ -157,9 +159,9 @@ std::unique_ptr<Sensor> choose_sensor(const Plan& plan, const PlaceQuery& ask, c
 void require_metered_place(const SensorInfo& sensor, const EnginePlace& place, const Env& env) {
   if (sensor.kind == "rapl" && place.on_card()) {
     throw measurement_failed(
-        "the engine computes on a GPU although every card was hidden from it, and RAPL meters "
-        "only the CPU",
-        "Meter the card with --sensor auto, make the engine use the CPU, or measure speed alone "
+        "the engine computes on a GPU although every card was hidden from it, and the RAPL sensor "
+        "measures only the CPU",
+        "Measure the card with --sensor auto, make the engine use the CPU, or measure speed alone "
         "with --sensor none.");
   }
   if (!sensor.meters_gpu()) return;
@@ -171,9 +173,9 @@ void require_metered_place(const SensorInfo& sensor, const EnginePlace& place, c
     if (metered) continue;
     throw measurement_failed(
         "the engine computes on " + (card ? card->name : "the card") + " at " + address +
-            ", but the meter reads " + sensor.devices.at(0).name,
-        "Leave out --device and --sensor, or point the engine at the metered card: llama.cpp's "
-        "Vulkan backend takes GGML_VK_VISIBLE_DEVICES.");
+            ", but the sensor measures " + sensor.devices.at(0).name,
+        "Leave out --device and --sensor, or make the engine use the card that is measured. For "
+        "llama.cpp's Vulkan backend, set GGML_VK_VISIBLE_DEVICES.");
   }
 }
 

@@ -76,7 +76,7 @@ constexpr double kPrintedAtOnceS = 0.002;
 constexpr int kMostUselessAnswers = 5;
 constexpr std::size_t kLongestQuotedLine = 80;
 constexpr const char* kHowToPrint =
-    "It must print watts, one number a line, and flush each line; docs/sensors.md has recipes.";
+    "It must print watts, one number a line, and flush each line; docs/sensors.md has examples.";
 
 /// "135.2" or "135.2 W". A machine that is switched on draws something, so zero is no reading.
 std::optional<double> watts_in(std::string_view line) {
@@ -176,8 +176,10 @@ class CommandSensor : public Sensor {
 
   std::string gap_remedy() const override {
     const std::string fault = output().last_fault;
-    return fmt::format("Silence or a zero from --sensor-cmd is a gap, so check the meter.{}",
-                       fault.empty() ? "" : " The command " + fault);
+    return fmt::format(
+        "A reading is missing whenever --sensor-cmd prints nothing or a zero, so check the "
+        "meter.{}",
+        fault.empty() ? "" : " The command " + fault);
   }
 
  private:

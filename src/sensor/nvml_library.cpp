@@ -27,7 +27,7 @@ const char* nvml_meaning(nvmlReturn_t code) {
     case NVML_ERROR_TIMEOUT:
       return "timed out";
     case NVML_ERROR_FUNCTION_NOT_FOUND:
-      return "the driver lacks the call";
+      return "the driver does not have this function";
     case NVML_ERROR_GPU_IS_LOST:
       return "the card is lost";
     case NVML_ERROR_RESET_REQUIRED:
@@ -114,9 +114,10 @@ std::unique_ptr<NvmlLibrary> NvmlLibrary::open() {
   const nvmlReturn_t code = library->init_();
   if (code == NVML_ERROR_DRIVER_NOT_LOADED) return nullptr;
   if (code != NVML_SUCCESS) {
-    throw measurement_failed("NVML does not start: " + nvml_message(code),
-                             "Make `nvidia-smi` work first (after a driver update, reboot), or "
-                             "measure speed alone with --sensor none.");
+    throw measurement_failed(
+        "NVIDIA's monitoring library (NVML) does not start: " + nvml_message(code),
+        "Make `nvidia-smi` work first (after a driver update, reboot), or "
+        "measure speed alone with --sensor none.");
   }
   library->initialized_ = true;
   return library;
@@ -239,8 +240,9 @@ std::vector<NvmlCard> default_card(const std::vector<NvmlCard>& all, const Env& 
   }
   if (all.empty()) return {};
   if (variable == nullptr) return {all.front()};
-  throw measurement_failed(fmt::format("CUDA_VISIBLE_DEVICES={} names no card here", variable),
-                           card_list(all));
+  throw measurement_failed(
+      fmt::format("CUDA_VISIBLE_DEVICES={} does not match any card of this machine", variable),
+      card_list(all));
 }
 
 }  // namespace
@@ -285,7 +287,8 @@ std::vector<NvmlCard> select_cards(const std::vector<NvmlCard>& all,
   for (const std::string& name : asked) {
     const NvmlCard* card = find_nvml_card(all, name);
     if (card == nullptr) {
-      throw measurement_failed("--device " + name + " names no single card", card_list(all));
+      throw measurement_failed("--device " + name + " does not match exactly one card",
+                               card_list(all));
     }
     if (std::ranges::find(chosen, card->index, &NvmlCard::index) != chosen.end()) {
       throw usage_error("--device names " + card->device.uuid + " twice", "Name each card once.");

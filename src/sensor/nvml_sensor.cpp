@@ -127,8 +127,8 @@ class NvmlSensor : public Sensor {
   }
 
   std::string counter_break_cause() const override {
-    return "it fell, as after a reset of the driver. Turn persistence mode on, or use --sensor "
-           "nvml";
+    return "it fell, as it does after a reset of the driver. Turn persistence mode on (`sudo "
+           "nvidia-smi -pm 1`), or use --sensor nvml";
   }
 
   std::map<std::string, std::string> confinement() const override {
@@ -142,7 +142,8 @@ class NvmlSensor : public Sensor {
     if (code == NVML_ERROR_GPU_IS_LOST || code == NVML_ERROR_RESET_REQUIRED) {
       throw measurement_failed(
           fmt::format("{} stopped answering: {}", card.device.name, nvml_message(code)),
-          "See `dmesg` for the cause; after a reset or a reboot, --resume goes on.");
+          "See `dmesg` for the cause. After a reset or a reboot, continue the measurement with "
+          "--resume.");
     }
     last_code_ = code;
     return code == NVML_SUCCESS;
@@ -193,8 +194,8 @@ class NvmlSensor : public Sensor {
       info_.scope = "module: GPU, CPU and memory";
     if (mode == NvmlMode::power_else_counter) {
       warnings_.emplace_back(
-          "Power cannot be polled on this card, so its energy counter is used; there are no "
-          "traces.");
+          "This card does not report its power, so its energy counter is used instead. Energy is "
+          "still measured, but no power traces are saved.");
     }
   }
 
@@ -223,13 +224,14 @@ class NvmlSensor : public Sensor {
   void note_surroundings(const NvmlCard& card) {
     const CardProcesses processes = processes_on(card);
     if (const unsigned count = processes.computing + processes.drawing; count > 0) {
-      warnings_.push_back(fmt::format(
-          "{} other process{} on {}; the sensor meters the whole card. Stop what you can.", count,
-          count == 1 ? " is" : "es are", card.device.name));
+      warnings_.push_back(
+          fmt::format("{} other process{} on {}. The sensor measures the whole card, so any work "
+                      "of theirs is counted too. Stop what you can.",
+                      count, count == 1 ? " is" : "es are", card.device.name));
     }
     if (read<unsigned>(card, nvml_->power_source) == NVML_POWER_SOURCE_BATTERY) {
       warnings_.emplace_back(
-          "The machine is on battery, which lowers the card's limits. Plug it in.");
+          "The machine is on battery, which lowers the card's power limit and speed. Plug it in.");
     }
   }
 

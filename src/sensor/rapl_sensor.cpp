@@ -138,7 +138,7 @@ class RaplSensor : public Sensor {
   }
 
   std::string counter_break_cause() const override {
-    return "it wrapped, and max_energy_range_uj, which says by how much, cannot be read";
+    return "it wrapped around to zero, and its range (max_energy_range_uj) cannot be read";
   }
 
   /// Hides every card, since its energy would be missing.
@@ -150,12 +150,11 @@ class RaplSensor : public Sensor {
   void add_package(Zone zone, const Env& env) {
     if (!zone.update()) env.pause(0.01);
     if (!zone.update()) {
-      throw measurement_failed(
-          fmt::format(
-              "the RAPL counter {} cannot be read; since Linux 5.10 only root has permission",
-              zone.file().string()),
-          "Allow it until the next boot: sudo chmod a+r "
-          "/sys/class/powercap/intel-rapl:*/energy_uj");
+      throw measurement_failed(fmt::format("the CPU's energy counter (RAPL) at {} cannot be read; "
+                                           "since Linux 5.10 only root has permission",
+                                           zone.file().string()),
+                               "Allow it until the next boot: sudo chmod a+r "
+                               "/sys/class/powercap/intel-rapl:*/energy_uj");
     }
     if (std::ranges::none_of(packages_,
                              [&](const Zone& kept) { return are_mirrors(kept, zone, env); })) {

@@ -44,7 +44,7 @@ void pack_archive(const fs::path& parent, const std::string& folder, const fs::p
                    env);
   if (!tar.wait(kLongestTarSeconds) || tar.exit_code() != 0) {
     throw unreadable_input("tar could not write " + out.string() + tar.log_tail(),
-                           "Name a folder instead.");
+                           "Give the bundle the name of a folder instead.");
   }
   move_to_user_file(archive, out);
 }

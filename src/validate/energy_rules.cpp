@@ -76,7 +76,8 @@ void check_signs(const Json& report, RuleFindings& findings) {
                             "results/throughput_tokens_per_s", "results/tokens_generated",
                             "differenced/energy_per_token_mj"}) {
     if (find_number(report, place) && !find_positive(report, place)) {
-      violate_figure_rule(report, findings, "4.1.3", place, "a card at work gives more than zero");
+      violate_figure_rule(report, findings, "4.1.3", place,
+                          "it must be above zero for a card that did work");
     }
   }
 }
@@ -219,7 +220,7 @@ void check_traces(const Json& report, bool traces_opened, RuleFindings& findings
                      "measure again and keep the traces");
   } else if (!traces_opened) {
     findings.violate("4.5/4.4.3", "power_trace/files",
-                     "power_trace.files were not opened, and level C rests on them",
+                     "power_trace.files were not opened, and level C requires them to be checked",
                      "run `ecocompute validate` in the folder that holds the traces");
   }
 }
@@ -239,7 +240,7 @@ void check_environment(const Json& report, RuleFindings& findings) {
   findings.violate("5", "environment",
                    fmt::format("environment has no usable {}, but level C needs a complete block",
                                fmt::join(lacking, ", ")),
-                   "record the card as found: UUID, power limit, clocks and idle temperature");
+                   "record the card's UUID, power limit, clocks and idle temperature");
 }
 
 }  // namespace
@@ -251,10 +252,11 @@ void check_dataset_rules(const Json& report, bool traces_opened, RuleFindings& f
                      "measure on a card");
   }
   if (const auto reason = why_withheld(report)) {
-    findings.violate("4.C", "withheld",
-                     fmt::format("its session doubted it ({}), but level C needs a sound run",
-                                 excerpt(*reason, 200)),
-                     "remove the cause, and measure again");
+    findings.violate(
+        "4.C", "withheld",
+        fmt::format("its session did not trust it ({}), but level C needs a run with no such doubt",
+                    excerpt(*reason, 200)),
+        "remove the cause, and measure again");
   }
   if (reported_engine(report) != kTransformers) {
     findings.violate("4.C", "engine/name",
@@ -330,8 +332,9 @@ void note_upstream_view(const Json& report, RuleFindings& findings) {
     return each.clause == "4.8" || each.place == "engine/name";
   });
   if (const auto obstacles = main_pool_obstacles(report); sound && !obstacles.empty()) {
-    findings.note(fmt::format("it falls outside the upstream main pool, which wants {}",
-                              fmt::join(obstacles, "; ")));
+    findings.note(
+        fmt::format("it falls outside the main pool of the EcoCompute dataset, which requires {}",
+                    fmt::join(obstacles, "; ")));
   }
 }
 

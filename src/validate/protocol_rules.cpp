@@ -74,8 +74,8 @@ class ProtocolRules {
       findings_.violate("4.8", "schema_version",
                         fmt::format("schema_version is +ext, which stops at level A: {}",
                                     fmt::join(extension_reasons(), "; ")),
-                        "none is needed for your own use; level B takes only FP16, NF4 and INT8 "
-                        "on polled NVML power");
+                        "nothing needs to change for your own use; level B takes only FP16, NF4 "
+                        "and INT8, measured with --sensor nvml");
     }
     const std::string version = text("schema_version");
     if (version == "ecocompute-energy/1.0" || version == "ecocompute-energy/1.1") {
@@ -115,7 +115,7 @@ class ProtocolRules {
         has_energy ? "results/vs_fp16_energy_pct" : "results/fp16_energy_per_token_mj";
     const bool is_baseline = text("workload/precision") == kFp16;
     if (is_measured(report_) && !is_baseline && !(has_energy && has_delta)) {
-      violate("4.2.1", lacking, "a quantized arm needs an FP16 arm of the same session and card",
+      violate("4.2.1", lacking, "a quantized run needs an FP16 run from the same session and card",
               "measure both, and give the baseline's energy and the delta");
     } else if (has_delta && !has_energy) {
       violate("4.2.2", lacking, "there is a delta", "give the baseline's energy, or no delta");
@@ -165,7 +165,8 @@ class ProtocolRules {
     const std::string window = text("measurement/window");
     if (window != "generation" && !(extended_ && window == "differenced")) {
       violate("4.4.1", "measurement/window", "level B needs \"generation\"",
-              "leave loading and warm-up outside the window, and record that");
+              "count energy only while tokens are generated, without loading and warm-up, and "
+              "record that");
     }
   }
 
@@ -187,13 +188,14 @@ class ProtocolRules {
 
   void require_version(const char* place) {
     if (is_blank(at(place))) {
-      violate("4.5.1", place, "the stack must be recorded in full", "give the version that ran");
+      violate("4.5.1", place, "every software version must be recorded",
+              "give the version that ran");
     }
   }
 
   void check_software() {
     if (at("software").empty()) {
-      violate("4.5.1", "software", "the stack must be recorded",
+      violate("4.5.1", "software", "the software versions must be recorded",
               "give the versions of Python, torch, transformers, bitsandbytes and the driver");
     } else {
       // The official format wants these whatever the engine.
@@ -232,10 +234,10 @@ class ProtocolRules {
     const Json& declared = at("software/differs_from_reference_pins");
     if (differences.empty() && !declared.empty()) differences.push_back(json_excerpt(declared));
     if (differences.empty()) return;
-    violate(
-        "4.5.3", "software/matches_reference_pins",
-        fmt::format("the stack departs from the published pins: {}", fmt::join(differences, ", ")),
-        "write false, and list the differences in differs_from_reference_pins");
+    violate("4.5.3", "software/matches_reference_pins",
+            fmt::format("the software versions differ from those that the protocol pins: {}",
+                        fmt::join(differences, ", ")),
+            "write false, and list the differences in differs_from_reference_pins");
   }
 
   void check_thermal() {
@@ -251,7 +253,8 @@ class ProtocolRules {
     if (basis == "measured") {
       check_temperatures();
     } else if (basis != "unavailable") {
-      violate("4.6.4", "thermal/basis", "there are two", "write \"measured\" or \"unavailable\"");
+      violate("4.6.4", "thermal/basis", "there are only two choices",
+              "write \"measured\" or \"unavailable\"");
     }
     check_cooldown();
     check_arm_order();
@@ -265,7 +268,8 @@ class ProtocolRules {
     }
     if (!number("thermal/temperature_steady_c") && at("thermal/steady_state_reached") != false) {
       violate("4.6.1", "thermal/temperature_steady_c", "steady_state_reached is not false",
-              "record the plateau, or admit that there was none");
+              "give the temperature at which the card levelled off, or set steady_state_reached to "
+              "false");
     }
     const auto peak = number("thermal/temperature_peak_c");
     const auto highest =

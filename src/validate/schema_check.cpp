@@ -202,7 +202,7 @@ SchemaCheck::SchemaCheck(const Json& schema, const std::string& origin) {
     always_ = std::make_shared<Compiled>(unconditional, schema);
   } catch (const Error& error) {
     throw invalid_input(fmt::format("cannot use the schema {}: {}", origin, error.what()),
-                        "`ecocompute schema energy` prints one to start from.");
+                        "`ecocompute schema energy` prints a valid schema to start from.");
   }
 }
 

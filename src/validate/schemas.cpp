@@ -33,9 +33,9 @@ void write_in_references(Json& schema, const Json& referred) {
 std::span<const SchemaEntry> schema_catalog() {
   static constexpr std::array<SchemaEntry, 5> catalog{{
       {"energy", "energy.json, 1.0 to 1.3", embedded::energy_schema},
-      {"energy+ext", "The same, for what its enums cannot hold", embedded::energy_ext_schema},
+      {"energy+ext", "The same, with more formats, cards and sensors", embedded::energy_ext_schema},
       {"flat", "QuantizationEnergyReport 1.0.0", embedded::flat_schema},
-      {"flat+ext", "The same, for what its enums cannot hold", embedded::flat_ext_schema},
+      {"flat+ext", "The same, with more formats, cards and sensors", embedded::flat_ext_schema},
       {"session", "session.json, as `measure` writes it", embedded::session_schema},
   }};
   return catalog;

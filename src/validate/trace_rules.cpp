@@ -93,8 +93,8 @@ class TraceRules {
       return note("no sample_window or phases say which rows are the window");
     }
     if (cut.seconds() <= 0 || cut.joules <= 0) {
-      return violate("4.1.7", "its window has fewer than two live samples",
-                     "discard this arm and measure it again");
+      return violate("4.1.7", "its window has fewer than two valid power readings",
+                     "discard this run and measure it again");
     }
     // Samplers starve while a model loads, so a wider window is judged by its generation alone.
     check_rate(is_generation() || scan.by_time.seconds() <= 0 ? cut : scan.by_time);
@@ -146,7 +146,7 @@ class TraceRules {
     }
     if (samples < 2) {
       violate("4.1.7", "an integral needs two samples or more",
-              "discard this arm and measure it again");
+              "discard this run and measure it again");
     }
     if (!item_.contains("dropped_samples")) {
       violate("4.1.7", "dropped_samples is missing", "count the failed reads, 0 included");
@@ -295,7 +295,7 @@ class TraceRules {
     violate("4.1.6",
             fmt::format("sample_window runs from {} s to {} s, but the phases from {} s to {} s",
                         cut.first.t_s, cut.last.t_s, markers.low, markers.high),
-            "take the first to the last sample inside the window");
+            "make sample_window run from the first to the last sample inside the window");
   }
 
   const Json& report_;

@@ -226,7 +226,8 @@ void note_flat_inconsistencies(const Json& report, RuleFindings& findings) {
   const Measurement stated = read_report(report, "the report");
   if (is_extended(report)) {
     const Json& reasons = find(report, "extensions");
-    findings.note("it is +ext, so the official schema does not hold it");
+    findings.note(
+        "it is +ext, which means that it has values that the official schema does not allow");
     for (const Json& reason : reasons) {
       if (reason.is_string()) findings.notes.back() += "; " + excerpt(reason.get<std::string>());
     }

@@ -56,7 +56,7 @@ Json arbitrary_value(const Setting& setting, bool is_wrong) {
     if (is_wrong) return " ";
     return *rc::gen::element<std::string>("NF4", "Q4_0", "gamma:2", kFlagAsValue);
   }
-  const auto [least, most] = setting.range;
+  const auto [least, most, remedy] = setting.range;
   if (is_wrong) return *rc::gen::element<Json>(least - 1.5, most * 2, kFlagAsValue, "1e");
   return *rc::gen::element(least, std::min(std::ceil(least) + 7, most), most);
 }

@@ -84,7 +84,7 @@ def test_advise_asks_once_and_says_so(ecocompute, hub):
         "--json",
     ]
     first = ecocompute(*command).expect(0)
-    assert f"Asking {hub.url} for the shape of acme/Dusk-16B" in first.stderr
+    assert f"Asking {hub.url} for the architecture of acme/Dusk-16B" in first.stderr
     assert (first.json["shape"], first.json["mixture_of_experts"]) == ("read", True)
     assert first.json["params_b"] == approx(15.58, abs=0.01)
     assert [request.path for request in hub.downloads()] == ["/storage/config.json"]

@@ -28,13 +28,13 @@ def test_millijoules_become_megajoules_per_million(ecocompute, version):
     assert flat["delta_percent"] == ENERGY["results"]["vs_fp16_energy_pct"]
     assert (flat["gpu_model"], flat["context_length"], flat["n"]) == ("NVIDIA L4", 2048, 1)
     assert "recommendation" not in flat
-    assert "not carried: software, thermal, environment, power_trace" in outcome.stderr
+    assert "leaves out: software, thermal, environment, power_trace" in outcome.stderr
 
 
 @pytest.mark.parametrize(
     ("changes", "absent", "remark"),
     [
-        ({"workload/context_length": 32}, "context_length", "starts at 128"),
+        ({"workload/context_length": 32}, "context_length", "needs 128 or more"),
         ({"timestamp_utc": "yesterday"}, "timestamp", "not a date-time"),
         ({"workload/params_b": None}, "params_b", "marked +ext"),
         ({"results/basis": "interpolated"}, "n", "an estimate"),
@@ -51,7 +51,7 @@ def test_what_cannot_be_carried_is_said(ecocompute, changes, absent, remark):
 
 def test_no_delta_is_invented(ecocompute):
     alone = {"results/vs_fp16_energy_pct": GONE, "results/fp16_energy_per_token_mj": GONE}
-    assert "no delta" in convert(ecocompute, alone).expect(2).stderr
+    assert "no change in energy" in convert(ecocompute, alone).expect(2).stderr
     assert rows(convert(ecocompute, alone, to="csv"))[0]["delta_percent"] == ""
     assert convert(ecocompute, alone | {"workload/precision": "FP16"}).json["delta_percent"] == 0
 

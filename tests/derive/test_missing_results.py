@@ -24,7 +24,7 @@ def edited(ecocompute, source, edit=lambda _: None):
 
 def saturate(*arms):
     def edit(session):
-        session["plan"] |= {"rates": [1, 2], "concurrencies": []}
+        session["plan"] |= {"rate": [1, 2], "concurrency": []}
         for level in [*session["loads"], *(run["level"] for run in session["runs"])]:
             level |= {"rate": level["concurrency"], "concurrency": None}
         for result in [result for load in session["loads"] for result in load["results"]]:
@@ -84,7 +84,7 @@ def test_commands_agree_on_why_there_is_no_result(ecocompute, edit, cause):
     folder = edited(ecocompute, "written/whole", edit)
     converted = ecocompute("convert", folder, "--to", "flat").expect(2).stderr
     assert cause in converted and "--resume" in converted
-    assert cause in ecocompute("import", folder).expect(2).stderr
+    assert cause in ecocompute("import", folder).expect(0).stderr
     assert cause in ecocompute("recut", folder / "NF4/1").expect(3).stderr
     compared = ecocompute("compare", RELEASED / "written/whole", folder, "--json").json
     assert all(cause in arm["withheld"] for arm in compared["arms"])

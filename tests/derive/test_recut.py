@@ -61,7 +61,7 @@ def test_the_perplexity_probe_stays_outside(ecocompute, tmp_path):
 def test_without_the_baselines_trace_there_is_no_delta(ecocompute, tmp_path):
     outcome = ecocompute("recut", SAMPLE.write(tmp_path, {"power_trace/files/2": GONE}), "--json")
     assert "vs_fp16_energy_pct" not in outcome.expect(0).json["results"]
-    assert "no delta" in outcome.stderr
+    assert "no change in energy" in outcome.stderr
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_without_the_baselines_trace_there_is_no_delta(ecocompute, tmp_path):
         ({}, ["--from", "lunch"], 64, "model_ready"),
         ({}, ["--from", "0", "--window", "generation"], 64, "only one"),
         ({}, ["--out", "."], 64, "exists already"),
-        ({}, ["--to", "trace_end+5"], 2, "no live samples"),
+        ({}, ["--to", "trace_end+5"], 2, "readings do not cover"),
         ({}, ["--to", "quality_end"], 2, "no marker"),
         ({"power_trace/files/1": GONE}, [], 2, "no whole-run trace"),
         ({"power_trace/files/1/file": "../run.csv"}, [], 2, "leaves the report's folder"),

@@ -61,7 +61,7 @@ def test_a_falling_slope_fails_the_pair(run_commands):
     arms = ["FP16=sleep {tokens}", "Q4_0=sleep $((2 - {tokens}))"]
     measured = run_commands(arm=arms, lengths="1,2", expect=4)
     assert measured.result("Q4_0")["n"] == 0
-    assert "slope is zero or less" in measured.warnings
+    assert "no more energy or time for more tokens" in measured.warnings
 
 
 def test_a_failing_command_shows_its_last_words(run_commands):

@@ -119,7 +119,7 @@ def test_says_what_to_pull_or_start_or_name(native, ollama):
     assert f"`{pulls}`" in says(3, model="qwen2.5:3b")
     assert "ollama pull hf.co/acme/tiny:Q8_0`" in says(3, model="hf.co/acme/tiny:Q4_K_M")
     assert "ollama serve" in says(4, host=f"127.0.0.1:{free_port()}")
-    assert "not a precision of Ollama" in says(64, precision="NF4")
+    assert "not a format that Ollama runs" in says(64, precision="NF4")
     assert "needs a model" in says(64, model=None)
     assert "holds FP16, not Q8_0" in says(2, arm="Q8_0=talker:1m-instruct-fp16")
 

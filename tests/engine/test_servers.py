@@ -219,7 +219,7 @@ def test_a_chat_only_server_is_asked_by_its_route(serve, server):
     measured = serve()
     assert measured.run("AWQ")["tokens"] == 32
     assert all("messages" in request for request in server.requests[-3:])
-    assert "AWQ was asked by the chat route" in measured.warnings
+    assert "AWQ was asked through its chat API" in measured.warnings
 
 
 STANDARD = {
@@ -341,7 +341,7 @@ def test_arms_must_read_the_same_prompt(serve, baseline, server, read, code):
     baseline.answer = lambda _: reply(16, prompt_tokens=479)
     server.answer = lambda _: reply(16, prompt_tokens=read)
     measured = serve(prompt_tokens=512, expect=code)
-    said = {479: None, 440: "AWQ read a prompt of 440 tokens, and FP16 one of 479", 256: None}
+    said = {479: None, 440: "AWQ read a prompt of 440 tokens, but FP16 read one of 479", 256: None}
     assert measured.result("AWQ")["withheld"] == said[read]
     assert ("cut the prompt to 256" in measured.stderr) == (code == 4)
 
@@ -355,7 +355,8 @@ def test_the_prompts_must_agree_at_every_length(serve, baseline, server):
     baseline.answer, server.answer = reading(479), reading(440)
     measured = serve(prompt_lengths="512,1024")
     assert (
-        measured.result("AWQ")["withheld"] == "AWQ read a prompt of 440 tokens, and FP16 one of 479"
+        measured.result("AWQ")["withheld"]
+        == "AWQ read a prompt of 440 tokens, but FP16 read one of 479"
     )
 
 

@@ -47,7 +47,7 @@ def test_a_doubt_and_the_conditions_travel_in_every_format(ecocompute, gpu, meas
         found = columns(mine(ecocompute), *keys)
         assert found and found == [(["withheld"], 100, 35, 320, "cold", stack)] * len(found), route
     checked = ecocompute("validate", measured.energy_path("NF4"), "--profile=dataset-eligible")
-    assert "its session doubted it" in checked.stdout
+    assert "its session did not trust it" in checked.stdout
 
 
 def test_the_releases_doubt_about_one_run_covers_its_session(ecocompute):

@@ -139,7 +139,7 @@ def test_a_session_replaces_its_reports_and_synthetic_weights_stay_out_of_advice
 def test_a_broken_store_does_not_fail_a_measurement(ecocompute, gpu, measure):
     ecocompute.home.mkdir()
     (ecocompute.home / "store.sqlite").write_text("not a database" * 100)
-    assert "not in the store" in measure(no_quality=True).stderr
+    assert "could not be added to the store" in measure(no_quality=True).stderr
 
 
 def test_without_a_sensor_it_ends_with_a_published_result_and_its_command(ecocompute, measure):

@@ -56,7 +56,7 @@ def test_what_only_looks_like_a_failure_is_none(ecocompute, sound):
 )
 def test_a_report_of_a_failed_run_is_a_doubt(ecocompute, tmp_path, stated):
     report = write(tmp_path / "report.json", json.dumps(FLAT | stated))
-    assert "kept as doubtful" in ecocompute("import", report).expect(0).stderr
+    assert "stored, but not trusted" in ecocompute("import", report).expect(0).stderr
     assert everything_mine(ecocompute)[0]["doubtful"]
 
 

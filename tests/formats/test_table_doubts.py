@@ -77,7 +77,11 @@ def test_what_is_plainly_good_is_not(ecocompute):
 def test_a_failed_run_with_no_figure_is_named_and_spoils_no_other(ecocompute):
     failed = [FP16 | {"status": "OOM", "joules_per_token": joules} for joules in ("", 0, 40)]
     said = import_rows(ecocompute, *failed, FP16, NF4).stderr
-    assert "line 2 failed" in said and "line 3 failed" in said and "line 4 is kept as" in said
+    assert (
+        "line 2 failed" in said
+        and "line 3 failed" in said
+        and "line 4 is stored, but not trusted" in said
+    )
     assert columns(mine(ecocompute), "delta_percent", "doubtful") == [(-40, False)]
 
 

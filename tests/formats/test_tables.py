@@ -131,7 +131,7 @@ def test_cards_are_read_as_a_person_would_and_strangers_named(ecocompute):
         ("MI300X", 1),
         ("RTX 4900", 1),
     ]
-    assert "'RTX 4900' is not in our table" in outcome.stderr and "Did you mean" in outcome.stderr
+    assert "'RTX 4900' is not a known card" in outcome.stderr and "Did you mean" in outcome.stderr
     assert "MI300X" not in outcome.stderr
 
 
@@ -298,7 +298,10 @@ def test_rows_that_only_look_sure_leave_the_gate_locked(ecocompute, case):
 def test_unknown_flags_and_a_tables_earlier_rows_are_said(ecocompute):
     assert "'throttled'" in import_rows(ecocompute, SAVING | {"flags": "throttled"}).stderr
     assert "forget" not in import_rows(ecocompute, SAVING, SAVING | {"gpu": "T4"}).stderr
-    assert "`ecocompute forget` it" in import_rows(ecocompute, SAVING | {"vs_fp16_pct": 9}).stderr
+    assert (
+        "`ecocompute forget` on the file"
+        in import_rows(ecocompute, SAVING | {"vs_fp16_pct": 9}).stderr
+    )
 
 
 def test_each_size_of_a_family_has_its_own_baseline(ecocompute):

@@ -87,7 +87,7 @@ def test_a_client_that_falls_behind_says_so_and_counts_the_wait(ecocompute):
 def test_requests_that_outlast_the_ramp_leave_the_level_in_doubt(ecocompute):
     servers = Servers(ecocompute, FP16={"step_s": 0.1})
     result = servers.measure(rate=10, arrivals="constant", tokens=22).at(10, "FP16")
-    assert result["saturated"] or "of the tokens that the window asked for" in result["withheld"]
+    assert result["saturated"] or "of the tokens that were requested" in result["withheld"]
 
 
 def test_a_request_longer_than_the_window_is_named(ecocompute):
@@ -156,7 +156,7 @@ def test_a_stream_that_comes_in_lots_has_no_time_per_token(ecocompute, lot):
     result = measured.at(8, "FP16")
     assert (result["tpot_ms"], result["attainment"], result["meets_limits"]) == (None, 0, False)
     assert {row["tpot_ms"] for row in measured.requests(8, "FP16")} == {""}
-    assert "in a few lots" in measured.warnings
+    assert "in a few large pieces" in measured.warnings
 
 
 def test_bursts_just_above_capacity_give_no_sure_capacity(ecocompute):
@@ -171,7 +171,7 @@ def test_bursts_just_above_capacity_give_no_sure_capacity(ecocompute):
 def test_no_fleet_is_sized_on_a_handful_of_requests(ecocompute):
     measured = Servers(ecocompute, FP16={}).measure(rate=4, arrivals="constant")
     refusal = ecocompute("optimize", measured.out, "--demand", 400).expect(1).stdout
-    assert "only 6 requests, and a capacity takes 10" in refusal
+    assert "only 6 requests, and 10 are needed" in refusal
 
 
 def test_a_started_server_gets_its_cards_by_index(ecocompute, gpu):
@@ -204,13 +204,16 @@ def test_no_fleet_is_sized_onto_a_level_that_missed(ecocompute):
     measured = servers.measure(rate="4,8", arrivals="constant", duration=3, max_ttft_ms=900)
     assert [measured.at(rate, "FP16")["meets_limits"] for rate in (4, 8)] == [False, True]
     ecocompute("optimize", measured.out, "--demand", 16).expect(0)
-    assert "did not hold" in ecocompute("optimize", measured.out, "--demand", 5).expect(1).stdout
+    assert (
+        "although it coped with a higher load"
+        in ecocompute("optimize", measured.out, "--demand", 5).expect(1).stdout
+    )
 
 
 def test_chunks_that_no_count_explains_are_in_doubt(ecocompute):
     servers = Servers(ecocompute, FP16={"tokens_per_chunk": 4, "counts_as_it_goes": False})
     measured = servers.measure(concurrency=1, tokens=450, duration=0.5)
-    assert "its tokens are uncounted" in measured.at(1, "FP16")["withheld"]
+    assert "its tokens could not be counted" in measured.at(1, "FP16")["withheld"]
 
 
 def test_a_window_holds_whole_requests_and_waits_out_the_limit(ecocompute):
@@ -358,13 +361,13 @@ def test_a_sweep_has_a_row_for_each_level(ecocompute, gpu, worker):
         ("--rate 2,nan", "--rate takes a number"),
         ("--rate 2,2.0", "has 2 twice"),
         ("--concurrency 1.5", "whole number"),
-        ("--rate 0.1 --duration 2", "Raise it to 10"),
+        ("--rate 0.1 --duration 2", "Raise --duration to 10"),
         ("--rate 1 --arrivals gamma:0", "gamma:K"),
         ("--rate 1 --arrivals trace", "own times"),
         ("--concurrency 1 --arrivals constant", "needs --rate"),
-        ("--rate 1 --batch-size 4", "Use --concurrency"),
+        ("--rate 1 --batch-size 4", "use --concurrency"),
         ("--rate 1 --lengths 8,16", "fixed batch"),
-        ("--rate 1 --precision NF4", "serves no requests"),
+        ("--rate 1 --precision NF4", "is not a server"),
         ("--max-ttft-ms 100", "Add --rate"),
         ("--prompt-lengths 128", "two or more"),
     ],

@@ -55,7 +55,7 @@ def test_a_trace_gives_lengths_and_times(ecocompute, kind):
     came = [e for e in servers.log("FP16", "request") if e["tokens"] > 16]
     assert [e["tokens"] for e in came] == [tokens for _, _, tokens in ROWS]
     assert [e["prompt_tokens"] for e in came] == [i for _, i, _ in ROWS]
-    assert "the window is 1.0 s and not 60" in measured.warnings
+    assert "only 1.0 s are measured, and not 60" in measured.warnings
     assert ("5 of the first 10 rows" in measured.warnings) == (kind == "BurstGPT")
 
 
@@ -104,7 +104,7 @@ def test_sharegpt_gives_its_text_and_only_its_beginning_is_read(ecocompute):
     talks = [talk("Hi"), talk(prompt, 80 * "a"), *20_000 * [talk(40 * "é", 72 * "b")]]
     path = write(ecocompute, json.dumps(talks, ensure_ascii=False)[:-100])
     servers = Servers(ecocompute, FP16={})
-    assert "has no times" in servers.measure(workload=path, expect=64).stderr
+    assert "does not say when they arrive" in servers.measure(workload=path, expect=64).stderr
     measured = servers.measure(workload=path, rate=2, arrivals="constant")
     came = [e for e in servers.log("FP16", "request") if e["tokens"] > 16]
     assert [e["tokens"] for e in came[:2]] == [20, 18]
@@ -169,7 +169,7 @@ def test_two_logs_that_were_joined_are_sorted(ecocompute, kind):
     ("text", "code", "words"),
     [
         ("", 3, "is empty"),
-        ("a,b\n1,2\n", 2, "no header that we know"),
+        ("a,b\n1,2\n", 2, "header of a known kind"),
         ("TIMESTAMP,ContextTokens\n", 2, "lacks GeneratedTokens"),
         ("TIMESTAMP,ContextTokens,GeneratedTokens\n", 2, "holds no request"),
         (FILES["Azure"].replace(",300,", ",-3,"), 2, "line 3: ContextTokens is -3"),

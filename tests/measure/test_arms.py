@@ -133,7 +133,7 @@ def test_no_one_sensor_meters_a_cpu_and_a_card(gpu, worker, measure, other):
     worker.set(describe={"backend": "cuda"})
     other.set(describe={"backend": "cpu"})
     option = f"NF4:worker_cmd={other.command}"
-    assert "no one sensor" in measure(arm_option=option, expect=4).stderr
+    assert "no single sensor" in measure(arm_option=option, expect=4).stderr
     assert worker.loaded() == []
 
 
@@ -183,11 +183,11 @@ def test_a_model_is_named_from_the_arms_files(ecocompute, tmp_path):
             "--arm-option Q4_0:kv_cache=q8_0 --arm-option Q4_0:flash_attention=off",
             "flash attention",
         ),
-        ("--arm-option Q4_0:engine=transformers", "not a precision of transformers"),
+        ("--arm-option Q4_0:engine=transformers", "not a format that transformers runs"),
         ("--arm-option Q4_0:engine=worker", "needs a command"),
         ("--arm b:FP16 --arm-option b:engine=openai", "--arm b:FP16=http"),
         ("--arm b:FP16=x{tokens} --arm-option b:engine=command", "cannot pair a command"),
-        ("--precision Q4_0,Q8_0,Q5_0,Q6_K,BF16 --repeats 10000", "holds 50000 runs"),
+        ("--precision Q4_0,Q8_0,Q5_0,Q6_K,BF16 --repeats 10000", "at most 50000 runs"),
     ],
 )
 def test_a_wrong_option_is_refused_at_once(ecocompute, flags, said):

@@ -54,7 +54,6 @@ def test_more_streams_than_the_process_may_open_are_refused(ecocompute):
     ],
 )
 def test_a_sweep_is_refused_alike_and_in_its_own_keys(ecocompute, settings, said):
-    lines = "".join(f"  {line}\n" for line in settings.splitlines())
-    (ecocompute.folder / "plan.yaml").write_text(f"defaults:\n{lines}matrix:\n  model: [a/b-1b]\n")
+    (ecocompute.folder / "plan.yaml").write_text(f"{settings}\nmatrix:\n  model: [a/b-1b]\n")
     assert said in ecocompute("sweep", "plan.yaml", "--out", "out").expect(2).stderr
     assert not (ecocompute.folder / "out").exists()

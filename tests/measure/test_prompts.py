@@ -82,7 +82,7 @@ def test_the_verdict_follows_the_energy_of_an_answer(answered):
     counted = {"n": 4, "tokens_per_answer": 39.25, "cut_percent": 25, "identical_percent": 25}
     assert answers | counted | {"lost": 1, "gained": 1, "accuracy_change": 0} == answers
     assert answers["correct_percent"] == pytest.approx(200 / 3)
-    assert "reached the cap of 40 tokens in 1 of 4" in answered.warnings
+    assert "was cut off at the limit of 40 tokens in 1 of 4" in answered.warnings
     for words in ("J/answer", "J/correct", "more energy per answer", "Only 3 of the 4"):
         assert words in answered.stdout
 
@@ -175,9 +175,9 @@ def test_without_a_sensor_or_expectations_the_rest_still_works(measure, worker, 
 @pytest.mark.parametrize(
     ("flags", "code", "words"),
     [
-        ({"batch_size": 2}, 64, "--batch-size does not go with --prompts"),
-        ({"lengths": "4,8"}, 64, "--lengths does not go"),
-        ({"rate": 2}, 64, "--rate does not go"),
+        ({"batch_size": 2}, 64, "--batch-size cannot be used with --prompts"),
+        ({"lengths": "4,8"}, 64, "--lengths cannot be used"),
+        ({"rate": 2}, 64, "--rate cannot be used"),
         ({"context_length": 40}, 2, "line 1: the prompt and an answer of 40 tokens do not fit"),
         ({"prompts": "absent.jsonl"}, 3, "cannot read absent.jsonl"),
         ({"prompts": "broken.jsonl"}, 2, "broken.jsonl, line 2: it is not valid JSON"),

@@ -85,7 +85,7 @@ def test_it_follows_the_engine_away_from_an_nvidia_card(ecocompute, gpu, run):
 def test_a_named_card_that_the_engine_does_not_use_is_refused(ecocompute, run, sensor):
     add_amd_desktop(ecocompute.sysfs)
     refused = run({}, {"devices": [DISCRETE]}, device=0, sensor=sensor, expect=4)
-    assert f"7900 XTX at {DISCRETE}, but the meter reads Radeon 610M" in refused.stderr
+    assert f"7900 XTX at {DISCRETE}, but the sensor measures Radeon 610M" in refused.stderr
     assert not refused.out.exists()
 
 

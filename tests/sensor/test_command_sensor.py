@@ -81,7 +81,7 @@ def test_a_long_gap_fails_the_run(gpu, worker, measure, tmp_path, muted_with):
     muted.write_text(muted_with)
     run = measure.finish(running).expect(4).run("FP16")
     assert run["joules"] is None
-    assert "Silence or a zero" in run["error"]
+    assert "prints nothing or a zero" in run["error"]
 
 
 @pytest.mark.parametrize(

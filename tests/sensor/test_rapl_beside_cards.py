@@ -48,7 +48,7 @@ def test_the_card_is_hidden_from_a_worker_and_that_is_said(gpu, worker, measure)
 @pytest.mark.parametrize("backend", ["cuda", "ROCm", "vulkan"])
 def test_an_engine_that_still_has_a_gpu_is_refused(worker, measure, backend):
     worker.set(describe={"backend": backend})
-    assert "RAPL meters only the CPU" in measure(sensor="rapl", expect=4).stderr
+    assert "RAPL sensor measures only the CPU" in measure(sensor="rapl", expect=4).stderr
     assert worker.loaded() == []
 
 
@@ -56,7 +56,7 @@ def test_an_engine_that_still_has_a_gpu_is_refused(worker, measure, backend):
 def test_an_engine_that_says_so_only_on_loading_fails(worker, measure, reply):
     worker.arm(load=reply)
     failed = measure(sensor="rapl", precision="FP16", expect=4)
-    assert "RAPL meters only the CPU" in failed.run("FP16")["error"]
+    assert "RAPL sensor measures only the CPU" in failed.run("FP16")["error"]
 
 
 def test_a_worker_that_takes_a_hidden_card_in_silence_fails(gpu, worker, measure):
@@ -88,7 +88,9 @@ def test_a_resident_server_on_an_amd_card_fails(ecocompute, serve):
 
 
 @pytest.mark.parametrize(
-    "change", [{"idle_utilization": 40}, {"idle_watts": 80}], ids=["a desktop", "an open context"]
+    "change",
+    [{"idle_utilization": 40}, {"idle_watts": 80}],
+    ids=["a desktop", "opening a CUDA context"],
 )
 def test_a_server_on_the_cpu_is_measured_beside_a_card_that_does_no_work(gpu, serve, change):
     measured = serve(lambda: gpu.set(at=time.monotonic(), **change))

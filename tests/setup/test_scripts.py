@@ -97,7 +97,7 @@ def test_a_failed_native_build_falls_back_and_says_so(checkout):
     assert choose_llama_cpp(checkout).stdout.endswith("/llama.cpp\n")
     fallen = choose_llama_cpp(checkout, native_status=1)
     assert fallen.stdout.endswith("/llama-cpu\n")
-    assert "ranks formats wrongly" in fallen.stderr
+    assert "may rank formats wrongly" in fallen.stderr
 
 
 @pytest.mark.skipif(os.path.exists("/sys/module/nvidia"), reason="this machine has a card")

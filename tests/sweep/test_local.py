@@ -77,7 +77,7 @@ def test_a_failed_cell_stops_no_other_and_alone_runs_again(gpu, worker, sweep):
     outcome = sweep("--json", "--max-parallel", 1, expect=4)
     assert statuses(outcome) == ["partial", "failed", "complete", "failed"]
     assert "last words" in outcome.json["cells"][0]["reason"]
-    assert "names no single card" in sweep.rows(status="failed")[0]["reason"]
+    assert "does not match exactly one card" in sweep.rows(status="failed")[0]["reason"]
     assert sweep.rows()[0]["model"] == "'=acme/first-1b"
 
     loads = len(sweep.models_loaded())

@@ -11,7 +11,8 @@ from support.measuring import snapshot
 from support.program import read_json
 from support.reports import changed, clauses, write
 
-PROTOCOL = {"tokens": 256, "iterations": 10}
+# Only a submission is told which level its reports can reach.
+PROTOCOL = {"tokens": 256, "iterations": 10, "preset": "submission", "prompt_tokens": 32}
 LEVELS = {"A": "schema-valid", "B": "protocol-conformant", "C": "dataset-eligible"}
 
 

@@ -13,7 +13,7 @@ def notes(ecocompute, path):
 
 def test_our_default_report_is_sound_and_outside_the_main_pool(ecocompute, protocol_session):
     outcome = ecocompute("validate", protocol_session.measured.energy_path("NF4"))
-    assert "outside the upstream main pool" in outcome.stdout
+    assert "outside the main pool" in outcome.stdout
     assert "--preset submission" in outcome.stdout
 
 

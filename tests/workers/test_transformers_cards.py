@@ -62,10 +62,10 @@ def test_an_amd_card_is_named_by_its_pci_address(place, torch):
 
 
 def test_another_card_or_a_missing_one_is_refused(place, torch, module):
-    with pytest.raises(module("request").Refusal, match=f"metered card {B}: it has {A}"):
+    with pytest.raises(module("request").Refusal, match=f"measured card {B}: it has {A}"):
         place(B)
     torch.cards.pop()
-    with pytest.raises(module("request").Refusal, match=f"metered card {A}, {B}"):
+    with pytest.raises(module("request").Refusal, match=f"measured card {A}, {B}"):
         place(f"{A},{B}")
 
 

@@ -62,7 +62,7 @@ def test_fp16_perplexity_agrees_with_llama_cpps(ecocompute, tmp_path):
 def test_a_named_card_that_torch_cannot_use_is_refused(ecocompute, gpu):
     flags = ["--python", PYTHON, "--model", "synthetic:tiny", "--sensor", "nvml"]
     refused = measure(ecocompute, *flags, expect=4)
-    assert "torch cannot use the metered card, NVIDIA GeForce RTX 4090" in refused.stderr
+    assert "torch cannot use the card that is measured, NVIDIA GeForce RTX 4090" in refused.stderr
     assert not (ecocompute.folder / "out").exists()
 
 
@@ -129,6 +129,11 @@ def test_versions_follow_the_card_or_the_stack_and_are_named_when_missing(
     refused = measure(ecocompute, "--precision", "NF4", *flags, expect=4, env=empty_index)
     if "uv, which installs" in refused.stderr:
         pytest.skip("built without uv")
-    listed = refused.stderr.partition("Wanted: ")[2].replace(",", " ").replace(". ", " ").split()
+    listed = (
+        refused.stderr.partition("The packages needed are ")[2]
+        .replace(",", " ")
+        .replace(". ", " ")
+        .split()
+    )
     assert set(wanted.split()) <= set(listed)
     assert "unsatisfiable" in refused.stderr

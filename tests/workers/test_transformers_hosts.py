@@ -110,7 +110,10 @@ def test_a_newer_model_gets_a_newer_transformers(ecocompute, model_with, tmp_pat
     _, first, _, second = (tmp_path / "uv.log").read_text().splitlines()
     assert "transformers==4.57.6" in first
     assert "transformers==5." in second
-    assert "does not know the model type 'yak77'. Every arm runs on transformers 5." in said
+    assert (
+        "does not know the model type 'yak77'. Every format therefore runs on transformers 5."
+        in said
+    )
     # The script's second environment is as old as its first.
     assert "Give --python an environment with a transformers that has it" in said
 

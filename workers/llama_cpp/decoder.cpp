@@ -37,8 +37,8 @@ Decoder::Decoder(llama_model* model, int sequences, int length, int threads,
     context_.reset(llama_init_from_model(model, parameters));
   }
   if (!context_) {
-    throw Refusal("cannot make a cache of " + std::to_string(length) + " tokens for a batch of " +
-                  std::to_string(sequences) + take_logged_error() +
+    throw Refusal("cannot make a KV cache of " + std::to_string(length) +
+                  " tokens for a batch of " + std::to_string(sequences) + take_logged_error() +
                   ". Lower --context-length or --batch-size" +
                   (attention.kv_cache == "f16" ? "" : ", or leave kv_cache at f16"));
   }

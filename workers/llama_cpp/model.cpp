@@ -38,7 +38,8 @@ Model::Model(const Json& load_request)
       threads_(count_field(load_request, "threads", default_thread_count())),
       attention_{load_request.value("kv_cache", "f16"),
                  load_request.value("flash_attention", "auto")} {
-  if (threads_ > GGML_MAX_N_THREADS) throw Refusal("llama.cpp cannot use that many threads");
+  if (threads_ > GGML_MAX_N_THREADS)
+    throw Refusal("llama.cpp cannot use that many threads. Lower --threads");
   const std::string path = text_field(load_request, "model");
   const std::string precision = canonical_precision(text_field(load_request, "precision"));
   file_ = inspect_weights(path);
@@ -52,7 +53,7 @@ Model::Model(const Json& load_request)
 std::vector<std::string> Model::warnings() const {
   std::vector<std::string> warnings;
   if (file_.weights.fell_back()) {
-    warnings.push_back("This model's rows do not divide into " + file_.precision +
+    warnings.push_back("This model's weight matrices do not divide into " + file_.precision +
                        "'s blocks of 256, so llama.cpp stored most of it in other types (" +
                        file_.weights.mixture() + "). The result says little about " +
                        file_.precision + " on other models.");

@@ -87,7 +87,9 @@ void quantize(const std::string& source, const std::string& precision, const std
   auto parameters = llama_model_quantize_default_params();
   parameters.nthread = default_thread_count();
   const auto format = Precision(precision).gguf_format();
-  if (!format) throw Refusal(precision + " only comes ready-made");
+  if (!format)
+    throw Refusal(precision +
+                  " cannot be made here, so it needs a file that is already in that format");
   parameters.ftype = static_cast<llama_ftype>(format->gguf_file_type.value());
   if (llama_model_quantize(source.c_str(), out.c_str(), &parameters) != 0) {
     throw Refusal("cannot quantize to " + precision + take_logged_error());

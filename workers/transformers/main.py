@@ -34,7 +34,7 @@ def explain(error: Exception) -> str:
     if "trust_remote_code" in str(error):
         return "this model needs its own Python code, which is never run; try a newer transformers"
     if isinstance(error, ImportError):
-        return f"{error} (pip does not reach ecocompute's environments; --python takes your own)"
+        return f"{error} (pip cannot add to ecocompute's environments, so give --python your own)"
     return f"{type(error).__name__}: {error}"
 
 

@@ -206,7 +206,9 @@ std::optional<Header> closest_header(std::string_view text, const std::vector<Cs
 Header find_header(std::string_view text, const std::string& origin,
                    const std::vector<CsvColumn>& columns) {
   auto closest = closest_header(text, columns);
-  if (!closest) throw unreadable_input(origin + " is empty");
+  if (!closest)
+    throw unreadable_input(origin + " is empty",
+                           "Check that it is the file you meant, and that it was saved whole.");
   if (closest->missing.empty()) return std::move(*closest);
   throw error_at(origin, closest->record.line,
                  fmt::format("the header lacks {}", fmt::join(closest->missing, ", ")),
@@ -423,7 +425,7 @@ void CsvTable::check_row(const Row& row, std::size_t width,
   const bool cut_short = std::ranges::any_of(
       positions_, [&](const auto& column) { return column.second >= row.cells_.size(); });
   if (used > width || cut_short) {
-    throw row.error(fmt::format("it has {} cells, and the header {}", used, width),
+    throw row.error(fmt::format("it has {} cells, but the header has {}", used, width),
                     cut_short ? "Complete the row, or remove it if it is not data."
                               : "Put quotes around cells that hold the separator.");
   }
@@ -471,7 +473,8 @@ std::optional<double> CsvTable::Row::number(const Key& column) const {
   }
   const auto [point, comma] = read_typed_number(*cell);
   if (!point && !comma)
-    throw error(fmt::format("{:.60} is '{:.40}', not a number", table_->heading(column), *cell));
+    throw error(fmt::format("{:.60} is '{:.40}', not a number", table_->heading(column), *cell),
+                "Write a number there, without any other text.");
   if (!point || !comma || *point == *comma) return point ? point : comma;
   if (table_->decimal_mark_) return table_->decimal_mark_ == '.' ? point : comma;
   throw error(fmt::format("{:.60} is '{}', which may mean {} or {}", table_->heading(column), *cell,
@@ -482,7 +485,8 @@ std::optional<double> CsvTable::Row::number(const Key& column) const {
 std::optional<double> CsvTable::Row::positive(const Key& column) const {
   const auto value = number(column);
   if (value && *value <= 0)
-    throw error(fmt::format("{:.60} is {}, not above 0", table_->heading(column), *value));
+    throw error(fmt::format("{:.60} is {}, not above 0", table_->heading(column), *value),
+                "Correct it, or remove the row if it is not data.");
   return value;
 }
 
@@ -490,7 +494,8 @@ std::optional<int> CsvTable::Row::count(const Key& column) const {
   const auto value = positive(column);
   if (!value) return std::nullopt;
   if (*value != std::floor(*value) || *value > kLargestCountInCell) {
-    throw error(fmt::format("{:.60} is {}, not a count", table_->heading(column), *value));
+    throw error(fmt::format("{:.60} is {}, not a count", table_->heading(column), *value),
+                "Write a whole number there.");
   }
   return static_cast<int>(*value);
 }

@@ -117,8 +117,9 @@ std::string decode_text(std::string_view bytes, std::string_view origin) {
   }
   const std::string encoding = detect_encoding(bytes);
   if (!is_readable(encoding)) {
-    throw unreadable_input(fmt::format("{} seems to be in {}", origin, encoding),
-                           "Save it as UTF-8: a guess at its letters could be wrong.");
+    throw unreadable_input(
+        fmt::format("{} seems to be in {}", origin, encoding),
+        "Save it as UTF-8, since other encodings cannot be told apart reliably.");
   }
   std::string text;
   if (append_as_utf8(bytes, encoding, text) != bytes.size() || contains(text, {"\0", 1})) {

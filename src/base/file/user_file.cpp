@@ -88,8 +88,9 @@ class OutputStream {
 
 void refuse_to_destroy(const fs::path& path) {
   if (!holds_users_data(path)) return;
-  throw usage_error(path.string() + " exists, and is not an unchanged file of ours",
-                    "Move it away, or choose a new name.");
+  throw usage_error(
+      path.string() + " exists, and ecocompute did not write it or it has been edited since",
+      "Move it away, or choose a new name.");
 }
 
 }  // namespace
@@ -157,7 +158,7 @@ void require_new_path(const fs::path& target) {
   if (target.empty()) throw usage_error("the output has no name", "Name a new folder.");
   if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target))) {
     throw usage_error(target.string() + " exists already",
-                      "Name a new one; nothing is overwritten.");
+                      "Choose a new name, so that nothing is overwritten.");
   }
 }
 

@@ -152,7 +152,8 @@ bool may_set_itself(const ShellLine& line, const SecretPlace& place) {
 
 void refuse_line_break(std::string_view key, const std::string& source) {
   if (key.find_first_of("\r\n") == std::string_view::npos) return;
-  throw usage_error(source + " has a line break (CR or LF) in it", "Give the key alone.");
+  throw usage_error(source + " has a line break (CR or LF) in it",
+                    "Give only the key itself, on one line.");
 }
 
 }  // namespace
@@ -208,7 +209,8 @@ void require_secret_variables(const std::vector<std::string>& commands) {
   if (unset.empty()) return;
   throw usage_error(
       fmt::format("{} {} not set", fmt::join(unset, " and "), unset.size() == 1 ? "is" : "are"),
-      "A command's key or password is never saved. Export it under that name, and run this again.");
+      "A key or password in a command is never saved, so it is read from the environment. Export "
+      "it under that name, and run this again.");
 }
 
 void check_secrets_in(const std::string& command) {

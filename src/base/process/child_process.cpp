@@ -89,7 +89,9 @@ struct Pipe {
   Pipe() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-      throw measurement_failed("cannot make a pipe: " + system_message());
+      throw measurement_failed(
+          "cannot make a pipe: " + system_message(),
+          "Close other programs, or raise the limit on open files (`ulimit -n`).");
     }
     reader = Descriptor(ends[0]);
     writer = Descriptor(ends[1]);
@@ -314,7 +316,7 @@ void ChildProcess::append_to_log(std::string_view bytes) {
 std::string ChildProcess::log_tail() const {
   constexpr std::size_t most_lines = 8;
   const auto lines = split(replace_all(without_secrets(log_), "\r", "\n"), '\n');
-  std::string words = lines.empty() ? "" : "; its last words:";
+  std::string words = lines.empty() ? "" : "; its last output:";
   for (auto i = lines.size() - std::min(lines.size(), most_lines); i < lines.size(); ++i) {
     words += "\n    | " + printable(lines[i].substr(0, 300));
   }

@@ -37,7 +37,8 @@ std::string quantizing_remedy(const std::string& precision) {
                    "This format needs an importance matrix: make the file with "
                    "llama-imatrix and llama-quantize, and pass --arm {}=FILE.",
                    precision)
-             : "Check the free disk space. Or this llama.cpp is too old for the format. " +
+             : "Check the free disk space. If there is enough, this llama.cpp may be too old for "
+               "the format. " +
                    std::string(kNewerLlamaCpp);
 }
 
@@ -123,7 +124,8 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
   }
   if (Precision(arm.precision).is_gguf_variant()) {
     throw invalid_input(
-        fmt::format("{} is not {}, which only comes ready-made", path, arm.precision),
+        fmt::format("{} is not {}, and ecocompute cannot quantize to that format itself", path,
+                    arm.precision),
         fmt::format("Name such a file with --arm {}=FILE.", arm.precision));
   }
   const std::string name = fmt::format("{}-{}.gguf", origin.name, lower(arm.precision));
@@ -152,7 +154,7 @@ fs::path converter_script() {
   const fs::path script = libexec_folder() / "converter/convert_hf_to_gguf.py";
   if (fs::exists(script)) return fs::canonical(script);
   throw measurement_failed(
-      "this build lacks llama.cpp's converter, which safetensors need",
+      "this build lacks llama.cpp's converter, which turns safetensors into GGUF",
       "Give --model a GGUF file, or delete build/ and run ./run again online.");
 }
 
@@ -194,11 +196,12 @@ fs::path converter_python(const Env& env) {
         env);
   } catch (const Error& error) {
     if (error.code() != ExitCode::measurement_failed) throw;
-    throw measurement_failed(error.what(),
-                             fmt::format("{} Offline, give --model a GGUF file, or set "
-                                         "ECOCOMPUTE_CONVERTER_PYTHON to a Python with torch, "
-                                         "transformers and sentencepiece.",
-                                         error.remedy()));
+    throw measurement_failed(
+        error.what(),
+        fmt::format(
+            "{} To work offline, give --model a GGUF file, or set ECOCOMPUTE_CONVERTER_PYTHON to a "
+            "Python with torch, transformers and sentencepiece.",
+            error.remedy()));
   }
 }
 

@@ -31,7 +31,8 @@ void build_checkout_llama_server(const Env& env) {
   env.note("Building llama-server; this happens once, and takes a few minutes.");
   const Command command{{fs::canonical(builder).string()}, {}};
   if (const auto fault = run_setup_step(command, "Building llama-server", env))
-    throw measurement_failed("the build of llama-server " + *fault);
+    throw measurement_failed("the build of llama-server " + *fault,
+                             "Put a llama-server on PATH, or name one in ECOCOMPUTE_LLAMA_SERVER.");
 }
 
 /// Returns the servers that are already on this machine, best first. If the user names one, it is
@@ -104,8 +105,8 @@ EngineDescription LlamaServerEngine::describe() {
   }
   if (to_install_) {
     env().note(
-        fmt::format("llama.cpp reaches the card through llama-server, which measuring installs "
-                    "once (about {}).",
+        fmt::format("llama.cpp reaches the card through llama-server, which the first measurement "
+                    "installs (about {}).",
                     format_bytes(to_install_->download_bytes)));
     return {to_install_->backend, description.precisions};
   }
@@ -130,8 +131,8 @@ void LlamaServerEngine::find_server_for_cpu(const char* purpose) {
     throw measurement_failed(
         fmt::format("{} needs llama-server, and this copy of ecocompute has none", purpose),
         "Put one on PATH, or name it in ECOCOMPUTE_LLAMA_SERVER: llama.cpp's releases have it, as "
-        "do `brew install llama.cpp` and `conda install -c conda-forge llama.cpp`. Or give each "
-        "arm the URL of a server: --arm PRECISION=URL.");
+        "do `brew install llama.cpp` and `conda install -c conda-forge llama.cpp`. Or start a "
+        "server for each format yourself, and give its URL: --arm PRECISION=URL.");
   }
   server_ = examine(programs.front());
   server_->devices.clear();
@@ -161,12 +162,14 @@ void LlamaServerEngine::announce_server(const ServerProgram& server, const Arm& 
   const bool scores = worker_on_cpu_ && plan().quality && !is_synthetic(plan().arm_model(arm));
   env().note(fmt::format(
       "Running {} on {} ({}).{}", server.path.string(), device.name, device.id,
-      scores ? " Like divergence, perplexity is scored on the CPU, outside the window." : ""));
+      scores
+          ? " Perplexity and KL divergence are scored on the CPU, and their energy is not counted."
+          : ""));
   if (device.is_software()) {
-    env().warn(fmt::format(
-        "{} is a software device that computes on the CPU, so its figures are no card's. Unset "
-        "GGML_VK_VISIBLE_DEVICES.",
-        device.name));
+    env().warn(
+        fmt::format("{} is a software device that computes on the CPU, so the figures will not be "
+                    "those of a real card. Unset GGML_VK_VISIBLE_DEVICES.",
+                    device.name));
   }
 }
 

@@ -55,8 +55,9 @@ void require_host_memory(const fs::path& file) {
   }
   const auto available = available_memory_bytes();
   if (!available || bytes < 0.9 * *available) return;
-  throw measurement_failed(fmt::format("the file takes {}, and the host has {} free",
-                                       format_bytes(bytes), format_bytes(*available)));
+  throw measurement_failed(
+      fmt::format("the file needs {} of RAM, and this machine has only {} free",
+                  format_bytes(bytes), format_bytes(*available)));
 }
 
 /// How far the worker's highest probabilities after `opening` lie from the server's. They are
@@ -78,7 +79,8 @@ void require_same_predictions(ExactScorer& worker, const std::map<std::string, T
   double gaps = 0;
   for (const auto& [opening, expected] : served) gaps += probability_gap(worker, opening, expected);
   if (gaps > kMostProbabilityGap * static_cast<double>(served.size()))
-    throw measurement_failed("the file does not predict what the server does");
+    throw measurement_failed(
+        "the file gives other predictions than the server, so it is not the same model");
 }
 
 }  // namespace

@@ -86,10 +86,11 @@ void ChatClient::find_out_about_template() {
   } else if (server_.engine == kLlamaCpp) {
     const Json properties = parse_foreign_object(client_.get("/props", timeout_s).body);
     if (!string_or_empty(properties, "chat_template").starts_with(kFallbackTemplate)) return;
-    warnings_.push_back(fmt::format(
-        "The server of {} uses plain ChatML, as llama-server does for a model that has no chat "
-        "template. A base model may not stop until the cap; use an instruction-tuned one.",
-        run_.arm.label));
+    warnings_.push_back(
+        fmt::format("The server of {} uses plain ChatML, as llama-server does for a model that has "
+                    "no chat template. A base model may not stop until it reaches --tokens, so use "
+                    "an instruction-tuned one.",
+                    run_.arm.label));
   }
 }
 
@@ -156,10 +157,10 @@ Reply ChatClient::checked_reply(const ServerReply& response,
                              one_line(without_secrets(fault->cause).substr(0, 600)));
   }
   if (is_hidden) {
-    reply.warnings.push_back(fmt::format(
-        "The server of {} counts more tokens than its replies show, as hidden thinking can cause. "
-        "The lengths and the figures per token rest on its count.",
-        run_.arm.label));
+    reply.warnings.push_back(
+        fmt::format("The server of {} counts more tokens than its replies show, as hidden thinking "
+                    "can cause. The lengths and the figures per token use the server's count.",
+                    run_.arm.label));
   }
   StreamedText text(response.body);
   reply.answer = std::move(text.answer);
@@ -205,11 +206,12 @@ void ChatClient::level_prompt_cache(std::span<const Prompt> prompts) {
   // With a cache, only the first run would pay for reading the prompts. This way, none does.
   for (const Prompt& prompt : prompts.subspan(1)) answer(prompt.chat, 1);
   if (!caches) return;
-  warnings_.push_back(fmt::format(
-      "The server of {} cannot be told to leave its prompt cache alone. So that every repeat "
-      "finds the same cache, it reads the prompts once before each window, and the figures may "
-      "leave out reading them. Turn its prefix caching off, or let --arm-start run it.",
-      run_.arm.label));
+  warnings_.push_back(
+      fmt::format("The server of {} cannot be told not to use its prompt cache. To make all "
+                  "repeats alike, it is sent the prompts once before each run, so the figures may "
+                  "leave out the energy of reading them. Turn its prefix caching off, or start it "
+                  "afresh for each run with --arm-start.",
+                  run_.arm.label));
 }
 
 }  // namespace ecocompute

@@ -42,8 +42,9 @@ ServerAddress ServerAddress::parse(const std::string& url) {
   const std::string whole = contains(typed, "://") ? typed : "http://" + typed;
   const auto parsed = Url::parse(whole);
   if (parsed && (parsed->has_user || parsed->has_query)) {
-    throw usage_error("a server's URL is recorded, so it may hold no password and no query",
-                      "Put the key in OPENAI_API_KEY.");
+    throw usage_error(
+        "a server's URL is saved with the results, so it must not hold a password or a query",
+        "Put the key in OPENAI_API_KEY.");
   }
   if (!parsed || (parsed->scheme != "http" && parsed->scheme != "https")) {
     throw usage_error("'" + url + "' is not a server's URL", "For example: http://127.0.0.1:8000");

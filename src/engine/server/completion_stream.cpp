@@ -362,7 +362,7 @@ void CompletionStream::check_length(const ExpectedCompletion& expected) {
   const bool is_short = tokens.value_or(0) < asked;
   if (is_short && units_ > 0 && !gave_reason_ && !said_done_)
     fail(broken_off, "it broke off its stream before the end");
-  if (!tokens) return fail(uncounted, "it sent no usage, so its tokens cannot be counted");
+  if (!tokens) return fail(uncounted, "it sent no usage counts, so its tokens cannot be counted");
   if (*tokens == 0) fail(too_few, "it ended with no token");
   if (is_short && !(expected.may_stop_early && gave_reason_))
     fail(too_few, fmt::format("it stopped after {} of {} tokens", *tokens, asked));
@@ -387,7 +387,8 @@ void CompletionStream::check_prompt(const ExpectedCompletion& expected) {
   }
   if (expected.context && read + expected.tokens > *expected.context) {
     fail(CompletionFault::Kind::truncated,
-         fmt::format("it has a context of {} tokens, so it cut a prompt of {} and {} more",
+         fmt::format("it has a context of {} tokens, which is too short for a prompt of {} and an "
+                     "output of {}",
                      *expected.context, read, expected.tokens));
   }
 }

@@ -57,8 +57,9 @@ PreparedArm OllamaEngine::prepare(const Arm& arm) {
   require_local_model(arm.served_model.value_or(plan().model));
   if (arm.start_command) {
     if (arm.served_model) return {.model = *arm.served_model};
-    throw usage_error("an Ollama that --arm-start runs cannot be asked for its tags beforehand",
-                      fmt::format("Name the tag with --arm-model {}=TAG.", arm.label));
+    throw usage_error(
+        "Ollama's tags cannot be looked up, because --arm-start starts it only when a run begins",
+        fmt::format("Name the tag with --arm-model {}=TAG.", arm.label));
   }
   const ServerAddress address = ServerAddress::parse(arm.value.value());
   ServerClient client(address, server_api_key(env()), [] {}, env());
@@ -73,7 +74,7 @@ PreparedArm OllamaEngine::prepare(const Arm& arm) {
   if (!tag) name_missing_tags(installed);
   const Json entry = OllamaApi::find_entry(installed, *tag);
   if (const auto objection = ollama.why_not_measurable(entry, arm.precision)) {
-    throw invalid_input(*objection, "Give the arm another tag: --arm PRECISION=TAG.");
+    throw invalid_input(*objection, "Name another tag for that format: --arm PRECISION=TAG.");
   }
   env().note(fmt::format("{} is {}.", arm.label, *tag));
   models_[arm.label] = *tag;
@@ -95,14 +96,14 @@ void check_installed(OllamaApi& ollama, const ServerRun& run, const Json& entry,
                      LoadedModel& loaded) {
   const std::string tag = string_or_empty(entry, "name");
   if (const auto objection = ollama.why_not_measurable(entry, run.arm.precision)) {
-    throw measurement_failed(one_line(*objection), "Check that each arm has its own model.");
+    throw measurement_failed(one_line(*objection), "Check that each format has its own tag.");
   }
   if (const auto weights = ollama.fetch_weights(tag)) record_weights(*weights, loaded);
   loaded.weight_bytes = count_at<std::int64_t>(entry, "size");
   loaded.settings["digest"] = find_string(entry, "digest").value_or("unknown");
   if (run.digest && run.digest != loaded.settings["digest"]) {
     throw measurement_failed(tag + " has changed since the session began",
-                             "Pull nothing meanwhile.");
+                             "Do not pull or create that tag while it is being measured.");
   }
 }
 
@@ -125,7 +126,8 @@ void record_placement(const Json& entry, const ServerRun& run, LoadedModel& load
   loaded.doubt = fmt::format("Ollama put only {}% of {} on the card, and the rest ran on the CPU",
                              percent, run.arm.label);
   loaded.warnings.push_back(
-      *loaded.doubt + ". Choose arms that fit, such as --baseline Q8_0, or a shorter context.");
+      *loaded.doubt +
+      ". Choose formats that fit in VRAM, such as --baseline Q8_0, or a shorter context.");
 }
 
 }  // namespace
@@ -140,7 +142,7 @@ std::optional<int> load_into_ollama(OllamaApi& ollama, const ServerRun& run, con
   if (const auto complaint = ollama.load(request); complaint && !installed.is_null()) {
     throw measurement_failed(fmt::format("Ollama cannot load {}: {}", model,
                                          one_line(without_secrets(*complaint).substr(0, 600))),
-                             "See its log.");
+                             "See Ollama's log for the cause.");
   }
   const Json in_memory = ollama.in_memory();
   for (const Json& entry : in_memory) {

@@ -35,11 +35,14 @@ PreparedArm ServerEngine::prepare(const Arm& arm) {
   if (!address.is_local()) {
     if (!plan().allow_remote) {
       throw usage_error(
-          address.host + " is a remote host, but the meter reads this machine's cards",
+          address.host +
+              " is a remote host, but energy can only be measured on this machine's cards",
           "Run ecocompute there. If the server does run on this machine's card, as "
           "in a container, add --allow-remote.");
     }
-    env().warn(address.host + " looks remote (--allow-remote). Only this machine is metered.");
+    env().warn(address.host +
+               " looks remote (--allow-remote). Only this machine's energy is measured, so the "
+               "figures are right only if the server runs here.");
   }
   server_api_key(env());  // refuses a broken key before any run
   if (arm.served_model) require_local_model(models_[arm.label] = *arm.served_model);
@@ -56,8 +59,8 @@ void ServerEngine::warn_of_sharing(const Arm& arm) const {
       env().warn(kResidentWarning);
     } else if (other.served_model == arm.served_model) {
       env().warn(
-          "Two arms name the same server and model, so they measure one thing. Give each its own "
-          "URL or --arm-model.");
+          "Two formats name the same server and model, so the same thing would be measured twice. "
+          "Give each its own URL or --arm-model.");
     }
   }
 }

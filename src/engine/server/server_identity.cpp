@@ -42,7 +42,7 @@ std::string choose_model(const std::vector<std::string>& listed, const std::stri
   if (listed.empty()) return fallback;
   throw measurement_failed(
       fmt::format("the server has several models: {}", fmt::join(listed, ", ")),
-      "Name this arm's with --arm-model LABEL=NAME.");
+      "Name the one to measure with --arm-model LABEL=NAME.");
 }
 
 }  // namespace

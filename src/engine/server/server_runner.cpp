@@ -26,7 +26,7 @@ namespace {
 /// The largest share of a window that may go to asking for the rest of short answers. More would be
 /// work that one arm does and another does not.
 constexpr double kMostExtraShare = 0.02;
-constexpr const char* kCheckTheArm = "Check that each arm has its own model.";
+constexpr const char* kCheckTheArm = "Check that each --arm names the server that has that format.";
 
 class ServerRunner : public Runner {
  public:
@@ -113,9 +113,11 @@ class ServerRunner : public Runner {
     warn(ended_early,
          "ended an answer early and was asked for the rest, which adds a request's overhead. A "
          "lower --tokens makes that rarer.");
-    warn(!generation.prompt_tokens, "does not count the prompt, so its length is unchecked.");
+    warn(!generation.prompt_tokens,
+         "does not report how many tokens the prompt had, so its length could not be checked.");
     warn(streams.size() > 1 && require_overlap(streams) == Overlap::unknown,
-         "sends its replies whole, so it is unchecked whether it serves a batch together.");
+         "does not stream its replies, so it could not be checked that it serves a batch's "
+         "requests at the same time.");
     return generation;
   }
 
@@ -292,9 +294,10 @@ class ServerRunner : public Runner {
   std::vector<std::string> dialect_warnings() const {
     std::vector<std::string> warnings;
     if (dialect_.path == kChatPath) {
-      warnings.push_back(fmt::format(
-          "The server of {} was asked by the chat route, so its prompt has a template too.",
-          arm_.label));
+      warnings.push_back(
+          fmt::format("The server of {} was asked through its chat API, so a chat template makes "
+                      "its prompt longer.",
+                      arm_.label));
     }
     if (!refused_.empty()) warnings.push_back(refused_fields_warning(arm_.label, refused_));
     return warnings;
@@ -336,16 +339,20 @@ class ServerRunner : public Runner {
         return by_ollamas_route() ? "Check the tag, and that --context-length holds the prompt."
                                   : "Check the URL, --arm-model and the server's context length.";
       case broken_off:
-        return ollama_ ? "See its log. Ollama also does that to a model that repeats one token."
+        return ollama_ ? "See its log. Ollama also ends a stream like this when a model keeps "
+                         "repeating one token."
                        : "See its log, and that of any proxy: it may have crashed or timed out.";
       case uncounted:
-        return ollama_ ? "Ollama ends so when a model repeats one token; try another model."
-                       : "It must honour stream_options.include_usage.";
+        return ollama_ ? "Ollama ends a stream like this when a model keeps repeating one token. "
+                         "Try another model."
+                       : "Use a server that supports stream_options.include_usage.";
       case too_few:
-        return may_stop_early() ? "It cannot ignore the end of text, so lower --tokens."
-                                : "It must honour ignore_eos and have room in its context.";
+        return may_stop_early()
+                   ? "It cannot be made to ignore the end-of-sequence token, so lower --tokens."
+                   : "Check that it supports ignore_eos, and that its context is long enough.";
       case overcounted:
-        return "It must honour max_tokens and count truly. Measure it without any gateway.";
+        return "It must obey max_tokens and count its tokens correctly. Measure it without any "
+               "gateway.";
       case truncated:
         return by_ollamas_route() ? "Raise --context-length."
                : ollama_          ? "Raise its num_ctx, or use --engine ollama, which sets that."
@@ -364,11 +371,11 @@ class ServerRunner : public Runner {
     if (in_turns_ >= std::min(2, plan_.warmup + plan_.iterations) && 2 * in_turns_ > generations_) {
       fail(fmt::format("served the {} requests of a batch in turns, at most {} at once",
                        streams.size(), most_at_once(streams)),
-           ollama_
-               ? fmt::format("Start it with OLLAMA_NUM_PARALLEL={}, or lower --batch-size.",
-                             streams.size())
-               : "Give it as many slots (--parallel, --max-num-seqs), or lower --batch-size. If it "
-                 "has them, the first ended while it read the others' prompts: raise --tokens.");
+           ollama_ ? fmt::format("Start it with OLLAMA_NUM_PARALLEL={}, or lower --batch-size.",
+                                 streams.size())
+                   : "Let it serve that many requests at once (--parallel, --max-num-seqs), or "
+                     "lower --batch-size. If it already can, the first request ended while the "
+                     "other prompts were still being read, so raise --tokens.");
     }
     return overlap;
   }
@@ -414,7 +421,7 @@ std::optional<std::string> server_api_key(const Env& env) {
 void require_local_model(const std::string& name) {
   if (!names_cloud_model(name)) return;
   throw usage_error(name + " is a cloud model, which runs on another machine",
-                    "The meter reads this one: pull a tag that runs here.");
+                    "Only this machine's energy can be measured, so pull a tag that runs here.");
 }
 
 int most_at_once(std::span<const StreamTimes> streams) {

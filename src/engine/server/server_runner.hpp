@@ -14,8 +14,8 @@
 namespace ecocompute {
 
 inline constexpr const char* kResidentWarning =
-    "A server stays resident while another arm is measured, and shares the card with it. "
-    "--arm-start runs one at a time.";
+    "Each server stays resident on the card while another is measured, which can affect the "
+    "figures. Use --arm-start to run one server at a time.";
 
 struct ServerRun {
   /// The plan, with the arm's own options applied.

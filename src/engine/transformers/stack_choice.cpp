@@ -119,7 +119,7 @@ std::optional<Error> torch_incompatibility(const WantedStack& stack, const Senso
         fmt::format(
             "on Arm no wheel has CUDA before torch 2.11, which needs driver {} (this is {})",
             kFirstCuda13Driver, driver),
-        "Use such a driver with the default stack, or " + own);
+        "Use such a driver without --stack, or " + own);
   }
   const int least = cuda_13 ? kFirstCuda13Driver : kFirstCuda12Driver;
   if (cards.driver && is_older_than(driver, {static_cast<double>(least)})) {

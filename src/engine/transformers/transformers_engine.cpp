@@ -67,8 +67,9 @@ void TransformersEngine::require_fitting_torch(const WantedStack& stack) const {
     env().warn(mismatch->describe());
     return;
   }
-  throw measurement_failed(mismatch->what(),
-                           mismatch->remedy() + " --sensor rapl or none measures the CPU instead.");
+  throw measurement_failed(
+      mismatch->what(),
+      mismatch->remedy() + " To run on the CPU instead, use --sensor rapl or --sensor none.");
 }
 
 std::vector<std::string> TransformersEngine::find_python() {
@@ -81,10 +82,10 @@ std::vector<std::string> TransformersEngine::find_python() {
     return {python_environment(needs, env()), "-E", "-s"};
   } catch (const Error& error) {
     if (error.code() != ExitCode::measurement_failed) throw;
-    throw measurement_failed(
-        error.what(),
-        fmt::format("Wanted: {}. {} --python PATH uses an environment of your own instead.",
-                    fmt::join(needs.requirements, ", "), error.remedy()));
+    throw measurement_failed(error.what(),
+                             fmt::format("The packages needed are {}. {} To use an environment of "
+                                         "your own instead, give --python PATH.",
+                                         fmt::join(needs.requirements, ", "), error.remedy()));
   }
 }
 
@@ -126,10 +127,10 @@ void TransformersEngine::warn_of_unmet_versions(const Json& description) {
   const auto compare = [&](const WantedStack& wanted, const std::string& asked_by) {
     const auto unmet = unmet_versions(wanted, stack_described(description));
     if (unmet.empty()) return;
-    env().warn(fmt::format(
-        "{} asks for what this environment lacks: {}. The reports name the versions that really "
-        "ran; --python PATH takes an environment that you made yourself.",
-        asked_by, fmt::join(unmet, ", ")));
+    env().warn(
+        fmt::format("{} asks for what this environment lacks: {}. The reports name the versions "
+                    "that really ran. To use an environment of your own, give --python PATH.",
+                    asked_by, fmt::join(unmet, ", ")));
   };
   if (const auto& id = plan().stack) compare(published_stack(*id), "--stack " + *id);
   if (plan().preset) compare({.versions = reference_pins()}, "--preset submission");
@@ -150,7 +151,7 @@ void TransformersEngine::require_precisions(const Json& description) const {
 void TransformersEngine::require_metered_place() const {
   if (!why_no_card_ || !sensor().meters_gpu()) return;
   throw measurement_failed(
-      fmt::format("torch cannot use the metered card, {}: {}", sensor().devices.at(0).name,
+      fmt::format("torch cannot use the card that is measured, {}: {}", sensor().devices.at(0).name,
                   printable(*why_no_card_)),
       "Give --python a torch that fits the card and its driver, or leave out --sensor and --device "
       "to measure on the CPU.");
@@ -193,8 +194,9 @@ void TransformersEngine::check_checkpoint(const std::string& folder, const std::
                     "give --python an environment with a newer transformers.",
                     kNewestTransformers));
   }
-  env().warn(fmt::format("{}. Every arm runs on transformers {}, which no published stack has.",
-                         printable(*unknown), kNewestTransformers));
+  env().warn(fmt::format(
+      "{}. Every format therefore runs on transformers {}, which no published measurement used.",
+      printable(*unknown), kNewestTransformers));
   needs_newest_transformers_ = true;
   python_ = find_python();
   check_checkpoint(folder, precision);

@@ -152,7 +152,9 @@ constexpr const char* kWhereIdsAre = "`ecocompute list --all` shows the sessions
 }  // namespace
 
 Forgotten forget(const fs::path& store, const std::string& name) {
-  if (trim(name).empty()) throw usage_error("an empty name is no file or session");
+  if (trim(name).empty())
+    throw usage_error("the name of the file or session is empty",
+                      "Name the file that was imported, or a session's id.");
   const bool is_path = !is_gone(name);
   std::vector<InputContent> files;
   if (is_path) {
@@ -168,7 +170,7 @@ Forgotten forget(const fs::path& store, const std::string& name) {
     if (!is_path && !is_source) removal.choose_session(name);
   });
   if (forgotten || is_path) return forgotten.value_or(Forgotten());
-  throw unreadable_input(fmt::format("{} is no file, and no stored row came from it", name),
+  throw unreadable_input(fmt::format("{} is not a file, and no stored row came from it", name),
                          kWhereIdsAre);
 }
 

@@ -81,8 +81,9 @@ void settle_comparison(Measurement& row) {
 void check_reported(const Json& report, Measurement& row) {
   const Conditions& of = row.conditions;
   if (of.gpu_model.empty() || of.model.empty() || of.precision.empty()) {
-    throw invalid_input("it lacks the card, the model or the precision, where a report has them",
-                        "To move listed rows, use `list --format csv`.");
+    throw invalid_input(
+        "it does not name the card, the model or the precision in the keys that a report uses",
+        "To copy rows from one store to another, export them with `ecocompute list --format csv`.");
   }
   if (!row.joules_per_token) throw invalid_input("it has no energy per token");
   if (stated_batch_size(report).value_or(0) < 1)
@@ -153,7 +154,10 @@ ImportedRows import_report_rows(const Json& report, const std::string& origin,
   Measurement& row = imported.rows.emplace_back(read_report(report, origin));
   if (const auto non_measurement = why_not_measured(report))
     return {.passed_over = {non_measurement->reason}};
-  if (is_recut(report)) return {.passed_over = {"it is cut from another report's traces"}};
+  if (is_recut(report))
+    return {
+        .passed_over = {
+            "`recut` made it from another report's traces, so it is not a measurement of its own"}};
   try {
     check_reported(report, row);
     complete_and_check(row, options, names);
@@ -165,10 +169,11 @@ ImportedRows import_report_rows(const Json& report, const std::string& origin,
          {failure_in_report(report, row), why_comparison_is_doubtful(row, names)}) {
       if (!reason) continue;
       withhold(row, *reason);
-      imported.notes.push_back("it is kept as doubtful: " + *reason);
+      imported.notes.push_back("it is stored, but not trusted, because " + *reason);
     }
     if (const auto time = stated_time(report); time && row.timestamp.empty())
-      imported.notes.push_back(fmt::format("'{}' is not read as a time", excerpt(*time)));
+      imported.notes.push_back(fmt::format(
+          "'{}' is not understood as a time, so the date counts as unknown", excerpt(*time)));
   } catch (const Error& error) {
     throw invalid_input(origin + ": " + error.what(),
                         "`ecocompute validate` checks the whole report.");
@@ -244,7 +249,9 @@ std::optional<std::string> note_on_card(const std::string& name, NameCache& name
   if (!names.card(name).arch.empty() || name == "unknown") return std::nullopt;
   const std::vector<std::string> similar = similar_cards(name);
   return fmt::format(
-      "the card '{}' is not in our table, so its rows speak only for that name{}", excerpt(name),
+      "the card '{}' is not a known card, so its rows only answer questions that use that very "
+      "name{}",
+      excerpt(name),
       similar.empty() ? "" : fmt::format(". Did you mean {}?", fmt::join(similar, ", ")));
 }
 

@@ -34,7 +34,9 @@ inline constexpr std::size_t kLongestText = 2000;
 inline constexpr const char* kUndated = "undated";
 /// The reason for withholding a single run that comes without its session's verdict.
 inline constexpr const char* kUnjudgedRun =
-    "a single run decides nothing without its session's verdict; import the session's folder";
+    "a single run cannot be judged without the rest of its session; import the session's folder";
+/// How that reason begins in every release, and so also in rows that an earlier one exported.
+inline constexpr const char* kUnjudgedRunOpening = "a single run ";
 
 struct RowReadingOptions {
   ImportOptions stated;

@@ -201,7 +201,7 @@ const char* read_placement(const Json& fields, const ImportOptions& stated, Name
     const std::string cpu = string_or_empty(fields, "cpu_info");
     of.gpu_model = trim(cpu.substr(0, std::min(cpu.find(" w/ "), cpu.find(" with "))));
     if (of.gpu_model.empty() || find_card(of.gpu_model)) of.gpu_model = "CPU";
-    notes.emplace_back("it ran on the CPU, so it speaks for no card");
+    notes.emplace_back("it ran on the CPU, so it says nothing about any card");
     return nullptr;
   }
   const auto all = listed_cards(fields);
@@ -223,7 +223,7 @@ const char* read_placement(const Json& fields, const ImportOptions& stated, Name
   std::ranges::sort(cards);
   cards.erase(std::unique(cards.begin(), cards.end()), cards.end());
   of.gpu_model = fmt::to_string(fmt::join(cards, " + "));
-  if (cards.size() > 1) notes.emplace_back("it lists unlike cards; --gpu chooses one");
+  if (cards.size() > 1) notes.emplace_back("it lists different cards; choose one with --gpu");
   if (!stated.gpu.empty() && cards.size() == 1 && !find_card(of.gpu_model) &&
       may_stand_for(of.gpu_model, asked))
     of.gpu_model.clear();
@@ -259,10 +259,12 @@ ImportedRows read_llama_bench_result(const Json& fields, const ImportOptions& st
   const auto prompt = count_in(fields, "n_prompt");
   const auto tokens = count_in(fields, "n_gen");
   const auto depth = count_in(fields, "n_depth");
-  if (!speed || (!prompt && !tokens)) throw invalid_input("it has no test and speed");
-  if (!tokens) return {.passed_over = {"it times reading a prompt, not writing"}};
+  if (!speed || (!prompt && !tokens)) throw invalid_input("it does not give a test and its speed");
+  if (!tokens)
+    return {.passed_over = {"it times prompt processing, and not the generation of tokens"}};
   if (prompt && depth)
-    return {.passed_over = {"it times a prompt and its answer as one, at a depth"}};
+    return {.passed_over = {"it times a prompt and its answer together, after earlier context "
+                            "(-d), so the two cannot be told apart"}};
 
   // llama-bench always runs one sequence, and its samples are not separate runs.
   ImportedRows result;

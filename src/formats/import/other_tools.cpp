@@ -47,7 +47,8 @@ void supply_card(const ImportOptions& stated, NameCache& names, Conditions& of,
     notes.push_back(fmt::format("it names '{}', so --gpu is not used", excerpt(of.gpu_model)));
   }
   if (stated.cards && *stated.cards != of.num_gpus)
-    notes.push_back(fmt::format("it counts {}, so --cards is not used", of.num_gpus));
+    notes.push_back(
+        fmt::format("it gives the number of cards as {}, so --cards is not used", of.num_gpus));
 }
 
 /// A server's name for its model may be any word, so the user's stands if the sizes agree.
@@ -57,7 +58,7 @@ void supply_model(const std::string& model, NameCache& names, Conditions& of) {
   if (own && asked && std::max(*own / *asked, *asked / *own) > kSizesAgreeWithin) {
     throw invalid_input(
         fmt::format("its model has {:g}B parameters, unlike --model {}", *own, excerpt(model)),
-        "Import files of different models apart.");
+        "Import the files of each model with a separate command.");
   }
   if (!model.empty()) of.model = model;
   if (!own && !asked) of.model.clear();
@@ -97,7 +98,7 @@ void supply_the_rest(const ImportOptions& stated, NameCache& names, Conditions& 
     throw invalid_input("it does not say what it was measured on",
                         fmt::format("Give {}.", fmt::join(needed, ", ")));
   }
-  if (of.num_gpus == 0) notes.emplace_back("one card is assumed; else give --cards");
+  if (of.num_gpus == 0) notes.emplace_back("one card is assumed; give --cards if there were more");
   of.num_gpus = std::max(of.num_gpus, 1);
 }
 
@@ -130,7 +131,7 @@ ImportedRows import_tool_rows(std::string_view text, const std::string& origin,
       supply_the_rest(options.stated, names, row.conditions, one.notes);
       complete_and_check(row, options, names);
       if (auto note = note_on_card(row.conditions.gpu_model, names)) notes.insert(*note);
-      if (!row.withheld.empty()) notes.insert(row.withheld + ", so it is kept as doubtful");
+      if (!row.withheld.empty()) notes.insert(row.withheld + ", so it is stored, but not trusted");
       notes.insert(one.notes.begin(), one.notes.end());
     } catch (const Error& error) {
       const std::string place = results.size() > 1 ? fmt::format(", result {}", i + 1) : "";

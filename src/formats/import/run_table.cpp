@@ -67,7 +67,8 @@ class RunTable {
       add_row(line);
     }
     for (const std::size_t line : table_.summary_lines())
-      imported_.passed_over.push_back(fmt::format("line {} sums up other rows", line));
+      imported_.passed_over.push_back(
+          fmt::format("line {} is a total or an average of other rows", line));
     // Our own tables state every pair, and what they leave unpaired has no baseline.
     if (!is_our_table(table_)) {
       pair_rows(imported_.rows, names_, [&](std::size_t index, const Measurement& baseline) {
@@ -104,7 +105,9 @@ class RunTable {
     if (const std::string& cut = table_.cut_column(); &line == &table_.rows().back() &&
                                                       !cut.empty() && cut != "params_b" &&
                                                       cut != "rate" && cut != "power_limit_w")
-      doubt(line, row, "the file seems to be cut off in its last number. If not, end the line");
+      doubt(line, row,
+            "the file seems to be cut off in its last number. If it is whole, add a line break at "
+            "its end");
   }
 
   void note_failed_run(const RunTableLine& line) {
@@ -121,7 +124,7 @@ class RunTable {
     withhold(row, reason);
     if (++doubted_ <= kMostNamedInANote)
       imported_.notes.push_back(
-          fmt::format("line {} is kept as doubtful: {}", line.line(), reason));
+          fmt::format("line {} is stored, but not trusted: {}", line.line(), reason));
   }
 
   bool is_measured(const RunTableLine& line) const {
@@ -284,7 +287,7 @@ class RunTable {
     if (own && std::abs((*own / *baseline.joules_per_token) - 1) > 0.01) return;
     for (const std::string& doubt : doubts_among(baseline.flags)) row.add_flag(doubt);
     if (row.withheld.empty() && !baseline.withheld.empty())
-      withhold(row, "its baseline is in doubt: " + excerpt(baseline.withheld, 500));
+      withhold(row, "its baseline is not trusted: " + excerpt(baseline.withheld, 500));
     if (own) return;
     if (!comparison.delta_percent) row.n = std::min(row.n, baseline.n);
     // A stated change may be against one repeat of several.
@@ -334,21 +337,24 @@ class RunTable {
     }
     if (!unread_flags_.empty()) {
       notes.push_back(
-          fmt::format("these flags are not understood, so their rows are in doubt: {}. Put mere "
-                      "labels in a column `notes`",
+          fmt::format("these flags are not understood, so their rows are trusted less: {}. If they "
+                      "are only labels, put them in a column `notes`",
                       listed(unread_flags_)));
     }
     if (doubted_ > kMostNamedInANote)
-      notes.push_back(fmt::format("more doubts: {}", doubted_ - kMostNamedInANote));
+      notes.push_back(
+          fmt::format("more lines that are not trusted: {}", doubted_ - kMostNamedInANote));
     if (without_method_ > 0) {
-      notes.push_back(fmt::format(
-          "rows whose KL divergence counts as top_k, and so informs no advice: {}. If it is over "
-          "the whole vocabulary, write exact in a column `{}`",
-          without_method_, kQualityMethodColumn));
+      notes.push_back(
+          fmt::format("rows whose KL divergence is assumed to cover only the likeliest tokens "
+                      "(top_k), and so is not used in advice: {}. If it covers the whole "
+                      "vocabulary, write exact in a column `{}`",
+                      without_method_, kQualityMethodColumn));
     }
     if (overpowered_ > 0) {
       notes.push_back(fmt::format(
-          "rows with far more watts than their card can draw, so in doubt: {}", overpowered_));
+          "rows with far more watts than their card can draw, which are therefore not trusted: {}",
+          overpowered_));
     }
     std::size_t named = 0;
     for (const auto& [typed, card] : cards_) {
@@ -362,9 +368,9 @@ class RunTable {
     }
     if (unpaired_ > 0) {
       notes.push_back(
-          fmt::format("rows with no baseline of the same session, engine, stack and conditions: "
-                      "{}. Only rows of one file pair, and others give "
-                      "no change in energy; `ecocompute list --all` shows them",
+          fmt::format("rows with no baseline of the same session, engine, versions and conditions: "
+                      "{}. They give no change in energy, since a row is only compared with a "
+                      "baseline in the same file. `ecocompute list --all` shows them",
                       unpaired_));
     }
   }

@@ -186,7 +186,7 @@ ImportedRows read_serving_result(const Json& fields, const ImportOptions& stated
   Measurement& row = result.rows.emplace_back();
   row.tokens_per_s = figure_in(fields, "output_throughput");
   if (!completed || !row.tokens_per_s)
-    throw invalid_input("it lacks completed or output_throughput");
+    throw invalid_input("it lacks the key `completed` or `output_throughput`");
   row.timestamp = day_in(fields);
   Conditions& of = row.conditions;
   of.window = "serving";
@@ -198,7 +198,8 @@ ImportedRows read_serving_result(const Json& fields, const ImportOptions& stated
   of.engine = stated.engine.empty() ? server_named(fields) : engine_named(stated.engine).name;
   if (of.engine.empty()) {
     of.engine = kVllm.name;
-    result.notes.emplace_back("it names no server, so vLLM is assumed; else give --engine");
+    result.notes.emplace_back(
+        "it names no server, so vLLM is assumed; give --engine if it was another");
   }
   Versions versions;
   if (of.engine == kVllm) add_version(versions, "vllm", first_text(fields, {"vllm_version"}));

@@ -44,7 +44,7 @@ class AnswerLoop {
 
   std::vector<AnswerText> drive() {
     warm_up(setup_, hooks_, deployment_, run_, deployment_.lag_s(), [&] { rehearse(); });
-    without_quotes("the prompts could not be read before the window",
+    without_quotes("the prompts could not be sent ahead of the measurement",
                    [&] { deployment_.runner().level_prompt_cache(file_.prompts); });
     deployment_.mark("warmup_end_s");
     deployment_.measure(kAnswersWindow, [&] {
@@ -82,14 +82,15 @@ class AnswerLoop {
         fmt::format("the prompt on line {} of {} got no answer", prompt.line, file_.facts.name),
         [&] { reply = deployment_.runner().answer(prompt.chat, cap); });
     if (!reply) {
-      throw measurement_failed("the worker cannot answer prompts",
-                               "Give it the request `answer`, as docs/workers.md describes.");
+      throw measurement_failed(
+          "the worker cannot answer prompts",
+          "Make it handle the request `answer`, as docs/workers.md describes.");
     }
     deployment_.record({asked_s, deployment_.now(), reply->tokens});
     if (!reply->templated) {
       hooks_.on_doubt({"no template",
-                       "The model has no chat template, so it continues each prompt as plain "
-                       "text, and may not stop until the cap",
+                       "The model has no chat template, so it continues each prompt as plain text, "
+                       "and may not stop until it reaches --tokens",
                        "For answers, measure an instruction-tuned model."});
     }
     for (const std::string& warning : reply->warnings) hooks_.on_doubt({warning, warning});

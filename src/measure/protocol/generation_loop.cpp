@@ -45,10 +45,10 @@ class GenerationLoop {
     const std::int64_t asked = std::int64_t{run_.length} * plan_.batch_size;
     const std::int64_t spare = std::int64_t{runner.allowed_overshoot()} * plan_.batch_size;
     if (generation.tokens < asked || generation.tokens > asked + spare) {
-      throw measurement_failed(fmt::format(
-          "the engine generated {} tokens where {} were asked; it must ignore end-of-sequence "
-          "tokens and count the whole batch{}",
-          generation.tokens, asked, runner.log_tail()));
+      throw measurement_failed(
+          fmt::format("the engine generated {} tokens where {} were asked for; it must ignore "
+                      "end-of-sequence tokens and count the whole batch{}",
+                      generation.tokens, asked, runner.log_tail()));
     }
     if (generation.doubt) run_.doubt = generation.doubt;
     if (generation.drafted_tokens > 0)
@@ -65,8 +65,8 @@ class GenerationLoop {
     if (!prompt_is_off(tokens, asked)) return;
     hooks_.on_doubt(
         {"prompt of " + run_.arm,
-         fmt::format("{} read a prompt of {} tokens where {} were asked for, as a "
-                     "template or a vocabulary can cause. The reports have the real length.",
+         fmt::format("{} read a prompt of {} tokens where {} were asked for, which a chat template "
+                     "or the tokenizer can cause. The reports have the real length.",
                      run_.arm, tokens, asked)});
   }
 
@@ -78,10 +78,11 @@ class GenerationLoop {
                                   static_cast<std::size_t>(std::max(0, warmups - 1)));
     if (!stall) return;
     throw measurement_failed(
-        fmt::format("generation {} of the window took {:.1f} s where the others took {:.2g} s: the "
-                    "engine or the meter was paused or starved, which would count as work",
-                    static_cast<int>(stall->index) + 2 - warmups, stall->seconds, stall->usual_s),
-        "Keep the host quiet, and check that it is not swapping.");
+        fmt::format(
+            "generation {} took {:.1f} s where the others took {:.2g} s: the engine or ecocompute "
+            "was paused or short of CPU time, and that wait would be counted as work",
+            static_cast<int>(stall->index) + 2 - warmups, stall->seconds, stall->usual_s),
+        "Stop other programs, and check that the machine is not swapping.");
   }
 
   const TrialSetup& setup_;

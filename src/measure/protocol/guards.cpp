@@ -35,12 +35,11 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
     const CardUse use = card_use(device, idle.at(i), activity);
     if (use == CardUse::unknown) {
       add_withholding_doubt(
-          judgement,
-          {"context",
-           fmt::format("{} rose only to {:.0f} W, as an open context alone can make it, and its "
-                       "utilization does not show that it worked",
-                       device.name, activity.mean_watts),
-           "Check that the engine computes on it, or measure a larger model or batch."});
+          judgement, {"context",
+                      fmt::format("{} rose only to {:.0f} W, which merely opening a CUDA context "
+                                  "can cause, and its utilization does not show that it worked",
+                                  device.name, activity.mean_watts),
+                      "Check that the engine computes on it, or measure a larger model or batch."});
     }
     if (use != CardUse::idle) continue;
     const auto& percent = activity.mean_utilization_percent;
@@ -50,7 +49,8 @@ void check_activity(const SensorInfo& sensor, const std::vector<IdleDevice>& idl
     if (activity.counted) continue;
     judgement.doubts.push_back(
         {"idle " + device.uuid,
-         idle_cards.back() + " in a run, so that run's energy is the other cards' alone."});
+         idle_cards.back() +
+             " in a run, so only the other cards' energy is counted for that run."});
   }
   if (idle_cards.size() == sensor.devices.size()) throw did_no_work(idle_cards.front());
 }
@@ -60,13 +60,12 @@ void check_command_reading(const IdleDevice& idle, const DeviceActivity& window,
                            Judgement& judgement) {
   if (!idle.watts || window.mean_watts > 1.02 * *idle.watts) return;
   add_withholding_doubt(
-      judgement,
-      {"no rise",
-       fmt::format("--sensor-cmd read {:.0f} W at rest and {:.0f} W at work, so it may not see the "
-                   "engine",
-                   *idle.watts, window.mean_watts),
-       "Check that it meters this machine and that its reading is fresh. If the meter refreshes "
-       "less often than every 10 s, make the command print only that often."});
+      judgement, {"no rise",
+                  fmt::format("--sensor-cmd read {:.0f} W at rest and {:.0f} W at work, so it may "
+                              "not be measuring the engine's power",
+                              *idle.watts, window.mean_watts),
+                  "Check that it measures this machine and that its reading is fresh. If the meter "
+                  "refreshes less often than every 10 s, make the command print only that often."});
 }
 
 void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& idle,
@@ -84,12 +83,14 @@ void check_neighbours(const SensorInfo& sensor, const std::vector<IdleDevice>& i
            fmt::format("{} shows up to {:.0f}% utilization at rest, at {:.0f} W, as a desktop does",
                        sensor.devices[i].name, level.peak_utilization_percent.value_or(0),
                        *level.watts),
-           "That is in every arm's figure; leave the desktop alone while measuring."});
+           "That power is included in the figure of every format. Do not use the desktop while "
+           "measuring."});
     }
   }
   if (!spoilt) return;
   add_withholding_doubt(judgement, {"neighbour", before.neighbour.value(),
-                                    "The sensor meters the whole card. Stop the other work."});
+                                    "The sensor measures the whole card, so that work is counted "
+                                    "too. Stop it, and measure again."});
 }
 
 void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgement& judgement) {
@@ -100,7 +101,8 @@ void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgeme
         !has_same_limit(device, activity.power_limit_w)) {
       judgement.doubts.push_back(
           {"limit moved",
-           fmt::format("The power limit of {} moved from {:g} to {:g} W; each run records its own",
+           fmt::format("The power limit of {} moved from {:g} to {:g} W, so not all runs had the "
+                       "same limit",
                        device.name, *device.power_limit_w, *activity.power_limit_w),
            "Keep one power profile throughout."});
     }
@@ -113,12 +115,12 @@ void check_limits(const SensorInfo& sensor, const MeteredWindow& window, Judgeme
                     fmt::format("{} read {:.0f} W, far above {}", device.name, activity.peak_watts,
                                 limit ? fmt::format("its highest limit of {:.0f} W", *limit)
                                       : "any card's limit"),
-                    "Its sensor is not believable; see `ecocompute doctor`."});
+                    "Its sensor cannot be trusted. Run `ecocompute doctor` to check it."});
   }
   if (window.spike_watts) {
     judgement.doubts.push_back(
         {"spike", fmt::format("The sensor gave a reading of {:.0f} W, which the card cannot draw. "
-                              "Such readings count as gaps.",
+                              "Such readings are ignored.",
                               *window.spike_watts)});
   }
 }
@@ -135,8 +137,8 @@ void check_window_length(const Plan& plan, const SensorInfo& sensor, const Meter
   const auto warn = [&](const char* kind, const std::string& evidence, double advised_s) {
     judgement.doubts.push_back(
         {kind,
-         fmt::format("A {:.1f} s window is short for this sensor: {}", figures.seconds, evidence),
-         fmt::format("Raise --{} for {:.0f} s or more.",
+         fmt::format("A run of {:.1f} s is short for this sensor: {}", figures.seconds, evidence),
+         fmt::format("Raise --{} until a run lasts {:.0f} s or more.",
                      plan.under_load() ? "duration" : "iterations", advised_s)});
   };
   if (figures.swing_error_percent >= 4) {
@@ -151,13 +153,14 @@ void check_window_length(const Plan& plan, const SensorInfo& sensor, const Meter
   const double step_s = slow ? *figures.refresh_s : kCounterStepS;
   if (sensor.kind == "nvml-counter") {
     warn("short",
-         fmt::format("the counter steps about every {:.0f} ms, which blurs it by up to {:.0f}%",
+         fmt::format("its counter advances only about every {:.0f} ms, so the energy may be off by "
+                     "up to {:.0f}%",
                      1e3 * step_s, 100 * step_s / figures.seconds),
          kAdvisedWindowS);
   } else if (slow) {
     warn("short", fmt::format("it refreshes only every {:.1f} s", step_s), kAdvisedWindowS);
   } else if (sensor.is_nvml() && std::ranges::any_of(sensor.devices, reads_part_time)) {
-    warn("short", "it sees only 25 ms in every 100", kAdvisedWindowS);
+    warn("short", "it samples power for only 25 ms in every 100 ms", kAdvisedWindowS);
   }
 }
 
@@ -169,16 +172,16 @@ void check_meters_pace(const Plan& plan, const Sensor& sensor, const MeteredWind
     add_withholding_doubt(
         judgement,
         {"rise",
-         fmt::format("the meter takes {:.0f} s to follow a change of load, which needs a window "
-                     "of {:.0f} s",
-                     sensor.rise_s(), std::ceil(sensor.rise_s() * plan.duration / plan.ramp_s())),
+         fmt::format(
+             "the meter takes {:.0f} s to follow a change of load, so a run must last {:.0f} s",
+             sensor.rise_s(), std::ceil(sensor.rise_s() * plan.duration / plan.ramp_s())),
          "Raise --duration."});
   }
   if (2 * window.figures.seconds >= sensor.shortest_window_s()) return;
   add_withholding_doubt(
       judgement,
       {"refreshes",
-       fmt::format("the meter refreshes only every {:.1f} s, which needs a window of {:.0f} s",
+       fmt::format("the meter refreshes only every {:.1f} s, so a run must last {:.0f} s",
                    sensor.refresh_s().value_or(0), std::ceil(sensor.shortest_window_s())),
        "Raise --duration."});
 }
@@ -190,8 +193,8 @@ void check_sampling(const Plan& plan, const Sensor& sensor, const MeteredWindow&
   if (rate_hz < 0.98 * plan.sample_rate || figures.dropped_samples > 0) {
     judgement.doubts.push_back(
         {"rate",
-         fmt::format("Power was sampled at {:.1f} Hz of the {:g} asked, with {} failed reads "
-                     "left as gaps of up to {:.2f} s",
+         fmt::format("Power was sampled at {:.1f} Hz of the {:g} asked for, and {} failed reads "
+                     "left gaps of up to {:.2f} s",
                      rate_hz, plan.sample_rate, figures.dropped_samples.value_or(0),
                      window.longest_gap_s),
          sensor.gap_remedy()});
@@ -207,19 +210,22 @@ void check_sampling(const Plan& plan, const Sensor& sensor, const MeteredWindow&
                      "{:.1f} J ({:+.0f}%)",
                      figures.counter_joules->value(), figures.joules.value().value(),
                      percent_change(ratio)),
-         "Polling can disturb the counter; the figures are polled power. Compare with --sensor "
-         "nvml-counter."});
+         "The results use the power readings, since reading power can disturb the counter. To "
+         "check them, measure again with --sensor nvml-counter."});
   }
 }
 
 void check_conditions(const BeforeRun& before, const MeteredWindow& window, Judgement& judgement) {
   if (before.reached_idle == false) {
     judgement.doubts.push_back(
-        {"cooldown", "A cooldown ended before the card was back at idle", "Raise --cooldown."});
+        {"cooldown",
+         "A cooldown ended before the card was back at idle, so a run started on a warm card",
+         "Raise --cooldown."});
   }
   if (any_state(window, &DeviceState::throttled)) {
     judgement.doubts.push_back({"throttle",
-                                "The card throttled (thermal or hardware slowdown) inside a window",
+                                "The card throttled (thermal or hardware slowdown) during a run, "
+                                "which changes its speed and power",
                                 "Improve its cooling."});
   }
 }
@@ -241,11 +247,11 @@ void require_weights_on_cards(const Sensor& sensor, double weight_bytes,
   }
   if (!weights_overflow(weight_bytes / 1e9, memory_bytes / 1e9)) return;
   throw measurement_failed(
-      fmt::format("{} of weights do not fit in the {} of {}, so a part of them lies in the host's "
-                  "memory or on a card that is not metered",
+      fmt::format("{} of weights do not fit in the {} of {}, so a part of them is in the "
+                  "computer's RAM or on a card that is not measured",
                   format_bytes(weight_bytes), format_bytes(memory_bytes),
-                  names.size() == 1 ? names[0] : "the metered cards"),
-      fmt::format("Use a smaller model or --baseline, {}, or meter the whole machine with "
+                  names.size() == 1 ? names[0] : "the measured cards"),
+      fmt::format("Use a smaller model or --baseline, {}, or measure the whole machine with "
                   "--sensor command.",
                   idle_cards.empty() ? "name every card with --device"
                                      : "make the engine use the cards that stayed idle"));

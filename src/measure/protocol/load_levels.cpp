@@ -36,22 +36,23 @@ void note_surprises(const Plan& plan, const LevelOutcome& outcome, const std::st
   if (outcome.in_turns) {
     hooks.on_doubt({"in turns " + arm,
                     "The server of " + arm + " served its requests one at a time",
-                    "If it should batch them, raise OLLAMA_NUM_PARALLEL or its slots."});
+                    "If it should batch them, raise OLLAMA_NUM_PARALLEL, or its own setting for "
+                    "parallel requests."});
   }
   if (100 * outcome.untimed_share > std::max(5.0, 100 - plan.percentile)) {
     hooks.on_doubt(
         {"lots " + arm,
-         fmt::format("{:.0f}% of the replies of {} came whole or in a few lots, so their time per "
-                     "token is unknown and meets no limit",
+         fmt::format("{:.0f}% of the replies of {} arrived whole or in a few large pieces, so "
+                     "their time per token is unknown, and counts as missing any limit on it",
                      100 * outcome.untimed_share, arm),
          "Turn off the buffering of any gateway."});
   }
   const int read = outcome.prompt_tokens.value_or(plan.prompt_tokens);
   if (!plan.workload && prompt_is_off(read, plan.prompt_tokens)) {
-    hooks.on_doubt({"prompt of " + arm,
-                    fmt::format("{} read prompts of {} tokens where {} were asked for, as a "
-                                "template or a vocabulary can cause.",
-                                arm, read, plan.prompt_tokens)});
+    hooks.on_doubt(
+        {"prompt of " + arm, fmt::format("{} read prompts of {} tokens where {} were asked for, "
+                                         "which a chat template or the tokenizer can cause.",
+                                         arm, read, plan.prompt_tokens)});
   }
 }
 
@@ -122,7 +123,7 @@ class Levels {
       if (!fault) break;
       if (watch.seconds() < plan_.timeout) continue;
       throw measurement_failed(
-          fmt::format("the server at {} did not answer a lone request within {:g} s",
+          fmt::format("the server at {} did not answer a single request within {:g} s",
                       peer_.authority, plan_.timeout),
           "See its log, or raise --timeout.");
     }
@@ -191,13 +192,13 @@ class Levels {
   static std::optional<std::string> why_unusable(const LevelOutcome& outcome) {
     const Traffic& traffic = outcome.traffic;
     if (outcome.mostly_short) {
-      return fmt::format("most of its replies were short ({}). It must honour ignore_eos",
+      return fmt::format("most of its replies were short ({}). The server must support ignore_eos",
                          *outcome.mostly_short);
     }
     if (outcome.length_share < kLeastLengthShare) {
       return fmt::format(
-          "its replies stopped after {:.3g} of {:.3g} tokens on average. It cannot ignore the end "
-          "of text, so lower --tokens",
+          "its replies stopped after {:.3g} of {:.3g} tokens on average. It cannot be made to "
+          "ignore the end-of-sequence token, so lower --tokens",
           traffic.mean_output_tokens, traffic.mean_output_tokens / outcome.length_share);
     }
     if (traffic.requests == 0 || traffic.failed + traffic.too_long < traffic.requests)
@@ -223,8 +224,8 @@ class Levels {
       if (fault->kind == too_few || fault->kind == overcounted) return;
       endpoint_->watch();
       if (watch.seconds() < std::min(plan_.timeout, 4 * plan_.duration)) continue;
-      throw measurement_failed("the server did not recover from the level before: " + fault->cause,
-                               "See its log.");
+      throw measurement_failed("the server did not recover from the previous load: " + fault->cause,
+                               "See its log, or leave out the highest load.");
     }
   }
 
@@ -276,8 +277,8 @@ std::vector<WindowOfRun> run_levels(const TrialSetup& setup, const Arm& arm,
     if (outcome->drafted_tokens > 0) own.drafted_tokens = outcome->drafted_tokens;
     note_surprises(setup.plan, *outcome, own.arm, hooks);
     if (!own.doubt && outcome->counted_chunks)
-      own.doubt =
-          "no request of " + own.arm + " ended, so its tokens are uncounted; raise --duration";
+      own.doubt = "no request of " + own.arm +
+                  " ended, so its tokens could not be counted; raise --duration";
     if (!own.doubt && warm_up != windows.end()) own.doubt = warm_up->run.doubt;
   }
   return runs;

@@ -210,14 +210,16 @@ class SessionRunner {
     Stack& known = recorded ? *recorded : recorded.emplace(stack);
     const std::vector<std::string> changes = stack_changes(known, stack);
     if (!changes.empty() && !confirmed_.contains(&known)) {
-      throw CannotResume(fmt::format("the stack has changed ({})", fmt::join(changes, ", ")),
-                         "Restore it, or measure afresh into another --out.");
+      throw CannotResume(
+          fmt::format("the software versions have changed ({})", fmt::join(changes, ", ")),
+          "Restore them, or start a new measurement with another --out.");
     }
     if (!changes.empty()) {
       throw measurement_failed(
-          fmt::format("this run's stack is not the session's ({})", fmt::join(changes, ", ")),
-          "Keep the versions as they are while measuring. To compare two, give an arm its own "
-          "--arm-option.");
+          fmt::format("this run's software versions differ from those of the earlier runs ({})",
+                      fmt::join(changes, ", ")),
+          "Keep the versions as they are while measuring. To compare two versions, give one arm "
+          "its own with --arm-option.");
     }
     // An arm may bring a library that the others do not load.
     known.packages.insert(stack.packages.begin(), stack.packages.end());
@@ -231,8 +233,9 @@ class SessionRunner {
           std::ranges::find(sensor.devices, device, &Device::uuid) != sensor.devices.end()) {
         continue;
       }
-      throw measurement_failed("the model loaded onto " + device + ", which is not metered",
-                               "Add that card to --device.");
+      throw measurement_failed(
+          "the model loaded onto " + device + ", whose energy is not being measured",
+          "Add that card to --device.");
     }
   }
 
@@ -260,17 +263,18 @@ class SessionRunner {
       });
       if (!all_ran) continue;
       if (!plan_.prompt_lengths.empty() && !prompt_token_cost(session_, arm.label, repeat)) {
-        env_.warn(fmt::format(
-            "In repeat {}, a longer prompt cost {} nothing more, so it has no figure for a prompt "
-            "token. Check that it honours the length, lower --tokens or spread --prompt-lengths.",
-            repeat, arm.label));
+        env_.warn(
+            fmt::format("In repeat {}, a longer prompt cost {} nothing more, so it has no figure "
+                        "for a prompt token. Check that the engine reads the whole prompt, lower "
+                        "--tokens, or choose --prompt-lengths that are further apart.",
+                        repeat, arm.label));
       }
       if (token_cost(session_, arm.label, repeat)) continue;
-      env_.warn(fmt::format(
-          "In repeat {}, {} used no more energy or time for more tokens: its slope is zero or "
-          "less, "
-          "and the pair fails. Check that it honours the length, or spread --lengths wider.",
-          repeat, arm.label));
+      env_.warn(
+          fmt::format("In repeat {}, {} used no more energy or time for more tokens, so that "
+                      "repeat gives no result. Check that it generates as many tokens as it is "
+                      "asked for, or choose --lengths that are further apart.",
+                      repeat, arm.label));
     }
   }
 

@@ -111,8 +111,8 @@ UnmeteredCards::UnmeteredCards(const SensorInfo& metered, IsHeld is_held, const 
     const CardLoad rest = is_held_(device) ? CardLoad() : read_card_load(*sensor);
     if (!metered.meters_gpu() && rest.utilization_percent > 100 - kWorkPoints) {
       env.warn(device.name +
-               " is busy already, so work of the engine on it would go unnoticed, and RAPL "
-               "does not count it. Make sure that the engine uses the CPU alone.");
+               " is busy already, so it cannot be seen whether the engine uses it too, and the "
+               "RAPL sensor measures only the CPU. Make sure that the engine uses the CPU alone.");
     }
     cards_.push_back({std::move(sensor), rest});
   }
@@ -192,18 +192,20 @@ void UnmeteredCards::refuse(const Cards& workers) const {
   const Device& first = workers.front()->sensor->info().devices[0];
   if (!metered_.meters_gpu()) {
     throw measurement_failed(
-        first.name + " worked while the engine generated, and RAPL meters only the CPU",
-        "Meter the card with --sensor auto and --device, or keep the engine and other programs "
+        first.name +
+            " worked while the engine generated, and the RAPL sensor measures only the CPU",
+        "Measure the card with --sensor auto and --device, or keep the engine and other programs "
         "off it.");
   }
   std::vector<std::string> uuids;
   for (const Device& device : metered_.devices) uuids.push_back(device.uuid);
   for (const Card* card : workers) uuids.push_back(card->sensor->info().devices[0].uuid);
   throw measurement_failed(
-      fmt::format("{} ({}) starts and stops with the engine's work, but is not metered", first.name,
-                  first.uuid),
       fmt::format(
-          "Measure into a new --out, and meter every card that the engine uses, with --device {}.",
+          "{} ({}) starts and stops with the engine's work, but its energy is not being measured",
+          first.name, first.uuid),
+      fmt::format(
+          "Start again with a new --out, and name every card that the engine uses: --device {}.",
           fmt::join(uuids, ",")));
 }
 

@@ -23,8 +23,8 @@ bool still_heating(const TrialSetup& setup, const TrialHooks& hooks, const Deplo
     const bool may_wait = setup.sensor.polled() && warmed_s < longest_s;
     if (may_wait && !load_is_level(states)) return true;
     hooks.on_doubt({"steady",
-                    "There is no temperature reading, so steady mode cannot wait "
-                    "for a plateau. The reports say so."});
+                    "There is no temperature reading, so --thermal steady cannot wait for the "
+                    "temperature to level off. Only the usual warm-up is done."});
     return false;
   }
   thermal.steady_c = plateau_c(states);

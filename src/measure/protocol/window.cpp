@@ -108,7 +108,7 @@ void mend_edges(const Sensor& sensor, Recording& recording, MeteredWindow& windo
   }
   if (good.size() < 2) {
     throw measurement_failed(
-        fmt::format("only {} of the window's {} power reads succeeded", good.size(), reads),
+        fmt::format("only {} of the run's {} power reads succeeded", good.size(), reads),
         sensor.gap_remedy());
   }
   for (const auto& [edge, nearest] :
@@ -138,14 +138,14 @@ void require_enough_readings(const Sensor& sensor, const MeteredWindow& window) 
   // One line that a slow command misses is a gap of its whole period.
   if (window.longest_gap_s > std::max(kLongestGapS, 1.5 * sensor.lag_s())) {
     throw measurement_failed(
-        fmt::format("power could not be read for {:.1f} s of the window", window.longest_gap_s),
+        fmt::format("power could not be read for {:.1f} s of the run", window.longest_gap_s),
         sensor.gap_remedy());
   }
   const RunFigures& figures = window.figures;
   if (figures.achieved_rate_hz >= kProtocolMinimumRateHz) return;
   throw measurement_failed(
       fmt::format(
-          "power was sampled at {:.1f} Hz, under the protocol's {} Hz, with {} failed reads",
+          "power was sampled at {:.1f} Hz, under the minimum of {} Hz, with {} failed reads",
           figures.achieved_rate_hz.value_or(0), kProtocolMinimumRateHz,
           figures.dropped_samples.value_or(0)),
       sensor.gap_remedy());
@@ -166,7 +166,7 @@ void integrate_power(const Sensor& sensor, Recording& recording, MeteredWindow& 
   }
   traces.window = cut(traces.whole_run, recording);
   if (traces.window.size() < 2) {
-    throw measurement_failed("the window was shorter than a millisecond",
+    throw measurement_failed("the run was shorter than a millisecond",
                              "Raise --tokens or --iterations.");
   }
   window.figures.joules = integrate(traces.window);
@@ -209,11 +209,13 @@ void take_counter(const Sensor& sensor, const Recording& recording, MeteredWindo
     const auto& start = recording.edges[0].counters[device];
     const auto& end = recording.edges[1].counters[device];
     if (!start || !end) {
-      throw measurement_failed("the energy counter of " + name + " could not be read at an edge");
+      throw measurement_failed(
+          "the energy counter of " + name + " could not be read at the start or the end of the run",
+          "Measure again, or run `ecocompute doctor` to check the sensor.");
     }
     const auto advance = counter_advance(recording, device);
     if (!advance) {
-      throw measurement_failed(fmt::format("the energy counter of {} lost count in the window: {}",
+      throw measurement_failed(fmt::format("the energy counter of {} lost count during the run: {}",
                                            name, sensor.counter_break_cause()));
     }
     window.devices[device].mean_watts = advance->value() / figures.seconds;
@@ -224,8 +226,9 @@ void take_counter(const Sensor& sensor, const Recording& recording, MeteredWindo
   }
   figures.joules = figures.counter_joules;
   if (figures.joules <= Joules(0)) {
-    throw measurement_failed("the energy counter did not advance in the window",
-                             "Raise --tokens or --iterations; if it stays still, it is frozen.");
+    throw measurement_failed("the energy counter did not advance during the run",
+                             "Raise --tokens or --iterations. If it still does not advance, the "
+                             "counter is frozen, and you need another --sensor.");
   }
 }
 
@@ -275,10 +278,10 @@ MeteredWindow meter_window(const Sensor& sensor, Recording recording,
                        .devices = std::vector<DeviceActivity>(sensor.device_count())};
   if (const double pause_s = recording.edges[1].longest_pause_s; pause_s > kLongestGapS) {
     throw measurement_failed(
-        fmt::format(
-            "the meter was paused for {:.1f} s inside the window, which would count as work",
-            pause_s),
-        "Do not suspend it (Ctrl-Z), and check that the host is not swapping.");
+        fmt::format("ecocompute was paused for {:.1f} s during the run, and that wait would be "
+                    "counted as work",
+                    pause_s),
+        "Do not suspend it (Ctrl-Z), and check that the machine is not swapping.");
   }
   if (!sensor.info().present()) return window;
 

@@ -51,7 +51,7 @@ SessionScoring::SessionScoring(Session& session, const ScoringTexts& texts, cons
     if (const auto reason = facts(arm).quality_missing) {
       give_up(arm, *reason);
     } else if (arm != kBaselineArm && !facts(arm).divergence && texts.window != kQualityWindow) {
-      facts(arm).divergence_missing = fmt::format("it needs windows of {} tokens", kQualityWindow);
+      facts(arm).divergence_missing = fmt::format("it needs passages of {} tokens", kQualityWindow);
     }
   }
   settle();
@@ -163,8 +163,9 @@ void SessionScoring::score_file(std::size_t arm) {
       },
       env_);
   if (fault) {
-    env_.warn(fmt::format("The file of {} could not be scored, so only its server can be asked: {}",
-                          own.arm, *fault));
+    env_.warn(fmt::format(
+        "The file of {} could not be scored, so its quality can only come from its server: {}",
+        own.arm, *fault));
     if (!own.quality) own.quality_missing = "its file could not be scored";
     states_[arm].lacks.insert(Way::exact);
   }
@@ -221,7 +222,7 @@ std::string SessionScoring::why_no_way(std::size_t arm) const {
   if (const auto& own = states_[arm].obstacle) return *own;
   if (const auto& base = states_[kBaselineArm].obstacle) return "for the baseline, " + *base;
   if (has_no_way(arm) || has_no_way(kBaselineArm)) return kShowsNoPredictions;
-  return "its engine and the baseline's show their predictions in ways that do not compare";
+  return "its engine and the baseline's report their predictions in ways that cannot be compared";
 }
 
 bool SessionScoring::catch_up(const LoadArm& load) {

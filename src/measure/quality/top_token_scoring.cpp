@@ -153,7 +153,7 @@ std::optional<ServerReading> read_by_prefixes(TopTokenScorer& server, const Scor
 std::variant<DivergenceScore, std::string> compare_readings(const ServerReading& baseline,
                                                             const ServerReading& arm) {
   if (baseline.passage_tokens != arm.passage_tokens)
-    return "its server's context or the baseline's is short, so they read other passages";
+    return "its server's context or the baseline's is short, so the two read different passages";
   TokenComparison comparison;
   std::optional<std::size_t> passage;
   std::size_t shared = 0;
@@ -170,7 +170,8 @@ std::variant<DivergenceScore, std::string> compare_readings(const ServerReading&
   }
   // Two kinds of server may spell a few tokens differently.
   if (unlike > shared / 5) return kOtherVocabulary;
-  if (shared < kFewestSharedPositions) return "the servers showed too few of the same positions";
+  if (shared < kFewestSharedPositions)
+    return "the two servers reported predictions for too few of the same tokens";
   return comparison.score(DivergenceMethod::top_k);
 }
 

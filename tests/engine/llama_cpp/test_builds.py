@@ -35,7 +35,7 @@ def test_an_unused_card_is_named_with_the_remedy_before_any_model_is_made(llama,
 def test_so_is_a_card_that_was_asked_for(llama, card, sensor):
     name, build = card
     refused = llama(model="missing.gguf", sensor=sensor, expect=3)
-    assert f"{name} is metered but does no work" in refused.stderr
+    assert f"{name} is measured but does no work" in refused.stderr
     assert build in refused.stderr
 
 

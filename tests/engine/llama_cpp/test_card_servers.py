@@ -131,7 +131,7 @@ def test_perplexity_is_the_workers(gpu, measure_one, tmp_path):
     by_server = measure_one(**plan)
     assert by_server.session["stack"]["backend"] == "cuda"
     assert by_server.result("FP16")["perplexity"] == by_worker.result("FP16")["perplexity"] > 1
-    assert "perplexity is scored on the CPU" in by_server.stderr
+    assert "KL divergence are scored on the CPU" in by_server.stderr
 
 
 def test_the_end_of_text_is_banned_by_name_for_builds_that_ignore_ignore_eos(measure_one, tmp_path):

@@ -62,7 +62,7 @@ def test_a_command_is_held_to_its_file(llama, tiny):
     assert "holds Q8_0, not FP16" in swapped.stderr
     measured = llama(arm=arms(tiny["FP16"], tiny["Q8_0"]), lengths="1,60", warmup=0, threads=None)
     assert measured.session["arms"][1]["params_b"] == 1312000 / 1e9
-    assert "taken on your word: placement, prompt length" in measured.warnings
+    assert "what you intend: placement, prompt length" in measured.warnings
     wait = "; sleep {tokens}e-2"
     free = [f"FP16=true --lora {tiny['Q8_0']}{wait}", f"v2=true {tiny['Q4_0']}{wait}"]
     llama(arm=free, lengths="1,60", warmup=0, threads=None)

@@ -110,7 +110,7 @@ def test_an_expired_token_is_left_out(llama, hub):
     hub.token = "hf_another"
     assert "may have expired" in llama(model=hub.repository, env=env, expect=3).stderr
     hub.token = None
-    assert "going on without it" in llama(model=hub.repository, env=env).stderr
+    assert "Going on without it" in llama(model=hub.repository, env=env).stderr
 
 
 @pytest.mark.parametrize("typed", ["~/x", "$HOME/x", "${HOME}/x"])

@@ -44,7 +44,7 @@ TEST(Noise, WithoutASensorADisturbedBaselineGivesNoSaving) {
   machine.arms["FP16"].tokens_per_s = {100, 20, 20, 20, 20, 20};
   machine.arms["NF4"].tokens_per_s = {60};
   const Measured measured = machine.measure("--repeats 6 --iterations 1");
-  EXPECT_TRUE(says(measured.text, "point the other way"));
+  EXPECT_TRUE(says(measured.text, "show the opposite result"));
   EXPECT_FALSE(says(measured.text, "saves"));
 }
 
@@ -62,7 +62,7 @@ TEST(Noise, ReadingAPromptIsNoSwing) {
 TEST(Noise, DriftIsNamed) {
   Machine machine("cards=0");
   for (const char* arm : {"FP16", "NF4"}) machine.arms[arm].tokens_per_s = {60, 42, 29, 20};
-  EXPECT_TRUE(says(machine.measure("--repeats 4").warnings(), "Every arm drifted"));
+  EXPECT_TRUE(says(machine.measure("--repeats 4").warnings(), "every format drifted"));
 }
 
 TEST(Noise, APausedMeterFailsTheRun) {
@@ -73,7 +73,7 @@ TEST(Noise, APausedMeterFailsTheRun) {
     const Measured measured =
         machine.measure("--precision FP16 --tokens 300 --iterations 1 --sensor " + sensor,
                         ExitCode::measurement_failed);
-    EXPECT_TRUE(says(measured.run("FP16").at("error"), "meter was paused")) << sensor;
+    EXPECT_TRUE(says(measured.run("FP16").at("error"), "ecocompute was paused")) << sensor;
   }
 }
 
@@ -84,7 +84,7 @@ TEST(Noise, APausedEngineFailsItsRun) {
     machine.when({.precision = "FP16", .call = kFirstCallInWindow + 1},
                  [&] { machine.clock.sleep(5); });
     const Measured measured = machine.measure("--sensor " + sensor, ExitCode::measurement_failed);
-    EXPECT_TRUE(says(measured.run("FP16").at("error"), "generation 2 of the window"));
+    EXPECT_TRUE(says(measured.run("FP16").at("error"), "generation 2 took"));
     EXPECT_EQ(measured.run("NF4").at("status"), "ok");
   }
 }

@@ -139,7 +139,7 @@ def test_a_file_that_is_not_the_servers_is_not_believed(measure, ggufs, by_worke
         write_gguf(tmp_path / "other.gguf", *rambler(seed=1)).replace(files["FP16"])
         arms = [f"{arm}=127.0.0.1:{port}" for arm, port in ports.items()]
         measured = measure(arm=arms, quality_text=text, threads=1, **SERVED)
-    assert "the file does not predict what the server does" in measured.warnings
+    assert "the file gives other predictions than the server" in measured.warnings
     assert_is_near(measured.result("Q4_0"), workers)
     assert measured.result("Q4_0")["perplexity_delta_percent"] is None
 

@@ -70,4 +70,4 @@ def require_metered(hardware: Hardware) -> None:
     if not metered or (len(names) == len(metered) and all(map(str.startswith, names, metered))):
         return
     found = hardware.problem or f"it has {', '.join(names)}"
-    raise Refusal(f"torch cannot use the metered card {', '.join(metered)}: {found}")
+    raise Refusal(f"torch cannot use the measured card {', '.join(metered)}: {found}")

@@ -37,7 +37,7 @@ def import_bitsandbytes(hardware: Hardware, packages: Packages) -> None:
     if hardware.backend == "cuda" and not (native and getattr(native, "compiled_with_cuda", True)):
         raise Refusal(
             f"bitsandbytes {version} could not load its kernels for CUDA {torch.version.cuda}; "
-            "install a torch and a bitsandbytes of the same time"
+            "install a torch and a bitsandbytes that were released at about the same time"
         )
 
 

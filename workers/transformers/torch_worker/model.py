@@ -142,7 +142,7 @@ class Model:
         excess = f"prompt and output take {needed} positions, and the model has {trained}"
         if self.skeleton.has_position_table:
             raise Refusal(f"{excess}; lower --prompt-tokens or --tokens")
-        return [f"The {excess}. The work per token is right, but the text would not be."]
+        return [f"The {excess}. Speed and energy are valid, but the text would not be."]
 
 
 def load_tokenizer(checkpoint: Checkpoint) -> Any:

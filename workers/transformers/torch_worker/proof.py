@@ -27,8 +27,8 @@ def prove_placement(model: Any, hardware: Hardware) -> list[str]:
     used = {str(tensor.device) for tensor in [*model.parameters(), *matrices]}
     if strays := used - hardware.devices.keys():
         raise Refusal(
-            f"part of the model is on {', '.join(sorted(strays))}, which is not metered; "
-            "take a smaller model, or add a card to --device"
+            f"part of the model is on {', '.join(sorted(strays))}, whose energy is not measured; "
+            "use a smaller model, or add a card to --device"
         )
     return [name for device, name in hardware.devices.items() if device in used]
 
@@ -53,7 +53,7 @@ def prove_precision(model: Any, layer_weights: dict[str, int], name: str) -> Pro
     if share < LEAST_SHARE:
         raise Refusal(
             f"only {share:.0%} of the layers' weights are {name} after loading (layers: {census}); "
-            "name the arm after what it holds, or use libraries and a card that support it"
+            "name the format that the model really has, or use libraries and a card that support it"
         )
     proof = Proof({"layers": census, "compute_dtype": compute_dtype(model, list(layers.values()))})
     if others:

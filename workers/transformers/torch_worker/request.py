@@ -21,5 +21,5 @@ def text_field(request: Json, name: str) -> str:
 def count_field(request: Json, name: str, default: int | None = None) -> int:
     value = request.get(name, default)
     if not isinstance(value, int) or isinstance(value, bool) or value < 1:
-        raise Refusal(f"the request needs a whole number from 1 as '{name}'")
+        raise Refusal(f"the request needs a whole number of 1 or more as '{name}'")
     return value
