@@ -88,7 +88,7 @@ std::vector<Engine> engines_by_likelihood(const Question& question, const Eviden
 
 std::vector<Engine> other_engines(const Question& question) {
   const Model& model = question.model;
-  Precision format = stated_format(model.name);
+  Precision format = stated_format(model);
   if (format.empty()) format = model.has_only_files || is_gguf_name(model.name) ? kQ8_0 : kFp16;
   const Card& card = question.card;
   // Quantizing in transformers was measured only for dense models on NVIDIA's cards.

@@ -31,6 +31,8 @@ bool lacks_asked_files(const Model& model) {
 void add_model_notes(Advice& advice) {
   const Question& question = advice.question;
   const Model& model = question.model;
+  for (const std::string& reading : question.readings)
+    advice.notes.push_back(essential_note(reading));
   if (model.shape == Shape::guessed && !model.name.empty()) {
     advice.notes.push_back(guess_note(model));
   } else if (lacks_asked_files(model)) {
@@ -42,8 +44,9 @@ void add_model_notes(Advice& advice) {
     advice.notes.push_back(fmt::format("{} has no file for {}, so its size is computed.",
                                        one_line(model.name), question.precision));
   }
-  if (const Precision stated = stated_format(model.name);
-      !stated.empty() && question.engine.resolve(stated) != question.precision) {
+  if (const Precision stated = stated_format(model);
+      !stated.empty() && !advice.is_baseline() &&
+      question.engine.resolve(stated) != question.precision) {
     advice.notes.push_back(
         fmt::format("The model's name says {}, but this is for {}. {} {} asks about that.", stated,
                     question.precision, question.spell_setting("precision"), stated));

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
@@ -66,6 +68,13 @@ struct Question {
   std::string (*spell_setting)(std::string_view name) = [](std::string_view name) {
     return "--" + std::string(name);
   };
+
+  /// Sentences on how the asker's loose words were read, which every answer repeats.
+  std::vector<std::string> readings;
+
+  void add_reading(std::string sentence) {
+    if (std::ranges::count(readings, sentence) == 0) readings.push_back(std::move(sentence));
+  }
 
   /// Whether it asks about a fixed batch against a 16-bit baseline, which is the only kind of
   /// question that most comparisons can answer.

@@ -6,8 +6,12 @@
 #include <filesystem>
 #include <functional>
 
+#include "advice/asked_formats.hpp"
+#include "advice/asked_model.hpp"
 #include "base/setting_error.hpp"
 #include "base/text.hpp"
+#include "catalog/format_words.hpp"
+#include "catalog/typed_card.hpp"
 
 namespace ecocompute {
 namespace {
@@ -88,9 +92,26 @@ NameList split_model_names(const QuestionListRequest& request, const Advisor& ad
   NameList names = split_names("model", request.models, is_one_model);
   if (has_size && names.size() > 1) {
     throw setting_error("--params-b is the size of one model, and --model names several",
-                        "Leave it out, or ask about each model apart.");
+                        "Leave it out, or ask about one model at a time.");
   }
   return names;
+}
+
+/// Replaces the name of a family that has several sizes with those, and says so.
+NameList with_families_listed(const NameList& names, QuestionRequest& request,
+                              const Advisor& advisor, const LocalMachine& local) {
+  NameList models;
+  for (const std::string& name : names) {
+    const NameList family = request.params_b ? NameList{} : family_named(name, advisor, local);
+    if (family.size() < 2) {
+      models.push_back(name);
+      continue;
+    }
+    request.question.add_reading(
+        fmt::format("'{}' comes in several sizes, so each is shown.", one_line(name)));
+    models.insert(models.end(), family.begin(), family.end());
+  }
+  return models;
 }
 
 bool are_of_one_model(const Question& one, const Question& other) {
@@ -102,19 +123,62 @@ bool are_of_one_card(const Question& one, const Question& other) {
          one.cards == other.cards;
 }
 
-/// The named formats, each read as a single question would read it.
-std::vector<Precision> read_precisions(const NameList& names, QuestionRequest request,
-                                       const Question& first, const Advisor& advisor) {
-  std::vector<Precision> precisions;
-  for (const std::string& name : names) {
-    request.precision = name;
-    Question one = first;
-    one.precision = setup_from(request, advisor).precision;
-    // A ranking has its baseline as an entry, so a list may name it.
-    if (one.precision != one.baseline) require_comparable(one);
-    if (std::ranges::count(precisions, one.precision) == 0) precisions.push_back(one.precision);
+/// Adds the question with the formats that the words `typed`, or else its model, call for.
+void add_with_formats(QuestionList& list, Question question, NameList typed,
+                      const QuestionListRequest& request, const Advisor& advisor) {
+  if (const std::string baseline(trim(request.shared.baseline)); !baseline.empty()) {
+    question.baseline =
+        read_one_format("baseline", baseline, question, advisor, typed.empty() ? "" : typed[0]);
+    require_comparable(question);
   }
-  return precisions;
+  const bool ranks_all = typed.size() == 1 && equals_ignoring_case(typed[0], kAllFormats);
+  if (const std::string stated = typed.empty() ? read_stated_format(question) : "";
+      !stated.empty()) {
+    typed = {stated};
+    const auto spelt = spelt_format(stated);
+    question.add_reading(fmt::format(
+        "The model is stored in {}. To rank other formats, give {} {}.",
+        spelt ? spelt->name : stated, question.spell_setting("precision"), kAllFormats));
+  }
+  std::vector<Precision> formats;
+  for (const std::string& word : ranks_all ? NameList{} : typed) {
+    std::vector<Precision> meanings =
+        request.needs_one_format
+            ? std::vector{read_one_format("precision", word, question, advisor)}
+            : read_formats(word, question, advisor);
+    if (meanings.size() > 1) {
+      list.options.precisions_are_loose = true;
+      std::erase(meanings, question.baseline);
+    }
+    for (const Precision& meaning : meanings) {
+      Question one = question;
+      one.precision = meaning;
+      // A ranking has its baseline as an entry, so a list may name it.
+      if (one.precision != one.baseline) require_comparable(one);
+      if (std::ranges::count(formats, meaning) == 0) formats.push_back(meaning);
+    }
+  }
+  list.formats_were_asked = !request.precisions.empty();
+  list.questions.push_back(std::move(question));
+  list.formats.push_back(std::move(formats));
+}
+
+/// With neither a fit nor a measurement for the engine, a ranking would have no entry.
+void require_engine_with_data(const Engine& engine, const Advisor& advisor) {
+  const auto compares_in_it = [&](const Measurement& row) {
+    return row.compares_energy() && engine == row.conditions.engine;
+  };
+  if (engine.empty() || engine.runtime ||
+      std::ranges::any_of(advisor.evidence().measurements, compares_in_it))
+    return;
+  NameList covered;
+  for (const Engine& each : known_engines()) {
+    if (each.runtime || !engine_inside(each).empty()) covered.push_back(each.name);
+  }
+  throw usage_error(
+      fmt::format("there is no data on the engine '{}'", engine),
+      fmt::format("Name {}. Any other engine can be measured with `ecocompute measure`.",
+                  joined_with_or(covered)));
 }
 
 }  // namespace
@@ -130,17 +194,20 @@ void take_list_of_names(SettingTable& table, const char* name, std::vector<std::
 
 SettingTable question_list_settings(QuestionListRequest& request) {
   SettingTable table = question_settings(request.shared);
-  take_list_of_names(table, "gpu", request.gpus, "; or several");
-  take_list_of_names(table, "model", request.models, "; or several (default: common sizes)");
-  take_list_of_names(table, "precision", request.precisions, "; several, or none, are ranked");
+  take_list_of_names(table, "gpu", request.gpus, ". Several are compared");
+  take_list_of_names(table, "model", request.models,
+                     ". Several are compared (default: common sizes)");
+  take_list_of_names(
+      table, "precision", request.precisions,
+      ". Several, or all, are ranked (default: all, or the one in the model's name)");
   return table;
 }
 
 std::vector<std::string> split_card_names(const std::vector<std::string>& texts,
                                           const Advisor& advisor, bool takes_any_name) {
   const auto is_known = [&](const std::string& text) {
-    const std::string name = read_typed_card(text).name;
-    return find_card_at_any_size(name) || advisor.find_card(name);
+    const TypedCard typed = read_typed_card(text);
+    return find_typed_card(typed) || advisor.find_card(typed.name);
   };
   return split_names("gpu", texts, [&](const std::string& text, const NameList& pieces) {
     // Where a later piece is a card, a name that only resembles the first must not swallow it.
@@ -151,7 +218,7 @@ std::vector<std::string> split_card_names(const std::vector<std::string>& texts,
 
 Question QuestionList::single() const {
   Question question = questions.at(0);
-  question.precision = precisions.at(0);
+  question.precision = formats.at(0).at(0);
   require_comparable(question);
   return question;
 }
@@ -161,7 +228,9 @@ QuestionList questions_from(const QuestionListRequest& request, const Advisor& a
   NameList cards = split_card_names(request.gpus, advisor,
                                     !request.shared.arch.empty() || request.shared.bandwidth_gb_s);
   if (cards.empty()) cards = {""};
-  const NameList models = split_model_names(request, advisor, local);
+  QuestionRequest one = request.shared;
+  const NameList models =
+      with_families_listed(split_model_names(request, advisor, local), one, advisor, local);
   const NameList formats =
       split_names("precision", request.precisions,
                   [](const std::string& /*text*/, const NameList& /*pieces*/) { return false; });
@@ -171,27 +240,28 @@ QuestionList questions_from(const QuestionListRequest& request, const Advisor& a
                         "Name fewer with --gpu or --model.");
   }
   QuestionList list;
-  QuestionRequest one = request.shared;
+  if (!formats.empty()) one.precision = formats.front();
   for (const std::string& card : cards) {
     for (const std::string& model : models) {
       one.gpu = card;
       one.model = model;
-      Question question = question_from(one, advisor, local);
+      Question question = subject_from(one, advisor, local);
       const auto is_same = [&](const Question& other) {
         return are_of_one_card(question, other) && are_of_one_model(question, other);
       };
       if (std::ranges::none_of(list.questions, is_same))
-        list.questions.push_back(std::move(question));
+        add_with_formats(list, std::move(question), formats, request, advisor);
     }
   }
-  list.precisions = read_precisions(formats, one, list.questions.front(), advisor);
+  if (!list.is_single()) require_engine_with_data(list.questions.front().engine, advisor);
   return list;
 }
 
 std::vector<Ranking> rank_each(const QuestionList& list, const Advisor& advisor) {
   std::vector<Ranking> rankings;
-  for (const Question& question : list.questions) {
-    if (Ranking ranking = advisor.rank(question, list.precisions, list.options); !ranking.empty())
+  for (std::size_t at = 0; at < list.questions.size(); ++at) {
+    if (Ranking ranking = advisor.rank(list.questions[at], list.formats[at], list.options);
+        !ranking.empty())
       rankings.push_back(std::move(ranking));
   }
   return rankings;

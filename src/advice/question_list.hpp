@@ -18,11 +18,16 @@ struct QuestionListRequest {
   QuestionRequest shared;
   /// Whether a request with no model and no size is about common sizes, and not a mistake.
   bool defaults_to_common_sizes = true;
+  /// Whether a loose word must come down to one format, since the answer cannot be a ranking.
+  bool needs_one_format = false;
 };
 
 /// Makes the table's setting `name` fill `field` with texts that may each hold several names.
 void take_list_of_names(SettingTable& table, const char* name, std::vector<std::string>& field,
                         const char* more_help);
+
+/// The value of `precision` that ranks the usual formats, whatever the model's name says.
+inline constexpr const char* kAllFormats = "all";
 
 /// The settings of question_settings, in which gpu, model and precision take lists.
 SettingTable question_list_settings(QuestionListRequest& request);
@@ -30,18 +35,23 @@ SettingTable question_list_settings(QuestionListRequest& request);
 struct QuestionList {
   /// One for each card and model, in the order given, and card by card. None has a precision.
   std::vector<Question> questions;
-  /// The formats to rank. If it is empty, the usual ones are ranked.
-  std::vector<Precision> precisions;
+  /// For each question, the formats to rank. If there are none, the usual ones are ranked.
+  std::vector<std::vector<Precision>> formats;
   RankingOptions options;
+  /// Whether the request named formats, and did not leave them to its models' names.
+  bool formats_were_asked = false;
 
-  /// Whether it names one card, one model and one format, and so asks for no ranking.
-  bool is_single() const { return questions.size() == 1 && precisions.size() == 1; }
-  /// The one question of a list that is single.
+  /// Whether the formats are just those that the asker named, and not the meanings of a loose word.
+  bool names_formats() const { return !formats.at(0).empty() && !options.precisions_are_loose; }
+  /// Whether it comes down to one card, one model and one format.
+  bool has_one_answer() const { return questions.size() == 1 && formats.at(0).size() == 1; }
+  /// Whether it has one answer and names the format, and so asks for no ranking.
+  bool is_single() const { return has_one_answer() && formats_were_asked; }
+  /// The one question of a list that has one answer.
   Question single() const;
 };
 
-/// Throws a usage error as question_from
-/// does, and for a list that is too long.
+/// Throws a usage error as question_from does, and for a list that is too long.
 QuestionList questions_from(const QuestionListRequest& request, const Advisor& advisor,
                             const LocalMachine& local = {});
 

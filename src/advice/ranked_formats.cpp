@@ -74,7 +74,7 @@ Arms arms_to_rank(const Question& question, const std::vector<Engine>& engines,
     for (const Engine& engine : likely.empty() ? engines : std::vector{likely})
       add_usual_arms(arms, question, engine);
   }
-  if (const Precision stated = stated_format(question.model.name);
+  if (const Precision stated = stated_format(question.model);
       !stated.empty() && !likely.empty() && !why_unsupported(likely, stated, question.card))
     arms.emplace(likely.name, likely.resolve(stated).name);
   arms.merge(files);

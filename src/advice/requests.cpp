@@ -4,18 +4,22 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
+#include <cmath>
 
+#include "advice/asked_formats.hpp"
+#include "advice/asked_model.hpp"
 #include "advice/footprint.hpp"
 #include "advice/long_context.hpp"
 #include "base/error.hpp"
-#include "base/file/files.hpp"
 #include "base/setting_error.hpp"
 #include "base/text.hpp"
 #include "catalog/card.hpp"
+#include "catalog/card_name.hpp"
 #include "catalog/engine.hpp"
+#include "catalog/format_words.hpp"
+#include "catalog/stated_format.hpp"
 #include "catalog/support.hpp"
+#include "catalog/typed_card.hpp"
 #include "model/plan.hpp"
 #include "model/stack.hpp"
 #include "model/wall.hpp"
@@ -23,16 +27,7 @@
 namespace ecocompute {
 namespace {
 
-constexpr double kLeastParamsB = 1e-6;
-constexpr double kMostParamsB = 1e4;
-
 std::string trimmed(const std::string& typed) { return std::string(trim(typed)); }
-
-bool in_evidence(const Advisor& advisor, std::string Conditions::* field,
-                 const std::string& value) {
-  return std::ranges::any_of(advisor.evidence().measurements,
-                             [&](const auto& row) { return row.conditions.*field == value; });
-}
 
 std::string architecture_from(const std::string& typed, const Advisor& advisor) {
   std::string arch = lower(typed);
@@ -48,14 +43,6 @@ std::string architecture_from(const std::string& typed, const Advisor& advisor) 
                                 fmt::join(known, ", ")));
 }
 
-/// Refuses a text with commas whose every piece is a name of its own.
-void refuse_list(const char* setting, const std::string& text, const auto& is_name) {
-  const std::vector<std::string> pieces = split(text, ',');
-  if (pieces.size() < 2 || !std::ranges::all_of(pieces, is_name)) return;
-  throw setting_error({"--{} takes one name here, and '{}' is a list", setting, text},
-                      "Ask about each apart, or compare them with `ecocompute advise`.");
-}
-
 /// The card as the settings for its memory and its bandwidth describe it.
 Card as_described(Card card, const QuestionRequest& request) {
   // The RAM of a Mac is its GPU's memory.
@@ -68,32 +55,45 @@ Card as_described(Card card, const QuestionRequest& request) {
   return card;
 }
 
-Card card_from(const QuestionRequest& request, const Advisor& advisor) {
-  const std::string name = read_typed_card(trimmed(request.gpu)).name;
-  const std::string arch = architecture_from(trimmed(request.arch), advisor);
-  auto card = name.empty() ? std::nullopt : advisor.find_card(name);
-  if (!card && !name.empty()) card = find_card_at_any_size(name);
-  if (card && !arch.empty() && arch != card->arch && card->memory_gb) {
-    throw setting_error({"the {} is {}, not {}", card->name, card->arch, arch},
-                        "Leave --arch out.");
-  }
-  if (card || name.empty() || !arch.empty() || request.bandwidth_gb_s)
-    return as_described(card ? *card : card_named(name, arch), request);
+[[noreturn]] void refuse_unknown_card(const std::string& name) {
   refuse_list("gpu", name, [](const std::string& piece) { return find_card(piece).has_value(); });
+  if (const CardName parsed = parse_card_name(name);
+      parsed.model.empty() && parsed.maker == Vendor::apple) {
+    throw setting_error({"'{}' comes with several chips", name},
+                        "Name yours with its memory, such as 'M4 Pro 48GB'.");
+  }
   const std::vector<std::string> similar = similar_cards(name);
   throw setting_error(
       {"unknown card '{}'", name},
-      {"{}For a card that is not in the table, add --memory-gb and --bandwidth-gb-s, or --arch "
-       "({}).",
-       similar.empty() ? "" : fmt::format("Did you mean {}? ", fmt::join(similar, ", ")),
+      {"{}To describe a card that is not in the table, add --memory-gb and --bandwidth-gb-s, or "
+       "--arch ({}).",
+       similar.empty() ? "" : fmt::format("Did you mean {}? ", joined_with_or(similar)),
        fmt::to_string(fmt::join(known_architectures(), ", "))});
+}
+
+void take_asked_card(Question& question, const QuestionRequest& request, const Advisor& advisor) {
+  const TypedCard typed = read_typed_card(trimmed(request.gpu));
+  const std::string& name = typed.name;
+  const std::string arch = architecture_from(trimmed(request.arch), advisor);
+  auto card = name.empty() ? std::nullopt : advisor.find_card(name);
+  if (!card && !name.empty()) {
+    card = find_typed_card(typed);
+    if (card && may_be_plural_or_super(typed))
+      question.add_reading(reading_note(name, "the " + card->name));
+  }
+  if (card && !arch.empty() && arch != card->arch && card->memory_gb) {
+    throw setting_error({"the architecture of the {} is {}, not {}", card->name, card->arch, arch},
+                        "Leave --arch out.");
+  }
+  if (!card && !name.empty() && arch.empty() && !request.bandwidth_gb_s) refuse_unknown_card(name);
+  question.card = as_described(card ? *card : card_named(name, arch), request);
 }
 
 void take_local_card(Question& question, const Advisor& advisor, const LocalMachine& local) {
   const std::optional<Device> device = local.card ? local.card() : std::nullopt;
   if (!device) {
     throw setting_error(
-        local.card ? "no card is named, and this machine has none" : "no card is named",
+        local.card ? "no GPU is named, and this machine has none" : "no GPU is named",
         "Name one with --gpu, such as --gpu 4090, or an architecture with --arch. For any other "
         "device, give --memory-gb and --bandwidth-gb-s.");
   }
@@ -127,24 +127,21 @@ Engine engine_from(const std::string& typed, const Advisor& advisor) {
   return engine;
 }
 
-Precision precision_from(const std::string& typed, const Engine& engine, const Advisor& advisor) {
-  Precision precision = engine.resolve(typed);
-  if (precision == kFp32) {
-    throw usage_error("FP32 is not quantized, and advice knows nothing wider than 16 bits",
-                      "Name a precision such as FP16, NF4, FP8 or Q4_0.");
-  }
-  // Servers have precisions of their own.
-  const bool closed = engine.empty() || (engine.runtime && !engine.batches_continuously());
-  const bool known =
-      precision.is_recognized() || in_evidence(advisor, &Conditions::precision, precision.name);
-  if (known || precision.empty()) return precision;
-  if (closed) require_measurable(typed);
-  std::vector<std::string> usual{"AWQ", "GPTQ", kFp16.name, kBf16.name};
-  for (const Precision& each : engine.usual_precisions()) usual.push_back(each.name);
-  if (const auto likely = precision.bits ? std::nullopt : closest_match(precision.name, usual))
-    throw usage_error(fmt::format("unknown precision '{}'", typed),
-                      "Did you mean " + *likely + "?");
-  return precision;
+/// An app such as LM Studio gets the answer of the engine inside it, unless the user has compared
+/// formats in the app itself.
+void take_engine_inside_app(Question& question, const QuestionRequest& request,
+                            const Advisor& advisor) {
+  Engine inside = engine_inside(question.engine);
+  const auto compares_in_app = [&](const Measurement& row) {
+    return row.compares_energy() && question.engine == row.conditions.engine;
+  };
+  if (inside.empty() || std::ranges::any_of(advisor.evidence().measurements, compares_in_app))
+    return;
+  // On a Mac, LM Studio and Jan run MLX too.
+  if (contains(lower(request.precision), "mlx") || is_mlx_name(question.model.name)) inside = kMlx;
+  question.add_reading(fmt::format("'{}' is treated as {}, which it runs inside.",
+                                   one_line(trimmed(request.engine)), inside));
+  question.engine = std::move(inside);
 }
 
 /// A misspelt package would pass for a stack that nobody has measured.
@@ -161,51 +158,6 @@ std::string versions_from(const std::string& typed) {
                         {"Did you mean {}?", *likely});
   }
   return format_versions(versions);
-}
-
-/// A path that was mistyped would get an answer for whatever its name suggests. One that the store
-/// has may rightly be gone.
-void require_named_path(const std::string& model, const Advisor& advisor) {
-  const auto begins = [&](const char* start) { return model.starts_with(start); };
-  std::error_code unreadable;
-  if (std::ranges::none_of(std::array{"/", "./", "../", "~/"}, begins) ||
-      std::filesystem::exists(model, unreadable) || in_evidence(advisor, &Conditions::model, model))
-    return;
-  throw setting_error({"there is no file or folder '{}'", model},
-                      "Correct the path, or give --model the model's name alone.");
-}
-
-void take_asked_model(Question& question, const QuestionRequest& request, const Advisor& advisor,
-                      const LocalMachine& local) {
-  const std::string model = trimmed(request.model);
-  auto size = request.params_b;
-  if (!model.empty()) question.model = inspect_model(model, size, local.models);
-  if (question.model.shape != Shape::read && contains(model, ",") &&
-      !in_evidence(advisor, &Conditions::model, model)) {
-    refuse_list("model", model, [](const std::string& piece) {
-      return model_named(trim(piece)).params_b.has_value();
-    });
-  }
-  if (!size) size = question.model.params_b;
-  if (const auto bare = parse_number(model); bare && !question.model.params_b) {
-    question.model = {};
-    size = size.value_or(*bare);
-  }
-  for (const Measurement& row : advisor.evidence().measurements) {
-    if (!size && !model.empty() && row.conditions.model == model) size = row.conditions.params_b;
-  }
-  if (!size || *size < kLeastParamsB || *size > kMostParamsB) {
-    const std::string& cause = question.model.why_unread;
-    throw setting_error(
-        model.empty() ? Message("no model is named")
-                      : Message("cannot tell the size of '{}'{}", model,
-                                cause.empty() ? "" : ", because " + one_line(cause)),
-        {"Give --params-b in billions, or a --model such as 500M, 8x7B, Qwen/Qwen2.5-3B{}.",
-         local.models.reads_paths ? " or a folder" : ""});
-  }
-  if (local.models.reads_paths && !request.params_b) require_named_path(model, advisor);
-  question.params_b = *size;
-  question.model = question.model.at_size(*size);
 }
 
 CacheType cache_type_named(const std::string& name) {
@@ -225,17 +177,40 @@ double checked_power_limit(double watts, const Card& card) {
   return read_number("power-limit", fmt::to_string(watts), range);
 }
 
+Question setup_without_format(const QuestionRequest& request, const Advisor& advisor) {
+  Question question = request.question;
+  take_asked_card(question, request, advisor);
+  question.engine = engine_from(trimmed(request.engine), advisor);
+  question.stack = trimmed(request.stack);
+  if (contains(question.stack, "=")) question.stack = versions_from(question.stack);
+  return question;
+}
+
 }  // namespace
+
+bool in_evidence(const Advisor& advisor, std::string Conditions::* field,
+                 const std::string& value) {
+  return std::ranges::any_of(advisor.evidence().measurements,
+                             [&](const auto& row) { return row.conditions.*field == value; });
+}
+
+void refuse_list(const char* setting, const std::string& text,
+                 bool (*is_name)(const std::string& piece)) {
+  const std::vector<std::string> pieces = split(text, ',');
+  if (pieces.size() < 2 || !std::ranges::all_of(pieces, is_name)) return;
+  throw setting_error({"--{} takes one name here, and '{}' is a list", setting, text},
+                      "Ask about one at a time, or compare them with `ecocompute advise`.");
+}
 
 SettingTable setup_settings(QuestionRequest& request) {
   // clang-format off
   return {
-      {"gpu", "NAME", "The card: 4090, \"M4 Max\", \"NVIDIA A100-SXM4-80GB\", ...", {}, &request.gpu},
-      {"arch", "ARCH", "Its architecture: alone, any such card; with it, --gpu may be any name", {}, &request.arch},
-      {"precision", "P", "NF4, FP8, AWQ, NVFP4, Q4_K_M, ...", {}, &request.precision},
-      {"engine", "NAME", "transformers, llama.cpp, ollama, mlx, vllm, sglang, tensorrt-llm", {}, &request.engine},
-      {"stack", "STACK", "A stack's id, or PACKAGE=VERSION,...", {}, &request.stack},
-      {"batch-size", "N", "Sequences generated at once", {}, &request.question.batch_size, {1, 1e6}, {"batch"}}};
+      {"gpu", "NAME", "The GPU, such as 4090, \"dual 3090\" or \"M4 Max 64GB\"", {}, &request.gpu},
+      {"arch", "ARCH", "The GPU's architecture, such as ada. Alone it means any such card, and with it --gpu may be any name", {}, &request.arch},
+      {"precision", "P", "The weights' format, such as Q4_K_M, AWQ, FP8 or NF4, or a width such as 4-bit", {}, &request.precision},
+      {"engine", "NAME", "The program that runs the model: llama.cpp, ollama, lmstudio, mlx, vllm, sglang, tensorrt-llm or transformers", {}, &request.engine},
+      {"stack", "STACK", "The software's versions, as PACKAGE=VERSION,... or as the id that `list` shows", {}, &request.stack},
+      {"batch-size", "N", "How many sequences are generated at once", {}, &request.question.batch_size, {1, 1e6}, {"batch"}}};
   // clang-format on
 }
 
@@ -244,38 +219,35 @@ SettingTable question_settings(QuestionRequest& request) {
   SettingTable table = setup_settings(request);
   // clang-format off
   table.insert(table.end(), {
-      {"model", "ID", "A hub id, a folder or a size: Qwen/Qwen2.5-3B, 500M, 8x7B", {}, &request.model},
-      {"params-b", "N", "Billions of parameters, whatever --model implies", {}, &request.params_b, {kLeastParamsB, kMostParamsB}, {"params_b", "N"}},
-      {"prompt-tokens", "N", "The prompt's length (default {})", {}, &question.prompt_tokens, {1, kLongestContext}},
-      {"tokens", "N", "New tokens in each sequence (default {})", {}, &question.tokens, {1, kLongestContext}, {"tokens", "output_tokens"}},
-      {"context-length", "N", "Each sequence's context, for memory only: 8192, 32k (default: room for one of 4096)", {}, &question.context_length, {1, kLongestContext}, {"context_length", "context", "ctx"}, SettingEffect::workload, true},
-      {"kv-cache", "TYPE", "How the KV cache is stored (default f16)", {"f16", "q8_0", "q4_0", "fp8"}, &request.kv_cache},
-      {"offload", "MODE", "Whether llama.cpp and Ollama move to the host what the card cannot hold (default auto)", {"auto", "none"}, &request.offload},
-      {"ram-gb", "N", "The host's memory, for offloading (default 64)", {}, &request.ram_gb, {0, 1e6}},
-      {"ram-gb-s", "N", "The bandwidth of the host's memory in GB/s (default {}, a desktop's)", {}, &question.host_memory.gb_s, {1, 1e5}},
-      {"memory-gb", "N", "The device's memory, if it is not in the table or has another size", {}, &request.memory_gb, {0.25, 1e5}},
-      {"bandwidth-gb-s", "N", "The bandwidth of its memory in GB/s; with it, --gpu may be any name", {}, &request.bandwidth_gb_s, {1, 1e6}},
-      {"baseline", "P", "The precision to compare with (default FP16)", {}, &request.baseline},
-      {"cards", "N", "How many such cards share the model (default 1)", {}, &request.cards, {1, 1024}, {"cards", "num_gpus"}},
-      {"rate", "REQUESTS_PER_S", "Requests arrive at this rate, in place of a full batch", {}, &question.rate, {1e-4, 1e6}},
-      {"power-limit", "WATTS", "Of each card (default: its rated power)", {}, &request.power_limit_w, {1, 1e5}, {"power_limit_w"}},
-      {"host-watts", "W", "What the rest of the machine draws; the pick and the gate then count it", {}, &question.host_watts, {0, kMostHostWatts}},
-      {"max-perplexity-increase", "PERCENT", "Rule out what loses more; only a measurement opens the gate (default: 15, unless either limit is given)", {}, &question.max_perplexity_increase, {-100, 1e6}},
-      {"max-kl-divergence", "N", "The same for the KL divergence from 16 bits (default: 0.15, likewise)", {}, &question.max_kl_divergence, {0, 1e3}},
-      {"tokens-per-day", "N", "Scale the answer to kWh: the GPU's, and the host's with --host-watts", {}, &request.tokens_per_day, {1, 1e18}},
-      {"price", "PER_KWH", "And to money, in any currency; --rate gives the day too", {}, &request.price_per_kwh, {0, 1e6}},
-      {"carbon", "G_PER_KWH", "And to CO2, from the grid's grams for each kWh", {}, &request.grams_co2_per_kwh, {0, 1e4}}});
+      {"model", "ID", "The model, as a name, an Ollama tag, a Hugging Face id, a file, a folder or a size such as 7B", {}, &request.model},
+      {"params-b", "N", "The model's size in billions of parameters, in place of what --model implies", {}, &request.params_b, {kLeastParamsB, kMostParamsB}, {"params_b", "N"}},
+      {"prompt-tokens", "N", "The length of each prompt, in tokens (default {})", {}, &question.prompt_tokens, {1, kLongestContext}},
+      {"tokens", "N", "How many tokens each sequence generates (default {})", {}, &question.tokens, {1, kLongestContext}, {"tokens", "output_tokens"}},
+      {"context-length", "N", "The context that each sequence needs memory for, such as 8192 or 32k (default: one sequence of 4096)", {}, &question.context_length, {1, kLongestContext}, {"context_length", "context", "ctx"}},
+      {.name = "kv-cache", .value_name = "TYPE", .help = "The format of the KV cache (default f16)", .choices = {"f16", "q8_0", "q4_0", "fp8"}, .field = &request.kv_cache, .respell = cache_type_spelling},
+      {"offload", "MODE", "Whether llama.cpp and Ollama may run on the CPU the part that does not fit in VRAM (default auto)", {"auto", "none"}, &request.offload},
+      {"ram-gb", "N", "The machine's RAM in GB, for the part that runs on the CPU (default 64)", {}, &request.ram_gb, {0, 1e6}},
+      {"ram-gb-s", "N", "The bandwidth of that RAM in GB/s (default {}, as in a desktop)", {}, &question.host_memory.gb_s, {1, 1e5}},
+      {"memory-gb", "N", "The GPU's memory in GB, if the card is unknown or yours has another size", {}, &request.memory_gb, {0.25, 1e5}},
+      {"bandwidth-gb-s", "N", "The GPU's memory bandwidth in GB/s. With it, --gpu may be any name", {}, &request.bandwidth_gb_s, {1, 1e6}},
+      {"baseline", "P", "The format that the others are compared with (default FP16)", {}, &request.baseline},
+      {"cards", "N", "How many GPUs the model is split over (default 1)", {}, &request.cards, {1, 1024}, {"cards", "num_gpus"}},
+      {"rate", "REQUESTS_PER_S", "How many requests arrive each second, in place of a fixed batch", {}, &question.rate, {1e-4, 1e6}},
+      {"power-limit", "WATTS", "The power limit of each GPU (default: its rated power)", {}, &request.power_limit_w, {1, 1e5}, {"power_limit_w"}},
+      {"host-watts", "W", "The power that the rest of the machine draws, which the recommendation then counts", {}, &question.host_watts, {0, kMostHostWatts}},
+      {"max-perplexity-increase", "PERCENT", "Rule out formats that raise perplexity by more. To pass the gate, this must have been measured (default 15, if no quality limit is given)", {}, &question.max_perplexity_increase, {-100, 1e6}},
+      {"max-kl-divergence", "N", "Rule out formats whose KL divergence from the 16-bit model is higher (default 0.15, if no quality limit is given)", {}, &question.max_kl_divergence, {0, 1e3}},
+      {"tokens-per-day", "N", "How many tokens you generate in a day, such as 50M, to get the daily kWh", {}, &request.tokens_per_day, {1, 1e18}},
+      {"price", "PER_KWH", "The price of a kWh in any currency, to get the daily cost. It needs --tokens-per-day or --rate", {}, &request.price_per_kwh, {0, 1e6}},
+      {"carbon", "G_PER_KWH", "The grid's grams of CO2 for each kWh, to get the daily emissions", {}, &request.grams_co2_per_kwh, {0, 1e4}}});
   // clang-format on
   return table;
 }
 
 Question setup_from(const QuestionRequest& request, const Advisor& advisor) {
-  Question question = request.question;
-  question.card = card_from(request, advisor);
-  question.engine = engine_from(trimmed(request.engine), advisor);
-  question.stack = trimmed(request.stack);
-  question.precision = precision_from(trimmed(request.precision), question.engine, advisor);
-  if (contains(question.stack, "=")) question.stack = versions_from(question.stack);
+  Question question = setup_without_format(request, advisor);
+  if (const std::string typed = trimmed(request.precision); !typed.empty())
+    question.precision = read_one_format("precision", typed, question, advisor);
   return question;
 }
 
@@ -283,8 +255,9 @@ void require_comparable(const Question& question) {
   if (question.baseline == question.precision && !question.baseline.is_16_bit())
     throw setting_error({"--precision and --baseline are both {}", question.baseline.name});
   if (question.precision.is_16_bit() && !question.baseline.is_16_bit()) {
-    throw setting_error({"{} is compared with nothing", question.precision.name},
-                        "Swap --precision and --baseline, or leave --baseline out.");
+    throw setting_error(
+        {"{} is not quantized, so it can only be the baseline", question.precision.name},
+        "Swap --precision and --baseline, or leave --baseline out.");
   }
   const auto refusal = why_unsupported(question.engine, question.baseline, question.card);
   if (refusal && !question.baseline.is_16_bit())
@@ -294,18 +267,19 @@ void require_comparable(const Question& question) {
   if (ours && theirs && ours != theirs) {
     throw usage_error(
         fmt::format("{} and {} belong to different engines", question.precision, question.baseline),
-        "Ask for each apart, and compare their joules per token.");
+        "Ask about one at a time, and compare their joules per token.");
   }
 }
 
-Question question_from(const QuestionRequest& request, const Advisor& advisor,
-                       const LocalMachine& local) {
-  Question question = setup_from(request, advisor);
+Question subject_from(const QuestionRequest& request, const Advisor& advisor,
+                      const LocalMachine& local) {
+  Question question = setup_without_format(request, advisor);
   if (question.card.id.empty() && question.card.arch.empty()) {
     take_local_card(question, advisor, local);
     question.card = as_described(question.card, request);
   }
   take_asked_model(question, request, advisor, local);
+  take_engine_inside_app(question, request, advisor);
   question.size_was_given = request.params_b.has_value();
   question.cache_type = cache_type_named(request.kv_cache);
   if (request.ram_gb) question.host_memory.gb = *request.ram_gb;
@@ -318,10 +292,18 @@ Question question_from(const QuestionRequest& request, const Advisor& advisor,
     throw setting_error({"--gpu names {} cards, and --cards {}", *counted, question.cards});
   if (request.power_limit_w)
     question.power_limit_w = checked_power_limit(*request.power_limit_w, question.card);
-  if (!request.baseline.empty()) {
-    question.baseline = precision_from(trimmed(request.baseline), question.engine, advisor);
-    require_comparable(question);
-  }
+  return question;
+}
+
+Question question_from(const QuestionRequest& request, const Advisor& advisor,
+                       const LocalMachine& local) {
+  Question question = subject_from(request, advisor, local);
+  const std::string typed = trimmed(request.precision);
+  const std::string baseline = trimmed(request.baseline);
+  if (!baseline.empty())
+    question.baseline = read_one_format("baseline", baseline, question, advisor, typed);
+  if (!typed.empty()) question.precision = read_one_format("precision", typed, question, advisor);
+  if (!baseline.empty()) require_comparable(question);
   return question;
 }
 

@@ -54,6 +54,13 @@ struct LocalMachine {
   ModelSources models;
 };
 
+/// Whether the evidence has a row with this value in that field.
+bool in_evidence(const Advisor& advisor, std::string Conditions::* field, const std::string& value);
+
+/// Throws a usage error for a text with commas whose every piece is a name of its own.
+void refuse_list(const char* setting, const std::string& text,
+                 bool (*is_name)(const std::string& piece));
+
 /// Makes a question from the settings of setup_settings, all of which are optional. Throws a usage
 /// error, with suggestions, for an unknown name.
 Question setup_from(const QuestionRequest& request, const Advisor& advisor);
@@ -61,6 +68,10 @@ Question setup_from(const QuestionRequest& request, const Advisor& advisor);
 /// architecture, and a model size. Throws a usage error as setup_from does.
 Question question_from(const QuestionRequest& request, const Advisor& advisor,
                        const LocalMachine& local = {});
+
+/// The same, but without reading the precision and the baseline.
+Question subject_from(const QuestionRequest& request, const Advisor& advisor,
+                      const LocalMachine& local = {});
 
 /// Throws a usage error unless the question's precision can be set against its baseline.
 void require_comparable(const Question& question);

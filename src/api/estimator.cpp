@@ -13,12 +13,11 @@
 #include "advice/requests.hpp"
 #include "advice/search_request.hpp"
 #include "api/estimator_json.hpp"
-#include "api/free_text.hpp"
 #include "api/parameters.hpp"
 #include "base/setting_error.hpp"
 #include "base/text.hpp"
 #include "catalog/engine.hpp"
-#include "catalog/stated_format.hpp"
+#include "catalog/format_words.hpp"
 #include "catalog/support.hpp"
 #include "render/text/advice.hpp"
 #include "render/text/provision.hpp"
@@ -45,7 +44,8 @@ Setting& setting_named(SettingTable& table, const char* name) {
 Setting words_setting(EstimateRequest& request) {
   return {"q",
           "TEXT",
-          "The question in words; every other parameter is then ignored",
+          "The question in words, such as 'qwen3 32b q4 on dual 3090'. Every other parameter is "
+          "then ignored",
           {},
           &request.words};
 }
@@ -57,7 +57,8 @@ SettingTable estimate_settings(EstimateRequest& request) {
   Setting filled = context;
   filled.name = "ctx";
   filled.help =
-      "Tokens already in each sequence's context, for memory and for speed (default 2048)";
+      "The tokens that are already in each sequence's context, such as 8192 or 32k. They take "
+      "memory and slow each step (default 2048)";
   filled.field = &request.filled_context;
   filled.json_names = {"ctx", "context"};
   table.push_back(std::move(filled));
@@ -70,7 +71,8 @@ SettingTable estimate_settings(EstimateRequest& request) {
 SettingTable as_served(SettingTable table, const Vocabulary& vocabulary, const char* name,
                        std::string help) {
   setting_named(table, name).help = std::move(help);
-  setting_named(table, "model").help = "A hub id or a size, such as Qwen/Qwen2.5-3B, 500M or 8x7B";
+  setting_named(table, "model").help =
+      "The model, as a name, an Ollama tag, a Hugging Face id or a size such as 7B";
   std::vector<std::string>& architectures = setting_named(table, "arch").choices;
   architectures = vocabulary.architectures;
   for (const std::string& arch : known_architectures()) {
@@ -79,12 +81,20 @@ SettingTable as_served(SettingTable table, const Vocabulary& vocabulary, const c
   return table;
 }
 
-/// The parameters that count: those in `q`, if it is given.
-ReadQuestion effective_values(const Json& values) {
-  if (!values.contains("q")) return {values};
-  EstimateRequest request;
-  apply_parameters({words_setting(request)}, values);
-  return request.words ? read_question(*request.words) : ReadQuestion{values};
+/// Puts what the words name in the place of the values that say the same.
+void apply_words(const ReadQuestion& words, const SettingTable& table, Json& values) {
+  const SettingTexts& found = words.settings;
+  if (found.contains("model")) {
+    for (const char* size : {"params_b", "N"}) values.erase(size);
+  }
+  if (found.contains("gpu")) values.erase("arch");
+  if (found.contains("arch")) values.erase("gpu");
+  for (const auto& [name, texts] : found) {
+    // To the reference estimator, a context in words is a full one.
+    const Setting* setting = find_setting(table, name == "context-length" ? "ctx" : as_key(name));
+    values[setting->json_name()] = texts.size() == 1 ? Json(texts.front()) : Json(texts);
+  }
+  if (words.asks_for_ranking && !found.contains("precision")) values["precision"] = kAllFormats;
 }
 
 Precision usual_gguf_type(const Question& question) {
@@ -94,13 +104,10 @@ Precision usual_gguf_type(const Question& question) {
 /// The precision that most people run in the question's engine.
 Precision usual_precision(const Question& question) {
   const Engine engine = question.engine.empty() ? implied_engine(question) : question.engine;
-  Precision stated = stated_format(question.model.name);
-  if (!stated.empty() && stated != question.baseline &&
-      !why_unsupported(engine, stated, question.card))
-    return stated;
   if (question.engine.runs_gguf()) return question.engine.default_precision;
   if (engine.runs_gguf() || (engine.empty() && usually_runs_llama_cpp(question.card)))
     return usual_gguf_type(question);
+  if (engine == kMlx) return kMlx4Bit;
   if (!engine.batches_continuously() && !question.rate) return kNf4;
   return physics::choose_kernel(kFp8, kVllm, question.card)->arithmetic > 1 ? kFp8 : kAwq;
 }
@@ -112,8 +119,8 @@ void note_pick_that_runs(Question question, const Advisor& advisor,
   if (ranking.empty() || !ranking.front().pick) return;
   const Question& pick = ranking.front().question;
   notes.push_back(fmt::format(
-      "No precision was named, so this is NF4. The pick is {} with {}, which does run; `all` ranks "
-      "the formats.",
+      "No precision was named, so this is NF4. The pick is {} with {}, which does run. To rank the "
+      "formats, set `precision` to all.",
       pick.precision, pick.engine));
 }
 
@@ -134,8 +141,9 @@ Precision default_precision(Question question, const Advisor& advisor,
     if (!advice.notes.empty()) notes.push_back(advice.notes.front());
     question.precision = usual_gguf_type(question);
   }
-  notes.push_back(
-      fmt::format("No precision was named, so this is {}; `all` ranks them.", question.precision));
+  notes.push_back(fmt::format(
+      "No precision was named, so this is {}. To rank the formats, set `precision` to all.",
+      question.precision));
   return question.precision;
 }
 
@@ -168,6 +176,37 @@ Json ranked_answer(std::vector<Ranking> rankings, int context) {
   if (rankings.size() > 1) return answer;
   for (const std::string& sentence : alternative_sentences(first))
     answer["notes"].push_back(sentence);
+  return answer;
+}
+
+/// The one format that the reference estimator's clients mean by "4-bit" or "8-bit" in words.
+std::optional<Precision> estimators_meaning(const QuestionListRequest& request,
+                                            const QuestionList& list) {
+  if (request.precisions.size() != 1 || list.questions.size() != 1 ||
+      !contains(lower(request.precisions[0]), "bit"))
+    return std::nullopt;
+  const auto bits = bare_width(request.precisions[0]);
+  const Question& question = list.questions.front();
+  Precision meaning = question.engine.batches_continuously() ? kAwq : usual_precision(question);
+  if (bits == 8 && meaning == kNf4) meaning = kInt8;
+  if (!bits || std::ranges::count(list.formats.front(), meaning) == 0) return std::nullopt;
+  return meaning;
+}
+
+/// The answer for `meaning`, with the ranking of a ranked answer. If that format has no figures, it
+/// is the ranked answer itself.
+Json led_by_meaning(Json ranked, Question question, const Precision& meaning,
+                    const Advisor& advisor, int context) {
+  question.precision = meaning;
+  const Advice advice = at_context(advisor.advise(question), context);
+  if (advice.cannot_run || advice.basis == Basis::none ||
+      ranked["input"]["precision"] == meaning.name)
+    return ranked;
+  Json answer = estimate_to_json(advice, context);
+  answer["notes"].push_back(
+      fmt::format("These figures are for {}, and `ranking` has the other formats of that width. {}",
+                  meaning, ranked["verdict"].get<std::string>()));
+  answer["ranking"] = std::move(ranked["ranking"]);
   return answer;
 }
 
@@ -204,25 +243,40 @@ Estimator::Estimator(Advisor advisor, std::optional<Env> env)
     : advisor_(std::move(advisor)),
       local_{.models = {.env = std::move(env)}},
       vocabulary_(collect_vocabulary(advisor_)),
-      estimate_table_(as_served(describe_settings(estimate_settings), vocabulary_, "precision",
-                                fmt::format("Such as {}, or any GGUF type; several, or `all`, are "
-                                            "ranked. Default: NF4, or the engine's "
-                                            "usual one",
-                                            fmt::join(vocabulary_.precisions, ", ")))),
-      optimize_table_(
-          as_served(describe_settings(search_settings), vocabulary_, "context-length",
-                    fmt::format("The contexts to try (default {}); with demand, one, for memory",
-                                fmt::join(kUsualContexts, ", ")))) {}
+      estimate_table_(
+          as_served(describe_settings(estimate_settings), vocabulary_, "precision",
+                    fmt::format("The weights' format, such as {}, any GGUF type, or a width such "
+                                "as 4-bit. Several, or `all`, are ranked (default: the one in the "
+                                "model's name, or else NF4 or the engine's usual one)",
+                                fmt::join(vocabulary_.precisions, ", ")))),
+      optimize_table_(as_served(describe_settings(search_settings), vocabulary_, "context-length",
+                                fmt::format("The contexts to try (default {}). With demand, give "
+                                            "one, which only sizes the memory",
+                                            fmt::join(kUsualContexts, ", ")))) {}
 
 Json Estimator::estimate(const Json& values) const {
-  ReadQuestion effective;
+  EstimateRequest request;
   try {
-    effective = effective_values(values);
-    Json answer = answer_estimate(effective.parameters);
-    if (effective.not_understood) answer["notes"].push_back(*effective.not_understood);
-    return answer;
+    if (values.contains("q")) apply_parameters({words_setting(request)}, values);
+    if (!request.words) return answer_estimate(values, nullptr);
   } catch (const Error& error) {
-    throw refusal(error, effective.parameters, estimate_table_);
+    throw refusal(error, values, estimate_table_);
+  }
+  return estimate_with_words(Json::object(), *request.words);
+}
+
+Json Estimator::estimate_with_words(Json values, std::string_view words) const {
+  ReadQuestion read = read_question(words);
+  if (!values.contains("model") && !values.contains("params_b") && !values.contains("N"))
+    read.take_unknown_model();
+  apply_words(read, estimate_table_, values);
+  try {
+    return answer_estimate(values, &read);
+  } catch (const Error& error) {
+    const Refusal refused = refusal(error, values, estimate_table_);
+    if (read.notes().empty()) throw Refusal(refused);
+    throw Refusal(fmt::format("{} {}", refused.what(), fmt::join(read.notes(), " ")),
+                  refused.extra());
   }
 }
 
@@ -240,27 +294,29 @@ const Json& Estimator::architectures() const {
   return architectures_;
 }
 
-Json Estimator::answer_estimate(const Json& values) const {
+Json Estimator::answer_estimate(const Json& values, const ReadQuestion* words) const {
   EstimateRequest request;
   std::vector<std::string> notes = apply_parameters(estimate_settings(request), values);
   QuestionListRequest& subject = request.subject;
   const bool ranks_all =
-      subject.precisions.size() == 1 && equals_ignoring_case(subject.precisions[0], "all");
-  if (ranks_all) subject.precisions.clear();
+      subject.precisions.size() == 1 && equals_ignoring_case(subject.precisions[0], kAllFormats);
+  if (words != nullptr) subject.shared.question.readings = words->notes();
   subject.defaults_to_common_sizes = ranks_all;
   auto& context_length = subject.shared.question.context_length;
   context_length = std::max(context_length, request.filled_context);
   QuestionList list = questions_from(subject, advisor_, local_);
-  if (list.questions.size() == 1 && list.precisions.empty() && !ranks_all)
-    list.precisions = {default_precision(list.questions[0], advisor_, notes)};
+  if (list.questions.size() == 1 && list.formats[0].empty() && !ranks_all)
+    list.formats[0] = {default_precision(list.questions[0], advisor_, notes)};
   const int context = request.filled_context.value_or(kShortContext);
   Json answer;
-  if (list.is_single()) {
+  if (list.has_one_answer()) {
     const Advice advice = at_context(advisor_.advise(list.single()), context);
     require_figures(advice);
     answer = estimate_to_json(advice, context);
   } else {
     answer = ranked_answer(rank_each(list, advisor_), context);
+    if (const auto meaning = words != nullptr ? estimators_meaning(subject, list) : std::nullopt)
+      answer = led_by_meaning(std::move(answer), list.questions[0], *meaning, advisor_, context);
   }
   for (const std::string& note : notes) answer["notes"].push_back(note);
   return answer;

@@ -3,9 +3,11 @@
 
 #include <mutex>
 #include <optional>
+#include <string_view>
 
 #include "advice/advisor.hpp"
 #include "advice/requests.hpp"
+#include "advice/words/free_text.hpp"
 #include "api/estimator_json.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
@@ -17,7 +19,7 @@ inline constexpr const char* kServiceName = "ecocompute-estimator";
 /// The version of the REST and MCP interface, which is not that of this program.
 inline constexpr const char* kServiceVersion = "1.0.0";
 
-/// A question that cannot be answered, with keys that help the asker to mend it.
+/// A question that cannot be answered, with keys that help the asker to correct it.
 class Refusal : public Error {
  public:
   Refusal(const std::string& message, Json extra)
@@ -42,12 +44,14 @@ class Estimator {
 
   /// Throws a Refusal.
   Json estimate(const Json& values) const;
+  /// What `words` name takes the place of the values that say the same. Throws a Refusal.
+  Json estimate_with_words(Json values, std::string_view words) const;
   /// Throws a Refusal.
   Json optimize(const Json& values) const;
   const Json& architectures() const;
 
  private:
-  Json answer_estimate(const Json& values) const;
+  Json answer_estimate(const Json& values, const ReadQuestion* words) const;
   Json answer_optimize(const Json& values) const;
   Refusal refusal(const Error& error, const Json& values, const SettingTable& table) const;
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "api/free_text.hpp"
 #include "api/parameters.hpp"
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
+#include "base/typed_amount.hpp"
 #include "render/text/citations.hpp"
 #include "validate/schema_check.hpp"
 
@@ -16,7 +16,8 @@ namespace {
 
 constexpr int kLongestToolText = 1000;
 
-/// All of the table's parameters but `q`, with the range of each number.
+/// All of the table's parameters but `q`, with the range of each number. A number that has a
+/// unit may also come as text, such as "32k".
 Json tool_input_schema(const SettingTable& table) {
   Json properties = parameter_schemas(table);
   properties.erase("q");
@@ -24,8 +25,11 @@ Json tool_input_schema(const SettingTable& table) {
     if (setting.json_type() == "string") continue;
     for (const std::string& parameter : parameter_names(setting)) {
       Json& schema = properties[parameter];
-      (schema.contains("items") ? schema["items"] : schema)
-          .update({{"minimum", setting.range.least}, {"maximum", setting.range.most}});
+      Json& number = schema.contains("items") ? schema["items"] : schema;
+      number.update({{"minimum", setting.range.least}, {"maximum", setting.range.most}});
+      if (!takes_a_unit(setting.name)) continue;
+      number["type"] = Json::array({setting.json_type(), "string"});
+      number["pattern"] = "^[0-9.]+ ?[A-Za-z%/]+$";
     }
   }
   return {{"type", "object"}, {"properties", std::move(properties)}};
@@ -36,41 +40,55 @@ Json text_schema(const char* description) {
 }
 
 ToolAnswer with_summary(const std::string& summary, Json structured) {
-  return {summary + "\n\n" + to_text(structured), std::move(structured)};
+  return {summary + "\n\n" + to_line(structured), std::move(structured)};
 }
 
-/// What the words of `query` name takes the place of the arguments that say the same.
-Json with_query_applied(Json arguments, const Json& found) {
-  arguments.erase("query");
-  if (found.contains("model")) {
-    for (const char* size : {"params_b", "N"}) arguments.erase(size);
+/// A line of a ranking with only what tells it from the others. An assistant reads all of a tool's
+/// answer, and whole lines for two cards would fill much of its context.
+Json brief_ranking_line(const Json& line) {
+  Json brief = Json::object();
+  for (const char* key :
+       {"gpu", "cards", "model", "params_b", "precision", "engine", "pick", "basis", "delta_pct",
+        "ci", "recommendation", "eco_gate", "joules_per_token", "tokens_per_s", "needs_gb", "fits"})
+    brief[key] = line.at(key);
+  for (const char* key : {"perplexity_delta_pct", "quality_fault", "cannot_run", "offloaded_gb"}) {
+    if (const Json& value = find(line, key); !value.is_null() && value != 0) brief[key] = value;
   }
-  if (found.contains("gpu")) arguments.erase("arch");
-  if (found.contains("arch")) arguments.erase("gpu");
-  arguments.update(found);
-  return arguments;
+  if (line.at("pick") == true) brief["verdict"] = line.at("verdict");
+  return brief;
+}
+
+ToolAnswer answer_estimate_tool(const Estimator& estimator, Json arguments) {
+  const std::string words = arguments.value("query", "");
+  const bool is_verbose = arguments.value("verbose", false);
+  for (const char* own : {"query", "verbose"}) arguments.erase(own);
+  Json answer = trim(words).empty() ? estimator.estimate(arguments)
+                                    : estimator.estimate_with_words(std::move(arguments), words);
+  if (answer.contains("ranking") && !is_verbose) {
+    for (Json& line : answer["ranking"]) line = brief_ranking_line(line);
+  }
+  const std::string verdict = answer["verdict"];
+  return with_summary(verdict, std::move(answer));
 }
 
 Tool should_i_quantize(const Estimator& estimator) {
   Json schema = tool_input_schema(estimator.estimate_table());
   schema["properties"]["query"] = text_schema(
-      "The question in words, such as 'NF4 for a 7B model on an RTX 4090'; overrides what it "
-      "names");
+      "The question in words, such as 'qwen3 32b q4 on dual 3090'. What it names replaces the "
+      "other arguments");
+  schema["properties"]["verbose"] = {
+      {"type", "boolean"},
+      {"description", "Give every key for each line of a ranking, which is several times longer"}};
   return {
       "should_i_quantize", "Should I quantize?",
-      "Tells whether quantizing a language model saves or costs GPU energy, with joules and tokens "
-      "a "
-      "second, 95% intervals and the measurements behind them. With precision `all` it ranks the "
-      "formats, and `pick` marks the one to use. gpu, model and precision each take a list. Needs "
-      "a size (params_b or model) and a card (gpu or arch), as arguments or in "
-      "query. Pass on `basis` and `ci` with the figure: `estimated` was "
-      "never measured.",
-      std::move(schema), [&estimator](const Json& arguments) {
-        const ReadQuestion read = read_question(arguments.value("query", ""));
-        Json answer = estimator.estimate(with_query_applied(arguments, read.parameters));
-        if (read.not_understood) answer["notes"].push_back(*read.not_understood);
-        return with_summary(answer["verdict"], answer);
-      }};
+      "Tells whether quantizing a language model saves or costs GPU energy, with joules per token, "
+      "tokens per second, 95% confidence intervals and the measurements behind them. With "
+      "precision `all` it ranks the formats, and `pick` marks the one to use. gpu, model and "
+      "precision each take a list. It needs a model (model or params_b) and a GPU (gpu or arch), "
+      "as arguments or in query. Pass on `basis`, `ci` and `notes` with the figure, since a basis "
+      "of `estimated` means that it was never measured.",
+      std::move(schema),
+      [&estimator](const Json& arguments) { return answer_estimate_tool(estimator, arguments); }};
 }
 
 Tool list_architectures(const Estimator& estimator) {
@@ -79,7 +97,7 @@ Tool list_architectures(const Estimator& estimator) {
       "Lists the GPU architectures, and for each the precisions, model sizes, cards and software "
       "stacks that were measured, with the size above which quantizing saved energy.",
       tool_input_schema({}), [&estimator](const Json& /*arguments*/) {
-        return ToolAnswer{to_text(estimator.architectures()), estimator.architectures()};
+        return ToolAnswer{to_line(estimator.architectures()), estimator.architectures()};
       }};
 }
 

@@ -8,7 +8,6 @@
 #include "base/excerpt.hpp"
 #include "base/setting_error.hpp"
 #include "base/text.hpp"
-#include "catalog/model.hpp"
 
 namespace ecocompute {
 namespace {
@@ -22,15 +21,6 @@ bool takes_text_or_list(const Setting& setting) {
 
 bool takes_list(const Setting& setting, const std::string& parameter) {
   return setting.is_repeatable() && parameter == setting.json_name();
-}
-
-/// Turns a size such as "500M" or "7B" into billions. Text that would need a guess, such as "1,5",
-/// is returned as it is.
-std::string size_in_billions(const std::string& typed) {
-  const bool has_unit = !typed.empty() && contains("bBmM", typed.substr(typed.size() - 1));
-  if (!has_unit || !parse_number(typed.substr(0, typed.size() - 1))) return typed;
-  const auto size = model_named(typed).params_b;
-  return size ? fmt::to_string(*size) : typed;
 }
 
 /// Refuses what a YAML file may have but the parameter's schema does not allow, and long texts.
@@ -51,8 +41,7 @@ void apply_parameter(const Setting& setting, const std::string& parameter, const
     return;
   }
   check_parameter_value(setting, value);
-  std::string text = texts_from_json(setting, value).front();
-  if (setting.name == "params-b") text = size_in_billions(text);
+  const std::string text = texts_from_json(setting, value).front();
   // Clients of the reference estimator send 0 for a count that they leave open.
   if (!is_list && setting.json_type() == "integer" && parse_number(text) == 0) return;
   apply_texts(setting, {text});

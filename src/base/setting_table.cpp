@@ -8,6 +8,7 @@
 
 #include "base/setting_error.hpp"
 #include "base/text.hpp"
+#include "base/typed_amount.hpp"
 
 namespace ecocompute {
 namespace {
@@ -52,15 +53,11 @@ struct SettingFieldReader {
       throw setting_error({"--{} is empty", setting.name}, "Give it a value, or leave it out.");
   }
   void read(const std::string& text, double& value) const {
-    value = read_number(setting.name, text, setting.range);
+    value = read_number(setting.name, plain_amount(setting.name, text), setting.range);
   }
   template <typename Whole>
   void read(const std::string& text, Whole& value) const {
-    const bool in_m = text.ends_with('m') || text.ends_with('M');
-    const bool has_unit = setting.takes_k && (in_m || text.ends_with('k') || text.ends_with('K'));
-    const auto count = has_unit ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
-    const double unit = in_m ? 1024 * 1024 : 1024;
-    const std::string whole = count ? fmt::format("{:.0f}", *count * unit) : text;
+    const std::string whole = plain_amount(setting.name, text);
     value = static_cast<Whole>(read_whole_number(setting.name, whole, setting.range));
   }
 };
@@ -160,8 +157,9 @@ std::vector<std::string> texts_from_json(const Setting& setting, const Json& val
 
 std::string read_choice(const Setting& setting, const std::string& text) {
   if (setting.choices.empty()) return text;
+  const std::string meant = setting.respell != nullptr ? setting.respell(text) : text;
   for (const std::string& choice : setting.choices) {
-    if (equals_ignoring_case(choice, text)) return choice;
+    if (equals_ignoring_case(choice, meant)) return choice;
   }
   const auto likely = closest_match(text, setting.choices);
   throw setting_error({"--{} takes one of {}, not '{}'", setting.name,

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -59,8 +60,8 @@ struct Setting {
   /// Its names in JSON, where those are not just its key. The first is the one that we write.
   std::vector<std::string> json_names;
   SettingEffect effect = SettingEffect::workload;
-  /// Whether a whole number may be written as "32k" or "1M", where k is 1024 and M is 1024k.
-  bool takes_k = false;
+  /// Gives the choice that another spelling stands for, such as "llama.cpp" for "llamacpp".
+  std::string (*respell)(std::string_view typed) = nullptr;
 
   /// The name with _ for -, as a YAML file has it.
   std::string key() const;

@@ -85,6 +85,15 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return text;
 }
 
+std::string joined_with_or(const std::vector<std::string>& choices) {
+  std::string text;
+  for (std::size_t at = 0; at < choices.size(); ++at) {
+    if (at > 0) text += at + 1 == choices.size() ? " or " : ", ";
+    text += choices[at];
+  }
+  return text;
+}
+
 std::optional<double> parse_number(std::string_view text) {
   text = trim(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);

@@ -21,6 +21,8 @@ std::vector<std::string> split(std::string_view text, char separator);
 /// Returns what `text` holds before the first `end`, or all of it, and removes that and the `end`.
 std::string_view take_until(std::string_view& text, char end);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+/// "a", "a or b", "a, b or c".
+std::string joined_with_or(const std::vector<std::string>& choices);
 
 /// The whole of `text` as a finite number, or nothing.
 std::optional<double> parse_number(std::string_view text);

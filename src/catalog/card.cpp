@@ -152,33 +152,6 @@ double macos_gpu_share(double memory_gb) {
   return 0.74;
 }
 
-constexpr std::string_view kDigits = "0123456789";
-
-/// Takes "2x", "2 x", "x2" or "(x2)" from either end of `text`. "MI300X" has too many digits.
-std::optional<int> take_card_count(std::string& text) {
-  std::string plain = replace_all(replace_all(text, "\u00d7", "x"), "*", "x");
-  const std::string lowered = lower(plain);
-  std::string digits = lowered.substr(0, lowered.find_first_not_of(kDigits));
-  if (const auto rest = trim(std::string_view(lowered).substr(digits.size()));
-      !digits.empty() && rest.starts_with('x')) {
-    plain.erase(0, lowered.find('x') + 1);
-  } else {
-    const std::size_t start = lowered.rfind(" x") != std::string::npos
-                                  ? lowered.rfind(" x")
-                                  : std::min(lowered.rfind('('), lowered.size());
-    digits = lowered.substr(start);
-    if (std::ranges::count(digits, 'x') != 1) return std::nullopt;
-    std::erase_if(digits, [](char c) { return contains(" ()x", {&c, 1}); });
-    plain.resize(start);
-  }
-  if (digits.empty() || digits.size() > 2 || digits[0] == '0' ||
-      digits.find_first_not_of(kDigits) != std::string::npos) {
-    return std::nullopt;
-  }
-  text = trim(plain);
-  return std::stoi(digits);
-}
-
 }  // namespace
 
 std::span<const Card> known_cards() { return table().cards; }
@@ -288,27 +261,35 @@ const Card* typical_card(std::string_view arch) {
 
 std::vector<std::string> similar_cards(std::string_view name) {
   constexpr std::size_t most = 5;
-  const std::string typed = parse_card_name(name).model;
+  const CardName parsed = parse_card_name(name);
+  const std::string& typed = parsed.model;
+  Vendor maker = parsed.maker;
+  const auto is_of_maker = [&](std::size_t card) {
+    return maker == Vendor::unknown || table().cards[card].vendor() == maker;
+  };
   std::vector<std::string> models;
-  for (const auto& [known, index] : table().names) models.push_back(known.model);
-  const auto closest = closest_match(typed, models);
+  for (const auto& [known, index] : table().names) {
+    if (is_of_maker(index)) models.push_back(known.model);
+  }
+  const auto closest = typed.empty() ? std::nullopt : closest_match(typed, models);
 
   std::vector<std::string> similar;
   const auto add_where = [&](const auto& resembles) {
-    for (const auto& [known, index] : table().names) {
-      const std::string& found = table().cards[index].name;
-      if (similar.size() < most && resembles(known.model) &&
-          std::ranges::find(similar, found) == similar.end()) {
-        similar.push_back(found);
+    for (const KnownName& known : table().names) {
+      const Card& found = table().cards[known.card];
+      if (similar.size() < most && is_of_maker(known.card) && resembles(known.name.model) &&
+          std::ranges::count(similar, found.name) == 0) {
+        similar.push_back(found.name);
+        maker = found.vendor();
       }
     }
   };
+  // A name that several cards share, such as "7900" or "RTX 6000", is no misspelling.
+  add_where([&](const std::string& model) { return typed.size() >= 3 && contains(model, typed); });
+  if (!similar.empty()) return similar;
   add_where([&](const std::string& model) { return std::ranges::is_permutation(model, typed); });
   add_where([&](const std::string& model) { return model == closest; });
-  add_where([&](const std::string& model) {
-    return std::min(typed.size(), model.size()) >= 3 &&
-           (contains(model, typed) || contains(typed, model));
-  });
+  add_where([&](const std::string& model) { return model.size() >= 3 && contains(typed, model); });
   add_where([&](const std::string& model) {
     return typed.size() >= 4 && model.starts_with(typed.substr(0, 3));
   });
@@ -329,16 +310,6 @@ std::optional<Card> find_card_at_any_size(std::string_view name) {
   const auto card = find_parsed_card(typed);
   if (!card || memory_gb <= 0.0) return std::nullopt;
   return with_memory(*card, *memory_gb);
-}
-
-TypedCard read_typed_card(const std::string& text) {
-  TypedCard card{.name = text};
-  if (find_card(text)) return card;
-  card.count = take_card_count(card.name);
-  const std::string_view bare =
-      trim({card.name.data(), std::min(card.name.find_first_of("([#"), card.name.size())});
-  if (!find_card_at_any_size(card.name) && find_card(bare)) card.name = std::string(bare);
-  return card;
 }
 
 }  // namespace ecocompute

@@ -76,18 +76,8 @@ Card with_bandwidth(Card card, double bandwidth_gb_s);
 std::vector<double> sizes_sold(const Card& card);
 /// The card that stands for an architecture where figures are needed; null if none does.
 const Card* typical_card(std::string_view arch);
-/// A few known names that resemble an unknown one.
+/// A few known names that resemble an unknown one. They are all of one maker, and of the one that
+/// the name gives if it does.
 std::vector<std::string> similar_cards(std::string_view name);
-
-/// A card as people write it in a flag or a table: "2x RTX 4090", "RTX 4090 (node3)".
-struct TypedCard {
-  std::string name;
-  /// The number of cards, if the text gives one.
-  std::optional<int> count;
-};
-
-/// Splits the text into a name and a count. A remark in brackets is dropped only if that leaves the
-/// name of a known card.
-TypedCard read_typed_card(const std::string& text);
 
 }  // namespace ecocompute

@@ -26,10 +26,11 @@ bool is_filler(std::string_view word) {
 
 std::optional<Vendor> maker_named(std::string_view word) {
   if (word.starts_with("rtx") || word.starts_with("gtx") ||
-      is_one_of(word, {"nvidia", "geforce", "tesla", "jetson"}))
+      is_one_of(word, {"nvidia", "geforce", "tesla", "jetson", "quadro", "titan"}))
     return Vendor::nvidia;
-  if (word.starts_with("rx") || is_one_of(word, {"amd", "radeon", "instinct"})) return Vendor::amd;
-  if (word == "intel") return Vendor::intel;
+  if (word.starts_with("rx") || is_one_of(word, {"amd", "radeon", "instinct", "ryzen"}))
+    return Vendor::amd;
+  if (is_one_of(word, {"intel", "arc"})) return Vendor::intel;
   if (is_one_of(word, {"apple", "mac", "macbook", "imac"})) return Vendor::apple;
   return std::nullopt;
 }

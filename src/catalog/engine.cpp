@@ -67,6 +67,49 @@ constexpr auto kEnginePrefixes = std::to_array<std::pair<std::string_view, std::
     {"trt", "tensorrt-llm"},
 });
 
+/// Whole names, without spaces or punctuation, and the engine that each stands for.
+constexpr auto kEngineSpellings = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"hf", "transformers"},
+    {"bnb", "transformers"},
+    {"huggingface", "transformers"},
+    {"hftransformers", "transformers"},
+    {"huggingfacetransformers", "transformers"},
+    {"torchao", "transformers"},
+    {"llamacpp", "llama.cpp"},
+    {"llamacpppython", "llama.cpp"},
+    {"llamaserver", "llama.cpp"},
+    {"llamacli", "llama.cpp"},
+    {"lcpp", "llama.cpp"},
+    {"mlxlm", "mlx"},
+    {"trt", "tensorrt-llm"},
+    {"trtllm", "tensorrt-llm"},
+    {"tensorrt", "tensorrt-llm"},
+    {"tensorrtllm", "tensorrt-llm"},
+    {"textgenerationinference", "tgi"},
+    {"lmstudio", "lm-studio"},
+    {"kobold", "koboldcpp"},
+    {"koboldcpp", "koboldcpp"},
+    {"exllama", "exllama"},
+    {"exllamav2", "exllamav2"},
+    {"exllamav3", "exllamav3"},
+    {"tabbyapi", "tabbyapi"},
+    {"lmdeploy", "lmdeploy"},
+    {"aphrodite", "aphrodite"},
+    {"localai", "localai"},
+    {"ktransformers", "ktransformers"},
+    {"oobabooga", "text-generation-webui"},
+    {"textgenerationwebui", "text-generation-webui"},
+});
+
+std::optional<std::string_view> find_engine_spelling(std::string_view text) {
+  std::string plain = lower(text);
+  std::erase_if(plain, [](char c) { return contains(" .-_", {&c, 1}); });
+  for (const auto& [spelling, name] : kEngineSpellings) {
+    if (plain == spelling) return name;
+  }
+  return std::nullopt;
+}
+
 const Engine* find_known_engine(std::string_view name) {
   const auto found = std::ranges::find(known_engines(), name, &Engine::name);
   return found == known_engines().end() ? nullptr : &*found;
@@ -92,6 +135,10 @@ std::span<const Engine> known_engines() {
       {"mlx", Runtime::llama_cpp, false, url, {}, &apis.any},
       {"tgi", std::nullopt, false, url, {}, &apis.any},
       {"lm-studio", std::nullopt, false, url, {}, &apis.lm_studio},
+      {"koboldcpp", std::nullopt, false, url, {}, &apis.any},
+      {"llamafile", std::nullopt, false, url, {}, &apis.any},
+      {"jan", std::nullopt, false, url, {}, &apis.any},
+      {"gpt4all", std::nullopt, false, url, {}, &apis.any},
       {"openai-compatible", std::nullopt, false, url, {}, &apis.any}};
   return engines;
 }
@@ -99,12 +146,30 @@ std::span<const Engine> known_engines() {
 Engine engine_named(std::string_view text) {
   if (const Engine* known = find_known_engine(text)) return *known;
   std::string name = lower(trim(text));
-  if (name == "hf" || name == "bnb") name = "transformers";
+  if (const auto spelt = find_engine_spelling(name)) name = *spelt;
   for (const auto& [prefix, meaning] : kEnginePrefixes) {
     if (name.starts_with(prefix)) name = meaning;
   }
   const Engine* known = find_known_engine(name);
   return known != nullptr ? *known : Engine{.name = std::move(name)};
+}
+
+bool is_name_of_an_engine(std::string_view text) {
+  const Engine* known = find_known_engine(lower(text));
+  // "command", "worker" and "openai" are ways to measure, and common words.
+  return known != nullptr ? known->runtime || !known->measurable
+                          : find_engine_spelling(text).has_value();
+}
+
+Engine engine_inside(const Engine& app) {
+  const bool wraps_llama_cpp =
+      is_one_of(app.name, {"lm-studio", "koboldcpp", "llamafile", "jan", "gpt4all"});
+  return wraps_llama_cpp ? kLlamaCpp : Engine();
+}
+
+std::string engine_to_measure_with(std::string_view text) {
+  const Engine engine = engine_named(text);
+  return engine.is_server() && !engine.measurable ? kOpenAi.name : engine.name;
 }
 
 Precision Engine::resolve(Precision precision) const {

@@ -67,6 +67,15 @@ std::span<const Engine> known_engines();
 /// lacks stays text, in lower case, and has no traits.
 Engine engine_named(std::string_view text);
 
+/// Whether the text, and nothing more, names an engine, even one of which nothing else is known.
+bool is_name_of_an_engine(std::string_view text);
+
+/// The engine that does the work inside an app such as LM Studio. It is empty for any other.
+Engine engine_inside(const Engine& app);
+
+/// The name under which `measure` runs an engine. Any other server than Ollama is "openai" there.
+std::string engine_to_measure_with(std::string_view text);
+
 inline const Engine kLlamaCpp = engine_named("llama.cpp");
 inline const Engine kTransformers = engine_named("transformers");
 inline const Engine kOllama = engine_named("ollama");

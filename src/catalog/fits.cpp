@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
+#include "catalog/format_words.hpp"
 #include "catalog/weight_bits.hpp"
 
 namespace ecocompute {
@@ -108,6 +110,14 @@ const char* name_of(CacheType type) {
   if (type == CacheType::q8_0) return "q8_0";
   if (type == CacheType::q4_0) return "q4_0";
   return type == CacheType::fp8 ? "fp8" : "f16";
+}
+
+std::string cache_type_spelling(std::string_view typed) {
+  std::string name = lower(typed);
+  if (is_one_of(name, {"q8", "q4"})) return name + "_0";
+  const auto format = spelt_format(typed);
+  if (!format) return name;
+  return format->is_16_bit() ? name_of(CacheType::f16) : lower(format->name);
 }
 
 double bytes_per_value(CacheType type) {

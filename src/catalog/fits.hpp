@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
@@ -23,6 +25,8 @@ inline constexpr double kProcessGb = 0.6;
 enum class CacheType { f16, q8_0, q4_0, fp8 };
 
 const char* name_of(CacheType type);
+/// The name of the type that people mean by "fp16", "q8" or "fp8_e4m3". Other text stays as it is.
+std::string cache_type_spelling(std::string_view typed);
 /// The bytes of one key's or value's number, with its share of a block's scale: 2 for f16.
 double bytes_per_value(CacheType type);
 

@@ -105,6 +105,7 @@ Model Model::at_size(double size_b) const {
     guess_shape(sized);
   }
   sized.name = name;
+  sized.stored_format = stored_format;
   sized.params_b = size_b;
   return sized;
 }

@@ -96,6 +96,8 @@ struct Model {
   /// Whether the name was that of a repository or folder of GGUF files, so that `files` are all
   /// that there is to choose from.
   bool has_only_files = false;
+  /// The quantized format that its config.json or its one GGUF file states; empty if none does.
+  std::string stored_format;
 
   /// The file of that precision, or null.
   const ModelFile* file_at(const Precision& precision) const;

@@ -7,6 +7,7 @@
 
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
+#include "catalog/config_format.hpp"
 
 namespace ecocompute {
 namespace {
@@ -200,10 +201,16 @@ std::optional<std::string> ModelConfig::doubt() const {
 }
 
 std::optional<Json> parse_model_config(std::string_view text) {
-  const auto is_kept = [](int depth, Json::parse_event_t event, const Json& parsed) {
+  // The depth of the key that holds the quantizer's settings, while they are being read.
+  std::optional<int> settings_depth;
+  const auto is_kept = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     constexpr int deepest = 8;
-    return depth <= deepest && (event != Json::parse_event_t::key ||
-                                (parsed != "quantization_config" && parsed != "quantization"));
+    if (depth > deepest) return false;
+    if (event != Json::parse_event_t::key) return true;
+    if (depth <= settings_depth) settings_depth.reset();
+    if (settings_depth) return tells_format(parsed.get_ref<const std::string&>());
+    if (parsed == "quantization_config" || parsed == "quantization") settings_depth = depth;
+    return true;
   };
   Json config = Json::parse(without_infinities(text), is_kept, false);
   return config.is_discarded() ? std::nullopt

@@ -50,7 +50,8 @@ class ModelConfig {
 };
 
 /// Parses a config.json as Python writes it, with null in place of Infinity and NaN. It leaves out
-/// how a checkpoint was quantized, which can take megabytes. Returns nothing for damaged text.
+/// the lists of layers in a quantized checkpoint's settings, which can take megabytes. Returns
+/// nothing for damaged text.
 std::optional<Json> parse_model_config(std::string_view text);
 
 }  // namespace ecocompute

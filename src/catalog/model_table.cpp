@@ -105,9 +105,11 @@ std::optional<Model> listed_model(std::string_view spelling) {
   return read_listed_model(found->second);
 }
 
-std::vector<std::string> listed_model_names() {
+std::vector<std::string> listed_model_names(std::string_view start) {
   std::vector<std::string> names;
-  for (const auto& [spelling, listed] : model_lines()) names.emplace_back(listed.name);
+  for (const auto& [spelling, listed] : model_lines()) {
+    if (spelling.starts_with(start)) names.emplace_back(listed.name);
+  }
   std::ranges::sort(names);
   return names;
 }

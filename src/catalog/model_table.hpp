@@ -18,8 +18,8 @@ std::string model_spelling(std::string_view name);
 /// and its `key` is the row's own name.
 std::optional<Model> listed_model(std::string_view spelling);
 
-/// Every name and alias in the table, in alphabetical order.
-std::vector<std::string> listed_model_names();
+/// Every name and alias in the table, in alphabetical order, or those whose spelling so begins.
+std::vector<std::string> listed_model_names(std::string_view start = {});
 
 /// Whether the table has models whose names are this spelling and then a size.
 bool lists_sizes_of(std::string_view spelling);

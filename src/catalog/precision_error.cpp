@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "catalog/format_words.hpp"
 #include "catalog/precision.hpp"
 
 namespace ecocompute {
@@ -12,17 +13,16 @@ void require_measurable(std::string_view typed) {
   if (Precision(typed).measurable) return;
   std::vector<std::string> names;
   for (const Precision& precision : measurable_precisions()) names.push_back(precision.name);
-  const std::string plain = replace_all(upper(trim(typed)), "-", "");
-  auto likely = closest_match(typed, names);
-  for (const std::string& known : names) {
-    if (replace_all(known, "_", "") == plain) likely = known;
+  const std::string can_make = fmt::format("`measure` can make {}.", fmt::join(names, ", "));
+  if (!format_meanings(typed).empty() || is_uncovered_format(typed)) {
+    throw usage_error(fmt::format("`measure` cannot make the format '{}' itself", typed),
+                      fmt::format("Run it in a server, and give the address with --arm "
+                                  "FORMAT=http://127.0.0.1:8000. {}",
+                                  can_make));
   }
-  // A width is no format, and the nearest spelling may have another width.
-  if (plain == "INT4" || plain == "4BIT" || plain == "Q4") likely = "NF4 or Q4_0";
-  if (plain == "8BIT" || plain == "Q8") likely = "INT8 or Q8_0";
-  throw usage_error(fmt::format("unknown precision '{}'", typed),
-                    fmt::format("{}Known: {}.", likely ? "Did you mean " + *likely + "? " : "",
-                                fmt::join(names, ", ")));
+  const auto likely = closest_match(typed, names);
+  throw usage_error(fmt::format("unknown format '{}'", typed),
+                    (likely ? "Did you mean " + *likely + "? " : "") + can_make);
 }
 
 }  // namespace ecocompute

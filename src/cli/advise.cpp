@@ -2,6 +2,7 @@
 #include "advice/next_step.hpp"
 #include "advice/question_list.hpp"
 #include "advice/ranking.hpp"
+#include "cli/bare_words.hpp"
 #include "cli/console.hpp"
 #include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
@@ -17,7 +18,7 @@ void print_rankings(const QuestionList& list, const Advisor& advisor, const std:
     throw usage_error("--format report needs one card, one model and one --precision");
   const std::vector<Ranking> rankings = rank_each(list, advisor);
   if (format == "text") {
-    const auto formats = list.precisions.empty() ? RankedFormats::usual : RankedFormats::named;
+    const auto formats = list.names_formats() ? RankedFormats::named : RankedFormats::usual;
     print(rankings.empty() ? "There is no evidence for this engine.\n"
                            : rankings_text(rankings, formats));
     return;
@@ -36,6 +37,15 @@ Json required_flat_report(const Advice& advice, const Env& env) {
               "Measure it: " + settling_command(advice).value_or("ecocompute measure"));
 }
 
+QuestionListRequest advise_request(const Arguments& arguments) {
+  const ReadQuestion words = read_operands(arguments);
+  auto request = request_with_words(arguments, words, question_list_settings);
+  request.shared.question.readings = words.notes();
+  request.needs_one_format = arguments.text("format") == "report";
+  if (words.asks_for_ranking && request.precisions.empty()) request.precisions = {kAllFormats};
+  return request;
+}
+
 ExitCode run_advise(const Arguments& arguments, const Env& env) {
   std::string format = arguments.text("format").value_or("text");
   if (format == "text" && arguments.has("json")) format = "json";
@@ -43,9 +53,8 @@ ExitCode run_advise(const Arguments& arguments, const Env& env) {
   HubDescriber hub(env);
   LocalMachine local = local_machine(env);
   local.models.ask_hub = [&](const HubModelId& id) { return hub.describe(id); };
-  const QuestionList list =
-      questions_from(arguments.request(question_list_settings), advisor, local);
-  if (!list.is_single()) {
+  const QuestionList list = questions_from(advise_request(arguments), advisor, local);
+  if (format == "report" ? !list.has_one_answer() : !list.is_single()) {
     print_rankings(list, advisor, format);
   } else if (const Advice advice = advisor.advise(list.single()); format == "text") {
     print(advice_text(advice, pick_in_place_of_baseline(advice, advisor)));
@@ -68,12 +77,14 @@ Subcommand advise_command() {
   return {
       .name = "advise",
       .summary = "Tell from the evidence whether quantizing would save energy",
+      .operands = question_operands(),
       .flags = std::move(flags),
       .examples =
           "Without --gpu it takes this machine's card; without --precision it ranks them all.\n"
           "Without --model it ranks common sizes.\n\n"
           "Examples:\n"
-          "  ecocompute advise --gpu 4090 --model 7B\n"
+          "  ecocompute advise qwen3:32b\n"
+          "  ecocompute advise llama 3.3 70b q4 on dual 3090\n"
           "  ecocompute advise --gpu 3090,4090 --model Qwen3-14B,Qwen3-8B --precision Q4_K_M,Q8_0\n"
           "  ecocompute advise --gpu H100 --model Llama-3.1-70B --cards 2 --engine vllm --rate 4\n"
           "  ecocompute advise --gpu 5090 --model Qwen/Qwen2.5-3B --precision NF4 \\\n"

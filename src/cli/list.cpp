@@ -9,6 +9,8 @@
 #include "advice/requests.hpp"
 #include "base/text.hpp"
 #include "catalog/engine.hpp"
+#include "catalog/format_words.hpp"
+#include "catalog/model_table.hpp"
 #include "catalog/name_cache.hpp"
 #include "cli/console.hpp"
 #include "cli/local_advisor.hpp"
@@ -26,25 +28,46 @@ namespace {
 
 using Taker = std::function<void(const Measurement&)>;
 
+/// Lets through every format that a word may mean: "q4" passes each GGUF type of four bits.
+class FormatFilter {
+ public:
+  explicit FormatFilter(const std::string& typed)
+      : exact_(spelt_format(typed).value_or(typed)), meanings_(format_meanings(typed)) {
+    if (spelt_format(typed)) meanings_.clear();
+    any_family_ = bare_width(typed).has_value();
+  }
+
+  bool passes(const Conditions& of) const {
+    if (of.precision == engine_named(of.engine).resolve(exact_).name) return true;
+    if (meanings_.empty()) return false;
+    const Precision format(of.precision);
+    return std::ranges::any_of(meanings_, [&](const Precision& meaning) {
+      return meaning.named_bits() == format.named_bits() &&
+             (any_family_ || meaning.family == format.family);
+    });
+  }
+
+ private:
+  Precision exact_;
+  std::vector<Precision> meanings_;
+  bool any_family_ = false;
+};
+
 /// A filter may name any card, engine or precision that a row has.
 Question filter_from(const Arguments& arguments, const Evidence& published, bool with_store,
                      const Env& env) {
   QuestionRequest setup;
   const SettingTable table = setup_settings(setup);
   apply_settings(table, arguments.flags);
-  // Advice refuses FP32, but as a filter it is a precision like any other.
-  const std::string precision = Precision(setup.precision).name;
-  const bool unquantized = Precision(precision).is_unquantized();
-  if (unquantized) setup.precision.clear();
+  // A filter takes every meaning of a loose word, and FP32, which advice refuses.
+  if (!format_meanings(setup.precision).empty()) setup.precision.clear();
   const bool filtered =
       std::ranges::any_of(table, [&](const Setting& flag) { return arguments.has(flag.name); });
   if (!filtered) return {};
   Evidence known = published;
   if (with_store)
     std::ranges::move(stored_setups(env.store_path()), std::back_inserter(known.measurements));
-  Question filter = setup_from(setup, Advisor::from(std::move(known)));
-  if (unquantized) filter.precision = precision;
-  return filter;
+  return setup_from(setup, Advisor::from(std::move(known)));
 }
 
 /// Calls `take` for each row that passes the filters. If a filter or the store is at fault, it
@@ -59,16 +82,19 @@ void for_each_chosen(const Arguments& arguments, const Env& env, const Taker& ta
   }
   const Question filter = filter_from(arguments, published, !tables, env);
   const std::string model = model_base_name(arguments.text("model").value_or(""));
+  const std::string typed_format = arguments.text("precision").value_or("");
+  const std::string spelt_model = model.empty() ? "" : model_spelling(replace_all(model, " ", "-"));
+  const FormatFilter formats(typed_format);
   NameCache names;
   const auto take_if_chosen = [&](const Measurement& row) {
     const Conditions& of = row.conditions;
     if ((arguments.has("all") || row.compares_energy()) && (!arguments.has("mine") || row.own()) &&
         (!arguments.has("batch-size") || of.batch_size == filter.batch_size) &&
         (filter.engine.empty() || of.engine == filter.engine) &&
-        (filter.precision.empty() ||
-         of.precision == engine_named(of.engine).resolve(filter.precision).name) &&
+        (typed_format.empty() || formats.passes(of)) &&
         (filter.stack.empty() || names_stack(filter.stack, of.stack_id, of.versions)) &&
-        contains(lower(of.model), model) &&
+        (contains(lower(of.model), model) ||
+         contains(model_spelling(lower(of.model)), spelt_model)) &&
         is_asked_card(filter.card, {.id = names.card(of.gpu_model).id, .arch = of.gpu_arch})) {
       take(row);
     }

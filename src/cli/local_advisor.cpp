@@ -29,8 +29,4 @@ LocalMachine local_machine(const Env& env) {
           .models = {.reads_paths = true, .env = env}};
 }
 
-Question local_question(const Arguments& arguments, const Advisor& advisor, const Env& env) {
-  return question_from(arguments.request(question_settings), advisor, local_machine(env));
-}
-
 }  // namespace ecocompute

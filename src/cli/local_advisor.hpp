@@ -15,7 +15,4 @@ Advisor advisor_from(const Arguments& arguments, const Env& env);
 /// Lets a question default to this machine's card, and read a model's files or its saved shape.
 LocalMachine local_machine(const Env& env);
 
-/// The question that the flags ask, which may use this machine's card and folders.
-Question local_question(const Arguments& arguments, const Advisor& advisor, const Env& env);
-
 }  // namespace ecocompute

@@ -2,6 +2,7 @@
 
 #include "base/env.hpp"
 #include "base/text.hpp"
+#include "cli/bare_words.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "formats/session_file.hpp"
@@ -28,7 +29,7 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
   if (arguments.has("resume") && !out) {
     throw usage_error("--resume needs the session's folder", "Name it with --out.");
   }
-  const PlanRequest request = read_plan_request(arguments.flags);
+  const PlanRequest request = read_plan_request(with_operand_as_model(arguments, env).flags);
   // With the flags of a plan, --resume may start a new session, as a script that retries needs.
   // Without them, a missing session means that --out is mistyped.
   if (arguments.has("resume") && !fs::exists(fs::path(*out) / kSessionFileName) &&
@@ -79,6 +80,7 @@ Subcommand measure_command() {
   flags.push_back(json_flag());
   return {.name = "measure",
           .summary = "Measure whether quantizing saves energy here",
+          .operands = {"MODEL", "The model, which --model takes too", 0, 1},
           .flags = std::move(flags),
           .examples =
               "Examples:\n"

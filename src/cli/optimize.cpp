@@ -1,10 +1,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
 #include "advice/advice_json.hpp"
 #include "advice/search_request.hpp"
 #include "base/text.hpp"
+#include "catalog/format_words.hpp"
 #include "catalog/precision.hpp"
+#include "catalog/stated_format.hpp"
+#include "cli/bare_words.hpp"
 #include "cli/console.hpp"
 #include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
@@ -18,7 +22,7 @@ namespace {
 /// A misspelt name is a usage error here, where a route only notes it.
 void require_known_precisions(const SearchRequest& request, const Advisor& advisor) {
   for (const std::string& precision : request.precisions) {
-    if (!Precision(precision).is_16_bit())
+    if (Precision(precision) == kFp32 || format_meanings(precision).empty())
       setup_from({.precision = precision, .engine = request.subject.engine}, advisor);
   }
 }
@@ -75,9 +79,34 @@ ExitCode size_measured_fleet(const SearchRequest& request, const Arguments& argu
   return answer.recommended() != nullptr ? ExitCode::done : ExitCode::answer_is_no;
 }
 
+/// Whether the one operand is meant for a session. A path that holds no model is, so that a
+/// mistyped one is reported as a missing session.
+bool names_a_session(const Arguments& arguments) {
+  if (arguments.operands.size() != 1) return false;
+  const std::string& operand = arguments.operands.front();
+  std::error_code absent;
+  if (std::filesystem::exists(fs::path(operand) / kSessionFileName, absent)) return true;
+  if (arguments.has("gpu") || arguments.has("arch") || is_gguf_name(operand) ||
+      std::filesystem::exists(fs::path(operand) / "config.json", absent))
+    return false;
+  return std::filesystem::exists(operand, absent) || operand.ends_with('/') ||
+         read_question(operand).settings.empty();
+}
+
+SearchRequest optimize_request(const Arguments& arguments) {
+  ReadQuestion words = read_operands(arguments);
+  // Whoever asks to optimize for "20 requests a second" wants enough cards to serve them.
+  if (auto rate = words.settings.extract("rate"))
+    words.settings["demand"] = std::move(rate.mapped());
+  SearchRequest request = request_with_words(arguments, words, search_settings);
+  request.subject.question.readings = words.notes();
+  return request;
+}
+
 ExitCode run_optimize(const Arguments& arguments, const Env& env) {
-  const SearchRequest request = arguments.request(search_settings);
-  if (!arguments.operands.empty()) return size_measured_fleet(request, arguments);
+  if (names_a_session(arguments))
+    return size_measured_fleet(arguments.request(search_settings), arguments);
+  const SearchRequest request = optimize_request(arguments);
   const Advisor advisor = advisor_from(arguments, env);
   require_known_precisions(request, advisor);
   const auto search = request.demand ? size_modelled_fleet : choose_batch;
@@ -93,13 +122,16 @@ Subcommand optimize_command() {
   return {
       .name = "optimize",
       .summary = "Pick a precision and a batch, or size a fleet, under limits on speed and memory",
-      .operands = {"SESSION_DIR", "What `measure --rate` wrote, to size a fleet from", 0, 1},
+      .operands =
+          {"SESSION_DIR|WORDS",
+           "A folder that `measure --rate` wrote, or a model, or the whole question in words", 0,
+           Operands::kAny},
       .flags = std::move(flags),
       .examples =
           "With --demand it sizes a fleet: from a session if one is given, and else from the\n"
           "model. Exits 1 if nothing meets the limits.\n\n"
           "Examples:\n"
-          "  ecocompute optimize --gpu 4090 --model Qwen/Qwen2.5-7B --max-latency-ms 50\n"
+          "  ecocompute optimize Qwen/Qwen2.5-7B --gpu 4090 --max-latency-ms 50\n"
           "  ecocompute optimize --gpu T4 --model 7B --batch-size 1 --objective min_vram\n"
           "  ecocompute optimize --demand 20 --gpu H100,A100 --model Qwen3-32B --max-tpot-ms 50\n"
           "  ecocompute optimize under-load/ --demand 40 --price 0.25 --carbon 350",

@@ -12,6 +12,7 @@
 #include "base/file/text_file.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "catalog/config_format.hpp"
 #include "catalog/config_shape.hpp"
 #include "catalog/gguf_shape.hpp"
 #include "catalog/model_config.hpp"
@@ -152,6 +153,7 @@ Model read_model_gguf(const fs::path& path) {
   if (const double whole_gb = header->weights.bytes() / 1e9; file.gb < 0.99 * whole_gb)
     file.gb = whole_gb;
   settle_format(file, header->weights);
+  if (file.precision.is_gguf()) model.stored_format = file.precision.name;
   attach_files(model, {file}, false);
   return model;
 }
@@ -166,6 +168,7 @@ Model read_gguf_folder(const fs::path& folder, const FileSizes& sizes,
                       fmt::format("Name one of them, such as {}.", printable(all.front())));
   }
   if (files.front().precision.empty() && !model.files.empty()) files.front() = model.files.front();
+  model.stored_format.clear();
   attach_files(model, std::move(files), true);
   return model;
 }
@@ -191,6 +194,7 @@ Model read_model_folder(const fs::path& folder, std::optional<double> params_b) 
     check_count(*read, *tensors_b);
   }
   Model model = with_names(std::move(read), named, why_unread);
+  if (document && files.empty()) model.stored_format = format_in_config(*document);
   attach_files(model, std::move(files), false);
   return model;
 }
@@ -262,6 +266,7 @@ std::vector<ModelFile> asked_files(const HubModelId& id, const ModelDescription&
 Model read_hub_model(const HubModelId& id, const Model& named,
                      const ModelDescription& description) {
   std::optional<Model> read;
+  std::string stored_format;
   std::string why_unread = description.failure.empty()
                                ? "its config.json does not describe a language model"
                                : description.failure;
@@ -269,10 +274,12 @@ Model read_hub_model(const HubModelId& id, const Model& named,
     read = model_from_gguf(*description.header);
   } else if (const auto document = parse_model_config(description.config)) {
     read = model_from_config(*document);
+    if (description.gguf_sizes.empty()) stored_format = format_in_config(*document);
   } else if (!description.config.empty()) {
     why_unread = "its config.json is damaged";
   }
   Model model = with_names(std::move(read), named, why_unread);
+  model.stored_format = std::move(stored_format);
   attach_files(model, asked_files(id, description),
                !description.has_checkpoint || id.file || id.precision);
   return model;

@@ -12,7 +12,9 @@
 #include "base/setting_error.hpp"
 #include "base/text.hpp"
 #include "catalog/engine.hpp"
+#include "catalog/format_words.hpp"
 #include "catalog/model.hpp"
+#include "catalog/stated_format.hpp"
 #include "engine/hub_repository.hpp"
 #include "engine/server/ollama_api.hpp"
 #include "model/plan_settings.hpp"
@@ -225,19 +227,50 @@ void check_engine_fits(const Engine& engine, const Arm& arm) {
   }
 }
 
-std::vector<Arm> default_arms(const Plan& plan) {
-  const std::string precision = engine_named(plan.engine).default_precision.name;
+std::vector<Arm> default_arms(const Plan& plan, const std::string& baseline) {
+  const Engine engine = engine_named(plan.engine);
+  const std::string& precision = engine.default_precision.name;
   if (precision.empty()) return {};
   if (plan.preset) return {{.precision = kNf4.name}, {.precision = kInt8.name}};
   const auto tag = HubModelId::parse(plan.model).value_or(HubModelId{}).precision;
-  return {{.precision = tag && Precision(*tag).is_gguf() ? *tag : precision}};
+  if (tag && Precision(*tag).is_gguf()) return {{.precision = *tag}};
+  const auto stated = spelt_format(format_words_in_name(plan.model));
+  const bool is_stated =
+      stated && stated->is_gguf() && engine.runs_gguf() && *stated != engine.resolve(baseline);
+  return {{.precision = is_stated ? stated->name : precision}};
+}
+
+/// The format that a word such as "q4km" or "8-bit" means. For a worker, a server or a command, the
+/// word is the user's own label, and stays.
+std::string format_to_measure(const char* setting, const std::string& typed,
+                              const PlanRequest& request, const Plan& plan, const Env& env) {
+  Engine engine = engine_named(plan.engine);
+  if (engine.empty() && looks_like_ollama_tag(plan.model)) engine = kOllama;
+  if (engine.empty() && is_gguf_name(plan.model)) engine = kLlamaCpp;
+  const auto mentions_it = [&](const std::string& arm) {
+    return contains(lower(arm), lower(typed) + "=") || lower(arm).starts_with(lower(typed) + ":");
+  };
+  if (plan.worker_cmd || (!engine.empty() && !engine.runtime) || Precision(typed).is_recognized() ||
+      std::ranges::any_of(request.arms, mentions_it))
+    return typed;
+  std::vector<Precision> meanings = format_meanings(typed, engine);
+  if (meanings.size() > 1) {
+    // FP8 is the name that servers use, and transformers' own is no usual choice.
+    std::erase_if(meanings, [](const Precision& each) { return !each.measurable || each == kFp8; });
+  }
+  if (meanings.empty()) return typed;
+  const auto meaning = conventional_meaning(meanings, engine);
+  if (!meaning) throw several_meanings(setting, typed, meanings);
+  if (!spelt_format(typed)) env.note(reading_note(typed, meaning->name));
+  return meaning->name;
 }
 
 }  // namespace
 
 void read_arms(const PlanRequest& request, Plan& plan, const Env& env) {
   std::vector<Arm> typed;
-  for (const std::string& name : request.precisions) typed.push_back({.precision = name});
+  for (const std::string& name : request.precisions)
+    typed.push_back({.precision = format_to_measure("precision", name, request, plan, env)});
   for (const std::string& arm : request.arms) typed.push_back(parse_arm(arm));
   std::vector<ArmOption> options;
   for (const std::string& each : request.arm_options) {
@@ -245,11 +278,14 @@ void read_arms(const PlanRequest& request, Plan& plan, const Env& env) {
   }
   if (plan.engine.empty()) plan.engine = infer_engine(plan, typed, options).name;
 
-  const std::string baseline =
+  std::string baseline =
       request.baseline.value_or(plan.arms.empty() ? kFp16.name : plan.baseline().label);
+  if (request.baseline && find_arm(plan.arms, baseline) == nullptr)
+    baseline = format_to_measure("baseline", baseline, request, plan, env);
   const std::vector<Arm> earlier = plan.arms;
   if (!typed.empty() || plan.arms.empty()) {
-    plan.arms = merge_arms(typed.empty() ? default_arms(plan) : typed, engine_named(plan.engine));
+    plan.arms =
+        merge_arms(typed.empty() ? default_arms(plan, baseline) : typed, engine_named(plan.engine));
   }
   put_baseline_first(plan.arms,
                      find_arm(plan.arms, baseline) != nullptr

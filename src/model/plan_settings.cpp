@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
 #include "model/wall.hpp"
 
 namespace ecocompute {
@@ -54,7 +55,7 @@ SettingTable plan_table(Plan& plan, PlanRequest* request) {
       row(preparation, {"baseline", "P", "The format that the others are compared with (default FP16)", {}, requested(&PlanRequest::baseline)}),
       row(preparation, {"arm", "[LABEL:]P[=VALUE]", "Add an arm, which is one configuration to compare: a format P with a label of its own, or with its own model, server URL or command as VALUE", {}, requested(&PlanRequest::arms)}),
       row(preparation, {"arm-option", "LABEL:KEY=VALUE", "Give one arm a setting of its own. KEY is engine, worker_cmd, python, stack, threads, kv_cache or flash_attention", {}, requested(&PlanRequest::arm_options)}),
-      row(preparation, {"engine", "NAME", "The software that runs the model (default: the one that the formats belong to)", measurable_engine_names(), &plan.engine}),
+      row(preparation, {"engine", "NAME", "The software that runs the model (default: the one that the formats belong to). Servers such as vllm and lmstudio count as openai", measurable_engine_names(), &plan.engine, {}, {}, preparation, engine_to_measure_with}),
       row(preparation, {"worker-cmd", "CMD", "The shell command that starts a program of your own to run the model, for --engine worker", {}, &plan.worker_cmd}),
       row(preparation, {"arm-start", "LABEL=CMD", "A shell command that starts this arm's server. It is started before each of the arm's runs, and stopped afterwards", {}, requested(&PlanRequest::arm_starts)}),
       row(preparation, {"arm-model", "LABEL=NAME", "The name that this arm's server knows the model by (default: the server is asked)", {}, requested(&PlanRequest::arm_models)}),
@@ -137,13 +138,14 @@ Plan with_chosen_settings(Plan plan, const PlanRequest& request) {
 }
 
 const SettingTable& arm_option_keys() {
-  static const SettingTable keys{{.name = "engine", .choices = measurable_engine_names()},
-                                 {.name = "worker_cmd"},
-                                 {.name = "python"},
-                                 {.name = "stack"},
-                                 {.name = "threads", .range = kThreads},
-                                 {.name = "kv_cache", .choices = {"f16", "q8_0", "q4_0"}},
-                                 {.name = "flash_attention", .choices = {"on", "off"}}};
+  static const SettingTable keys{
+      {.name = "engine", .choices = measurable_engine_names(), .respell = engine_to_measure_with},
+      {.name = "worker_cmd"},
+      {.name = "python"},
+      {.name = "stack"},
+      {.name = "threads", .range = kThreads},
+      {.name = "kv_cache", .choices = {"f16", "q8_0", "q4_0"}, .respell = cache_type_spelling},
+      {.name = "flash_attention", .choices = {"on", "off"}}};
   return keys;
 }
 

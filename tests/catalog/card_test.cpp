@@ -4,6 +4,7 @@
 
 #include "base/csv/csv_table.hpp"
 #include "base/text.hpp"
+#include "catalog/typed_card.hpp"
 #include "embedded/card_table.hpp"
 
 namespace ecocompute {

@@ -255,8 +255,12 @@ Engine engine_of_stack(std::string_view stack) {
 Engine implied_engine(const Question& question) {
   const std::string& name = question.model.name;
   if (is_ollama_tag(name) && !question.rate) return kOllama;
-  const Precision stated = stated_format(name);
+  const Precision stated = stated_format(question.model);
   if (question.model.has_only_files || is_gguf_name(name) || stated.is_gguf()) return kLlamaCpp;
+  if (question.card.vendor() == Vendor::apple &&
+      (stated.family == Precision::Family::mlx || is_mlx_name(name)))
+    return kMlx;
+  if (stated.family == Precision::Family::bitsandbytes) return kTransformers;
   const CacheType cache = question.cache_type;
   if (!stated.empty() || cache == CacheType::fp8)
     return usually_runs_llama_cpp(question.card) ? Engine() : kVllm;

@@ -14,6 +14,7 @@
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/fits.hpp"
+#include "catalog/typed_card.hpp"
 #include "formats/document.hpp"
 #include "formats/import/run_doubts.hpp"
 

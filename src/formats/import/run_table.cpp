@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
+#include "catalog/typed_card.hpp"
 #include "formats/import/measurement_reader.hpp"
 #include "formats/import/run_columns.hpp"
 #include "formats/import/run_doubts.hpp"

@@ -1,4 +1,4 @@
-#include "api/free_text.hpp"
+#include "advice/words/free_text.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,160 @@
+// Reads the formats and the engine from a question in words.
+#include <algorithm>
+#include <map>
+
+#include "advice/words/names.hpp"
+#include "base/text.hpp"
+#include "catalog/engine.hpp"
+#include "catalog/fits.hpp"
+#include "catalog/format_words.hpp"
+#include "catalog/model.hpp"
+
+namespace ecocompute {
+namespace {
+
+/// "UD Q4 K XL" has the most.
+constexpr std::size_t kMostWordsInFormat = 4;
+constexpr std::size_t kMostWordsInEngine = 3;
+
+/// The names of formats by where they begin.
+using FormatsInWords = std::map<std::size_t, std::string>;
+
+/// Takes the type from "q8_0 KV cache" or "KV cache in fp8".
+void take_cache_type(QuestionWords& words, SettingTexts& found) {
+  const auto is_cache = [&](std::size_t at) {
+    return words.is(at, {"kv", "cache", "kv-cache", "kv_cache", "kvcache"});
+  };
+  const auto is_type = [&](std::size_t at) {
+    return is_one_of(cache_type_spelling(words[at]), {"f16", "q8_0", "q4_0", "fp8"});
+  };
+  for (std::size_t first = 0; first < words.size(); ++first) {
+    if (!is_cache(first)) continue;
+    std::size_t next = first + 1;
+    while (is_cache(next) || words.is(next, {"in", "at", "type"})) ++next;
+    // In "q4 kv cache at q8" the first is the format of the weights.
+    const std::size_t at =
+        is_type(next) && (!is_cache(next - 1) || !is_type(first - 1)) ? next : first - 1;
+    if (!is_type(at)) continue;
+    found["kv-cache"] = {cache_type_spelling(words.take(at))};
+    words.take(first, next - first);
+    return;
+  }
+}
+
+/// What only looks like a format, such as "nf5", is passed on as one, to be refused rather than
+/// answered for another.
+bool looks_like_a_format(const std::string& word) {
+  const std::string stem = word.substr(0, word.find_first_of("0123456789"));
+  return stem.empty() ? word.ends_with("bit") && !model_named(word).params_b
+                      : stem != word && is_one_of(stem, {"int", "fp", "nf", "q", "iq", "mxfp"}) &&
+                            !model_named(word).params_b;
+}
+
+bool is_format_run(const QuestionWords& words, std::size_t first, std::size_t count) {
+  const std::string run = words.run(first, count);
+  const std::string& last = words[first + count - 1];
+  // A bare number is more likely a count, "half" is English, and "4 w" is a power.
+  if (run.empty() || (parse_number(last) && last != "0") || is_one_of(last, {"half", "w"}) ||
+      words.is(first, {"w", "quant", "quants"}))
+    return false;
+  if (!format_meanings(run).empty()) return true;
+  if (count == 2) return last == "bpw" && is_uncovered_format(run);
+  return count == 1 && (is_uncovered_format(run) || looks_like_a_format(last));
+}
+
+FormatsInWords take_format_runs(QuestionWords& words) {
+  FormatsInWords found;
+  for (std::size_t count = kMostWordsInFormat; count >= 1; --count) {
+    for (std::size_t first = 0; first < words.size(); ++first) {
+      if (is_format_run(words, first, count)) found[first] = words.take(first, count);
+    }
+  }
+  return found;
+}
+
+std::string take_engine(QuestionWords& words) {
+  for (std::size_t count = kMostWordsInEngine; count >= 1; --count) {
+    for (std::size_t first = 0; first < words.size(); ++first) {
+      if (is_name_of_an_engine(words.run(first, count))) return words.take(first, count);
+    }
+  }
+  return {};
+}
+
+/// "gguf", "mlx" and "bnb" tell the engine, unless a format of another engine stands against them.
+/// Returns that engine's name, or nothing.
+std::string take_engine_of_method(FormatsInWords& formats) {
+  for (const auto& [at, word] : formats) {
+    if (!is_one_of(lower(word), {"gguf", "mlx", "bnb", "bitsandbytes"})) continue;
+    const Engine engine = home_engine(format_meanings(word).front()).value();
+    const auto is_foreign = [&](const auto& other) {
+      const auto meanings = format_meanings(other.second, engine);
+      return !meanings.empty() && !meanings[0].is_16_bit() && home_engine(meanings[0]) != engine;
+    };
+    if (std::ranges::any_of(formats, is_foreign)) return {};
+    formats.erase(std::size_t{at});
+    return engine.name;
+  }
+  return {};
+}
+
+/// "4-bit, in AWQ" is AWQ.
+void drop_needless_widths(FormatsInWords& formats) {
+  const FormatsInWords all = formats;
+  std::erase_if(formats, [&](const auto& each) {
+    const auto bits = bare_width(each.second);
+    return bits && std::ranges::any_of(all, [&](const auto& other) {
+             return !bare_width(other.second) && Precision(other.second).named_bits() == bits;
+           });
+  });
+}
+
+/// Takes the baseline from "Q4_K_M vs Q8_0". Formats that cannot be paired so stay a list.
+std::string take_baseline(FormatsInWords& formats, const QuestionWords& words,
+                          const Engine& engine) {
+  if (formats.size() != 2) return {};
+  const auto [at, baseline] = *formats.rbegin();
+  const auto ours = format_meanings(formats.begin()->second, engine);
+  const auto theirs = format_meanings(baseline, engine);
+  const auto pairs_with_it = [&](const Precision& format) {
+    return format.is_gguf() == theirs[0].is_gguf();
+  };
+  if (!words.is(at - 1, {"vs", "versus", "against"}) || theirs.size() != 1 ||
+      std::ranges::none_of(ours, pairs_with_it))
+    return {};
+  formats.erase(at);
+  return baseline;
+}
+
+/// 16 bits are what the others are compared with, unless the question is about them alone.
+void drop_16_bits(FormatsInWords& formats, const QuestionWords& words) {
+  const auto is_unquantized = [](const auto& each) {
+    const auto meanings = format_meanings(each.second);
+    return meanings.size() == 1 && meanings[0].is_unquantized();
+  };
+  bool asks_for_a_change = words.has({"vs", "versus", "against", "than", "best", "which", "rank"});
+  for (std::size_t at = 0; at < words.size(); ++at)
+    asks_for_a_change = asks_for_a_change || words[at].starts_with("quanti");
+  if (asks_for_a_change || !std::ranges::all_of(formats, is_unquantized))
+    std::erase_if(formats, is_unquantized);
+}
+
+}  // namespace
+
+void take_software(QuestionWords& words, SettingTexts& found) {
+  take_cache_type(words, found);
+  FormatsInWords formats = take_format_runs(words);
+  std::string engine = take_engine(words);
+  if (engine.empty()) engine = take_engine_of_method(formats);
+  // Beside such an engine, "gguf" adds nothing.
+  if (engine_named(engine).runs_gguf() || !engine_inside(engine_named(engine)).empty())
+    std::erase_if(formats, [](const auto& each) { return lower(each.second) == "gguf"; });
+  if (!engine.empty()) found["engine"] = {engine};
+  drop_16_bits(formats, words);
+  drop_needless_widths(formats);
+  if (std::string baseline = take_baseline(formats, words, engine_named(engine)); !baseline.empty())
+    found["baseline"] = {std::move(baseline)};
+  for (auto& [at, format] : formats) found["precision"].push_back(std::move(format));
+}
+
+}  // namespace ecocompute
