@@ -160,8 +160,9 @@ struct Advice {
   std::optional<LowerPowerLimit> lower_power_limit;
   /// Whether the user's own runs of this model, on this card and workload, give the figures.
   bool is_own_measurement = false;
-  /// Whether requests arrive faster than it can serve them.
+  /// Whether requests arrive faster than it, or its baseline, can serve them.
   bool saturated = false;
+  bool baseline_is_saturated = false;
   /// If they do, the replicas of this format on such cards that would keep up.
   std::optional<Replicas> replicas;
   /// Whether the saving on the card, and that at the wall, vanish without single pairs, doubted

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "advice/fleet_hint.hpp"
 #include "advice/footprint.hpp"
 #include "advice/next_step.hpp"
 #include "advice/physics/kernels.hpp"
+#include "advice/question_command.hpp"
 #include "formats/flat_report.hpp"
 #include "formats/json_fields.hpp"
 #include "formats/measurement_json.hpp"
@@ -400,6 +400,8 @@ Json optimization_to_json(const Optimization& optimization) {
             {"notes", optimization.notes},
             {"recommended", nullptr},
             {"tied_with", Json::array()}};
+  if (!optimization.fleet_hint.empty())
+    json["fleet_command"] = fleet_command(optimization.search.question);
   if (optimization.feasible_count == 0) {
     json["closest_infeasible"] = candidate_to_json(best, "closest_infeasible");
     return json;

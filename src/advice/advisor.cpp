@@ -67,9 +67,10 @@ void note_unused_result(Advice& advice, const EvidenceIndex& index) {
                                                   .tokens = of.tokens});
     advice.notes.push_back(
         withheld
-            ? "A result of yours was withheld for its doubts, and is left out."
-            : fmt::format("The energy of your result with {} does not speak for this question.",
-                          workload.empty() ? "one card and short requests" : workload));
+            ? "A result of yours is left out, since it was withheld as not trustworthy."
+            : fmt::format(
+                  "Your result with {} is left out, since this question is about another workload.",
+                  workload.empty() ? "one card and short requests" : workload));
     return;
   }
 }
@@ -109,10 +110,12 @@ void require_decisive_evidence(Advice& advice, const Advice& decisive) {
   advice.wall_saving_is_unproven = decisive.decision.verdict != EnergyVerdict::saves;
   conclude(advice);
   if (advice.decision.recommendation == hoped) return;
-  advice.notes.emplace_back(
-      "The saving rests on a single pair, on speeds alone, or on doubted or undecided runs, which "
-      "decide nothing. "
-      "Repeat the measurement; in a table, the column n says how many runs a row is the mean of.");
+  advice.notes.push_back(essential_note(
+      "The saving is shown only by a single run, by speeds alone, or by unreliable runs, which is "
+      "not proof. "
+      "Repeat the measurement. In a table that you import, the column n says how many runs a row "
+      "is the mean of.",
+      "The saving is shown only by too few or unreliable runs, so measure it again."));
 }
 
 }  // namespace

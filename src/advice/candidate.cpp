@@ -69,7 +69,12 @@ std::optional<Candidate> make_candidate(const Advice& advice) {
                       .vram_gb = rounded(memory.needs_gb(), 2),
                       .fits = memory.fits,
                       .runs = memory.runs(),
+                      .baseline_runs = advice.baseline_runs(),
                       .asked_batch = question.batch_size};
+  if (const auto& range = advice.joules_per_token_interval) {
+    const double longer = *figures.joules_per_token / advice.quantized.joules_per_token.value();
+    candidate.joules_interval = {range->low * longer, range->high * longer};
+  }
   if (const auto& host_watts = question.host_watts) {
     candidate.wall = {
         with_host(candidate.joules_per_token, 1 / candidate.tokens_per_s, *host_watts)};
@@ -95,13 +100,13 @@ std::string candidate_summary(const Candidate& candidate) {
                        candidate.vram_gb);
   }
   return fmt::format(
-      "{}: {:g} J a token ({}){}; modelled at {:g} ms a token, {:g} tokens/s and {:.1f} GB",
-      candidate_name(candidate), to_digits(candidate.joules_per_token.value(), 3),
-      estimator_basis(candidate.energy_basis),
-      candidate.wall
-          ? fmt::format(", {:g} J at the wall", to_digits(candidate.deciding_joules().value(), 3))
-          : "",
-      to_digits(candidate.latency_ms, 2), to_digits(candidate.tokens_per_s, 2), candidate.vram_gb);
+      "{}, which takes {:.3g} J a token ({}){} and {:.1f} GB, and gives {:g} tokens/s at {:g} ms a "
+      "token",
+      candidate_name(candidate), candidate.joules_per_token.value(),
+      name_of(candidate.energy_basis),
+      candidate.wall ? fmt::format(", {:.3g} J at the wall", candidate.deciding_joules().value())
+                     : "",
+      candidate.vram_gb, to_digits(candidate.tokens_per_s, 2), to_digits(candidate.latency_ms, 2));
 }
 
 }  // namespace ecocompute

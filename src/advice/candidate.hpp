@@ -20,6 +20,7 @@ struct Candidate {
   int context = 0;
 
   Joules joules_per_token;
+  std::optional<Interval> joules_interval;
   Basis energy_basis = Basis::predicted;
   /// The change in energy against the baseline at the same batch size and context.
   double delta_percent = 0;
@@ -44,6 +45,8 @@ struct Candidate {
   /// If it does not run, its energy and speed are what they would be with more memory, and no text
   /// shows them.
   bool runs = true;
+  /// If the baseline does not, no text shows a change against it.
+  bool baseline_runs = true;
   /// The batch size that was asked for. With a request rate it is only a cap, and `batch_size` is
   /// how many sequences run at once.
   int asked_batch = 1;
@@ -63,7 +66,7 @@ std::optional<Candidate> make_candidate(const Advice& advice);
 /// "NF4 at batch 8, context 2048".
 std::string candidate_name(const Candidate& candidate);
 
-/// The candidate's name, followed by its figures and where they come from.
+/// The candidate's name, followed by its figures and whether they were measured.
 std::string candidate_summary(const Candidate& candidate);
 
 }  // namespace ecocompute

@@ -36,7 +36,7 @@ std::optional<std::string> why_heads_do_not_split(const Question& question) {
 std::optional<std::string> why_cards_do_not_combine(const Question& question) {
   if (question.cards == 1) return std::nullopt;
   if (question.card.watts_cover_package)
-    return "a computer has only one such chip, and advice does not model a network of computers";
+    return "a computer has only one such chip, and we cannot predict a network of computers";
   return question.engine.batches_continuously() ? why_heads_do_not_split(question) : std::nullopt;
 }
 

@@ -85,9 +85,10 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
   if (advice.basis == Basis::measured) {
     const ComparisonRow& row = *answering->direct[0];
     if (question.model.key != row.scenario.model->key && !row.seen->conditions.model.empty()) {
-      advice.notes.push_back(
-          fmt::format("Measured on {}; other models of that size differ somewhat.",
-                      row.seen->conditions.model));
+      advice.notes.push_back(essential_note(
+          fmt::format("It was measured on {}, and other models of that size differ somewhat.",
+                      row.seen->conditions.model),
+          "It was measured on another model of this size, and yours may differ somewhat."));
     }
     const Conditions& seen = row.seen->conditions;
     const bool other_lengths =
@@ -95,25 +96,24 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
         (seen.tokens.value_or(question.tokens) != question.tokens && seen.window != "differenced");
     if (!unlike_rows(*answering).empty()) {
       const std::string conditions = conditions_text(seen);
-      advice.notes.push_back(fmt::format(
-          "Rows under other conditions are listed, and not averaged in. The figure is for: {}.",
-          conditions.empty() ? "unrecorded conditions" : conditions));
+      advice.notes.push_back(
+          fmt::format("Results under other conditions are not averaged in. The figure is for {}.",
+                      conditions.empty() ? "unrecorded conditions" : conditions));
     } else if (other_lengths) {
-      advice.notes.push_back(fmt::format("Measured with {}.", workload_text(seen)));
+      advice.notes.push_back(fmt::format("It was measured with {}.", workload_text(seen)));
     }
   }
   if (scope.stack_id.empty() && !scope.stacks.empty()) {
     advice.notes.push_back(
-        fmt::format("The interval allows for a stack that nobody has measured; {} narrows it.",
+        fmt::format("The interval allows for any library versions. Name yours with {}.",
                     question.spell_setting("stack")));
   } else if (scope.stacks.empty() && question.stack.empty()) {
     advice.notes.emplace_back(
-        "This was never measured on this card at this batch; the figures are learnt from others.");
+        "Nobody has measured this card at this batch, so other cards give the figures.");
   }
   if (question.engine == kTransformers && question.precision.is_fp8()) {
     advice.notes.push_back(fmt::format(
-        "This is torchao's FP8 in transformers. A server's FP8 is another thing: name it with "
-        "{}.",
+        "This is torchao's FP8 in transformers. For a server's FP8, name the server with {}.",
         question.spell_setting("engine")));
   }
 }

@@ -10,12 +10,11 @@
 
 #include "advice/fleet_hint.hpp"
 #include "advice/gate.hpp"
-#include "advice/next_step.hpp"
+#include "advice/measure_command.hpp"
 #include "advice/ranking.hpp"
 #include "advice/replica.hpp"
 #include "advice/search.hpp"
 #include "base/text.hpp"
-#include "model/plan.hpp"
 
 namespace ecocompute {
 namespace {
@@ -34,10 +33,14 @@ struct TriedFleet {
 
 using TriedFleets = std::vector<TriedFleet>;
 
-/// Rounds up to three digits, so that a figure that is shown can be given back as a limit.
+double rounded_up_to_three_digits(double value) {
+  const double scale = std::pow(10, 2 - std::floor(std::log10(value)));
+  return std::ceil((value * scale) - 1e-9) / scale;
+}
+
+/// Rounds up with a margin, so that a figure that is shown can be given back as a limit.
 double shown_ms(double ms, std::optional<double> limit) {
-  const double scale = std::pow(10, 2 - std::floor(std::log10(ms)));
-  const double shown = std::ceil(1.001 * ms * scale) / scale;
+  const double shown = rounded_up_to_three_digits(1.001 * ms);
   return limit >= ms ? std::min(shown, *limit) : shown;
 }
 
@@ -209,7 +212,8 @@ TriedFleets try_option(const CardOption& option, const FleetSearch& search,
                        const Advisor& advisor) {
   Question question = option.question;
   question.rate = search.demand.requests_per_s;
-  const std::vector<std::string> precisions = settle_formats(question, search.precisions, advisor);
+  const std::vector<std::string> precisions =
+      settle_formats(question, search.precisions, SearchedCards::any_number, advisor);
   TriedFleets fleets;
   for (const std::string& precision : precisions) {
     question.precision = precision;
@@ -268,27 +272,15 @@ double window_seconds(const Fleet& fleet, const Question& question, const Latenc
   return std::ceil(std::max(5 * request_s, requests / *question.rate));
 }
 
-void add_measure_command(FleetPlan& plan) {
+void add_replica_measurement(FleetPlan& plan) {
   const ModelledFleet& best = plan.fleets.front();
   const LatencyLimits& limits = plan.search.limits;
   Question question = best.advice.question;
   // `measure` takes no lower rate. Rounding up keeps the replica's share within what is measured.
-  const double rate = std::max(1e-3, *question.rate);
-  const double scale = std::pow(10, 2 - std::floor(std::log10(rate)));
-  question.rate = std::ceil((rate * scale) - 1e-9) / scale;
+  question.rate = rounded_up_to_three_digits(std::max(1e-3, *question.rate));
   if (question.engine == kLlamaCpp) question.batch_size = *best.slots;
-  const NextStep step = measure_step(question);
-  std::string command = step.command;
-  if (limits.max_ttft_ms) command += fmt::format(" --max-ttft-ms {}", *limits.max_ttft_ms);
-  if (limits.max_tpot_ms) command += fmt::format(" --max-tpot-ms {}", *limits.max_tpot_ms);
-  const Plan usual;
-  if (limits.percentile != usual.percentile)
-    command += fmt::format(" --percentile {}", limits.percentile);
-  if (const double seconds = window_seconds(best.fleet, question, limits); seconds > usual.duration)
-    command += fmt::format(" --duration {:.0f}", seconds);
-  plan.measure_command = std::move(command);
-  if (!step.change.empty()) plan.notes.push_back("The command measures it " + step.change + ".");
-  plan.notes.insert(plan.notes.end(), step.needs.begin(), step.needs.end());
+  plan.next_step = measure_step(question);
+  plan.next_step->command += latency_flags(limits, window_seconds(best.fleet, question, limits));
 }
 
 /// The notes on the first fleet's card already say so if it is the one that covers more.
@@ -296,10 +288,9 @@ void note_other_scopes(FleetPlan& plan) {
   if (plan.fleets.front().advice.question.card.watts_cover_package) return;
   for (const CardOption& option : plan.search.options) {
     if (!option.question.card.watts_cover_package) continue;
-    plan.notes.push_back(
-        fmt::format("The energy of the {} is that of the whole chip, its CPU "
-                    "included, where a graphics card's is its own alone.",
-                    option.question.card.name));
+    plan.notes.push_back(essential_note(
+        fmt::format("The energy of the {} includes its CPU, and a graphics card's does not.",
+                    option.question.card.name)));
   }
 }
 
@@ -317,20 +308,19 @@ void note_best_fleet(FleetPlan& plan, const TriedFleets& fleets) {
   if (best.fleet.cards > kCardsInOneMachine) {
     notes.push_back(
         fmt::format("A replica of {} cards usually spans machines. The links between "
-                    "them are slower than the model assumes.",
+                    "them are slower than this prediction assumes.",
                     best.fleet.cards));
   }
   if (fleets.front().replica->is_short_of_slots) {
     notes.push_back(fmt::format(
         "The KV cache has room for only {} at once with a context of {} tokens, and more requests "
-        "wait. A shorter {} or a narrower {} may save replicas.",
+        "wait. A shorter {} or a smaller type in {} may save replicas.",
         *best.slots, best.advice.memory.context, question.spell_setting("context-length"),
         question.spell_setting("kv-cache")));
   } else if (question.engine.runs_gguf() && question.batch_size == 1) {
     notes.push_back(fmt::format(
-        "By default {} runs {} at once. {} tries more, which may save "
-        "replicas.",
-        question.engine, *best.slots == 1 ? "one request" : fmt::format("{} requests", *best.slots),
+        "By default {} runs {} at once. A higher {} may save replicas.", question.engine,
+        *best.slots == 1 ? "one request" : fmt::format("{} requests", *best.slots),
         question.spell_setting("batch-size")));
   }
 }
@@ -370,7 +360,7 @@ FleetPlan plan_fleet(FleetSearch search, const Advisor& advisor) {
   note_other_scopes(plan);
   plan.tied_with = tied_fleets(fleets, plan.search.demand);
   note_best_fleet(plan, fleets);
-  add_measure_command(plan);
+  add_replica_measurement(plan);
   return plan;
 }
 

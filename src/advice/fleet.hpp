@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "advice/advisor.hpp"
+#include "advice/next_step.hpp"
 #include "analysis/demand.hpp"
 
 namespace ecocompute {
@@ -69,7 +70,7 @@ struct FleetPlan {
   std::vector<std::string> tied_with;
   std::vector<Note> notes;
   /// Measures one replica of the recommended fleet at its share of the demand, under the limits.
-  std::optional<std::string> measure_command;
+  std::optional<NextStep> next_step;
 
   Provision provision() const;
 };

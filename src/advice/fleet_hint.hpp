@@ -13,13 +13,7 @@ std::string replica_cards_text(int cards, const std::string& card_name);
 /// "6 replicas (one H100 in each)".
 std::string replicas_text(const Replicas& replicas, const std::string& card_name);
 
-/// The command that sizes a fleet for the question's rate, in the question's engine.
-std::string fleet_command(const Question& question);
-
 /// Says which replicas would keep up where one cannot. It is empty if the advice has none.
 std::string replicas_sentence(const Advice& advice);
-
-/// "To size a fleet: ", and the command.
-std::string fleet_command_line(const Question& question);
 
 }  // namespace ecocompute

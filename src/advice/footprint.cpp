@@ -77,26 +77,31 @@ std::optional<Footprint> daily_footprint(const Advice& advice) {
   return footprint;
 }
 
-std::optional<std::string> overfull_day_note(const Advice& advice) {
+std::optional<Note> overfull_day_note(const Advice& advice) {
   const auto day = daily_footprint(advice);
   if (!day) return std::nullopt;
   const Question& question = advice.question;
   if (day->tokens < question.usage->tokens_per_day) {
-    return fmt::format(
-        "The day's totals for {} are for the {:.3g} tokens that it can serve, of the {:.3g} that "
-        "the rate asks for.",
-        question.precision, day->tokens, question.usage->tokens_per_day);
+    return essential_note(
+        fmt::format("The day's totals for {} are for the {:.3g} tokens that it can serve, of the "
+                    "{:.3g} that "
+                    "the rate asks for.",
+                    question.precision, day->tokens, question.usage->tokens_per_day),
+        "The day's totals are only for the tokens that it can serve.");
   }
   const bool is_own = day->replicas > 1.0;
   const auto& replicas = is_own ? day->replicas : day->baseline_replicas;
   if (replicas.value_or(1) == 1) return std::nullopt;
-  return fmt::format(
+  const std::string note = fmt::format(
       "With {}, {} can generate only {:.3g} tokens in a day. Its totals for {:.3g} are those of "
       "{:.0f} replicas.",
       is_own ? question.precision : question.baseline,
       question.cards == 1 ? "this card" : "these cards",
       (is_own ? advice.quantized : advice.baseline).tokens_per_s.value() * kSecondsInDay,
       day->tokens, *replicas);
+  if (!is_own) return note;
+  return essential_note(note,
+                        fmt::format("That many tokens a day take {:.0f} replicas.", *replicas));
 }
 
 }  // namespace ecocompute

@@ -43,6 +43,6 @@ struct Footprint {
 std::optional<Footprint> daily_footprint(const Advice& advice);
 
 /// Says so if the day that was asked for is more than the cards can generate.
-std::optional<std::string> overfull_day_note(const Advice& advice);
+std::optional<Note> overfull_day_note(const Advice& advice);
 
 }  // namespace ecocompute

@@ -75,10 +75,10 @@ std::optional<std::string> find_objection(const Advice& advice, bool engine_is_n
   if (question.power_limit_w && question.engine == kTransformers &&
       advice.basis == Basis::predicted &&
       advice.baseline.watts() > kNearLimit * question.cards * *question.power_limit_w)
-    return "it was not measured in transformers under a power limit that holds the baseline back";
+    return "it was not measured in transformers under a power limit that slows the baseline";
   if (is_fixed_in_mxfp4(question, question.engine) && !question.baseline.is_16_bit() &&
       advice.basis != Basis::measured)
-    return "this model's files keep their experts in MXFP4 whatever they are called";
+    return "all of this model's files keep their experts in MXFP4";
   return std::nullopt;
 }
 
@@ -96,7 +96,7 @@ void describe_fit(const Advice& advice, Contender& contender) {
   const Question& question = advice.question;
   const Memory& memory = advice.memory;
   if (memory.fits != false) return;
-  contender.does_not_fit = fmt::format("the weights and the cache do not fit the card{}",
+  contender.does_not_fit = fmt::format("its weights and its KV cache do not fit the card{}",
                                        question.cards == 1 ? "" : "s");
   contender.offloaded = memory.runs();
   contender.has_run_there =

@@ -81,8 +81,8 @@ Advice at_context(Advice advice, int context) {
   if (advice.decision.lock) advice.objection = advice.decision.lock;
   conclude(advice);
   advice.notes.push_back(
-      fmt::format("A context of {} tokens is modelled, not measured: reading its cache costs both "
-                  "precisions alike.",
+      fmt::format("A context of {} tokens is modelled, not measured. Reading its KV cache costs "
+                  "both formats the same.",
                   context));
   return advice;
 }

@@ -8,9 +8,11 @@
 #include <ranges>
 
 #include "advice/cannot_run.hpp"
+#include "advice/fleet.hpp"
 #include "base/text.hpp"
 #include "catalog/stated_format.hpp"
 #include "catalog/support.hpp"
+#include "model/plan.hpp"
 
 namespace ecocompute {
 namespace {
@@ -146,7 +148,7 @@ class CommandWriter {
     if (file != nullptr && question_.model.has_only_files)
       return fmt::format("{}/{}", model_.substr(0, model_.find(':')), file->name);
     needs_.push_back(fmt::format(
-        "{}.gguf stands for a published file, since measure cannot make that format.", arm));
+        "{}.gguf stands for a published file, since `measure` cannot make that format.", arm));
     return arm.name + ".gguf";
   }
 
@@ -227,7 +229,7 @@ class CommandWriter {
     add_arms([&](const Precision& /*arm*/) { return fmt::format("MAC:{}", port++); });
     flags_ += " --allow-remote";
     needs_.push_back(
-        fmt::format("Run it on a Linux computer, while the Mac at MAC serves each format with {}.",
+        fmt::format("Run it on Linux, while your Mac (MAC) serves each format with {}.",
                     question_.engine == kMlx ? "mlx_lm.server" : "llama-server"));
   }
 
@@ -254,9 +256,8 @@ class CommandWriter {
     add("--sensor", "command");
     add("--sensor-cmd", "COMMAND THAT PRINTS WATTS");
     const char* source = jetson ? "tegrastats" : "a smart plug";
-    needs_.push_back(
-        fmt::format("measure has no sensor for this device, so take the watts from {}.",
-                    is_mac() ? "powermetrics or a smart plug" : source));
+    needs_.push_back(fmt::format("`measure` has no sensor for this device, so use {}.",
+                                 is_mac() ? "powermetrics or a smart plug" : source));
   }
 
   const Question& question_;
@@ -271,6 +272,17 @@ class CommandWriter {
 
 MeasureCommand write_measure_command(const Question& question) {
   return CommandWriter(question).write();
+}
+
+std::string latency_flags(const LatencyLimits& limits, double window_seconds) {
+  std::string flags;
+  if (limits.max_ttft_ms) flags += fmt::format(" --max-ttft-ms {}", *limits.max_ttft_ms);
+  if (limits.max_tpot_ms) flags += fmt::format(" --max-tpot-ms {}", *limits.max_tpot_ms);
+  const Plan usual;
+  if (limits.percentile != usual.percentile)
+    flags += fmt::format(" --percentile {}", limits.percentile);
+  if (window_seconds > usual.duration) flags += fmt::format(" --duration {:.0f}", window_seconds);
+  return flags;
 }
 
 int measured_context(const Question& question) {

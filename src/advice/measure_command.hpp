@@ -8,6 +8,8 @@
 
 namespace ecocompute {
 
+struct LatencyLimits;
+
 struct MeasureCommand {
   std::string line;
   /// What the reader must supply or do to run it, each as a sentence.
@@ -18,6 +20,10 @@ struct MeasureCommand {
 /// precision alone where the two are the same. The question's engine must be settled, and it is
 /// the caller's part to see that both fit.
 MeasureCommand write_measure_command(const Question& question);
+
+/// The flags that hold a measurement under load to these limits, in windows of at least that
+/// length.
+std::string latency_flags(const LatencyLimits& limits, double window_seconds);
 
 /// The context that the command asks for in each sequence.
 int measured_context(const Question& question);

@@ -8,17 +8,21 @@
 namespace ecocompute {
 namespace {
 
-std::string guess_note(const Model& model) {
+Note guess_note(const Model& model) {
   std::string cause = one_line(model.why_unread);
   const bool is_resized = cause.empty() && model_named(model.name).shape == Shape::known;
   const bool is_unlisted = cause.empty() && !is_resized;
-  if (is_resized) cause = "the table of models has it at another size";
-  if (is_unlisted) cause = "it is not in the table of models";
-  return fmt::format(
-      "The shape of {} is a guess, because {}. It is taken for a typical {} of its size, so its "
-      "cache and its speed may be far off.{}",
-      one_line(model.name), cause, model.mixture_of_experts ? "mixture of experts" : "dense model",
-      is_unlisted ? " Its hub id, its folder or its GGUF file gives the real shape." : "");
+  if (is_resized) cause = "we know that model at another size";
+  if (is_unlisted) cause = "it is not a model that we know";
+  return essential_note(
+      fmt::format(
+          "The shape of {} is a guess, because {}. It is treated as a typical {} of its size, so "
+          "its "
+          "KV cache and its speed may be far off.{}",
+          one_line(model.name), cause,
+          model.mixture_of_experts ? "mixture of experts" : "dense model",
+          is_unlisted ? " Its hub id, its folder or its GGUF file gives the real shape." : ""),
+      "The model's shape is a guess, so its KV cache and its speed may be far off.");
 }
 
 /// The table may know the shape of a model whose files, with their real sizes, were asked for.
@@ -41,21 +45,27 @@ void add_model_notes(Advice& advice) {
         one_line(model.why_unread)));
   }
   if (model.has_only_files && model.file_at(question.precision) == nullptr) {
-    advice.notes.push_back(fmt::format("{} has no file for {}, so its size is computed.",
-                                       one_line(model.name), question.precision));
+    advice.notes.push_back(
+        essential_note(fmt::format("{} has no file for {}, so its size is computed.",
+                                   one_line(model.name), question.precision),
+                       fmt::format("There is no file for {} there, so its size is computed.",
+                                   question.precision)));
   }
   if (const Precision stated = stated_format(model);
       !stated.empty() && !advice.is_baseline() &&
       question.engine.resolve(stated) != question.precision) {
-    advice.notes.push_back(
-        fmt::format("The model's name says {}, but this is for {}. {} {} asks about that.", stated,
-                    question.precision, question.spell_setting("precision"), stated));
+    const std::string differs =
+        fmt::format("The model's name says {}, but this is for {}.", stated, question.precision);
+    advice.notes.push_back(essential_note(fmt::format("{} To ask about {}, give it in {}.", differs,
+                                                      stated, question.spell_setting("precision")),
+                                          differs));
   }
   if (question.context_is_beyond_model()) {
-    advice.notes.push_back(
-        fmt::format("A context of {} tokens is beyond this model's limit of {}. The engine may "
-                    "refuse it, or the answers may get worse.",
-                    question.longest_context(), *model.context_limit));
+    const std::string beyond =
+        fmt::format("A context of {} tokens is beyond this model's limit of {}.",
+                    question.longest_context(), *model.context_limit);
+    advice.notes.push_back(essential_note(
+        beyond + " The engine may refuse it, or the answers may get worse.", beyond));
   }
 }
 

@@ -59,7 +59,8 @@ std::string take_model_that_fits(Question& question) {
     question.params_b = question.model.params_b.value_or(asked_b);
     const bool is_too_long = question.prompt_tokens + question.tokens >
                              question.model.context_limit.value_or(kLongestContext);
-    if (!is_too_long && may_be_compared(question)) return "on a smaller mixture, which fits";
+    if (!is_too_long && may_be_compared(question))
+      return "on a smaller mixture of experts, which fits";
   }
   question.params_b = asked_b;
   question.model = {};
@@ -70,7 +71,7 @@ std::string take_model_that_fits(Question& question) {
     if (may_be_compared(question)) break;
   }
   if (question.params_b != asked_b) question.params_b /= 1.1;
-  return mixture ? "on a small dense model, which fits but says little of a mixture"
+  return mixture ? "on a small dense model, which fits but says little of a mixture of experts"
                  : "on a smaller model, which fits";
 }
 

@@ -1,10 +1,10 @@
 #include "advice/optimizer.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -12,6 +12,7 @@
 #include "advice/fleet_hint.hpp"
 #include "advice/gate.hpp"
 #include "advice/long_context.hpp"
+#include "advice/question_command.hpp"
 #include "advice/ranking.hpp"
 #include "advice/search.hpp"
 #include "base/text.hpp"
@@ -21,6 +22,7 @@ namespace ecocompute {
 namespace {
 
 constexpr std::size_t kAlternatives = 3;
+constexpr std::size_t kMostTiesNamed = 2;
 
 /// Finds the cards' memory, which limits a search that has no limit of its own.
 void find_card_memory(Optimization& result) {
@@ -30,8 +32,8 @@ void find_card_memory(Optimization& result) {
   const Card* card = asked.name.empty() && !asked.memory_gb ? typical_card(asked.arch) : &asked;
   if (card == nullptr || !card->memory_gb) {
     if (!limit)
-      result.notes.push_back(fmt::format(
-          "The card's memory is unknown, so nothing limits it; give {}.", spell("max-vram-gb")));
+      result.notes.push_back(essential_note(fmt::format(
+          "The card's memory is unknown, so nothing limits it; give {}.", spell("max-vram-gb"))));
     return;
   }
   if (card != &asked) result.notes.push_back(typical_card_note(*card, result.search.question));
@@ -39,9 +41,9 @@ void find_card_memory(Optimization& result) {
   const double memory_gb = cards * *card->memory_gb;
   result.card_memory_gb = memory_gb;
   if (limit > capacity_gb(*card, cards)) {
-    result.notes.push_back(fmt::format(
-        "The memory limit is above the {:g} GB of {} x {}; {} gives the figures for more.",
-        memory_gb, cards, card->name, spell("cards")));
+    result.notes.push_back(essential_note(fmt::format(
+        "Your memory limit is above the {:g} GB of {} x {}. To ask about more cards, give {}.",
+        memory_gb, cards, card->name, spell("cards"))));
   }
 }
 
@@ -67,13 +69,15 @@ std::vector<std::optional<int>> contexts_to_try(const Search& search, Question q
 std::string why_unscored(const Advice& advice) {
   if (advice.cannot_run) return "It cannot run: " + *advice.cannot_run + ".";
   if (advice.saturated) {
-    return fmt::format("It cannot keep up with that rate: it serves about {:.2g} a second.",
-                       advice.quantized.tokens_per_s.value_or(0) / advice.question.tokens);
+    return fmt::format(
+        "It cannot keep up with that rate: it serves about {:.2g} requests a second.",
+        advice.quantized.tokens_per_s.value_or(0) / advice.question.tokens);
   }
-  if (leaves_sequences_waiting(advice)) return "The cache cannot hold all of the batch at once.";
+  if (leaves_sequences_waiting(advice)) return "The KV cache cannot hold all of the batch at once.";
   if (advice.basis == Basis::none && !advice.notes.empty()) return advice.notes.front();
-  if (!advice.delta_percent && advice.basis != Basis::none) return "It is wider than the baseline.";
-  return fmt::format("The evidence lacks the energy or the speed of it in {} on such a card.",
+  if (!advice.delta_percent && advice.basis != Basis::none)
+    return "It has more bits than the baseline.";
+  return fmt::format("Its energy or its speed in {} on such a card is not known.",
                      advice.question.engine);
 }
 
@@ -227,7 +231,7 @@ double ratio_margin(const Candidate& other, const Candidate& best, const Search&
   question.precision = swapped ? best.precision : other.precision;
   question.baseline = swapped ? other.precision : best.precision;
   const auto percent = advisor.estimate(question).confidence_interval;
-  return percent ? std::log((100 + percent->high) / (100 + percent->low)) / 2 : HUGE_VAL;
+  return percent ? std::log(as_ratio(percent->high) / as_ratio(percent->low)) / 2 : HUGE_VAL;
 }
 
 /// Whether the evidence shows that `best` is better than `other`. Memory is computed, and so it
@@ -289,7 +293,7 @@ void note_fleet(Optimization& result, const Advisor& advisor) {
   if (best.fleet.ruled_out) return;
   Advice advice = best.advice;
   advice.replicas = {*best.fleet.replicas, best.fleet.cards};
-  result.fleet_hint = replicas_sentence(advice) + " " + fleet_command_line(question);
+  result.fleet_hint = replicas_sentence(advice);
 }
 
 void note_caveats(Optimization& result) {
@@ -297,31 +301,32 @@ void note_caveats(Optimization& result) {
   const Question& question = result.search.question;
   const auto& interval = best.wall ? best.wall->confidence_interval : best.confidence_interval;
   if (best.decision && best.decision->verdict == EnergyVerdict::uncertain && interval) {
-    result.notes.push_back(
-        fmt::format("Whether {} saves energy over {} here is open ({:+.0f}% to {:+.0f}%); "
+    result.notes.emplace_back(
+        fmt::format("{} may save or cost energy against {} here ({:+.0f}% to {:+.0f}%), so "
                     "measure it before you rely on it.",
                     best.precision, question.baseline, interval->low, interval->high));
   } else if (best.decision && best.decision->lock) {
-    result.notes.push_back(
-        fmt::format("The gate is locked for {} here: {}.", best.precision, *best.decision->lock));
+    result.notes.push_back(fmt::format("`gate` would not allow {} here, because {}.",
+                                       best.precision, *best.decision->lock));
   }
   if (question.rate) {
     result.notes.emplace_back(
-        "The rate is modelled, not measured; the batch is how many run at once.");
+        "At this rate, the batch is how many requests run at once on average.");
   } else if (best.batch_size > 1) {
-    result.notes.emplace_back(
-        "The figures hold only while there are enough requests to fill the batch.");
+    result.notes.push_back(
+        essential_note("The figures hold only while there are enough requests to fill the batch."));
   }
   if (best.batch_size > 1 && best.context > 2 * (question.prompt_tokens + question.tokens) &&
       best.context <= kShortContext) {
-    result.notes.push_back(fmt::format(
-        "Speed and energy are for {} tokens in and {} out; a context of {} only sizes the memory. "
-        "If your requests fill it, give their lengths.",
-        question.prompt_tokens, question.tokens, best.context));
+    result.notes.push_back(
+        fmt::format("Speed and energy are for a prompt of {} tokens and an output of {}. The "
+                    "context of {} only sets the memory, so "
+                    "give your requests' lengths if they fill it.",
+                    question.prompt_tokens, question.tokens, best.context));
   }
   if (best.context > kShortContext && !result.search.contexts.empty()) {
     result.notes.push_back(fmt::format(
-        "Speed and energy are for steps with {} tokens already in the cache.", best.context));
+        "Speed and energy are for steps with {} tokens already in the KV cache.", best.context));
   }
   if (result.search.contexts.size() > 1) {
     result.notes.emplace_back(
@@ -341,7 +346,8 @@ Optimization optimize(Search search, const Advisor& advisor) {
   const bool left_open = search.question.engine.empty() && search.precisions.empty();
   // The largest batch usually wins, so the engine is chosen for it.
   search.question.batch_size = std::ranges::max(search.batches);
-  search.precisions = settle_formats(search.question, search.precisions, advisor);
+  search.precisions =
+      settle_formats(search.question, search.precisions, SearchedCards::as_asked, advisor);
   // A limit of the user's own stands for the memory that they have, so nothing is offloaded.
   if (search.limits.max_vram_gb) search.question.offloads = false;
   Optimization result{.search = std::move(search)};
@@ -366,26 +372,29 @@ Optimization optimize(Search search, const Advisor& advisor) {
     result.notes.emplace_back("A larger batch than those tried may give more throughput.");
   if (left_open && result.search.question.engine == kTransformers) {
     result.notes.emplace_back(
-        "This is for transformers. Name another engine, such as llama.cpp or vllm: they often "
-        "take far less.");
+        "This is for transformers. Other engines, such as llama.cpp and vllm, often "
+        "take far less energy.");
   }
   return result;
 }
 
 std::string why_nothing_is_scored(const Optimization& optimization) {
-  if (!optimization.search.question.rate)
-    return "there is no evidence to score any of these precisions";
-  if (optimization.fleet_hint.empty()) return "none of these precisions can be scored at that rate";
-  return "one replica cannot serve that rate. " + optimization.fleet_hint;
+  if (!optimization.search.question.rate) return "there is no evidence for any of these formats";
+  if (optimization.fleet_hint.empty()) return "none of these formats has figures at that rate";
+  return fmt::format(
+      "one replica cannot serve that rate. {} To work out the cards that it needs, run `{}`",
+      optimization.fleet_hint, one_line(fleet_command(optimization.search.question)));
 }
 
 std::string optimization_verdict(const Optimization& optimization) {
   if (!optimization.tied.empty()) {
     std::vector<std::string> names;
-    for (const Candidate& other : optimization.tied)
+    for (const Candidate& other : optimization.tied | std::views::take(kMostTiesNamed))
       names.push_back(fmt::format("{} at batch {}", other.precision, other.batch_size));
-    return fmt::format("Too close to call. The best estimate is {}. It cannot be told from {}.",
-                       candidate_summary(optimization.candidates.front()), fmt::join(names, ", "));
+    if (const std::size_t more = optimization.tied.size() - names.size(); more > 0)
+      names.push_back(fmt::format("{} more", more));
+    return fmt::format("Use {}. It is too close to call against {}.",
+                       candidate_summary(optimization.candidates.front()), joined_with_and(names));
   }
   return fmt::format(
       "{} {}.{}",

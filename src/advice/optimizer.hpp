@@ -58,8 +58,8 @@ struct Optimization {
   std::vector<Candidate> tied;
   /// The memory of all the cards as they are sold, if that is known.
   std::optional<double> card_memory_gb;
-  /// If no format both fits these cards and serves the question's rate, sentences on the fleet that
-  /// would.
+  /// If no format both fits these cards and serves the question's rate, a sentence on the fleet
+  /// that would.
   std::string fleet_hint;
 };
 

@@ -42,14 +42,13 @@ std::string explain_energy_change(const Advice& advice, const Estimate& arm,
   const physics::TimeShares& shares = arm.of.cost.shares;
   const physics::TimeShares& baseline_shares = baseline.of.cost.shares;
   if (shares.offload > 0.3)
-    return fmt::format("the card waits for the part of {} that lies in the host's memory", name);
+    return fmt::format("the card waits for the part of {} that is offloaded to RAM", name);
   if (advice.question.rate && !arm.saturated && !baseline.saturated) {
     if (std::max(utilization(arm), utilization(baseline)) < 0.2)
-      return "the card mostly waits for requests, and its idle watts dilute the difference";
+      return "the card mostly waits for requests, and its idle power hides most of the difference";
     if (utilization(arm) > 0.8 && arm.step_seconds < baseline.step_seconds) {
       return fmt::format(
-          "arrivals keep the card busy either way, and {}'s faster steps make batches smaller",
-          name);
+          "requests keep the card busy in either format, and {} runs smaller batches", name);
     }
   }
   const std::string_view before = bottleneck_name(baseline_shares);
@@ -57,32 +56,32 @@ std::string explain_energy_change(const Advice& advice, const Estimate& arm,
   const double narrower =
       advice.baseline_memory.weights_gb.value_or(1) / advice.memory.weights_gb.value_or(1);
   if (!advice.question.rate && arm.of.cost.batch > 1.5 * baseline.of.cost.batch)
-    return fmt::format("{} leaves the cache room for more sequences at once", name);
+    return fmt::format("{} leaves room in the KV cache for more requests at once", name);
   if (size_distance(narrower, 1) < 0.05 && arm.kernel.name == baseline.kernel.name)
     return "both read about as many bytes, with the same kind of kernel";
   if (after == "host" && advice.delta_percent < 0 && narrower > 1)
-    return name + " reads fewer bytes, until launching each layer's kernels sets the pace";
+    return name + " reads fewer bytes, although the CPU's kernel launches then limit its speed";
   if (after == "host") {
     const bool adds =
         shares.host * arm.step_seconds > 1.1 * baseline_shares.host * baseline.step_seconds;
-    return fmt::format(
-        "launching each layer's kernels sets the pace, and {} {}", name,
-        adds ? "adds to that while it reads fewer bytes" : "shortens only the reading");
+    return fmt::format("the CPU's kernel launches limit the speed, and {} {}", name,
+                       adds ? "needs more of them" : "needs no fewer of them");
   }
   if (after == "compute" && before == "compute") {
     return fmt::format(
-        "arithmetic sets the pace, and {} {}", name,
+        "arithmetic limits the speed, and {} {}", name,
         arm.kernel.arithmetic > baseline.kernel.arithmetic && !arm.kernel.precision.is_gguf()
             ? "has faster arithmetic on this card"
-            : "does not shorten it");
+            : "needs no less of it");
   }
   if (after == "compute")
-    return fmt::format("{} reads fewer bytes, until arithmetic and unpacking set the pace", name);
+    return fmt::format(
+        "{} reads fewer bytes, although arithmetic and unpacking then limit its speed", name);
   if (shares.memory * arm.step_seconds > baseline_shares.memory * baseline.step_seconds &&
       narrower > 1)
     return fmt::format("{}'s kernel moves more bytes than it saves", name);
-  return fmt::format("each step waits for memory, and {}'s weights are {:.1f} times {}", name,
-                     std::max(narrower, 1 / narrower), narrower >= 1 ? "smaller" : "larger");
+  return fmt::format("memory bandwidth limits the speed, and {}'s weights are {:.1f} times {}",
+                     name, std::max(narrower, 1 / narrower), narrower >= 1 ? "smaller" : "larger");
 }
 
 }  // namespace
@@ -132,7 +131,8 @@ void PhysicsAnswer::answer_speed(Advice& advice) const {
   advice.basis = Basis::predicted;
   advice.quantized.tokens_per_s = 1 / arm_->seconds;
   advice.baseline.tokens_per_s = 1 / baseline_->seconds;
-  advice.notes = {"Nothing is known of this device's energy with this engine and format."};
+  advice.notes = {
+      essential_note("Nothing is known of this device's energy with this engine and format.")};
   add_details(advice);
   advice.reason.clear();
 }
@@ -155,7 +155,7 @@ void PhysicsAnswer::complete(Advice& advice, const PhysicsAnswer& centre) const 
     baseline.joules_per_token = centre.baseline_figures().joules_per_token;
   if (baseline.joules_per_token && !quantized.joules_per_token) {
     quantized.joules_per_token =
-        Joules(baseline.joules_per_token->value() * (1 + (advice.delta_percent.value() / 100)));
+        Joules(baseline.joules_per_token->value() * as_ratio(advice.delta_percent.value()));
   }
   // A baseline that is known to be slower than modelled slows the other format with it.
   const double pace = baseline.tokens_per_s && centre.baseline_
@@ -178,7 +178,7 @@ void PhysicsAnswer::add_details(Advice& advice) const {
   if (const auto& joules = advice.quantized.joules_per_token) {
     double half_width = arm.energy_half_width;
     if (const auto& percent = advice.confidence_interval; percent && arm.of.eager) {
-      const double of_ratio = std::log((100 + percent->high) / (100 + percent->low)) / 2;
+      const double of_ratio = std::log(as_ratio(percent->high) / as_ratio(percent->low)) / 2;
       half_width = std::max(half_width, std::hypot(baseline_->energy_half_width, of_ratio / 2));
     }
     advice.joules_per_token_interval = {joules->value() * std::exp(-half_width),
@@ -197,52 +197,57 @@ void PhysicsAnswer::add_details(Advice& advice) const {
   advice.concurrency = arm.of.cost.batch;
   if (arm.own_offloaded) {
     advice.notes.emplace_back(
-        "A slow row of yours has weights too large for this card, and seems to have run partly on "
-        "the host. It counts only for models that are offloaded too.");
+        "A slow result of yours has weights too large for this card, and seems to have run partly "
+        "on "
+        "the CPU. It counts only for models that are offloaded too.");
   }
   if (advice.basis == Basis::measured) return;
 
   advice.saturated = arm.saturated;
+  advice.baseline_is_saturated = baseline_ && baseline_->saturated;
   if (arm.own_speeds > 0) {
     advice.notes.push_back(fmt::format(
         "Your own speeds on this card were used ({} {}). Their energy was not measured.",
-        arm.own_speeds, arm.own_speeds == 1 ? "row" : "rows"));
+        arm.own_speeds, arm.own_speeds == 1 ? "result" : "results"));
   }
   if (arm.own_too_fast) {
     advice.notes.emplace_back(
-        "A speed of yours is more than this card's bandwidth allows, and counts as that limit.");
+        "A speed of yours is more than this card's bandwidth allows, so the highest possible speed "
+        "is used in its place.");
   }
   if (!arm.kernel.remark.empty()) advice.notes.push_back(arm.kernel.remark);
   if (question.rate) {
     advice.notes.push_back(
-        fmt::format("The rate of {:g} requests a second is modelled, not measured: Poisson "
-                    "arrivals, with about "
-                    "{:.0f} running at once. Idle time counts.",
-                    *question.rate, arm.of.cost.batch));
+        fmt::format("Requests are modelled as arriving at random, with about {:.0f} running at "
+                    "once. The energy includes idle time.",
+                    arm.of.cost.batch));
   }
   const auto note_limits = [&](const Precision& name, const Estimate& estimate) {
     if (estimate.saturated) {
-      advice.notes.push_back(
-          fmt::format("{} cannot keep up: it serves about {:.2g} requests a second, and its "
-                      "figures are for that.",
-                      name, 1 / estimate.seconds / question.tokens));
+      const std::string note =
+          fmt::format("{} cannot keep up, so its figures are for {:.2g} requests a second.", name,
+                      1 / estimate.seconds / question.tokens);
+      // The verdict says so of the asked format, but not of what it is compared with.
+      advice.notes.push_back(name == question.precision ? Note(note) : essential_note(note));
     } else if (!question.rate && estimate.of.cost.batch < question.batch_size) {
-      advice.notes.push_back(
-          fmt::format("At {} the cache holds about {:.0f} such sequences, and the rest wait.", name,
-                      estimate.of.cost.batch));
+      advice.notes.push_back(essential_note(
+          fmt::format("With {} the KV cache holds about {:.0f} such requests, and the rest wait.",
+                      name, estimate.of.cost.batch)));
     }
   };
   note_limits(question.precision, arm);
   if (question.baseline != question.precision && advice.baseline_memory.fits != false)
     note_limits(question.baseline, *baseline_);
   if (!arm.knows_energy && question.card.bandwidth_gb_s) {
-    advice.notes.emplace_back(
-        "Nothing tells this device's power, so no joules are given. A change in energy is that of "
-        "a graphics card with its bandwidth.");
+    advice.notes.push_back(essential_note(
+        "This device's power is unknown, so no joules are given. A change in energy is that of "
+        "a graphics card with its bandwidth.",
+        "This device's power is unknown, so no joules are given."));
   } else if (physics::energy_is_unmeasured(question.card) && !arm.of.own) {
-    advice.notes.emplace_back(
-        "No energy was measured on a device of this kind. Its joules rest on its rated power, and "
-        "their interval is wider.");
+    advice.notes.push_back(essential_note(
+        "No energy was measured on a device of this kind, so it is estimated from the rated power, "
+        "with a wider interval.",
+        "No energy was measured on such a device, so it is estimated from rated power."));
   }
 }
 

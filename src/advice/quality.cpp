@@ -187,7 +187,7 @@ void add_measured_quality(std::vector<QualityRow> rows, Advice& advice) {
   };
   if ((advice.question.max_perplexity_increase && is_doubted(perplexity)) ||
       (advice.question.max_kl_divergence && is_doubted(divergence))) {
-    advice.objection = "its quality was measured in a run that is in doubt";
+    advice.objection = "its quality was measured in a run that is not trusted";
   }
   if (const auto accuracy = find_worst(rows, sure_fall_in_accuracy))
     advice.answers = *accuracy->row.seen->answers;
@@ -220,7 +220,7 @@ std::optional<std::string> objection_from_answers(const std::vector<QualityRow>&
   });
   if (metered != nullptr) {
     if (verdict_of(metered->confidence_interval) == EnergyVerdict::saves) return std::nullopt;
-    return fmt::format("on your own prompts it showed no sure saving per answer ({:+.1f}%)",
+    return fmt::format("on your own prompts it showed no clear saving per answer ({:+.1f}%)",
                        *metered->delta_percent);
   }
   const Answers* counted = newest_answers(rows, question, [](const Measurement& seen) {

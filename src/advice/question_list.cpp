@@ -281,8 +281,7 @@ std::vector<std::string> comparison_caveats(const std::vector<Ranking>& rankings
   if (any_differs([&](const Question& other) {
         return other.card.watts_cover_package != first.card.watts_cover_package;
       })) {
-    caveats.emplace_back(
-        "A package's joules include its CPU and a card's do not, which flatters the card.");
+    caveats.emplace_back("A whole chip's energy includes its CPU, and a graphics card's does not.");
   }
   return caveats;
 }

@@ -11,6 +11,7 @@
 
 #include "advice/gate.hpp"
 #include "advice/physics_answer.hpp"
+#include "evidence/quality_loss.hpp"
 
 namespace ecocompute {
 namespace {
@@ -201,6 +202,20 @@ void make_baseline_entry(Advice& advice) {
   advice.reason.clear();
   advice.baseline = advice.quantized;
   conclude(advice);
+}
+
+Advice baseline_entry(const Advice& advice) {
+  Advice entry{.question = advice.question,
+               .basis = advice.basis,
+               .quantized = advice.baseline,
+               .memory = advice.baseline_memory,
+               .baseline_memory = advice.baseline_memory};
+  Question& question = entry.question;
+  question.precision = question.baseline;
+  entry.typical_quality_loss = typical_quality_loss(question.precision, question.model);
+  entry.saturated = advice.baseline_is_saturated;
+  make_baseline_entry(entry);
+  return entry;
 }
 
 void choose_pick(Ranking& ranking) {

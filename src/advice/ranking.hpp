@@ -19,6 +19,9 @@ void carry_over_measured_faults(std::span<Contender> contenders, const QualityLi
 /// Turns an answer about the baseline's own precision into the baseline's entry of a ranking.
 void make_baseline_entry(Advice& advice);
 
+/// The baseline of an answer as an entry of its own, with the figures that the answer has for it.
+Advice baseline_entry(const Advice& advice);
+
 /// Marks the pick and puts it first. The entries are grouped by engine, and each engine's own best
 /// leads its group.
 void choose_pick(Ranking& ranking);

@@ -97,7 +97,7 @@ std::string why_too_slow(const physics::Waits& alone, const LatencyLimits& limit
   };
   add(alone.ttft_ms, limits.max_ttft_ms, "its first token");
   add(alone.tpot_ms, limits.max_tpot_ms, "each output token");
-  return fmt::format("even a lone request takes {}", fmt::join(misses, " and "));
+  return fmt::format("even a single request takes {}", fmt::join(misses, " and "));
 }
 
 }  // namespace ecocompute

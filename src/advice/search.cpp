@@ -6,40 +6,53 @@
 #include <algorithm>
 #include <set>
 
+#include "advice/cannot_run.hpp"
+#include "advice/comparisons/scope.hpp"
 #include "advice/machine_notes.hpp"
 #include "advice/model_notes.hpp"
+#include "advice/ranking.hpp"
 #include "base/setting_error.hpp"
 #include "evidence/quality_loss.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// The engine to search where neither it nor a format that belongs to one is named.
-Engine usual_engine_to_search(Question question, const Advisor& advisor) {
-  question.precision = kFp16;
+/// The engine that `advise` would take its pick from. Where no format fits, the search may still
+/// find one on more cards or at a smaller batch, and so it stays with the likeliest engine.
+Engine likeliest_engine_to_search(Question question, SearchedCards cards, const Advisor& advisor) {
+  if (cards == SearchedCards::as_asked) {
+    const Ranking ranking = advisor.rank(question, {}, {.ranks_every_engine = false});
+    if (has_pick_that_fits(ranking)) return ranking.front().question.engine;
+  }
+  question.engine = advisor.likeliest_engine(question);
   question.cards = 1;
-  const Advice advice = advisor.estimate(question);
-  return advice.cannot_run && question.stack.empty() ? kLlamaCpp : advice.question.engine;
+  return why_cannot_run(question, kFp16) && question.stack.empty() ? kLlamaCpp : question.engine;
 }
 
-/// Nothing is known of quantizing a mixture in transformers, or of doing so on most makers' cards.
-/// A search that names no format then takes the engine that `advise` would rank first.
-Engine engine_with_evidence(const Question& question, const Engine& usual, const Advisor& advisor) {
-  if (usual != kTransformers || !question.stack.empty()) return usual;
-  Question narrowed = question;
-  narrowed.precision = kNf4;
-  narrowed.batch_size = 1;
-  if (advisor.estimate(narrowed).basis != Basis::none) return usual;
-  const Ranking ranking = advisor.rank(question);
-  return ranking.empty() ? usual : ranking.front().question.engine;
+/// EcoCompute's estimator is asked about an architecture, and answers for transformers. So does a
+/// search that is asked as little, where transformers has an answer.
+bool is_estimators_question(Question question, const Advisor& advisor) {
+  if (!question.card.name.empty() || question.rate || !implied_engine(question).empty() ||
+      !question.stack.empty())
+    return false;
+  question.precision = kNf4;
+  question.batch_size = 1;
+  return advisor.estimate(question).basis != Basis::none;
+}
+
+Engine usual_engine_to_search(const Question& question, SearchedCards cards,
+                              const Advisor& advisor) {
+  return is_estimators_question(question, advisor)
+             ? kTransformers
+             : likeliest_engine_to_search(question, cards, advisor);
 }
 
 /// Engines differ even at 16 bits, so a search never mixes them.
 Engine choose_engine_to_search(const Question& question, std::vector<Precision> named,
-                               const Advisor& advisor) {
+                               SearchedCards cards, const Advisor& advisor) {
   if (!question.engine.empty()) return question.engine;
   if (named.empty() && question.baseline.is_16_bit())
-    return engine_with_evidence(question, usual_engine_to_search(question, advisor), advisor);
+    return usual_engine_to_search(question, cards, advisor);
   named.push_back(question.baseline);
   std::erase_if(named, [](const Precision& precision) { return precision.is_16_bit(); });
   // Several engines have an FP8, so it follows whatever stands beside it.
@@ -57,8 +70,12 @@ Engine choose_engine_to_search(const Question& question, std::vector<Precision> 
                          fmt::to_string(fmt::join(engines, ", "))},
                         "Ask for each apart, or name one with --engine.");
   }
-  return engines.empty() ? usual_engine_to_search(question, advisor)
-                         : engine_named(*engines.begin());
+  if (!engines.empty()) return engine_named(*engines.begin());
+  // As in a question about one format, 16 bits alone have an engine of their own.
+  one.precision = kFp16;
+  one.cards = 1;
+  const Advice advice = advisor.estimate(one);
+  return advice.cannot_run && question.stack.empty() ? kLlamaCpp : advice.question.engine;
 }
 
 std::vector<Precision> usual_formats_to_search(Question question, const Advisor& advisor) {
@@ -79,9 +96,9 @@ std::vector<Precision> usual_formats_to_search(Question question, const Advisor&
 }  // namespace
 
 std::vector<std::string> settle_formats(Question& question, const std::vector<std::string>& named,
-                                        const Advisor& advisor) {
+                                        SearchedCards cards, const Advisor& advisor) {
   std::vector<Precision> formats(named.begin(), named.end());
-  question.engine = choose_engine_to_search(question, formats, advisor);
+  question.engine = choose_engine_to_search(question, formats, cards, advisor);
   question.baseline = question.engine.resolve(question.baseline);
   if (formats.empty()) formats = usual_formats_to_search(question, advisor);
   std::vector<std::string> distinct;
@@ -103,7 +120,8 @@ std::optional<std::string> cheaper_but_worse_note(const Contender& best, const C
                                                   const char* cost) {
   if (other.offloaded != best.offloaded || !(other.costs.at(0) < best.costs.at(0))) return {};
   return fmt::format(
-      "{} would take {:.1f}% less {}, but a format that loses less quality is within {:g}% of it.",
+      "{} would take {:.1f}% less {}, but that is under the {:g}% that would be worth its loss of "
+      "quality.",
       other.name, -percent_change(other.costs[0] / best.costs[0]), cost, kNearlyLeastPercent);
 }
 
@@ -119,15 +137,17 @@ std::vector<Note> notes_on_choice(const Advice& advice) {
   const Question& question = advice.question;
   std::vector<Note> notes;
   if (const Memory& memory = advice.memory; memory.host_helps && memory.offloaded_gb == 0) {
-    notes.push_back(fmt::format(
-        "{} lacks room for the usual context and the driver's margin, but these short requests "
-        "should still run on the card alone.",
-        question.precision));
+    notes.push_back(
+        essential_note(fmt::format("{} has no room for the usual context, but these short requests "
+                                   "should still run on the card alone.",
+                                   question.precision)));
   } else if (memory.host_helps) {
-    notes.push_back(fmt::format(
-        "{} does not fit, and runs with {:.2f} GB offloaded to the host, whose memory is taken to "
-        "give {:g} GB/s. The speed allows for that, but the energy is the card's alone.",
-        question.precision, advice.memory.offloaded_gb, question.host_memory.gb_s));
+    notes.push_back(essential_note(
+        fmt::format(
+            "{} does not fit, and runs with {:.2f} GB offloaded to RAM, which is assumed to "
+            "give {:g} GB/s. The speed allows for that, but the energy is the card's alone.",
+            question.precision, advice.memory.offloaded_gb, question.host_memory.gb_s),
+        "Part of it is offloaded to RAM, and its energy leaves out the CPU and the RAM."));
   }
   if (advice.perplexity_delta_percent && !advice.perplexity_is_of_another_model) {
     notes.push_back(fmt::format("{} was measured at {:+.1f}% perplexity on {}.", question.precision,
@@ -139,10 +159,10 @@ std::vector<Note> notes_on_choice(const Advice& advice) {
   return notes;
 }
 
-std::string typical_card_note(const Card& typical, const Question& question) {
-  return fmt::format("The {} ({:g} GB) stands for {}; name your own card with {}.", typical.name,
-                     typical.memory_gb.value_or(0), question.card.arch,
-                     question.spell_setting("gpu"));
+Note typical_card_note(const Card& typical, const Question& question) {
+  return essential_note(fmt::format("The {} ({:g} GB) stands for {}; name your own card with {}.",
+                                    typical.name, typical.memory_gb.value_or(0), question.card.arch,
+                                    question.spell_setting("gpu")));
 }
 
 }  // namespace ecocompute

@@ -11,11 +11,14 @@
 
 namespace ecocompute {
 
+/// Whether a search keeps to the question's number of cards.
+enum class SearchedCards { as_asked, any_number };
+
 /// Settles the question's engine and its baseline, and returns the formats to try in that engine:
 /// those that are `named`, or else the baseline and the usual ones that ruin no model. Throws a
 /// usage error if the named ones belong to different engines.
 std::vector<std::string> settle_formats(Question& question, const std::vector<std::string>& named,
-                                        const Advisor& advisor);
+                                        SearchedCards cards, const Advisor& advisor);
 
 /// The contender without its change in energy against the baseline. That change says nothing of a
 /// baseline which runs at another batch or on other cards, and so must not make it yield to one.
@@ -33,6 +36,6 @@ std::vector<Note> notes_on_subject(const Advice& advice);
 std::vector<Note> notes_on_choice(const Advice& advice);
 
 /// "The RTX 4090 (24 GB) stands for ada; name your own card with --gpu."
-std::string typical_card_note(const Card& typical, const Question& question);
+Note typical_card_note(const Card& typical, const Question& question);
 
 }  // namespace ecocompute

@@ -46,31 +46,35 @@ void add_warnings(Advice& advice) {
   const Question& question = advice.question;
   if (is_fixed_in_mxfp4(question, question.engine)) {
     advice.notes.emplace_back(
-        "This model's GGUF files keep its experts in MXFP4 whatever they are called, and so differ "
-        "little.");
+        "All of this model's GGUF files keep its experts in MXFP4, and so they differ little.");
     advice.notes.emplace_back(
-        "FP16 here means the experts widened to 16 bits, which its published F16 file does not "
-        "do.");
+        "FP16 here means that the experts have 16 bits too, unlike in its published F16 file.");
   }
   add_model_notes(advice);
   if (question.precision.ruins_quality()) {
-    advice.notes.push_back(fmt::format(
+    advice.notes.push_back(essential_note(fmt::format(
         "Warning: {} ruins most models{}.", question.precision,
-        advice.typical_quality_loss ? ": " + quality_loss_text(*advice.typical_quality_loss) : ""));
+        advice.typical_quality_loss ? ": " + quality_loss_text(*advice.typical_quality_loss)
+                                    : "")));
   }
   if (advice.memory.offloaded_gb > 0 && !advice.cannot_run) {
     const HostMemory& host = question.host_memory;
-    advice.notes.emplace_back(
-        "Its joules are the card's alone, without those of the part on the host.");
-    advice.notes.push_back(fmt::format("That assumes {:g} GB of RAM at {:g} GB/s ({}, {}).",
-                                       host.gb, host.gb_s, question.spell_setting("ram-gb"),
-                                       question.spell_setting("ram-gb-s")));
+    advice.notes.push_back(essential_note(
+        fmt::format("The energy is the card's alone, without the CPU's work on the offloaded part. "
+                    "The speed "
+                    "assumes {:g} GB of RAM at {:g} GB/s ({}, {}).",
+                    host.gb, host.gb_s, question.spell_setting("ram-gb"),
+                    question.spell_setting("ram-gb-s")),
+        fmt::format("Energy is the card's alone, and assumes {:g} GB of RAM at {:g} GB/s.", host.gb,
+                    host.gb_s)));
   }
   if (advice.was_seen_to_run() || advice.basis == Basis::none) return;
   if (question.engine == kOllama && question.batch_size > 1)
-    advice.notes.emplace_back("Ollama runs a batch only if OLLAMA_NUM_PARALLEL is that large.");
+    advice.notes.push_back(
+        essential_note("Ollama runs a batch only if OLLAMA_NUM_PARALLEL is that large."));
   if (!question.card.name.empty() && !question.card.memory_gb) {
-    advice.notes.emplace_back("This card's memory is unknown, so the model may not fit it.");
+    advice.notes.push_back(
+        essential_note("This card's memory is unknown, so the model may not fit it."));
   } else if (!advice.memory.runs()) {
     advice.notes.push_back(what_would_hold_it(advice));
   }

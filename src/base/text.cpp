@@ -85,13 +85,25 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
   return text;
 }
 
-std::string joined_with_or(const std::vector<std::string>& choices) {
+namespace {
+
+std::string joined_with(const char* last_joint, const std::vector<std::string>& items) {
   std::string text;
-  for (std::size_t at = 0; at < choices.size(); ++at) {
-    if (at > 0) text += at + 1 == choices.size() ? " or " : ", ";
-    text += choices[at];
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    if (at > 0) text += at + 1 == items.size() ? last_joint : ", ";
+    text += items[at];
   }
   return text;
+}
+
+}  // namespace
+
+std::string joined_with_or(const std::vector<std::string>& choices) {
+  return joined_with(" or ", choices);
+}
+
+std::string joined_with_and(const std::vector<std::string>& items) {
+  return joined_with(" and ", items);
 }
 
 std::optional<double> parse_number(std::string_view text) {

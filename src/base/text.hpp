@@ -23,6 +23,7 @@ std::string_view take_until(std::string_view& text, char end);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 /// "a", "a or b", "a, b or c".
 std::string joined_with_or(const std::vector<std::string>& choices);
+std::string joined_with_and(const std::vector<std::string>& items);
 
 /// The whole of `text` as a finite number, or nothing.
 std::optional<double> parse_number(std::string_view text);

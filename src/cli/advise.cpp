@@ -8,19 +8,22 @@
 #include "cli/subcommand.hpp"
 #include "engine/hub_describer.hpp"
 #include "render/text/advice.hpp"
-#include "render/text/ranking.hpp"
+#include "render/text/ranking_list.hpp"
 
 namespace ecocompute {
 namespace {
 
-void print_rankings(const QuestionList& list, const Advisor& advisor, const std::string& format) {
+void print_rankings(QuestionList list, const Advisor& advisor, const std::string& format,
+                    const Terminal& terminal, Detail detail) {
   if (format == "report")
     throw usage_error("--format report needs one card, one model and one --precision");
+  // A plain answer gives no figure of the other engines.
+  list.options.ranks_every_engine = format != "text" || detail == Detail::verbose;
   const std::vector<Ranking> rankings = rank_each(list, advisor);
   if (format == "text") {
     const auto formats = list.names_formats() ? RankedFormats::named : RankedFormats::usual;
     print(rankings.empty() ? "There is no evidence for this engine.\n"
-                           : rankings_text(rankings, formats));
+                           : rankings_text(rankings, formats, terminal, detail));
     return;
   }
   Json answers = Json::array();
@@ -55,9 +58,10 @@ ExitCode run_advise(const Arguments& arguments, const Env& env) {
   local.models.ask_hub = [&](const HubModelId& id) { return hub.describe(id); };
   const QuestionList list = questions_from(advise_request(arguments), advisor, local);
   if (format == "report" ? !list.has_one_answer() : !list.is_single()) {
-    print_rankings(list, advisor, format);
+    print_rankings(list, advisor, format, output_terminal(env), asked_detail(arguments));
   } else if (const Advice advice = advisor.advise(list.single()); format == "text") {
-    print(advice_text(advice, pick_in_place_of_baseline(advice, advisor)));
+    print(advice_text(advice, pick_in_place_of_baseline(advice, advisor), output_terminal(env),
+                      asked_detail(arguments)));
   } else {
     print(to_text(format == "json" ? advice_to_json(advice) : required_flat_report(advice, env)));
   }
@@ -73,6 +77,7 @@ Subcommand advise_command() {
                    "FORMAT",
                    "report is the flat QuantizationEnergyReport",
                    {"text", "json", "report"}});
+  flags.push_back(verbose_flag());
   flags.push_back(json_flag());
   return {
       .name = "advise",

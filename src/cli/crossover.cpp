@@ -1,9 +1,9 @@
+#include "render/text/crossover.hpp"
 #include "advice/advice_json.hpp"
 #include "advice/requests.hpp"
 #include "cli/console.hpp"
 #include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
-#include "render/text/evidence.hpp"
 
 namespace ecocompute {
 namespace {
@@ -14,7 +14,9 @@ ExitCode run_crossover(const Arguments& arguments, const Env& env) {
       advisor.crossovers(setup_from(arguments.request(setup_settings), advisor));
   Json entries = Json::array();
   for (const Crossover& crossover : crossovers) entries.push_back(crossover_to_json(crossover));
-  print(arguments.has("json") ? to_text(entries) : crossovers_text(crossovers));
+  print(arguments.has("json")
+            ? to_text(entries)
+            : crossovers_text(crossovers, output_terminal(env), asked_detail(arguments)));
   return ExitCode::done;
 }
 
@@ -23,6 +25,7 @@ ExitCode run_crossover(const Arguments& arguments, const Env& env) {
 Subcommand crossover_command() {
   SettingTable flags = describe_settings(setup_settings);
   flags.push_back(evidence_flag());
+  flags.push_back(verbose_flag());
   flags.push_back(json_flag());
   return {.name = "crossover",
           .summary = "The size above which quantizing saves, for each card and stack",

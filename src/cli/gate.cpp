@@ -43,7 +43,8 @@ ExitCode run_gate(const Arguments& arguments, const Env& env) {
         "Name a precision such as NF4, FP8 or Q4_0.");
   }
   const Advice advice = advisor.advise(question);
-  print(arguments.has("json") ? to_text(advice_to_json(advice)) : gate_text(advice));
+  print(arguments.has("json") ? to_text(advice_to_json(advice))
+                              : gate_text(advice, output_terminal(env), asked_detail(arguments)));
   return advice.decision.allow_quant() ? ExitCode::done : ExitCode::answer_is_no;
 }
 
@@ -52,6 +53,7 @@ ExitCode run_gate(const Arguments& arguments, const Env& env) {
 Subcommand gate_command() {
   SettingTable flags = describe_settings(question_settings);
   flags.push_back(evidence_flag());
+  flags.push_back(verbose_flag());
   flags.push_back(json_flag());
   return {
       .name = "gate",

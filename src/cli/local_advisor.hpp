@@ -4,6 +4,7 @@
 #include "advice/requests.hpp"
 #include "base/env.hpp"
 #include "cli/subcommand.hpp"
+#include "render/text/screen.hpp"
 
 namespace ecocompute {
 
@@ -14,5 +15,10 @@ Advisor advisor_from(const Arguments& arguments, const Env& env);
 
 /// Lets a question default to this machine's card, and read a model's files or its saved shape.
 LocalMachine local_machine(const Env& env);
+
+/// How much of an answer --verbose, or its absence, asks for.
+inline Detail asked_detail(const Arguments& arguments) {
+  return arguments.has("verbose") ? Detail::verbose : Detail::plain;
+}
 
 }  // namespace ecocompute

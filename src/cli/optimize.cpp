@@ -27,34 +27,40 @@ void require_known_precisions(const SearchRequest& request, const Advisor& advis
   }
 }
 
-ExitCode choose_batch(const SearchRequest& request, bool as_json, const Advisor& advisor,
-                      const Env& env) {
+ExitCode choose_batch(const SearchRequest& request, const Arguments& arguments,
+                      const Advisor& advisor, const Env& env) {
   const Search search = search_from(request, advisor, local_machine(env));
   const Optimization optimization = optimize(search, advisor);
   if (optimization.candidates.empty()) {
     throw Error(ExitCode::answer_is_no, why_nothing_is_scored(optimization),
                 fmt::to_string(fmt::join(optimization.notes, "\n")));
   }
-  print(as_json ? to_text(optimization_to_json(optimization)) : optimization_text(optimization));
+  print(arguments.has("json")
+            ? to_text(optimization_to_json(optimization))
+            : optimization_text(optimization, output_terminal(env), asked_detail(arguments)));
   return optimization.feasible_count > 0 ? ExitCode::done : ExitCode::answer_is_no;
 }
 
-ExitCode size_modelled_fleet(const SearchRequest& request, bool as_json, const Advisor& advisor,
-                             const Env& env) {
+ExitCode size_modelled_fleet(const SearchRequest& request, const Arguments& arguments,
+                             const Advisor& advisor, const Env& env) {
   if (request.subject.model.empty() && !request.subject.params_b) {
     throw usage_error("--demand needs a session that was measured under load, or else a model",
                       "For example: ecocompute optimize --demand 20 --gpu H100 --model Qwen3-32B");
   }
   const FleetPlan plan =
       plan_fleet(fleet_search_from(request, advisor, local_machine(env)), advisor);
-  print(as_json ? to_text(provision_to_json(plan)) : provision_text(plan));
+  print(arguments.has("json")
+            ? to_text(provision_to_json(plan))
+            : provision_text(plan, output_terminal(env), asked_detail(arguments)));
   return plan.fleets.front().fleet.ruled_out ? ExitCode::answer_is_no : ExitCode::done;
 }
 
-ExitCode size_measured_fleet(const SearchRequest& request, const Arguments& arguments) {
+ExitCode size_measured_fleet(const SearchRequest& request, const Arguments& arguments,
+                             const Env& env) {
   for (const auto& [name, values] : arguments.flags) {
-    if (is_one_of(name, {"demand", "objective", "card-hour-price", "price", "carbon", "pue",
-                         "host-watts", "max-perplexity-increase", "max-kl-divergence", "json"}))
+    if (is_one_of(name,
+                  {"demand", "objective", "card-hour-price", "price", "carbon", "pue", "host-watts",
+                   "max-perplexity-increase", "max-kl-divergence", "json", "verbose"}))
       continue;
     throw usage_error("--" + name + " does not go with a session",
                       "The session has its own card, model and limits on latency.");
@@ -74,8 +80,9 @@ ExitCode size_measured_fleet(const SearchRequest& request, const Arguments& argu
   }
   const Provision answer =
       provision(session, demand, prices.empty() ? std::nullopt : std::optional(prices.front()));
-  print(arguments.has("json") ? to_text(provision_to_json(session, answer))
-                              : provision_text(session, answer));
+  print(arguments.has("json")
+            ? to_text(provision_to_json(session, answer))
+            : provision_text(session, answer, output_terminal(env), asked_detail(arguments)));
   return answer.recommended() != nullptr ? ExitCode::done : ExitCode::answer_is_no;
 }
 
@@ -105,12 +112,12 @@ SearchRequest optimize_request(const Arguments& arguments) {
 
 ExitCode run_optimize(const Arguments& arguments, const Env& env) {
   if (names_a_session(arguments))
-    return size_measured_fleet(arguments.request(search_settings), arguments);
+    return size_measured_fleet(arguments.request(search_settings), arguments, env);
   const SearchRequest request = optimize_request(arguments);
   const Advisor advisor = advisor_from(arguments, env);
   require_known_precisions(request, advisor);
   const auto search = request.demand ? size_modelled_fleet : choose_batch;
-  return search(request, arguments.has("json"), advisor, env);
+  return search(request, arguments, advisor, env);
 }
 
 }  // namespace
@@ -118,6 +125,7 @@ ExitCode run_optimize(const Arguments& arguments, const Env& env) {
 Subcommand optimize_command() {
   SettingTable flags = describe_settings(search_settings);
   flags.push_back(evidence_flag());
+  flags.push_back(verbose_flag());
   flags.push_back(json_flag());
   return {
       .name = "optimize",

@@ -241,8 +241,16 @@ Sources sources_of_file(const fs::path& path) {
   if (find_sessions(path).front() != path) return sources_of_sessions(path);
   const fs::path file = fs::is_directory(path) ? path / kSessionFileName : path;
   const std::string text = read_text(file);
-  if (syntax_by_extension(file) == Syntax::detect && contains(text, "It rests on")) {
-    // Advice saved as it was printed.
+  // Advice saved as it was printed has its sources under one of these headings, the second of which
+  // is that of earlier releases.
+  const bool lists_sources =
+      contains(text, "\nThe nearest measure") || contains(text, "It rests on");
+  if (syntax_by_extension(file) == Syntax::detect && !lists_sources &&
+      contains(text, "--verbose gives the sources")) {
+    throw invalid_input(file.string() + " is a short answer, which does not list its sources",
+                        "Save it again with --verbose or with --json.");
+  }
+  if (syntax_by_extension(file) == Syntax::detect && lists_sources) {
     std::vector<Artifact> cited =
         artifacts_where([&](const Artifact& artifact) { return contains(text, artifact.doi); });
     std::ranges::copy_if(repository_artifacts(), std::back_inserter(cited),

@@ -16,7 +16,7 @@
 #include "formats/result_json.hpp"
 #include "formats/session_file.hpp"
 #include "render/text/advice.hpp"
-#include "render/text/ranking.hpp"
+#include "render/text/ranking_list.hpp"
 #include "render/text/session.hpp"
 #include "support/sessions.hpp"
 

@@ -59,13 +59,15 @@ void note_other_workloads(const Question& question, Scope& scope) {
   const WorkloadBand asked = workload_band(question);
   scope.other_workload = any.scenario.band != asked;
   if (scope.other_workload) {
-    scope.notes.push_back(fmt::format(
-        "Nobody has measured this on {} with a prompt of {} and {} new tokens. The "
-        "figures rest on {}, and that can flip the sign.",
-        question.cards == 1 ? "one such card" : fmt::format("{} such cards", question.cards),
-        question.prompt_tokens, question.tokens,
-        any.scenario.band == WorkloadBand() ? "short requests"
-                                            : workload_text(any.seen->conditions)));
+    scope.notes.push_back(essential_note(
+        fmt::format(
+            "Nobody has measured this on {} with a prompt of {} and {} new tokens. The "
+            "figures come from {}, so a saving could turn into a cost.",
+            question.cards == 1 ? "one such card" : fmt::format("{} such cards", question.cards),
+            question.prompt_tokens, question.tokens,
+            any.scenario.band == WorkloadBand() ? "short requests"
+                                                : workload_text(any.seen->conditions)),
+        "This was measured only on other workloads, so a saving could turn into a cost."));
   }
 }
 
@@ -93,9 +95,9 @@ void choose_comparison_group(const Question& question, const EvidenceIndex& inde
   } else if (scope.comparison_group == nullptr) {
     scope.notes.push_back(fmt::format("Nobody has measured {} on a card of this kind.", what));
   } else if (!scope.comparison_group->covers_batch(question.batch_size)) {
-    scope.notes.push_back(
-        fmt::format("{} was measured only {} batch 1, and the batch can flip the sign.", what,
-                    question.batch_size == 1 ? "above" : "at"));
+    scope.notes.push_back(fmt::format(
+        "{} was measured only {} batch 1, and another batch can turn a saving into a cost.", what,
+        question.batch_size == 1 ? "above" : "at"));
     scope.comparison_group = nullptr;
   }
 }
@@ -138,8 +140,9 @@ void choose_named_stack(const Question& question, const ComparisonGroup& compari
       return newest != nullptr && series->stack_id != newest->scenario.stack_id;
     });
   } else {
-    scope.notes.push_back(
-        fmt::format("Nobody has measured this on the stack '{}' with this card.", question.stack));
+    scope.notes.push_back(essential_note(
+        fmt::format("Nobody has measured this on the stack '{}' with this card.", question.stack),
+        "Nobody has measured this on your stack with this card."));
   }
   if (named.empty()) {
     scope.stack_id = question.stack;
@@ -149,7 +152,8 @@ void choose_named_stack(const Question& question, const ComparisonGroup& compari
     scope.stack_id = named[0]->stack_id;
   } else {
     scope.notes.push_back(
-        fmt::format("'{}' fits several stacks, so the interval allows for any.", question.stack));
+        fmt::format("'{}' matches several measured stacks, so the interval allows for any of them.",
+                    question.stack));
   }
 }
 

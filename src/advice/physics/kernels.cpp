@@ -62,8 +62,8 @@ void choose_served(Kernel& kernel, const Precision& precision, const Engine& eng
     if (precision == kW4A8) kernel.arithmetic = 2;
     if (family == Family::fp8 || (family == Family::fp4 && generation < blackwell)) {
       kernel.remark = fmt::format(
-          "This card has no {} arithmetic, so only the weights are narrow: it saves reading, and "
-          "no computing.",
+          "This card has no {} arithmetic, so this format saves memory and bandwidth, but no "
+          "compute.",
           family == Family::fp4 ? "FP4" : "FP8");
     }
   }

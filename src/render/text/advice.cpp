@@ -3,297 +3,257 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "advice/fleet_hint.hpp"
-#include "advice/footprint.hpp"
 #include "advice/gate.hpp"
+#include "advice/question_command.hpp"
 #include "advice/ranking.hpp"
-#include "base/excerpt.hpp"
 #include "base/text.hpp"
 #include "evidence/quality_loss.hpp"
 #include "render/numbers.hpp"
-#include "render/table.hpp"
 #include "render/text/advice_phrases.hpp"
-#include "render/text/evidence.hpp"
+#include "render/text/advice_sources.hpp"
+#include "render/text/answer_parts.hpp"
+#include "render/text/formats_table.hpp"
 #include "render/text/trade_off.hpp"
 #include "render/text/wall_energy.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// "2.1 J (1.5 to 2.9)".
-std::string figure_text(double value, const char* unit, const std::optional<Interval>& interval,
-                        int digits) {
-  std::string text = format_figure(value, digits) + unit;
-  if (!interval) return text;
-  return fmt::format("{} ({} to {})", text, format_figure(interval->low, digits),
-                     format_figure(interval->high, digits));
-}
+// The verdict.
 
-std::string daily_text(const DailyAmount& amount, const char* unit, const std::string& baseline) {
-  const auto figure = [](double value) { return (value > 0 ? "+" : "") + format_figure(value); };
-  return fmt::format("{}{} against {} at {}: {} ({} to {})", format_figure(amount.quantized), unit,
-                     format_figure(amount.baseline), baseline, figure(amount.change()),
-                     figure(amount.change_interval.low), figure(amount.change_interval.high));
-}
-
-std::string figure_line(const char* label, const std::string& value) {
-  return fmt::format("  {:<12}{}\n", label, value);
-}
-
-bool compares_with_baseline(const Advice& advice) {
-  return advice.delta_percent && advice.confidence_interval && advice.baseline_runs();
-}
-
-std::string change_lines(const Advice& advice, const std::optional<Advice>& pick) {
-  const std::string& baseline = advice.question.baseline.name;
-  if (compares_with_baseline(advice)) {
-    const std::string change =
-        change_is_unknown(advice)
-            ? "unknown against " + baseline
-            : fmt::format("{} against {} (95% interval {}; {})",
-                          format_percent(advice.delta_percent, Rounding::estimate), baseline,
-                          format_interval(advice.confidence_interval, Rounding::estimate),
-                          basis_phrase(advice));
-    return figure_line("Energy", change) +
-           figure_line("Stack", advice.stack_id.empty() ? "any" : advice.stack_id);
-  }
-  if (!pick || pick->question.precision == advice.question.precision) return "";
-  const auto change = energy_against(advice, *pick);
-  if (!change || change_is_unknown(advice)) return "";
-  return figure_line("Energy", fmt::format("{} against {}, the pick, since {} does not fit",
-                                           format_percent(change, Rounding::estimate),
-                                           pick->question.precision, baseline));
-}
-
-std::string energy_and_speed_lines(const Advice& advice) {
-  const int digits = advice.basis == Basis::measured ? 3 : 2;
-  const bool compares = compares_with_baseline(advice);
-  const auto against = [&](const auto& figure, const char* unit) {
-    return figure && compares ? ", against " + format_figure(figure, digits) + unit : "";
-  };
-  std::string text;
-  if (const auto& joules = advice.quantized.joules_per_token) {
-    text += figure_line(
-        "Per token", figure_text(joules->value(), " J", advice.joules_per_token_interval, digits) +
-                         against(advice.baseline.joules_per_token, " J"));
-  }
-  if (const auto& wall = advice.wall) {
-    const bool has_change = compares && wall->delta_percent;
-    text += figure_line("At the wall",
-                        fmt::format("{} J a token with a {:g} W host{}",
-                                    format_figure(wall->joules_per_token.value(), digits),
-                                    advice.question.host_watts.value_or(0),
-                                    has_change ? ": " + format_change(wall->delta_percent,
-                                                                      wall->confidence_interval)
-                                               : ""));
-  }
-  if (const std::string speeds = speeds_phrase(advice); !speeds.empty())
-    text += figure_line("Speed", speeds);
-  if (const auto& speed = advice.quantized.tokens_per_s) {
-    text += figure_line("Throughput",
-                        figure_text(*speed, " tokens/s", advice.tokens_per_s_interval, digits) +
-                            against(advice.baseline.tokens_per_s, "") +
-                            (advice.limited_by.empty() ? "" : "; limited by " + advice.limited_by));
-  }
-  return text;
-}
-
-std::string quality_lines(const Advice& advice) {
-  if (advice.question.precision.is_16_bit()) return "";
-  std::string text = figure_line(
-      "Perplexity", advice.perplexity_delta_percent
-                        ? fmt::format("{} on {}", format_percent(advice.perplexity_delta_percent),
-                                      advice.perplexity_model)
-                        : "not measured");
-  if (advice.divergence && advice.divergence->kl_divergence) {
-    text += figure_line("Divergence", format_figure(advice.divergence->kl_divergence, 2) +
-                                          " against 16 bits, as measured on this model");
-  }
-  if (const auto& loss = advice.typical_quality_loss)
-    text += figure_line("Typically", quality_loss_text(*loss) + " against 16 bits, at this size");
-  return text;
-}
-
-std::string memory_lines(const Advice& advice) {
-  if (!advice.memory.weights_gb) return "";
-  std::string text = figure_line("Needs", needs_phrase(advice.memory));
-  for (const std::string& sentence : fit_sentences(advice)) text += figure_line("", sentence);
-  const Memory& wide = advice.baseline_memory;
-  if (advice.is_baseline() || !wide.weights_gb) return text;
-  const char* fit = wide.fits == false ? ", and does not fit" : "";
-  return text + figure_line("", fmt::format("{} needs {:.1f} GB{}.", advice.question.baseline,
-                                            wide.needs_gb(), fit));
-}
-
-std::string fleet_lines(const Advice& advice) {
-  if (!advice.replicas) return "";
-  return replicas_sentence(advice) + "\n" + fleet_command_line(advice.question) + "\n";
-}
-
-std::string daily_lines(const Advice& advice) {
-  const auto footprint = daily_footprint(advice);
-  if (!footprint) return "";
-  const auto amount = [&](const DailyAmount& daily, const char* unit) {
-    return compares_with_baseline(advice) ? daily_text(daily, unit, advice.question.baseline.name)
-                                          : format_figure(daily.quantized) + unit;
-  };
-  std::string text =
-      figure_line("Each day", amount(footprint->kwh, " kWh") + (advice.question.host_watts
-                                                                    ? ", for the GPU and the host"
-                                                                    : ", for the GPU alone"));
-  if (footprint->money) text += figure_line("Money", amount(*footprint->money, ""));
-  if (footprint->kg_co2) text += figure_line("CO2", amount(*footprint->kg_co2, " kg"));
-  return text;
-}
-
-std::string figure_lines(const Advice& advice, const std::optional<Advice>& pick) {
-  std::string text = advice.runs() ? change_lines(advice, pick) : "";
-  const bool has_figures = advice.runs() && !change_is_unknown(advice);
-  if (has_figures) text += energy_and_speed_lines(advice);
-  text += quality_lines(advice) + memory_lines(advice);
-  if (const auto& size = advice.crossover_threshold_b)
-    text += figure_line("Crossover", fmt::format("it saves above about {:.1f}B", *size));
-  return has_figures ? text + daily_lines(advice) : text;
-}
-
-std::string measurement_lines(const std::vector<Measurement>& rows) {
-  Table table{table_columns(std::vector<std::string>(7))};
-  for (const Measurement& row : rows) {
-    const Conditions& of = row.conditions;
-    table.rows.push_back(
-        {of.gpu_model, of.model,
-         of.rate ? of.precision : fmt::format("{} batch {}", of.precision, of.batch_size),
-         conditions_text({.num_gpus = of.num_gpus,
-                          .power_limit_w = of.power_limit_w,
-                          .rate = of.rate,
-                          .prompt_tokens = of.prompt_tokens,
-                          .tokens = of.tokens}),
-         row.tokens_per_s ? format_figure(row.tokens_per_s) + " tokens/s" : "",
-         row.joules_per_token ? format_figure(row.joules_per_token->value()) + " J" : "",
-         row.own() ? "your own" : row.source.credit});
-    for (std::string& cell : table.rows.back()) cell = excerpt(cell, 120);
-  }
-  std::string text;
-  for (const std::string& line : split(table_as_text(table), '\n')) text += "  " + line + "\n";
-  return text;
-}
-
-std::string full_setup_phrase(const Question& question) {
-  std::string setup = setup_phrase(question);
-  if (question.cards > 1) setup += fmt::format(" on {} cards", question.cards);
-  if (question.prompt_tokens != kUsualPromptTokens || question.tokens != kUsualTokens)
-    setup += fmt::format(", prompt {}, output {}", question.prompt_tokens, question.tokens);
-  return setup;
-}
-
-/// " It picks the same token as FP16 92% of the time." Only what was measured is worth the room.
+/// Only what was measured is worth the room.
 std::string measured_quality_sentence(const Advice& advice) {
   const Contender contender = as_contender(advice);
   const bool has_agreement = contender.divergence && contender.divergence->same_top_percent;
-  return has_agreement ? " It " + quality_phrase(contender) + "." : "";
-}
-
-std::string measured_fault_sentence(const Advice& advice) {
-  const auto fault = find_measured_fault(as_contender(advice), quality_limits(advice.question));
-  return fault ? " But " + *fault + "." : "";
+  return has_agreement ? "It " + quality_phrase(contender) + "." : "";
 }
 
 /// The figures of a format that has no baseline to be set against.
-std::string sentence_without_change(const Advice& advice, const std::string& setup) {
+std::string finding_without_change(const Advice& advice) {
   const Question& question = advice.question;
+  const std::string alone =
+      advice.delta_percent ? fmt::format(", where {} does not fit", question.baseline) : "";
   if (const auto& joules = advice.quantized.joules_per_token) {
-    return fmt::format("{} takes {} a token, {}, {}.", question.precision,
-                       figure_text(joules->value(), " J", advice.joules_per_token_interval, 2),
-                       basis_phrase(advice), setup);
+    return fmt::format("{} takes {} J a token{} with {}{}.", question.precision,
+                       format_figure(joules, 2), advice.wall ? " on the GPU" : "", question.engine,
+                       alone);
   }
   if (const auto& speed = advice.quantized.tokens_per_s) {
-    return fmt::format("{} should give {} {}. Its energy is unknown.", question.precision,
-                       figure_text(*speed, " tokens/s", advice.tokens_per_s_interval, 2), setup);
+    return fmt::format("{} should give {} tokens/s with {}{}. Its energy is unknown.",
+                       question.precision, format_figure(speed, 2), question.engine, alone);
   }
-  return fmt::format("There is no evidence for {} {}. Uncertain.", question.precision, setup);
+  return fmt::format("There is no evidence for {} with {} here.", question.precision,
+                     question.engine);
 }
 
-std::string sentence_with_change(const Advice& advice, const std::string& setup) {
+std::string finding_with_change(const Advice& advice) {
   const Question& question = advice.question;
   const std::string size = format_points(std::abs(*advice.delta_percent), Rounding::estimate);
-  std::string claim = "may save or cost energy";
-  const bool weak = advice.decision.recommendation == Recommendation::uncertain &&
-                    verdict_of(advice.confidence_interval) == EnergyVerdict::saves;
-  if (weak) claim = "may save energy";
-  if (advice.decision.recommendation == Recommendation::quantize)
-    claim = "saves " + size + "% energy";
-  if (advice.decision.recommendation == Recommendation::do_not_quantize)
-    claim = "costs " + size + "% more energy";
-  if (!question.baseline.is_16_bit()) claim += " against " + question.baseline.name;
-  if (weak) claim += ", by runs that decide nothing";
-  return fmt::format("{} {} ({}; {}) {}{}.{}{} {}{}", question.precision, claim,
-                     format_interval(advice.confidence_interval, Rounding::estimate),
-                     basis_phrase(advice), setup, advice.reason.empty() ? "" : ": " + advice.reason,
-                     wall_sentence(advice.wall, advice.decision.verdict, question.host_watts),
-                     measured_quality_sentence(advice), advice.decision.sentence,
-                     break_even_sentence(advice.break_even_host_watts, advice.delta_percent));
+  const Recommendation recommendation = advice.decision.recommendation;
+  const bool is_unproven = recommendation == Recommendation::uncertain &&
+                           verdict_of(advice.confidence_interval) == EnergyVerdict::saves;
+  std::string claim = is_unproven ? "may save energy against" : "may save or cost energy against";
+  if (recommendation == Recommendation::quantize)
+    claim = "saves " + size + "% energy per token against";
+  if (recommendation == Recommendation::do_not_quantize)
+    claim = "costs " + size + "% more energy per token than";
+  return fmt::format("{} {} {} with {}.{}", question.precision, claim, question.baseline,
+                     question.engine,
+                     wall_sentence(advice.wall, advice.decision.verdict, question.host_watts));
 }
 
-std::string pick_line(const Advice& advice, const std::optional<Advice>& pick) {
+/// What the format does, without what follows from that.
+std::string advice_finding(const Advice& advice) {
+  const Question& question = advice.question;
+  if (advice.cannot_run)
+    return fmt::format("{} cannot run here: {}.", question.precision, *advice.cannot_run);
+  if (!advice.runs()) {
+    return fmt::format("{} does not fit with {}. It needs {}.", question.precision, question.engine,
+                       needs_phrase(advice.memory));
+  }
+  if (change_is_unknown(advice)) {
+    return fmt::format("What {} does to energy with {} is unknown, since the evidence is too thin.",
+                       question.precision, question.engine);
+  }
+  return joined_sentences(
+      {shows_change(advice) ? finding_with_change(advice) : finding_without_change(advice),
+       measured_quality_sentence(advice)});
+}
+
+std::string advice_conclusion(const Advice& advice) {
+  if (!advice.runs()) return "";
+  const Decision& decision = advice.decision;
+  if (shows_change(advice) && decision.verdict != EnergyVerdict::uncertain)
+    return decision.sentence;
+  auto fault = find_measured_fault(as_contender(advice), quality_limits(advice.question));
+  if (!fault && shows_figures(advice)) fault = decision.quality_fault;
+  if (fault) return "But " + *fault + ".";
+  if (advice.saturated) return "But it cannot keep up with that rate.";
+  return shows_change(advice) ? "Measure it before you switch." : "";
+}
+
+std::string reason_sentence(const Advice& advice) {
+  if (!shows_change(advice) || advice.reason.empty()) return "";
+  return upper(advice.reason.substr(0, 1)) + advice.reason.substr(1) + ".";
+}
+
+std::string host_break_even_sentence(const Advice& advice) {
+  if (!shows_change(advice)) return "";
+  return joined_sentences(
+      {break_even_sentence(advice.break_even_host_watts, advice.delta_percent)});
+}
+
+std::string pick_in_its_place_sentence(const Advice& advice, const std::optional<Advice>& pick) {
   if (!pick) return "";
   const Question& question = pick->question;
   if (question.precision == advice.question.precision)
-    return fmt::format("It is the pick with {}. Use it.\n", question.engine);
-  return fmt::format("The pick with {} is {}.\n", question.engine, question.precision);
+    return "It is the best choice here, so use it.";
+  return fmt::format("The best choice with {} is {}.", question.engine, question.precision);
+}
+
+Tone verdict_tone(const Advice& advice) {
+  if (!advice.runs()) return Tone::bad;
+  return advice.decision.allow_quant() && shows_change(advice) ? Tone::good : Tone::strong;
+}
+
+// The rest of the screen.
+
+/// The asked format, and then what it is set against.
+std::vector<Advice> compared_entries(const Advice& advice, const std::optional<Advice>& pick) {
+  std::vector<Advice> entries{advice};
+  if (pick && pick->question.precision == advice.question.precision) {
+    entries.front().pick = true;
+  } else if (pick) {
+    entries.push_back(*pick);
+  }
+  if (!advice.is_baseline() && advice.basis != Basis::none)
+    entries.push_back(baseline_entry(advice));
+  return entries;
+}
+
+void add_comparison_table(Screen& screen, const std::vector<Advice>& entries) {
+  const Advice& asked = entries.front();
+  if (asked.cannot_run || !asked.memory.weights_gb) return;
+  // The answer has no speed of decoding for its baseline.
+  FormatColumns columns{.decode_speed = false, .throughput = true, .change = shows_change(asked)};
+  if (entries.size() > 1 && entries[1].pick && shows_figures(asked)) {
+    columns.change = true;
+    columns.against = &entries[1];
+  }
+  ScreenTable table = formats_table(asked.question, columns);
+  for (const Advice& entry : entries) table.rows.push_back(format_row(entry, columns));
+  screen.table(std::move(table));
+  screen.blank_line();
+}
+
+std::string scored_quality_sentences(const Advice& advice) {
+  std::vector<std::string> sentences;
+  if (const auto& rise = advice.perplexity_delta_percent) {
+    sentences.push_back(fmt::format("Its perplexity was measured at {} on {}.",
+                                    format_percent(rise), advice.perplexity_model));
+  }
+  if (advice.divergence && advice.divergence->kl_divergence) {
+    sentences.push_back(fmt::format("Its KL divergence from 16 bits was measured at {}.",
+                                    format_figure(advice.divergence->kl_divergence, 2)));
+  }
+  return joined_sentences(sentences);
+}
+
+void add_step_after_advice(Screen& screen, const Advice& advice) {
+  if (advice.replicas) return add_fleet_step(screen, advice.question);
+  if (advice.runs() && (!advice.decision.quality_fault || next_step(advice)))
+    return add_measuring_step(screen, advice);
+  Question open = advice.question;
+  if (advice.cannot_run) open.engine = {};
+  screen.next_step("To see which format to use", ranking_command(open));
+}
+
+/// All that follows the verdict. `explanations` is the priority of what only explains it.
+void add_rest_of_advice(Screen& screen, const std::vector<Advice>& entries, Priority explanations) {
+  const Advice& advice = entries.front();
+  screen.paragraph(replicas_sentence(advice));
+  add_figure_remarks(screen, advice, advice.memory.fits == true ? advice.memory.needs_gb() : 0);
+  if (shows_figures(advice) && !shows_change(advice))
+    screen.paragraph(host_power_sentence(advice.question), Priority::high);
+  screen.paragraph(host_break_even_sentence(advice), Priority::high);
+  screen.paragraph(reason_sentence(advice), explanations);
+  screen.paragraph(scored_quality_sentences(advice), explanations);
+  screen.paragraph(context_sentence(advice), explanations);
+  if (const auto& size = advice.crossover_threshold_b) {
+    screen.paragraph(
+        fmt::format("On this card it saved energy above about {:.1f}B parameters.", *size),
+        Priority::verbose);
+  }
+  if (screen.is_verbose()) {
+    if (const auto& loss = advice.typical_quality_loss) {
+      screen.paragraph(fmt::format("On other models of this size, {} gave {}.",
+                                   advice.question.precision, quality_loss_text(*loss)));
+    }
+    if (!advice.stack_id.empty())
+      screen.paragraph("The interval is for the software stack " + advice.stack_id + ".");
+    if (!advice.cannot_run) add_format_details(screen, entries);
+    add_sources(screen, advice);
+  }
+  screen.blank_line();
+  add_step_after_advice(screen, advice);
+  add_credit(screen, {&advice});
+}
+
+void add_advice_title(Screen& screen, const Advice& advice) {
+  add_title(screen, advice.question, advice.question.engine,
+            workload_phrase(advice.question, advice.memory.context));
 }
 
 }  // namespace
 
+std::string advice_verdict(const Advice& advice) {
+  return joined_sentences({advice_finding(advice), advice_conclusion(advice)});
+}
+
 std::string advice_sentence(const Advice& advice) {
+  if (advice.cannot_run) return advice_verdict(advice);
   const Question& question = advice.question;
-  if (advice.cannot_run)
-    return fmt::format("{} cannot run here: {}.", question.precision, *advice.cannot_run);
-  const std::string setup = full_setup_phrase(question);
-  if (!advice.runs()) {
-    return fmt::format("{} does not fit {}. It needs {}.", question.precision, setup,
-                       needs_phrase(advice.memory));
-  }
-  if (change_is_unknown(advice)) {
-    return fmt::format("What {} does to energy {} is unknown. Uncertain.{}", question.precision,
-                       setup, measured_fault_sentence(advice));
-  }
-  if (compares_with_baseline(advice)) return sentence_with_change(advice, setup);
-  if (!advice.delta_percent)
-    return sentence_without_change(advice, setup) + measured_fault_sentence(advice);
-  std::string sentence = sentence_without_change(
-      advice, fmt::format("{}, where {} does not fit", setup, question.baseline));
-  if (const double gb = advice.memory.offloaded_gb; gb > 0)
-    sentence += fmt::format(" {} GB of it lies on the host.", format_figure(gb, 2));
-  sentence += measured_quality_sentence(advice);
-  if (const auto& fault = advice.decision.quality_fault) return sentence + " But " + *fault + ".";
-  return advice.saturated ? sentence + " But it cannot keep up with that rate." : sentence;
+  const double offloaded_gb = advice.memory.offloaded_gb;
+  return joined_sentences(
+      {advice_verdict(advice), reason_sentence(advice),
+       offloaded_gb > 0 ? format_figure(offloaded_gb, 2) + " GB of it is offloaded to RAM." : "",
+       host_break_even_sentence(advice), certainty_sentence(advice),
+       fmt::format("This is for {} ({}).", card_phrase(question), workload_phrase(question, 0))});
 }
 
-std::string advice_text(const Advice& advice, const std::optional<Advice>& pick) {
-  std::string text = fmt::format("{} for {}\n{}\n", advice.question.precision,
-                                 question_subject(advice.question), figure_lines(advice, pick));
-  if (advice.runs()) {
-    if (!advice.evidence.empty()) text += "It rests on:\n" + evidence_by_stack(advice.evidence);
-    if (advice.evidence_left_out > 0)
-      text += fmt::format("  and {} more; see `ecocompute list`.\n", advice.evidence_left_out);
-    if (!advice.measurements.empty()) {
-      text += "It rests on physics, fitted to many measurements. The nearest:\n" +
-              measurement_lines(advice.measurements);
-    }
-    if (!advice.evidence.empty() || !advice.measurements.empty()) text += "\n";
-  }
-  for (const std::string& note : advice.notes) text += one_line(note) + "\n";
-  return printable(text + advice_sentence(advice) + "\n" + pick_line(advice, pick) +
-                   next_step_line(advice) + fleet_lines(advice));
+std::string advice_text(const Advice& advice, const std::optional<Advice>& pick,
+                        const Terminal& terminal, Detail detail) {
+  Screen screen(terminal, detail);
+  const std::vector<Advice> entries = compared_entries(advice, pick);
+  add_advice_title(screen, advice);
+  add_comparison_table(screen, entries);
+  screen.paragraph(
+      joined_sentences({advice_verdict(advice), pick_in_its_place_sentence(advice, pick)}),
+      Priority::always, verdict_tone(advice));
+  add_rest_of_advice(screen, entries, Priority::medium);
+  return screen.text();
 }
 
-std::string gate_text(const Advice& advice) {
-  return printable(fmt::format("{}: {}\n{}{}\n{}{}", question_subject(advice.question),
-                               advice_sentence(advice),
-                               eco_gate_name(advice.decision.allow_quant()),
-                               advice.decision.lock ? ": " + *advice.decision.lock : "",
-                               next_step_line(advice), fleet_lines(advice)));
+std::string gate_text(const Advice& advice, const Terminal& terminal, Detail detail) {
+  Screen screen(terminal, detail);
+  const auto& lock = advice.decision.lock;
+  const Precision& format = advice.question.precision;
+  screen.paragraph(
+      fmt::format("{}: {}.", eco_gate_name(!lock),
+                  lock ? fmt::format("do not switch to {}, because {}", format, *lock)
+                       : fmt::format("you can switch to {}, which fits and saves energy", format)),
+      Priority::always, lock ? Tone::bad : Tone::good);
+  screen.blank_line();
+  const std::vector<Advice> entries = compared_entries(advice, std::nullopt);
+  add_advice_title(screen, advice);
+  add_comparison_table(screen, entries);
+  if (!advice.cannot_run) screen.paragraph(advice_finding(advice), Priority::high);
+  add_rest_of_advice(screen, entries, Priority::verbose);
+  return screen.text();
 }
 
 }  // namespace ecocompute

@@ -1,6 +1,8 @@
-// The phrases that a single answer and a ranking share.
+// The phrases and sentences that the answers of `advise`, `gate` and `optimize` share. A sentence
+// is empty where there is nothing to say.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,29 +10,59 @@
 
 namespace ecocompute {
 
-/// "Qwen3-14B (14B)", or "8B" for a bare size.
-std::string model_phrase(const Question& question);
+/// The sentences that are not empty, with spaces between them.
+std::string joined_sentences(const std::vector<std::string>& sentences);
+
+/// The model's name or its size. Of a long path it is the last part, and a long name is shortened.
+std::string short_model_name(const Question& question);
 /// "2 x RTX 3090 (24 GB)".
 std::string card_phrase(const Question& question);
-/// The model, the card and the lengths, as the first line of an answer has them.
-std::string question_subject(const Question& question);
-/// "with llama.cpp at batch 1".
-std::string setup_phrase(const Question& question);
-/// "measured, n = 4".
-std::string basis_phrase(const Advice& advice);
+/// "Qwen3-14B on RTX 3060 (12 GB), with llama.cpp". The short one has short_model_name.
+std::string question_title(const Question& question, const Engine& engine);
+std::string short_question_title(const Question& question, const Engine& engine);
+/// "prompt 32 tokens, output 256 tokens", and any unusual cache or power limit. A context of 0 is
+/// left out.
+std::string lengths_phrase(const Question& question, int context);
+/// "Batch 1, " or "4 requests a second, ", and lengths_phrase.
+std::string workload_phrase(const Question& question, int context);
+
+/// "GPU energy", or whatever else the joules that decide cover.
+std::string energy_scope_phrase(const Question& question);
+/// Says what the energy at the wall includes.
+std::string host_power_sentence(const Question& question);
 
 /// Whether the interval of the change in energy is so wide that its figures would only mislead.
 bool change_is_unknown(const Advice& advice);
+/// Whether a text may give its speed and its energy.
+bool shows_figures(const Advice& advice);
+/// Whether a text may also give its change in energy against the baseline.
+bool shows_change(const Advice& advice);
 
-/// "10.8 GB: 9.1 for weights, 0.7 for the KV cache and 1.0 for the runtime".
+/// "-74% to -53%".
+std::string change_range_phrase(const Interval& percent);
+/// `basis` says whether the figures are measured or predicted. It is followed by the confidence
+/// interval of the change in energy, or failing that of a token's joules.
+std::string certainty_sentence(const std::string& basis, const std::optional<Interval>& change,
+                               const std::optional<Interval>& joules);
+std::string certainty_sentence(const Advice& advice);
+/// The interval of the card's `joules`, scaled to the wall if that is what a table shows. As in the
+/// change at the wall, the time is taken to err as far as the card's energy.
+std::optional<Interval> deciding_joules_range(const std::optional<Interval>& range,
+                                              std::optional<Joules> joules,
+                                              const std::optional<WallFigures>& wall);
+
+/// "10.8 GB: 9.1 of weights, 0.7 of KV cache and 1.0 of runtime".
 std::string needs_phrase(const Memory& memory);
-/// Lines that say whether it fits, up to what context, and what lies on the host.
-std::vector<std::string> fit_sentences(const Advice& advice);
-/// "reads the 32-token prompt at 900 tokens/s and decodes at 34, after a wait of 60 ms". It is
-/// empty if those speeds are unknown.
-std::string speeds_phrase(const Advice& advice);
-
-/// The line that gives the command which would settle an uncertain answer, or nothing.
-std::string next_step_line(const Advice& advice);
+/// Up to what context it fits.
+std::string context_sentence(const Advice& advice);
+/// Why a "24 GB" card holds more than 24 GB, if `needs_gb` is so near that the reader may wonder.
+std::string capacity_sentence(const Question& question, double needs_gb);
+/// "92 ms", "2.3 s".
+std::string wait_phrase(double milliseconds);
+/// How fast it reads the prompt and decodes, and its time to first token.
+std::string speeds_sentence(const Advice& advice);
+/// The day's energy, cost and CO2 of the format, or of its baseline.
+std::string daily_sentence(const Advice& advice);
+std::string baseline_daily_sentence(const Advice& advice);
 
 }  // namespace ecocompute

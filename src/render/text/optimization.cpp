@@ -1,72 +1,143 @@
 #include "render/text/optimization.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "advice/question_command.hpp"
 #include "base/text.hpp"
 #include "render/numbers.hpp"
-#include "render/table.hpp"
+#include "render/text/advice_phrases.hpp"
+#include "render/text/advice_sources.hpp"
+#include "render/text/answer_parts.hpp"
+#include "render/text/formats_table.hpp"
 #include "render/text/wall_energy.hpp"
 
 namespace ecocompute {
 namespace {
 
-std::string search_heading(const Optimization& optimization) {
-  const Question& question = optimization.search.question;
-  const Limits& limits = optimization.search.limits;
+/// "Least energy, with at most 50 ms a token; prompt 32 tokens, output 256 tokens".
+std::string search_goal_phrase(const Search& search) {
+  constexpr std::array goals{"Least energy", "Least latency", "Most throughput", "Least VRAM"};
+  const Limits& limits = search.limits;
   std::vector<std::string> bounds;
   if (limits.max_latency_ms)
     bounds.push_back(fmt::format("at most {:g} ms a token", *limits.max_latency_ms));
   if (limits.min_throughput)
     bounds.push_back(fmt::format("at least {:g} tokens/s", *limits.min_throughput));
   if (limits.max_vram_gb) bounds.push_back(fmt::format("at most {:g} GB", *limits.max_vram_gb));
-  if (!limits.max_vram_gb && optimization.card_memory_gb)
-    bounds.push_back(fmt::format("fits in {:g} GB of card memory", *optimization.card_memory_gb));
-  if (bounds.empty()) bounds.emplace_back("none");
-  return fmt::format(
-      "{} on {} with {}, prompt {}, output {}\nLimits: {}. {} of {} configurations meet them.\n\n",
-      question.model.name.empty() ? fmt::format("{:g}B", question.params_b)
-                                  : one_line(question.model.name),
-      (question.cards > 1 ? fmt::format("{} x ", question.cards) : "") +
-          (question.card.name.empty() ? question.card.arch : one_line(question.card.name)),
-      question.engine, question.prompt_tokens, question.tokens, fmt::join(bounds, ", "),
-      optimization.feasible_count, optimization.candidates.size());
+  const Question& question = search.question;
+  return fmt::format("{}{}; {}", goals.at(static_cast<std::size_t>(search.objective)),
+                     bounds.empty() ? "" : " with " + joined_with_and(bounds),
+                     question.rate ? workload_phrase(question, 0) : lengths_phrase(question, 0));
 }
 
-TableRow candidate_row(const Candidate& candidate) {
-  const auto& interval = candidate.confidence_interval;
+std::string candidate_remark(const Candidate& candidate, bool is_best, bool is_within_limits) {
+  if (is_within_limits && is_best) return kPickMark;
+  if (!candidate.runs) return "does not fit";
+  if (!is_within_limits) return "ruled out";
+  return candidate.energy_basis == Basis::measured ? "measured" : "";
+}
+
+TableRow candidate_cells(const Candidate& candidate) {
   const auto if_runs = [&](const std::string& cell) { return candidate.runs ? cell : ""; };
-  return {
-      candidate.precision,
-      if_runs(estimator_basis(candidate.energy_basis)),
-      std::to_string(candidate.batch_size),
-      std::to_string(candidate.context),
-      if_runs(format_figure(candidate.joules_per_token.value())),
-      if_runs(interval ? format_change(candidate.delta_percent, interval, Rounding::estimate) : ""),
-      if_runs(candidate.wall ? format_figure(candidate.wall->joules_per_token.value()) : ""),
-      if_runs(format_figure(candidate.latency_ms)),
-      if_runs(format_figure(candidate.tokens_per_s)),
-      format_figure(candidate.vram_gb)};
+  const auto change = candidate.wall ? candidate.wall->delta_percent : candidate.delta_percent;
+  return {candidate.precision,
+          std::to_string(candidate.batch_size),
+          std::to_string(candidate.context),
+          fmt::format("{:.1f} GB", candidate.vram_gb),
+          if_runs(format_figure(candidate.latency_ms) + " ms"),
+          if_runs(format_figure(candidate.tokens_per_s) + " tok/s"),
+          if_runs(format_figure(candidate.deciding_joules()) + " J"),
+          if_runs(candidate.decision && candidate.baseline_runs
+                      ? format_percent(change, Rounding::estimate)
+                      : "")};
+}
+
+ScreenTable candidates_table(const Optimization& optimization, Detail detail) {
+  const Question& question = optimization.search.question;
+  ScreenTable table{table_columns(
+      {"format"},
+      {"batch", "context", "VRAM needed", "time a token", "total speed",
+       energy_scope_phrase(question) + " a token", "against " + question.baseline.name},
+      {""})};
+  table.spare_columns = {2, 7};
+  for (std::size_t at = 0; at < optimization.candidates.size(); ++at) {
+    const Candidate& candidate = optimization.candidates[at];
+    const bool is_within_limits = at < optimization.feasible_count;
+    const auto is_it = [&](const Candidate& other) {
+      return candidate_name(other) == candidate_name(candidate);
+    };
+    ScreenRow row{.priority = at == 0 ? Priority::always : Priority::verbose,
+                  .tone = at == 0 && is_within_limits ? Tone::good : Tone::plain};
+    if (std::ranges::any_of(optimization.alternatives, is_it)) row.priority = Priority::first_rows;
+    if (row.priority != Priority::verbose || detail == Detail::verbose) {
+      row.cells = candidate_cells(candidate);
+      row.cells.push_back(candidate_remark(candidate, at == 0, is_within_limits));
+    }
+    table.rows.push_back(std::move(row));
+  }
+  table.name_hidden_rows = [&optimization](const std::vector<std::size_t>& /*hidden*/) {
+    return fmt::format("{} of {} configurations meet the limits, and --verbose shows them all.",
+                       optimization.feasible_count, optimization.candidates.size());
+  };
+  return table;
+}
+
+std::string candidate_certainty(const Candidate& best) {
+  if (!best.runs) return "";
+  const auto& change = best.wall ? best.wall->confidence_interval : best.confidence_interval;
+  return certainty_sentence(
+      best.energy_basis == Basis::measured ? "Its energy was measured, and its speed is predicted"
+                                           : "This is predicted",
+      best.baseline_runs ? change : std::nullopt,
+      deciding_joules_range(best.joules_interval, best.joules_per_token, best.wall));
+}
+
+void add_step_after_search(Screen& screen, const Optimization& optimization) {
+  Question question = optimization.search.question;
+  if (!optimization.fleet_hint.empty()) return add_fleet_step(screen, question);
+  if (optimization.feasible_count == 0) {
+    question.engine = {};
+    return screen.next_step("To see what runs here without your limits", ranking_command(question));
+  }
+  const Candidate& best = optimization.candidates.front();
+  question.precision = best.precision;
+  question.batch_size = best.asked_batch;
+  if (!optimization.search.contexts.empty()) question.context_length = best.context;
+  add_measuring_step(screen, measure_step(question), "To measure it yourself");
 }
 
 }  // namespace
 
-std::string optimization_text(const Optimization& optimization) {
-  Table table{.columns = table_columns({"precision", "energy is"},
-                                       {"batch", "context", "J/token",
-                                        "vs " + optimization.search.question.baseline.name,
-                                        "J/token at the wall", "ms/token*", "tokens/s*", "GB*"}),
-              .rows = {candidate_row(optimization.candidates.front())},
-              .notes = {"* modelled, not measured"}};
-  for (const Candidate& other : optimization.alternatives)
-    table.rows.push_back(candidate_row(other));
-  std::string text = search_heading(optimization) + table_as_text(table) + "\n";
-  for (const std::string& note : optimization.notes) text += "Note: " + note + "\n";
+std::string optimization_text(const Optimization& optimization, const Terminal& terminal,
+                              Detail detail) {
+  const Question& question = optimization.search.question;
   const Candidate& best = optimization.candidates.front();
-  return printable(
-      text + (optimization.notes.empty() ? "" : "\n") + optimization_verdict(optimization) +
-      (best.runs ? break_even_sentence(best.break_even_host_watts, best.delta_percent) : "") +
-      "\n");
+  Screen screen(terminal, detail);
+  add_title(screen, question, question.engine, search_goal_phrase(optimization.search));
+  screen.table(candidates_table(optimization, detail));
+  screen.blank_line();
+  screen.paragraph(optimization_verdict(optimization), Priority::always,
+                   optimization.feasible_count > 0 ? Tone::good : Tone::bad);
+  screen.paragraph(candidate_certainty(best));
+  if (best.runs) {
+    screen.paragraph(host_power_sentence(question), Priority::high);
+    screen.paragraph(
+        joined_sentences({break_even_sentence(best.break_even_host_watts, best.delta_percent)}),
+        Priority::high);
+  }
+  if (best.fits == true)
+    screen.paragraph(capacity_sentence(question, best.vram_gb), Priority::high);
+  add_notes(screen, optimization.notes);
+  screen.blank_line();
+  add_step_after_search(screen, optimization);
+  add_other_engines(screen, question);
+  add_credit(screen);
+  return screen.text();
 }
 
 }  // namespace ecocompute

@@ -4,11 +4,12 @@
 #include <string>
 
 #include "advice/optimizer.hpp"
+#include "render/text/screen.hpp"
 
 namespace ecocompute {
 
-/// The limits, a table of the best candidates, and the verdict last. There is at least one
-/// candidate.
-std::string optimization_text(const Optimization& optimization);
+/// There is at least one candidate.
+std::string optimization_text(const Optimization& optimization, const Terminal& terminal = {},
+                              Detail detail = Detail::plain);
 
 }  // namespace ecocompute

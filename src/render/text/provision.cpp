@@ -4,8 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "advice/advice_json.hpp"
 #include "advice/fleet_hint.hpp"
@@ -15,27 +16,35 @@
 #include "base/text.hpp"
 #include "model/decision.hpp"
 #include "render/numbers.hpp"
-#include "render/table.hpp"
+#include "render/text/advice_phrases.hpp"
+#include "render/text/advice_sources.hpp"
+#include "render/text/answer_parts.hpp"
+#include "render/text/formats_table.hpp"
 
 namespace ecocompute {
 namespace {
 
-/// The table of a modelled search shares this many lines among its cards. Its JSON has every fleet.
-constexpr int kMostFleetsShown = 12;
+/// A plain answer shows no more fleets than these, unless more cards were named.
+constexpr std::size_t kMostFleetsShown = 6;
 
 // What a measured and a modelled answer share.
 
 constexpr const char* kSteadyDemand =
     "The demand is steady all year, and is spread evenly over replicas that are always on, so "
-    "the idle time between requests is included. There is no spare for peaks or faults.";
+    "the idle time between requests is included. There are no spare replicas for peaks or "
+    "failures.";
+constexpr const char* kSteadyDemandInBrief =
+    "This assumes steady traffic all year, with no spare replicas for peaks.";
 
 /// `covered` says whose power is counted.
 std::string energy_assumption(const std::string& covered, const Demand& demand) {
-  return fmt::format("Energy is only {}{}, times a PUE of {:g}, for {:g} hours.", covered,
-                     demand.host_watts
-                         ? fmt::format(" and {:g} W for each replica's host", *demand.host_watts)
-                         : "",
-                     demand.pue, kHoursInYear);
+  return fmt::format(
+      "The energy is only {}{}, times a power usage effectiveness (PUE) of {:g}, for {:g} hours.",
+      covered,
+      demand.host_watts
+          ? fmt::format(" and {:g} W for the rest of each replica's machine", *demand.host_watts)
+          : "",
+      demand.pue, kHoursInYear);
 }
 
 std::string objective_assumption(const Provision& provision) {
@@ -75,7 +84,7 @@ Json fleet_to_json(const Fleet& fleet) {
 
 /// `arms` has an object for each of the provision's fleets.
 Json answer_to_json(const Provision& provision, const Json& arms, const std::string& verdict,
-                    const std::vector<std::string>& assumptions) {
+                    const std::vector<Note>& assumptions) {
   const Demand& demand = provision.demand;
   return {{"demand", demand.requests_per_s},
           {"objective", demand.minimizes_cost ? "min_cost" : "min_energy"},
@@ -111,107 +120,153 @@ std::string recommending_sentence(const Provision& provision, const std::string&
   }
   if (provision.tied_with.empty()) return text;
   return fmt::format("{} {} cannot tell it from {}.", text, judge,
-                     fmt::join(provision.tied_with, " or "));
+                     joined_with_or(provision.tied_with));
 }
 
 std::string whole_number(std::optional<double> count) {
   return count ? fmt::format("{:.0f}", *count) : "";
 }
 
-Table fleets_table() {
-  return {table_columns(
-      {"arm"}, {"n", "capacity", "replicas", "if slow", "requests/s each", "TTFT ms", "TPOT ms",
-                "watts each", "kWh a year", "money", "card cost", "kg CO2"})};
+std::string fleet_figure(std::optional<double> figure, const char* unit) {
+  return figure ? format_figure(figure) + unit : "";
 }
 
-/// Only a modelled fleet has `if_slow`, and its table leaves out what a measured one says of each
-/// replica's levels.
-TableRow fleet_row(const Fleet& fleet, const std::optional<std::string>& if_slow = std::nullopt) {
+/// `subject` heads the first column. Only a modelled fleet has a count of replicas "if slower", and
+/// only a measured one has the rate that a replica can serve.
+ScreenTable fleets_table(const char* subject) {
+  ScreenTable table{table_columns(
+      {subject},
+      {"replicas", "replicas if slower", "most req/s each", "req/s each", "first token",
+       "later tokens", "power each", "kWh a year", "power bill", "card cost", "kg CO2", "n"},
+      {""})};
+  table.spare_columns = {12, 4, 7, 2, 11, 13, 3, 9};
+  table.name_hidden_rows = [](const std::vector<std::size_t>& hidden) {
+    return more_in_verbose(hidden.size(), "fleet");
+  };
+  return table;
+}
+
+ScreenRow fleet_row(const Fleet& fleet, bool is_recommended,
+                    const std::optional<std::string>& if_slow = std::nullopt) {
   const auto if_measured = [&](const std::string& cell) { return if_slow ? "" : cell; };
-  return {fleet.arm,
-          if_measured(std::to_string(fleet.n)),
-          if_measured(format_figure(fleet.capacity)),
-          whole_number(fleet.replicas),
-          if_slow.value_or(""),
-          if_measured(format_figure(fleet.rate_per_replica)),
-          format_figure(fleet.ttft_ms),
-          format_figure(fleet.tpot_ms),
-          if_measured(format_figure(fleet.watts)),
-          format_figure(fleet.per_year.kwh),
-          format_figure(fleet.per_year.money),
-          format_figure(fleet.per_year.card_cost),
-          format_figure(fleet.per_year.kg_co2)};
+  return {.cells = {fleet.arm, whole_number(fleet.replicas), if_slow.value_or(""),
+                    if_measured(format_figure(fleet.capacity)),
+                    if_measured(format_figure(fleet.rate_per_replica)),
+                    fleet_figure(fleet.ttft_ms, " ms"), fleet_figure(fleet.tpot_ms, " ms"),
+                    if_measured(fleet_figure(fleet.watts, " W")), format_figure(fleet.per_year.kwh),
+                    format_figure(fleet.per_year.money), format_figure(fleet.per_year.card_cost),
+                    format_figure(fleet.per_year.kg_co2), if_measured(std::to_string(fleet.n)),
+                    is_recommended ? kPickMark : ""},
+          .tone = is_recommended ? Tone::good : Tone::plain};
 }
 
-std::string ruled_out_sentence(const Fleet& fleet) {
-  return fmt::format("{} is ruled out: {}.", fleet.arm, fleet.ruled_out.value());
+void add_ruled_out_fleets(Screen& screen, std::span<const Fleet> fleets, Priority priority) {
+  std::vector<std::string> sentences;
+  for (const Fleet& fleet : fleets) {
+    if (fleet.ruled_out)
+      sentences.push_back(fmt::format("{} is ruled out: {}.", fleet.arm, *fleet.ruled_out));
+  }
+  if (sentences.empty()) return;
+  screen.paragraph_or_brief(
+      joined_sentences(sentences),
+      fmt::format("{} {} ruled out, and --verbose says why.",
+                  format_count(sentences.size(), "fleet"), sentences.size() == 1 ? "is" : "are"),
+      priority);
 }
 
-std::string answer_text(const std::string& verdict, const Table& table,
-                        const std::vector<std::string>& assumptions) {
-  return fmt::format("{}\n\n{}\nAssumptions:\n- {}\n", verdict, table_as_text(table),
-                     fmt::join(assumptions, "\n- "));
+/// Of the assumptions, a plain answer gives only the essential ones.
+void add_assumptions(Screen& screen, const std::vector<Note>& assumptions) {
+  if (!screen.is_verbose()) return add_notes(screen, assumptions, Priority::verbose);
+  screen.blank_line();
+  screen.paragraph("Assumptions:", Priority::verbose, Tone::strong);
+  for (const Note& each : assumptions)
+    screen.paragraph(each.text, Priority::verbose, Tone::plain, 2);
 }
 
 // A fleet from a session.
 
-std::vector<std::string> list_assumptions(const Session& session, const Provision& provision) {
-  std::vector<std::string> lines{
-      kSteadyDemand, "Each replica is as measured: " + workload_summary(session) + ".",
-      "Capacity is the highest measured level that held, so the true one may be higher. Power "
-      "between two levels is interpolated, and nothing is extrapolated.",
+void add_fleet_caveats(const Fleet& fleet, std::vector<Note>& lines) {
+  if (fleet.passed_over)
+    lines.emplace_back("A level of load is left out: " + *fleet.passed_over + ".");
+  if (fleet.withheld && !fleet.ruled_out) {
+    lines.push_back(essential_note(
+        fmt::format("The energy of {} is not trusted: {}.", fleet.arm, *fleet.withheld),
+        fmt::format("The energy of {} is not trusted, and --verbose says why.", fleet.arm)));
+  }
+  if (const auto& around = fleet.watts_around) {
+    lines.emplace_back(fmt::format(
+        "A replica of {} lies between levels that took {:.0f} and {:.0f} W, and a straight line "
+        "between them tends to be too low. To be sure, measure --rate {:.3g}.",
+        fleet.arm, around->low, around->high, *fleet.rate_per_replica));
+  }
+  if (!fleet.below_measured || !fleet.watts) return;
+  lines.push_back(essential_note(
+      fmt::format("A replica of {0} would get {1:.3g} requests a second, below its lowest measured "
+                  "level. That level's power is used, so its figures are upper bounds. To be sure, "
+                  "measure --rate {1:.3g}.",
+                  fleet.arm, *fleet.rate_per_replica),
+      fmt::format("The figures of {} are upper bounds, from a higher rate.", fleet.arm)));
+}
+
+std::vector<Note> list_assumptions(const Session& session, const Provision& provision) {
+  std::vector<Note> lines{
+      essential_note(kSteadyDemand, kSteadyDemandInBrief),
+      "Each replica is as measured: " + workload_summary(session) + ".",
+      "A replica's capacity is the highest measured level of load at which it kept up, so the true "
+      "one may be higher. Power between two levels is interpolated, and nothing is extrapolated.",
       fmt::format("{:g}% of requests stayed within each of the times to first token (TTFT) and per "
                   "output token (TPOT), at the next level that was measured.",
                   session.plan.percentile)};
+  const auto warn = [&](std::string sentence) {
+    lines.push_back(essential_note(std::move(sentence)));
+  };
   if (session.sensor.present()) {
-    lines.push_back(energy_assumption(
+    lines.emplace_back(energy_assumption(
         fmt::format("what the sensor covers ({}, {})", device_names(session.sensor),
                     session.sensor.scope.value_or("its own scope")),
         provision.demand));
-    lines.push_back(objective_assumption(provision));
+    lines.emplace_back(objective_assumption(provision));
   } else {
-    lines.emplace_back(provision.demand.minimizes_cost
-                           ? "Energy was not measured, so only the cards are priced."
-                           : "Energy was not measured, so the arms are ranked by replicas alone.");
+    warn(provision.demand.minimizes_cost
+             ? "Energy was not measured, so only the cards are priced."
+             : "Energy was not measured, so the fleets are ranked by replicas alone.");
   }
   if (!session.plan.has_limits())
-    lines.emplace_back("The session had no limit on latency, so a level holds however slow it is.");
+    warn("The session had no limit on latency, so a level counts however slow it is.");
   if (session.plan.rates.empty())
-    lines.emplace_back("The levels were closed loops. Random arrivals at their rates wait longer.");
-  if (session.status != SessionStatus::complete) lines.emplace_back("The session is not complete.");
-  if (session.synthetic()) lines.emplace_back("The weights were synthetic.");
-  for (const Fleet& fleet : provision.fleets) {
-    if (fleet.passed_over) lines.push_back("A level is left out: " + *fleet.passed_over + ".");
-    if (fleet.withheld && !fleet.ruled_out)
-      lines.push_back(fmt::format("{} has no verdict: {}.", fleet.arm, *fleet.withheld));
-    if (const auto& around = fleet.watts_around) {
-      lines.push_back(fmt::format(
-          "A replica of {} lies between levels that took {:.0f} and {:.0f} W, and the line between "
-          "them tends to be too low; measure --rate {:.3g}.",
-          fleet.arm, around->low, around->high, *fleet.rate_per_replica));
-    }
-    if (!fleet.below_measured || !fleet.watts) continue;
-    lines.push_back(fmt::format(
-        "A replica of {} would get {:.3g} requests a second, below its lowest measured level. "
-        "That level's power stands in, so its figures are upper bounds; measure --rate {:.3g}.",
-        fleet.arm, *fleet.rate_per_replica, *fleet.rate_per_replica));
-  }
+    warn("The session ran at a fixed concurrency. Random arrivals would wait longer.");
+  if (session.status != SessionStatus::complete) warn("The session is not complete.");
+  if (session.synthetic()) warn("The weights were synthetic.");
+  for (const Fleet& fleet : provision.fleets) add_fleet_caveats(fleet, lines);
   for (std::size_t arm = 1; arm < session.plan.arms.size(); ++arm) {
     if (differs_only_in_precision(session, arm)) continue;
     const std::string& label = session.plan.arms[arm].label;
-    lines.push_back(fmt::format("{} differs from {} in {}.", label, session.plan.baseline().label,
-                                differences_text(session, label)));
+    warn(fmt::format("{} differs from {} in {}.", label, session.plan.baseline().label,
+                     differences_text(session, label)));
   }
   return lines;
 }
 
 std::string measured_verdict(const Provision& provision) {
   const Fleet* best = provision.recommended();
-  if (best == nullptr) return "No arm can be recommended.";
+  if (best == nullptr) return "Nothing that this session measured can be recommended.";
   return recommending_sentence(provision,
                                fmt::format("{} on {:.0f} replica{}", best->arm, *best->replicas,
                                            best->replicas == 1.0 ? "" : "s"),
                                "This session");
+}
+
+/// What the table cannot say of the recommended fleet's figures.
+std::string measured_certainty(const Session& session, const Fleet& best) {
+  const std::string times = fmt::format("The times are those that {:g}% of requests stayed within.",
+                                        session.plan.percentile);
+  if (!best.watts_around)
+    return fmt::format("These figures were measured (n = {}). {}", best.n, times);
+  return fmt::format(
+      "The power is interpolated between measured levels (n = {}) that took {:.0f} and {:.0f} W, "
+      "and "
+      "may be too low. {}",
+      best.n, best.watts_around->low, best.watts_around->high, times);
 }
 
 // A modelled fleet.
@@ -229,18 +284,18 @@ std::string limits_assumption(const LatencyLimits& limits) {
       100 * kMostReplicaLoad);
 }
 
-std::vector<std::string> list_assumptions(const FleetPlan& plan, const Provision& provision) {
+std::vector<Note> list_assumptions(const FleetPlan& plan, const Provision& provision) {
   const Question& question = plan.fleets.front().advice.question;
   const std::string size = format_parameters(question.params_b);
-  std::vector<std::string> lines{
+  std::vector<Note> lines{
       fmt::format(
-          "No fleet was measured. The figures are modelled for {} in {}, with requests that "
+          "No fleet was measured. The figures are predicted for {} in {}, with requests that "
           "arrive at random, each with a prompt of {} tokens and an output of {} ({}, {}).",
           question.model.name.empty() ? "a typical model of " + size
                                       : one_line(question.model.name),
           question.engine, question.prompt_tokens, question.tokens,
           question.spell_setting("prompt-tokens"), question.spell_setting("tokens")),
-      limits_assumption(plan.search.limits), kSteadyDemand,
+      limits_assumption(plan.search.limits), essential_note(kSteadyDemand, kSteadyDemandInBrief),
       energy_assumption("that of the cards", provision.demand),
       objective_assumption(provision) +
           fmt::format(" Of one card's formats within {:g}% of that, the one that loses the least "
@@ -249,7 +304,8 @@ std::vector<std::string> list_assumptions(const FleetPlan& plan, const Provision
   std::set<std::string> cards{question.card.name};
   for (const Fleet& fleet : provision.fleets) {
     if (cards.insert(fleet.gpu_model).second && fleet.engine != question.engine.name)
-      lines.push_back(fmt::format("The {} runs {}.", one_line(fleet.gpu_model), fleet.engine));
+      lines.push_back(
+          essential_note(fmt::format("The {} runs {}.", one_line(fleet.gpu_model), fleet.engine)));
   }
   const std::vector<CardOption>& options = plan.search.options;
   const auto is_other_card_at_that_price = [&](const CardOption& option) {
@@ -257,8 +313,9 @@ std::vector<std::string> list_assumptions(const FleetPlan& plan, const Provision
            option.hour_price == options.front().hour_price;
   };
   if (options.front().hour_price && std::ranges::any_of(options, is_other_card_at_that_price)) {
-    lines.push_back(fmt::format("Different cards have the same price. {} takes one for each card.",
-                                question.spell_setting("card-hour-price")));
+    lines.push_back(essential_note(
+        fmt::format("Different cards have the same price. {} takes one for each card.",
+                    question.spell_setting("card-hour-price"))));
   }
   return lines;
 }
@@ -274,54 +331,68 @@ std::string nearest_miss_sentence(const ModelledFleet& nearest) {
 
 std::string uncertainty_sentence(const ModelledFleet& best) {
   const Fleet& fleet = best.fleet;
-  std::string text = "This is modelled.";
+  std::string text = "This is predicted, not measured.";
   if (const auto& kwh = best.kwh_interval) {
-    text = fmt::format("This is modelled: the energy's 95% interval is {} to {} kWh.",
+    text = fmt::format("This is predicted: with 95% confidence, it takes {} to {} kWh.",
                        format_figure(kwh->low, 2), format_figure(kwh->high, 2));
   }
-  text += " If the speed is at the slow end of its interval, ";
+  text += " At the slow end of the predicted speed, ";
   if (!best.replicas_if_slow) return text + "no number of these replicas meets the limits.";
-  if (best.replicas_if_slow == fleet.replicas) return text + "as many replicas still do.";
-  return text + fmt::format("it takes {:.0f} replicas.", *best.replicas_if_slow);
+  if (best.replicas_if_slow == fleet.replicas) return text + "the same replicas are still enough.";
+  return text + fmt::format("you need {:.0f} replicas.", *best.replicas_if_slow);
 }
 
-std::string modelled_verdict(const FleetPlan& plan, const Provision& provision) {
+std::string modelled_choice(const FleetPlan& plan, const Provision& provision) {
   const ModelledFleet& best = plan.fleets.front();
   const Fleet& fleet = best.fleet;
   if (fleet.ruled_out) return nearest_miss_sentence(best);
   const std::string what =
       fmt::format("{}{} on {}", fleet.precision,
-                  best.advice.memory.offloaded_gb > 0 ? ", partly offloaded to the host," : "",
+                  best.advice.memory.offloaded_gb > 0 ? ", partly offloaded to RAM," : "",
                   replicas_text({*fleet.replicas, fleet.cards}, fleet.gpu_model));
-  return fmt::format(
-      "{}\n{:g}% of requests get their first token within {} ms, and then one every {} ms.\n{}",
-      recommending_sentence(provision, what, "The model"), plan.search.limits.percentile,
-      format_figure(fleet.ttft_ms), format_figure(fleet.tpot_ms), uncertainty_sentence(best));
+  return recommending_sentence(provision, what, "The prediction");
 }
 
-Table modelled_table(const FleetPlan& plan) {
-  Table table = fleets_table();
-  table.columns.front().heading = "one replica";
-  const int lines_each =
-      std::max(1, kMostFleetsShown / static_cast<int>(plan.search.options.size()));
-  std::map<std::string, int> lines;
-  for (const CardOption& option : plan.search.options)
-    lines[option.question.card.name] += lines_each;
-  std::size_t left_out = 0;
+std::string waits_sentence(const FleetPlan& plan) {
+  const Fleet& fleet = plan.fleets.front().fleet;
+  return fmt::format(
+      "{:g}% of requests get their first token within {} ms, and then one every {} ms.",
+      plan.search.limits.percentile, format_figure(fleet.ttft_ms), format_figure(fleet.tpot_ms));
+}
+
+std::string modelled_verdict(const FleetPlan& plan, const Provision& provision) {
+  const ModelledFleet& best = plan.fleets.front();
+  if (best.fleet.ruled_out) return modelled_choice(plan, provision);
+  return joined_sentences(
+      {modelled_choice(plan, provision), waits_sentence(plan), uncertainty_sentence(best)});
+}
+
+/// The best fleet of each card always shows.
+ScreenTable modelled_table(const FleetPlan& plan) {
+  ScreenTable table = fleets_table("one replica");
+  std::set<std::string> cards;
   for (const ModelledFleet& modelled : plan.fleets) {
     const Fleet& fleet = modelled.fleet;
-    if (--lines[fleet.gpu_model] < 0) {
-      ++left_out;
-    } else if (!fleet.ruled_out) {
-      table.rows.push_back(fleet_row(
-          fleet, modelled.replicas_if_slow ? whole_number(modelled.replicas_if_slow) : "fails"));
-      if (modelled.advice.memory.offloaded_gb > 0) table.rows.back().front() += " (offloaded)";
-    } else if (&modelled != plan.fleets.data()) {
-      table.notes.push_back(ruled_out_sentence(fleet));
-    }
+    if (fleet.ruled_out) continue;
+    ScreenRow row =
+        fleet_row(fleet, table.rows.empty(),
+                  modelled.replicas_if_slow ? whole_number(modelled.replicas_if_slow) : "too slow");
+    if (modelled.advice.memory.offloaded_gb > 0) row.cells.front() += " (offloaded)";
+    if (!cards.insert(fleet.gpu_model).second)
+      row.priority = table.rows.size() < kMostFleetsShown ? Priority::medium : Priority::verbose;
+    table.rows.push_back(std::move(row));
   }
-  if (left_out > 0) table.notes.push_back(fmt::format("The JSON has {} more.", left_out));
   return table;
+}
+
+/// For a reader who does not see them beside the command.
+std::vector<Note> notes_with_next_step(const FleetPlan& plan) {
+  std::vector<Note> notes = plan.notes;
+  if (const auto& step = plan.next_step) {
+    if (!step->change.empty()) notes.emplace_back("The command measures it " + step->change + ".");
+    notes.insert(notes.end(), step->needs.begin(), step->needs.end());
+  }
+  return notes;
 }
 
 Json modelled_fleet_to_json(const ModelledFleet& modelled) {
@@ -342,14 +413,29 @@ Json modelled_fleet_to_json(const ModelledFleet& modelled) {
 
 }  // namespace
 
-std::string provision_text(const Session& session, const Provision& provision) {
-  Table table = fleets_table();
+std::string provision_text(const Session& session, const Provision& provision,
+                           const Terminal& terminal, Detail detail) {
+  const Fleet* best = provision.recommended();
+  Screen screen(terminal, detail);
+  screen.paragraph(measured_verdict(provision), Priority::always,
+                   best != nullptr ? Tone::good : Tone::bad);
+  screen.blank_line();
+  ScreenTable table = fleets_table("format");
   for (const Fleet& fleet : provision.fleets) {
-    if (fleet.ruled_out) table.notes.push_back(ruled_out_sentence(fleet));
-    if (fleet.replicas) table.rows.push_back(fleet_row(fleet));
+    if (!fleet.replicas) continue;
+    ScreenRow& row = table.rows.emplace_back(fleet_row(fleet, &fleet == best));
+    if (fleet.ruled_out) row.cells.back() = "ruled out";
+    if (&fleet != best) row.priority = Priority::high;
   }
-  return printable(
-      answer_text(measured_verdict(provision), table, list_assumptions(session, provision)));
+  screen.table(std::move(table));
+  screen.blank_line();
+  add_ruled_out_fleets(screen, provision.fleets, Priority::high);
+  if (best != nullptr) screen.paragraph(measured_certainty(session, *best));
+  add_assumptions(screen, list_assumptions(session, provision));
+  if (!screen.is_verbose())
+    screen.paragraph("--verbose gives all the figures and assumptions.", Priority::always,
+                     Tone::faint);
+  return screen.text();
 }
 
 Json provision_to_json(const Session& session, const Provision& provision) {
@@ -361,17 +447,33 @@ Json provision_to_json(const Session& session, const Provision& provision) {
   return json;
 }
 
-std::string provision_text(const FleetPlan& plan) {
+std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Detail detail) {
   const Provision provision = plan.provision();
-  std::string text = answer_text(modelled_verdict(plan, provision), modelled_table(plan),
-                                 list_assumptions(plan, provision));
-  if (!plan.notes.empty()) text += "\n";
-  for (const std::string& note : plan.notes) text += "Note: " + one_line(note) + "\n";
-  if (plan.measure_command) {
-    text += fmt::format("\nTo check it, measure one replica at its share of the demand:\n  {}\n",
-                        one_line(*plan.measure_command));
+  const ModelledFleet& best = plan.fleets.front();
+  const Question& question = best.advice.question;
+  const bool has_fleet = provision.recommended() != nullptr;
+  Screen screen(terminal, detail);
+  screen.paragraph(modelled_choice(plan, provision), Priority::always,
+                   has_fleet ? Tone::good : Tone::bad);
+  screen.paragraph(fmt::format("This is for {} with {}: {}.", short_model_name(question),
+                               question.engine, lengths_phrase(question, 0)));
+  screen.blank_line();
+  if (has_fleet) {
+    screen.table(modelled_table(plan));
+    screen.blank_line();
+    screen.paragraph(waits_sentence(plan), Priority::high);
+    screen.paragraph(uncertainty_sentence(best));
   }
-  return printable(text);
+  add_ruled_out_fleets(screen, std::span(provision.fleets).subspan(1),
+                       has_fleet ? Priority::low : Priority::high);
+  add_notes(screen, plan.notes);
+  if (has_fleet || screen.is_verbose()) add_assumptions(screen, list_assumptions(plan, provision));
+  screen.blank_line();
+  if (plan.next_step)
+    add_measuring_step(screen, *plan.next_step,
+                       "To measure one replica at its share of the traffic");
+  add_credit(screen);
+  return screen.text();
 }
 
 Json provision_to_json(const FleetPlan& plan) {
@@ -395,8 +497,8 @@ Json provision_to_json(const FleetPlan& plan) {
   json.update(answer_to_json(provision, arms, modelled_verdict(plan, provision),
                              list_assumptions(plan, provision)));
   if (provision.recommended() == nullptr) json["closest_infeasible"] = arms.at(0);
-  json["notes"] = plan.notes;
-  json["measure_command"] = plan.measure_command;
+  json["notes"] = notes_with_next_step(plan);
+  json["measure_command"] = plan.next_step ? Json(plan.next_step->command) : Json();
   return json;
 }
 

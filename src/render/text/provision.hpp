@@ -7,14 +7,17 @@
 #include "advice/fleet.hpp"
 #include "analysis/demand.hpp"
 #include "base/json.hpp"
+#include "render/text/screen.hpp"
 
 namespace ecocompute {
 
-std::string provision_text(const Session& session, const Provision& provision);
+std::string provision_text(const Session& session, const Provision& provision,
+                           const Terminal& terminal = {}, Detail detail = Detail::plain);
 Json provision_to_json(const Session& session, const Provision& provision);
 
-/// The text ends with the command that would check the recommended fleet.
-std::string provision_text(const FleetPlan& plan);
+/// The text has the command that would check the recommended fleet.
+std::string provision_text(const FleetPlan& plan, const Terminal& terminal = {},
+                           Detail detail = Detail::plain);
 Json provision_to_json(const FleetPlan& plan);
 
 }  // namespace ecocompute

@@ -1,26 +1,25 @@
-// The text that `advise` prints for one ranking, or for those of several cards and models.
+// The text that `advise` prints for a ranking: the formats of one model on one card.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "advice/advice.hpp"
+#include "render/text/ranking_verdict.hpp"
+#include "render/text/screen.hpp"
 
 namespace ecocompute {
 
-/// Formats that the asker named are all shown. Of the usual ones, only the pick's engine has a
-/// table, and among several rankings only the picks are shown.
+/// Formats that the asker named are all shown. Of the usual ones, a plain answer shows the few that
+/// matter in the pick's engine, and among several rankings only the picks.
 enum class RankedFormats { usual, named };
 
-/// What to use and why, with both sides, or why there is no pick. Of several rankings it names each
-/// one's pick, and says what cannot be compared.
-std::string rankings_verdict(const std::vector<Ranking>& rankings);
+/// The ranking's table with the rows of a plain answer that has room for them all. Its one note, if
+/// it has any, counts the others.
+Table ranking_table(const Ranking& ranking, RankedFormats formats = RankedFormats::usual);
 
-/// What the next better quality would cost, and what a lower power limit would save.
-std::vector<std::string> alternative_sentences(const Advice& pick);
-
-/// There must be at least one ranking, and none may be empty.
-std::string rankings_text(const std::vector<Ranking>& rankings,
-                          RankedFormats formats = RankedFormats::usual);
+/// The ranking must not be empty.
+std::string ranking_text(const Ranking& ranking, RankedFormats formats = RankedFormats::usual,
+                         const Terminal& terminal = {}, Detail detail = Detail::plain);
 
 }  // namespace ecocompute

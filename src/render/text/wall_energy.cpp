@@ -16,7 +16,8 @@ std::string wall_sentence(const std::optional<WallFigures>& wall, EnergyVerdict 
   if (verdict == EnergyVerdict::saves) finding = "saves " + size + "%";
   if (verdict == EnergyVerdict::costs) finding = "costs " + size + "% more";
   if (wall->confidence_interval) finding += " (" + format_interval(wall->confidence_interval) + ")";
-  return fmt::format(" At the wall, with a {:g} W host, it {}.", *host_watts, finding);
+  return fmt::format(" At the wall, with {:g} W for the rest of the machine, it {}.", *host_watts,
+                     finding);
 }
 
 std::string break_even_sentence(std::optional<double> break_even_host_watts,

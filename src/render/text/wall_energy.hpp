@@ -9,7 +9,8 @@
 
 namespace ecocompute {
 
-/// " At the wall, with a 100 W host, it saves 4% (1 to 7)." Empty without a change at the wall.
+/// " At the wall, with 100 W for the rest of the machine, it saves 4% (1 to 7)." Empty without a
+/// change at the wall.
 std::string wall_sentence(const std::optional<WallFigures>& wall, EnergyVerdict verdict,
                           std::optional<double> host_watts);
 

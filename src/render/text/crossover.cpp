@@ -1,0 +1,103 @@
+#include "render/text/crossover.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "advice/crossover.hpp"
+#include "render/text/advice_sources.hpp"
+
+namespace ecocompute {
+namespace {
+
+std::string saving_sizes_cell(const Crossover& curve) {
+  if (curve.threshold_b && curve.interval) {
+    return fmt::format("{:.1f}B ({:.1f} to {:.1f})", *curve.threshold_b, curve.interval->low,
+                       curve.interval->high);
+  }
+  if (curve.shape == CurveShape::always_saves) return "always";
+  return curve.shape == CurveShape::one_size ? "unknown" : "never";
+}
+
+std::string measured_sizes_cell(const std::vector<CurvePoint>& points) {
+  if (points.size() == 1) return fmt::format("{:.3g}B", points[0].params_b);
+  return fmt::format("{:.3g}B to {:.3g}B", points.front().params_b, points.back().params_b);
+}
+
+std::string curve_runs_cell(const std::vector<CurvePoint>& points) {
+  int runs = 0;
+  for (const CurvePoint& point : points) runs += point.n;
+  return std::to_string(runs);
+}
+
+ScreenTable curves_table(const std::vector<Crossover>& curves) {
+  ScreenTable table{table_columns(
+      {"format", "saves energy above", "sizes measured", "software stack"}, {"runs"})};
+  table.spare_columns = {4};
+  for (const Crossover& curve : curves) {
+    Priority priority = curve.shape == CurveShape::one_size ? Priority::low : Priority::medium;
+    if (curve.threshold_b) priority = Priority::high;
+    table.rows.push_back(
+        {.cells = {curve.precision, saving_sizes_cell(curve), measured_sizes_cell(curve.points),
+                   curve.stack_id, curve_runs_cell(curve.points)},
+         .priority = priority,
+         .tone = curve.threshold_b ? Tone::good : Tone::plain,
+         .heading =
+             fmt::format("{} with {}, batch {}{}:", curve.gpu_model, curve.engine, curve.batch_size,
+                         curve.conditions.empty() ? "" : ", " + curve.conditions)});
+  }
+  table.name_hidden_rows = [](const std::vector<std::size_t>& hidden) {
+    return more_in_verbose(hidden.size(), "row") + " --gpu and --precision narrow the list.";
+  };
+  return table;
+}
+
+std::string crossovers_verdict(const std::vector<Crossover>& curves) {
+  std::vector<double> sizes;
+  for (const Crossover& curve : curves) {
+    if (curve.threshold_b) sizes.push_back(*curve.threshold_b);
+  }
+  if (sizes.empty()) return "No format turned from costing energy to saving it as models grew.";
+  const auto [least, most] = std::ranges::minmax(sizes);
+  if (sizes.size() == 1)
+    return fmt::format("Quantizing began to save energy at about {:.1f}B parameters.", least);
+  return fmt::format(
+      "Where quantizing began to save energy, it did so between {:.1f}B and {:.1f}B parameters, "
+      "depending on the card and the software.",
+      least, most);
+}
+
+}  // namespace
+
+std::string crossovers_text(const std::vector<Crossover>& crossovers, const Terminal& terminal,
+                            Detail detail) {
+  Screen screen(terminal, detail);
+  if (crossovers.empty()) {
+    screen.paragraph(
+        "Nothing like that was measured, so there is no crossover. `ecocompute advise` can predict "
+        "whether a format saves energy.");
+    return screen.text();
+  }
+  screen.paragraph(crossovers_verdict(crossovers), Priority::always, Tone::strong);
+  screen.blank_line();
+  screen.table(curves_table(crossovers));
+  screen.blank_line();
+  if (std::ranges::any_of(crossovers,
+                          [](const Crossover& each) { return each.threshold_b.has_value(); })) {
+    screen.paragraph(
+        "Sizes are interpolated from measurements, with their 95% confidence intervals.");
+    screen.paragraph(fmt::format("Each size is taken {}.", kCrossoverMethod), Priority::verbose);
+  }
+  for (const Crossover& curve : crossovers) {
+    if (!curve.threshold_b || curve.sign_changes < 2) continue;
+    screen.paragraph(fmt::format("{} on the {} turned between saving and costing {} times, and its "
+                                 "size is that of the last turn.",
+                                 curve.precision, curve.gpu_model, curve.sign_changes),
+                     Priority::high, Tone::caution);
+  }
+  add_credit(screen);
+  return screen.text();
+}
+
+}  // namespace ecocompute
