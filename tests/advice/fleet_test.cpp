@@ -76,7 +76,7 @@ TEST(Fleet, KeepsItsLimitsAndAgreesWithAdviceOnOneReplica) {
     const FleetPlan plan = plan_fleet(search, advisor());
     const ModelledFleet& best = plan.fleets.front();
     const Fleet& fleet = best.fleet;
-    EXPECT_EQ(plan.measure_command.has_value(), !fleet.ruled_out);
+    EXPECT_EQ(plan.next_step.has_value(), !fleet.ruled_out);
     if (fleet.ruled_out) continue;
     ++served;
     EXPECT_LE(*fleet.ttft_ms, search.limits.max_ttft_ms.value_or(HUGE_VAL));
