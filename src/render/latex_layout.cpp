@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <span>
 
 #include "base/text.hpp"
@@ -15,15 +14,14 @@ namespace {
 // Each is the least that the class allows at 10, 11 or 12 points, on letter or A4 paper.
 constexpr LatexFont kSmallFont{"\\small", 35.5, 39};
 constexpr LatexFont kFootnoteFont{"\\footnotesize", 38.8, 44};
-constexpr LatexFont kScriptFont{"\\scriptsize", 42.2, 55};
+constexpr LatexFont kScriptFont{"\\scriptsize", 42.2, 55, true};
 
 constexpr double kWidestGapEm = 1.2;
+constexpr double kComfortableGapEm = 1;
 constexpr double kNarrowestGapEm = 0.7;
 /// Kerning is not counted, and makes a few words slightly wider.
 constexpr double kKerningAllowance = 1.01;
 constexpr std::size_t kMostHeadingLines = 3;
-/// A longer table is set in smaller type, so that it takes fewer pages.
-constexpr std::size_t kMostRowsInSmallType = 24;
 
 using LatexColumns = std::vector<LatexColumn>;
 
@@ -129,7 +127,7 @@ FigureAndInterval split_at_bracket(std::string_view cell) {
   return {cell.substr(0, at), cell.substr(at + 1)};
 }
 
-LatexLayout fit_to_article(const Table& table) {
+std::vector<LatexLayout> fitting_layouts(const Table& table) {
   const std::vector<std::size_t> filled = filled_columns(table);
   const auto holds_words = [&](std::size_t at) { return table.columns[at].align == Align::left; };
   std::vector<std::size_t> groups(filled.begin(), std::ranges::find_if_not(filled, holds_words));
@@ -138,24 +136,25 @@ LatexLayout fit_to_article(const Table& table) {
   for (const std::size_t at : filled)
     forms.push_back(column_forms(table, at, forms.size() < groups.size()));
 
-  std::optional<LatexLayout> fitted;
+  std::vector<LatexLayout> layouts;
   const auto try_layout = [&](const LatexFont& font, std::size_t as_headings,
                               LatexColumns ColumnForms::* form, double least_gap_em) {
-    if (fitted) return;
     LatexPanel panel =
         spread_columns(columns_in_form(std::span(forms).subspan(as_headings), form), font);
-    if (panel.gap_em >= least_gap_em) fitted = {font, groups, as_headings, {std::move(panel)}};
+    if (panel.gap_em >= least_gap_em)
+      layouts.push_back({font, groups, as_headings, {std::move(panel)}});
   };
-  if (table.rows.size() <= kMostRowsInSmallType) try_layout(kSmallFont, 0, &ColumnForms::flat, 1);
-  for (std::size_t as_headings = 0; as_headings <= groups.size(); ++as_headings) {
-    try_layout(kFootnoteFont, as_headings, &ColumnForms::flat, kNarrowestGapEm);
-    try_layout(kFootnoteFont, as_headings, &ColumnForms::stacked, kNarrowestGapEm);
+  try_layout(kSmallFont, 0, &ColumnForms::flat, kComfortableGapEm);
+  for (const LatexFont& font : {kFootnoteFont, kScriptFont}) {
+    for (std::size_t as_headings = 0; as_headings <= groups.size(); ++as_headings) {
+      try_layout(font, as_headings, &ColumnForms::flat, kNarrowestGapEm);
+      try_layout(font, as_headings, &ColumnForms::stacked, kNarrowestGapEm);
+    }
   }
-  try_layout(kScriptFont, groups.size(), &ColumnForms::stacked, kNarrowestGapEm);
-  if (fitted) return *fitted;
-  const auto figures = std::span(forms).subspan(groups.size());
-  return {kFootnoteFont, groups, groups.size(),
-          split_into_panels(columns_in_form(figures, &ColumnForms::stacked))};
+  if (!layouts.empty()) return layouts;
+  const LatexColumns columns =
+      columns_in_form(std::span(forms).subspan(groups.size()), &ColumnForms::stacked);
+  return {{kFootnoteFont, groups, groups.size(), split_into_panels(columns)}};
 }
 
 }  // namespace ecocompute

@@ -15,6 +15,8 @@ struct LatexFont {
   const char* command;
   double line_em;
   double page_lines;
+  /// Whether it is so small that it is worth using only to keep a table in one piece.
+  bool is_last_resort = false;
 };
 
 /// A name that is wider than this is broken into lines.
@@ -51,9 +53,10 @@ struct LatexLayout {
   std::vector<LatexPanel> panels;
 };
 
-/// Tries smaller type, then intervals under their figures, then headings in place of the group
-/// columns, and at last several panels. Nothing is left out.
-LatexLayout fit_to_article(const Table& table);
+/// The layouts that fit the width, from the best to the worst: all in columns, then with intervals
+/// under their figures, then with headings in place of group columns, and then the same in smaller
+/// type. If none fits, there is one of several panels. No layout leaves anything out.
+std::vector<LatexLayout> fitting_layouts(const Table& table);
 
 struct FigureAndInterval {
   std::string_view figure;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -50,9 +51,9 @@ LatexBlock latex_row(const TableRow& cells, double lines = 1) {
   return {fmt::format("{} \\\\\n", fmt::join(cells, " & ")), lines};
 }
 
-LatexBlock wrapped_box(const std::string& text, double width_em) {
-  return {fmt::format("\\parbox[t]{{{:.1f}em}}{{\\raggedright {}\\strut}}",
-                      std::floor(10 * width_em) / 10, escape_latex(text, width_em / 2)),
+LatexBlock wrapped_box(const std::string& text, double width_em, const char* style = "") {
+  return {fmt::format("\\parbox[t]{{{:.1f}em}}{{\\raggedright{} {}\\strut}}",
+                      std::floor(10 * width_em) / 10, style, escape_latex(text, width_em / 2)),
           lines_to_hold(text, width_em)};
 }
 
@@ -81,7 +82,11 @@ LatexBlock open_tabular(const LatexPanel& panel) {
 
 class LatexTableWriter {
  public:
-  explicit LatexTableWriter(const Table& table) : table_(table), layout_(fit_to_article(table)) {}
+  LatexTableWriter(const Table& table, const LatexLayout& layout)
+      : table_(table), layout_(layout) {}
+
+  /// How many floats write() has made.
+  int floats() const { return floats_; }
 
   std::string write() {
     const std::string notes = fmt::to_string(fmt::join(table_.notes, " "));
@@ -143,15 +148,15 @@ class LatexTableWriter {
     std::vector<std::string> parts;
     for (std::size_t group = 0; group < layout_.as_headings; ++group) {
       const std::size_t at = layout_.group_columns[group];
-      parts.push_back(table_.columns[at].heading + ": " + row[at]);
+      if (row[at] != kNoValueMark) parts.push_back(table_.columns[at].heading + ": " + row[at]);
     }
     const std::string text = fmt::to_string(fmt::join(parts, "; "));
     // Italics are wider than upright letters.
     const LatexBlock words = 1.1 * latex_width_em(text) > panel.width_em
-                                 ? wrapped_box(text, panel.width_em)
-                                 : LatexBlock{escape_latex(text, HUGE_VAL), 1};
-    return {fmt::format("\\multicolumn{{{}}}{{@{{}}l@{{}}}}{{\\itshape {}}} \\\\\n",
-                        panel.columns.size(), words.source),
+                                 ? wrapped_box(text, panel.width_em, "\\itshape")
+                                 : LatexBlock{"\\itshape " + escape_latex(text, HUGE_VAL), 1};
+    return {fmt::format("\\multicolumn{{{}}}{{@{{}}l@{{}}}}{{{}}} \\\\\n", panel.columns.size(),
+                        words.source),
             words.lines};
   }
 
@@ -218,7 +223,7 @@ class LatexTableWriter {
   }
 
   const Table& table_;
-  LatexLayout layout_;
+  const LatexLayout& layout_;
   /// The floats that are full, and the one that is being filled.
   std::string source_;
   LatexBlock page_;
@@ -228,6 +233,19 @@ class LatexTableWriter {
 
 }  // namespace
 
-std::string table_as_latex(const Table& table) { return LatexTableWriter(table).write(); }
+std::string table_as_latex(const Table& table) {
+  std::string best;
+  int fewest_floats = std::numeric_limits<int>::max();
+  for (const LatexLayout& layout : fitting_layouts(table)) {
+    LatexTableWriter writer(table, layout);
+    std::string source = writer.write();
+    if (writer.floats() == 1) return source;
+    if (writer.floats() < fewest_floats && (best.empty() || !layout.font.is_last_resort)) {
+      fewest_floats = writer.floats();
+      best = std::move(source);
+    }
+  }
+  return best;
+}
 
 }  // namespace ecocompute

@@ -7,6 +7,9 @@
 
 namespace ecocompute {
 
+/// What a cell holds if its figure or condition is unknown, or does not apply.
+inline constexpr const char* kNoValueMark = "–";
+
 /// A `table` environment with the caption above and the notes below. A table that is too long for a
 /// page goes on in further ones, under the same number. Leading columns of words are shown only
 /// where they change, so rows that share them should be next to each other.

@@ -75,7 +75,8 @@ LatexCharacter take_latex_character(std::string_view& text) {
       {"−", {"$-$", 0.78}},        {"×", {"$\\times$", 0.78}}, {"·", {"$\\cdot$", 0.28}},
       {"†", {"$^\\dagger$", 0.5}}, {"–", {"--{}", 0.5}},       {"—", {"---{}", 1}},
       {"‘", {"{`}", 0.28}},        {"’", {"{'}", 0.28}},       {"“", {"{``}", 0.5}},
-      {"”", {"{''}", 0.5}},        {"…", {"\\dots{}", 1.4}},   {"\uFFFD", {"?", 0.47}}};
+      {"”", {"{''}", 0.5}},        {"…", {"\\dots{}", 1.4}},   {"\u00A0", {"~", 0.33}},
+      {"\uFFFD", {"?", 0.47}}};
   const std::string_view character = page::take_character(text);
   if (character.size() == 1) return ascii_in_latex(character[0], text);
   if (const auto found = signs.find(character); found != signs.end()) return found->second;

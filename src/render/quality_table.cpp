@@ -120,7 +120,7 @@ Table quality_table(const Session& session, Medium medium) {
   return table;
 }
 
-std::string frontier_sentence(const Session& session, const Frontier& frontier) {
+std::string frontier_sentence(const Session& session, const Frontier& frontier, const char* noun) {
   std::vector<std::string> names;
   for (const TradeOff& arm : frontier.arms) {
     if (arm.unbeaten) names.push_back(arm.result->arm);
@@ -128,7 +128,7 @@ std::string frontier_sentence(const Session& session, const Frontier& frontier) 
   if (names.empty()) return "";
   const std::string last = names.back();
   names.pop_back();
-  return fmt::format("No other arm beats {}{}{} on both {} and {}, going by their means.",
+  return fmt::format("No other {} beats {}{}{} on both {} and {}, going by their means.", noun,
                      fmt::join(names, ", "), names.empty() ? "" : " or ", last,
                      session.sensor.present() ? "energy" : "time",
                      frontier.by_divergence ? "divergence" : "perplexity");

@@ -36,6 +36,7 @@ Table quality_table(const Session& session, Medium medium);
 
 /// "No other arm beats FP16 or Q4_K_M on both energy and divergence, going by their means." It is
 /// empty if the frontier is.
-std::string frontier_sentence(const Session& session, const Frontier& frontier);
+std::string frontier_sentence(const Session& session, const Frontier& frontier,
+                              const char* noun = "arm");
 
 }  // namespace ecocompute

@@ -110,9 +110,9 @@ std::string change_heading(const Session& session) {
   return lower(cost_title(session)) + " (95% interval)";
 }
 
-/// The table names each row's card only if the sweep used several kinds. With `details` it has the
-/// figures of each format itself too.
-CellTable comparisons_table(const std::vector<ComparedRow>& rows, bool details) {
+/// The table names each row's card only if the sweep used several kinds. `own_figures` says how
+/// many of a format's own two figures it has beside the change.
+CellTable comparisons_table(const std::vector<ComparedRow>& rows, int own_figures) {
   std::set<std::string> cards;
   CellTable shown{{table_columns({"card", "format", "load"}, {"n", "J/token", "tokens/s"})}};
   Table& table = shown.table;
@@ -131,8 +131,8 @@ CellTable comparisons_table(const std::vector<ComparedRow>& rows, bool details) 
                  level.rate ? fmt::format("{}/s", *level.rate)
                             : (level.concurrency ? level_text(level) : ""),
                  std::to_string(result.n),
-                 details ? format_figure(result.joules_per_token) : "",
-                 details ? format_figure(result.tokens_per_s) : ""};
+                 own_figures >= 1 ? format_figure(result.joules_per_token) : "",
+                 own_figures >= 2 ? format_figure(result.tokens_per_s) : ""};
     row.resize(table.columns.size());
     row[column_headed(table, change_heading(each.session()))] =
         format_change(each.change.percent, each.change.interval);
@@ -154,9 +154,11 @@ void add_comparisons(TerminalText& text, const std::vector<ComparedRow>& rows,
   text.paragraph(fmt::format("Each change is against {} with the same settings, over n repeats.",
                              baselines.size() == 1 ? *baselines.begin() : "the baseline"));
   text.blank_line();
-  const CellTable detailed = comparisons_table(rows, true);
-  const bool fits = fits_with_settings(detailed, labels, text.terminal());
-  add_cell_table(text, fits ? detailed : comparisons_table(rows, false), labels);
+  int own_figures = 2;
+  while (own_figures > 0 &&
+         !fits_with_settings(comparisons_table(rows, own_figures), labels, text.terminal()))
+    --own_figures;
+  add_cell_table(text, comparisons_table(rows, own_figures), labels);
 }
 
 void add_doubts(TerminalText& text, const std::vector<ComparedRow>& rows) {

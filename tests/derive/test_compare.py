@@ -238,7 +238,7 @@ def test_loads_are_compared_level_by_level(ecocompute, after, tmp_path_factory):
     assert "saturated only after" in arms[2]["withheld"]
     assert "window" in ecocompute("compare", BEFORE, before).expect(2).stderr
     table = " ".join(texts_in(ecocompute("report", before, "--format=markdown").stdout))
-    assert "all arms served the same requests" in table and "saturated" in table
+    assert "of a repeat served the same requests" in table and "saturated" in table
 
 
 @pytest.mark.parametrize("later_limit", [700, 60_000, None])

@@ -50,12 +50,12 @@ def test_of_several_sessions_only_the_pick_is_the_one_to_use(
 def test_a_paper_marks_the_unbeaten_arms_and_labels_top_k(ecocompute, answered_session, tmp_path):
     out = answered_session.measured.out
     texts = texts_in(ecocompute("report", out, "--format=markdown").expect(0).stdout)
-    assert {"Energy per answer", "KL divergence", "FP16†", "Q8_0†", "Q4_0†"} < set(texts)
-    assert "Q3_K_M†" not in texts and "KL divergence from FP16" in texts[-1]
+    assert {"Energy (J/answer)", "KL divergence (95% CI)", "FP16†", "Q8_0†", "Q4_0†"} < set(texts)
+    assert "Q3_K_M†" not in texts and "KL divergence from the baseline" in texts[-1]
     assert any("Q4_0 is ruled out, since it loses too much quality" in text for text in texts)
     latex = ecocompute("report", edited_copy(out, tmp_path / "top", as_top_k), "--format=latex")
     assert latex.stdout.isascii() and r"Q8\_0$^\dagger$" in latex.stdout
-    assert r"KL divergence (top\_k)" in latex.stdout and "understates" in latex.stdout
+    assert r"(top\_k), which understates it" in latex.stdout
 
 
 def test_an_old_session_falls_back_on_perplexity(ecocompute):

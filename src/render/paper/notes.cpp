@@ -111,7 +111,7 @@ RowNotes row_notes(const PaperRows& paper) {
     for (const std::string& caveat : row_caveats(row, paper.sessions.size() == 1)) {
       const auto [entry, is_new] = numbers.try_emplace(caveat, numbers.size());
       if (is_new)
-        notes.sentences.push_back(fmt::format("({}) {}", note_letter(entry->second), caveat));
+        notes.sentences.push_back(fmt::format("({})\u00A0{}", note_letter(entry->second), caveat));
       own.insert(entry->second);
     }
     std::vector<std::string> letters;

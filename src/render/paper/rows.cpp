@@ -15,6 +15,7 @@
 #include "analysis/session_terms.hpp"
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
+#include "render/latex_table.hpp"
 #include "render/numbers.hpp"
 #include "render/paper/software.hpp"
 
@@ -22,6 +23,7 @@ namespace ecocompute {
 namespace {
 
 constexpr std::size_t kLongestConditionBytes = 120;
+constexpr std::size_t kDigitsOfDigestShown = 6;
 constexpr std::size_t kLongestSessionName = 16;
 
 /// A row's value of a condition. It is empty if it is unknown, or does not apply to the row.
@@ -119,6 +121,20 @@ std::string workload_cell(const Session& session, const Measurement& /*result*/)
   return session.plan.under_load() ? "load" : "fixed batch";
 }
 
+/// Two files may have one name.
+std::string workload_digest_cell(const Session& session, const Measurement& /*result*/) {
+  if (session.prompts) return session.prompts->sha256.substr(0, kDigitsOfDigestShown);
+  return session.workload ? session.workload->sha256.substr(0, kDigitsOfDigestShown) : "";
+}
+
+std::string quality_text_cell(const Session& session, const Measurement& /*result*/) {
+  return session.corpus ? session.corpus->name : "";
+}
+
+std::string quality_digest_cell(const Session& session, const Measurement& /*result*/) {
+  return session.corpus ? session.corpus->sha256.substr(0, kDigitsOfDigestShown) : "";
+}
+
 /// Tokenizers differ by a token or two on one prompt, which is no reason for a column.
 std::string prompt_length_cell(const Session& session, const Measurement& result) {
   const int planned = session.plan.prompt_tokens;
@@ -168,6 +184,7 @@ std::vector<CandidateColumn> setup_conditions(const PairedBlocks& blocks) {
 
 std::vector<CandidateColumn> workload_conditions() {
   return {{{"Workload", "workload"}, workload_cell},
+          {{"File digest", "version of the file of requests"}, workload_digest_cell, workload_cell},
           {{"Batch", "batch size"},
            [](auto& session, auto&) {
              return number_if(!session.plan.under_load(), session.plan.batch_size);
@@ -191,8 +208,10 @@ std::vector<CandidateColumn> workload_conditions() {
           {{"Thermal", "thermal state"}, [](auto& session, auto&) { return session.plan.thermal; }},
           {{"Host (W)", "power of the rest of the machine"},
            [](auto& session, auto&) { return number_if_known(session.plan.host_watts); }},
-          {{"Quality text", "text for scoring quality"},
-           [](auto& session, auto&) { return session.corpus ? session.corpus->name : ""; }}};
+          {{"Quality text", "text for scoring quality"}, quality_text_cell},
+          {{"Text digest", "version of the text for scoring quality"},
+           quality_digest_cell,
+           quality_text_cell}};
 }
 
 /// Settings that should not move a figure. Each gets a column only where it tells sessions apart.
@@ -246,7 +265,8 @@ void add_condition_column(const CandidateColumn& column, PairedBlocks& blocks, P
   for (PairedBlock& block : blocks) {
     for (PaperRow& row : block.rows) {
       const std::string value = column.value(*row.session, *row.result);
-      row.conditions.push_back(value.empty() ? "–" : excerpt(value, kLongestConditionBytes));
+      row.conditions.push_back(value.empty() ? kNoValueMark
+                                             : excerpt(value, kLongestConditionBytes));
     }
   }
 }

@@ -14,6 +14,8 @@
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
 #include "render/arms_table.hpp"
+#include "render/latex_layout.hpp"
+#include "render/latex_table.hpp"
 #include "render/numbers.hpp"
 #include "render/paper/notes.hpp"
 #include "render/quality_table.hpp"
@@ -37,6 +39,10 @@ struct PaperColumn {
 };
 
 using PaperColumns = std::vector<PaperColumn>;
+
+/// A table is `brief` if it would otherwise be too wide for a page. It then leaves out the figures
+/// that matter least beside the others.
+enum class TableBreadth { full, brief };
 
 PaperColumn figure_column(std::string heading, auto figure) {
   return {std::move(heading),
@@ -72,28 +78,37 @@ bool all_sessions(const PaperRows& paper, bool (*holds)(const Session&)) {
   return std::ranges::all_of(paper.sessions, [&](const Session* each) { return holds(*each); });
 }
 
+bool all_under_load(const PaperRows& paper) {
+  return all_sessions(paper, [](const Session& each) { return each.plan.under_load(); });
+}
+
 bool all_answered(const PaperRows& paper) {
   return all_sessions(paper, [](const Session& each) { return each.prompts.has_value(); });
 }
 
 /// The cost of a request or of an answer if every row has one, and else that of a token.
-PaperColumns own_figure_columns(const PaperRows& paper) {
+PaperColumns own_figure_columns(const PaperRows& paper, TableBreadth breadth) {
   const PaperColumn power = figure_column(kPowerHeading, &Measurement::watts);
-  if (all_sessions(paper, [](const Session& each) { return each.plan.under_load(); })) {
+  if (all_under_load(paper)) {
     return {figure_column("Energy (J/req.)", &Measurement::joules_per_request), power,
             figure_column("Served (req./s)", &Measurement::requests_per_s)};
   }
   if (all_answered(paper)) {
-    return {
+    PaperColumns columns{
         figure_column("Energy (J/answer)", [](auto& of) { return of.answers->joules_per_answer; }),
-        power, figure_column("Time (s)", [](auto& of) { return of.answers->seconds_per_answer; }),
+        power,
         figure_column("Length (tokens)", [](auto& of) { return of.answers->tokens_per_answer; })};
+    if (breadth == TableBreadth::full)
+      columns.push_back(
+          figure_column("Time (s)", [](auto& of) { return of.answers->seconds_per_answer; }));
+    return columns;
   }
   return {figure_column("Energy (J/token)", &Measurement::joules_per_token), power,
           figure_column("Speed (tok./s)", &Measurement::tokens_per_s)};
 }
 
-void add_latency_columns(PaperColumns& columns, const PaperRows& paper) {
+void add_latency_columns(PaperColumns& columns, const PaperRows& paper, TableBreadth breadth) {
+  if (breadth == TableBreadth::brief && !all_under_load(paper)) return;
   std::set<double> percentiles;
   for (const Session* session : paper.sessions) {
     if (session->plan.under_load()) percentiles.insert(session->plan.percentile);
@@ -105,26 +120,38 @@ void add_latency_columns(PaperColumns& columns, const PaperRows& paper) {
   columns.push_back(figure_column("TPOT" + at + " (ms)",
                                   [](auto& of) { return of.serving->tpot_at_percentile_ms; }));
   columns.back().explanation = "TPOT is the time per output token";
-  // With several sessions the notes say where limits were missed.
-  if (paper.sessions.size() > 1 || !paper.sessions[0]->plan.has_limits()) return;
+  // The notes say where limits were missed, so this column can go.
+  if (breadth == TableBreadth::brief || paper.sessions.size() > 1 ||
+      !paper.sessions[0]->plan.has_limits())
+    return;
   columns.push_back({"Within limits", [](auto& of) { return attainment_text(*of.serving); }});
 }
 
-void add_change_columns(PaperColumns& columns, const PaperRows& paper) {
+/// Where the change at the wall decides, a brief table has only its interval.
+PaperColumn card_change_column(auto part, TableBreadth breadth) {
+  PaperColumn column = energy_change_column("Energy change", part);
+  if (breadth == TableBreadth::full) return column;
+  column.cell = [=, whole = column.cell](const Measurement& result) {
+    return result.wall ? format_percent(part(result).delta_percent) : whole(result);
+  };
+  return column;
+}
+
+void add_change_columns(PaperColumns& columns, const PaperRows& paper, TableBreadth breadth) {
   const auto per_token = [](const Measurement& of) -> auto& { return of.comparison; };
   const auto per_answer = [](const Measurement& of) -> auto& { return *of.answers; };
   const auto timing = [](const Measurement& of) -> auto& { return *of.comparison.timing; };
   const auto per_prompt_token = [](const Measurement& of) -> auto& { return *of.prompt; };
   if (all_answered(paper)) {
-    columns.push_back(energy_change_column("Energy change", per_answer));
+    columns.push_back(card_change_column(per_answer, breadth));
     columns.push_back(time_change_column("Time change", per_answer));
   } else {
-    columns.push_back(energy_change_column("Energy change", per_token));
+    columns.push_back(card_change_column(per_token, breadth));
     columns.push_back(time_change_column("Time change", timing));
     columns.push_back(energy_change_column("Change per answer", per_answer));
   }
-  columns.push_back(energy_change_column("Change at the wall",
-                                         [](const Measurement& of) -> auto& { return *of.wall; }));
+  columns.push_back(
+      energy_change_column("At the wall", [](const Measurement& of) -> auto& { return *of.wall; }));
   columns.push_back(
       figure_column("Prompt (J/token)", [](auto& of) { return of.prompt->joules_per_token; }));
   columns.push_back(energy_change_column("Prompt change", per_prompt_token));
@@ -145,8 +172,12 @@ PaperColumn correct_answers_column() {
 }
 
 /// Only a single session has room for the interval of its perplexity.
-void add_quality_columns(PaperColumns& columns, const PaperRows& paper) {
-  columns.push_back(perplexity_change_column(paper.sessions.size() == 1));
+void add_quality_columns(PaperColumns& columns, const PaperRows& paper, TableBreadth breadth) {
+  const bool all_have_divergence = std::ranges::all_of(paper.rows, [](const PaperRow& row) {
+    return row.result->comparison.divergence || !row.result->comparison.perplexity_delta_percent;
+  });
+  if (breadth == TableBreadth::full || !all_have_divergence)
+    columns.push_back(perplexity_change_column(paper.sessions.size() == 1));
   columns.push_back(
       {"KL (nats)",
        [](auto& of) { return format_divergence(of.comparison.divergence->kl_divergence); }, true,
@@ -156,7 +187,8 @@ void add_quality_columns(PaperColumns& columns, const PaperRows& paper) {
 
 std::string arm_cell(const Measurement& result) {
   const std::string& format = result.conditions.precision;
-  return excerpt(result.arm, kLongestArmBytes) +
+  return (result.arm.size() > kLongestArmBytes ? excerpt(result.arm, kLongestArmBytes)
+                                               : result.arm) +
          (contains(result.arm, format) ? "" : " (" + format + ")");
 }
 
@@ -182,7 +214,7 @@ void append_figures(Table& table, const PaperColumns& columns, const std::vector
       std::string cell = column.cell(*rows[at].result);
       has_interval |= cell.ends_with(')');
       if (column.is_change && names_baseline && rows[at].is_baseline()) cell = "baseline";
-      table.rows[at].push_back(cell.empty() ? "–" : cell);
+      table.rows[at].push_back(cell.empty() ? kNoValueMark : cell);
     }
     table.columns.push_back({column.heading + (has_interval ? kIntervalUnit : "")});
     if (!column.explanation.empty()) explanations.push_back(column.explanation);
@@ -222,8 +254,11 @@ std::string results_caption(const PaperRows& paper) {
       fmt::format("{}{}{}{}.", no_energy ? "Speed" : "Energy and speed", shared_model_phrase(paper),
                   device, all_answered(paper) ? ", per answer" : "");
   if (std::ranges::all_of(paper.rows, &PaperRow::is_baseline)) return caption;
-  return caption + (has_groups ? " Changes are against the nearest baseline above each row."
-                               : " Changes are against the baseline.");
+  const std::string baseline = shared_phrase(
+      paper, "", [](const PaperRow& row) { return row.session->plan.baseline().label; });
+  if (!has_groups) return fmt::format("{} Changes are against {}.", caption, baseline);
+  return fmt::format("{} Each change is against the nearest {} row above it.", caption,
+                     baseline.empty() ? "baseline" : baseline);
 }
 
 /// "The highest load within the limits was 24 requests a second for FP8 and 16 ... for BF16."
@@ -257,7 +292,7 @@ void add_general_notes(Table& table, const PaperRows& paper) {
     table.notes.push_back(capacity_note(session));
 }
 
-Table results_table_for_paper(const PaperRows& paper, bool with_quality) {
+Table results_table_of_breadth(const PaperRows& paper, bool with_quality, TableBreadth breadth) {
   Table table{.caption = results_caption(paper)};
   for (const VaryingCondition& condition : paper.varying)
     table.columns.push_back({condition.heading, Align::left});
@@ -267,10 +302,10 @@ Table results_table_for_paper(const PaperRows& paper, bool with_quality) {
     TableRow& cells = table.rows.emplace_back(row.conditions);
     cells.insert(cells.end(), {arm_cell(*row.result), std::to_string(row.result->n)});
   }
-  PaperColumns columns = own_figure_columns(paper);
-  add_latency_columns(columns, paper);
-  add_change_columns(columns, paper);
-  if (with_quality) add_quality_columns(columns, paper);
+  PaperColumns columns = own_figure_columns(paper, breadth);
+  add_latency_columns(columns, paper, breadth);
+  add_change_columns(columns, paper, breadth);
+  if (with_quality) add_quality_columns(columns, paper, breadth);
   keep_filled_columns(columns, paper.rows, table.columns.size());
   append_figures(table, columns, paper.rows);
   add_general_notes(table, paper);
@@ -280,6 +315,17 @@ Table results_table_for_paper(const PaperRows& paper, bool with_quality) {
   for (std::size_t at = 0; at < table.rows.size(); ++at) table.rows[at].push_back(notes.marks[at]);
   std::ranges::move(notes.sentences, std::back_inserter(table.notes));
   return table;
+}
+
+/// If even the brief table has to be split into panels, nothing is gained by leaving figures out.
+Table results_table_for_paper(const PaperRows& paper, bool with_quality) {
+  const auto fits_whole = [](const Table& table) {
+    return fitting_layouts(table).front().panels.size() == 1;
+  };
+  Table full = results_table_of_breadth(paper, with_quality, TableBreadth::full);
+  if (fits_whole(full)) return full;
+  Table brief = results_table_of_breadth(paper, with_quality, TableBreadth::brief);
+  return fits_whole(brief) ? brief : full;
 }
 
 PaperColumns detailed_quality_columns() {
@@ -333,7 +379,8 @@ Table quality_table_for_paper(const PaperRows& paper) {
                     format_count(static_cast<std::size_t>(prompts->expected), "prompt")));
   }
   add_quality_caveats(table, rows);
-  if (const std::string sentence = frontier_sentence(session, frontier); !sentence.empty())
+  if (const std::string sentence = frontier_sentence(session, frontier, paper.arm_noun());
+      !sentence.empty())
     table.notes.push_back(fmt::format("{} {}", kUnbeatenMark, sentence));
   return table;
 }
@@ -350,7 +397,7 @@ std::vector<Table> paper_tables(const PaperRows& paper) {
   add_quality_caveats(results, scored_rows(paper));
   // Between two arms the table itself shows it.
   if (const Frontier frontier = find_frontier(*paper.sessions[0]); frontier.arms.size() > 2)
-    results.notes.push_back(frontier_sentence(*paper.sessions[0], frontier));
+    results.notes.push_back(frontier_sentence(*paper.sessions[0], frontier, paper.arm_noun()));
   return {std::move(results)};
 }
 

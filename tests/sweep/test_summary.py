@@ -1,0 +1,104 @@
+"""What a sweep prints, and that the page, the table and the paper agree with it."""
+
+import math
+import re
+
+import pytest
+
+from support.markdown import texts_in
+from support.pages import read_page
+from support.studies import plain_session, varied, with_divergence, with_host, write_study
+
+SIZES = [0.5, 1.5, 3, 7]
+MATRIX = {
+    "size": [{"model": f"acme/widget-{size}b", "params_b": size} for size in SIZES],
+    "batch_size": [1, 8],
+}
+
+
+def fill_cells(sweep, edit=lambda session: session):
+    """Finishes every cell. NF4 begins to save at 2B with a batch of 1, and at 5B with one of 8."""
+    cells = sweep.cells()
+    sessions = []
+    for settings in (cell["settings"] for cell in cells):
+        size, batch = float(settings["params_b"]), int(settings["batch_size"])
+        plan = {"model": settings["model"], "params_b": size, "batch_size": batch}
+        delta = 20 * math.log((2 if batch == 1 else 5) / size)
+        sessions.append(edit(varied(plain_session(), delta=delta, **plan)))
+    write_study(sweep.out, sessions, [cell["cell"] for cell in cells])
+
+
+def test_every_output_has_the_same_crossovers_and_intervals(ecocompute, sweep):
+    sweep.plan(matrix=MATRIX)
+    fill_cells(sweep)
+    summary = sweep().stdout
+    crossovers = sweep("--json").json["crossovers"]
+    page = read_page(sweep.out / "report.html")
+    assert [each["batch_size"] for each in crossovers] == [1, 8]
+    for each in crossovers:
+        assert each in ecocompute("crossover", "--batch-size", each["batch_size"], "--json").json
+        size, (low, high) = each["crossover_threshold_b"], each["confidence_interval"]
+        interval = f"(95% interval: {low:.2g}B to {high:.2g}B)"
+        sentence = f"NF4 saves energy above {size:.2g}B parameters {interval}."
+        assert f"At batch {each['batch_size']}, {sentence}" in summary
+        assert re.search(rf"{size:.2g}B \(.*{low:.2g}B to {high:.2g}B\)", page.text["size"])
+
+    paper = ecocompute("report", "sweep", "--format=markdown").expect(0).stdout
+    for row in sweep.rows(arm="NF4"):
+        figures = [float(row[key]) for key in ("delta_percent", "interval_low", "interval_high")]
+        change = "{:+.1f}% ({:+.1f} to {:+.1f})".format(*figures)
+        for output in (summary, paper, page.text["change"]):
+            assert change in output.replace("\u2212", "-")
+    assert texts_in(paper)[:3] == ["Model", "Batch", "Format"]
+    assert paper.count("\n| ---") == paper.count("We measured") == 1
+    assert summary.splitlines()[-2:] == [
+        "Of 8 comparisons with the baseline, 3 save energy and 5 use more energy. The largest "
+        "saving is 25.1%, by NF4 with widget-7b, batch_size=1.",
+        "To see the charts, open sweep/report.html in a browser.",
+    ]
+
+
+def doubted_at_batch_8(session):
+    if session["plan"]["batch_size"] == 8:
+        session["results"][1]["withheld"] = "another program was using the card"
+    return session
+
+
+def test_a_result_that_is_not_trusted_is_no_saving(sweep):
+    sweep.plan(matrix=MATRIX)
+    fill_cells(sweep, doubted_at_batch_8)
+    summary = sweep().stdout
+    assert "2 save energy, 2 use more energy and 4 are not trusted" in summary
+    assert "4 results are not trusted, because another program was using the card." in summary
+    assert "At batch 8" not in summary
+
+
+@pytest.mark.parametrize("suffix", ["", "-Instruct-abliterated-GPTQModel-4bit-vortex-v3"])
+def test_the_summary_and_the_dry_run_fit_80_columns(ecocompute, sweep, suffix):
+    sizes = [each | {"model": each["model"] + suffix} for each in MATRIX["size"]]
+    sweep.plan(matrix=MATRIX | {"size": sizes})
+    del ecocompute.env["COLUMNS"]
+    dry_run = sweep("--dry-run").stdout
+    assert all(cell["cell"] in dry_run for cell in sweep.cells())
+    fill_cells(sweep, lambda session: with_host(with_divergence(session), 120))
+    summary = sweep().stdout
+    assert "wall" in summary and summary.count("-12.3% (-14.5 to -10.1)") == 8
+    for text in (dry_run, summary):
+        assert max(map(len, text.splitlines())) <= 80
+        assert all(f"widget-{size}b{suffix}" in text for size in SIZES)
+
+
+def test_cite_takes_the_folders_that_report_takes(ecocompute, sweep, tmp_path):
+    def cited(*operands):
+        return [item["DOI"] for item in ecocompute("cite", *operands, "--json").expect(0).json]
+
+    sweep.plan(matrix={"size": [{"model": "Qwen/Qwen2.5-3B", "params_b": 3}], "batch_size": [1]})
+    fill_cells(sweep)
+    write_study(tmp_path / "study/older", [plain_session()])
+    assert cited("sweep") == cited("study") == cited("study", "sweep/") == cited("method")
+    sweep()
+    assert cited("sweep") == [*cited("method"), sweep.rows(arm="NF4")[0]["published_doi"]]
+
+    (tmp_path / "fp8").mkdir()
+    assert cited("fp8") == cited("stack")
+    assert "there is no session.json in or under" in ecocompute("cite", "fp8/").expect(3).stderr
