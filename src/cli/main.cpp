@@ -10,12 +10,12 @@
 #include "base/env.hpp"
 #include "cli/command_line.hpp"
 #include "cli/console.hpp"
+#include "cli/help.hpp"
 
 namespace ecocompute {
 namespace {
 
-ExitCode fail(const Error& error, const Env& env) {
-  env.clear_status();
+ExitCode fail(const Error& error) {
   print_error(error);
   return error.code();
 }
@@ -40,18 +40,23 @@ ExitCode dispatch(int argc, const char* const* argv) {
   const Env env = system.with_log(console);
   try {
     const std::vector<Subcommand> commands = subcommands();
-    const auto invocation = parse_command_line(commands, argc, argv);
-    return invocation ? invocation->command->run(invocation->arguments, env) : ExitCode::done;
+    if (argc <= 1) {
+      // It is still wrong usage, so that a script whose command came out empty does not pass.
+      print_message(welcome_text(message_terminal(env)));
+      return ExitCode::usage;
+    }
+    const auto invocation = parse_command_line(commands, argc, argv, output_terminal(env));
+    if (!invocation) return ExitCode::done;
+    if (invocation->arguments.has("verbose")) console.show_steps();
+    return invocation->command->run(invocation->arguments, env);
   } catch (const Error& error) {
-    return fail(error, env);
+    return fail(error);
   } catch (const std::filesystem::filesystem_error& error) {
     return fail(unreadable_input(error.path1().string() + ": " + error.code().message(),
-                                 "Check the path, its permissions and the free space."),
-                env);
+                                 "Check the path, its permissions and the free space."));
   } catch (const std::exception& error) {
     return fail(measurement_failed(std::string("internal fault: ") + error.what(),
-                                   "Please report this, with the command that led to it."),
-                env);
+                                   "Please report this, with the command that led to it."));
   }
 }
 

@@ -9,8 +9,8 @@
 #include "measure/study.hpp"
 #include "model/plan_settings.hpp"
 #include "render/page/page.hpp"
-#include "render/text/evidence.hpp"
-#include "render/text/session.hpp"
+#include "render/text/session_summary.hpp"
+#include "render/text/session_verdict.hpp"
 
 namespace ecocompute {
 namespace {
@@ -23,11 +23,39 @@ fs::path fresh_results_folder(const Env& env) {
   return folder;
 }
 
+std::string saved_sentence(const Session& session, const fs::path& folder) {
+  std::string sentence = "Saved in " + shell_quote(folder.string());
+  if (fs::is_regular_file(folder / kPageFileName))
+    sentence += fmt::format("; see its {} for more", kPageFileName);
+  if (session.prompts && fs::exists(folder / kAnswersFileName))
+    sentence += fmt::format(", and its {} for the answers", kAnswersFileName);
+  return sentence + ".";
+}
+
+void print_session(const Session& session, const Arguments& arguments, const fs::path& folder,
+                   const Env& env) {
+  const StepAfterSession step = step_after_session(session, folder.string());
+  const ExitCode code = session_exit_code(session);
+  if (arguments.has("json") || code == ExitCode::interrupted) {
+    env.note(code == ExitCode::done ? saved_sentence(session, folder)
+                                    : fmt::format("{} `{}`", step.sentence, step.command));
+    if (arguments.has("json")) print(to_text(session_to_json(session)));
+    return;
+  }
+  const Wording wording = arguments.has("verbose") ? Wording::full : Wording::brief;
+  TerminalText text = session_summary(session, wording, output_terminal(env));
+  text.paragraph(saved_sentence(session, folder));
+  text.paragraph(step.sentence);
+  if (!step.command.empty()) text.command(step.command);
+  print_answer(text.text());
+}
+
 ExitCode run_measure(const Arguments& arguments, const Env& env) {
   const auto out = arguments.text("out");
   if (out == "") throw usage_error("--out needs a folder");
   if (arguments.has("resume") && !out) {
-    throw usage_error("--resume needs the session's folder", "Name it with --out.");
+    throw usage_error("--resume needs the folder of the measurement",
+                      "Name it with --out, as in `ecocompute measure --resume --out FOLDER`.");
   }
   const PlanRequest request = read_plan_request(with_operand_as_model(arguments, env).flags);
   // With the flags of a plan, --resume may start a new session, as a script that retries needs.
@@ -39,55 +67,41 @@ ExitCode run_measure(const Arguments& arguments, const Env& env) {
   }
   const StudyOptions options{.out = out ? fs::path(*out) : fresh_results_folder(env),
                              .resume = arguments.has("resume"),
-                             .store = !arguments.has("no-store")};
+                             .store = !arguments.has("no-store"),
+                             .verbose = arguments.has("verbose")};
   catch_interrupts(env.stop_token());
   const Session session = run_study(request, options, env);
-
-  const ExitCode code = session_exit_code(session);
-  const std::string folder = shell_quote(options.out.string());
-  const bool has_page = fs::is_regular_file(options.out / kPageFileName);
-  env.note(code == ExitCode::done
-               ? fmt::format("Saved in {}{}\n", folder,
-                             has_page ? "; report.html there has the charts" : "")
-               : fmt::format("{} To go on: ecocompute measure --resume --out {}\n",
-                             code == ExitCode::interrupted
-                                 ? "Interrupted; the finished runs are kept."
-                                 : "The measurement failed, wholly or in part.",
-                             folder));
-  if (const fs::path answers = options.out / kAnswersFileName;
-      session.prompts && fs::exists(answers))
-    env.note(fmt::format("The answers are in {}", shell_quote(answers.string())));
-  if (arguments.has("json")) {
-    print(to_text(session_to_json(session)));
-  } else if (code != ExitCode::interrupted) {
-    print(session_text(session));
-  }
-  if (code == ExitCode::done && !session.sensor.present() && session.plan.arms.size() > 1 &&
-      !session.plan.under_load() && !session.prompts) {
-    const std::string example = "\n" + published_example_text(session);
-    arguments.has("json") ? env.note(example) : print(example);
-  }
-  return code;
+  print_session(session, arguments, options.out, env);
+  return session_exit_code(session);
 }
 
 }  // namespace
 
 Subcommand measure_command() {
   SettingTable flags = described_plan_settings();
-  flags.push_back({"out", "DIR", "Where the session goes (default: under ecocompute-results/)"});
-  flags.push_back({"resume", "", "Keep the whole repeats in --out, and run the rest"});
-  flags.push_back({"no-store", "", "Leave the store alone; `import` can add the session later"});
+  flags.push_back(
+      {"out", "DIR", "The folder for the results (default: a new one under ecocompute-results/)"});
+  flags.push_back({"resume", "",
+                   "Finish the measurement in --out, and keep its finished repeats. A complete one "
+                   "is only shown again"});
+  flags.push_back({"no-store", "",
+                   "Do not add the results to your stored evidence. `import` can add them later"});
+  flags.push_back(verbose_flag());
   flags.push_back(json_flag());
   return {.name = "measure",
-          .summary = "Measure whether quantizing saves energy here",
+          .summary = "Measure the energy, speed and quality of formats here",
           .operands = {"MODEL", "The model, which --model takes too", 0, 1},
           .flags = std::move(flags),
           .examples =
+              "It runs a baseline and each format in turn, several times, and says which to use. "
+              "With no flags it compares FP16 and Q4_0 of a small model, which it downloads.\n\n"
               "Examples:\n"
               "  ecocompute measure\n"
               "  ecocompute measure --model Qwen/Qwen2.5-3B --precision NF4,INT8 --out qwen\n"
               "  ecocompute measure --model model.gguf --precision Q4_0,Q8_0 --until-ci 2\n"
-              "  ecocompute measure --model Qwen/Qwen2.5-3B-Instruct --prompts questions.jsonl",
+              "  ecocompute measure --model Qwen/Qwen2.5-3B-Instruct --prompts questions.jsonl\n"
+              "  ecocompute measure --model model.gguf --rate 1,4,16 --max-ttft-ms 500\n"
+              "  ecocompute measure --resume --out qwen --verbose",
           .run = run_measure};
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/file/descriptor.hpp"
-#include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "engine/byte_progress.hpp"
 #include "engine/model_cache.hpp"
 
 namespace ecocompute {
@@ -80,20 +80,13 @@ std::int64_t bytes_so_far(const fs::path& partial) {
   return fs::exists(partial) ? static_cast<std::int64_t>(fs::file_size(partial)) : 0;
 }
 
-std::string download_status(const Download& download, std::int64_t have, double bytes_per_s) {
-  const auto done = static_cast<double>(have);
-  if (!download.bytes) return fmt::format("Downloading {}: {}", download.name, format_bytes(done));
-  const auto total = static_cast<double>(*download.bytes);
-  return fmt::format("Downloading {}: {} of {}, {} left", download.name, format_bytes(done),
-                     format_bytes(total), format_duration((total - done) / bytes_per_s));
-}
-
 HttpReply continue_download(const Download& download, const fs::path& partial, const Env& env) {
   std::int64_t start = bytes_so_far(partial);
   if (download.bytes && start == *download.bytes && fs::exists(partial)) return {.status = 200};
   std::ofstream file(partial, std::ios::binary | std::ios::app);
   std::int64_t received = 0;
-  const Stopwatch watch(env.clock());
+  ByteProgress progress("Downloading " + download.name, download.bytes, env);
+  progress.show(start, 0);
   const auto check_file = [&] {
     if (file) return;
     throw unreadable_input(fmt::format("cannot write {}: {}", partial.string(), system_message()),
@@ -111,8 +104,7 @@ HttpReply continue_download(const Download& download, const fs::path& partial, c
     }
     file << bytes;
     check_file();
-    env.status(download_status(download, start + received,
-                               static_cast<double>(received) / watch.seconds()));
+    progress.show(start + received, received);
   };
   HttpReply result = ask_hub({download.url, download.token, start, receive}, env);
   file.close();
@@ -154,7 +146,7 @@ HttpReply download_file(const Download& download, const fs::path& path, const En
 
   HttpReply result = finish_download(download, partial, env);
   if (!result.ok()) return result;
-  if (download.sha256 && sha256_of_file(partial, env.stop_token()) != *download.sha256) {
+  if (download.sha256 && hash_with_progress(partial, download.name, env) != *download.sha256) {
     fs::remove(partial);
     throw unreadable_input(download.name + " arrived damaged: its SHA-256 is not the hub's",
                            "The copy was deleted. Try again, and check any proxy or mirror.");

@@ -17,8 +17,8 @@ std::optional<std::string> run_setup_step(const Command& command, const std::str
                                           const Env& env) {
   ChildProcess process(command, env);
   process.close_input();
-  const Stopwatch watch(env.clock());
-  while (!process.wait(1)) env.status(activity + ", " + format_duration(watch.seconds()));
+  while (!process.wait(0.2)) env.status(activity);
+  env.clear_status();
   if (process.exit_code() == 0) return std::nullopt;
   return process.describe_exit() + process.log_tail();
 }

@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "engine/byte_progress.hpp"
 
 namespace ecocompute {
 namespace {
@@ -85,8 +86,7 @@ std::string remembered_sha256(const fs::path& path, const Env& env) {
   std::optional<std::string> known;
   if_cache_allows([&] { known = recorded_hash(record(), identity); });
   if (known) return std::move(*known);
-  env.status("Hashing " + printable(path.filename().string()));
-  std::string hash = sha256_of_file(path, env.stop_token());
+  std::string hash = hash_with_progress(path, path.filename().string(), env);
   if_cache_allows([&] { record_hash(record(), identity, hash); });
   return hash;
 }
@@ -111,6 +111,7 @@ fs::path cached_model_file(const std::string& name, const std::string& recipe, c
   }
   const ScratchFolder scratch(folder / "scratch");
   make(scratch.path() / name);
+  env.clear_status();
   fs::rename(scratch.path() / name, path);
   record_hash(record, recipe, remembered_sha256(path, env));
   return path;
@@ -142,6 +143,7 @@ void begin_random_weights(const Model& shape, const std::string& name, const fs:
   require_free_space(out.parent_path(), bytes, name);
   env.note(fmt::format("Making random weights in the shape of {} ({})", shape.key,
                        format_bytes(static_cast<double>(bytes))));
+  env.status("Making random weights");
 }
 
 }  // namespace ecocompute

@@ -73,7 +73,7 @@ ExaminedCard examine_card(const Device& device, const SensorOpener& open, const 
           "a measurement is using it, and checking its sensor could disturb that measurement");
     const auto sensor = open();
     card.sensor = sensor->info().kind;
-    env.note("Watching the sensor of " + device.name + " for a few seconds");
+    env.status("Watching the sensor of " + device.name + " for a few seconds");
     card.checkup = check_sensor(*sensor, env);
   });
   if (fault) card.problem = fault->describe();

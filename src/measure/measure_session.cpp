@@ -29,6 +29,7 @@
 #include "measure/protocol/protocol.hpp"
 #include "measure/quality/session_scoring.hpp"
 #include "measure/resume.hpp"
+#include "measure/start_folder.hpp"
 #include "sensor/choice.hpp"
 
 namespace ecocompute {
@@ -40,6 +41,7 @@ class RecordingLog : public Log {
   RecordingLog(const Env& next, Session& session) : next_(next), session_(session) {}
 
   void note(const std::string& line) override { next_.note(line); }
+  void step(const std::string& line) override { next_.step(line); }
   void status(const Status& status) override { next_.status(status); }
   void warn(const std::string& line) override {
     if (session_.add_warning(without_secrets(line))) next_.warn(line);
@@ -99,10 +101,7 @@ class Study {
     workload_ = take_workload(session_, request_, env_);
     if (plan_.model.empty()) plan_.model = model_when_unnamed();
     for (const Arm& arm : plan_.arms) prepare_arm(arm);
-    // --resume may be run from another folder.
-    for (auto* path : {&plan_.prompts, &plan_.quality_text, &plan_.workload}) {
-      if (*path) *path = fs::absolute(**path).string();
-    }
+    make_input_paths_absolute(plan_);
   }
 
   /// Returns whether it ran to the end, rather than being interrupted.
@@ -111,8 +110,9 @@ class Study {
     Forecast forecast(session_, on_cpu_, modelled_steps(session_, session_.sensor.devices));
     for (const std::string& warning : sensor_->warnings()) env_.warn(warning);
     for (const std::string& warning : plan_warnings(session_)) env_.warn(warning);
-    for (const std::string& line : describe_measurement(session_, forecast.seconds_left()))
-      env_.note(line);
+    env_.note(describe_measurement(session_, forecast.seconds_left()));
+    env_.step(describe_schedule(session_));
+    if (plan_.preset || options.verbose) env_.note(describe_protocol_levels(session_));
     const auto look_beside = [&] {
       session_.side_by_side |= warn_of_side_by_side(used_devices_, env_);
     };
@@ -169,7 +169,9 @@ class Study {
     EngineDescription description;
     const auto ask_engine = [&](const Sensor* likely) {
       if (likely != nullptr) engines_.confine(likely->confinement(), likely->info());
+      env_.status("Starting the engine");
       description = engines_.describe();
+      env_.clear_status();
       const EnginePlace place{description.backend, description.devices};
       on_cpu_ = place.on_cpu();
       return place;
@@ -190,7 +192,7 @@ class Study {
       env_.warn(*warning);
     }
     if (info.present()) {
-      env_.note(fmt::format("Metering {}: {}; {}.", device_names(info), energy_method(info),
+      env_.step(fmt::format("Metering {}: {}; {}.", device_names(info), energy_method(info),
                             info.scope.value_or("")));
     } else {
       env_.warn(fmt::format(
@@ -297,9 +299,11 @@ void finish(Session& session, SessionFolder& folder, bool ran_to_the_end,
     folder.save();
     return;
   }
+  env.status("Saving the results");
   session.status = final_status(session);
   session.finished_utc = env.utc_now();
   folder.end_session(find_evidence_facts);
+  env.clear_status();
 }
 
 Session start_study(const PlanRequest& request, const StudyOptions& options,
@@ -311,6 +315,7 @@ Session start_study(const PlanRequest& request, const StudyOptions& options,
   study.prepare();
   SessionFolder folder(options.out, session, env.clock());
   require_unused(options.out, session.plan);  // again: preparing can take minutes
+  remember_start_folder(session.plan, options.out);
   finish(session, folder, study.measure(folder, options), find_evidence_facts, env);
   return session;
 }
@@ -318,7 +323,8 @@ Session start_study(const PlanRequest& request, const StudyOptions& options,
 Session resume_study(const PlanRequest& request, const StudyOptions& options,
                      const FindEvidenceFacts& find_evidence_facts, const Env& env) {
   Session session;
-  SessionFolder folder(options.out, session, env.clock());
+  // The working folder may change below.
+  SessionFolder folder(fs::absolute(options.out), session, env.clock());
   session = read_session(options.out);
   const Plan plan = plan_from(request, env, session.plan);
   require_same_plan(session.plan, plan);
@@ -332,6 +338,8 @@ Session resume_study(const PlanRequest& request, const StudyOptions& options,
   session.finished_utc.reset();
   folder.drop_broken_repeats();
   env.note(fmt::format("Resuming. The {} runs of finished repeats are kept.", session.runs.size()));
+  make_input_paths_absolute(session.plan);
+  const StartFolder start_folder(session.plan, options.out, env);
   Study study(request, session, true, options.make_engine, env);
   study.prepare();
   finish(session, folder, study.measure(folder, options), find_evidence_facts, env);

@@ -19,28 +19,20 @@ namespace {
 constexpr double kHighestSafeRateHz = 20;
 
 /// Only a submission needs this. It has a fixed batch and the protocol's own prompt.
-std::string level_line(const Session& session) {
-  if (!session.sensor.present())
-    return "Without an energy sensor no report is written, so there will be nothing to submit.";
-  std::vector<std::string> levels;
-  for (const Arm& arm : session.plan.arms) {
-    const ReachableLevel reach = reachable_level(session, arm);
-    levels.push_back(fmt::format(
-        "level {} for {}{}", reach.level, arm.label,
-        reach.reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reach.reasons, "; "))));
-  }
-  return fmt::format("Reports can reach {}{}.", fmt::join(levels, ", "),
-                     engine_named(session.plan.engine) == kUsersWorker
-                         ? "; above A only if the worker names a full transformers stack"
-                         : "");
-}
-
 }  // namespace
 
-std::vector<std::string> describe_measurement(const Session& session, double expected_seconds) {
+std::string describe_measurement(const Session& session, double expected_seconds) {
   const Plan& plan = session.plan;
   std::vector<std::string> labels;
   for (const Arm& arm : plan.arms) labels.push_back(arm.label);
+  const bool names_card = session.sensor.present() && !session.sensor.is_command();
+  return fmt::format("Measuring {} of {}{}. This will take {} {}.", fmt::join(labels, ", "),
+                     plan.model, names_card ? " on " + metered_cards_text(session.sensor) : "",
+                     plan.until_ci ? "at least" : "roughly", format_duration(expected_seconds));
+}
+
+std::string describe_schedule(const Session& session) {
+  const Plan& plan = session.plan;
   const std::string repeats =
       plan.until_ci ? fmt::format("{} to {} repeats", kPilotRepeats, plan.max_repeats)
                     : fmt::format("{} repeat{}", plan.repeats, plan.repeats == 1 ? "" : "s");
@@ -48,13 +40,28 @@ std::vector<std::string> describe_measurement(const Session& session, double exp
       plan.under_load() || plan.prompts
           ? workload_summary(session)
           : fmt::format("{} x {} tokens", plan.iterations, fmt::join(plan.output_lengths(), "/"));
-  std::vector<std::string> lines{
-      fmt::format("Measuring {} of {}: {} of {}, {} order, seed {}.", fmt::join(labels, ", "),
-                  plan.model, repeats, work, arm_order(plan), plan.seed),
-      fmt::format("This will take about {}{}; the first run sharpens that guess.",
-                  format_duration(expected_seconds), plan.until_ci ? " at least" : "")};
-  if (plan.preset) lines.push_back(level_line(session));
-  return lines;
+  return fmt::format("Running {} of {}, in {} order, with seed {}.", repeats, work, arm_order(plan),
+                     plan.seed);
+}
+
+std::string describe_protocol_levels(const Session& session) {
+  if (!session.sensor.present())
+    return "Without a sensor no energy report is written, so there is nothing to submit.";
+  if (session.plan.under_load() || session.plan.prompts) {
+    return "The EcoCompute Protocol has a fixed workload of its own, so these reports are marked "
+           "+ext and cannot be submitted.";
+  }
+  std::vector<std::string> sentences;
+  for (const Arm& arm : session.plan.arms) {
+    const ReachableLevel reach = reachable_level(session, arm);
+    sentences.push_back(fmt::format(
+        "The reports of {} can reach level {} of the EcoCompute Protocol{}.", arm.label,
+        reach.level,
+        reach.reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reach.reasons, "; "))));
+  }
+  if (engine_named(session.plan.engine) == kUsersWorker)
+    sentences.emplace_back("To get above level A, the worker must name a full transformers stack.");
+  return fmt::to_string(fmt::join(sentences, " "));
 }
 
 std::vector<std::string> plan_warnings(const Session& session) {

@@ -12,7 +12,12 @@
 
 namespace ecocompute {
 
-std::vector<std::string> describe_measurement(const Session& session, double expected_seconds);
+/// The arms, the model, the card and the time.
+std::string describe_measurement(const Session& session, double expected_seconds);
+/// The repeats, their workload and their order.
+std::string describe_schedule(const Session& session);
+/// Which level of the protocol each arm's reports can reach, which matters for a submission.
+std::string describe_protocol_levels(const Session& session);
 
 /// Warnings about settings of the plan that weaken the result.
 std::vector<std::string> plan_warnings(const Session& session);

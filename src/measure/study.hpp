@@ -21,6 +21,8 @@ struct StudyOptions {
   bool resume = false;
   /// Whether to read and add to the store. Without it, `import` can add the folder later.
   bool store = true;
+  /// Whether to say which of the protocol's levels the reports can reach, even with no --preset.
+  bool verbose = false;
   /// Tokens in each window that perplexity is scored on, if not the usual number.
   std::optional<int> quality_window;
   /// Makes the engine for each group of arms that share one.

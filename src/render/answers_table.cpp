@@ -50,7 +50,6 @@ Table answer_costs_table(const Session& session) {
 }
 
 Table accuracy_table(const Session& session) {
-  const PromptFacts& prompts = *session.prompts;
   Table table{.columns = table_columns(
                   {"arm"}, {"correct", "lost", "gained", "points (95% interval)", "J/correct"})};
   const auto number = [](std::optional<int> count) { return count ? std::to_string(*count) : ""; };
@@ -65,13 +64,10 @@ Table accuracy_table(const Session& session) {
   }
   if (session.results.size() > 1) {
     table.notes.push_back(
-        fmt::format("An answer is lost if only {} got it right, and gained if only this arm did.",
+        fmt::format("An answer is lost if only {} got it right, and gained if only the other did.",
                     session.plan.baseline().label));
   }
-  if (prompts.expected < prompts.count) {
-    table.notes.push_back(fmt::format("Only {} of the {} prompts come with an expected answer.",
-                                      prompts.expected, prompts.count));
-  }
+  if (const auto note = partly_graded_note(session)) table.notes.push_back(*note);
   return table;
 }
 
@@ -82,6 +78,13 @@ std::vector<Table> answers_tables(const Session& session) {
   std::vector<Table> tables{answer_costs_table(session)};
   if (session.prompts->expected > 0) tables.push_back(accuracy_table(session));
   return tables;
+}
+
+std::optional<std::string> partly_graded_note(const Session& session) {
+  const auto& prompts = session.prompts;
+  if (!prompts || prompts->expected == 0 || prompts->expected == prompts->count) return {};
+  return fmt::format("Only {} of the {} prompts come with an expected answer.", prompts->expected,
+                     prompts->count);
 }
 
 }  // namespace ecocompute

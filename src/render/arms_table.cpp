@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 
+#include "analysis/decision.hpp"
 #include "base/text.hpp"
 #include "render/answers_table.hpp"
 #include "render/numbers.hpp"
@@ -15,17 +16,9 @@
 namespace ecocompute {
 namespace {
 
-struct ArmColumn {
-  std::string heading;
-  std::function<std::string(const Measurement&)> cell;
-  Align align = Align::right;
-};
-
-using ArmColumns = std::vector<ArmColumn>;
-
 std::string size_cell(const Session& session, const Measurement& result) {
   const ArmFacts& facts = session.arm_facts(result.arm);
-  const auto bytes = facts.file_bytes ? facts.file_bytes : facts.weight_bytes;
+  const auto bytes = stored_bytes(facts);
   if (!bytes) return "";
   std::string cell = format_bytes(static_cast<double>(*bytes));
   if (const auto params_b = session.arm_params_b(facts.arm); params_b && facts.weight_bytes) {
@@ -130,12 +123,7 @@ Table arms_table(const Session& session, Medium medium) {
   if (!session.plan.under_load()) add_model_columns(columns, session, medium);
   columns.push_back({"remarks", load_remarks, Align::left});
 
-  Table table;
-  for (const auto& [heading, cell, align] : columns) table.columns.push_back({heading, align});
-  for (const Measurement& result : session.results) {
-    TableRow& row = table.rows.emplace_back();
-    for (const ArmColumn& column : columns) row.push_back(column.cell(result));
-  }
+  Table table = table_of_results(session, columns);
   if (std::ranges::count(session.results, 1, &Measurement::n) > 0)
     table.notes.emplace_back("* n = 1: a single measurement, with no interval.");
   return table;
@@ -166,7 +154,29 @@ std::vector<Table> arms_tables(const Session& session, Medium medium) {
   }
   if (has_quality_table(session)) tables.push_back(quality_table(session, medium));
   if (medium != Medium::terminal) std::ranges::for_each(tables, capitalize_headings);
+  for (Table& table : tables) {
+    const auto names = std::ranges::find(table.columns, "arm", &TableColumn::heading);
+    if (names != table.columns.end()) names->heading = arm_noun(session);
+  }
   return tables;
+}
+
+Table table_of_results(const Session& session, const ArmColumns& columns) {
+  Table table;
+  for (const auto& [heading, cell, align] : columns) table.columns.push_back({heading, align});
+  for (const Measurement& result : session.results) {
+    TableRow& row = table.rows.emplace_back();
+    for (const ArmColumn& column : columns) row.push_back(column.cell(result));
+  }
+  return table;
+}
+
+const char* arm_noun(const Session& session) {
+  return compares_precisions(session) ? "format" : "arm";
+}
+
+std::optional<std::int64_t> stored_bytes(const ArmFacts& facts) {
+  return facts.file_bytes ? facts.file_bytes : facts.weight_bytes;
 }
 
 }  // namespace ecocompute

@@ -1,5 +1,7 @@
 #include "render/line_breaks.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <span>
@@ -174,18 +176,9 @@ void add_table_row(std::vector<TableLine>& lines, const Table& table,
   }
 }
 
-}  // namespace
-
-std::size_t text_width(std::string_view utf8) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      utf8, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }));
-}
-
-std::vector<std::string> break_words(std::string_view text, std::size_t width) {
-  if (text.empty()) return {};
-  if (text_width(text) <= width) return {std::string(text)};
+std::vector<std::string> fill_lines(const std::vector<std::string>& words, std::size_t width) {
   std::vector<std::string> lines;
-  for (const std::string& word : split(text, ' ')) {
+  for (const std::string& word : words) {
     if (lines.empty() || text_width(lines.back()) + 1 + text_width(word) > width) {
       lines.push_back(word);
     } else {
@@ -193,6 +186,46 @@ std::vector<std::string> break_words(std::string_view text, std::size_t width) {
     }
   }
   return lines;
+}
+
+}  // namespace
+
+std::size_t text_width(std::string_view utf8) {
+  if (std::ranges::all_of(utf8, [](unsigned char byte) { return byte < 0x80; })) return utf8.size();
+  // fmt pads by width, and no character is wider than it has bytes.
+  const std::size_t padded = fmt::formatted_size("{:{}}", utf8, utf8.size());
+  return utf8.size() - (padded - utf8.size());
+}
+
+std::string cut_to_width(std::string_view utf8, std::size_t width) {
+  constexpr std::string_view kDots = "...";
+  if (text_width(utf8) <= width) return std::string(utf8);
+  if (width < kDots.size()) return "";
+  return fmt::format("{:.{}}{}", utf8, width - kDots.size(), kDots);
+}
+
+std::vector<std::string> break_words(std::string_view text, std::size_t width) {
+  if (text.empty()) return {};
+  if (text_width(text) <= width) return {std::string(text)};
+  return fill_lines(split(text, ' '), width);
+}
+
+std::vector<std::string> break_sentences(std::string_view text, std::size_t width,
+                                         std::size_t widest_quote) {
+  if (text_width(text) <= width) return break_words(text, width);
+  std::vector<std::string> words;
+  while (!text.empty()) {
+    std::size_t end = text.find(' ');
+    if (const std::size_t opens = text.find('`'); opens < end) {
+      const std::size_t closes = text.find('`', opens + 1);
+      const std::size_t after = text.find(' ', closes);
+      if (closes != std::string_view::npos && text_width(text.substr(0, after)) <= widest_quote)
+        end = after;
+    }
+    if (end > 0) words.emplace_back(text.substr(0, end));
+    text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  }
+  return fill_lines(words, width);
 }
 
 std::vector<std::string> break_command(std::string_view shell_line, std::size_t width) {

@@ -11,11 +11,19 @@
 
 namespace ecocompute {
 
-/// The number of characters in UTF-8 text.
+/// The columns that UTF-8 text takes on a terminal, where Chinese characters and emoji take two.
 std::size_t text_width(std::string_view utf8);
+
+/// The longest start of the text that fits, with dots at its end if that is not all of it.
+std::string cut_to_width(std::string_view utf8, std::size_t width);
 
 /// Breaks between words. A word that is wider than `width` gets a line to itself.
 std::vector<std::string> break_words(std::string_view text, std::size_t width);
+
+/// Like break_words, but what stands between backticks counts as one word, so that a command in a
+/// sentence can be pasted. A quote that is wider than `widest_quote` is broken like other text.
+std::vector<std::string> break_sentences(std::string_view text, std::size_t width,
+                                         std::size_t widest_quote);
 
 /// Lines that a POSIX shell reads as the same command, indented and joined by backslashes. A flag
 /// stays with its value where both fit, and a word that is wider than a line goes on in the next.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <span>
 
 #include "render/numbers.hpp"
@@ -31,10 +32,7 @@ void add_quality_notes(const Session& session, std::vector<std::string>& notes) 
       results, [](const Measurement& result) { return bool(result.comparison.divergence); });
   notes.push_back(fmt::format("Against {}, with 95% intervals.{}", baseline.label,
                               has_divergence ? " A KL divergence of 0 is no change." : ""));
-  if (std::ranges::any_of(results, is_from_top_tokens))
-    notes.emplace_back("top_k: from the likeliest tokens alone, which understates the divergence.");
-  if (const Precision precision = baseline.precision; precision.bits && !precision.is_unquantized())
-    notes.push_back(baseline.label + " is quantized too, so these are not losses against 16 bits.");
+  std::ranges::move(understated_loss_notes(session), std::back_inserter(notes));
 }
 
 }  // namespace
@@ -80,6 +78,23 @@ std::string cost_title(const Session& session) {
   return fmt::format("{} per {}{}", metered ? "Energy" : "Time",
                      session.prompts ? "answer" : "token",
                      metered && session.plan.host_watts ? " at the wall" : "");
+}
+
+std::vector<std::string> understated_loss_notes(const Session& session) {
+  const auto results = scored_results(session);
+  const auto has_loss = [](const Measurement& result) {
+    return result.comparison.divergence || result.comparison.perplexity_delta_percent;
+  };
+  std::vector<std::string> notes;
+  if (std::ranges::any_of(results, is_from_top_tokens)) {
+    notes.emplace_back(
+        "A server shows only its likeliest tokens (top_k), which understates the KL divergence.");
+  }
+  const Arm& baseline = session.plan.baseline();
+  if (const Precision precision = baseline.precision;
+      precision.bits && !precision.is_unquantized() && std::ranges::any_of(results, has_loss))
+    notes.push_back(baseline.label + " is quantized too, so these are not losses against 16 bits.");
+  return notes;
 }
 
 bool has_quality_table(const Session& session) {

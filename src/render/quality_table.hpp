@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/frontier.hpp"
 #include "model/session.hpp"
@@ -26,6 +27,9 @@ std::string same_top_with_interval(const Divergence& divergence);
 
 /// What the frontier's cost is: "Energy per answer", "Energy per token at the wall".
 std::string cost_title(const Session& session);
+
+/// Sentences on why the session's figures of quality understate the loss, if they do.
+std::vector<std::string> understated_loss_notes(const Session& session);
 
 /// Whether some arm has more to show of its quality than one figure of perplexity.
 bool has_quality_table(const Session& session);

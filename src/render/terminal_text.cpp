@@ -12,6 +12,7 @@ namespace {
 
 /// On a narrower terminal lines run over, which reads better than a word on each line.
 constexpr std::size_t kLeastRoomForWords = 20;
+constexpr std::size_t kLabelGap = 2;
 
 /// These are the terminal's own colours, so they suit a light theme as well as a dark one.
 fmt::text_style tone_style(Tone tone) {
@@ -40,19 +41,25 @@ std::string toned(std::string_view text, Tone tone, const Terminal& terminal) {
 }
 
 void TerminalText::paragraph(std::string_view sentences, Tone tone, std::size_t indent) {
-  for (const std::string& line : break_words(one_line(sentences), room_after(indent)))
+  const std::size_t room = room_after(indent);
+  for (const std::string& line : break_sentences(one_line(sentences), room, room))
     add_line(indent, line, tone);
 }
 
 void TerminalText::labelled(const LabelledLines& entries, std::size_t indent) {
-  std::size_t label_width = 0;
+  const std::size_t widest_margin = std::max(kLeastRoomForWords, (room_after(indent) / 3) + 1);
+  std::size_t margin_width = kLabelGap;
   for (const auto& [label, words] : entries) {
-    if (!words.empty()) label_width = std::max(label_width, text_width(one_line(label)) + 2);
+    const std::size_t width = text_width(one_line(label)) + kLabelGap;
+    if (!words.empty() && width <= widest_margin) margin_width = std::max(margin_width, width);
   }
+  const std::size_t room = room_after(indent + margin_width);
   for (const auto& [label, words] : entries) {
     std::string margin = one_line(label);
-    for (const std::string& line : break_words(one_line(words), room_after(indent + label_width))) {
-      margin.append(label_width - text_width(margin), ' ');
+    if (!words.empty() && text_width(margin) + kLabelGap > margin_width)
+      paragraph(std::exchange(margin, {}), Tone::plain, indent);
+    for (const std::string& line : break_sentences(one_line(words), room, room)) {
+      margin.append(margin_width - text_width(margin), ' ');
       add_line(indent, std::exchange(margin, {}) + line, Tone::plain);
     }
   }

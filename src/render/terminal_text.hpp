@@ -36,6 +36,7 @@ class TerminalText {
   /// Sentences, wrapped between words. An empty text adds nothing.
   void paragraph(std::string_view sentences, Tone tone = Tone::plain, std::size_t indent = 0);
   /// Labels in a column, each with its text wrapped beside it. Entries with no text are left out.
+  /// A label that would take over a third of the line stands above its text.
   void labelled(const LabelledLines& entries, std::size_t indent = 2);
   /// A table with its caption and notes. `row_tones` may be shorter than the rows.
   void table(const Table& table, std::span<const Tone> row_tones = {}, std::size_t indent = 0);

@@ -128,7 +128,7 @@ class CommandSensor : public Sensor {
                         seen.last_fault.empty() ? "" : ": it " + seen.last_fault),
             kHowToPrint);
       }
-      env_.status("waiting for the first readings of --sensor-cmd");
+      env_.status("Waiting for the first readings of --sensor-cmd");
       env_.pause(kListenS);
     }
     if (3 * seen.simultaneous >= seen.readings) {

@@ -212,7 +212,8 @@ TEST(Agreement, MeasureTellsNobodyToUseARuinousFormat) {
   const Session session = measured("Q2_K", 0.4, 1.01, 2.5);
   EXPECT_EQ(session.best, std::vector<std::string>{"FP16"});
   EXPECT_TRUE(
-      verdict_sentences(session).at(0).ends_with("over the default limit of 15%. Keep FP16."));
+      verdict_sentence(session, session.results.at(1)).ends_with("over the default limit of 15%."));
+  EXPECT_EQ(closing_sentence(session), "Keep FP16.");
 
   Plan under_load;
   under_load.concurrencies = {8};

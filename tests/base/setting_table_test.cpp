@@ -85,7 +85,8 @@ SettingTexts parse_as_flags(const char* command, const Json& values) {
   std::vector<const char*> argv;
   for (const std::string& word : words) argv.push_back(word.c_str());
   static const std::vector<Subcommand> commands = subcommands();
-  return parse_command_line(commands, static_cast<int>(argv.size()), argv.data())->arguments.flags;
+  return parse_command_line(commands, static_cast<int>(argv.size()), argv.data(), Terminal())
+      ->arguments.flags;
 }
 
 /// The plan of the one cell of a sweep whose file holds `text`. A refusal loses the file's name.

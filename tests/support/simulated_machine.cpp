@@ -14,7 +14,7 @@
 #include "engine/engine.hpp"
 #include "formats/session_file.hpp"
 #include "measure/measure_session.hpp"
-#include "render/text/session.hpp"
+#include "render/text/session_summary.hpp"
 #include "stand_in/simulation.hpp"
 
 namespace ecocompute::simulation {
@@ -228,7 +228,8 @@ Measured Machine::measure(const std::string& flags, ExitCode expected) {
   std::vector<const char*> argv(words.size());
   std::ranges::transform(words, argv.begin(), &std::string::c_str);
   const std::vector<Subcommand> commands = subcommands();
-  const auto invocation = parse_command_line(commands, static_cast<int>(argv.size()), argv.data());
+  const auto invocation =
+      parse_command_line(commands, static_cast<int>(argv.size()), argv.data(), Terminal());
 
   const bool resume = contains(flags, "--resume");
   if (!resume) ++sessions_;
@@ -248,7 +249,7 @@ Measured Machine::measure(const std::string& flags, ExitCode expected) {
     const Session session = measure_session(read_plan_request(invocation.value().arguments.flags),
                                             options, no_wider_facts, env.with_log(log));
     code = session_exit_code(session);
-    measured.text = session_text(session);
+    measured.text = session_summary(session, Wording::brief, {.columns = 10000}).text();
     measured.session = Json::parse(read_bytes(options.out / kSessionFileName));
   } catch (const Error& error) {
     code = error.code();

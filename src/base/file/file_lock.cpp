@@ -35,11 +35,14 @@ std::optional<FileLock> FileLock::try_acquire(const fs::path& path) {
 FileLock FileLock::acquire(const fs::path& path, const Env& env,
                            const std::function<void()>& on_wait) {
   auto lock = try_acquire(path);
-  if (!lock) on_wait();
+  if (lock) return std::move(*lock);
+  on_wait();
+  env.status("Waiting for the other process");
   while (!lock) {
     env.pause(0.2);
     lock = try_acquire(path);
   }
+  env.clear_status();
   return std::move(*lock);
 }
 

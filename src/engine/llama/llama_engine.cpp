@@ -133,7 +133,9 @@ ModelSource LlamaEngine::at_precision(const ModelSource& origin, const Arm& arm)
       fmt::format("{} as {} by llama.cpp {}", source_sha256(origin, env()), name,
                   find_string(file, "engine/version").value_or("unknown"));
   return gguf_source(cached_model_file(name, recipe, env(), [&](const fs::path& out) {
-    env().note(fmt::format("Quantizing {} to {}", origin.name, arm.precision));
+    const std::string activity = fmt::format("Quantizing {} to {}", origin.name, arm.precision);
+    env().step(activity);
+    env().status(activity);
     ask_about_files(prepare_request(path, arm.precision, out), quantizing_remedy(arm.precision));
   }));
 }
@@ -243,7 +245,7 @@ fs::path convert_checkpoint(const ModelSource& checkpoint, const std::string& pr
                            "--outfile", out, "--model-name", checkpoint.name},
                           {{"HF_HUB_OFFLINE", "1"}, {"CUDA_VISIBLE_DEVICES", ""}}};
     const std::string activity = fmt::format("Converting {} to GGUF", checkpoint.name);
-    env.note(activity);
+    env.step(activity);
     if (const auto failure = run_setup_step(command, activity, env)) {
       throw invalid_input(
           fmt::format("cannot convert {}: llama.cpp's converter {}", folder.string(), *failure),

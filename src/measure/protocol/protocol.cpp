@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "analysis/disturbances.hpp"
 #include "analysis/prompt_cost.hpp"
@@ -17,6 +18,7 @@
 #include "measure/protocol/answer_loop.hpp"
 #include "measure/protocol/load_levels.hpp"
 #include "measure/protocol/schedule.hpp"
+#include "measure/protocol/session_progress.hpp"
 #include "measure/protocol/trial.hpp"
 #include "measure/quality/session_scoring.hpp"
 #include "model/plan_settings.hpp"
@@ -44,11 +46,13 @@ class SessionRunner {
       : session_(session),
         plan_(session.plan),
         experiment_(experiment),
-        env_(experiment.env),
+        progress_(experiment.forecast, experiment.env),
+        env_(experiment.env.with_log(progress_)),
         cooldown_(experiment.sensor, session.plan.cooldown, experiment.env),
-        scoring_(session, experiment.scoring_texts, experiment.env) {}
+        scoring_(session, experiment.scoring_texts, env_) {}
 
   void run_all() {
+    progress_.begin(static_cast<double>(session_.runs.size()) / static_cast<double>(total_runs()));
     std::set<int> kept;
     for (const Run& run : session_.runs) kept.insert(run.repeat);
     for (int repeat = 1; repeat <= repeats_wanted(session_); ++repeat) {
@@ -76,12 +80,13 @@ class SessionRunner {
             .prompt_length = slot.prompt_length};
     const std::string title = progress_title(run);
     const Stopwatch watch(env_.clock());
+    progress_.expect(slot);
     std::vector<WindowOfRun> windows;
     Loading& loading = loading_[arm.label];
     answers_.clear();
     try {
       if (loading.given_up) throw measurement_failed("not tried again: " + *loading.given_up);
-      std::vector<WindowOfRun> measured = deploy(slot, run, make_hooks(slot, title, watch));
+      std::vector<WindowOfRun> measured = deploy(slot, run, make_hooks(slot, title));
       for (const WindowOfRun& window : measured) {
         if (const auto& figures = window.run.figures) {
           require_weights_on_cards(experiment_.sensor, loaded_bytes_, figures->idle_cards);
@@ -134,30 +139,34 @@ class SessionRunner {
     const bool ok = session_.runs.emplace_back(std::move(window.run)).ok();
     if (ok && !answers_.empty()) experiment_.on_answers(std::move(answers_));
     experiment_.on_run(std::move(window.traces));
-    const double left_s = experiment_.forecast.seconds_left();
-    env_.note(line + (left_s > 0 && ok ? "; about " + format_duration(left_s) + " left" : ""));
+    progress_.expect(std::nullopt);
+    if (!ok) return env_.note(line);
+    const double left_s = progress_.forecast_seconds();
+    env_.step(line + (left_s > 0 ? "; about " + format_duration(left_s) + " left" : ""));
+  }
+
+  std::size_t total_runs() const {
+    return repeats_wanted(session_) * plan_.arms.size() * plan_.runs_per_arm();
   }
 
   std::string progress_title(const Run& run) const {
-    const std::size_t total = repeats_wanted(session_) * plan_.arms.size() * plan_.runs_per_arm();
-    return fmt::format("[{}/{}] {}{}{}, repeat {}", session_.runs.size() + 1, total, run.arm,
+    return fmt::format("[{}/{}] {}{}{}, repeat {}", session_.runs.size() + 1, total_runs(), run.arm,
                        plan_.lengths.empty() ? "" : fmt::format(" at {} tokens", run.length),
                        run_variant(run), run.repeat);
   }
 
-  TrialHooks make_hooks(const Slot& slot, const std::string& title, const Stopwatch& watch) {
+  TrialHooks make_hooks(const Slot& slot, const std::string& title) {
     Forecast& forecast = experiment_.forecast;
     TrialHooks hooks{
-        // Worked out once: this is also called between the iterations of a window.
-        .on_status =
-            [&, left_s = forecast.seconds_left()](const std::string& phase) {
-              const double spent_s = std::min(watch.seconds(), forecast.slot_seconds(slot));
-              env_.status(fmt::format("{}: {}; about {} left", title, phase,
-                                      format_duration(std::max(1.0, left_s - spent_s))));
-            },
+        .on_status = [&](const std::string& phase) { env_.status(title + ": " + phase); },
         .on_doubt = [this](const Doubt& doubt) { warn_once(doubt); },
         .on_loaded = [&](const LoadedModel& loaded) { accept(loaded, plan_.arms[slot.arm]); },
-        .on_generation = [&](double seconds) { forecast.saw_generation(slot, seconds); }};
+        .on_generation =
+            [&](double seconds) {
+              forecast.saw_generation(slot, seconds);
+              // Only the first guess is revised at once, since this is also called inside a window.
+              if (!std::exchange(has_generated_, true)) progress_.revise(slot);
+            }};
     if (scoring_.awaits(slot.arm)) {
       hooks.score = [&](Runner& runner) { score(runner, slot.arm); };
     }
@@ -288,7 +297,9 @@ class SessionRunner {
   Session& session_;
   const Plan& plan_;
   const Experiment& experiment_;
-  const Env& env_;
+  SessionProgress progress_;
+  Env env_;
+  bool has_generated_ = false;
   Cooldown cooldown_;
   SessionScoring scoring_;
   /// The weights of the latest run; 0 if their size is unknown.

@@ -108,7 +108,7 @@ std::vector<WindowOfRun> run_workload(const TrialSetup& setup, const Arm& arm,
   hooks.on_loaded(loaded);
   setup.unmetered.watch(arm_engine(setup.plan, arm), [&] { workload.drive(deployment); });
   if (hooks.score) {
-    hooks.on_status("scoring");
+    hooks.on_status("scoring quality");
     deployment.mark("quality_start_s");
     hooks.score(deployment.runner());
     deployment.mark("quality_end_s");

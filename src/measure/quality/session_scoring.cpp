@@ -239,7 +239,7 @@ bool SessionScoring::catch_up(const LoadArm& load) {
   // Each turn scores something, or finds that an arm lacks a way.
   while (const auto arm = next_arm()) {
     loaded = true;
-    env_.status(fmt::format("Loading {} to score it", facts(*arm).arm));
+    env_.status(fmt::format("Loading {} to score its quality", facts(*arm).arm));
     if (states_[*arm].file && can_score_exactly_now(*arm)) {
       score_file(*arm);
     } else {
@@ -274,7 +274,8 @@ void SessionScoring::give_up(std::size_t arm, const std::string& reason) {
 
 ScoringProgress SessionScoring::progress(std::size_t arm) const {
   return [this, arm](std::size_t done, std::size_t total) {
-    env_.status(fmt::format("Scoring {}: window {} of {}", facts(arm).arm, done + 1, total));
+    env_.status(
+        fmt::format("Scoring the quality of {}: part {} of {}", facts(arm).arm, done + 1, total));
   };
 }
 

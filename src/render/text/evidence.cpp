@@ -100,18 +100,6 @@ std::string crossovers_text(const std::vector<Crossover>& crossovers) {
       table_as_text(table), crossovers[0].batch_size, kCrossoverMethod);
 }
 
-std::string published_example_text(const Session& session) {
-  const Measurement& row =
-      published_example(session.plan.arms.back().precision, session.params_b());
-  return fmt::format(
-      "Published by others, not measured here: on an {}, {} changed the energy of {} by {} with "
-      "{} at batch {} "
-      "(n = {}; {}, doi:{}). More of that:\n  {}\n",
-      row.conditions.gpu_model, row.conditions.precision, row.conditions.model,
-      format_percent(row.comparison.delta_percent, Rounding::estimate), row.conditions.engine,
-      row.conditions.batch_size, row.n, row.source.credit, row.source.doi, advise_command(row));
-}
-
 std::string remarks_on(const Measurement& row) {
   const Comparison& comparison = row.comparison;
   std::vector<std::string> remarks;

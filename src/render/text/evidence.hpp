@@ -22,10 +22,6 @@ std::string evidence_by_stack(const std::vector<Measurement>& rows);
 
 std::string crossovers_text(const std::vector<Crossover>& crossovers);
 
-/// A published result for a similar setup, to show after a session that had no energy sensor. The
-/// text says that others measured it, and ends with an `advise` command.
-std::string published_example_text(const Session& session);
-
 // Measurements as a table for the terminal, in constant memory.
 
 /// What a reader should know about a row's figures: doubts about how it was measured, a baseline
