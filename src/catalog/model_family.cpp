@@ -58,9 +58,11 @@ std::vector<std::string> models_of_family(std::string_view name) {
   bool has_generations = false;
   for (const std::string& relative : relatives) {
     const std::string family = model_spelling(without_size(relative));
-    if (family != spelling) {
-      has_generations |= contains("0123456789", family.substr(spelling.size(), 1));
-    } else if (without_size(relative) != relative) {
+    if (family.size() > spelling.size()) {
+      // A generation is a number alone, as the 3.1 of Llama is.
+      const std::size_t letter = family.find_first_not_of("0123456789-", spelling.size());
+      has_generations = has_generations || letter == std::string::npos;
+    } else if (family == spelling && without_size(relative) != relative) {
       sizes.push_back(relative);
     }
   }
