@@ -11,8 +11,8 @@ namespace {
 /// A cell that has overrun its forecast is taken to need this share of its time so far again.
 constexpr double kShareLeftWhenLate = 0.1;
 
-}  // namespace
-
+/// The time until the last of some jobs ends, if each starts as soon as one of `at_once` places is
+/// free. They start in the order given.
 double seconds_for_all(const std::vector<double>& job_seconds, int at_once) {
   std::priority_queue<double, std::vector<double>, std::greater<>> ends_s;
   double last_end_s = 0;
@@ -27,6 +27,8 @@ double seconds_for_all(const std::vector<double>& job_seconds, int at_once) {
   }
   return last_end_s;
 }
+
+}  // namespace
 
 void SweepProgress::add(const std::string& cell, double expected_seconds) {
   if (positions_.try_emplace(cell, cells_.size()).second)

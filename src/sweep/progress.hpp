@@ -13,10 +13,6 @@
 
 namespace ecocompute {
 
-/// The time until the last of some jobs ends, if each starts as soon as one of `at_once` places is
-/// free. They start in the order given.
-double seconds_for_all(const std::vector<double>& job_seconds, int at_once);
-
 /// Cells go by their names. A name that was never added is ignored.
 class SweepProgress {
  public:

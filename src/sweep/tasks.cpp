@@ -10,7 +10,6 @@
 #include "measure/planning.hpp"
 #include "measure/protocol/schedule.hpp"
 #include "sweep/cell_inputs.hpp"
-#include "sweep/progress.hpp"
 
 namespace ecocompute {
 namespace {
@@ -97,9 +96,13 @@ int count_parallel_tasks(const std::vector<Task>& tasks) {
 }
 
 double expected_seconds(const std::vector<Task>& tasks, int parallelism) {
-  std::vector<double> seconds;
-  for (const Task& task : tasks) seconds.push_back(task.expected_seconds);
-  return seconds_for_all(seconds, parallelism);
+  double total = 0;
+  double longest = 0;
+  for (const Task& task : tasks) {
+    total += task.expected_seconds;
+    longest = std::max(longest, task.expected_seconds);
+  }
+  return std::max(longest, total / parallelism);
 }
 
 void write_held_back(const fs::path& out, const std::vector<CellStatus>& statuses,
