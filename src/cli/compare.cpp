@@ -7,9 +7,10 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_compare(const Arguments& arguments, const Env& /*env*/) {
+ExitCode run_compare(const Arguments& arguments, const Env& env) {
   if (arguments.operands.size() != 2)
-    throw usage_error("compare takes two sessions", "Name the earlier one first.");
+    throw usage_error("compare needs the folders of two measurements",
+                      "Name the earlier one first, as in `ecocompute compare before after`.");
   const std::string format =
       arguments.text("format").value_or(arguments.has("json") ? "json" : "text");
   if (arguments.has("json") && format != "json")
@@ -26,7 +27,8 @@ ExitCode run_compare(const Arguments& arguments, const Env& /*env*/) {
   if (format == "json") {
     print(to_text(change_to_json(change)));
   } else {
-    print(format == "markdown" ? change_as_markdown(change) : change_as_text(change));
+    print(format == "markdown" ? change_as_markdown(change)
+                               : change_as_text(change, output_terminal(env)));
   }
   return change.exit_code();
 }
@@ -36,22 +38,29 @@ ExitCode run_compare(const Arguments& arguments, const Env& /*env*/) {
 Subcommand compare_command() {
   return {
       .name = "compare",
-      .summary = "Set two sessions side by side, and fail on a regression",
-      .operands = {"SESSION_DIR", "Two sessions: the one before, then the one after", 1,
+      .summary = "Compare two measurements, and fail on a regression",
+      .operands = {"SESSION_DIR", "The folders of two measurements, with the earlier one first", 1,
                    Operands::kAny},
-      .flags = {{"max-regression", "PERCENT",
-                 "Exit 1 if an arm's energy or quality is clearly worse, by more"},
-                {"max-kl-regression", "N",
-                 "Exit 1 if an arm's KL divergence clearly rose, by more"},
-                {"max-perplexity-regression", "PERCENT", "The same for a rise in its perplexity"},
-                {"max-accuracy-regression", "POINTS", "The same for a fall in its correct answers"},
-                {"drift", "PERCENT", "How much sessions vary from day to day (default 3)"},
-                {"format", "FORMAT", "markdown suits a pull request", {"text", "json", "markdown"}},
-                json_flag()},
+      .flags =
+          {{"max-regression", "PERCENT",
+            "Exit with 1 if a format's energy or quality is clearly worse, by more than this"},
+           {"max-kl-regression", "N",
+            "Exit with 1 if a format's KL divergence clearly rose by more than this"},
+           {"max-perplexity-regression", "PERCENT",
+            "Exit with 1 if a format's perplexity clearly rose by more than this"},
+           {"max-accuracy-regression", "POINTS",
+            "Exit with 1 if a format's share of correct answers clearly fell by more than this"},
+           {"drift", "PERCENT", "How much your machine varies from day to day (default 3)"},
+           {"format",
+            "FORMAT",
+            "Print text, json, or markdown for a comment on a pull request",
+            {"text", "json", "markdown"}},
+           json_flag()},
       .examples =
+          "It exits with 1 for a regression, with 2 if the measurements cannot be compared, and "
+          "with 4 if a limit cannot be checked.\n\n"
           "Examples:\n  ecocompute compare main/ branch/ --max-regression 5\n"
-          "  ecocompute compare main/ branch/ --max-kl-regression 0.01\n\n"
-          "Exit: 1 a regression, 2 they do not compare, 4 with a limit but no sound figures.",
+          "  ecocompute compare main/ branch/ --max-kl-regression 0.01",
       .run = run_compare};
 }
 

@@ -107,6 +107,12 @@ void print(std::string_view text) {
   if (errno != EPIPE) throw unreadable_input("cannot write the output: " + system_message());
 }
 
+void print_paragraph(std::string_view sentences, const Env& env) {
+  TerminalText text(output_terminal(env));
+  text.paragraph(sentences);
+  print(text.text());
+}
+
 void print_answer(std::string_view text) {
   const ConsoleLog* console = the_console;
   if (console != nullptr && console->has_written_to_terminal()) print_message("\n");

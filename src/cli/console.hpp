@@ -26,6 +26,9 @@ Terminal output_terminal(const Env& env);
 /// Writes to stdout as it is. Throws if the bytes cannot be written, as on a full disk.
 void print(std::string_view text);
 
+/// Prints sentences that are wrapped for stdout.
+void print_paragraph(std::string_view sentences, const Env& env);
+
 /// Like print, but on a terminal an empty line sets it apart from any messages above it.
 void print_answer(std::string_view text);
 

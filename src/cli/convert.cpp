@@ -20,15 +20,19 @@ std::vector<Json> only_arm(std::vector<Json> reports, const std::string& arm) {
     return !equals_ignoring_case(label.value_or(""), arm);
   });
   if (reports.empty()) {
-    throw usage_error(fmt::format("no arm '{}' has an energy figure", arm),
-                      "Leave --arm out to see those that do.");
+    throw usage_error(fmt::format("there is no energy figure for '{}'", arm),
+                      "Leave --arm out to see which formats have one.");
   }
   return reports;
 }
 
 ExitCode run_convert(const Arguments& arguments, const Env& env) {
   const auto target = arguments.text("to");
-  if (!target) throw usage_error("--to is missing", "Give --to flat or --to csv.");
+  if (!target) {
+    throw usage_error("convert needs --to, which says what to make",
+                      "Give --to csv for a table, or --to flat for a JSON report of each format. "
+                      "--to results and --to runs give a session's own rows as JSON.");
+  }
   const bool csv = equals_ignoring_case(*target, "csv");
   if (csv && arguments.has("json")) throw usage_error("--to csv is not JSON", "Leave --json out.");
 
@@ -68,13 +72,17 @@ ExitCode run_convert(const Arguments& arguments, const Env& env) {
 
 Subcommand convert_command() {
   return {.name = "convert",
-          .summary = "Turn energy.json files and sessions into flat reports or CSV",
-          .operands = {"FILE", "Reports, session.json files or session folders", 1, Operands::kAny},
+          .summary = "Turn measurements and reports into CSV or flat JSON reports",
+          .operands = {"FILE", "One or more reports, session.json files or folders of measurements",
+                       1, Operands::kAny},
           .flags = {{"to",
                      "FORMAT",
-                     "results and runs are JSON rows of the sessions in or under a folder",
+                     "What to make: flat (a JSON report for each format), csv (a table), or the "
+                     "results or runs of the sessions in a folder, as JSON rows. It is required",
                      {"flat", "csv", "results", "runs"}},
-                    {"arm", "LABEL", "Only this arm; a session then gives one report, not a list"},
+                    {"arm", "LABEL",
+                     "Convert only the format with this label. A session then gives one report, "
+                     "and not a list"},
                     json_flag()},
           .examples =
               "Examples:\n"

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "base/env.hpp"
 #include "base/json.hpp"
-#include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
@@ -54,56 +55,89 @@ Json diagnosis_json(const Diagnosis& diagnosis) {
           {"libexec", libexec_folder().string()}};
 }
 
-std::string components_text(const std::vector<Component>& components) {
-  std::string text;
+/// A plain answer leaves out what is missing and cannot be had, such as another maker's card.
+void add_components(TerminalText& text, const char* heading,
+                    const std::vector<Component>& components, bool verbose) {
+  text.blank_line();
+  text.paragraph(heading, Tone::strong);
   for (const Component& component : components) {
+    if (!verbose && !component.available && component.remedy.empty()) continue;
     std::vector<std::string> facts{component.detail};
     for (const auto& [name, version] : component.versions) facts.push_back(name + " " + version);
-    text += fmt::format("  {:<13} {:<8} {}\n", component.name,
-                        component.available ? "ok" : "missing", fmt::join(facts, "; "));
-    if (!component.remedy.empty()) text += fmt::format("{:25}{}\n", "", component.remedy);
+    const std::string margin =
+        fmt::format("  {:<12}  {:<7}  ", component.name, component.available ? "ok" : "missing");
+    text.item(margin, fmt::to_string(fmt::join(facts, "; ")),
+              component.available ? Tone::plain : Tone::caution);
+    text.item(std::string(margin.size(), ' '), component.remedy);
   }
-  return text;
 }
 
 std::string quantity(std::optional<double> value, double scale, int decimals, const char* unit) {
   return value ? fmt::format("{:.{}f} {}", *value * scale, decimals, unit) : "unknown";
 }
 
-std::string checkup_text(const Checkup& checkup) {
-  std::string agreement;
-  if (checkup.counter_agrees) {
-    agreement = *checkup.counter_agrees
-                    ? ": agrees with power"
-                    : ": DISAGREES with power; trust --sensor nvml, the default";
+void add_card(TerminalText& text, const ExaminedCard& card, bool verbose) {
+  const auto& [device, sensor, checkup, problem] = card;
+  const auto watts = [](std::optional<double> value) { return quantity(value, 1, 1, "W"); };
+  std::string line = fmt::format("{} ({}), limit {}", device.name, device.arch,
+                                 quantity(device.power_limit_w, 1, 0, "W"));
+  if (checkup && checkup->watts)
+    line += fmt::format(", {} at {}", checkup->idle() ? "idle" : "busy", watts(checkup->watts));
+  text.paragraph(line, Tone::plain, 2);
+  if (!checkup) {
+    text.paragraph("It was not examined: " + problem.value_or(""), Tone::caution, 4);
+  } else if (checkup->counter_agrees == false) {
+    text.paragraph(
+        "Its energy counter DISAGREES with its power readings, so keep the default, --sensor nvml.",
+        Tone::caution, 4);
   }
-  return fmt::format(
-      "    refresh period  {}\n    call cost       power {}, counter {}\n    {:<15} {}\n"
-      "    counter         {}, and {} while polled{}\n",
-      quantity(checkup.refresh_period_s, 1e3, 0, "ms"),
-      quantity(checkup.power_call_s, 1e3, 2, "ms"), quantity(checkup.counter_call_s, 1e3, 2, "ms"),
-      checkup.idle() ? "idle power" : "power (busy)", quantity(checkup.watts, 1, 1, "W"),
-      quantity(checkup.counter_watts, 1, 1, "W"),
-      quantity(checkup.counter_watts_while_polling, 1, 1, "W"), agreement);
+  if (!verbose) return;
+  TerminalText::LabelledLines details{{"UUID", device.uuid}};
+  if (checkup) {
+    details.insert(
+        details.end(),
+        {{"new reading every", quantity(checkup->refresh_period_s, 1e3, 0, "ms")},
+         {"a reading takes", fmt::format("{} for power, and {} for the counter",
+                                         quantity(checkup->power_call_s, 1e3, 2, "ms"),
+                                         quantity(checkup->counter_call_s, 1e3, 2, "ms"))},
+         {"energy counter",
+          fmt::format("{}, and {} while power is read{}", watts(checkup->counter_watts),
+                      watts(checkup->counter_watts_while_polling),
+                      checkup->counter_agrees == true ? "; that agrees with power" : "")}});
+  }
+  text.labelled(details, 4);
 }
 
-std::string diagnosis_text(const Diagnosis& diagnosis) {
-  std::string cards = diagnosis.cards.empty() ? "  none\n" : "";
-  for (const auto& [device, sensor, checkup, problem] : diagnosis.cards) {
-    cards += fmt::format("  {} ({}), limit {}, {}\n", device.name, device.arch,
-                         quantity(device.power_limit_w, 1, 0, "W"), device.uuid);
-    cards += checkup ? checkup_text(*checkup) : "    not examined: " + problem.value_or("") + "\n";
+std::string diagnosis_text(const Diagnosis& diagnosis, bool verbose, const Terminal& terminal) {
+  TerminalText text(terminal);
+  text.paragraph(fmt::format("ecocompute {}", kVersion));
+  add_components(text, "Energy sensors", diagnosis.sensors, verbose);
+  if (!diagnosis.cards.empty()) {
+    text.blank_line();
+    text.paragraph("Cards", Tone::strong);
   }
-  return printable(fmt::format("ecocompute {}\n\nSensors\n{}\nCards\n{}\nEngines\n{}", kVersion,
-                               components_text(diagnosis.sensors), cards,
-                               components_text(diagnosis.engines)));
+  for (const ExaminedCard& card : diagnosis.cards) add_card(text, card, verbose);
+  add_components(text, "Engines", diagnosis.engines, verbose);
+  text.blank_line();
+  if (std::ranges::any_of(diagnosis.sensors, &Component::available)) {
+    text.paragraph("This machine has an energy sensor. To try it, run `ecocompute measure`.",
+                   Tone::good);
+  } else {
+    text.paragraph(
+        "This machine has no energy sensor. `ecocompute measure` still gives speed and quality, "
+        "and "
+        "`ecocompute advise` predicts energy.",
+        Tone::strong);
+  }
+  return text.text();
 }
 
 ExitCode run_doctor(const Arguments& arguments, const Env& env) {
   catch_interrupts(env.stop_token());
   const Diagnosis diagnosis = diagnose(env);
-  env.clear_status();
-  print(arguments.has("json") ? to_text(diagnosis_json(diagnosis)) : diagnosis_text(diagnosis));
+  print(arguments.has("json")
+            ? to_text(diagnosis_json(diagnosis))
+            : diagnosis_text(diagnosis, arguments.has("verbose"), output_terminal(env)));
   return ExitCode::done;
 }
 
@@ -111,8 +145,8 @@ ExitCode run_doctor(const Arguments& arguments, const Env& env) {
 
 Subcommand doctor_command() {
   return {.name = "doctor",
-          .summary = "List sensors, cards and engines, what is missing and how to mend it",
-          .flags = {json_flag()},
+          .summary = "Check which sensors, cards and engines this machine has",
+          .flags = {verbose_flag(), json_flag()},
           .run = run_doctor};
 }
 

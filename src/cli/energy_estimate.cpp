@@ -46,7 +46,7 @@ Subcommand energy_estimate_command() {
   flags.push_back(json_flag());
   return {
       .name = "energy_estimate",
-      .summary = "Write one energy.json, with the flags of the EcoCompute MLCube",
+      .summary = "Write one energy.json, with the EcoCompute MLCube's flags",
       .flags = std::move(flags),
       .examples =
           "It measures where there is a card, and estimates only with --dry_run or without one.\n\n"

@@ -1,12 +1,10 @@
 #include "evidence/import.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/json.hpp"
-#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "evidence/result_store.hpp"
@@ -46,10 +44,11 @@ ExitCode run_import(const Arguments& arguments, const Env& env) {
       code = std::max(code, outcome.error->code());
     } else if (!arguments.has("json") &&
                outcome.added + outcome.replaced + outcome.already_stored > 0) {
-      print(printable(fmt::format(
-          "{}: {} added, {}{} already there{}\n", one_line(file), outcome.added,
-          outcome.replaced > 0 ? fmt::format("{} replaced, ", outcome.replaced) : "",
-          outcome.already_stored, outcome.speed_only ? "; speed only, no energy" : "")));
+      print_paragraph(
+          fmt::format("{}: {} added, {}{} already there{}", file, outcome.added,
+                      outcome.replaced > 0 ? fmt::format("{} replaced, ", outcome.replaced) : "",
+                      outcome.already_stored, outcome.speed_only ? "; speed only, no energy" : ""),
+          env);
       for (const std::string& question : outcome.questions) {
         if (outcome.added + outcome.replaced > 0 && questions.size() < kMostQuestions &&
             std::ranges::count(questions, question) == 0)
@@ -58,32 +57,37 @@ ExitCode run_import(const Arguments& arguments, const Env& env) {
     }
   }
   if (arguments.has("json")) print(to_text(outcomes));
-  if (!questions.empty())
-    print(printable(fmt::format("Now you can ask:\n  {}\n", fmt::join(questions, "\n  "))));
+  TerminalText next(output_terminal(env));
+  if (!questions.empty()) next.paragraph("Now you can ask:", Tone::strong);
+  for (const std::string& question : questions) next.command(question);
+  print(next.text());
   return code;
 }
 
 }  // namespace
 
 Subcommand import_command() {
-  return {.name = "import",
-          .summary = "Add sessions, reports, tables and other tools' results to your own evidence",
-          .operands = {"FILE|FOLDER",
-                       "Sessions, reports, CSV tables; results of llama-bench, vLLM and SGLang", 1,
-                       Operands::kAny},
-          .flags =
-              {{"as-published", "",
-                "They are someone else's: keep their credit, and never take them for your machine"},
-               {"gpu", "NAME", "The card, where another tool's results do not say"},
-               {"cards", "N", "How many of them served (default 1)"},
-               {"model", "ID", "The model, likewise"},
-               {"precision", "P", "The weights' format, likewise"},
-               {"engine", "NAME", "The server, if not that of the tool"},
-               json_flag()},
-          .examples =
-              "Examples:\n  ecocompute import cluster-results/ runs.csv\n"
-              "  ecocompute import vllm-result.json --gpu L4 --precision FP8",
-          .run = run_import};
+  return {
+      .name = "import",
+      .summary = "Add your own measurements, or other tools' results",
+      .operands = {"FILE|FOLDER",
+                   "Measurements, reports, CSV tables, or results of llama-bench, vLLM and SGLang",
+                   1, Operands::kAny},
+      .flags = {{"as-published", "",
+                 "The results are someone else's, so keep their credit, and do not treat them as "
+                 "measured on your machine"},
+                {"gpu", "NAME", "The card, if another tool's results do not name it"},
+                {"cards", "N", "How many cards served the model (default 1)"},
+                {"model", "ID", "The model, if another tool's results do not name it"},
+                {"precision", "P",
+                 "The format of the weights, if another tool's results do not name it"},
+                {"engine", "NAME",
+                 "The server that was measured, if it is not the one that the tool belongs to"},
+                json_flag()},
+      .examples =
+          "Examples:\n  ecocompute import cluster-results/ runs.csv\n"
+          "  ecocompute import vllm-result.json --gpu L4 --precision FP8",
+      .run = run_import};
 }
 
 }  // namespace ecocompute

@@ -21,7 +21,7 @@
 #include "evidence/result_store.hpp"
 #include "formats/flat_report.hpp"
 #include "model/stack.hpp"
-#include "render/text/evidence.hpp"
+#include "render/text/listing.hpp"
 
 namespace ecocompute {
 namespace {
@@ -165,7 +165,8 @@ ExitCode run_list(const Arguments& arguments, const Env& env) {
     throw usage_error("--json and --format " + format + " exclude each other");
   const bool flat = format == "flat" || format == "report";
   if (arguments.has("out") && !flat)
-    throw usage_error("--out is for --format flat", "Redirect the other formats.");
+    throw usage_error("--out only works with --format flat",
+                      "To save another format, redirect the output into a file with >.");
 
   if (flat) {
     list_flat(arguments, env);
@@ -180,11 +181,13 @@ ExitCode run_list(const Arguments& arguments, const Env& env) {
     });
     print(header);
   } else {
-    ListingText listing;
-    for_each_chosen(arguments, env, [&](const Measurement& row) { print(listing.add(row)); });
+    ListingText listing(output_terminal(env));
+    for_each_chosen(arguments, env, [&](const Measurement& row) {
+      if (const std::string ready = listing.add(row); !ready.empty()) print(ready);
+    });
     print(listing.finish());
     if (arguments.has("mine") && !arguments.has("all"))
-      env.note("--all adds baselines, and rows with no baseline or no energy.");
+      env.note("--all also shows baselines, and results with no baseline or no energy.");
   }
   return ExitCode::done;
 }
@@ -193,19 +196,22 @@ ExitCode run_list(const Arguments& arguments, const Env& env) {
 
 Subcommand list_command() {
   SettingTable flags = describe_settings(setup_settings);
-  flags.insert(flags.end(),
-               {{"model", "TEXT", "Part of the model's name"},
-                {"mine", "", "Only what you measured or imported"},
-                {"all", "", "Also rows with no baseline or no energy, 4,000 of them bundled"},
-                evidence_flag(),
-                {"format",
-                 "FORMAT",
-                 "flat (or report) is an array of flat reports",
-                 {"text", "json", "csv", "flat", "report"}},
-                {"out", "DIR", "With --format flat: one file for each report"},
-                json_flag()});
+  flags.insert(
+      flags.end(),
+      {{"model", "TEXT", "Show only models whose name contains this text"},
+       {"mine", "", "Show only what you measured or imported"},
+       {"all", "",
+        "Also show results with no baseline or no energy, of which about 4,000 are built in"},
+       evidence_flag(),
+       {"format",
+        "FORMAT",
+        "Print text, json, csv, or an array of flat JSON reports (flat or report)",
+        {"text", "json", "csv", "flat", "report"}},
+       {"out", "DIR",
+        "With --format flat, write each report into a file of its own in this folder"},
+       json_flag()});
   return {.name = "list",
-          .summary = "Show, filter and export the evidence",
+          .summary = "Show, filter and export published results and your own",
           .flags = std::move(flags),
           .examples =
               "Examples:\n  ecocompute list --gpu 4090 --precision INT8\n  ecocompute list --mine "

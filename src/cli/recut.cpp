@@ -36,18 +36,23 @@ TableRow window_row(std::string label, const Json& results) {
           format_percent(delta)};
 }
 
-std::string recut_text(const Json& report, const RecutWindow& window) {
+std::string recut_text(const Json& report, const RecutWindow& window, const Terminal& terminal) {
   const std::string before = find_string(report, "recut/source_window").value_or("unrecorded");
   const std::string after =
       fmt::format("{} ({} to {})", window.name(), window.from.text(), window.to.text());
-  std::string text =
-      table_as_text({table_columns({"Window"}, {"J/token", "Baseline", "Delta"}),
-                     {window_row(before + " (as reported)", find(report, "recut/source_results")),
-                      window_row(after, find(report, "results"))}});
+  TerminalText text(terminal);
+  text.table({table_columns({"window"}, {"J/token", "baseline", "energy"}),
+              {window_row(before + " (as reported)", find(report, "recut/source_results")),
+               window_row(after, find(report, "results"))}});
   if (const auto shift = find_number(report, "recut/delta_shift_points")) {
-    text += fmt::format("\nThe delta moves by {:+.1f} points (n = 1).\n", *shift);
+    text.blank_line();
+    text.paragraph(
+        fmt::format("The new window moves the change in energy by {:+.1f} points. That is "
+                    "from one pair of runs (n = 1).",
+                    *shift),
+        Tone::strong);
   }
-  return text;
+  return text.text();
 }
 
 ExitCode run_recut(const Arguments& arguments, const Env& env) {
@@ -61,7 +66,8 @@ ExitCode run_recut(const Arguments& arguments, const Env& env) {
   if (out) write_recut(result, source, *out);
 
   for (const std::string& warning : result.warnings) env.warn(warning);
-  print(arguments.has("json") ? to_text(result.report) : recut_text(result.report, window));
+  print(arguments.has("json") ? to_text(result.report)
+                              : recut_text(result.report, window, output_terminal(env)));
   env.note(out ? "Wrote " + (fs::path(*out) / "energy.json").string()
                : "Add --out DIR to keep the new report with its traces.");
   return ExitCode::done;
@@ -70,22 +76,27 @@ ExitCode run_recut(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand recut_command() {
-  return {.name = "recut",
-          .summary = "Derive a report over another window of a run's power trace",
-          .operands = {"REPORT", "An energy.json with whole-run traces, or its folder", 1, 1},
-          .flags = {{"window",
-                     "NAME",
-                     "The new window (default: whole-process)",
-                     {"whole-process", "generation"}},
-                    {"from", "MOMENT", "Or its start, such as model_ready or measure_start-2"},
-                    {"to", "MOMENT", "And its end, such as measure_end+1.5"},
-                    {"out", "DIR", "A new folder for the report and its traces"},
-                    json_flag()},
-          .examples =
-              "Examples:\n"
-              "  ecocompute recut results/NF4/1/energy.json --out whole-process\n"
-              "  ecocompute recut results/NF4/1 --from model_ready",
-          .run = run_recut};
+  return {
+      .name = "recut",
+      .summary = "Work out a run's energy over another stretch of time",
+      .operands = {"REPORT",
+                   "An energy.json that has the power trace of its whole run, or its folder", 1, 1},
+      .flags = {{"window",
+                 "NAME",
+                 "The stretch of time to count: whole-process (the default), which includes "
+                 "loading the model, or generation",
+                 {"whole-process", "generation"}},
+                {"from", "MOMENT",
+                 "Count from this moment, such as model_ready, or measure_start-2 for two seconds "
+                 "before that"},
+                {"to", "MOMENT", "Count up to this moment, such as measure_end+1.5"},
+                {"out", "DIR", "Save the new report and its traces in this new folder"},
+                json_flag()},
+      .examples =
+          "Examples:\n"
+          "  ecocompute recut results/NF4/1/energy.json --out whole-process\n"
+          "  ecocompute recut results/NF4/1 --from model_ready",
+      .run = run_recut};
 }
 
 }  // namespace ecocompute

@@ -96,7 +96,9 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
     Table table{table_columns({"Chart", "Shows"})};
     for (const page::Chart& chart : charts)
       table.rows.push_back({chart.name, replace_all(chart.caption, "\n", "; ")});
-    print(arguments.has("json") ? to_text(chart_names(charts)) : table_as_text(table));
+    TerminalText text(output_terminal(env));
+    text.table(table);
+    print(arguments.has("json") ? to_text(chart_names(charts)) : text.text());
     return ExitCode::done;
   }
   const std::string format = report_format(arguments);

@@ -6,18 +6,22 @@
 namespace ecocompute {
 namespace {
 
-ExitCode run_schema(const Arguments& arguments, const Env& /*env*/) {
+ExitCode run_schema(const Arguments& arguments, const Env& env) {
   if (!arguments.operands.empty()) {
     print(to_text(built_in_schema(arguments.operands[0])));
     return ExitCode::done;
   }
-  Table table{table_columns({"Name", "Describes"})};
+  Table table{table_columns({"name", "describes"})};
   Json list = Json::array();
   for (const SchemaEntry& entry : schema_catalog()) {
     table.rows.push_back({std::string(entry.name), std::string(entry.summary)});
     list.push_back({{"name", entry.name}, {"describes", entry.summary}});
   }
-  print(arguments.has("json") ? to_text(list) : table_as_text(table));
+  TerminalText text(output_terminal(env));
+  text.table(table);
+  text.blank_line();
+  text.paragraph("`ecocompute schema NAME` prints one of them.");
+  print(arguments.has("json") ? to_text(list) : text.text());
   return ExitCode::done;
 }
 
@@ -27,7 +31,9 @@ Subcommand schema_command() {
   return {
       .name = "schema",
       .summary = "Print the JSON Schema of a file format",
-      .operands = {"NAME", "energy, energy+ext, flat, flat+ext or session; none lists them", 0, 1},
+      .operands = {"NAME",
+                   "energy, energy+ext, flat, flat+ext or session. Without a name, it lists them",
+                   0, 1},
       .flags = {json_flag()},
       .examples = "Example:\n  ecocompute schema flat > flat.schema.json",
       .run = run_schema};

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "analysis/answer_results.hpp"
+#include "analysis/decision.hpp"
 #include "analysis/intervals.hpp"
 #include "analysis/latency.hpp"
 #include "analysis/missing_results.hpp"
@@ -308,6 +309,7 @@ SessionChange compare_sessions(const Session& before, const Session& after, doub
   // A runner that has lost its sensor must not pass an energy gate on its speed.
   SessionChange change{.in_joules = before.sensor.present() || after.sensor.present(),
                        .per_answer = before.prompts.has_value(),
+                       .of_formats = compares_precisions(before) && compares_precisions(after),
                        .drift_percent = drift_percent,
                        .limits = regression,
                        .differences = differences_between(before, after)};

@@ -93,6 +93,8 @@ struct SessionChange {
   bool in_joules = false;
   /// Whether they are for each answer to the user's prompts. Otherwise they are for each token.
   bool per_answer = false;
+  /// Whether the arms differ in their format alone.
+  bool of_formats = true;
   double drift_percent = kUsualDriftPercent;
   RegressionLimits limits;
   std::vector<Difference> differences;

@@ -77,6 +77,7 @@ ExaminedCard examine_card(const Device& device, const SensorOpener& open, const 
     card.checkup = check_sensor(*sensor, env);
   });
   if (fault) card.problem = fault->describe();
+  env.clear_status();
   return card;
 }
 
@@ -99,6 +100,7 @@ Component examine_llama_cpp(const SensorInfo& card, const Env& env) {
   const auto engine = make_engine(plan, env);
   engine->set_default_card(card);
   EngineDescription description;
+  env.status("Starting llama.cpp");
   if (const auto fault = catch_error([&] { description = engine->describe(); })) {
     return {plan.engine, false, fault->what(), fault->remedy()};
   }

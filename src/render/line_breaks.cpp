@@ -149,6 +149,12 @@ std::vector<std::vector<SizedColumn>> table_parts(const Table& table, std::size_
   return parts;
 }
 
+void append_cell(std::string& line, const std::string& cell, std::size_t width, Align align) {
+  const std::size_t padding = width - text_width(cell);
+  line.append(align == Align::right ? padding : 0, ' ').append(cell);
+  line.append((align == Align::left ? padding : 0) + kColumnGap, ' ');
+}
+
 /// Headings sit on their lowest line, and cells hang from their highest.
 void add_table_row(std::vector<TableLine>& lines, const Table& table,
                    std::span<const SizedColumn> columns, std::optional<std::size_t> row) {
@@ -165,15 +171,36 @@ void add_table_row(std::vector<TableLine>& lines, const Table& table,
   for (std::size_t line = 0; line < height; ++line) {
     std::string text;
     for (std::size_t at = 0; at < columns.size(); ++at) {
-      const std::string& words = cells[at][line];
-      const std::string padding(columns[at].width - text_width(words), ' ');
-      const bool is_left = table.columns[columns[at].index].align == Align::left;
-      text += is_left ? words + padding : padding + words;
-      text.append(kColumnGap, ' ');
+      append_cell(text, cells[at][line], columns[at].width, table.columns[columns[at].index].align);
     }
     text.erase(text.find_last_not_of(' ') + 1);
     lines.push_back({std::move(text), row});
   }
+}
+
+/// The lines of a table that fits as it is. Nearly all do, and a listing has many thousands.
+std::optional<std::vector<TableLine>> unbroken_table(const Table& table, std::size_t width) {
+  std::vector<TableLine> lines(table.rows.size() + 1);
+  std::vector<std::string> cells(lines.size());
+  std::size_t used = 0;
+  for (const std::size_t index : filled_columns(table)) {
+    std::size_t widest = 0;
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      cells[line] =
+          one_line(line == 0 ? table.columns[index].heading : table.rows[line - 1][index]);
+      widest = std::max(widest, text_width(cells[line]));
+    }
+    used += widest + kColumnGap;
+    if (used > width + kColumnGap) return std::nullopt;
+    for (std::size_t line = 0; line < lines.size(); ++line)
+      append_cell(lines[line].text, cells[line], widest, table.columns[index].align);
+  }
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    lines[line].text.erase(lines[line].text.find_last_not_of(' ') + 1);
+    if (line > 0) lines[line].row = line - 1;
+  }
+  std::erase_if(lines, [](const TableLine& line) { return line.text.empty(); });
+  return lines;
 }
 
 std::vector<std::string> fill_lines(const std::vector<std::string>& words, std::size_t width) {
@@ -257,6 +284,7 @@ std::vector<std::string> break_command(std::string_view shell_line, std::size_t 
 }
 
 std::vector<TableLine> break_table(const Table& table, std::size_t width) {
+  if (auto unbroken = unbroken_table(table, width)) return std::move(*unbroken);
   std::vector<TableLine> lines;
   for (const std::vector<SizedColumn>& part : table_parts(table, width)) {
     if (!lines.empty()) lines.emplace_back();

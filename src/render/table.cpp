@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "render/markup.hpp"
 #include "render/numbers.hpp"
-#include "render/terminal_text.hpp"
 
 namespace ecocompute {
 namespace {
@@ -47,10 +46,12 @@ std::vector<std::size_t> filled_columns(const Table& table) {
   return filled;
 }
 
-std::string table_as_text(const Table& table) {
-  TerminalText text({.columns = 100000});
-  text.table(table);
-  return text.text();
+std::string take_shared_cell(std::vector<TableRow>& rows, std::size_t column) {
+  const auto differs = [&](const TableRow& row) { return row[column] != rows[0][column]; };
+  if (rows.empty() || std::ranges::any_of(rows, differs)) return "";
+  std::string shared = rows[0][column];
+  for (TableRow& row : rows) row[column].clear();
+  return shared;
 }
 
 std::string table_as_markdown(const Table& table) {

@@ -38,8 +38,12 @@ std::vector<TableColumn> table_columns(const std::vector<std::string>& names,
 /// The positions of the columns that have something under their heading.
 std::vector<std::size_t> filled_columns(const Table& table);
 
-/// Columns padded with spaces, for a terminal. If all headings are empty, their line is left out.
-std::string table_as_text(const Table& table);
+/// If a column has the same text in every row, empties it and returns that text, which a heading
+/// can then give once. Otherwise it returns an empty text.
+std::string take_shared_cell(std::vector<TableRow>& rows, std::size_t column);
+
+// TerminalText is the writer for a terminal.
+
 /// The caption and the notes follow as one paragraph.
 std::string table_as_markdown(const Table& table);
 /// An HTML table. It shows at most a thousand rows, and says so if there are more.

@@ -3,6 +3,7 @@
 #include <fmt/color.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "render/line_breaks.hpp"
@@ -53,16 +54,22 @@ void TerminalText::labelled(const LabelledLines& entries, std::size_t indent) {
     const std::size_t width = text_width(one_line(label)) + kLabelGap;
     if (!words.empty() && width <= widest_margin) margin_width = std::max(margin_width, width);
   }
-  const std::size_t room = room_after(indent + margin_width);
   for (const auto& [label, words] : entries) {
     std::string margin = one_line(label);
     if (!words.empty() && text_width(margin) + kLabelGap > margin_width)
       paragraph(std::exchange(margin, {}), Tone::plain, indent);
-    for (const std::string& line : break_sentences(one_line(words), room, room)) {
-      margin.append(margin_width - text_width(margin), ' ');
-      add_line(indent, std::exchange(margin, {}) + line, Tone::plain);
-    }
+    if (words.empty()) continue;
+    margin.append(margin_width - text_width(margin), ' ');
+    item(std::string(indent, ' ') + margin, words);
   }
+}
+
+void TerminalText::item(std::string_view marker, std::string_view words, Tone tone) {
+  std::string margin = one_line(marker);
+  const std::size_t margin_width = text_width(margin);
+  const std::size_t room = room_after(margin_width);
+  for (const std::string& line : break_sentences(one_line(words), room, room))
+    add_line(0, std::exchange(margin, std::string(margin_width, ' ')) + line, tone);
 }
 
 void TerminalText::table(const Table& table, std::span<const Tone> row_tones, std::size_t indent) {

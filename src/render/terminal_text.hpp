@@ -38,6 +38,8 @@ class TerminalText {
   /// Labels in a column, each with its text wrapped beside it. Entries with no text are left out.
   /// A label that would take over a third of the line stands above its text.
   void labelled(const LabelledLines& entries, std::size_t indent = 2);
+  /// A marker such as "  - ", which is written as it is, and words that are wrapped beside it.
+  void item(std::string_view marker, std::string_view words, Tone tone = Tone::plain);
   /// A table with its caption and notes. `row_tones` may be shorter than the rows.
   void table(const Table& table, std::span<const Tone> row_tones = {}, std::size_t indent = 0);
   /// A shell command, indented, and continued with backslashes so that it can be pasted whole.

@@ -1,6 +1,7 @@
 """What `measure` tells the person at the terminal."""
 
 import re
+import shutil
 
 import pytest
 
@@ -9,20 +10,38 @@ from support.waiting import wait_until
 NUMBER = r"(-?\d+(?:\.\d+)?)"
 
 
-def test_one_sentence_gives_the_answer_and_why(protocol_session):
+def test_the_verdict_comes_with_its_figures_and_its_cause(protocol_session):
     measured = protocol_session.measured
+    result = measured.result("NF4")
+    row = re.search(
+        rf"^NF4 .* \+{NUMBER}% \(\+?{NUMBER} to \+{NUMBER}\)", measured.stdout, re.MULTILINE
+    )
+    figures = [result["delta_percent"], *result["confidence_interval"]]
+    assert list(map(float, row.groups())) == pytest.approx(figures, abs=0.5)
     sentence = re.search(
-        rf"^NF4 costs {NUMBER}% more energy \({NUMBER} to {NUMBER}, n = 4\): "
-        rf"19% less power, for {NUMBER}% longer\. (.*)$",
+        rf"^Keep FP16\.\nNF4 costs {NUMBER}% more energy: "
+        rf"it draws 19% less power, but takes {NUMBER}% more time\.",
         measured.stdout,
         re.MULTILINE,
     )
-    assert sentence, measured.stdout
-    result = measured.result("NF4")
-    figures = [result["delta_percent"], *result["confidence_interval"]]
-    figures.append(100 * (result["time_ratio"] - 1))
-    assert list(map(float, sentence.groups()[:4])) == pytest.approx(figures, abs=0.5)
-    assert (sentence[5] == "Keep FP16.") == (result["recommendation"] == "do_not_quantize")
+    assert bool(sentence) == (result["recommendation"] == "do_not_quantize"), measured.stdout
+    if sentence:
+        figures = [result["delta_percent"], 100 * (result["time_ratio"] - 1)]
+        assert list(map(float, sentence.groups())) == pytest.approx(figures, abs=0.5)
+
+
+@pytest.mark.parametrize("session", ["protocol_session", "sensorless_session", "answered_session"])
+def test_the_answer_is_one_screen_and_verbose_has_the_rest(ecocompute, request, session):
+    shutil.copytree(request.getfixturevalue(session).measured.out, ecocompute.folder / "saved")
+    del ecocompute.env["COLUMNS"]
+    again = ["measure", "--resume", "--out", "saved"]
+    plain, verbose = (ecocompute(*again, *flags).expect(0).stdout for flags in ([], ["--verbose"]))
+    assert len(plain.splitlines()) <= 24
+    assert max(map(len, (plain + verbose).splitlines())) <= 80
+    assert len(re.findall(r"^(Use|Keep|No recommendation|Too close)", plain, re.MULTILINE)) == 1
+    assert not re.search(r"\b(arms?|withheld|doubt|level [ABC]|window)\b", plain)
+    assert "Saved in saved" in plain
+    assert "seed" in verbose and "bits)" in verbose and "seed" not in plain
 
 
 def test_the_table_has_a_row_with_n_for_each_arm(protocol_session):
@@ -65,6 +84,11 @@ def test_the_protocols_levels_are_not_named_without_a_submission(protocol_sessio
     assert not re.search(r"[Ll]evel [ABC]\b|\+ext", protocol_session.measured.stderr)
 
 
+def test_without_a_preset_only_verbose_gives_the_levels(protocol_session, gpu, worker, measure):
+    assert "level" not in protocol_session.measured.stderr + protocol_session.measured.stdout
+    assert "level A" in said_before_loading(measure, worker, verbose=True)
+
+
 def test_a_missing_sensor_is_said_up_front(worker, measure):
     assert re.search(r"[Nn]o (energy |power )?sensor", said_before_loading(measure, worker))
 
@@ -89,7 +113,7 @@ def test_with_no_sensor_the_rest_is_still_answered(sensorless_session):
     assert result["break_even_power_ratio"] == pytest.approx(1 / result["time_ratio"])
     assert f"under {result['break_even_power_ratio']:.2f} times FP16's power" in measured.stdout
     assert "600 MB" in measured.stdout
-    assert "Energy was not measured" in measured.stdout
+    assert "energy was not measured" in measured.stdout
 
 
 def test_warnings_are_shown_as_well_as_saved(worker, measure):

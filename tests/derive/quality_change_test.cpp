@@ -74,7 +74,8 @@ TEST(QualityChange, FailsOnlyOnAClearLossAboveItsLimit) {
   EXPECT_EQ(exit_after(scored_session(), {0, 0, 0}), done);
   EXPECT_EQ(
       change_headline(compare_sessions(scored_session(), diverged, 3, {.kl_divergence = 0.01})),
-      "Q4_0 got worse: its KL divergence rose from 0.0300 to 0.0500. Fails: the limit is a "
+      "Q4_0 got worse: its KL divergence rose from 0.0300 to 0.0500. That fails the limit, which "
+      "is a "
       "rise of 0.01.");
 
   const Session perplexed = scored_session({.perplexity = 11});

@@ -215,7 +215,7 @@ def test_neither_a_dropped_arm_nor_a_slow_run_hides_a_regression(ecocompute, aft
     for edit, name in ((make_hostile, "renamed"), (slow_run, "disturbed")):
         later = after(costing(1.41), edit, name=name)
         outcome = ecocompute("compare", BEFORE, later, "--max-regression=5").expect(4)
-        assert "No clear change" not in outcome.stdout
+        assert "no clear change" not in outcome.stdout
 
 
 def test_a_prompt_that_was_really_longer_is_another_workload(ecocompute, after):

@@ -93,7 +93,7 @@ def test_requests_that_outlast_the_ramp_leave_the_level_in_doubt(ecocompute):
 def test_a_request_longer_than_the_window_is_named(ecocompute):
     measured = Servers(ecocompute, FP16={"step_s": 0.05}).measure(rate=4, tokens=200, duration=3)
     assert measured.at(4, "FP16")["attainment"] == 0
-    assert "longer than the window" in measured.stdout
+    assert "longer than each load was measured for" in measured.stdout
 
 
 @pytest.mark.parametrize("load", [{"rate": 21}, {"rate": 20, "arrivals": "gamma:1", "seed": 1}])

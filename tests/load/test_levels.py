@@ -30,8 +30,8 @@ def test_the_answer_names_both_signs_and_both_capacities(crossing):
     ]
     saving, cost = (abs(measured.at(level, "AWQ")["delta_percent"]) for level in (3, 24))
     assert (
-        f"AWQ saves {saving:.0f}% at 3 requests a second, costs {cost:.0f}% more at 24, and holds "
-        "your limits to 150 where FP16 holds 24."
+        f"AWQ saves {saving:.0f}% energy at 3 requests a second, and costs {cost:.0f}% more energy "
+        "at 24. It meets your latency limit at up to 150 requests a second; FP16 only up to 24."
     ) in measured.stdout
 
 

@@ -34,7 +34,7 @@ def test_starts_llama_server_for_each_arm(ecocompute):
         assert [(row["status"], row["cached_tokens"]) for row in rows] == 8 * [("ok", "0")]
         assert all(12 <= int(row["output_tokens"]) <= 16 for row in rows)
         assert measured.run_at(4, arm)["prompt_tokens"] == pytest.approx(32, abs=5)
-    assert "Q4_0 holds your limits to 4 requests a second" in measured.stdout
+    assert "Q4_0 meets your latency limit at up to 4 requests a second" in measured.stdout
 
 
 @pytest.mark.skipif(not WORKER.exists(), reason="built without llama.cpp")

@@ -42,13 +42,13 @@ def test_an_arm_above_the_ceiling_is_told_that_it_loses_too_much(by_default, arm
     for record in (by_default.result(arm), by_default.flat_report(arm)):
         assert (record["recommendation"], record["eco_gate"]) == ("quantize", "lock_fp16")
     (line,) = [each for each in by_default.stdout.splitlines() if each.startswith(f"{arm} saves")]
-    assert "picks the same token as FP16" in line and "loses too much" in line and words in line
+    assert "loses too much" in line and words in line
 
 
-def test_the_closing_sentence_gives_both_sides_of_the_pick(by_default):
+def test_the_verdict_gives_both_sides_of_the_pick(by_default):
     assert by_default.session["best"] == ["CLOSE"]
-    closing = r"CLOSE saves \d+% energy per token and picks the same token as FP16 92% of the time"
-    assert re.search(closing + r"\. Use it\.$", by_default.stdout, re.MULTILINE)
+    both = r"CLOSE saves \d+% energy: .* picks the same token as FP16 92% of the time"
+    assert re.search(r"^Use CLOSE\.\n" + both, by_default.stdout, re.MULTILINE)
 
 
 def test_one_limit_of_the_users_replaces_the_whole_ceiling(measure, worker, gpu):
@@ -68,7 +68,7 @@ def test_longer_answers_undo_a_saving_on_each_token(measure, worker, gpu, tmp_pa
     assert result["delta_percent"] < 0 < result["answers"]["delta_percent"]
     assert (result["verdict"], result["eco_gate"]) == ("costs", "lock_fp16")
     assert measured.session["best"] == ["FP16"]
-    assert re.search(r"NF4 costs \d+% more energy per answer .*more tokens", measured.stdout)
+    assert re.search(r"NF4 costs \d+% more energy per answer: .*more tokens", measured.stdout)
 
 
 def test_a_wider_arm_is_not_told_that_its_loss_is_understated(measure, worker):

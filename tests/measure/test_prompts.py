@@ -83,7 +83,7 @@ def test_the_verdict_follows_the_energy_of_an_answer(answered):
     assert answers | counted | {"lost": 1, "gained": 1, "accuracy_change": 0} == answers
     assert answers["correct_percent"] == pytest.approx(200 / 3)
     assert "was cut off at the limit of 40 tokens in 1 of 4" in answered.warnings
-    for words in ("J/answer", "J/correct", "more energy per answer", "Only 3 of the 4"):
+    for words in ("J/answer", "66.7%", "more energy per answer", "Only 3 of the 4"):
         assert words in answered.stdout
 
 

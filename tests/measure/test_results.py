@@ -69,25 +69,25 @@ def contest(tmp_path_factory):
 @pytest.mark.parametrize(
     ("arm", "recommendation", "gate", "words"),
     [
-        ("THRIFTY", "quantize", "allow_quant", "Use THRIFTY"),
+        ("THRIFTY", "quantize", "allow_quant", "saves"),
         ("LOSSY", "quantize", "lock_fp16", "over your limit"),
         ("UNSCORED", "quantize", "lock_fp16", "quality was not measured"),
-        ("COSTLY", "do_not_quantize", "lock_fp16", "Keep FP16"),
-        ("ERRATIC", "uncertain", "lock_fp16", "Too close to call"),
+        ("COSTLY", "do_not_quantize", "lock_fp16", "costs"),
+        ("ERRATIC", "uncertain", "lock_fp16", "too close to call"),
     ],
 )
 def test_the_interval_and_the_quality_limit_decide(contest, arm, recommendation, gate, words):
     for record in (contest.result(arm), contest.flat_report(arm)):
         assert (record["recommendation"], record["eco_gate"]) == (recommendation, gate)
     (sentence,) = [
-        line for line in contest.stdout.splitlines() if line.startswith(arm) and ":" in line
+        line for line in contest.stdout.splitlines() if line.startswith(arm) and line.endswith(".")
     ]
     assert words in sentence
 
 
 def test_the_best_arm_is_named_among_those_within_the_quality_limit(contest):
     assert contest.session["best"] == ["THRIFTY"]
-    assert "Best: THRIFTY" in contest.stdout
+    assert "\nUse THRIFTY.\nTHRIFTY saves" in contest.stdout
 
 
 def test_arms_that_cannot_be_told_apart_are_a_tie(gpu, worker, measure):
@@ -96,7 +96,7 @@ def test_arms_that_cannot_be_told_apart_are_a_tie(gpu, worker, measure):
     worker.arm("INT8", watts=[0.3, 0.2])
     measured = measure(precision="NF4,INT8", repeats=2)
     assert sorted(measured.session["best"]) == ["INT8", "NF4"]
-    assert "A tie" in measured.stdout
+    assert "cannot tell them apart" in measured.stdout
 
 
 def test_until_ci_stops_after_five_repeats_that_suffice(gpu, measure):

@@ -6,6 +6,7 @@ import pytest
 
 from stand_in.gpu import uuid_of
 from support.measuring import snapshot
+from support.program import read_json
 from support.waiting import wait_until, wait_until_gone
 
 INSTANT = {"tokens": 1, "iterations": 1, "repeats": 2}
@@ -155,6 +156,20 @@ def test_a_stack_that_changes_within_a_session_is_never_paired(worker, measure):
     assert measured.code in (2, 4)
     assert measured.result("NF4")["n"] == 0
     assert "5.0.0" in measured.stderr
+
+
+def test_relative_paths_are_found_from_another_folder(ecocompute, worker, measure):
+    (ecocompute.folder / "weights").mkdir()
+    script = ecocompute.folder / "my worker.sh"
+    script.write_text(f"test -d weights && exec {worker.command}\n")
+    worker.fault("crash", run=3, op="load")
+    measure(expect=4, **INSTANT | {"model": "weights", "worker_cmd": "sh 'my worker.sh'"})
+    elsewhere = ecocompute.folder / "elsewhere"
+    elsewhere.mkdir()
+    resumed = ecocompute("measure", "--resume", "--out=../out", "--json", cwd=elsewhere).expect(0)
+    assert (resumed.json["status"], resumed.json["plan"]["model"]) == ("complete", "weights")
+    assert read_json(measure.out / "session.json") == resumed.json
+    assert list(elsewhere.iterdir()) == []
 
 
 def test_a_mistyped_folder_does_not_start_the_default_measurement(ecocompute):

@@ -11,6 +11,7 @@
 #include "render/arms_table.hpp"
 #include "render/latex_table.hpp"
 #include "render/numbers.hpp"
+#include "render/terminal_text.hpp"
 #include "support/markup.hpp"
 
 namespace ecocompute {
@@ -46,8 +47,14 @@ TEST(Numbers, OnlyASignBecomesAMinus) {
             "−7.7% (−9.0 to −1.2), 1e-07, a - b, x-1 -");
 }
 
+std::string table_on_wide_terminal(const Table& table) {
+  TerminalText text({.columns = 100000});
+  text.table(table);
+  return text.text();
+}
+
 TEST(TableWriters, TextAlignsByCharactersAndLeavesOutEmptyColumns) {
-  EXPECT_EQ(table_as_text(two_arm_table()),
+  EXPECT_EQ(table_on_wide_terminal(two_arm_table()),
             "Results.\n"
             "arm     energy  remarks\n"
             "Q4_K_M   -7.7%\n"
@@ -56,8 +63,9 @@ TEST(TableWriters, TextAlignsByCharactersAndLeavesOutEmptyColumns) {
 }
 
 TEST(TableWriters, TextHasNoLineForHeadingsThatItLacks) {
-  EXPECT_EQ(table_as_text({table_columns({"", ""}), {{"a", "b"}}}), "a  b\n");
-  EXPECT_EQ(table_as_text({.columns = table_columns({"arm"}), .notes = {"None."}}), "None.\n");
+  EXPECT_EQ(table_on_wide_terminal({table_columns({"", ""}), {{"a", "b"}}}), "a  b\n");
+  EXPECT_EQ(table_on_wide_terminal({.columns = table_columns({"arm"}), .notes = {"None."}}),
+            "None.\n");
 }
 
 TEST(TableWriters, Markdown) {
@@ -109,7 +117,7 @@ RC_GTEST_PROP(TableWriters, UsersTextStaysText, ()) {
   const Table table = table_full_of(text);
   const Table harmless = table_full_of("x");
 
-  const std::string terminal = table_as_text(table);
+  const std::string terminal = table_on_wide_terminal(table);
   RC_ASSERT(std::ranges::count(terminal, '\n') == 4);
   RC_ASSERT(printable(terminal) == terminal);
 

@@ -1,6 +1,7 @@
 """Divergence and answers on the terminal, on the page and in a paper."""
 
 import re
+import shutil
 
 from support.markdown import texts_in
 from support.pages import edited_copy, read_page
@@ -12,9 +13,11 @@ def as_top_k(session):
         result["quality"]["method"] = "top_k"
 
 
-def test_the_terminal_has_a_narrow_table_of_quality(answered_session):
+def test_the_terminal_has_a_narrow_table_of_quality(ecocompute, answered_session):
     measured = answered_session.measured
-    (table,) = [part for part in measured.stdout.split("\n\n") if "same top token" in part]
+    out = shutil.copytree(measured.out, ecocompute.folder / "copy")
+    verbose = ecocompute("measure", "--resume", "--out", out, "--verbose").expect(0).stdout
+    (table,) = [part for part in verbose.split("\n\n") if "same top token" in part]
     assert max(map(len, table.splitlines())) <= 80
     quality = measured.result("Q4_0")["quality"]
     (line,) = [line for line in table.splitlines() if line.startswith("Q4_0")]

@@ -63,7 +63,10 @@ struct KeptLog : Log {
   void note(const std::string& line) override { lines += line + "\n"; }
   void warn(const std::string& line) override { note("warning: " + line); }
 
+  void status(const Status& status) override { statuses.push_back(status); }
+
   std::string lines;
+  std::vector<Status> statuses;
 };
 
 const Json& first_of_arm(const Json& entries, const std::string& arm) {
@@ -256,6 +259,7 @@ Measured Machine::measure(const std::string& flags, ExitCode expected) {
     log.note("error: " + error.describe());
   }
   measured.log = log.lines;
+  measured.statuses = std::move(log.statuses);
   EXPECT_EQ(static_cast<int>(code), static_cast<int>(expected)) << measured.log;
   return measured;
 }

@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "base/env.hpp"
 #include "base/error.hpp"
 #include "base/file/files.hpp"
 #include "base/json.hpp"
@@ -80,6 +81,7 @@ struct Measured {
   Json session;
   /// What the command would print on stdout, and on stderr.
   std::string text, log;
+  std::vector<Status> statuses;
 
   const Json& runs() const { return session.at("runs"); }
   const Json& run(const std::string& arm) const;

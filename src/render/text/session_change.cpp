@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "render/markup.hpp"
@@ -13,6 +14,10 @@
 
 namespace ecocompute {
 namespace {
+
+const char* arm_heading(const SessionChange& change) {
+  return change.of_formats ? "format" : "arm";
+}
 
 const char* cost_name(const SessionChange& change) { return change.in_joules ? "energy" : "time"; }
 
@@ -89,30 +94,32 @@ std::string quality_gate_sentence(const SessionChange& change) {
   if (failed != change.quality.end()) {
     const bool is_fall = failed->metric == QualityMetric::accuracy;
     const char* unit = failed->metric == QualityMetric::perplexity ? "%" : "";
-    return fmt::format(" Fails: the limit is a {} of {:.3g}{}.", is_fall ? "fall" : "rise",
-                       *failed->limit, is_fall ? " points" : unit);
+    return fmt::format(" That fails the limit, which is a {} of {:.3g}{}.",
+                       is_fall ? "fall" : "rise", *failed->limit, is_fall ? " points" : unit);
   }
   return change.lacks_limited_quality()
-             ? " Fails: a limit on quality needs that figure of every arm, before and after."
+             ? " That fails, because a figure of quality with a limit is missing from a session."
              : "";
 }
 
 std::string gate_sentence(const SessionChange& change) {
   if (!change.limits.are_set()) return "";
   if (std::string failure = quality_gate_sentence(change); !failure.empty()) return failure;
-  if (!change.limits.percent) return " Passes the limits on quality.";
+  if (!change.limits.percent) return " That passes the limits on quality.";
   const double limit = *change.limits.percent;
   if (std::ranges::any_of(change.arms, &ArmChange::lost_limits))
-    return " Fails: that is a regression.";
+    return " That is a regression, so it fails.";
   if (change.exit_code() == ExitCode::measurement_failed)
-    return fmt::format(" Fails: the limit of {:g}% needs sound figures of every arm.", limit);
+    return fmt::format(" That fails, because the limit of {:g}% cannot be checked.", limit);
   if (change.exit_code() == ExitCode::answer_is_no)
-    return fmt::format(" Fails: the limit is {:g}%.", limit);
+    return fmt::format(" That fails the limit of {:g}%.", limit);
   const bool could_hide = std::ranges::any_of(change.arms, [&](const ArmChange& arm) {
     return arm.verdict() == ChangeVerdict::uncertain && arm.change_percent > limit;
   });
-  return could_hide ? fmt::format(" Passes: a rise above the limit of {:g}% may be chance.", limit)
-                    : fmt::format(" Passes the limit of {:g}%.", limit);
+  return could_hide
+             ? fmt::format(" That passes, because a rise above the limit of {:g}% may be chance.",
+                           limit)
+             : fmt::format(" That passes the limit of {:g}%.", limit);
 }
 
 }  // namespace
@@ -127,9 +134,10 @@ std::string change_headline(const SessionChange& change) {
   }
   if (finding.empty()) finding = largest_move(change, ChangeVerdict::better);
   if (finding.empty()) {
-    finding = change.is_whole() ? fmt::format("No clear change in {} per {}.", cost_name(change),
-                                              change.cost_unit())
-                                : "No verdict: not every arm can be judged.";
+    finding = change.is_whole()
+                  ? fmt::format("There is no clear change in {} per {}.", cost_name(change),
+                                change.cost_unit())
+                  : "There is no verdict, because some figures are missing or not trusted.";
   }
   return finding + gate_sentence(change);
 }
@@ -141,8 +149,8 @@ Table cost_change_table(const SessionChange& change) {
   const auto cost = [&](std::optional<double> value) {
     return value ? format_figure(*value * (change.in_joules ? 1 : 1000)) : "none";
   };
-  Table table{table_columns(
-      {"arm"}, {"n", unit + " before", unit + " after", "change (95% interval)", "verdict"})};
+  Table table{table_columns({arm_heading(change)}, {"n", unit + " before", unit + " after",
+                                                    "change (95% interval)", "verdict"})};
   for (const ArmChange& arm : change.arms) {
     table.rows.push_back({arm.name(), fmt::format("{}, {}", arm.n_before, arm.n_after),
                           cost(arm.before), cost(arm.after),
@@ -153,8 +161,8 @@ Table cost_change_table(const SessionChange& change) {
 }
 
 Table quality_change_table(const SessionChange& change) {
-  Table table{
-      table_columns({"arm", "quality"}, {"before", "after", "change (95% interval)", "verdict"})};
+  Table table{table_columns({arm_heading(change), "quality"},
+                            {"before", "after", "change (95% interval)", "verdict"})};
   for (const QualityChange& each : change.quality) {
     if (each.change.value_or(0) == 0) continue;
     table.rows.push_back({each.arm, each.from_top_tokens ? "KL (top_k)" : in_words(each.metric),
@@ -165,10 +173,8 @@ Table quality_change_table(const SessionChange& change) {
   return table;
 }
 
-std::string change_tables_with(const SessionChange& change, std::string (*write)(const Table&)) {
-  std::string text;
-  for (const Table& table : change_tables(change)) text += write(table) + "\n";
-  return text;
+Tone change_tone(ChangeVerdict verdict) {
+  return verdict == ChangeVerdict::worse ? Tone::caution : Tone::plain;
 }
 
 }  // namespace
@@ -194,12 +200,12 @@ std::vector<std::string> change_remarks(const SessionChange& change) {
                                     *arm.met_limits_before ? "before" : "after"));
     }
     if (arm.withheld)
-      remarks.push_back(fmt::format("{} is not judged: {}.", arm.name(), *arm.withheld));
+      remarks.push_back(fmt::format("{} is not judged, because {}.", arm.name(), *arm.withheld));
   }
   for (const QualityChange& each : change.quality) {
     if (!each.withheld) continue;
-    remarks.push_back(
-        fmt::format("{}'s {} is not judged: {}.", each.arm, in_words(each.metric), *each.withheld));
+    remarks.push_back(fmt::format("{}'s {} is not judged, because {}.", each.arm,
+                                  in_words(each.metric), *each.withheld));
   }
   if (const auto same = std::ranges::count(change.quality, 0.0, &QualityChange::change); same > 0) {
     remarks.emplace_back(same == std::ssize(change.quality)
@@ -208,21 +214,31 @@ std::vector<std::string> change_remarks(const SessionChange& change) {
   }
   remarks.insert(remarks.end(), change.notes.begin(), change.notes.end());
   if (!change.in_joules) remarks.emplace_back("Energy was not measured.");
-  remarks.push_back(
-      fmt::format("Sessions are not paired, so intervals allow for a drift of {:g}% in each.",
-                  change.drift_percent));
+  remarks.push_back(fmt::format(
+      "The confidence intervals allow for {:g}% of drift in each session.", change.drift_percent));
   return remarks;
 }
 
-std::string change_as_text(const SessionChange& change) {
-  return printable(fmt::format("{}{}\n\n{}\n", change_tables_with(change, table_as_text),
-                               fmt::join(change_remarks(change), "\n"), change_headline(change)));
+std::string change_as_text(const SessionChange& change, const Terminal& terminal) {
+  TerminalText text(terminal);
+  std::vector<Tone> tones;
+  for (const ArmChange& arm : change.arms) tones.push_back(change_tone(arm.verdict()));
+  for (const Table& table : change_tables(change)) {
+    text.table(table, std::exchange(tones, {}));
+    text.blank_line();
+  }
+  for (const std::string& remark : change_remarks(change)) text.paragraph(remark);
+  text.blank_line();
+  const Tone passed = change.limits.are_set() ? Tone::good : Tone::strong;
+  text.paragraph(change_headline(change),
+                 change.exit_code() == ExitCode::done ? passed : Tone::bad);
+  return text.text();
 }
 
 std::string change_as_markdown(const SessionChange& change) {
-  std::string text = fmt::format("### ecocompute: {}\n\n{}",
-                                 escape_text(Notation::markdown, change_headline(change)),
-                                 change_tables_with(change, table_as_markdown));
+  std::string text = fmt::format("### ecocompute: {}\n\n",
+                                 escape_text(Notation::markdown, change_headline(change)));
+  for (const Table& table : change_tables(change)) text += table_as_markdown(table) + "\n";
   for (const std::string& remark : change_remarks(change))
     text += "- " + escape_text(Notation::markdown, remark) + "\n";
   return text;

@@ -6,6 +6,7 @@
 
 #include "derive/session_change.hpp"
 #include "render/table.hpp"
+#include "render/terminal_text.hpp"
 
 namespace ecocompute {
 
@@ -18,7 +19,7 @@ std::vector<Table> change_tables(const SessionChange& change);
 /// confidence intervals allow for.
 std::vector<std::string> change_remarks(const SessionChange& change);
 
-std::string change_as_text(const SessionChange& change);
+std::string change_as_text(const SessionChange& change, const Terminal& terminal);
 /// The same as Markdown, for a comment on a pull request.
 std::string change_as_markdown(const SessionChange& change);
 

@@ -68,8 +68,7 @@ std::vector<std::string> session_footnotes(const Session& session, Wording wordi
   }
   if (session.synthetic())
     notes.emplace_back("The weights are synthetic: random, in a real model's shape.");
-  if (wording == Wording::full || plan.quality)
-    std::ranges::move(explain_missing_quality(session), std::back_inserter(notes));
+  std::ranges::move(explain_missing_quality(session), std::back_inserter(notes));
   if (!plan.lengths.empty()) {
     notes.emplace_back(
         "Each figure is the cost of one more output token, from the slope over the lengths. This "
