@@ -274,10 +274,11 @@ Error no_report_in_session(const fs::path& folder, const fs::path& wanted) {
 /// A session knows why one of its reports is missing, which is more use than "no such file".
 void require_report_of_run(const fs::path& report) {
   if (fs::exists(report) && report.filename() != kSessionFileName) return;
-  fs::path folder = report;
+  const fs::path wanted = report.has_parent_path() ? report : "." / report;
+  fs::path folder = wanted;
   for (int level = 0; level < kDeepestReport && folder.has_parent_path(); ++level) {
     folder = folder.parent_path();
-    if (fs::is_regular_file(folder / kSessionFileName)) throw no_report_in_session(folder, report);
+    if (fs::is_regular_file(folder / kSessionFileName)) throw no_report_in_session(folder, wanted);
   }
 }
 

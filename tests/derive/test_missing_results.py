@@ -112,3 +112,5 @@ def test_recut_of_a_whole_session_names_a_run_that_works(ecocompute):
     shutil.copytree(RELEASED / "written/whole", ecocompute.folder / "whole")
     run = ecocompute("recut", "whole").expect(3).stderr.split("such as ")[1].strip(".\n")
     ecocompute("recut", run).expect(0)
+    shutil.copy(RELEASED / "written/whole/session.json", ecocompute.folder)
+    assert "one finished run" in ecocompute("recut", "session.json").expect(3).stderr

@@ -211,7 +211,7 @@ def test_no_penalty_is_left_to_the_checkpoint(serve, server):
     measured = serve()
     assert {request["repetition_penalty"] for request in server.requests} == {1.0}
     assert measured.session["arms"][1]["settings"]["unchecked"] == "precision, size, placement"
-    assert "Of AWQ, these could not be checked" in measured.warnings
+    assert "For AWQ, these could not be checked" in measured.warnings
 
 
 def test_a_chat_only_server_is_asked_by_its_route(serve, server):
