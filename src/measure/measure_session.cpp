@@ -198,7 +198,7 @@ class Study {
       env_.warn(fmt::format(
           "{}, so energy is not measured. You will still get speed, size and quality. Run "
           "`ecocompute doctor` to see why.",
-          card.present() ? "There is no energy sensor for the device that the engine runs on"
+          card.present() ? "No sensor measures the device that the engine runs on"
                          : "There is no energy sensor here"));
     }
   }
