@@ -341,6 +341,11 @@ components:
             type: object
             required: [gpu, model, params_b, precision, engine, pick, basis, verdict, eco_gate,
                        joules_per_token]
+        display:
+          description: With a ranking of one card and model, the heading, table and remarks that
+            `advise` prints, as text to show. Its wording may change from one release to the next
+          type: object
+          required: [title, workload, columns, rows, remarks]
         per_day:
           description: With tokens_per_day, or a rate and a price, the energy, money and CO2 of a day
           type: object

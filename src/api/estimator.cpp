@@ -157,7 +157,7 @@ void require_figures(const Advice& advice) {
 
 /// The first entry's answer, with a line for every entry. Each pick is made before the context is
 /// filled, so that it is the pick of `advise`.
-Json ranked_answer(std::vector<Ranking> rankings, int context) {
+Json ranked_answer(std::vector<Ranking> rankings, RankedFormats formats, int context) {
   if (rankings.empty()) throw usage_error("there is no evidence for this engine");
   Json lines = Json::array();
   for (Ranking& ranking : rankings) {
@@ -174,6 +174,7 @@ Json ranked_answer(std::vector<Ranking> rankings, int context) {
   answer["verdict"] = rankings_verdict(rankings);
   answer["ranking"] = std::move(lines);
   if (rankings.size() > 1) return answer;
+  answer["display"] = ranking_display_to_json(rankings.front(), formats);
   for (const std::string& sentence : alternative_sentences(first))
     answer["notes"].push_back(sentence);
   return answer;
@@ -314,7 +315,8 @@ Json Estimator::answer_estimate(const Json& values, const ReadQuestion* words) c
     require_figures(advice);
     answer = estimate_to_json(advice, context);
   } else {
-    answer = ranked_answer(rank_each(list, advisor_), context);
+    const auto formats = list.formats[0].empty() ? RankedFormats::usual : RankedFormats::named;
+    answer = ranked_answer(rank_each(list, advisor_), formats, context);
     if (const auto meaning = words != nullptr ? estimators_meaning(subject, list) : std::nullopt)
       answer = led_by_meaning(std::move(answer), list.questions[0], *meaning, advisor_, context);
   }

@@ -175,6 +175,36 @@ Json ranking_line_to_json(const Advice& advice) {
   return line;
 }
 
+Json ranking_display_to_json(const Ranking& ranking, RankedFormats formats) {
+  const Advice& first = ranking.front();
+  const Question& question = first.question;
+  const Table table = ranking_table(ranking, formats);
+  const std::vector<std::size_t> filled = filled_columns(table);
+  Json columns = Json::array();
+  for (const std::size_t at : filled) {
+    const auto& [heading, align] = table.columns[at];
+    columns.push_back({{"heading", heading}, {"is_figure", align == Align::right}});
+  }
+  Json rows = Json::array();
+  for (const TableRow& row : table.rows) {
+    Json& cells = rows.emplace_back(Json::array());
+    for (const std::size_t at : filled) cells.push_back(row[at]);
+  }
+  std::vector<std::string> remarks{certainty_sentence(first)};
+  for (const Note& note : first.notes) {
+    if (!note.brief.empty()) remarks.push_back(note.text);
+  }
+  remarks.insert(remarks.end(), table.notes.begin(), table.notes.end());
+  std::erase(remarks, "");
+  const bool has_one_engine =
+      formats == RankedFormats::usual || ranking.back().question.engine == question.engine;
+  return {{"title", question_title(question, has_one_engine ? question.engine : Engine())},
+          {"workload", workload_phrase(question, first.memory.context)},
+          {"columns", std::move(columns)},
+          {"rows", std::move(rows)},
+          {"remarks", remarks}};
+}
+
 Json estimate_to_json(const Advice& advice, int context) {
   const Question& question = advice.question;
   Json answer = object_with_room(kMostKeysInAnswer);

@@ -8,6 +8,7 @@
 #include "advice/advice.hpp"
 #include "advice/advisor.hpp"
 #include "base/json.hpp"
+#include "render/text/ranking.hpp"
 
 namespace ecocompute {
 
@@ -34,5 +35,9 @@ Json estimate_to_json(const Advice& advice, int context);
 
 /// One entry of a ranking: what it is about, its figures and its verdict.
 Json ranking_line_to_json(const Advice& advice);
+
+/// The heading, the table and the remarks of `advise` for this ranking, as text that a client can
+/// show as it is.
+Json ranking_display_to_json(const Ranking& ranking, RankedFormats formats);
 
 }  // namespace ecocompute

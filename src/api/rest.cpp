@@ -50,8 +50,11 @@ bool only_reads(const HttpRequest& request) {
 /// The answers from one body of evidence.
 class Routes {
  public:
-  Routes(const Advisor& advisor, const Env& env)
-      : advisor_(advisor), estimator_(advisor, env), openapi_(openapi_document(estimator_)) {}
+  Routes(const Advisor& advisor, const Env& env, std::string local_card = {})
+      : advisor_(advisor),
+        estimator_(advisor, env),
+        openapi_(openapi_document(estimator_)),
+        local_card_(std::move(local_card)) {}
 
   HttpResponse answer(const HttpRequest& request) {
     const std::string path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
@@ -145,7 +148,8 @@ class Routes {
 
   HttpResponse page(const HttpRequest& /*request*/) {
     std::call_once(page_made_, [&] {
-      page_ = page_as_html(page::evidence_page(advisor_, page::AdviceForm::with));
+      page_ = page_as_html(
+          page::evidence_page(advisor_, {.asks_server = true, .local_card = local_card_}));
     });
     return {.content_type = "text/html; charset=utf-8", .body = page_};
   }
@@ -163,6 +167,7 @@ class Routes {
   const Advisor& advisor_;
   Estimator estimator_;
   Json openapi_;
+  std::string local_card_;
   std::mutex validating_;
   std::once_flag page_made_;
   std::string page_;
@@ -173,7 +178,7 @@ class Service {
  public:
   Service(const Advisor& advisor, const std::optional<Advisor>& published,
           const RestOptions& options, const Env& env)
-      : access_(options.access), all_(advisor, env) {
+      : access_(options.access), all_(advisor, env, options.local_card) {
     if (published) published_.emplace(*published, env);
     if (options.requests_per_minute) rate_limit_.emplace(*options.requests_per_minute, env.clock());
   }

@@ -19,6 +19,8 @@ struct RestOptions {
   /// The limit for each client's address. There is none if it is absent.
   std::optional<int> requests_per_minute;
   AccessRules access;
+  /// The card that the page opens on. Like stored rows, it is kept from other origins.
+  std::string local_card;
 };
 
 /// Serves the routes until a stop is requested; see serve_http. If `advisor` has rows that are not

@@ -1,5 +1,6 @@
 #include "cli/local_advisor.hpp"
 
+#include "base/error.hpp"
 #include "evidence/evidence.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -22,6 +23,15 @@ Setting evidence_flag() {
 Advisor advisor_from(const Arguments& arguments, const Env& env) {
   const auto tables = arguments.text("evidence");
   return Advisor::from(tables ? gather_evidence(*tables) : with_bundled({}, env.store_path()));
+}
+
+std::string local_card_name(const Env& env) {
+  try {
+    return first_local_card(env).value_or(Device()).name;
+  } catch (const Error&) {
+    // A broken driver must not stop a command that has other cards to fall back on.
+    return "";
+  }
 }
 
 LocalMachine local_machine(const Env& env) {

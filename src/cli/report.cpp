@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "base/file/user_file.hpp"
 #include "base/text.hpp"
@@ -14,6 +15,7 @@
 #include "render/page/page.hpp"
 #include "render/paper.hpp"
 #include "render/table.hpp"
+#include "render/terminal_text.hpp"
 
 namespace ecocompute {
 namespace {
@@ -41,10 +43,13 @@ std::string report_format(const Arguments& arguments) {
   return format;
 }
 
-fs::path report_file(const Arguments& arguments, bool is_table) {
-  fs::path out = arguments.text("out").value_or(is_table ? "-" : "");
+/// The file that --out names, or else `usual`, once it is sure that nothing would be lost.
+fs::path report_file(const Arguments& arguments, const std::string& usual) {
+  fs::path out = arguments.text("out").value_or(usual);
   if (!out.has_filename() || fs::is_directory(out)) {
-    throw usage_error("--out must name the file to write", "For example: --out report.html");
+    throw usage_error(
+        "--out must name the file to write",
+        fmt::format("For example: --out {}", usual.ends_with(".svg") ? usual : kPageFileName));
   }
   if (out == "-" && arguments.has("json")) {
     throw usage_error("--out - and --json both need stdout", "Name a file with --out.");
@@ -61,8 +66,8 @@ fs::path report_file(const Arguments& arguments, bool is_table) {
 
 page::Page requested_page(const Arguments& arguments, const std::vector<fs::path>& sessions,
                           const Env& env) {
-  return sessions.empty() ? page::evidence_page(advisor_from(arguments, env))
-                          : page::sessions_page(page::read_sessions(sessions), env);
+  if (!sessions.empty()) return page::sessions_page(page::read_sessions(sessions), env);
+  return page::evidence_page(advisor_from(arguments, env), {.local_card = local_card_name(env)});
 }
 
 std::vector<std::string> chart_names(const std::vector<page::Chart>& charts) {
@@ -71,15 +76,28 @@ std::vector<std::string> chart_names(const std::vector<page::Chart>& charts) {
   return names;
 }
 
-/// The chart of that name as SVG, or the first chart if no name is given.
-std::string chart_named(const std::optional<std::string>& name,
-                        const std::vector<page::Chart>& charts) {
-  for (const page::Chart& chart : charts) {
-    if (!name || equals_ignoring_case(*name, chart.name)) return chart_as_svg(chart);
+/// The chart of that name, or the first chart if no name is given.
+page::Chart chart_named(const std::optional<std::string>& name, std::vector<page::Chart> charts) {
+  for (page::Chart& chart : charts) {
+    if (!name || equals_ignoring_case(*name, chart.name)) return std::move(chart);
   }
-  if (charts.empty()) throw invalid_input("there is no chart, as no run has a result");
+  if (charts.empty()) {
+    throw invalid_input("there is no chart, because there is no result to compare",
+                        "Write the page with --out report.html to see why.");
+  }
   throw usage_error(fmt::format("there is no chart '{}'", *name),
                     fmt::format("Choose one of: {}.", fmt::join(chart_names(charts), ", ")));
+}
+
+std::string chart_list_text(const std::vector<page::Chart>& charts, const Terminal& terminal) {
+  Table table{table_columns({"chart", "shows"})};
+  for (const page::Chart& chart : charts) {
+    const std::string& about = chart.caption.empty() ? chart.title : chart.caption;
+    table.rows.push_back({chart.name, replace_all(about, "\n", "; ")});
+  }
+  TerminalText text(terminal);
+  text.table(table);
+  return text.text();
 }
 
 ExitCode run_report(const Arguments& arguments, const Env& env) {
@@ -93,17 +111,18 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
   }
   if (arguments.has("list-charts")) {
     const auto charts = page_charts(requested_page(arguments, sessions, env));
-    Table table{table_columns({"Chart", "Shows"})};
-    for (const page::Chart& chart : charts)
-      table.rows.push_back({chart.name, replace_all(chart.caption, "\n", "; ")});
-    TerminalText text(output_terminal(env));
-    text.table(table);
-    print(arguments.has("json") ? to_text(chart_names(charts)) : text.text());
+    print(arguments.has("json") ? to_text(chart_names(charts))
+                                : chart_list_text(charts, output_terminal(env)));
     return ExitCode::done;
   }
   const std::string format = report_format(arguments);
   const bool is_table = format == "markdown" || format == "latex";
-  const fs::path out = report_file(arguments, is_table);
+  std::optional<page::Chart> chart;
+  if (format == "svg") {
+    chart =
+        chart_named(arguments.text("chart"), page_charts(requested_page(arguments, sessions, env)));
+  }
+  const fs::path out = report_file(arguments, chart ? chart->name + ".svg" : (is_table ? "-" : ""));
   if (is_table && sessions.empty())
     throw usage_error("a table needs a session", "`ecocompute list` has the evidence as a table.");
   std::string text;
@@ -111,9 +130,7 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
     text = results_tables(page::read_sessions(sessions),
                           format == "latex" ? Notation::latex : Notation::markdown);
   } else {
-    const page::Page shown = requested_page(arguments, sessions, env);
-    text = format == "svg" ? chart_named(arguments.text("chart"), page_charts(shown))
-                           : page_as_html(shown);
+    text = chart ? chart_as_svg(*chart) : page_as_html(requested_page(arguments, sessions, env));
   }
   if (out == "-") {
     print(text);
@@ -131,27 +148,32 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
 }  // namespace
 
 Subcommand report_command() {
-  return {.name = "report",
-          .summary = "Write a page, a chart or a table, from sessions or from the evidence",
-          .operands = {"SESSION_DIR", "Sessions, or folders of them; with none, the evidence", 0,
-                       Operands::kAny},
-          .flags = {{"out", "FILE", "What to write, or - for stdout, where tables go by default"},
-                    {"format",
-                     "FORMAT",
-                     "By default, as --out ends: .html, .svg, .md or .tex",
-                     {"html", "svg", "markdown", "latex"}},
-                    {"chart", "NAME", "The page's chart to write as SVG (default: the first)"},
-                    {"force", "", "Overwrite --out even if it is not an unchanged file of ours"},
-                    {"list-charts", "", "Print the names of the page's charts"},
-                    {"evidence", "DIR", "Show only DIR/sessions.csv and DIR/observations.csv"},
-                    json_flag()},
-          .examples =
-              "Examples:\n"
-              "  ecocompute report --out evidence.html\n"
-              "  ecocompute report qwen-1.5b qwen-7b --out sizes.html\n"
-              "  ecocompute report qwen-7b --chart power-against-time --out why.svg\n"
-              "  ecocompute report qwen-7b --format latex",
-          .run = run_report};
+  return {
+      .name = "report",
+      .summary = "Write a web page, a chart or a table of results or evidence",
+      .operands = {"SESSION_DIR", "Sessions, or folders of them; with none, the evidence", 0,
+                   Operands::kAny},
+      .flags =
+          {{"out", "FILE",
+            "The file to write, or - for stdout. By default a chart goes to NAME.svg, and a table "
+            "to stdout"},
+           {"format",
+            "FORMAT",
+            "By default, as --out ends: .html, .svg, .md or .tex",
+            {"html", "svg", "markdown", "latex"}},
+           {"chart", "NAME",
+            "Write this chart of the page as SVG for a paper, with no title (default: the first)"},
+           {"force", "", "Overwrite --out even if it is not an unchanged file of ours"},
+           {"list-charts", "", "Print the names of the page's charts"},
+           {"evidence", "DIR", "Show only DIR/sessions.csv and DIR/observations.csv"},
+           json_flag()},
+      .examples =
+          "Examples:\n"
+          "  ecocompute report --out evidence.html\n"
+          "  ecocompute report qwen-1.5b qwen-7b --out sizes.html\n"
+          "  ecocompute report qwen-7b --chart power-against-time --out why.svg\n"
+          "  ecocompute report qwen-7b --format latex",
+      .run = run_report};
 }
 
 }  // namespace ecocompute

@@ -29,19 +29,22 @@ RestOptions rest_options_from(const Arguments& arguments) {
   return options;
 }
 
-/// An advisor over the bundled tables alone, or nothing if `advisor` has no row from the store.
-std::optional<Advisor> without_stored_rows(const Advisor& advisor, const Arguments& arguments) {
-  const bool has_stored_rows = std::ranges::any_of(
-      advisor.evidence().measurements, [](const Measurement& row) { return !is_curated(row); });
-  if (arguments.has("evidence") || !has_stored_rows) return std::nullopt;
-  return Advisor::from(with_bundled());
+/// The advisor that answers other origins, which is over the bundled tables alone. There is none if
+/// the server knows nothing private: no stored row, and no card of this machine.
+std::optional<Advisor> published_advisor(const Advisor& advisor, const Arguments& arguments,
+                                         const RestOptions& options) {
+  const bool has_stored_rows = !arguments.has("evidence") &&
+                               !std::ranges::all_of(advisor.evidence().measurements, is_curated);
+  if (has_stored_rows) return Advisor::from(with_bundled());
+  return options.local_card.empty() ? std::nullopt : std::optional(advisor);
 }
 
 ExitCode run_serve(const Arguments& arguments, const Env& env) {
-  const RestOptions options = rest_options_from(arguments);
+  RestOptions options = rest_options_from(arguments);
+  options.local_card = local_card_name(env);
   const std::string& host = options.http.host;
   const Advisor advisor = advisor_from(arguments, env);
-  const std::optional<Advisor> published = without_stored_rows(advisor, arguments);
+  const std::optional<Advisor> published = published_advisor(advisor, arguments, options);
   catch_interrupts(env.stop_token());
   serve_rest(advisor, published, options, env, [&](const std::string& origin) {
     if (!host.starts_with("127.") && host != "localhost" && host != "::1") {

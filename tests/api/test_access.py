@@ -44,6 +44,13 @@ def test_another_origin_gets_what_a_server_with_no_store_gives(private, server):
     assert (preflight.status, preflight.headers["access-control-allow-origin"]) == (200, "*")
 
 
+def test_another_origin_does_not_learn_this_machines_card(ecocompute, gpu):
+    gpu.set(name="NVIDIA GeForce RTX 3060")
+    served = Server(ecocompute)
+    assert 'value="RTX 3060"' in served.request("GET", "/index.html").text
+    assert 'value="RTX 3060"' not in served.request("GET", "/index.html", headers=STRANGER).text
+
+
 def test_only_our_own_page_and_programs_get_stored_rows(private):
     assert shows_the_row(private)
     assert "access-control-allow-origin" not in private.request("GET", ESTIMATE).headers

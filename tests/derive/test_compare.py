@@ -190,7 +190,7 @@ def test_the_page_of_two_sessions_of_one_plan_shows_the_same(ecocompute, after, 
     page = read_page(tmp_path / "both.html")
     assert "NF4 got worse" in sentence and sentence in page.text["answer"]
     assert "Saves" not in page.text["answer"]
-    assert "mark own costs" in page.shapes["before-and-after"]
+    assert "mark own costs arm1" in page.shapes["before-and-after"]
     assert sentence in ecocompute("report", BEFORE, later, "--format=latex").stdout.replace(
         "\\", ""
     )

@@ -156,7 +156,7 @@ def test_the_page_has_the_answer_and_the_charts(crossing):
         "Energy per request against load",
         "Latency against load",
         "Energy against latency",
-        "your limit",
+        "the latency limit",
     ):
         assert words in page
 

@@ -1,8 +1,11 @@
 """The page in a real browser. One browser visits every page once; the tests judge what it saw."""
 
 import csv
+import re
+import shlex
 from contextlib import closing
 from types import SimpleNamespace
+from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 import pytest
@@ -24,7 +27,14 @@ PAGES = [
     "answers",
 ]
 WIDTHS = [320, 390, 800, 1280]
-MEASURED = {"gpu": "RTX 5090", "params_b": "7", "stack": "bitsandbytes=0.50.2"}
+MEASURED = {"gpu": "5090", "model": "7B", "precision": "NF4", "stack": "bitsandbytes=0.50.2"}
+QUESTIONS = {
+    "other card": ("NVIDIA GeForce RTX 3070", "qwen3:14b"),
+    "other size": ("4090", "123B"),
+    "doubted": ("T4", "Qwen/Qwen2-7B-Instruct-AWQ"),
+    "hostile": (pages.HOSTILE, "$(my model)"),
+}
+OPEN_ALL = "document.querySelectorAll('details').forEach((each) => each.open = true)"
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -51,7 +61,9 @@ def visit(tab, file):
     tab.requests.clear()
     tab.errors.clear()
     page.goto(file.as_uri())
-    page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    page.evaluate(OPEN_ALL)
+    if file.stem == "evidence":
+        page.wait_for_selector("#explorer table")
     return SimpleNamespace(
         file=file,
         layouts={width: browser.layout_at(page, width) for width in WIDTHS},
@@ -67,6 +79,7 @@ def save_chart(page, file, section):
     """Saves the section's first chart from dark mode, and opens the result by itself."""
     page.emulate_media(media="screen", color_scheme="dark")
     page.goto(file.as_uri())
+    page.evaluate(OPEN_ALL)
     with page.expect_download() as download:
         page.click(f"#{section} .save")
     saved = file.parent / download.value.suggested_filename
@@ -87,6 +100,7 @@ def colours_in_modes(page, file):
 def explore(page, file):
     page.emulate_media(media="screen")
     page.goto(file.as_uri())
+    page.click("#explore summary")
     everything = page.inner_text("#count")
     page.select_option("#only-gpu_model", "RTX 4090")
     page.select_option("#only-engine", "vllm")
@@ -105,26 +119,65 @@ def explore(page, file):
     )
 
 
-def ask(page, button="form button", **fields):
+def type_question(page, **fields):
+    """With the keyboard alone."""
     for name, value in fields.items():
         page.fill(f"[name={name}]", value)
-    page.evaluate("document.getElementById('advice').replaceChildren()")
-    page.click(button)
-    shown = page.wait_for_selector("#advice > *")
-    border = shown.evaluate("(shown) => getComputedStyle(shown).borderStyle")
-    return SimpleNamespace(text=shown.inner_text(), border=border, top=shown.bounding_box()["y"])
+    page.keyboard.press("Enter")
 
 
-def use_form(tab, server):
+def nearest_rows(page):
+    return SimpleNamespace(
+        url=page.url,
+        coverage=page.inner_text("#coverage"),
+        nearness=page.locator(".near").first.locator(".what span").all_inner_texts(),
+        rows=page.locator(".near li").all_inner_texts(),
+        command=shlex.split(page.inner_text("#command")),
+        height=page.evaluate("document.documentElement.scrollHeight"),
+        sideways=browser.layout_at(page, 390)["sideways"],
+        built=page.evaluate("document.images.length + explorer.children.length"),
+    )
+
+
+def ask_offline(page, file):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(file.as_uri())
+    answers = {"opening": nearest_rows(page)}
+    for name, (gpu, model) in QUESTIONS.items():
+        type_question(page, gpu=gpu, model=model)
+        answers[name] = nearest_rows(page)
+    page.go_back()
+    answers["back"] = nearest_rows(page)
+    page.goto(answers["other card"].url)
+    answers["shared"] = nearest_rows(page)
+    return answers
+
+
+def served_answer(page):
+    shown = page.wait_for_selector("#advice:not([aria-busy]) > *")
+    return SimpleNamespace(
+        text=shown.inner_text(),
+        border=shown.evaluate("(shown) => getComputedStyle(shown).borderStyle"),
+        cells=page.locator("#advice td").all_inner_texts(),
+        coverage=page.inner_text("#coverage"),
+    )
+
+
+def ask(page, **fields):
+    type_question(page, **fields)
+    return served_answer(page)
+
+
+def use_form(tab, server, program):
     page = tab.page
-    page.goto(server.url)
+    page.goto(f"{server.url}/?{urlencode(MEASURED)}")
     form = SimpleNamespace(
         url=server.url,
         expected=server.get("/v1/estimate", **MEASURED).json(),
-        measured=ask(page, **MEASURED),
-        predicted=ask(page, gpu="L40S", stack=""),
+        measured=served_answer(page),
+        ranked=ask(page, gpu="3060", model="Qwen3-14B", precision="", stack=""),
+        printed=program(*shlex.split(page.inner_text("#command"))[1:]).expect(0).stdout,
         layout=browser.layout_at(page, 320),
-        ranked=ask(page, "#rank", params_b="Qwen3-8B"),
         errors=list(tab.errors),
         refused=ask(page, gpu="<img src=x>"),
         requests=list(tab.requests),
@@ -132,6 +185,11 @@ def use_form(tab, server):
     server.running.close()
     form.unanswered = ask(page, gpu="T4")
     return form
+
+
+def printed_with_overview(page):
+    page.evaluate("document.getElementById('overview').open = true")
+    return page.pdf(format="A4")
 
 
 @pytest.fixture(scope="module")
@@ -145,11 +203,13 @@ def seen(tmp_path_factory, protocol_session, sensorless_session, answered_sessio
             return SimpleNamespace(
                 pages={name: visit(tab, folder / f"{name}.html") for name in PAGES},
                 colours=colours_in_modes(tab.page, folder / "evidence.html"),
-                pdf=tab.page.pdf(format="A4"),
+                pdf=printed_with_overview(tab.page),
                 saved=save_chart(tab.page, folder / "evidence.html", "size"),
-                saved_hostile=save_chart(tab.page, folder / "hostile.html", "size"),
+                saved_hostile=save_chart(tab.page, folder / "hostile.html", "change"),
+                saved_load=save_chart(tab.page, folder / "load.html", "change"),
                 explored=explore(tab.page, folder / "evidence.html"),
-                form=use_form(browser.open_tab(chromium, offline=False), Server(program)),
+                asked=ask_offline(tab.page, folder / "evidence.html"),
+                form=use_form(browser.open_tab(chromium, offline=False), Server(program), program),
             )
 
     return make_once(tmp_path_factory, "browser", tour)
@@ -194,8 +254,8 @@ def test_a_saved_chart_stands_alone(seen):
     source = seen.saved.file.read_text(encoding="utf-8")
     root = ElementTree.fromstring(source)
     words = [text.text for text in root.iter(SVG + "text")]
-    assert words[0].startswith("NF4 on ")
-    assert {"Energy per token", "predicted", "hollow: n = 1"} <= {w.split(",")[0] for w in words}
+    assert words[0].startswith("Energy per token") and not list(root.iter(SVG + "title"))
+    assert {"Parameters, log scale", "predicted", "hollow: a single run"} <= set(words)
     assert "class=" not in source
     assert "var(" not in source
     for text in root.iter(SVG + "text"):
@@ -207,30 +267,83 @@ def test_names_stay_text_in_a_saved_chart(seen):
     root = ElementTree.parse(seen.saved_hostile.file).getroot()
     shapes = {"svg", "g", "title", "text", "rect", "polyline", "path"}
     assert {each.tag.removeprefix(SVG) for each in root.iter()} <= shapes
-    assert pages.HOSTILE_AS_SHOWN in "".join(root.itertext())
+    assert "NF4</title>" in "".join(root.itertext())
+
+
+def test_a_saved_chart_has_only_its_own_key_and_tells_arms_apart(seen):
+    root = ElementTree.parse(seen.saved_load.file).getroot()
+    words = " ".join(root.itertext())
+    assert "AWQ" in words and not re.search("(?i)you|against load|latency limit", words)
+    arms = [line for line in root.iter(SVG + "polyline") if line.get("stroke-width") == "2"]
+    assert {(line.get("stroke"), line.get("stroke-dasharray")) for line in arms} == {
+        ("rgb(112, 72, 196)", "none"),
+        ("rgb(8, 128, 90)", "7, 3"),
+    }
+    assert float(root.get("width")) <= 360 and seen.saved_load.layout["faults"] == []
+
+
+def test_a_saturated_level_is_on_the_scale(seen):
+    load = seen.pages["load"]
+    assert "Time to first token in ms (p95), log scale" in load.text
+    assert "off the scale" not in load.text
+
+
+def test_the_evidence_opens_on_a_question_and_is_short_on_a_phone(seen):
+    opening = seen.asked["opening"]
+    assert opening.url.endswith("?gpu=RTX+4090&model=Llama-3.1-8B-Instruct")
+    assert "measurements of Llama-3.1-8B-Instruct on the RTX 4090" in opening.coverage
+    assert opening.nearness[0] == "Same card, same model" and "Q4_0 in llama.cpp" in opening.rows[0]
+    for answer in seen.asked.values():
+        assert (len(answer.rows), answer.sideways, answer.built) == (7, 0, 0)
+        assert answer.height < 2800
+
+
+def test_it_says_when_nothing_was_measured_on_a_card_or_at_a_size(seen):
+    other_card, other_size = seen.asked["other card"], seen.asked["other size"]
+    assert other_card.coverage.startswith("Nothing was measured on the RTX 3070,")
+    assert not any("Same card" in row for row in other_card.rows)
+    assert "no measurement of a model of about 123B on the RTX 4090" in other_size.coverage
+    assert any(re.fullmatch(r"Same card, smaller model \(.*B\)", w) for w in other_size.nearness)
+
+
+def test_rows_in_doubt_say_why_and_are_not_counted(seen):
+    doubted = seen.asked["doubted"]
+    assert re.match("Every measurement of .* on the T4 is in doubt", doubted.coverage)
+    assert "Same card, same model" in doubted.rows[0] and "In doubt: Its source" in doubted.rows[0]
+
+
+def test_the_address_keeps_the_question(seen):
+    for name, again in [("other card", "shared"), ("doubted", "back")]:
+        assert seen.asked[again].rows == seen.asked[name].rows
+
+
+def test_the_command_to_paste_has_what_was_typed(seen):
+    for name, (gpu, model) in QUESTIONS.items():
+        assert seen.asked[name].command == ["ecocompute", "advise", "--gpu", gpu, "--model", model]
+    assert f"does not know the card \u201c{pages.HOSTILE}" in seen.asked["hostile"].coverage
+    assert "cannot tell the size" in seen.asked["hostile"].coverage
 
 
 def test_the_form_shows_the_servers_advice(seen):
     form = seen.form
     assert form.expected["basis"] == "measured"
     assert form.expected["verdict"] in form.measured.text
-    assert f"{abs(form.expected['delta_pct']):.1f}% energy per token" in form.measured.text
-    assert (form.measured.border, form.predicted.border) == ("solid", "dashed")
-    assert "Predicted, not measured" in form.predicted.text
+    assert (form.measured.border, form.ranked.border) == ("solid", "dashed")
+    assert "on the RTX 5090" in form.measured.coverage
     assert (form.errors, form.layout["sideways"]) == ([], 0)
     assert all(url.startswith(form.url) for url in form.requests)
 
 
 def test_the_form_explains_failures_as_text(seen):
-    assert "unknown card '<img src=x>'" in seen.form.refused.text
+    assert "'<img src=x>'" in seen.form.refused.text
     assert "did not answer" in seen.form.unanswered.text
 
 
-def test_the_form_ranks_and_brings_its_answer_onto_a_phones_screen(seen):
-    ranked = seen.form.ranked
-    assert "AWQ_INT4 in vllm" in ranked.text and "ruins most models" in ranked.text
-    assert ranked.text.index("Q8_0 in llama.cpp") < ranked.text.index("IQ1_M in llama.cpp")
-    assert -1 <= ranked.top < 400
+def test_the_served_page_has_the_words_and_figures_of_its_command(seen):
+    ranked, printed = seen.form.ranked, " ".join(seen.form.printed.split())
+    (verdict,) = [line for line in ranked.text.splitlines() if line.startswith("Use ")]
+    assert verdict in printed and "This is predicted" in ranked.text
+    assert len(ranked.cells) > 12 and " ".join(" ".join(ranked.cells).split()) in printed
 
 
 def test_the_evidence_can_be_filtered_sorted_and_saved(seen):

@@ -17,12 +17,14 @@ def test_every_chart_of_the_page_is_an_svg_with_plain_attributes(ecocompute, tmp
     session = edited_copy(RELEASED / "whole", tmp_path / "session", make_hostile)
     names = ecocompute("report", session, "--list-charts", "--json").expect(0).json
     page = ecocompute("report", session, "--out=-").stdout
-    assert len(set(names)) == page.count("<figure>")
+    assert len(set(names)) == page.count("<figure ")
     assert {"energy-per-token", "fp16-repeat-1", "power-against-time"} < set(names)
     for name in names:
         source = ecocompute("report", session, "--chart", name, "--out=-").expect(0).stdout
         shapes = list(ElementTree.fromstring(source).iter())
         assert "var(" not in source and not any("class" in shape.attrib for shape in shapes)
+        assert not any(shape.tag == SVG + "title" for shape in shapes)
+        assert "you" not in source.lower() and float(shapes[0].get("width")) <= 360
         drawn = [shape for shape in shapes if shape.tag[len(SVG) :] in ("path", "polyline", "rect")]
         assert drawn and all(s.get("stroke") or s.get("fill") != "none" for s in drawn), name
 
@@ -31,9 +33,26 @@ def test_an_svg_file_has_the_first_chart_with_its_n_and_key(ecocompute, tmp_path
     ecocompute("report", RELEASED / "whole", "--out=fig.SVG").expect(0)
     chart = ElementTree.parse(tmp_path / "fig.SVG")
     texts = [text.text for text in chart.iter(SVG + "text")]
-    assert texts[0] == "Energy per token" and texts[-1] == "95% interval"
+    assert "Energy per token" not in texts and "Energy per token against FP16" in texts
+    assert texts[-1] == "95% confidence interval"
     assert any(text.endswith("n = 3") for text in texts)
-    assert "#0a62ad" in {path.get("fill") for path in chart.iter(SVG + "path")}
+    assert "#08805a" in {path.get("fill") for path in chart.iter(SVG + "path")}
+
+
+def test_a_chart_without_out_is_named_after_itself(ecocompute, tmp_path):
+    session = RELEASED / "sensorless"
+    outcome = ecocompute("report", session, "--chart=side-by-side").expect(0)
+    assert "side-by-side.svg" in outcome.stderr
+    texts = [
+        text.text for text in ElementTree.parse(tmp_path / "side-by-side.svg").iter(SVG + "text")
+    ]
+    assert (
+        texts[0] == "Time per token (lower is better)" and "Perplexity (lower is better)" in texts
+    )
+    assert not any("Energy" in text for text in texts)
+    (tmp_path / "side-by-side.svg").write_text("Mine.")
+    ecocompute("report", session, "--chart=side-by-side").expect(64)
+    assert (tmp_path / "side-by-side.svg").read_text() == "Mine."
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,10 @@ import pytest
 
 from support.measuring import snapshot
 from support.pages import edited_copy, many_sessions, partial_session, read_page
+from support.paths import ROOT
+
+FLAGS = re.findall(r'\{"(\w+)", ([\d.]+),', (ROOT / "src/model/doubt.hpp").read_text())
+DOUBTS = [name for name, weight in FLAGS if float(weight) < 1]
 
 
 @pytest.fixture
@@ -34,9 +38,9 @@ def test_measure_leaves_a_page_with_the_answer_first(protocol_session):
     result = measured.result("NF4")
     low, high = map(signed, result["confidence_interval"])
 
-    order = ["answer", "change", "size", "traces", "why", "environment", "warnings", "citations"]
+    order = ["answer", "change", "why", "size", "traces", "environment", "warnings", "citations"]
     assert list(page.text) == [name for name in order if name != "warnings" or measured.warnings]
-    assert measured.stdout.strip().splitlines()[-1] in page.text["answer"]
+    assert "Keep FP16." in measured.stdout and "Keep FP16: NF4 costs" in page.text["answer"]
     assert f"{signed(result['delta_percent'])}% ({low} to {high}), n = 4" in page.text["change"]
     assert "Yours: torch2.5.1-cu12.4-tf4.57.6-bnb0.43.3" in page.text["size"]
     for words in ("NF4, repeat 1", "FP16, repeat 4", "load", "warm-up", "window", "perplexity"):
@@ -48,10 +52,11 @@ def test_measure_leaves_a_page_with_the_answer_first(protocol_session):
 def test_without_a_sensor_no_energy_is_shown(sensorless_session):
     page = read_page(sensorless_session.measured.out / "report.html")
     assert "Speed was measured, but energy was not." in page.text["answer"]
+    assert re.search(r"Q4_0 takes \d+% less time per token than FP16", page.text["answer"])
     assert "Time per token" in page.text["change"]
     assert "Q4_0 saves below" in page.text["why"]
     assert not {"size", "traces"} & set(page.text)
-    assert not re.search("J/token|Watts|Energy per token", " ".join(page.text.values()))
+    assert not re.search("J/token|[Ww]atts|Energy per token", " ".join(page.text.values()))
 
 
 def test_published_results_beside_a_session_without_energy_are_labelled(
@@ -72,22 +77,25 @@ def test_a_partial_session_says_what_failed_and_marks_n_1(tmp_path_factory):
     assert "3 of 8 runs failed" in page.text["answer"]
     assert "Q4_0 has no result" in page.text["answer"]
     assert "energy per token, n = 1" in page.text["answer"]
-    assert "mark own plain single" in page.shapes["change"]
+    assert "mark own plain arm2 single" in page.shapes["change"]
     assert page.text["environment"].count("Failed:") == 3
 
 
 def test_the_evidence_page_agrees_with_list_and_crossover(ecocompute, report):
     page = report()
-    rows = [
-        r for r in ecocompute("list", "--json").expect(0).json if "superseded" not in r["flags"]
-    ]
+    listed = ecocompute("list", "--json").expect(0).json
+    rows = [row for row in listed if not {"superseded", *DOUBTS} & set(row["flags"])]
     savings = sum(row["delta_percent"] < 0 for row in rows)
-    assert f"saved energy in {savings} of {len(rows)} measurements" in page.text["answer"]
+    assert 50 < len(rows) < len(listed) - 20
+    assert f"saved energy in {savings} of {len(rows)} trusted comparisons" in page.text["change"]
+    assert re.search(r"AWQ_INT4 \d+ in doubt", page.text["change"])
+    assert re.search(r"NF4 on T4\s+Too few trusted", page.text["size"])
     curves = ecocompute("crossover", "--gpu", "5090", "--precision", "NF4", "--json").expect(0).json
     assert len(curves) == 2
     for curve in curves:
         finding = rf"Saves above {curve['crossover_threshold_b']:.2g}B .*\n{curve['stack_id']}"
-        assert re.search(finding, page.text["size"])
+        # Every row of the unresolved stack is in doubt, so its chart names no crossover.
+        assert bool(re.search(finding, page.text["size"])) != ("unresolved" in curve["stack_id"])
     assert {"band", "predicted", "crossover"} <= set(page.shapes["size"])
     assert "ask" not in page.text
 
@@ -96,7 +104,32 @@ def test_stored_results_join_the_evidence_once(ecocompute, report, session):
     ecocompute("import", session).expect(0)
     assert "n = 4" in report().text["yours"]
     marks = [shape for shape in report(session).shapes["size"] if shape.startswith("mark own")]
-    assert len(marks) == 2  # the point, and the key's sample
+    assert len(marks) == 3  # the point, and the key's samples of its arm and of own measurements
+
+
+def opening_question(ecocompute):
+    page = ecocompute("report", "--out=-").expect(0).stdout
+    return re.findall(r'<input name="(?:gpu|model)"[^>]* value="(.*?)"', page)
+
+
+def test_the_evidence_opens_on_the_users_own_card_and_model(ecocompute, session):
+    assert opening_question(ecocompute) == ["RTX 4090", "Llama-3.1-8B-Instruct"]
+    gpu = ecocompute.install_gpu()
+    gpu.set(name="NVIDIA GeForce RTX 3060")
+    assert opening_question(ecocompute) == ["RTX 3060", "Llama-3.1-8B-Instruct"]
+    ecocompute("import", session).expect(0)
+    assert opening_question(ecocompute) == ["RTX 3060", "acme/tiny-1b"]
+
+
+def test_a_large_store_loses_repeats_before_it_loses_a_card(ecocompute, tmp_path):
+    lines = ["gpu_model,model,params_b,precision,engine,tokens_per_s", "L4,old-3b,3,FP8,vllm,50"]
+    lines += [f"RTX 3090,new-7b,7,FP8,vllm,{50 + i / 100}" for i in range(7000)]
+    (tmp_path / "rows.csv").write_text("\n".join(lines))
+    ecocompute("import", "rows.csv").expect(0)
+    page = ecocompute("report", "--out=-").expect(0).stdout
+    assert len(page.encode()) < 2_000_000
+    assert re.search(r"^L4,1,vllm,.*old-3b", page, re.MULTILINE)
+    assert re.search(r"no room for \d+ of your older rows", page)
 
 
 def test_sessions_of_two_sizes_give_a_crossover(report, session, tmp_path):

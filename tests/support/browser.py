@@ -31,10 +31,14 @@ LAYOUT = """() => {
 
 COLOURS = """() => {
   const of = (selector, name) => getComputedStyle(document.querySelector(selector))[name];
+  const arms = [...Array(8).keys()].map((arm) => {
+    document.head.style.color = `var(--arm${arm})`;
+    return of("head", "color");
+  });
   return {
     page: of("body", "backgroundColor"),
     inks: [of("h1", "color"), of(".lead", "color"), of("text.tick", "fill"),
-           of(".mark.saves", "stroke"), of(".mark.costs", "stroke")],
+           of(".mark.saves", "stroke"), of(".mark.costs", "stroke"), ...arms],
     hollow: of(".mark.single", "fill"),
     filled: of(".mark:not(.single)", "fill"),
     dashes: of(".predicted", "strokeDasharray"),

@@ -22,6 +22,14 @@ double character_width(std::string_view character) {
   return character == "&" ? 0.7 : 0.58;
 }
 
+/// How many classes page.css has for the colours of arms, and for their dashes.
+constexpr int kArmColours = 8;
+constexpr int kArmDashes = 4;
+
+std::string arm_class(const ArmStyle& arm) {
+  return arm.colour ? fmt::format(" arm{}", *arm.colour % kArmColours) : "";
+}
+
 using CssDeclarations = std::map<std::string, std::string>;
 
 /// What page.css says of an element with these classes, in the light colours.
@@ -48,8 +56,8 @@ Markup plain_attributes(const std::string& style, bool is_text) {
   CssDeclarations found = light_declarations(split(style, ' '));
   found.try_emplace("fill", is_text ? "var(--ink)" : "none");
   Markup attributes;
-  for (const char* name : {"fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap",
-                           "text-anchor", "font-weight"}) {
+  for (const char* name : {"fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray",
+                           "stroke-linecap", "text-anchor", "font-weight"}) {
     std::string value = found[name];
     while (value.starts_with("var(")) value = found[value.substr(4, value.size() - 5)];
     if (!value.empty()) attributes += html(R"( {}="{}")", name, value);
@@ -68,7 +76,12 @@ const Markup& Canvas::styled(const std::string& style, bool is_text) {
   return entry->second;
 }
 
-void Canvas::symbol(Point at, const Symbol& symbol, const std::string& tip, double scale) {
+Markup Canvas::tooltip(const std::string& tip) const {
+  return tip.empty() || styling_ == Styling::attributes ? Markup() : html("<title>{}</title>", tip);
+}
+
+void Canvas::symbol(Point at, const Mark& mark, double scale) {
+  const Symbol& symbol = mark.symbol;
   // Rounded as coordinates are, or the two arcs of a circle would not meet.
   const double r = std::round(10 * kMarkRadius * scale) / 10;
   const char* kind = "published";
@@ -84,23 +97,31 @@ void Canvas::symbol(Point at, const Symbol& symbol, const std::string& tip, doub
     outline = html("m{} 0a{} {} 0 1 0 {} 0a{} {} 0 1 0 {} 0", -r, r, r, 2 * r, r, r, -2 * r);
   }
   const std::string style =
-      fmt::format("mark {} {}{}", kind, tone_style(symbol.tone), symbol.single ? " single" : "");
+      fmt::format("mark {} {}{}", kind, colour_style(mark), symbol.single ? " single" : "");
   drawing_ += html(R"(<path{} d="M{} {}{}z">{}</path>)", styled(style), at.x, at.y, outline,
-                   tip.empty() ? Markup() : html("<title>{}</title>", tip));
+                   tooltip(mark.tip));
 }
 
-void Canvas::line(const std::vector<Point>& points, const char* style) {
+void Canvas::arrowhead(Point at, Point towards, const std::string& style, const std::string& tip) {
+  const double step = 5 / std::hypot(towards.x, towards.y);
+  const Point back{-step * towards.x, step * towards.y};
+  drawing_ += html(R"(<path{} d="M{} {}L{} {} {} {}">{}</path>)", styled("beyond " + style),
+                   at.x + back.x - back.y, at.y + back.y + back.x, at.x, at.y,
+                   at.x + back.x + back.y, at.y + back.y - back.x, tooltip(tip));
+}
+
+void Canvas::line(const std::vector<Point>& points, const std::string& style) {
   Markup steps;
   for (const Point& point : points) steps += html("{},{} ", point.x, point.y);
   drawing_ += html(R"(<polyline{} points="{}"/>)", styled(style), steps);
 }
 
-void Canvas::whiskers(double left, double right, double y, Tone tone) {
-  drawing_ += html(R"(<path{} d="M{} {}v10m0 -5H{}m0 -5v10"/>)",
-                   styled(fmt::format("interval {}", tone_style(tone))), left, y - 5, right);
+void Canvas::whiskers(double left, double right, double y, const std::string& style) {
+  drawing_ += html(R"(<path{} d="M{} {}v10m0 -5H{}m0 -5v10"/>)", styled("interval " + style), left,
+                   y - 5, right);
 }
 
-void Canvas::box(const Box& box, const char* style) {
+void Canvas::box(const Box& box, const std::string& style) {
   drawing_ += html(R"(<rect{} x="{}" y="{}" width="{}" height="{}"/>)", styled(style), box.left,
                    box.top, box.width(), box.height());
 }
@@ -115,6 +136,17 @@ void Canvas::begin_group(Point origin) {
 }
 
 void Canvas::end_group() { drawing_ += html("</g>"); }
+
+std::string colour_style(const Mark& mark) {
+  return tone_style(mark.symbol.tone) + arm_class(mark.arm);
+}
+
+std::string line_style(const Line& line) {
+  std::string style = line.style + arm_class(line.arm);
+  if (const auto colour = line.arm.colour; colour && std::string_view(line.style) == "series")
+    style += fmt::format(" dash{}", (*colour + (*colour / kArmColours)) % kArmDashes);
+  return style;
+}
 
 double text_width(std::string_view text) {
   double ems = 0;

@@ -36,12 +36,15 @@ class Canvas {
  public:
   explicit Canvas(Styling styling) : styling_(styling) {}
 
-  /// Draws a mark, with `tip` as its tooltip.
-  void symbol(Point at, const Symbol& symbol, const std::string& tip = {}, double scale = 1);
-  void line(const std::vector<Point>& points, const char* style);
+  /// Draws a mark. Its tooltip is left out of a file, which is meant for print.
+  void symbol(Point at, const Mark& mark, double scale = 1);
+  /// An arrowhead with its tip at `at`, for a figure that lies off the scale. `towards` is a step
+  /// of -1, 0 or 1 along each axis.
+  void arrowhead(Point at, Point towards, const std::string& style, const std::string& tip = {});
+  void line(const std::vector<Point>& points, const std::string& style);
   /// A horizontal line with a short bar at each end.
-  void whiskers(double left, double right, double y, Tone tone);
-  void box(const Box& box, const char* style);
+  void whiskers(double left, double right, double y, const std::string& style);
+  void box(const Box& box, const std::string& style);
   /// `at` is on the baseline of the text: at its left end, unless the style has "middle" or "end".
   void text(Point at, const std::string& text, const char* style);
 
@@ -53,11 +56,18 @@ class Canvas {
 
  private:
   const Markup& styled(const std::string& style, bool is_text = false);
+  Markup tooltip(const std::string& tip) const;
 
   Styling styling_;
   Markup drawing_;
   std::map<std::pair<std::string, bool>, Markup> attributes_;
 };
+
+/// The classes that colour a mark and its interval: its tone, and then its arm's colour.
+std::string colour_style(const Mark& mark);
+/// The line's own style, with its arm's colour. A series also gets its arm's dashes, so that arms
+/// can be told apart in black and white.
+std::string line_style(const Line& line);
 
 /// An estimate of the text's width in pixels. It errs on the wide side, since only the reader's
 /// browser knows the real font.

@@ -32,6 +32,9 @@ class Axis {
   Axis() = default;
   /// A linear axis from 0 to the largest of the values.
   static Axis amounts(const Extent& values, std::string title);
+  /// Holds all of the values. It is like `amounts` unless the largest would flatten the smallest,
+  /// as the latency of a saturated server does. It is then logarithmic, and its title says so.
+  static Axis magnitudes(const Extent& values, std::string title);
   /// Changes in percent, with 0 in view. Over a wide range it is logarithmic in the ratio, so that
   /// half and double lie equally far from 0, and its title says so.
   static Axis changes(Extent percent, std::string title);
@@ -45,27 +48,33 @@ class Axis {
   double value_at(double share) const;
   /// Whether the value lies between the ends, and so is drawn at its true place.
   bool shows(double value) const { return share(value) > 0 && share(value) < 1; }
+  /// 1 if the value lies past the high end, -1 if it lies past the low end, and otherwise 0.
+  int beyond(double value) const;
   /// Ticks at round values, about `gap` pixels or more apart on an axis of `length` pixels.
   std::vector<Tick> ticks(double length, double gap) const;
+  /// The value as a tick would show it.
+  std::string label(double value) const;
+  /// Allows ticks only at whole numbers, for an axis that counts things.
+  void keep_ticks_whole() { least_step_ = 1; }
 
   const std::string& title() const { return title_; }
   bool shows_changes() const { return kind_ == Kind::changes || kind_ == Kind::ratios; }
 
  private:
-  enum class Kind { amounts, changes, ratios, sizes, roots };
+  enum class Kind { amounts, magnitudes, changes, ratios, sizes, roots };
 
   Axis(Kind kind, std::string title) : kind_(kind), title_(std::move(title)) {}
 
   double linearized(double value) const;
   void span(double low, double high, double padding);
   std::vector<double> even_steps(double most) const;
-  std::string tick_label(double value) const;
 
   Kind kind_ = Kind::amounts;
   std::string title_;
   /// The ends of the axis; on a logarithmic axis, their logarithms.
   double low_ = 0;
   double high_ = 1;
+  double least_step_ = 0;
 };
 
 // A chart's points are in the units of its axes, so it can be drawn at any width. svg.hpp draws it,
@@ -86,8 +95,15 @@ constexpr const char* tone_style(Tone tone) {
   return tone == Tone::saves ? "saves" : "costs";
 }
 
+/// The arm that a mark or a line belongs to, if any.
+struct ArmStyle {
+  std::string label;
+  /// Its place in the palette. Blocks::colour_arms sets it, alike in all the charts of a page.
+  std::optional<int> colour;
+};
+
 /// How a mark looks. Its shape says where the figure comes from and whether it is in doubt. Its
-/// colour only repeats what its position shows, so the chart also reads without colour.
+/// tone only repeats what its position shows, and gives way to the colour of an arm.
 struct Symbol {
   enum class Shape { published, own, doubtful };
 
@@ -107,6 +123,7 @@ struct Mark {
   std::string tip;
   /// The 95% interval of y or, in a lane, of x.
   std::optional<Interval> interval;
+  ArmStyle arm;
 };
 
 /// A line through its points, or the outline of an area.
@@ -117,6 +134,7 @@ struct Line {
   std::string meaning;
   /// Whether it is so faint that a label may lie across it.
   bool faint = false;
+  ArmStyle arm;
 };
 
 /// A text in the plot. It is drawn beside the first of its places that has room, and is left out if
@@ -142,11 +160,23 @@ struct Lane {
   std::vector<Mark> marks;
 };
 
+/// Bars of one quantity, which start at zero. Each lane has one mark, where its bar ends.
+struct BarGroup {
+  /// The quantity and its unit.
+  std::string title;
+  std::vector<Lane> bars;
+  /// The most that is accepted of the quantity, and what the key calls that.
+  std::optional<double> limit;
+  std::string limit_meaning;
+};
+
 /// The width in pixels that a chart has on a large screen.
 enum class Span { third = 304, half = 464, full = 960 };
 
-/// A chart either plots lines and marks against two axes, or stacks lanes over the horizontal one.
-/// Its key follows from its symbols, its intervals and the meanings of its lines and areas.
+/// A chart plots lines and marks against two axes, stacks lanes over the horizontal one, or has
+/// groups of bars. Its key follows from its symbols, arms and intervals, and from the meanings of
+/// its lines and areas. A file for a paper has no title or caption, so the axes and the key must
+/// say all that is needed to read it, and must not address the reader.
 struct Chart {
   /// What `report --chart` calls it. page_charts gives each chart of a page a name of its own.
   std::string name;
@@ -163,6 +193,8 @@ struct Chart {
   std::vector<Line> areas;
   std::vector<Line> lines;
   std::vector<Mark> marks;
+  /// What the key says of a doubtful mark.
+  const char* doubt_meaning = "measurement in doubt";
   /// A factor on the size of the marks. Many marks read better small, and a few large.
   double mark_scale = 1;
   /// Labels are placed in this order, so the most important come first. The same holds for periods.
@@ -174,7 +206,11 @@ struct Chart {
   std::string below_zero;
   std::string above_zero;
 
-  bool empty() const { return lines.empty() && marks.empty() && lanes.empty(); }
+  std::vector<BarGroup> bar_groups;
+
+  bool empty() const {
+    return lines.empty() && marks.empty() && lanes.empty() && bar_groups.empty();
+  }
 };
 
 inline constexpr double kLargeMarks = 1.15;

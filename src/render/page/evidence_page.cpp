@@ -1,24 +1,19 @@
-#include "render/page/evidence_page.hpp"
-
+// The page of evidence: a question and its nearest measurements, and then parts that open on a
+// click.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 
-#include "base/csv/csv_writer.hpp"
-#include "base/excerpt.hpp"
 #include "base/privacy/sharing.hpp"
 #include "base/text.hpp"
-#include "catalog/card.hpp"
-#include "catalog/name_cache.hpp"
-#include "catalog/precision.hpp"
-#include "evidence/bundled_tables.hpp"
 #include "render/numbers.hpp"
+#include "render/page/evidence_rows.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/page.hpp"
+#include "render/page/question.hpp"
 #include "render/page/result_charts.hpp"
 #include "render/page/size_chart.hpp"
 #include "render/page/sources.hpp"
@@ -30,7 +25,7 @@
 namespace ecocompute::page {
 namespace {
 
-constexpr const char* kSixteenBits = "the 16-bit baseline";
+constexpr const char* kSixteenBits = "16 bits";
 
 long count_savings(const MeasurementList& rows) {
   return std::ranges::count_if(
@@ -50,28 +45,29 @@ Markup engine_tile(const std::string& engine, const MeasurementList& rows) {
   Tone tone = savings == 0 ? Tone::costs : Tone::plain;
   if (savings == std::ssize(rows)) tone = Tone::saves;
   return tile(engine, fmt::format("{} of {}", savings, rows.size()), "saved energy", tone,
-              fmt::format("From {} to {}, on {}.",
+              fmt::format("The changes range from {} to {}, on {}.",
                           with_minus_signs(format_percent(least->comparison.delta_percent)),
                           with_minus_signs(format_percent(most->comparison.delta_percent)),
                           format_count(count_distinct(rows, &Conditions::gpu_model), "card")));
 }
 
-/// With the form, the tiles would push it off a phone's first screen.
-Markup evidence_answer(const MeasurementList& rows, AdviceForm form) {
-  if (rows.empty()) return answer_block("evidence", "There are no measurements to show.", {});
+Blocks savings_by_engine(MeasurementList rows, const NamedResults& comparisons) {
+  const std::size_t doubted = std::erase_if(rows, [](auto* row) { return is_in_doubt(*row); });
   std::map<std::string, MeasurementList> by_engine;
   for (const Measurement* row : rows) by_engine[row->conditions.engine].push_back(row);
   Markup tiles;
   for (const auto& [engine, of_engine] : by_engine) tiles += engine_tile(engine, of_engine);
-  const auto own = std::ranges::count_if(rows, &Measurement::own);
-  return answer_block(
-      own == 0 ? "published evidence" : fmt::format("published evidence, and {} of your own", own),
-      fmt::format("Quantizing saved energy in {} of {}.", count_savings(rows),
-                  format_count(rows.size(), "measurement")),
-      html(R"(<p class="lead">The engine, the card, the model's size and the software's versions )"
-           R"(all move the answer. <code>ecocompute measure</code> finds yours.</p>)"
-           R"(<div class="tiles{}">{}</div>)",
-           form == AdviceForm::with ? " optional" : "", tiles));
+  std::string finding =
+      rows.empty() ? "There is no trusted comparison with 16 bits."
+                   : fmt::format("Quantizing saved energy in {} of {}.", count_savings(rows),
+                                 format_count(rows.size(), "trusted comparison"));
+  if (doubted > 0) {
+    finding += fmt::format(" The charts also show {} in doubt, as triangles, and count {} nowhere.",
+                           format_count(doubted, "comparison"), doubted == 1 ? "it" : "them");
+  }
+  return section("change", "By engine and format", finding,
+                 (tiles.empty() ? tiles : html(R"(<div class="tiles">{}</div>)", tiles)) +
+                     spread_chart(comparisons, Quantity::energy, kSixteenBits));
 }
 
 Table evidence_table(MeasurementList rows) {
@@ -80,7 +76,7 @@ Table evidence_table(MeasurementList rows) {
                                             row->conditions.precision, row->conditions.batch_size,
                                             row->conditions.params_b));
   });
-  Table table{table_columns({"Card", "Stack", "Model", "Precision", "Conditions"},
+  Table table{table_columns({"Card", "Stack", "Model", "Format", "Conditions"},
                             {"Batch", "n", "J/token", "Energy", "Per answer", "KL divergence"},
                             {"Source and flags"})};
   for (const Measurement* row : rows) {
@@ -100,32 +96,29 @@ Table evidence_table(MeasurementList rows) {
 }
 
 Blocks evidence_limits(const MeasurementList& rows, const MeasurementList& all) {
+  if (all.empty()) return {};
   const auto singles = std::ranges::count(rows, 1, &Measurement::n);
-  const auto doubtful = std::ranges::count_if(
-      rows, [](const Measurement* row) { return !doubts_among(row->flags).empty(); });
   std::vector<std::string> limits{
-      fmt::format("{} of the {} are single runs (n = 1), and {} carry doubts about how they were "
-                  "measured; the table's flags say which.",
-                  singles, rows.size(), doubtful),
-      "Only paired comparisons at a fixed batch are counted here, doubtful ones too.",
-      "Advice also learns from the explorer's other rows, and so may differ from these counts.",
-      "They are what people happened to measure, so the share that saved is no forecast.",
-      "Energy is that of the metered cards or processors, not of the whole machine.",
-      "Perplexity was scored on different texts; only its change within one comparison counts."};
+      fmt::format("Of the {} comparisons, {} are single runs (n = 1).", rows.size(), singles),
+      "Only comparisons with a 16-bit baseline at a fixed batch size are counted here. `ecocompute "
+      "advise` also learns from the explorer's other rows, so it may differ from these counts.",
+      "The comparisons are what people happened to measure, so the share that saved energy is no "
+      "forecast for your case.",
+      "The energy is that of the card or the processor, and not of the whole machine.",
+      "Perplexity was scored on different texts, so only its change within one comparison counts."};
   if (all.size() > rows.size()) {
-    limits.push_back(fmt::format(
-        "The table has {} that the charts leave out: synthetic weights, withheld results, no known "
-        "size, or not quantizing alone against 16 bits.",
-        format_count(all.size() - rows.size(), "more row")));
+    limits.push_back(
+        fmt::format("The table has {} that the charts leave out. Such a row has synthetic weights, "
+                    "is withheld, "
+                    "has no known model size, or does not compare a format alone with 16 bits.",
+                    format_count(all.size() - rows.size(), "more row")));
   }
-  return section(
-      "warnings", "Limits", {},
-      bullets(limits) + folded("Every measurement, with its card and stack", evidence_table(all)));
+  return section("warnings", "Limits", {},
+                 bullets(limits) + folded("Show every comparison as a table", evidence_table(all)));
 }
 
-Blocks evidence_body(const Advisor& advisor, AdviceForm form) {
-  const EvidenceIndex index(advisor.evidence());
-  const MeasurementList& all = index.comparisons();
+Blocks evidence_parts(const Evidence& evidence, const EvidenceRows& embedded) {
+  const EvidenceIndex index(evidence);
   MeasurementList rows;
   NamedResults comparisons;
   NamedResults own;
@@ -134,170 +127,34 @@ Blocks evidence_body(const Advisor& advisor, AdviceForm form) {
     comparisons.push_back(named_by_conditions(*row.seen));
     if (row.seen->own()) own.push_back(comparisons.back());
   }
-  Blocks body = evidence_answer(rows, form);
-  if (form == AdviceForm::with) body += advice_form(all);
-  body += section("yours", "Your measurements", {},
-                  interval_chart(own, Quantity::energy, kSixteenBits));
-  body += explorer(advisor.evidence());
-  body += section("change", "By engine and precision", {},
-                  spread_chart(comparisons, Quantity::energy, kSixteenBits));
-  body += evidence_size_section(index).blocks;
-  body += tradeoff_section(comparisons, "16 bits");
-  body += evidence_limits(rows, all);
-  return std::move(body) + sources_section(all);
+  Blocks parts = closed_part(
+      "own", "Your measurements",
+      fmt::format("See your {} with 16 bits in one chart.", format_count(own.size(), "comparison")),
+      section("yours", "Your measurements", {},
+              interval_chart(own, Quantity::energy, kSixteenBits)));
+  parts +=
+      closed_part("explore", "Explore every measurement",
+                  fmt::format("Filter, plot and download {}.", format_count(embedded.count, "row")),
+                  embedded.explorer);
+  parts += closed_part("overview", "Overview",
+                       "See where quantizing saved energy, by engine, format and model size.",
+                       savings_by_engine(rows, comparisons) + evidence_size_section(index).blocks +
+                           tradeoff_section(comparisons, kSixteenBits) +
+                           evidence_limits(rows, index.comparisons()));
+  return std::move(parts) + closed_part("credit", "Sources",
+                                        "See who made these measurements, and what to cite.",
+                                        sources_section(index.comparisons()));
 }
 
 }  // namespace
 
-Page evidence_page(const Advisor& advisor, AdviceForm form) {
-  return {"Does quantizing save energy? · ecocompute", evidence_body(advisor, form),
-          form == AdviceForm::with};
-}
-
-namespace {
-
-Markup option_elements(const std::set<std::string>& values, std::string_view selected = {}) {
-  Markup options;
-  for (const std::string& value : values) {
-    options += html(R"(<option value="{}"{}>{}</option>)", value,
-                    value == selected ? " selected" : "", value);
-  }
-  return options;
-}
-
-}  // namespace
-
-Blocks advice_form(const MeasurementList& rows) {
-  std::set<std::string> cards;
-  std::set<std::string> precisions{kNf4.name};
-  std::set<std::string> engines;
-  std::set<std::string> stacks;
-  for (const Card& card : known_cards()) cards.insert(card.name);
-  for (const Measurement* row : rows) {
-    if (row->own()) cards.insert(row->conditions.gpu_model);
-    if (!Precision(row->conditions.precision).is_16_bit())
-      precisions.insert(row->conditions.precision);
-    engines.insert(row->conditions.engine);
-    stacks.insert(row->conditions.stack_id);
-  }
-  for (const Engine& engine : known_engines()) {
-    if (!engine.runs_gguf() && !engine.batches_continuously()) continue;
-    engines.insert(engine.name);
-    for (const Precision& format : engine.usual_precisions()) precisions.insert(format.name);
-  }
-  precisions.insert(kFp16.name);
-  const Markup form = html(R"(<form action="v1/estimate">
-<label>Card <input name="gpu" list="cards" placeholder="RTX 4090" required></label>
-<label>Size or model <input name="params_b" placeholder="7, or Qwen3-8B" required></label>
-<label>Engine <select name="engine"><option value="">the usual one</option>{}</select></label>
-<label>Precision <select name="precision"><option value="">the usual one</option>{}</select></label>
-<label>Batch size <input name="batch" type="number" min="1" value="1"></label>
-<label>Stack <input name="stack" list="stacks" placeholder="any"></label>
-<details><summary>Baseline, cards, lengths and rate</summary><div>
-<label>Baseline <select name="baseline">{}</select></label>
-<label>Cards <input name="cards" type="number" min="1" placeholder="1"></label>
-<label>Prompt tokens <input name="prompt_tokens" type="number" min="1" placeholder="32"></label>
-<label>New tokens <input name="tokens" type="number" min="1" placeholder="256"></label>
-<label>Requests a second <input name="rate" inputmode="decimal" placeholder="a full batch"></label>
-</div></details>
-<button>Advise</button><button type="button" id="rank">Rank all formats</button>
-<datalist id="cards">{}</datalist><datalist id="stacks">{}</datalist>
-</form><div id="advice" aria-live="polite"></div>)",
-                           option_elements(engines), option_elements(precisions),
-                           option_elements(precisions, kFp16.name), option_elements(cards),
-                           option_elements(stacks));
-  return section("ask", "Should you quantize?", {}, form);
-}
-
-namespace {
-
-/// Keeps the page under 2 MB however large the store is.
-constexpr std::size_t kMostCsvBytes = 1'050'000;
-
-class ExploredRows {
- public:
-  void add(const Measurement& row) {
-    if (row.has_flag(kSyntheticFlag) || row.has_flag(kWithheld)) return;
-    if (csv_.source().size() > kMostCsvBytes) {
-      ++left_out_;
-      return;
-    }
-    const Conditions& of = row.conditions;
-    const std::string card = excerpt(names_.card(of.gpu_model).name, 60);
-    const std::string engine = excerpt(of.engine, 40);
-    const std::string source = row.own() ? "yours" : excerpt(row.source.credit, 120);
-    const auto joules =
-        row.joules_per_token ? Json(rounded(row.joules_per_token->value(), 6)) : Json();
-    csv_ += csv_line(
-        {card, of.num_gpus, engine, excerpt(of.stack_id, 60), excerpt(of.precision, 40),
-         excerpt(shareable_model_name(of.model)), of.batch_size, of.rate, of.prompt_tokens,
-         of.tokens, of.power_limit_w, rounded(row.tokens_per_s, 2), joules,
-         rounded(row.comparison.delta_percent, 2), source, excerpt(row.source.licence, 40)});
-    Summary& summary = sources_[source.substr(0, source.find(" ("))];
-    ++summary.rows;
-    summary.with_energy += row.joules_per_token ? 1 : 0;
-    summary.cards.insert(card);
-    summary.engines.insert(engine);
-    ++rows_;
-  }
-
-  Blocks blocks() const {
-    if (rows_ == 0) return {};
-    Table table{table_columns({"Source", "Engines", "Cards"}, {"Rows", "With energy"})};
-    for (const auto& [source, summary] : sources_ | std::views::take(40)) {
-      table.rows.push_back({source, excerpt(fmt::to_string(fmt::join(summary.engines, ", ")), 200),
-                            excerpt(fmt::to_string(fmt::join(summary.cards, ", ")), 200),
-                            std::to_string(summary.rows), std::to_string(summary.with_energy)});
-    }
-    Blocks content = html(R"(<div id="explorer"></div>)");
-    content += folded("Whose measurements these are", std::move(table));
-    content += folded("The rows as CSV", html(R"(<pre id="rows">{}</pre>)", csv_));
-    if (left_out_ > 0)
-      content += paragraph(fmt::format(
-          "{} older rows of yours are left out; `ecocompute list --all` has them.", left_out_));
-    return section(
-        "explore", "Explore every measurement",
-        fmt::format("{} rows. Their lengths, versions and hosts differ, so compare like with like.",
-                    rows_),
-        std::move(content));
-  }
-
- private:
-  struct Summary {
-    int rows = 0;
-    int with_energy = 0;
-    std::set<std::string> cards;
-    std::set<std::string> engines;
-  };
-
-  Markup csv_ =
-      "gpu_model,num_gpus,engine,stack_id,precision,model,batch_size,rate,prompt_tokens,tokens,"
-      "power_limit_w,tokens_per_s,joules_per_token,delta_percent,credit,licence\n";
-  NameCache names_;
-  std::map<std::string, Summary> sources_;
-  int rows_ = 0;
-  int left_out_ = 0;
-};
-
-}  // namespace
-
-Blocks explorer(const Evidence& evidence) {
-  ExploredRows rows;
-  for (const Measurement& row : evidence.measurements) {
-    if (is_curated(row)) rows.add(row);
-  }
-  if (evidence.bundled) {
-    for (const Measurement& row : bundled_measurements()) {
-      // A quantized row with this flag is also one of the comparisons that were added above.
-      if (!row.has_flag(kAlsoCompared) || Precision(row.conditions.precision).is_16_bit())
-        rows.add(row);
-    }
-  }
-  // The newest come first, since only so many fit.
-  for (const Measurement& row : evidence.measurements | std::views::reverse) {
-    if (!is_curated(row)) rows.add(row);
-  }
-  return rows.blocks();
+Page evidence_page(const Advisor& advisor, const EvidencePageOptions& options) {
+  const EvidenceRows embedded = embed_evidence(advisor.evidence());
+  const CardAndModel asked = opening_question(advisor, options.local_card);
+  return {"Does quantizing save energy? · ecocompute",
+          question_blocks(asked, options.asks_server, embedded.left_out) + embedded.names +
+              evidence_parts(advisor.evidence(), embedded),
+          options.asks_server};
 }
 
 }  // namespace ecocompute::page

@@ -1,5 +1,5 @@
 // Filters, plots, sorts and saves the rows of the CSV that the evidence page holds.
-// It follows page.js in one script.
+// Nothing of it is built until its part of the page is opened.
 
 const FILTERS = { gpu_model: "Card", engine: "Engine", precision: "Format" };
 const ORDERS = {
@@ -15,24 +15,11 @@ const WIDTHS = [
   ["costs", "8 bits", "m-2-2h4v4h-4z"],
   ["saves", "6 bits or fewer", "m0-2.8l2.6 4.6h-5.2z"],
 ];
-const PLOT = { width: 360, height: 270, left: 44, right: 16, top: 8, bottom: 40 };
+const PLOT = { width: 340, height: 280, left: 44, right: 16, top: 26, bottom: 40 };
 const ROWS_AT_ONCE = 12;
 
-function readRows(csv) {
-  const [heading, ...lines] = csv.trimEnd().split("\n");
-  const names = heading.split(",");
-  const texts = new Set([...Object.keys(FILTERS), "stack_id", "model", "credit", "licence"]);
-  const rows = lines.map((line) => {
-    const row = { line };
-    [...`${line},`.matchAll(/(?:"((?:[^"]|"")*)"|([^,]*)),/g)].forEach(([, quoted, plain], at) => {
-      const cell = quoted?.replaceAll('""', '"') ?? plain;
-      row[names[at]] = texts.has(names[at]) ? cell : cell === "" ? null : Number(cell);
-    });
-    row.width = /^(FP|BF)?(16|32)/.test(row.precision) ? 0 : /8/.test(row.precision) && !/W4/.test(row.precision) ? 1 : 2;
-    return row;
-  });
-  return { heading, rows };
-}
+const readEvidence = () => readTable("rows", /^(num_gpus|batch_size|rate|n|params_b|power_limit_w|delta_.*|.*tokens?(_per_s)?)$/);
+const widthOf = ({ precision }) => (/^((FP|BF|F)?(16|32))/.test(precision) ? 0 : /8/.test(precision) && !/W4/.test(precision) ? 1 : 2);
 
 // A logarithmic axis over whole powers of ten.
 function logAxis(values, from, to) {
@@ -51,10 +38,10 @@ function describe(row) {
 
 function workload(row) {
   const parts = [
-    row.rate ? `${row.rate} requests/s` : `batch ${row.batch_size}`,
-    row.prompt_tokens && `prompt ${row.prompt_tokens}`,
-    row.tokens && `output ${row.tokens}`,
-    row.power_limit_w && `limit ${row.power_limit_w} W`,
+    row.rate ? `${row.rate} requests per second` : `batch ${row.batch_size}`,
+    row.prompt_tokens && `${row.prompt_tokens} tokens in`,
+    row.tokens && `${row.tokens} tokens out`,
+    row.power_limit_w && `${row.power_limit_w} W limit`,
   ];
   return parts.filter(Boolean).join(", ");
 }
@@ -73,7 +60,7 @@ function plot(svg, rows, key, title, readout) {
   const name = (tick) => (tick >= 1000 ? `${tick / 1000}k` : String(Number(tick.toPrecision(1))));
   const place = (row) => [x.at(row[key]), y.at(row.joules_per_token)];
   const marks = (path, index) =>
-    shown.filter((row) => row.width === index).map((row) => `M${place(row).map((v) => v.toFixed(1))}${path}`);
+    shown.filter((row) => widthOf(row) === index).map((row) => `M${place(row).map((v) => v.toFixed(1))}${path}`);
   const grid = [
     ...x.ticks.map((tick) => `M${x.at(tick)} ${top}V${height - bottom}`),
     ...y.ticks.map((tick) => `M${left} ${y.at(tick)}H${width - right}`),
@@ -82,7 +69,8 @@ function plot(svg, rows, key, title, readout) {
     shape("path", { class: "grid", d: grid.join("") }),
     ...x.ticks.map((tick) => text(x.at(tick), height - bottom + 18, "tick middle", name(tick))),
     ...y.ticks.map((tick) => text(left - 8, y.at(tick) + 4, "tick end", name(tick))),
-    text((left + width - right) / 2, height - 4, "label", title),
+    text((left + width - right) / 2, height - 4, "tick middle", `${title}, log scale`),
+    text(0, 13, "tick", "Joules per token, log scale"),
     ...WIDTHS.map(([tone, , path], index) => shape("path", { class: `dots ${tone}`, d: marks(path, index).join("") })),
   );
   svg.onpointermove = (event) => {
@@ -96,12 +84,12 @@ function plot(svg, rows, key, title, readout) {
 function rowsTable(rows) {
   const change = (row) => (row.delta_percent === null ? "" : `${signed(row.delta_percent)}%`);
   return tableOf(
-    ["What ran", "Workload", "Source", "J/token", "Tokens/s", "Energy"],
-    3,
+    ["What ran", "Workload", "Source", "J/token", "Tokens/s", "Energy against its baseline"],
+    [false, false, false, true, true, true],
     rows.map((row) => [
       describe(row),
       workload(row),
-      row.credit.replace("github.com/", ""),
+      row.credit.replace("github.com/", "") + (row.doubt ? ` (in doubt: ${row.doubt})` : ""),
       figureText(row.joules_per_token),
       figureText(row.tokens_per_s),
       change(row),
@@ -109,8 +97,7 @@ function rowsTable(rows) {
   );
 }
 
-function explore(place, csv) {
-  const { heading, rows } = readRows(csv);
+function explore(place, { heading, rows }) {
   const control = (id, label, input) => element("label", "", label, Object.assign(input, { id }));
   const select = (values) => element("select", "", ...values.map((value) => new Option(value)));
   const pickers = Object.keys(FILTERS).map((key) => {
@@ -131,8 +118,10 @@ function explore(place, csv) {
   const figures = ["speed", "batch"].map((against) => {
     const title = `Energy against ${against}`;
     const box = { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": title };
-    const caption = element("figcaption", "", element("b", "", title), element("span", "", "Joules per token"));
-    return element("figure", "", caption, shape("svg", box));
+    const caption = element("figcaption", "", element("b", "", title));
+    const figure = element("figure", "", caption, shape("svg", box));
+    figure.dataset.key = [...WIDTHS.keys()].join(" ");
+    return figure;
   });
   const key = WIDTHS.map(([tone, meaning, path]) => {
     const sample = shape("path", { class: `dots ${tone}`, d: `M11 7${path}` });
@@ -159,13 +148,13 @@ function explore(place, csv) {
     chosen = rows
       .filter((row) => pickers.every(([name, { value }]) => value === "" || row[name] === value))
       .filter((row) => row.model.toLowerCase().includes(part))
-      .sort((a, b) => rank(a) - rank(b) || 0);
+      .sort((a, b) => Boolean(a.doubt) - Boolean(b.doubt) || rank(a) - rank(b) || 0);
     const withEnergy = chosen.filter((row) => row.joules_per_token !== null).length;
     count.textContent = `${chosen.length} rows, ${withEnergy} with energy`;
     readout.textContent = "Point at a mark to see its row.";
     const [bySpeed, byBatch] = figures.map((figure) => figure.querySelector("svg"));
-    plot(bySpeed, chosen, "tokens_per_s", "Tokens a second", readout);
-    plot(byBatch, chosen.filter((row) => !row.rate), "batch_size", "Batch", readout);
+    plot(bySpeed, chosen, "tokens_per_s", "Tokens per second", readout);
+    plot(byBatch, chosen.filter((row) => !row.rate), "batch_size", "Batch size", readout);
     list(ROWS_AT_ONCE);
   };
   controls.addEventListener("input", update);
@@ -175,8 +164,4 @@ function explore(place, csv) {
   });
   update();
   figures.forEach(offerSaving);
-}
-
-if (document.getElementById("rows")) {
-  explore(document.getElementById("explorer"), document.getElementById("rows").textContent);
 }

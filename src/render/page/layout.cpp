@@ -7,15 +7,18 @@
 #include <cctype>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "base/base64.hpp"
 #include "base/file/user_file.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "catalog/precision.hpp"
 #include "embedded/explorer_script.hpp"
 #include "embedded/page_script.hpp"
 #include "embedded/page_style.hpp"
+#include "embedded/question_script.hpp"
 #include "render/chart/svg.hpp"
 
 namespace ecocompute::page {
@@ -48,6 +51,26 @@ std::string title_as_name(std::string_view title) {
   return fmt::to_string(fmt::join(split(name, ' '), "-"));
 }
 
+void for_each_arm(Chart& chart, const auto& visit) {
+  const auto visit_lanes = [&](std::vector<Lane>& lanes) {
+    for (Lane& lane : lanes) {
+      for (Mark& mark : lane.marks) visit(mark.arm);
+    }
+  };
+  for (Line& line : chart.lines) visit(line.arm);
+  for (Mark& mark : chart.marks) visit(mark.arm);
+  visit_lanes(chart.lanes);
+  for (BarGroup& group : chart.bar_groups) visit_lanes(group.bars);
+}
+
+/// The place in the palette that an arm takes if that is free.
+int usual_colour(const std::string& label) {
+  const auto bits = Precision(label).named_bits();
+  if (!bits || *bits >= 16) return 0;
+  if (*bits == 4) return 1;
+  return *bits == 8 ? 2 : 3;
+}
+
 }  // namespace
 
 Blocks::Blocks(Markup text) {
@@ -74,6 +97,25 @@ Blocks& Blocks::operator+=(Blocks more) {
   return *this;
 }
 
+void Blocks::colour_arms() {
+  std::map<std::string, int> colours;
+  std::set<int> taken;
+  const auto colour = [&](ArmStyle& arm) {
+    if (arm.label.empty()) return;
+    const auto [place, is_new] = colours.try_emplace(arm.label);
+    if (is_new) {
+      place->second = usual_colour(arm.label);
+      while (!taken.insert(place->second).second) ++place->second;
+    }
+    arm.colour = place->second;
+  };
+  for (Block& block : blocks_) {
+    if (auto* charts = std::get_if<std::vector<Chart>>(&block)) {
+      for (Chart& chart : *charts) for_each_arm(chart, colour);
+    }
+  }
+}
+
 Blocks operator+(Blocks first, Blocks second) {
   first += std::move(second);
   return first;
@@ -98,12 +140,13 @@ std::string page_as_html(const Page& page) {
   for (const Blocks::Block& block : page.body.list()) body += block_as_html(block);
   Markup script = Markup::embedded(embedded::page_script);
   script += Markup::embedded(embedded::explorer_script);
+  script += Markup::embedded(embedded::question_script);
   Sha256 digest;
   digest.add(script.source());
   const std::string policy = fmt::format(
       "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; "
       "script-src 'sha256-{}'{}",
-      base64(digest.finish_as_bytes()), page.has_form ? "; connect-src 'self'" : "");
+      base64(digest.finish_as_bytes()), page.asks_server ? "; connect-src 'self'" : "");
   return html(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><!-- {} -->
 <meta http-equiv="Content-Security-Policy" content="{}">
@@ -114,8 +157,8 @@ std::string page_as_html(const Page& page) {
 <style>{}</style></head>
 <body><main>
 {}</main>
-<footer>Made by ecocompute {}, an independent implementation of the EcoCompute protocol.
-Not an MLPerf result, nor any other certified benchmark.</footer>
+<footer>This page was made by ecocompute {}, an independent implementation of the EcoCompute protocol.
+It is not an MLPerf result, nor that of any other certified benchmark.</footer>
 <script>{}</script></body></html>
 )",
               kMadeByUs, policy, kVersion, page.title, Markup::embedded(embedded::page_style), body,
@@ -132,9 +175,11 @@ std::string dotted(const std::vector<std::string>& parts) {
 }
 
 Markup answer_block(const std::string& kind, const std::string& headline, const Markup& more) {
-  return html(R"(<header id="answer"><p class="kind"><b>ecocompute</b> {}</p><h1>{}</h1>{}</header>
-)",
-              kind, headline, more);
+  constexpr std::size_t kLongestLargeHeadline = 90;
+  return html(R"(<header id="answer"><p class="kind"><b>ecocompute</b> {}</p>)"
+              R"(<h1 class="{}">{}</h1>{}</header>)"
+              "\n",
+              kind, headline.size() > kLongestLargeHeadline ? "long" : "", prose(headline), more);
 }
 
 Markup tile(const std::string& name, const std::string& figure, const std::string& unit, Tone tone,
@@ -168,6 +213,14 @@ Blocks folded(const std::string& summary, Blocks content) {
          html("</details>\n");
 }
 
+Blocks closed_part(const char* id, const std::string& heading, const std::string& about,
+                   Blocks content) {
+  if (content.empty()) return {};
+  return html(R"(<details class="part" id="{}"><summary><b>{}</b> <span>{}</span></summary>)", id,
+              heading, about) +
+         std::move(content) + html("</details>\n");
+}
+
 Markup bullets(const std::vector<std::string>& items) {
   Markup list;
   for (const std::string& item : items) list += html("<li>{}</li>", prose(item));
@@ -175,9 +228,12 @@ Markup bullets(const std::vector<std::string>& items) {
 }
 
 Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs) {
+  constexpr std::size_t kLongestNarrowFact = 110;
   Markup list;
   for (const auto& [name, value] : pairs) {
-    if (!value.empty()) list += html("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
+    if (value.empty()) continue;
+    list += html(R"(<div class="{}"><dt>{}</dt><dd>{}</dd></div>)",
+                 value.size() > kLongestNarrowFact ? "wide" : "", name, value);
   }
   return html("<dl>{}</dl>", list);
 }

@@ -25,6 +25,9 @@ class Blocks {
   Blocks(std::vector<Chart> charts);
 
   Blocks& operator+=(Blocks more);
+  /// Gives each arm one colour in all the charts. It follows the arm's bits where that colour is
+  /// free, so that FP16 and Q4_0 also look the same from one page to the next.
+  void colour_arms();
   bool empty() const { return blocks_.empty(); }
   const std::vector<Block>& list() const { return blocks_; }
 
@@ -37,9 +40,9 @@ Blocks operator+(Blocks first, Blocks second);
 struct Page {
   std::string title;
   Blocks body;
-  /// Whether it has the advice form. Only then may it send requests to the server that it came
+  /// Whether it asks `serve` for advice. Only then may it send requests to the server that it came
   /// from.
-  bool has_form = false;
+  bool asks_server = false;
 };
 
 /// One file that needs no other. Its content security policy lets only our own script run.
@@ -65,8 +68,13 @@ Markup paragraph(const std::string& text, const char* style = "note");
 Markup caveats(const std::vector<std::string>& sentences, const std::string& about_warnings);
 /// Collapsed content, which a click on `summary` opens. It is empty if `content` is.
 Blocks folded(const std::string& summary, Blocks content);
+/// A part of the page that is closed until it is wanted, with a heading and a line on what it
+/// holds.
+Blocks closed_part(const char* id, const std::string& heading, const std::string& about,
+                   Blocks content);
 Markup bullets(const std::vector<std::string>& items);
-/// A list of names, each with its value. Pairs with an empty value are left out.
+/// A list of names, each with its value. Pairs with an empty value are left out, and a long value
+/// gets the page's whole width.
 Markup facts(const std::vector<std::pair<std::string, std::string>>& pairs);
 
 }  // namespace ecocompute::page

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "analysis/arm_differences.hpp"
 #include "analysis/decision.hpp"
@@ -23,28 +25,40 @@ namespace {
 
 constexpr std::size_t kMostWarnings = 30;
 
-/// What people vary between sessions.
+/// How many of the distinguishing_facts are always named if they differ.
+constexpr std::size_t kChiefFacts = 3;
+
+/// What people vary between sessions, with the chief facts first.
 std::vector<std::string> distinguishing_facts(const Session& session) {
   const Plan& plan = session.plan;
   const std::string model = fs::path(plan.model).filename().string();
-  const bool is_plain = !session.prompts;
+  const bool is_plain = !session.prompts && !plan.under_load();
+  const char* other_work = session.prompts ? "own prompts" : "under load";
   return {model.empty() ? plan.model : model,
           metered_devices_text(session),
+          is_plain ? fmt::format("batch {}", plan.batch_size) : other_work,
           engine_names(session),
-          plan.under_load() || !is_plain ? workload_summary(session)
-                                         : fmt::format("batch {}", plan.batch_size),
-          is_plain ? fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/")) : "",
+          is_plain ? fmt::format("{} tokens", fmt::join(plan.output_lengths(), "/"))
+                   : workload_summary(session),
           is_plain ? fmt::format("{}-token prompt", plan.prompt_tokens) : ""};
 }
 
-/// For each session the traits in which the sessions differ; `shared` receives the others.
+/// For each session the traits that tell it from the others. `shared` receives those that all have.
 std::vector<std::string> distinct_names(const std::vector<SavedSession>& sessions,
                                         std::string& shared) {
   std::vector<std::vector<std::string>> traits;
   for (const SavedSession& saved : sessions) traits.push_back(distinguishing_facts(saved.session));
+  std::size_t told_apart = 1;
   for (std::size_t i = 0; i < traits[0].size(); ++i) {
-    if (!std::ranges::all_of(traits, [&](auto& each) { return each[i] == traits[0][i]; })) continue;
-    shared = dotted({shared, traits[0][i]});
+    std::set<std::vector<std::string>> so_far;
+    for (const auto& each : traits)
+      so_far.emplace(each.begin(), each.begin() + static_cast<long>(i) + 1);
+    const bool is_needed = std::exchange(told_apart, so_far.size()) < so_far.size();
+    if (std::ranges::all_of(traits, [&](auto& each) { return each[i] == traits[0][i]; })) {
+      shared = dotted({shared, traits[0][i]});
+    } else if (is_needed || i < kChiefFacts) {
+      continue;
+    }
     for (auto& each : traits) each[i].clear();
   }
   std::map<std::string, int> uses;
@@ -68,7 +82,8 @@ NamedResults with_tone(NamedResults results, Tone tone) {
   return results;
 }
 
-Markup count_tile(const NamedResults& results, Tone tone, const char* name, const char* rule) {
+Markup count_tile(const NamedResults& results, Tone tone, const char* name, const char* rule,
+                  const std::string& remark = {}) {
   const NamedResults found = with_tone(results, tone);
   std::string text = rule;
   if (!found.empty() && tone != Tone::plain) {
@@ -77,12 +92,12 @@ Markup count_tile(const NamedResults& results, Tone tone, const char* name, cons
     };
     const NamedResult& most = *std::ranges::max_element(found, {}, size);
     text = most.result->wall->delta_percent
-               ? fmt::format("Most: {}: {} at the wall, n = {}.", most.name,
+               ? fmt::format("The largest change is that of {}: {} at the wall, n = {}.", most.name,
                              with_minus_signs(change_at_wall(*most.result)), most.result->n)
-               : "Most: " + change_tip(most) + ".";
+               : "The largest change is that of " + change_tip(most) + ".";
   }
   return tile(name, std::to_string(found.size()), fmt::format("of {}", results.size()),
-              found.empty() ? Tone::plain : tone, text);
+              found.empty() ? Tone::plain : tone, remark + text);
 }
 
 Markup overview_caveats(const std::vector<SavedSession>& sessions) {
@@ -99,7 +114,9 @@ Markup overview_caveats(const std::vector<SavedSession>& sessions) {
       [](const Session& each) { return each.plan.host_watts.has_value(); });
   const auto warned = std::ranges::count_if(
       sessions, [](const SavedSession& saved) { return !saved.session.warnings.empty(); });
-  return caveats(found, warned == 0 ? "" : fmt::format("{} gave warnings.", warned));
+  return caveats(found, warned == 0 ? ""
+                                    : format_count(static_cast<std::size_t>(warned), "session") +
+                                          " gave warnings.");
 }
 
 /// The results of every arm but the baseline, arm by arm.
@@ -119,8 +136,9 @@ std::string level_in_words(const Measurement& result) {
 
 std::string advice_in_words(const Session& session, const Measurement& result) {
   if (result.n == 0) return "no result";
-  if (!result.comparison.delta_percent) return result.watts ? "saturated" : "energy not measured";
-  if (result.is_withheld()) return "withheld";
+  if (!result.comparison.delta_percent)
+    return result.watts ? "could not keep up" : "energy not measured";
+  if (result.is_withheld()) return "not trusted";
   const Decision decision = decide(session, result);
   if (session.plan.under_load()) return name_of(decision.verdict);
   if (!differs_only_in_precision(result)) {
@@ -149,11 +167,14 @@ Overview::Overview(const std::vector<SavedSession>& sessions) : sessions_(sessio
     for (const Measurement* result : results_beside_baseline(session)) {
       if (!has_change(session, *result)) continue;
       const std::string level = level_in_words(*result);
+      if (verdict_tone(*result) == Tone::saves && decide(session, *result).quality_fault)
+        ++savings_ruled_out_;
       (measured_quantity(session) == Quantity::energy ? energy_ : time_)
           .push_back(
               {result, dotted({result->arm, level, names_[i]}),
                dotted({result->conditions.precision, one_meter ? "" : metered_devices_text(session),
-                       level.empty() ? fmt::format("batch {}", session.plan.batch_size) : level})});
+                       level.empty() ? fmt::format("batch {}", session.plan.batch_size) : level}),
+               result->arm});
     }
   }
 }
@@ -169,11 +190,27 @@ Markup Overview::answer() const {
     headline =
         fmt::format("{} clearly saved energy in {} of {}.", quantizing ? "Quantizing" : "An arm",
                     savings, format_count(energy_.size(), "comparison"));
-    more += html(R"(<div class="tiles">{}{}{}</div>)",
-                 count_tile(energy_, Tone::saves, "Saves", "No interval lies wholly below zero."),
-                 count_tile(energy_, Tone::costs, "Costs", "No interval lies wholly above zero."),
-                 count_tile(energy_, Tone::plain, "Undecided",
-                            "The interval spans zero, n is 1, or the readings are in doubt."));
+    if (with_tone(energy_, Tone::plain).size() == energy_.size()) {
+      const auto is_single = [](const NamedResult& each) { return each.result->n == 1; };
+      headline = std::ranges::all_of(energy_, is_single)
+                     ? "No comparison is conclusive, because each has only one repeat."
+                     : "No comparison is conclusive about energy.";
+    }
+    const std::string ruled_out =
+        savings_ruled_out_ == 0
+            ? ""
+            : fmt::format("Of these, {} {} too much quality to be used. ", savings_ruled_out_,
+                          savings_ruled_out_ == 1 ? "loses" : "lose");
+    more +=
+        html(R"(<div class="tiles">{}{}{}</div>)",
+             count_tile(energy_, Tone::saves, "Less energy",
+                        "No confidence interval lies wholly below zero.", ruled_out),
+             count_tile(energy_, Tone::costs, "More energy",
+                        "No confidence interval lies wholly above zero."),
+             count_tile(
+                 energy_, Tone::plain, "Not conclusive",
+                 "A result is not conclusive if its confidence interval includes zero, if it comes "
+                 "from a single repeat, or if its readings are not trusted."));
   }
   more += overview_caveats(sessions_);
   return answer_block(format_count(sessions_.size(), "session"), headline, more);
@@ -201,12 +238,12 @@ Blocks Overview::all_results() const {
            divergence_cell(*comparison.divergence), advice_in_words(session, result)});
     }
   }
-  const std::string summary = format_count(table.rows.size(), "result") + " as a table";
+  const std::string summary = "Show " + format_count(table.rows.size(), "result") + " as a table";
   return folded(summary, std::move(table));
 }
 
 Blocks Overview::changes() const {
-  return section("change", "The change",
+  return section("change", "Results",
                  "Each arm is compared only with the baseline of its own session.",
                  interval_chart(energy_, Quantity::energy, "the baseline") +
                      interval_chart(time_, Quantity::time, "the baseline") + all_results());
@@ -221,8 +258,8 @@ Blocks Overview::environments() const {
               session.sensor.driver.value_or(""), engine_name(session),
               replace_all(versions, ",", ", "), session.plan.thermal}];
   }
-  Table table{table_columns({"Metered", "Sensor", "Driver", "Engine", "Software", "Thermal"},
-                            {"Sessions"})};
+  Table table{table_columns(
+      {"Card or processor", "Sensor", "Driver", "Engine", "Software", "Start"}, {"Sessions"})};
   for (const auto& [cells, count] : counts)
     table.rows.emplace_back(cells).push_back(std::to_string(count));
   return table;
@@ -280,7 +317,7 @@ Blocks change_blocks(const PlanChange& compared) {
               .source = {.origin = Origin::measured}};
     if (arm.withheld) result.add_flag(kWithheld);
     if (change.per_answer) result.answers.edit();
-    named.push_back({&result, arm.name(), arm.arm});
+    named.push_back({&result, arm.name(), arm.arm, arm.arm});
   }
   const Quantity quantity = change.in_joules ? Quantity::energy : Quantity::time;
   Blocks figures = interval_chart(named, quantity, before);
@@ -288,7 +325,8 @@ Blocks change_blocks(const PlanChange& compared) {
   return answer_block(fmt::format("from {} to {}", before, after), change_headline(change),
                       bullets(change_remarks(change))) +
          section("before-and-after", "Before and after",
-                 "Each arm against itself, in absolute figures.", std::move(figures));
+                 "Each arm of the later session is compared with the same arm in the earlier one.",
+                 std::move(figures));
 }
 
 }  // namespace ecocompute::page

@@ -43,6 +43,8 @@ class Overview {
   std::string shared_;
   NamedResults energy_;
   NamedResults time_;
+  /// How many of the arms that save energy lose too much quality to be used.
+  int savings_ruled_out_ = 0;
 };
 
 // Two sessions of one plan, as `compare` judges them.

@@ -1,6 +1,7 @@
 // The two HTML pages: one shows all the evidence, the other some sessions. See docs/page.md.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "advice/advisor.hpp"
@@ -15,11 +16,14 @@ inline constexpr const char* kPageFileName = "report.html";
 
 namespace page {
 
-/// Whether the page of evidence has the advice form. The form requests `GET v1/estimate`, relative
-/// to the page, and shows the answer, the ranking or the error.
-enum class AdviceForm { without, with };
+struct EvidencePageOptions {
+  /// Whether the page also shows the pick. It then requests `GET v1/estimate`, relative to itself.
+  bool asks_server = false;
+  /// The name of this machine's card, for the question that the page opens on. It may be empty.
+  std::string local_card;
+};
 
-Page evidence_page(const Advisor& advisor, AdviceForm form = AdviceForm::without);
+Page evidence_page(const Advisor& advisor, const EvidencePageOptions& options = {});
 
 /// Each path is a session's folder or its session.json. A session that is named twice, or together
 /// with a copy of it, counts once. Each goes through shareable_session, since pages get published.

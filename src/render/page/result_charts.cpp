@@ -8,6 +8,7 @@
 #include "advice/comparisons/averaging.hpp"
 #include "analysis/intervals.hpp"
 #include "base/privacy/sharing.hpp"
+#include "base/text.hpp"
 #include "model/decision.hpp"
 #include "render/numbers.hpp"
 #include "render/page/layout.hpp"
@@ -16,7 +17,7 @@ namespace ecocompute::page {
 namespace {
 
 Tone result_tone(const Measurement& result) {
-  if (result.is_withheld() || !result.comparison.delta_percent) return Tone::plain;
+  if (is_in_doubt(result) || !result.comparison.delta_percent) return Tone::plain;
   const auto interval = plotted_interval(result);
   // Other sources seldom state an interval, so the sign is all that there is to go by. Our own
   // sessions lack one only after a single pair, which decides nothing.
@@ -37,6 +38,12 @@ std::string quantity_title(Quantity quantity, const NamedResults& results) {
                      answered == 0 ? "token" : unit);
 }
 
+std::string change_axis_title(const std::string& quantity, const std::string& baseline) {
+  constexpr std::size_t kLongestTitle = 44;
+  const std::string title = fmt::format("{} against {}", quantity, baseline);
+  return title.size() <= kLongestTitle ? title : "Change in " + lower(quantity);
+}
+
 Quantity measured_quantity(const Session& session) {
   return session.sensor.present() ? Quantity::energy : Quantity::time;
 }
@@ -55,7 +62,7 @@ NamedResults compared_arms(const Session& session) {
   NamedResults arms;
   for (const Measurement& result : session.results_at(LoadLevel())) {
     if (has_change(session, result))
-      arms.push_back({&result, result.arm, result.conditions.precision});
+      arms.push_back({&result, result.arm, result.conditions.precision, result.arm});
   }
   return arms;
 }
@@ -104,6 +111,8 @@ std::string change_tip(const NamedResult& named) {
   return named.name + ": " + change_summary(*named.result);
 }
 
+bool is_in_doubt(const Measurement& result) { return least_flag_weight(result.flags) < 1; }
+
 Tone verdict_tone(const Measurement& result) {
   const EnergyVerdict verdict = decide(result).verdict;
   if (verdict == EnergyVerdict::uncertain) return Tone::plain;
@@ -113,8 +122,7 @@ Tone verdict_tone(const Measurement& result) {
 Symbol result_symbol(const Measurement& result) {
   using enum Symbol::Shape;
   Symbol symbol{result.own() ? own : published, result_tone(result), result.n == 1};
-  if (result.is_withheld() || result.is_saturated() || !doubts_among(result.flags).empty())
-    symbol.shape = doubtful;
+  if (is_in_doubt(result) || result.is_saturated()) symbol.shape = doubtful;
   return symbol;
 }
 
@@ -123,7 +131,10 @@ namespace {
 constexpr std::size_t kMostLanes = 40;
 
 Mark lane_mark(const NamedResult& named) {
-  return {{plotted_change(*named.result), 0}, result_symbol(*named.result), change_tip(named)};
+  return {.at = {plotted_change(*named.result), 0},
+          .symbol = result_symbol(*named.result),
+          .tip = change_tip(named),
+          .arm = {named.arm}};
 }
 
 Chart lane_chart(const NamedResults& results, std::vector<Lane> lanes, Quantity quantity,
@@ -136,14 +147,30 @@ Chart lane_chart(const NamedResults& results, std::vector<Lane> lanes, Quantity 
     }
   }
   const bool energy = quantity == Quantity::energy;
-  Chart chart{.title = quantity_title(quantity, results),
+  const std::string title = quantity_title(quantity, results);
+  Chart chart{.title = title,
               .span = Span::full,
-              .x = Axis::changes(changes, "Change against " + baseline),
+              .x = Axis::changes(changes, change_axis_title(title, baseline)),
               .lanes = std::move(lanes),
-              .below_zero = energy ? "← saves" : "← faster",
-              .above_zero = energy ? "costs →" : "slower →"};
+              .below_zero = energy ? "← less energy" : "← faster",
+              .above_zero = energy ? "more →" : "slower →"};
   if (energy) chart.areas.push_back({area_up_to({0, kEdge}), "saving"});
   return chart;
+}
+
+/// "saved in 3 of 4, and 2 in doubt". What is in doubt is not counted for either side.
+std::string group_summary(const std::vector<Mark>& marks, Quantity quantity) {
+  long trusted = 0;
+  long lower = 0;
+  for (const Mark& mark : marks) {
+    if (mark.symbol.shape == Symbol::Shape::doubtful) continue;
+    ++trusted;
+    if (mark.at.x < 0) ++lower;
+  }
+  const long doubted = std::ssize(marks) - trusted;
+  if (trusted == 0) return fmt::format("{} in doubt", doubted);
+  return fmt::format("{} in {} of {}{}", quantity == Quantity::energy ? "saved" : "faster", lower,
+                     trusted, doubted == 0 ? "" : fmt::format(", and {} in doubt", doubted));
 }
 
 /// A lane for each group, in ascending order of the groups' median changes.
@@ -153,10 +180,7 @@ std::vector<Lane> lanes_by_group(const NamedResults& results, Quantity quantity)
   std::vector<Lane> lanes;
   for (auto& [name, marks] : groups) {
     std::ranges::stable_sort(marks, {}, [](const Mark& mark) { return mark.at.x; });
-    const auto lower = std::ranges::count_if(marks, [](const Mark& mark) { return mark.at.x < 0; });
-    const char* verb = quantity == Quantity::energy ? "saved" : "faster";
-    lanes.push_back(
-        {name, fmt::format("{} in {} of {}", verb, lower, marks.size()), std::move(marks)});
+    lanes.push_back({name, group_summary(marks, quantity), std::move(marks)});
   }
   std::ranges::stable_sort(lanes, {},
                            [](const Lane& lane) { return lane.marks[lane.marks.size() / 2].at.x; });
@@ -171,7 +195,8 @@ Chart interval_chart(const NamedResults& results, Quantity quantity, const std::
   for (const NamedResult& named : results) {
     Mark mark = lane_mark(named);
     mark.interval = plotted_interval(*named.result);
-    lanes.push_back({named.name, change_summary(*named.result), {std::move(mark)}});
+    const char* doubt = is_in_doubt(*named.result) ? ", in doubt" : "";
+    lanes.push_back({named.name, change_summary(*named.result) + doubt, {std::move(mark)}});
   }
   Chart chart = lane_chart(results, std::move(lanes), quantity, baseline);
   chart.mark_scale = kLargeMarks;
@@ -181,9 +206,10 @@ Chart interval_chart(const NamedResults& results, Quantity quantity, const std::
 Chart spread_chart(const NamedResults& results, Quantity quantity, const std::string& baseline) {
   Chart chart = lane_chart(results, lanes_by_group(results, quantity), quantity, baseline);
   chart.mark_scale = kSmallMarks;
-  chart.caption = "A mark for each comparison; nothing is averaged.";
+  chart.caption = "Each mark is one comparison, and nothing is averaged.";
   if (chart.lanes.size() > kMostLanes) {
-    chart.caption += fmt::format(" The {} lowest of {} groups.", kMostLanes, chart.lanes.size());
+    chart.caption +=
+        fmt::format(" These are the {} lowest of {} groups.", kMostLanes, chart.lanes.size());
     chart.lanes.resize(kMostLanes);
   }
   return chart;

@@ -23,12 +23,18 @@ struct NamedResult {
   std::string name;
   /// The lane that it shares where there are too many results for a lane each.
   std::string group;
+  /// The label of its arm, if it is from one of the page's sessions.
+  std::string arm;
 };
 
 using NamedResults = std::vector<NamedResult>;
 
 /// What these results' plotted changes are in: "Energy per token", "Time per answer".
 std::string quantity_title(Quantity quantity, const NamedResults& results);
+
+/// The title of an axis of changes in `quantity`. It names the baseline if a phone has room for
+/// that.
+std::string change_axis_title(const std::string& quantity, const std::string& baseline);
 
 /// Names a row of the evidence by its precision, model, card and workload.
 NamedResult named_by_conditions(const Measurement& row);
@@ -48,6 +54,10 @@ std::optional<Interval> plotted_interval(const Measurement& result);
 std::string change_summary(const Measurement& result);
 /// A mark's tooltip: the result's name, followed by its change_summary.
 std::string change_tip(const NamedResult& named);
+
+/// Whether the result is withheld, or has a flag that casts doubt on its energy. Such a result is
+/// shown, but no headline or count of savings draws on it.
+bool is_in_doubt(const Measurement& result);
 
 /// A symbol's tone is that of the card's change, but the verdict follows the wall where it is
 /// known.

@@ -21,13 +21,4 @@ Blocks results_table(const Session& session);
 /// The hardware, software and workload, and a collapsed table of every run.
 Blocks environment_blocks(const Session& session);
 
-// A session under load on the page: its answer and its charts.
-
-/// A tile with the capacity of each arm but the baseline, or of the baseline if it is the only arm.
-Markup load_tiles(const Session& session);
-
-/// Energy per request and its change against load, latency against load with the limits drawn, and
-/// energy against latency.
-Blocks load_charts(const Session& session);
-
 }  // namespace ecocompute::page

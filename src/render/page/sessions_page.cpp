@@ -65,9 +65,9 @@ Context published_context(const std::vector<SavedSession>& sessions) {
   }
   const auto chart = rows.size() <= kMostPublishedLines ? interval_chart : spread_chart;
   return {section("others", "What others measured",
-                  "Published results for the same engine and precisions, from other machines and "
-                  "models. They are no estimate for yours.",
-                  chart(comparisons, Quantity::energy, "the 16-bit baseline")),
+                  "These are published results for the same engine and formats, from other "
+                  "machines and models. They are no estimate for yours.",
+                  chart(comparisons, Quantity::energy, "16 bits")),
           sources_section(rows)};
 }
 
@@ -111,18 +111,24 @@ Blocks one_session(const SavedSession& saved, const Context& context, const Env&
   Blocks body = answer_block(
       dotted({"measured " + session.started_utc.substr(0, 10), state == "complete" ? "" : state}),
       session_headline(session), verdict_tiles(session));
-  body +=
-      section("change", "The change",
-              "Each arm is paired with the baseline of the same repeat. Intervals speak for this "
-              "session only.",
-              interval_chart(compared_arms(session), measured_quantity(session),
-                             session.plan.baseline().label) +
-                  results_table(session));
-  body += context.charts;
-  body += section("traces", "Power traces", "Only the window counts. Idle power is not subtracted.",
-                  trace_charts(folder, session, kMostTraces, env));
+  const std::string& baseline = session.plan.baseline().label;
+  Chart changes = interval_chart(compared_arms(session), measured_quantity(session), baseline);
+  if (session.plan.host_watts)
+    changes.caption = "This chart shows the card alone. The table has the change at the wall.";
+  body += section(
+      "change", "Results",
+      fmt::format("Each arm is compared with the run of {} in the same repeat. The confidence "
+                  "intervals cover the noise within this session, but not that of another day or "
+                  "machine.",
+                  baseline),
+      std::move(changes) + results_table(session));
   body += tradeoff_section(session);
-  body += section("environment", "Environment", {}, environment_blocks(session));
+  body += context.charts;
+  body += section("traces", "Power during a run",
+                  "Only the energy within the shaded window is counted. Idle power is not "
+                  "subtracted from it.",
+                  trace_charts(folder, session, kMostTraces, env));
+  body += section("environment", "How it was measured", {}, environment_blocks(session));
   body += section("warnings", "Warnings", {}, bullets(session.warnings));
   return std::move(body) + context.sources;
 }
@@ -135,7 +141,7 @@ Blocks each_in_full(const std::vector<SavedSession>& sessions, const Overview& o
   Blocks all;
   for (std::size_t i = 0; i < sessions.size(); ++i) {
     const auto& [folder, session] = sessions[i];
-    all += folded(dotted({overview.names()[i], session_headline(session)}),
+    all += folded(overview.names()[i] + ": " + session_headline(session),
                   verdict_tiles(session) + results_table(session) +
                       trace_charts(folder, session, session.plan.arms.size(), env) +
                       environment_blocks(session));
@@ -151,8 +157,8 @@ Blocks several_sessions(const std::vector<SavedSession>& sessions, const Context
   const auto change = find_plan_change(sessions);
   Blocks body = change ? change_blocks(*change) : overview.answer();
   body += overview.changes();
-  body += context.charts;
   body += tradeoff_section(overview.energy(), "the baseline");
+  body += context.charts;
   body += section("environment", "Sessions", {},
                   overview.environments() + each_in_full(sessions, overview, env));
   body += overview.warnings();
@@ -190,13 +196,14 @@ std::vector<Crossover> sessions_crossovers(const std::vector<SavedSession>& sess
 Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env, bool use_store) {
   if (sessions.empty()) throw invalid_input("there is no session to show");
   const Context context = evidence_context(sessions, use_store, env);
-  if (sessions.size() > 1) {
-    return {format_count(sessions.size(), "session") + " · ecocompute",
-            several_sessions(sessions, context, env)};
-  }
-  const Session& session = sessions[0].session;
-  return {dotted({session.plan.model, metered_devices_text(session), "ecocompute"}),
-          one_session(sessions[0], context, env)};
+  const Session& first = sessions[0].session;
+  Page page = sessions.size() > 1
+                  ? Page{format_count(sessions.size(), "session") + " · ecocompute",
+                         several_sessions(sessions, context, env)}
+                  : Page{dotted({first.plan.model, metered_devices_text(first), "ecocompute"}),
+                         one_session(sessions[0], context, env)};
+  page.body.colour_arms();
+  return page;
 }
 
 }  // namespace ecocompute::page

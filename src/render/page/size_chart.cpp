@@ -97,22 +97,31 @@ std::vector<BandPoint> predicted_band(const Panel& panel, const Axis& sizes,
   return band;
 }
 
+/// Whether the curve would have fewer than two sizes without the rows that are in doubt.
+bool depends_on_doubted_rows(const Panel& panel) {
+  std::set<double> trusted_sizes;
+  for (const ComparisonRow* row : panel.rows) {
+    if (!is_in_doubt(*row->seen)) trusted_sizes.insert(row->scenario.params_b());
+  }
+  return trusted_sizes.size() < std::min<std::size_t>(2, panel.curve.points.size());
+}
+
 std::string crossover_caption(const Crossover& curve) {
   switch (curve.shape) {
     case CurveShape::always_costs:
-      return "Costs at every size measured";
+      return "Used more energy at every size measured";
     case CurveShape::always_saves:
-      return "Saves at every size measured";
+      return "Saved energy at every size measured";
     case CurveShape::ends_in_cost:
-      return "Costs at the largest size measured";
+      return "Used more energy at the largest size measured";
     case CurveShape::one_size:
-      return "One size measured, so no crossover";
+      return "Only one size was measured";
     case CurveShape::crosses:
       break;
   }
   std::string text = "Saves above " + format_parameters(curve.threshold_b.value());
   if (const auto& sizes = curve.interval) {
-    text += fmt::format(" (unsure from {} to {})", format_parameters(sizes->low),
+    text += fmt::format(" (95% interval: {} to {})", format_parameters(sizes->low),
                         format_parameters(sizes->high));
   }
   return text;
@@ -133,7 +142,7 @@ void add_band(Chart& chart, const std::vector<BandPoint>& band) {
 /// The line stops short of the top, which leaves room for its label.
 void add_crossover(Chart& chart, double params_b) {
   const auto at = [&](double share) { return Point{params_b, chart.y.value_at(share)}; };
-  chart.lines.push_back({{at(0.88), at(0)}, "crossover", "crossover"});
+  chart.lines.push_back({{at(0.88), at(0)}, "crossover", "size at which saving begins"});
   chart.labels.push_back({{at(0.862), at(0.88), at(0.06)}, format_parameters(params_b)});
 }
 
@@ -142,6 +151,7 @@ void add_measured_sizes(Chart& chart, const ComparisonRows& rows) {
   for (const ComparisonRow* row : rows) {
     const Measurement& result = *row->seen;
     Mark mark{{row->scenario.params_b(), plotted_change(result)}, result_symbol(result)};
+    if (result.own()) mark.arm = {result.arm.empty() ? result.conditions.precision : result.arm};
     if (own_rows <= kMostDetailedRows) {
       mark.tip = change_tip(named_by_conditions(result));
       mark.interval = plotted_interval(result);
@@ -155,16 +165,18 @@ void add_measured_sizes(Chart& chart, const ComparisonRows& rows) {
 Chart panel_chart(const Panel& panel, const Extent& sizes, const Extent& changes) {
   const Crossover& curve = panel.curve;
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
-  Chart chart{
-      .title = dotted(
-          {curve.precision + " on " + curve.gpu_model, batch, shareable_text(curve.conditions)}),
-      .caption = crossover_caption(curve) + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id,
-      .span = Span::third,
-      .height = kPanelHeight,
-      .x = Axis::sizes(sizes),
-      .y = Axis::changes(changes, "Energy per token")};
+  const bool doubted = depends_on_doubted_rows(panel);
+  const std::string finding =
+      doubted ? "Too few trusted measurements to show a trend" : crossover_caption(curve);
+  Chart chart{.title = dotted({curve.precision + " on " + curve.gpu_model, batch,
+                               shareable_text(curve.conditions)}),
+              .caption = finding + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id,
+              .span = Span::third,
+              .height = kPanelHeight,
+              .x = Axis::sizes(sizes),
+              .y = Axis::changes(changes, "Energy per token against 16 bits")};
   add_band(chart, panel.band);
-  if (curve.threshold_b) add_crossover(chart, *curve.threshold_b);
+  if (curve.threshold_b && !doubted) add_crossover(chart, *curve.threshold_b);
   add_measured_sizes(chart, panel.rows);
   return chart;
 }
@@ -202,9 +214,9 @@ Blocks panel_charts(Panels panels, const EvidenceIndex& index, MeasurementList& 
 }
 
 Blocks size_section(Blocks content) {
-  return section("size", "Model size",
-                 "Energy against the 16-bit baseline, for each card and software stack apart. "
-                 "Charts of one precision share their axes.",
+  return section("size", "How the model's size changes the answer",
+                 "Each chart compares one format with 16 bits, on one card and one set of software "
+                 "versions. Below zero, the format saves energy.",
                  std::move(content));
 }
 
@@ -224,8 +236,9 @@ SizeSection evidence_size_section(const EvidenceIndex& index) {
   order_panels(lone_sizes);
   SizeSection result;
   Blocks content = panel_charts(curves, index, result.shown);
-  content += folded(fmt::format("{} more, measured at one size", lone_sizes.size()),
-                    panel_charts(lone_sizes, index, result.shown));
+  content +=
+      folded(fmt::format("Show {} more charts, each with only one model size", lone_sizes.size()),
+             panel_charts(lone_sizes, index, result.shown));
   result.blocks = size_section(std::move(content));
   return result;
 }
@@ -253,7 +266,9 @@ SizeSection sessions_size_section(const EvidenceIndex& index,
 std::vector<Crossover> charted_crossovers(const EvidenceIndex& index,
                                           const std::set<std::string>& session_ids) {
   Panels panels = all_panels(index);
-  std::erase_if(panels, [&](const Panel& panel) { return !holds_rows_of(panel, session_ids); });
+  std::erase_if(panels, [&](const Panel& panel) {
+    return !holds_rows_of(panel, session_ids) || depends_on_doubted_rows(panel);
+  });
   run_in_parallel(panels.size(), [&](std::size_t at) {
     add_interval(panels[at].curve, *panels[at].series, index);
   });

@@ -18,6 +18,7 @@ namespace ecocompute::page {
 namespace {
 
 constexpr double kTraceHeight = 250;
+constexpr double kShortestPhaseSeconds = 0.002;
 
 struct TracePhase {
   const char* name;
@@ -28,7 +29,7 @@ struct TracePhase {
 /// The window comes first, to have the first choice of a place for its name.
 constexpr auto kPhases =
     std::to_array<TracePhase>({{"window", "measure_start_s", "measure_end_s"},
-                               {"load", "load_start_s", "model_ready_s"},
+                               {"loading", "load_start_s", "model_ready_s"},
                                {"warm-up", "model_ready_s", "warmup_end_s"},
                                {"perplexity", "quality_start_s", "quality_end_s"}});
 
@@ -64,14 +65,17 @@ Chart trace_chart(const RunTrace& trace, const Extent& seconds, const Extent& wa
                                      format_figure(figures.seconds)),
               .height = kTraceHeight,
               .x = Axis::amounts(seconds, "Seconds since the run began"),
-              .y = Axis::amounts(watts, "Watts")};
-  chart.areas.push_back({counted_area(trace), "counted", "the energy that counts"});
+              .y = Axis::amounts(watts, "Power in watts")};
+  chart.areas.push_back({counted_area(trace), "counted", "the energy that is counted"});
   for (const Trace& piece : trace.pieces) {
-    Line& line = chart.lines.emplace_back(Line{{}, "trace", "measured power"});
+    Line& line =
+        chart.lines.emplace_back(Line{.style = "trace", .meaning = run.arm, .arm = {run.arm}});
     for (const PowerSample& sample : piece) line.points.push_back({sample.t_s, sample.watts});
   }
   for (const TracePhase& phase : kPhases) {
-    if (const auto stretch = phase_seconds(phase, trace))
+    // A phase that a run skips still has a start and an end.
+    if (const auto stretch = phase_seconds(phase, trace);
+        stretch && stretch->high - stretch->low > kShortestPhaseSeconds)
       chart.periods.push_back({phase.name, *stretch, &phase == kPhases.data()});
   }
   return chart;
@@ -122,7 +126,7 @@ Blocks trace_charts(const fs::path& folder, const Session& session, std::size_t 
     (arms_shown.insert(trace.run->arm).second ? first : others)
         .push_back(trace_chart(trace, seconds, watts));
   }
-  std::string summary = format_count(others.size(), "more run");
+  std::string summary = "Show " + format_count(others.size(), "more run");
   if (runs.size() > most) summary += fmt::format(", of {} in all", runs.size());
   return std::move(first) + folded(summary, std::move(others)) + bullets(notes);
 }

@@ -44,10 +44,11 @@ Chart scatter_chart(const NamedResults& results, bool with_intervals, const auto
   const bool few = located.size() <= kMostNamedMarks;
   Chart chart{.mark_scale = few ? kLargeMarks : kSmallMarks};
   for (const auto& [at, named] : located) {
-    chart.marks.push_back(
-        {at, result_symbol(*named->result),
-         located.size() <= kMostMarksWithTips ? change_tip(*named) : "",
-         few && with_intervals ? plotted_interval(*named->result) : std::nullopt});
+    chart.marks.push_back({at,
+                           result_symbol(*named->result),
+                           located.size() <= kMostMarksWithTips ? change_tip(*named) : "",
+                           few && with_intervals ? plotted_interval(*named->result) : std::nullopt,
+                           {named->arm}});
     if (few) chart.labels.push_back({{at}, named->name});
   }
   return chart;
@@ -82,25 +83,26 @@ Chart relative_power_chart(const NamedResults& results, const std::string& basel
   });
   if (chart.empty()) return chart;
   chart.title = "Power against time";
-  chart.caption = fmt::format("Both against {}, in the {} with a speed.", baseline,
+  chart.caption = fmt::format("Both are changes from {}, in the {} with a known speed.", baseline,
                               format_count(chart.marks.size(), "comparison"));
   const auto [times, powers] = extents_in(chart);
-  chart.x = Axis::changes(times, "Time per token");
-  chart.y = Axis::changes(powers, "Power");
+  chart.x = Axis::changes(times, "Time per token against " + baseline);
+  chart.y = Axis::changes(powers, "Power against " + baseline);
   add_break_even(
       chart, [](double time) { return time > -100 ? percent_change(1 / as_ratio(time)) : kEdge; });
   return chart;
 }
 
 /// Gives a chart of cost against loss its title, its axes and the limit that the gate applies.
-void frame_quality_chart(Chart& chart, bool by_divergence, Quantity quantity, std::string y_title,
+void frame_quality_chart(Chart& chart, bool by_divergence, Quantity quantity,
+                         const std::string& y_title, const std::string& baseline,
                          const QualityLimits& limits) {
   const Loss most = most_loss(limits);
   const char* loss = by_divergence ? "divergence" : "perplexity";
   if (const auto limit = by_divergence ? most.kl_divergence : most.perplexity_percent) {
     chart.lines.push_back(
         {vertical_at(*limit), "crossover",
-         fmt::format("{} on {}", limits.are_set() ? "your limit" : "the ceiling", loss)});
+         fmt::format("the {} on {}", limits.are_set() ? "limit" : "ceiling", loss)});
   }
   const bool energy = quantity == Quantity::energy;
   chart.title = fmt::format("{} against {}", energy ? "Energy" : "Time", loss);
@@ -110,8 +112,8 @@ void frame_quality_chart(Chart& chart, bool by_divergence, Quantity quantity, st
   const double room = std::pow((100 + costs.high) / std::max(100 + costs.low, 1.0), 0.05);
   costs = {((100 + costs.low) / room) - 100, ((100 + costs.high) * room) - 100};
   chart.x = by_divergence ? Axis::divergences(losses)
-                          : Axis::changes(losses, "Perplexity (higher is worse)");
-  chart.y = Axis::changes(costs, std::move(y_title));
+                          : Axis::changes(losses, "Change in perplexity (higher is worse)");
+  chart.y = Axis::changes(costs, change_axis_title(y_title, baseline));
   if (energy) chart.areas.push_back({area_up_to({kEdge, 0}), "saving", "less energy"});
 }
 
@@ -121,7 +123,7 @@ std::string name_with_method(const std::string& name, const Measurement& result)
 }
 
 std::string quality_chart_caption(const std::string& baseline) {
-  return fmt::format("Both against {}; down and left is better.", baseline);
+  return fmt::format("Both are measured against {}. Lower and further left is better.", baseline);
 }
 
 /// Results of many models, of which none can beat another.
@@ -141,7 +143,7 @@ Chart quality_scatter(NamedResults results, bool by_divergence, const std::strin
   });
   chart.caption = quality_chart_caption(baseline);
   frame_quality_chart(chart, by_divergence, Quantity::energy,
-                      quantity_title(Quantity::energy, results), {});
+                      quantity_title(Quantity::energy, results), baseline, {});
   if (!chart.labels.empty()) chart.labels.push_back({{Point{0, 0}}, baseline});
   return chart;
 }
@@ -159,7 +161,8 @@ Mark trade_off_mark(const TradeOff& arm, bool by_divergence) {
           fmt::format("{}: {}, n = {}; {}", result.arm,
                       with_minus_signs(format_change(arm.cost, arm.cost_interval)), result.n,
                       with_minus_signs(loss)),
-          arm.cost_interval};
+          arm.cost_interval,
+          {result.arm}};
 }
 
 /// One session's arms, with a line through those that nothing beats.
@@ -168,8 +171,10 @@ Chart frontier_chart(const Session& session) {
   if (frontier.arms.empty()) return {};
   Chart chart{.caption = quality_chart_caption(session.plan.baseline().label),
               .mark_scale = kLargeMarks};
-  Line unbeaten{
-      {}, "frontier", fmt::format("{} no arm beats these on both", kUnbeatenMark), /*faint=*/true};
+  Line unbeaten{{},
+                "frontier",
+                fmt::format("{} no other arm is better on both axes", kUnbeatenMark),
+                /*faint=*/true};
   for (const TradeOff& arm : frontier.arms) {
     const Point at{arm.loss, arm.cost};
     if (arm.unbeaten) unbeaten.points.push_back(at);
@@ -178,19 +183,25 @@ Chart frontier_chart(const Session& session) {
                 frontier.by_divergence ? name_with_method(name, *arm.result) : name,
                 /*may_cross_lines=*/true};
     if (const auto& interval = arm.loss_interval) {
-      chart.lines.push_back({{{interval->low, at.y}, {interval->high, at.y}}, "interval plain"});
+      chart.lines.push_back({.points = {{interval->low, at.y}, {interval->high, at.y}},
+                             .style = "interval plain",
+                             .arm = {arm.result->arm}});
       label.places.push_back({interval->high, at.y});
     }
     const bool is_pick = !session.best.empty() && session.best.front() == arm.result->arm;
     chart.labels.insert(is_pick ? chart.labels.begin() : chart.labels.end(), std::move(label));
-    chart.marks.push_back(
-        session.is_baseline(*arm.result)
-            ? Mark{at, result_symbol(*arm.result), arm.result->arm + ": the baseline"}
-            : trade_off_mark(arm, frontier.by_divergence));
+    chart.marks.push_back(session.is_baseline(*arm.result)
+                              ? Mark{at,
+                                     result_symbol(*arm.result),
+                                     arm.result->arm + ": the baseline",
+                                     {},
+                                     {arm.result->arm}}
+                              : trade_off_mark(arm, frontier.by_divergence));
   }
   chart.lines.insert(chart.lines.begin(), std::move(unbeaten));
   frame_quality_chart(chart, frontier.by_divergence, measured_quantity(session),
-                      cost_title(session), quality_limits(session.plan));
+                      cost_title(session), session.plan.baseline().label,
+                      quality_limits(session.plan));
   return chart;
 }
 
@@ -209,16 +220,18 @@ std::optional<Point> energy_corner(const Session& session, const Measurement& re
 void add_rectangle(Chart& chart, const Session& session, const Measurement& result, Point corner) {
   std::string label = shortened(result.arm, 110);
   const Point foot{corner.x, 0};
+  const ArmStyle arm{result.arm};
   if (session.sensor.present()) {
     label += fmt::format(": {} J", format_figure(result.joules_per_token));
-    chart.lines.push_back({{{0, corner.y}, corner, foot}, "edge"});
-    chart.marks.push_back({corner, result_symbol(result), label});
+    chart.lines.push_back({.points = {{0, corner.y}, corner, foot}, .style = "edge", .arm = arm});
+    chart.marks.push_back({corner, result_symbol(result), label, {}, arm});
   } else {
     // Only the time was measured, so the mark stays on its axis.
     if (!session.is_baseline(result))
       label += fmt::format(" saves below {}×", format_figure(corner.y));
-    chart.lines.push_back({{corner, foot}, "edge"});
-    chart.marks.push_back({foot, result_symbol(result), format_figure(corner.x) + " ms per token"});
+    chart.lines.push_back({.points = {corner, foot}, .style = "edge", .arm = arm});
+    chart.marks.push_back(
+        {foot, result_symbol(result), format_figure(corner.x) + " ms per token", {}, arm});
   }
   const Point to_the_right{corner.x + chart.x.value_at(0.02), corner.y};
   const Point below{corner.x, corner.y - chart.y.value_at(0.065)};
@@ -238,14 +251,17 @@ Chart absolute_power_chart(const Session& session) {
   }
   if (corners.size() < 2 || !session.is_baseline(*corners[0].second)) return {};
   const bool measured = session.sensor.present();
-  Chart chart{.title = "Power against time",
-              .caption = measured ? "Each rectangle's area is the energy of one token."
-                                  : "Time was measured. Power was not: it may lie at any height.",
-              .x = Axis::amounts(times, "Milliseconds per token"),
-              .y = Axis::amounts(powers, measured ? "Watts"
-                                                  : "Power, as a multiple of " +
-                                                        session.plan.baseline().label + "'s"),
-              .mark_scale = kLargeMarks};
+  Chart chart{
+      .title = "Power against time",
+      .caption =
+          measured
+              ? "Each rectangle's area is the energy of one token."
+              : "Power was not measured. An arm saves energy if it stays under the dashed curve.",
+      .x = Axis::amounts(times, "Milliseconds per token"),
+      .y = Axis::amounts(
+          powers, measured ? "Power in watts"
+                           : "Power, as a multiple of " + session.plan.baseline().label + "'s"),
+      .mark_scale = kLargeMarks};
   const double energy = corners[0].first.x * corners[0].first.y;
   add_break_even(chart, [&](double time) { return time > 0 ? energy / time : kEdge; });
   for (const auto& [corner, result] : corners) add_rectangle(chart, session, *result, corner);
@@ -254,10 +270,10 @@ Chart absolute_power_chart(const Session& session) {
 
 Blocks why_section(Chart power, Blocks quality) {
   if (power.empty() && quality.empty()) return {};
-  const char* heading = quality.empty() ? "Why" : "Why, and at what price";
+  const char* heading = quality.empty() ? "Power and time" : "Power, time and quality";
   return section(
       "why", heading,
-      "Energy is power times time. Drawing less power saves nothing if each token then "
+      "Energy is power times time. A format that draws less power saves nothing if each token then "
       "takes much longer.",
       html(R"(<div class="pair">)") + std::move(power) + std::move(quality) + html("</div>"));
 }
