@@ -78,7 +78,8 @@ ExitCode run_sweep(const Arguments& arguments, const Env& console) {
   if (const auto cell = arguments.text("cell")) return run_one_cell(sweep, *cell, json, env);
   arguments.has("merge") ? sweep.merge() : sweep.run();
   env.clear_status();
-  print(json ? to_text(sweep_to_json(sweep, false)) : outcome_text(sweep, output_terminal(env)));
+  json ? print(to_text(sweep_to_json(sweep, false)))
+       : print_answer(outcome_text(sweep, output_terminal(env)));
   return sweep.exit_code();
 }
 

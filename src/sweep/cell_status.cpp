@@ -157,7 +157,7 @@ CellStatus read_cell_status(const Cell& cell, const fs::path& out) {
   } else if (session && session->finished_utc) {
     status.fail(first_failure(*session));
   } else if (session) {
-    status.set(CellState::partial, "it was interrupted, or is still running");
+    status.set(CellState::partial, "it has not ended");
   }
   return status;
 }

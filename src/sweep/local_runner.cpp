@@ -145,14 +145,15 @@ class LocalRunner {
   void relay(Child& child, const CellMessage& message) {
     const Cell& cell = child.task.cell();
     const std::string& text = message.text;
-    if (std::exchange(child.is_waiting, false)) progress_.start(cell.name);
+    const bool says_waiting = text.starts_with("Waiting");
+    if (!says_waiting && std::exchange(child.is_waiting, false)) progress_.start(cell.name);
     if (message.kind == CellMessage::Kind::status) {
       if (!text.empty()) child.activity = text;
       if (message.seconds_left) progress_.report(cell.name, *message.seconds_left);
     } else if (message.kind == CellMessage::Kind::warning) {
       if (warned_.insert(text).second) env_.warn(labels_.title(cell) + ": " + text);
-    } else if (text.starts_with("Waiting") || text.starts_with("Resuming")) {
-      child.is_waiting = text.starts_with("Waiting");
+    } else if (says_waiting || text.starts_with("Resuming")) {
+      child.is_waiting = says_waiting;
       env_.note(labels_.title(cell) + ": " + text);
     }
   }

@@ -58,6 +58,8 @@ const Setting* find_plan_flag(const std::string& key) {
 std::string remedy_for_key(const std::string& key) {
   if (is_sweep_key(key)) return "It belongs at the top of the plan, outside the matrix.";
   if (key == "out" || key == "json") return "Give --" + key + " on the command line.";
+  if (key == "verbose")
+    return "Leave it out. Each cell's log.txt and report.html have the details.";
   if (key == "resume") return "Leave it out, because a sweep always continues where it stopped.";
   std::vector<std::string> keys = sweep_keys();
   for (const Setting& flag : described_plan_settings()) keys.push_back(flag.key());

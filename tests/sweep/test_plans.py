@@ -62,7 +62,13 @@ def test_groups_vary_keys_together_and_null_leaves_one_out(sweep):
 
 def test_every_flag_of_measure_is_a_key(ecocompute, sweep):
     (measure,) = (c for c in ecocompute("commands", "--json").json if c["name"] == "measure")
-    flags = {flag["name"] for flag in measure["flags"]} - {"out", "resume", "no-store", "json"}
+    flags = {flag["name"] for flag in measure["flags"]} - {
+        "out",
+        "resume",
+        "no-store",
+        "json",
+        "verbose",
+    }
     sweep.path.write_text("".join(f"{flag.replace('-', '_')}: null\n" for flag in flags))
     assert len(sweep.cells()) == 1
 
