@@ -84,7 +84,7 @@ function plot(svg, rows, key, title, readout) {
 function rowsTable(rows) {
   const change = (row) => (row.delta_percent === null ? "" : `${signed(row.delta_percent)}%`);
   return tableOf(
-    ["What ran", "Workload", "Source", "J/token", "Tokens/s", "Energy against its baseline"],
+    ["What ran", "Workload", "Source", "J/token", "Tokens/s", "Energy change"],
     [false, false, false, true, true, true],
     rows.map((row) => [
       describe(row),
