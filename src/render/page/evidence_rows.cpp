@@ -23,7 +23,7 @@
 namespace ecocompute::page {
 namespace {
 
-/// Keeps the page under 2 MB however large the store is.
+/// Bounds the size of the page, however large the store is.
 constexpr std::size_t kMostCsvBytes = 1'300'000;
 
 bool is_shown_as_evidence(const Measurement& row) {
