@@ -29,6 +29,14 @@ std::vector<std::string> level_b_obstacles(const Session& session, const Arm& ar
   return reasons;
 }
 
+/// "1, 4 and 16".
+template <typename Amount>
+std::string amounts_in_words(const std::vector<Amount>& amounts) {
+  if (amounts.size() < 2) return fmt::to_string(fmt::join(amounts, ""));
+  return fmt::format("{} and {}", fmt::join(amounts.begin(), amounts.end() - 1, ", "),
+                     amounts.back());
+}
+
 }  // namespace
 
 std::string energy_method(const SensorInfo& sensor) {
@@ -74,8 +82,8 @@ std::string workload_summary(const Session& session) {
   }
   std::string text =
       plan.rates.empty()
-          ? fmt::format("{} requests at once", fmt::join(plan.concurrencies, "/"))
-          : fmt::format("{} requests a second ({})", fmt::join(plan.rates, "/"), plan.arrivals);
+          ? fmt::format("{} requests at once", amounts_in_words(plan.concurrencies))
+          : fmt::format("{} requests a second ({})", amounts_in_words(plan.rates), plan.arrivals);
   text += fmt::format(" for {}{:g} s, ", plan.replays_trace() ? "up to " : "", plan.duration);
   text += session.workload
               ? "lengths from " + session.workload->name

@@ -40,11 +40,14 @@ std::string sha256(std::string_view bytes) {
   return hash.finish();
 }
 
-std::string sha256_of_file(const fs::path& path, const StopToken& stop) {
+std::string sha256_of_file(const fs::path& path,
+                           const std::function<void(std::int64_t)>& on_progress) {
   Sha256 hash;
+  std::int64_t done = 0;
   stream_file(path, [&](std::string_view piece) {
-    stop.throw_if_stopped();
     hash.add(piece);
+    done += std::ssize(piece);
+    if (on_progress) on_progress(done);
   });
   return hash.finish();
 }

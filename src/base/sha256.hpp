@@ -1,6 +1,8 @@
 // SHA-256, as 64 lower-case hex digits.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -26,7 +28,9 @@ class Sha256 {
 };
 
 std::string sha256(std::string_view bytes);
-/// A large file takes long, so this throws as soon as `stop` asks for that.
-std::string sha256_of_file(const fs::path& path, const StopToken& stop = {});
+/// A large file takes long, so `on_progress` is told the bytes so far. It may throw to end the
+/// work.
+std::string sha256_of_file(const fs::path& path,
+                           const std::function<void(std::int64_t)>& on_progress = {});
 
 }  // namespace ecocompute

@@ -20,7 +20,7 @@ ExitCode run_mcp(const Arguments& arguments, const Env& env) {
 
 Subcommand mcp_command() {
   return {.name = "mcp",
-          .summary = "Offer advice to an assistant, by the Model Context Protocol on stdio",
+          .summary = "Give advice to an AI assistant, as an MCP server on stdio",
           .flags = {evidence_flag()},
           .examples =
               "In the assistant's settings:\n"

@@ -32,22 +32,32 @@ std::string saved_sentence(const Session& session, const fs::path& folder) {
   return sentence + ".";
 }
 
-void print_session(const Session& session, const Arguments& arguments, const fs::path& folder,
-                   const Env& env) {
+void add_step_after_session(TerminalText& text, const Session& session, const fs::path& folder) {
   const StepAfterSession step = step_after_session(session, folder.string());
-  const ExitCode code = session_exit_code(session);
-  if (arguments.has("json") || code == ExitCode::interrupted) {
-    env.note(code == ExitCode::done ? saved_sentence(session, folder)
-                                    : fmt::format("{} `{}`", step.sentence, step.command));
-    if (arguments.has("json")) print(to_text(session_to_json(session)));
-    return;
-  }
-  const Wording wording = arguments.has("verbose") ? Wording::full : Wording::brief;
-  TerminalText text = session_summary(session, wording, output_terminal(env));
-  text.paragraph(saved_sentence(session, folder));
   text.paragraph(step.sentence);
   if (!step.command.empty()) text.command(step.command);
-  print_answer(text.text());
+}
+
+void print_session(const Session& session, const Arguments& arguments, const fs::path& folder,
+                   const Env& env) {
+  const bool json = arguments.has("json");
+  const ExitCode code = session_exit_code(session);
+  if (!json && code != ExitCode::interrupted) {
+    const Wording wording = arguments.has("verbose") ? Wording::full : Wording::brief;
+    TerminalText text = session_summary(session, wording, output_terminal(env));
+    text.paragraph(saved_sentence(session, folder));
+    add_step_after_session(text, session, folder);
+    print_answer(text.text());
+    return;
+  }
+  if (code == ExitCode::done) {
+    env.note(saved_sentence(session, folder));
+  } else {
+    TerminalText how_to_resume(message_terminal(env));
+    add_step_after_session(how_to_resume, session, folder);
+    print_message(how_to_resume.text());
+  }
+  if (json) print(to_text(session_to_json(session)));
 }
 
 ExitCode run_measure(const Arguments& arguments, const Env& env) {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <string_view>
 #include <system_error>
 #include <utility>
 
@@ -29,19 +28,14 @@ void ByteProgress::show(std::int64_t done, std::int64_t fresh) const {
   env_.status(status);
 }
 
-std::string hash_with_progress(const fs::path& path, const std::string& name, const Env& env) {
+std::string hash_with_progress(const fs::path& path, const fs::path& name, const Env& env) {
   std::error_code reported_by_reading;
   const auto size = static_cast<std::int64_t>(fs::file_size(path, reported_by_reading));
-  const ByteProgress progress("Checking " + name, size, env);
-  Sha256 hash;
-  std::int64_t done = 0;
-  stream_file(path, [&](std::string_view piece) {
+  const ByteProgress progress("Checking " + name.filename().string(), size, env);
+  return sha256_of_file(path, [&](std::int64_t done) {
     env.throw_if_stopped();
-    hash.add(piece);
-    done += std::ssize(piece);
     progress.show(done, done);
   });
-  return hash.finish();
 }
 
 }  // namespace ecocompute

@@ -28,7 +28,8 @@ class ByteProgress {
   Stopwatch watch_;
 };
 
-/// The file's SHA-256. The status calls the file `name`. Throws as soon as a stop is requested.
-std::string hash_with_progress(const fs::path& path, const std::string& name, const Env& env);
+/// The file's SHA-256. The status gives the last part of `name`. Throws as soon as a stop is
+/// requested.
+std::string hash_with_progress(const fs::path& path, const fs::path& name, const Env& env);
 
 }  // namespace ecocompute

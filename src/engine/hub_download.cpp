@@ -85,7 +85,8 @@ HttpReply continue_download(const Download& download, const fs::path& partial, c
   if (download.bytes && start == *download.bytes && fs::exists(partial)) return {.status = 200};
   std::ofstream file(partial, std::ios::binary | std::ios::app);
   std::int64_t received = 0;
-  ByteProgress progress("Downloading " + download.name, download.bytes, env);
+  ByteProgress progress("Downloading " + fs::path(download.name).filename().string(),
+                        download.bytes, env);
   progress.show(start, 0);
   const auto check_file = [&] {
     if (file) return;

@@ -86,7 +86,7 @@ std::string remembered_sha256(const fs::path& path, const Env& env) {
   std::optional<std::string> known;
   if_cache_allows([&] { known = recorded_hash(record(), identity); });
   if (known) return std::move(*known);
-  std::string hash = hash_with_progress(path, path.filename().string(), env);
+  std::string hash = hash_with_progress(path, path, env);
   if_cache_allows([&] { record_hash(record(), identity, hash); });
   return hash;
 }

@@ -25,10 +25,16 @@ std::string describe_measurement(const Session& session, double expected_seconds
   const Plan& plan = session.plan;
   std::vector<std::string> labels;
   for (const Arm& arm : plan.arms) labels.push_back(arm.label);
+  // The guess is too rough for seconds to mean anything beside minutes.
+  const std::string duration = expected_seconds < 90 || expected_seconds >= 600
+                                   ? format_duration(expected_seconds)
+                                   : fmt::format("{:.0f} min", expected_seconds / 60);
   const bool names_card = session.sensor.present() && !session.sensor.is_command();
-  return fmt::format("Measuring {} of {}{}. This will take {} {}.", fmt::join(labels, ", "),
-                     plan.model, names_card ? " on " + metered_cards_text(session.sensor) : "",
-                     plan.until_ci ? "at least" : "roughly", format_duration(expected_seconds));
+  return fmt::format(
+      "Measuring {} of {}{}. A first guess of the time is {}{}.{}", fmt::join(labels, ", "),
+      plan.model, names_card ? " on " + metered_cards_text(session.sensor) : "", duration,
+      plan.until_ci ? " or more" : "",
+      plan.cooldown > 0 ? " It takes much less if the card cools quickly between runs." : "");
 }
 
 std::string describe_schedule(const Session& session) {

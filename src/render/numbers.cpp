@@ -21,7 +21,10 @@ std::string format_figure(std::optional<double> value, int digits) {
   if (!value || !std::isfinite(*value)) return "";
   const double size = std::abs(*value);
   if (size >= 1e9) return fmt::format("{:.3g}", *value);
-  const int magnitude = size == 0 ? 0 : static_cast<int>(std::floor(std::log10(size)));
+  // What rounds up to a power of ten has that one's digits: 99.96 is "100", and not "100.0".
+  const double least_rounded_up = 1 - (0.5 * std::pow(10, -digits));
+  const int magnitude =
+      size == 0 ? 0 : static_cast<int>(std::floor(std::log10(size / least_rounded_up)));
   return fmt::format("{:.{}f}", *value, std::clamp(digits - 1 - magnitude, 0, 9));
 }
 
@@ -36,6 +39,12 @@ std::string format_points(double percent, Rounding rounding) {
   const bool has_decimal =
       rounding == Rounding::tenths || size < (rounding == Rounding::estimate ? 10 : 3);
   return fmt::format("{:.{}f}", percent, has_decimal ? 1 : 0);
+}
+
+Rounding rounding_for(const std::optional<Interval>& percent, Rounding rounding) {
+  const bool ends_meet =
+      percent && format_points(percent->low, rounding) == format_points(percent->high, rounding);
+  return ends_meet ? Rounding::tenths : rounding;
 }
 
 std::string format_percent(std::optional<double> percent, Rounding rounding) {

@@ -28,6 +28,8 @@ enum class Rounding {
 
 /// Percentage points with no unit and no plus sign: "16.6", "-7.7".
 std::string format_points(double percent, Rounding rounding = Rounding::tenths);
+/// `rounding`, or tenths if it would make the two ends of the interval look the same.
+Rounding rounding_for(const std::optional<Interval>& percent, Rounding rounding);
 /// "+16.6%", "-7.7%".
 std::string format_percent(std::optional<double> percent, Rounding rounding = Rounding::tenths);
 /// "+14.3 to +19.0".

@@ -28,6 +28,10 @@ std::string energy_figure(const Measurement& result, std::optional<Joules> meter
   return metered ? format_figure(metered->value() * wall_factor(result)) : "";
 }
 
+std::string short_change(std::optional<double> percent, const std::optional<Interval>& interval) {
+  return format_change(percent, interval, rounding_for(interval, Rounding::estimate));
+}
+
 /// The change that the verdict follows. Without a sensor it is the change in time.
 std::string deciding_change_cell(const Session& session, const Measurement& result) {
   if (session.is_baseline(result)) {
@@ -39,15 +43,14 @@ std::string deciding_change_cell(const Session& session, const Measurement& resu
   if (session.sensor.present()) {
     const Contender arm = as_contender(result);
     const EnergyChange& change = deciding_change(arm);
-    return format_change(change.percent, change.interval, Rounding::estimate);
+    return short_change(change.percent, change.interval);
   }
   const Timing& timing = *result.comparison.timing;
   const auto& ratio = session.prompts ? result.answers->time_ratio : timing.time_ratio;
   if (!ratio) return "";
-  return format_change(percent_change(*ratio),
-                       percent_interval(session.prompts ? result.answers->time_ratio_interval
-                                                        : timing.time_ratio_interval),
-                       Rounding::estimate);
+  return short_change(percent_change(*ratio),
+                      percent_interval(session.prompts ? result.answers->time_ratio_interval
+                                                       : timing.time_ratio_interval));
 }
 
 /// The gravest thing that went wrong at a level of load.

@@ -48,7 +48,7 @@ def test_it_moves_in_one_long_call_follows_a_resize_and_ends_on_ctrl_c(ecocomput
         terminal.press_ctrl_c()
         assert terminal.finish() == 130
         assert not re.search(r"\^C|%|\ufffd", "".join(terminal.lines))
-        assert terminal.lines[-1].strip() == "`ecocompute measure --resume --out out`"
+        assert terminal.lines[-1].strip() == "ecocompute measure --resume --out out"
         assert not COLOUR.search(terminal.raw)
 
 

@@ -21,7 +21,7 @@ def test_the_whole_process_turns_a_saving_into_a_cost(ecocompute, tmp_path):
     after = round(100 * (own / baseline - 1), 1)
     assert before < 0 < after == report["results"]["vs_fp16_energy_pct"]
     assert report["results"]["total_energy_joules"] == round(own, 6)
-    assert f"moves by {after - before:+.1f} points" in outcome.stdout
+    assert f"energy by {after - before:+.1f} points" in outcome.stdout
     assert report["recut"]["source_results"] == sample.report["results"]
     digest = hashlib.sha256(source.read_bytes()).hexdigest()
     assert report["provenance"]["derived_from_sha256"] == digest

@@ -143,7 +143,7 @@ def test_a_broken_store_does_not_fail_a_measurement(ecocompute, gpu, measure):
 
 
 def test_without_a_sensor_it_ends_with_a_published_result_and_its_command(ecocompute, measure):
-    text = measure(no_quality=True, verbose=True).stdout
+    text = measure(no_quality=True, repeats=2, verbose=True).stdout
     assert "Published by others, not measured here" in text
     command = shlex.split(text.splitlines()[-1])
     assert ecocompute(*command[1:], "--json").expect(0).json["basis"] == "measured"

@@ -152,7 +152,7 @@ def test_the_store_keeps_each_level_apart(crossing, ecocompute):
 def test_the_page_has_the_answer_and_the_charts(crossing):
     page = (crossing.measured.out / "report.html").read_text()
     for words in (
-        "holds your limits to 150 where FP16 holds 24.",
+        "at up to 150 requests a second; FP16 only up to 24.",
         "Energy per request against load",
         "Latency against load",
         "Energy against latency",

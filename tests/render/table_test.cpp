@@ -42,6 +42,14 @@ TEST(Numbers, EachRoundingKeepsTheDecimalOfASmallChange) {
   EXPECT_EQ(format_change(std::nullopt, interval), "");
 }
 
+TEST(Numbers, RoundingAddsNoDigitAndKeepsAnIntervalOpen) {
+  EXPECT_EQ(format_figure(99.96), "100");
+  EXPECT_EQ(format_figure(99.94), "99.9");
+  EXPECT_EQ(format_figure(0.09999), "0.100");
+  EXPECT_EQ(rounding_for(Interval{-53.2, -52.8}, Rounding::estimate), Rounding::tenths);
+  EXPECT_EQ(rounding_for(Interval{-54, -52}, Rounding::estimate), Rounding::estimate);
+}
+
 TEST(Numbers, OnlyASignBecomesAMinus) {
   EXPECT_EQ(with_minus_signs("-7.7% (-9.0 to -1.2), 1e-07, a - b, x-1 -"),
             "−7.7% (−9.0 to −1.2), 1e-07, a - b, x-1 -");

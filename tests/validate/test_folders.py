@@ -88,7 +88,7 @@ def test_replication_counts_sessions_and_cards(ecocompute, tmp_path, variants, c
 def test_a_bundle_holds_the_same_bytes_and_validates(ecocompute, tmp_path):
     write_all(tmp_path, [{}, OTHER_CARD])
     outcome = ecocompute("validate", "results", "--bundle", "packed/").expect(0)
-    assert "Level C lacks nothing" in outcome.stdout
+    assert "(level C), nothing is missing" in outcome.stdout
     assert snapshot(tmp_path / "packed" / "002") == snapshot(tmp_path / "results" / "01")
     subprocess.run(
         ["sha256sum", "--strict", "-c", "SHA256SUMS"], cwd=tmp_path / "packed", check=True

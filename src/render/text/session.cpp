@@ -100,8 +100,9 @@ class ArmInWords {
     // Several repeats have no interval only if they answer a single prompt.
     if (!percent) return result_.n > 1 ? " (one prompt, so no interval)" : single_repeat();
     const Interval shown = negate ? Interval{-percent->high, -percent->low} : *percent;
-    return fmt::format(" ({} to {}, n = {})", format_points(shown.low, Rounding::sentence),
-                       format_points(shown.high, Rounding::sentence), result_.n);
+    const Rounding rounding = rounding_for(shown, Rounding::sentence);
+    return fmt::format(" ({} to {}, n = {})", format_points(shown.low, rounding),
+                       format_points(shown.high, rounding), result_.n);
   }
 
   std::string single_repeat() const { return fmt::format(" (n = {}, so no interval)", result_.n); }

@@ -38,7 +38,8 @@ void add_session_heading(TerminalText& text, const Session& session, Wording wor
                              session.sensor.is_command() || !metered
                                  ? ""
                                  : " on " + metered_cards_text(session.sensor),
-                             engine_names(session), names_backend ? " (" + backend + ")" : ""),
+                             replace_all(engine_names(session), "openai-compatible", "your server"),
+                             names_backend ? " (" + backend + ")" : ""),
                  Tone::strong);
   const bool is_plain = wording == Wording::brief && !plan.under_load() && !session.prompts;
   text.paragraph((is_plain ? fixed_batch_text(plan) : workload_summary(session)) +

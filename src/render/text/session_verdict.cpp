@@ -71,7 +71,7 @@ std::string why_no_recommendation(const Session& session) {
 StepAfterSession step_after_load(const Session& session, const std::string& folder) {
   const auto has_level = [](const Capacity& capacity) { return capacity.level.has_value(); };
   if (std::ranges::none_of(session.capacity, has_level)) return {};
-  return {"To see how many servers you would need for 100 requests a second, run:",
+  return {"The best format depends on your load. To choose for 100 requests a second, run:",
           fmt::format("ecocompute optimize {} --demand 100", folder)};
 }
 
@@ -116,9 +116,9 @@ StepAfterSession step_after_session(const Session& session, const std::string& f
                 : "Interrupted. The finished runs are kept, and this runs the rest:",
             "ecocompute measure --resume --out " + quoted};
   }
-  if (std::ranges::any_of(session.results, &Measurement::is_withheld))
+  if (!session.warnings.empty() && std::ranges::any_of(session.results, &Measurement::is_withheld))
     return {"Next, do what the warnings say, and measure again."};
-  if (has_one_repeat(session))
+  if (has_one_repeat(session) && !quality_rules_out_all(session))
     return {"For a confidence interval, measure again with --repeats 4."};
   if (session.plan.preset && session.sensor.present()) {
     return {"To check the reports and pack them for a submission, run:",
