@@ -104,7 +104,8 @@ Precision usual_gguf_type(const Question& question) {
 /// The precision that most people run in the question's engine.
 Precision usual_precision(const Question& question) {
   const Engine engine = question.engine.empty() ? implied_engine(question) : question.engine;
-  if (question.engine.runs_gguf()) return question.engine.default_precision;
+  if (question.engine.runs_gguf() && !question.model.experts_in_mxfp4)
+    return question.engine.default_precision;
   if (engine.runs_gguf() || (engine.empty() && usually_runs_llama_cpp(question.card)))
     return usual_gguf_type(question);
   if (engine == kMlx) return kMlx4Bit;
@@ -150,7 +151,7 @@ Precision default_precision(Question question, const Advisor& advisor,
 void require_figures(const Advice& advice) {
   if (advice.cannot_run) throw usage_error(advice_sentence(advice));
   if (advice.basis == Basis::none) {
-    throw usage_error("there is no evidence to estimate this from",
+    throw usage_error("there are no measurements to base this estimate on",
                       fmt::to_string(fmt::join(advice.notes, " ")));
   }
 }

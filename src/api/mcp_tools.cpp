@@ -102,25 +102,28 @@ Tool list_architectures(const Estimator& estimator) {
 }
 
 Tool recommend_config(const Estimator& estimator) {
-  return {
-      "recommend_config", "Recommend a configuration",
-      "Picks the precision and batch for a model under limits on latency, throughput and memory. "
-      "With demand (requests a second) it sizes a fleet instead: the card, format, cards and "
-      "replicas within max_ttft_ms and max_tpot_ms, with a year's energy and cost. Needs a size "
-      "(params_b or model) and a card (gpu or arch). "
-      "Speed and memory are modelled, not measured. `recommended` is null if nothing fits.",
-      tool_input_schema(estimator.optimize_table()), [&estimator](const Json& arguments) {
-        const Json answer = estimator.optimize(arguments);
-        return with_summary(answer["verdict"], answer);
-      }};
+  return {"recommend_config", "Recommend a configuration",
+          "Picks the format and the batch size for a model, under limits on latency, throughput "
+          "and VRAM. "
+          "With demand, in requests a second, it sizes a fleet instead: it gives the GPU, the "
+          "format and "
+          "the number of cards and replicas that meet max_ttft_ms and max_tpot_ms, with a year's "
+          "energy "
+          "and cost. It needs a model (model or params_b) and a GPU (gpu or arch). Speed and "
+          "memory are "
+          "predicted, not measured. `recommended` is null if nothing meets the limits.",
+          tool_input_schema(estimator.optimize_table()), [&estimator](const Json& arguments) {
+            const Json answer = estimator.optimize(arguments);
+            return with_summary(answer["verdict"], answer);
+          }};
 }
 
 ToolAnswer answer_cite_tool(const Json& arguments) {
   const std::string topic = arguments.value("topic", "");
   const std::vector<Artifact> artifacts = artifacts_for_topic(topic);
   if (artifacts.empty()) {
-    throw usage_error(fmt::format("no artifact has results for '{}'", topic),
-                      "Leave the topic out to see what each is for.");
+    throw usage_error(fmt::format("there is no dataset or paper to cite for '{}'", topic),
+                      "Leave the topic out to list them all.");
   }
   const Json csl = citations_as_csl(artifacts);
   const std::string format = arguments.value("format", "bibtex");
@@ -134,11 +137,11 @@ Tool cite() {
   const Json format{{"type", "string"},
                     {"enum", {"bibtex", "csl", "text"}},
                     {"description", "csl is CSL-JSON (default bibtex)"}};
-  const Json topic =
-      text_schema("Such as 'fp8', 'method' or 'int8 ada'; all artifacts without one");
+  const Json topic = text_schema(
+      "What to cite, such as 'fp8', 'method' or 'int8 ada'. Without a topic, everything is listed");
   return {"cite",
           "Cite",
-          "Gives the EcoCompute artifacts, or other authors' repositories, to cite for a topic.",
+          "Gives the datasets, papers and repositories to cite for a topic.",
           {{"type", "object"}, {"properties", {{"topic", topic}, {"format", format}}}},
           answer_cite_tool};
 }

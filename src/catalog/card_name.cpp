@@ -65,7 +65,7 @@ std::size_t take_quantity(const NameWords& words, std::size_t at, CardName& name
   const std::size_t taken = joined ? 1 : 2;
   if (unit.empty()) return 0;
   const double number = parse_number(words[at].substr(0, digits)).value_or(0);
-  if (is_one_of(unit, {"g", "gb", "gib"})) {
+  if (is_one_of(unit, {"g", "gb", "gib", "gig", "gigs"})) {
     name.memory_gb = number;
     return taken;
   }

@@ -85,6 +85,7 @@ constexpr auto kEngineSpellings = std::to_array<std::pair<std::string_view, std:
     {"trtllm", "tensorrt-llm"},
     {"tensorrt", "tensorrt-llm"},
     {"tensorrtllm", "tensorrt-llm"},
+    {"nvidiatensorrtllm", "tensorrt-llm"},
     {"textgenerationinference", "tgi"},
     {"lmstudio", "lm-studio"},
     {"kobold", "koboldcpp"},

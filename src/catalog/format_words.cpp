@@ -77,6 +77,8 @@ std::optional<Precision> format_spelt_without_marks(const std::string& rest) {
   if (is_one_of(rest, {"E4M3", "FP8E4M3", "FP8E4M3FN", "F8", "FLOAT8", "W8A8FP8", "FP8W8A8"}))
     return kFp8;
   if (rest == "HALFPRECISION") return kFp16;
+  // "NF4 double quant" has lost its last word by now.
+  if (rest == "NF4DOUBLE") return "NF4_DQ";
   if (Precision type(with_gguf_underscores(rest)); type.is_gguf()) return type;
   for (std::size_t at = rest.size(); at > 0; --at) {
     Precision format(at == rest.size() ? rest : std::string(rest).insert(at, "_"));
@@ -111,7 +113,8 @@ std::vector<Precision> formats_of_method(QuantMethod method, std::optional<int> 
   if (method == QuantMethod::bitsandbytes) return usual_of_width(kTransformers, bits);
   if (method == QuantMethod::mlx) return usual_of_width(kMlx, bits);
   if (bits.value_or(4) == 4) return {method == QuantMethod::awq ? kAwq : kGptq};
-  if (bits == 8 && method == QuantMethod::gptq) return {"GPTQ_INT8"};
+  // Servers run 8-bit GPTQ as they do any format with 8-bit weights and 16-bit activations.
+  if (bits == 8 && method == QuantMethod::gptq) return {"W8A16"};
   return {};
 }
 
@@ -137,9 +140,11 @@ std::optional<Precision> spelt_format(std::string_view typed) {
   const auto bits = width_in(rest);
   if (bits == 16) return kFp16;
   if (is_one_of(rest, {"", "W4A16"}) || bits) {
-    // These methods have one format for each width, and make four bits unless told otherwise.
-    const bool is_settled = method == QuantMethod::awq || method == QuantMethod::gptq ||
-                            (method == QuantMethod::mlx && bits);
+    // MLX has one format for each width. AWQ and GPTQ make four bits unless told otherwise.
+    const bool is_settled =
+        method == QuantMethod::mlx
+            ? bits.has_value()
+            : (method == QuantMethod::awq || method == QuantMethod::gptq) && bits.value_or(4) == 4;
     const auto formats = is_settled ? formats_of_method(method, bits) : std::vector<Precision>{};
     if (!formats.empty()) return formats.front();
     if (bits) return std::nullopt;

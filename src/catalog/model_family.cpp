@@ -71,6 +71,11 @@ std::vector<std::string> models_of_family(std::string_view name) {
   if (has_generations && !has_generation && is_one_word) return {};
   if (!sizes.empty() || !has_generation) return by_size(sizes, spelling);
   // Some families give their sizes names, such as "micro" and "small".
+  std::erase_if(relatives, [&](const std::string& relative) {
+    // The 4 of "qwen3 4" is only the start of a size.
+    const std::string rest = model_spelling(relative).substr(spelling.size());
+    return rest.starts_with("b-") || rest.starts_with("m-");
+  });
   relatives = by_size(relatives, spelling);
   return relatives.size() <= most_named_sizes ? relatives : std::vector<std::string>{};
 }

@@ -15,10 +15,10 @@ void require_measurable(std::string_view typed) {
   for (const Precision& precision : measurable_precisions()) names.push_back(precision.name);
   const std::string can_make = fmt::format("`measure` can make {}.", fmt::join(names, ", "));
   if (!format_meanings(typed).empty() || is_uncovered_format(typed)) {
-    throw usage_error(fmt::format("`measure` cannot make the format '{}' itself", typed),
-                      fmt::format("Run it in a server, and give the address with --arm "
-                                  "FORMAT=http://127.0.0.1:8000. {}",
-                                  can_make));
+    throw setting_error(
+        {"`measure` cannot make the format '{}' itself", typed},
+        {"Run it in a server, and give the address with --arm FORMAT=http://127.0.0.1:8000. {}",
+         can_make});
   }
   const auto likely = closest_match(typed, names);
   throw usage_error(fmt::format("unknown format '{}'", typed),

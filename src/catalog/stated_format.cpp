@@ -69,6 +69,9 @@ std::string format_words_in_name(const std::string& name) {
   if (std::string format = is_gguf ? "" : checkpoint_format_in_name(last_part); !format.empty())
     return format;
   if (const Precision stated = precision_in_name(last_part); stated.is_gguf()) return stated.name;
+  // NVIDIA calls its NVFP4 checkpoints FP4, and Google trains Gemma's QAT files for Q4_0.
+  if (has("FP4") && !is_gguf) return has("BNB") ? "FP4" : kNvfp4.name;
+  if (has("QAT") && is_ollama_tag(name) && words[0].starts_with("GEMMA")) return kQ4_0.name;
   const auto word = std::ranges::find_if(words, tells_a_format);
   if (word == words.end()) return {};
   if (is_mlx_name(name)) return "MLX-" + lower(*word);

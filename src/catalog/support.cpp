@@ -52,14 +52,15 @@ Refusal why_format_is_foreign(const Engine& engine, const Precision& precision) 
 Refusal why_engine_lacks_card(const Engine& engine, const Card& card) {
   const Vendor vendor = card.vendor();
   if (vendor == Vendor::unknown) return std::nullopt;
-  if (engine == kMlx && vendor != Vendor::apple) return "advice knows mlx only on Apple silicon";
+  if (engine == kMlx && vendor != Vendor::apple)
+    return "there is data for mlx only on Apple silicon";
   if (engine == kTensorRtLlm && vendor != Vendor::nvidia)
     return fmt::format("{} needs an NVIDIA card", engine);
   // The vllm-metal plugin and SGLang's backend for Macs both hand the work to MLX.
   if (engine.batches_continuously() && vendor == Vendor::apple)
-    return fmt::format("{} leaves Apple's GPUs to MLX, so ask about mlx or llama.cpp", engine);
+    return fmt::format("on a Mac, {} hands the work to MLX, so ask about mlx or llama.cpp", engine);
   if (engine.batches_continuously() && is_old_radeon(card))
-    return fmt::format("{} does not support AMD cards this old, as llama.cpp does", engine);
+    return fmt::format("{} does not support AMD cards this old, but llama.cpp does", engine);
   return std::nullopt;
 }
 
@@ -111,7 +112,7 @@ Refusal why_server_lacks_kernel(const Engine& engine, const Precision& precision
     return why_server_lacks_vendor(engine, precision, card);
   // vLLM 0.36 chooses CUTLASS for INT8 on every NVIDIA card, and that has none for Blackwell.
   if (engine == kVllm && card.arch == "blackwell" && is_served_int8(precision))
-    return "vllm has no INT8 kernels for Blackwell; FP8 is its 8-bit format there";
+    return "vllm has no INT8 kernels for Blackwell, where its 8-bit format is FP8";
   return why_older_than(oldest_served_generation(engine, precision),
                         fmt::format("{} in {}", precision, engine), card);
 }
@@ -224,9 +225,9 @@ Refusal why_vllm_needs_plugin(const Precision& precision, const Releases& releas
     return is_at_least(releases, kVllm, since) && !releases.contains(plugin);
   };
   if (needs_bitsandbytes(kVllm, precision) && lacks("vllm-bnb-plugin", "0.28"))
-    return "vllm has had no bitsandbytes since 0.28, unless vllm-bnb-plugin is in the stack";
+    return "since 0.28, vllm runs bitsandbytes only with vllm-bnb-plugin installed";
   if (precision.is_gguf() && lacks("vllm-gguf-plugin", "0.24"))
-    return "vllm has read no GGUF since 0.24, unless vllm-gguf-plugin is in the stack";
+    return "since 0.24, vllm reads GGUF only with vllm-gguf-plugin installed";
   return std::nullopt;
 }
 

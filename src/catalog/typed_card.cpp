@@ -56,14 +56,14 @@ std::optional<int> take_trailing_count(std::string& text) {
   return count;
 }
 
-/// The makers of boards, their ranges, and the clouds that rent cards out.
+/// The makers of boards and their ranges, and other words that sellers and clouds add to a name.
 bool is_sellers_word(std::string_view word) {
   return is_one_of(
       word, {"asrock",  "asus",     "evga",     "gainward",   "gigabyte",  "inno3d", "msi",
              "palit",   "pny",      "sapphire", "powercolor", "xfx",       "zotac",  "aorus",
              "fe",      "founders", "ftw3",     "gaming",     "oc",        "rog",    "tuf",
              "strix",   "suprim",   "ventus",   "colab",      "windforce", "mega",   "lovelace",
-             "desktop", "used",     "gddr6",    "gddr6x",     "gddr7"});
+             "desktop", "used",     "gddr6",    "gddr6x",     "gddr7",     "mbp",    "mba"});
 }
 
 /// Without a seller's words, and in the order of the table's names.

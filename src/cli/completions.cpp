@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "catalog/card.hpp"
+#include "catalog/engine.hpp"
 #include "catalog/precision.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
@@ -56,6 +57,12 @@ std::vector<std::string> words_to_offer(const Setting& flag) {
   std::vector<std::string> words;
   if (flag.name == "precision" || flag.name == "baseline") {
     for (const Precision& precision : measurable_precisions()) words.emplace_back(precision.name);
+    words.insert(words.end(), {"4-bit", "8-bit", "AWQ", "GPTQ", kNvfp4.name, kMxfp4.name});
+    for (const Precision& precision : kMlx.usual_precisions()) words.push_back(precision.name);
+  } else if (flag.name == "engine") {
+    for (const Engine& engine : known_engines()) {
+      if (engine.runtime || !engine_inside(engine).empty()) words.push_back(engine.name);
+    }
   } else if (flag.name == "gpu") {
     for (const Card& card : known_cards()) words.push_back(replace_all(card.name, " ", "-"));
   }
@@ -67,7 +74,7 @@ Offer completion_offer(const Setting& flag) {
   const auto is_shown = [&](const char* kind) { return contains(flag.value_name, kind); };
   return {.words = fmt::to_string(fmt::join(words_to_offer(flag), " ")),
           .files = flag.name == "model" || std::ranges::any_of(kinds_of_path, is_shown),
-          .list = flag.value_name.ends_with(",...")};
+          .list = contains(flag.value_name, ",...")};
 }
 
 Offer completion_offer(const Operands& operands) {

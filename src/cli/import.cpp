@@ -5,12 +5,20 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "catalog/format_words.hpp"
 #include "cli/console.hpp"
 #include "cli/subcommand.hpp"
 #include "evidence/result_store.hpp"
 
 namespace ecocompute {
 namespace {
+
+/// Another spelling of a format is stored as that format. Any other text is the user's own label.
+std::string stated_precision(const Arguments& arguments) {
+  const std::string typed = arguments.text("precision").value_or("");
+  const auto spelt = spelt_format(typed);
+  return spelt ? spelt->name : typed;
+}
 
 Json to_json(const ImportOutcome& outcome) {
   return {{"file", outcome.file.string()},
@@ -30,7 +38,7 @@ ExitCode run_import(const Arguments& arguments, const Env& env) {
                               .gpu = arguments.text("gpu").value_or(""),
                               .cards = arguments.integer("cards", 1, 4096),
                               .model = arguments.text("model").value_or(""),
-                              .precision = arguments.text("precision").value_or(""),
+                              .precision = stated_precision(arguments),
                               .engine = arguments.text("engine").value_or("")};
   std::vector<std::string> questions;
   for (const ImportOutcome& outcome : import_files(env.store_path(), arguments.operands, options)) {

@@ -11,6 +11,7 @@
 #include "catalog/card.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/fits.hpp"
+#include "catalog/typed_card.hpp"
 #include "sensor/amd_sensor.hpp"
 #include "sensor/choice.hpp"
 #include "sensor/nvml_sensor.hpp"
@@ -112,7 +113,7 @@ Allocation Allocations::own_allocation(const Plan& plan) const {
 }
 
 Allocation allocation_named(const std::string& gpu) {
-  const auto card = find_card(gpu);
+  const auto card = find_typed_card({gpu});
   if (!card || !card->memory_gb) {
     const std::vector<std::string> similar = similar_cards(gpu);
     throw usage_error(

@@ -2,64 +2,124 @@
 
 #include <gtest/gtest.h>
 
+#include "base/text.hpp"
+
 namespace ecocompute {
 namespace free_text_test {
 
-/// Each of `wanted` must be read, and no word may be left over.
-void expect_reads(const char* words, const char* wanted) {
+/// The words must give just these settings, and no word may be left over.
+void expect_reads(const char* words, const SettingTexts& wanted) {
   const ReadQuestion read = read_question(words);
-  const Json parameters = Json::parse(wanted);
-  for (const auto& [name, value] : parameters.items())
-    EXPECT_EQ(find(read.parameters, name), value) << words << ": " << name;
-  EXPECT_EQ(read.not_understood, std::nullopt) << words;
+  EXPECT_EQ(read.settings, wanted) << words;
+  EXPECT_EQ(read.unknown_words, std::vector<std::string>{}) << words;
+}
+
+/// The same for a question that is also about 8B on a 4090.
+void expect_also(const std::string& words, SettingTexts wanted) {
+  wanted.insert({{"model", {"8B"}}, {"gpu", {"4090"}}});
+  expect_reads(("8B on a 4090, " + words).c_str(), wanted);
+  expect_reads((words + ", 8B on a 4090").c_str(), wanted);
 }
 
 TEST(FreeText, ReadsALengthOnEitherSideOfItsWord) {
-  expect_reads("8B with 32k context on a 4090", R"({"ctx": 32768, "gpu": "4090"})");
-  expect_reads("8B, 32k context, 4090", R"({"ctx": 32768, "gpu": "4090"})");
-  expect_reads("4090 8B context window of 16384 tokens", R"({"ctx": "16384"})");
-  expect_reads("8B on a 4090 with 2000 token prompts", R"({"prompt_tokens": "2000"})");
-  expect_reads("2,000-token prompts and 500 token answers, 8B, H100",
-               R"({"prompt_tokens": "2000", "tokens": "500", "model": "8b"})");
-  expect_reads("8B T4 context 8k prompt 512", R"({"ctx": 8192, "prompt_tokens": "512"})");
-  expect_reads("8B 8k context 2k prompts 3090", R"({"ctx": 8192, "prompt_tokens": 2048})");
-  expect_reads("8B T4 batch 32 prompt 1024", R"({"batch": "32", "prompt_tokens": "1024"})");
+  for (const char* words : {"with 32k context", "ctx=32k", "num_ctx 32k", "32k"})
+    expect_also(words, {{"context-length", {"32k"}}});
+  expect_reads("8B, 32k context, 4090",
+               {{"context-length", {"32k"}}, {"gpu", {"4090"}}, {"model", {"8B"}}});
+  expect_also("context window of 16384 tokens", {{"context-length", {"16384"}}});
+  expect_also("2,000-token prompts and 500 token answers",
+              {{"prompt-tokens", {"2000"}}, {"tokens", {"500"}}});
+  expect_also("context 8k prompt 512", {{"context-length", {"8k"}}, {"prompt-tokens", {"512"}}});
+  expect_also("8k context 2k prompts", {{"context-length", {"8k"}}, {"prompt-tokens", {"2k"}}});
+  expect_also("batch 32 prompt 1024", {{"batch-size", {"32"}}, {"prompt-tokens", {"1024"}}});
 }
 
 TEST(FreeText, TakesNoCountOfTokensForAModel) {
-  expect_reads("7B on a 4090 with 1M context", R"({"model": "7b", "ctx": 1048576})");
-  expect_reads("8B on a T4, 2 million tokens a day", R"({"model": "8b", "tokens_per_day": 2e6})");
+  expect_also("with 1M context", {{"context-length", {"1m"}}});
+  expect_also("2 million tokens a day", {{"tokens-per-day", {"2 million"}}});
 }
 
 TEST(FreeText, ReadsWattsMemoryAndTheCache) {
-  expect_reads("8B on a 3090 capped at 200 W", R"({"power_limit_w": "200", "gpu": "3090"})");
-  expect_reads("8B, 3090 with a 250W limit and a 100 watt host",
-               R"({"power_limit_w": "250", "host_watts": "100"})");
-  expect_reads("70B q4_k_m on a 3060 12GB and 128 GB of RAM",
-               R"({"ram_gb": "128", "gpu": "3060 12gb"})");
-  expect_reads("14B Q4_K_M on a 3060 with a q8_0 KV cache",
-               R"({"kv_cache": "q8_0", "precision": "Q4_K_M"})");
+  expect_also("capped at 200 W", {{"power-limit", {"200"}}});
+  expect_also("a 250W limit and a 100 watt host",
+              {{"power-limit", {"250"}}, {"host-watts", {"100"}}});
+  expect_reads("70B on a 3060 12GB and 128 GB of RAM",
+               {{"ram-gb", {"128"}}, {"gpu", {"3060 12GB"}}, {"model", {"70B"}}});
+  expect_reads("70B on a 3060 with 12GB VRAM, 64GB RAM",
+               {{"ram-gb", {"64"}}, {"gpu", {"3060 with 12GB VRAM"}}, {"model", {"70B"}}});
+  expect_also("w/ 32gb ram", {{"ram-gb", {"32"}}});
+  expect_also("Q4_K_M with a q8 KV cache", {{"kv-cache", {"q8_0"}}, {"precision", {"Q4_K_M"}}});
+  expect_also("q4 kv cache at q8", {{"kv-cache", {"q8_0"}}, {"precision", {"q4"}}});
 }
 
 TEST(FreeText, SixteenBitsAreTheSubjectOnlyWhereNothingElseIs) {
-  expect_reads("8B in FP16 on a 4090", R"({"precision": "fp16"})");
-  expect_reads("should I quantize my FP16 8B on a 4090?", R"({"precision": null})");
-  expect_reads("NF4 instead of bf16 for 8B on a 4090", R"({"precision": "NF4"})");
+  expect_also("in FP16", {{"precision", {"FP16"}}});
+  expect_also("should I quantize my FP16 model?", {});
+  expect_also("NF4 instead of bf16", {{"precision", {"NF4"}}});
+}
+
+TEST(FreeText, AFormatOrAnEngineMayHaveSeveralWords) {
+  for (const char* format : {"q4 k m", "4-bit AWQ", "4 bit", "UD Q4 K XL", "mlx 4bit", "gptq int8"})
+    expect_also(format, {{"precision", {format}}});
+  for (const char* engine : {"LM Studio", "llama cpp", "llama-server", "TensorRT LLM", "exllamav2"})
+    expect_also(engine, {{"engine", {engine}}});
+  expect_also("gguf", {{"engine", {"llama.cpp"}}});
+  expect_also("gguf or awq", {{"precision", {"gguf", "awq"}}});
+}
+
+TEST(FreeText, OnlyOneFormatOfTheSameEngineCanBeTheBaseline) {
+  expect_also("q4 vs q8", {{"precision", {"q4"}}, {"baseline", {"q8"}}});
+  expect_also("q8 vs q4", {{"precision", {"q8", "q4"}}});
+  expect_also("Q4_K_M vs AWQ", {{"precision", {"Q4_K_M", "AWQ"}}});
+}
+
+TEST(FreeText, KeepsATagAPathOrALinkWhole) {
+  for (const std::string model :
+       {"qwen3:32b-q4_K_M", "llama4:scout", "hf.co/bartowski/X-GGUF:Q4_K_M", "./models/My.gguf",
+        "mlx-community/Qwen3-8B-4bit", "https://ollama.com/library/qwen3:8b", "Qwen3-8B-AWQ"})
+    expect_reads((model + " on a T4?").c_str(), {{"model", {model}}, {"gpu", {"T4"}}});
+}
+
+TEST(FreeText, JoinsTheWordsOfAModelsName) {
+  for (const std::string model : {"llama 3.1 8b instruct", "deepseek r1 distill qwen 14b", "phi 4",
+                                  "mistral small 3.2", "Qwen3 30B A3B", "gpt oss", "glm 4.5 air"}) {
+    expect_reads((model + " 2 x 3090").c_str(),
+                 {{"model", {replace_all(model, " ", "-")}}, {"gpu", {"2 x 3090"}}});
+  }
+  expect_reads("qwen3 4 x 3090", {{"model", {"qwen3"}}, {"gpu", {"4 x 3090"}}});
 }
 
 TEST(FreeText, SeveralNamesMakeAList) {
   expect_reads("14B at Q4 or 8B at Q8 on a 3060?",
-               R"({"model": ["14b", "8b"], "precision": ["Q4_K_M", "Q8_0"]})");
-  expect_reads("Qwen3-32B on two 3090s or a 4090",
-               R"({"gpu": ["2x 3090", "4090"], "cards": null})");
-  expect_reads("8B on 3090,4090", R"({"gpu": ["3090", "4090"]})");
-  expect_reads("70B 4-bit AWQ on an H100", R"({"precision": "AWQ_INT4"})");
+               {{"model", {"14B", "8B"}}, {"precision", {"Q4", "Q8"}}, {"gpu", {"3060"}}});
+  expect_reads("two 3090s or a 6000 Ada", {{"gpu", {"two 3090s", "6000 Ada"}}});
+  expect_reads("7b/14b on 3090,4090", {{"model", {"7b", "14b"}}, {"gpu", {"3090", "4090"}}});
+  EXPECT_TRUE(read_question("70b on 3090 + 3060").mixes_cards);
+  EXPECT_FALSE(read_question("70b on a 3090 or an AI Max+ 395").mixes_cards);
+}
+
+TEST(FreeText, PassesOnANameThatMustBeRefused) {
+  expect_reads("8b nf5 on a Radeon 780M",
+               {{"model", {"8b"}}, {"precision", {"nf5"}}, {"gpu", {"Radeon 780M"}}});
 }
 
 TEST(FreeText, NamesWhatItPassesOver) {
-  EXPECT_EQ(read_question("8B on a 4090 with speculative decoding at 95c").not_understood,
-            "These words were not understood, and the answer ignores them: speculative, decoding, "
-            "95c.");
+  EXPECT_EQ(read_question("8B on a 4090 with speculative decoding at 95c").notes(),
+            std::vector<std::string>{
+                "These words were not understood, and are ignored: speculative, decoding, 95c."});
+}
+
+TEST(FreeText, ReadsAnyWordsWithoutAFault) {
+  const std::vector<std::string> parts{
+      "q4", "qwen3", "gpt-oss-20b", "x",   "2",    "3090", "s",    "kv", "vs",
+      "/",  ":",     "(",           ",",   ".",    "-",    "k",    "gb", "tokens/day",
+      "a",  "",      "gguf",        "ctx", "\xc3", "bit",  "dual", "of", "million"};
+  for (const std::string& first : parts) {
+    for (const std::string& second : parts) {
+      for (const char* between : {"", " "})
+        EXPECT_NO_THROW(read_question(first + between + second)) << first << between << second;
+    }
+  }
 }
 
 }  // namespace free_text_test

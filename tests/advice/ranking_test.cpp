@@ -268,7 +268,7 @@ TEST(QuestionList, RefusesWhatIsAmbiguousOrTooLong) {
        {"1,5B", "0,5", "0,35b", ",", "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17"})
     EXPECT_THROW(models_in({.models = {typed}}), Error) << typed;
   EXPECT_THROW(models_in({.models = {"7B,13B"}, .shared = {.params_b = 7}}), Error);
-  EXPECT_THROW(models_in({.models = {"8B"}, .precisions = {"Q4_0,Q4KM"}}), Error);
+  EXPECT_THROW(models_in({.models = {"8B"}, .precisions = {"Q4_0,Q4KZ"}}), Error);
   EXPECT_THROW(
       models_in({.models = {"8B"}, .precisions = {"FP8,AWQQ"}, .shared = {.engine = "vllm"}}),
       Error);

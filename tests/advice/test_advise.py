@@ -236,11 +236,12 @@ def test_the_settling_command_names_a_model_that_loads(ecocompute, model, loadab
 @pytest.mark.parametrize(
     ("flag", "typed", "meant"),
     [
-        ("--precision", "int4", "NF4 or Q4_0"),
-        ("--precision", "Q4KM", "Q4_K_M"),
+        ("--precision", "NVPF4", "NVFP4"),
+        ("--model", "qwne3", "qwen3"),
         ("--stack", "bitsandbyte=0.50.2", "bitsandbytes"),
     ],
 )
 def test_a_near_miss_gets_the_name_that_was_meant(ecocompute, flag, typed, meant):
-    refused = ecocompute("advise", "--gpu", "4090", "--model", "7B", flag, typed).expect(64)
+    flags = {"--gpu": "4090", "--model": "7B"} | {flag: typed}
+    refused = ecocompute("advise", *[f"{name}={value}" for name, value in flags.items()]).expect(64)
     assert f"Did you mean {meant}?" in refused.stderr

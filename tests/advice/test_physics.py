@@ -474,7 +474,7 @@ def test_a_ruinous_or_unknown_format_opens_no_gate(ecocompute, precision, engine
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--precision Q4_K_BANANA", "unknown precision"),
+        ("--precision Q4_K_BANANA", "unknown format"),
         ("--precision FP16 --baseline Q4_0", "Swap"),
         ("--engine tensorrt-llm --precision AWQ --baseline FP8", "the baseline cannot run"),
     ],

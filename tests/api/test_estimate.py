@@ -168,10 +168,17 @@ def test_free_text(server, words, wanted):
 
 
 @pytest.mark.parametrize(
-    "words", ["7b on a toaster", "a model on a T4", "2-bit 7b on a T4", "7b on a gtx 580", "."]
+    "words", ["7b on a toaster", "a model on a T4", "9-bit 7b on a T4", "7b on a gtx 580", "."]
 )
 def test_free_text_is_not_guessed_at(server, words):
     estimate(server, 400, q=words, **SEVEN_ON_ADA)
+
+
+def test_a_width_in_words_keeps_the_estimators_meaning_and_ranks_the_others(server):
+    answer = estimate(server, q="Llama-3.1-8B in 4-bit on a 4090, batch 4")
+    assert answer["input"]["precision"] == "NF4"
+    (pick,) = (line for line in answer["ranking"] if line["pick"])
+    assert pick["precision"] != "NF4" and pick["precision"] in answer["notes"][-1]
 
 
 def test_architectures_say_what_was_measured(server, ecocompute):

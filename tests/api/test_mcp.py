@@ -145,7 +145,7 @@ def test_every_flag_of_a_question_is_a_parameter(ecocompute, server, command, ro
         flag["name"].replace("-", "_")
         for flag in described["flags"]
         if not flag["help"].startswith("With a session")
-    } - {"evidence", "format", "json"}
+    } - {"evidence", "format", "json", "verbose"}
     parameters = server.get("/openapi.json").json()["paths"][route]["get"]["parameters"]
     assert keys <= {parameter["name"] for parameter in parameters}
     (reply,) = replies_to(ecocompute, message("tools/list"))
@@ -163,6 +163,26 @@ def test_a_configuration_for_an_amd_card(call):
     asked = {"params_b": 8, "arch": "cdna", "gpu": "MI300X", "engine": "vllm"}
     (answer,) = call(("recommend_config", asked))
     assert answer.structured_content["recommended"]["energy_mj_per_token"] > 0
+
+
+def test_a_ranking_is_brief_and_a_number_may_have_a_unit(ecocompute, server):
+    asked = {"gpu": "3090,4090", "model": "Qwen3-14B", "precision": "all", "context_length": "32k"}
+    brief, whole = (
+        reply["result"]
+        for reply in replies_to(
+            ecocompute,
+            *[
+                message("tools/call", name="should_i_quantize", arguments=asked | more)
+                for more in ({}, {"verbose": True})
+            ],
+        )
+    )
+    assert whole["structuredContent"] == server.post("/v1/estimate", asked).json()
+    assert brief["structuredContent"]["context_length"] == 32768
+    assert len(brief["content"][0]["text"]) < 25_000
+    lines = (result["structuredContent"]["ranking"] for result in (brief, whole))
+    for short, long in zip(*lines, strict=True):
+        assert short.items() <= long.items()
 
 
 def test_an_argument_is_understood_or_refused_by_name(call):

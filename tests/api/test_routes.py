@@ -123,7 +123,7 @@ def test_optimize_says_why_nothing_can_be_scored(server):
     assert list(refusal["detail"]) == ["NF9"]
 
 
-@pytest.mark.parametrize("query", [{"max_vram_gb": "8GB"}, {"objective": "cheap"}, {"batches": 0}])
+@pytest.mark.parametrize("query", [{"max_vram_gb": "8 W"}, {"objective": "cheap"}, {"batches": 0}])
 def test_optimize_never_drops_a_limit_that_it_cannot_read(server, query):
     refusal = server.get("/v1/optimize", params_b=7, arch="ada", **query).json(400)
     assert next(iter(query)) in refusal["error"]

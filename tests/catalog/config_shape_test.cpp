@@ -118,8 +118,8 @@ TEST(ConfigShape, ALayerMayHaveKeysOfItsOwn) {
 TEST(ConfigShape, PythonsInfinitiesBecomeNullOutsideText) {
   EXPECT_EQ(parse_model_config(R"([Infinity, -Infinity, NaN, "a \" NaN", -1])")->dump(),
             R"([null,null,null,"a \" NaN",-1])");
-  EXPECT_EQ(parse_model_config(R"({"quantization_config": {"a": [1]}, "b": 2})")->dump(),
-            R"({"b":2})");
+  EXPECT_EQ(parse_model_config(R"({"quantization_config": {"a": [1], "bits": 4}, "b": 2})")->dump(),
+            R"({"quantization_config":{"bits":4},"b":2})");
   EXPECT_FALSE(parse_model_config("{").has_value());
 }
 

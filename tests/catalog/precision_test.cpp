@@ -80,7 +80,7 @@ TEST(Precision, AboutThreeBitsRuinAModel) {
 
 TEST(Precision, WhatCannotBeMeasuredIsRefusedWithASuggestion) {
   EXPECT_NO_THROW(require_measurable("fp8"));
-  for (const auto& [typed, likely] : {std::pair{"q4km", "Q4_K_M"}, {"int4", "NF4 or Q4_0"}}) {
+  for (const auto& [typed, likely] : {std::pair{"q4_k_n", "Q4_K"}, {"nf5", "NF4"}}) {
     try {
       require_measurable(typed);
       ADD_FAILURE() << typed;

@@ -49,7 +49,7 @@ TEST(Support, WhatAnEngineLacksIsRefusedWithItsReason) {
            {"MI50", "vllm", "GPTQ", "", "this old"},
            {"Arc B580", "vllm", "NVFP4", "", "NVIDIA"},
            {"Arc B580", "trtllm", "FP16", "", "NVIDIA"},
-           {"M4 Max", "vllm", "FP16", "", "Apple"},
+           {"M4 Max", "vllm", "FP16", "", "on a Mac"},
            {"M4 Max", "transformers", "FP8", "", "Apple"},
            {"M4 Max", "mlx", "Q4_K_M", "", "its own formats"},
            {"4090", "mlx", "MLX_4BIT", "", "Apple"},

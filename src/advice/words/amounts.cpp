@@ -143,7 +143,7 @@ void take_amounts(QuestionWords& words, SettingTexts& found) {
   };
   by_unit("host-watts", {"w", "watt", "watts"}, {"host", "system", "machine"});
   by_unit("power-limit", {"w", "watt", "watts"}, {});
-  by_unit("ram-gb", {"g", "gb", "gib"}, {"ram", "ddr4", "ddr5"});
+  by_unit("ram-gb", {"g", "gb", "gib", "gigs"}, {"ram", "ddr4", "ddr5"});
   keep_amount(found, "tokens-per-day", [&] { return take_tokens_per_day(words); });
   by_noun("rate", {"rps", "qps", "req/s", "req/sec", "requests/s", "requests/sec"});
   by_unit("rate", {"rps", "qps", "req/s"}, {});
@@ -159,7 +159,8 @@ void take_amounts(QuestionWords& words, SettingTexts& found) {
 void take_remaining_amounts(QuestionWords& words, SettingTexts& found) {
   keep_amount(found, "batch-size", [&] { return take_count_by_keyword(words, {"b"}); });
   if (found.contains("gpu") && found["gpu"].size() == 1)
-    keep_amount(found, "memory-gb", [&] { return take_amount(words, {"g", "gb", "gib"}, {}); });
+    keep_amount(found, "memory-gb",
+                [&] { return take_amount(words, {"g", "gb", "gib", "gigs"}, {}); });
   keep_amount(found, "context-length", [&] {
     const std::string count = take_amount(words, {"k"}, {});
     return count.empty() ? count : count + "k";

@@ -36,6 +36,8 @@ bool ends_in_a_rate(const std::string& word) {
 
 /// The pieces of a word that is no model's name.
 std::vector<std::string> plain_pieces(std::string word) {
+  // "w/" is no unit of power.
+  if (lower(word).starts_with("w/")) word.replace(0, 2, "with ");
   word = replace_all(replace_all(word, "\u00d7", "x"), "*", "x");
   const bool keeps_slash = ends_in_a_rate(word);
   const bool keeps_colon = read_typed_card(word).count.has_value();

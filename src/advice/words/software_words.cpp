@@ -53,8 +53,9 @@ bool looks_like_a_format(const std::string& word) {
 bool is_format_run(const QuestionWords& words, std::size_t first, std::size_t count) {
   const std::string run = words.run(first, count);
   const std::string& last = words[first + count - 1];
-  // A bare number is more likely a count, "half" is English, and "4 w" is a power.
-  if (run.empty() || (parse_number(last) && last != "0") || is_one_of(last, {"half", "w"}) ||
+  // A bare number is more likely a count, "half" is mostly English, and "4 w" is a power.
+  if (run.empty() || (parse_number(last) && last != "0") || last == "w" ||
+      (last == "half" && !words.is(first - 1, {"in", "at"})) ||
       words.is(first, {"w", "quant", "quants"}))
     return false;
   if (!format_meanings(run).empty()) return true;
