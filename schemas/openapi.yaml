@@ -334,8 +334,9 @@ components:
           type: array
           items: {type: object, required: [gpu_model, precision, origin, credit]}
         ranking:
-          description: With precision=all or any list, a line for each card, model and format, with
-            the figures' keys above. The pick of each card and model comes first
+          description: With precision=all, any list, or a word with several meanings such as 4-bit,
+            a line for each card, model and format, with the figures' keys above. The pick of each
+            card and model comes first
           type: array
           items:
             type: object
