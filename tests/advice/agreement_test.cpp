@@ -18,6 +18,7 @@
 #include "render/text/advice.hpp"
 #include "render/text/ranking_list.hpp"
 #include "render/text/session.hpp"
+#include "support/questions.hpp"
 #include "support/sessions.hpp"
 
 namespace ecocompute {
@@ -36,10 +37,7 @@ class Chance {
   std::mt19937 random_;
 };
 
-const Advisor& bundled_advisor() {
-  static const Advisor advisor = Advisor::from(with_bundled());
-  return advisor;
-}
+using built::bundled_advisor;
 
 Question any_question(Chance& chance) {
   const Model model = model_named(chance.among<const char*>(
@@ -68,7 +66,9 @@ void expect_route_agrees(const Question& question, const std::vector<Advice>& ra
   static const Estimator estimator(bundled_advisor());
   const Json answer = estimator.estimate(as_parameters(question, "all"));
   EXPECT_EQ(answer["input"]["precision"], ranking.front().question.precision.name);
-  EXPECT_NE(rankings_text({ranking}).find(answer["verdict"].get<std::string>()), std::string::npos);
+  EXPECT_NE(rankings_text({ranking}, RankedFormats::usual, {.columns = 1000})
+                .find(answer["verdict"].get<std::string>()),
+            std::string::npos);
   ASSERT_EQ(answer["ranking"].size(), ranking.size());
   for (std::size_t at = 0; at < ranking.size(); ++at) {
     EXPECT_EQ(answer["ranking"][at]["precision"], ranking[at].question.precision.name);
@@ -241,9 +241,11 @@ TEST(AdviceText, AnUnknownBaselineIsNotShownAsZero) {
   advice.delta_percent = -20;
   advice.confidence_interval = {-30, -10};
   advice.quantized.joules_per_token = Joules(2);
-  EXPECT_EQ(advice_text(advice).find(", against"), std::string::npos);
+  advice.question.precision = kQ4_0;
+  advice.memory.weights_gb = 4;
+  EXPECT_EQ(advice_text(advice).find(" 0.0 J"), std::string::npos);
   advice.baseline.joules_per_token = Joules(2.5);
-  EXPECT_NE(advice_text(advice).find(", against 2.5 J"), std::string::npos);
+  EXPECT_NE(advice_text(advice).find(" 2.5 J"), std::string::npos);
 }
 
 }  // namespace agreement_test

@@ -5,24 +5,13 @@
 
 #include "advice/advisor.hpp"
 #include "advice/optimizer.hpp"
+#include "support/questions.hpp"
 
 namespace ecocompute {
 namespace one_fit {
 
-const Advisor& advisor() {
-  static const Advisor bundled = Advisor::from(with_bundled());
-  return bundled;
-}
-
-Question ask(const char* card, const char* model_name, const Precision& precision,
-             const Engine& engine) {
-  const Model model = model_named(model_name);
-  return {.card = card_named(card, ""),
-          .model = model,
-          .params_b = model.params_b.value(),
-          .precision = precision,
-          .engine = engine};
-}
+using built::ask;
+using built::bundled_advisor;
 
 /// The search that tries this question's precision and batch alone.
 Optimization optimize_just(const Question& question) {
@@ -30,7 +19,7 @@ Optimization optimize_just(const Question& question) {
                 .precisions = {question.precision.name},
                 .batches = {question.batch_size}};
   if (question.context_length) search.contexts = {*question.context_length};
-  return optimize(search, advisor());
+  return optimize(search, bundled_advisor());
 }
 
 template <typename Value>
@@ -67,7 +56,7 @@ TEST(OneFit, ModelsThatLeaveNoRoomForAContextFitNowhere) {
        {ask("3060", "gpt-oss:20b", kMxfp4, kOllama), ask("3090", "Qwen3-32B", "Q5_K_M", kLlamaCpp),
         ask("4090", "11.7B", kFp16, kTransformers)}) {
     SCOPED_TRACE(question.card.name);
-    const Advice advice = advisor().advise(question);
+    const Advice advice = bundled_advisor().advise(question);
     EXPECT_FALSE(weights_overflow(advice.memory.weights_gb, capacity_gb(question.card)));
     EXPECT_EQ(advice.memory.fits, false);
     EXPECT_FALSE(advice.decision.allow_quant());
@@ -85,7 +74,7 @@ TEST(OneFit, AdviseGateAndOptimizeAgree) {
   for (int round = 0; round < 200; ++round) {
     SCOPED_TRACE(round);
     const Question question = any_question(random);
-    const Advice advice = advisor().advise(question);
+    const Advice advice = bundled_advisor().advise(question);
     const bool fit = advice.memory.fits.value();
     EXPECT_TRUE(fit || !advice.decision.allow_quant());
     const Optimization optimization = optimize_just(question);

@@ -8,24 +8,14 @@
 #include "advice/advisor.hpp"
 #include "advice/physics/setup.hpp"
 #include "catalog/fits.hpp"
+#include "support/questions.hpp"
 
 namespace ecocompute {
 namespace physics_test {
 
-Advice answer(const Question& question) {
-  static const Advisor advisor = Advisor::from(with_bundled());
-  return advisor.estimate(question);
-}
+using built::ask;
 
-Question ask(const char* card, const char* model_name, const Precision& precision,
-             const Engine& engine = kLlamaCpp) {
-  const Model model = model_named(model_name);
-  return {.card = card_named(card, ""),
-          .model = model,
-          .params_b = model.params_b.value(),
-          .precision = precision,
-          .engine = engine};
-}
+Advice answer(const Question& question) { return built::bundled_advisor().estimate(question); }
 
 /// The answer to the question once `change` has been made to it.
 Advice answer_with(Question question, auto change) {

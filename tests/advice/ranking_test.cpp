@@ -5,28 +5,23 @@
 
 #include <algorithm>
 
+#include "advice/optimizer.hpp"
 #include "advice/question_list.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "render/text/advice.hpp"
 #include "render/text/ranking.hpp"
+#include "support/questions.hpp"
 
 namespace ecocompute {
 namespace ranking_test {
 
 using Names = std::vector<std::string>;
 
-const Advisor& published() {
-  static const Advisor advisor = Advisor::from(with_bundled());
-  return advisor;
-}
+const Advisor& published() { return built::bundled_advisor(); }
 
 Question on(const char* card, const char* name, const Engine& engine = kLlamaCpp) {
-  const Model model = model_named(name);
-  return {.card = card_named(card, ""),
-          .model = model,
-          .params_b = model.params_b.value(),
-          .engine = engine};
+  return built::ask(card, name, {}, engine);
 }
 
 const Advice& entry(const Ranking& ranking, const Precision& precision) {
@@ -46,7 +41,8 @@ void expect_rule_holds(const Ranking& ranking) {
   ASSERT_TRUE(pick.pick && pick.runs());
   EXPECT_FALSE(pick.decision.quality_fault);
   std::vector<const Advice*> rivals;
-  for (const Advice& each : ranking) {
+  const EngineGroup of_its_engine = groups_by_engine(ranking).front();
+  for (const Advice& each : of_its_engine) {
     EXPECT_GE(each.decision.obstacle, pick.decision.obstacle);
     if (each.decision.obstacle == pick.decision.obstacle) rivals.push_back(&each);
   }
@@ -103,7 +99,7 @@ TEST(Ranking, NeverQuantizesAModelAgainThatWasPublishedInMxfp4) {
 TEST(Ranking, PicksTheBaselineWhereNothingSavesATenth) {
   const Ranking ranking = published().rank(on("5090", "Qwen2.5-0.5B", kTransformers));
   EXPECT_TRUE(ranking[0].pick && ranking[0].is_baseline());
-  EXPECT_TRUE(rankings_verdict({ranking}).starts_with("Keep FP16: "));
+  EXPECT_TRUE(rankings_verdict({ranking}).starts_with("Keep FP16 with transformers. "));
 }
 
 TEST(Ranking, AQuantizedBaselineIsACandidateLikeAnyOther) {
@@ -139,7 +135,7 @@ TEST(Ranking, TakesWhatRunsOffloadedOnlyIfNothingFits) {
   question.offloads = false;
   const Ranking none = published().rank(question);
   EXPECT_EQ(std::ranges::count(none, true, &Advice::pick), 0);
-  EXPECT_TRUE(rankings_verdict({none}).starts_with("There is no pick: Q3_K_M needs"));
+  EXPECT_TRUE(rankings_verdict({none}).starts_with("No format can be recommended: Q3_K_M needs"));
 }
 
 /// The user's own comparison of one format of Qwen3-14B on an RTX 3060.
@@ -170,6 +166,84 @@ TEST(Ranking, PicksNothingCruderThanWhatWasMeasuredToLoseTooMuch) {
   EXPECT_EQ(entry(ranking, "Q4_0").decision.quality_fault,
             "even Q4_K_M loses too much of this model's quality");
   EXPECT_TRUE(entry(ranking, "Q4_0").decision.allow_quant());
+}
+
+std::string picked_engine(const Question& question, const Advisor& advisor = published()) {
+  const Advice pick = advisor.rank(question).at(0);
+  return pick.pick ? pick.question.engine.name : "";
+}
+
+TEST(LikeliestEngine, FollowsTheCardAndTheLoad) {
+  for (const char* card : {"3090", "RX 7900 XTX", "M4 Max", "Arc B580", "P40", "V100", "GB10"})
+    EXPECT_EQ(picked_engine(on(card, "Qwen3-8B", Engine())), "llama.cpp") << card;
+  for (const char* card : {"H100", "L4", "A100", "MI300X"})
+    EXPECT_EQ(picked_engine(on(card, "Qwen3-8B", Engine())), "vllm") << card;
+  for (const auto& [card, engine] : {std::pair{"4090", "vllm"}, {"M4 Max", "llama.cpp"}}) {
+    Question question = on(card, "Qwen3-8B", Engine());
+    question.batch_size = 8;
+    EXPECT_EQ(picked_engine(question), engine);
+    question.batch_size = 1;
+    question.rate = 0.05;
+    EXPECT_EQ(picked_engine(question), engine);
+  }
+}
+
+TEST(LikeliestEngine, FollowsWhatTheQuestionImplies) {
+  EXPECT_EQ(picked_engine(on("H100", "qwen3:8b", Engine())), "ollama");
+  Question question = on("H100", "Qwen2-7B", Engine());
+  for (const auto& [stack, engine] : {std::pair{"bitsandbytes=0.50.2", "transformers"},
+                                      {"llamacpp-b10643", "llama.cpp"},
+                                      {"unresolved-rtx5090-2026-01-15", "transformers"},
+                                      {"transformers=4.57.6,sglang=0.5.10", "sglang"}}) {
+    question.stack = stack;
+    EXPECT_EQ(picked_engine(question), engine) << stack;
+  }
+}
+
+TEST(LikeliestEngine, IsTheOneThatTheUserMeasuredOnThatCardUnderSuchALoad) {
+  Measurement row = own_result("Q4_K_M");
+  row.conditions.engine = kOllama.name;
+  const Advisor advisor = Advisor::from(with_bundled({row}));
+  Question question = on("3060", "Qwen3-4B", Engine());
+  EXPECT_EQ(picked_engine(question, advisor), "ollama");
+  EXPECT_EQ(picked_engine(on("3090", "Qwen3-4B", Engine()), advisor), "llama.cpp");
+  question.rate = 0.5;
+  EXPECT_EQ(picked_engine(question, advisor), "vllm");
+}
+
+TEST(LikeliestEngine, GivesWayOnlyIfItHasNoPickAndSaysSo) {
+  const Advice pick = published().rank(on("L4", "Llama-3.3-70B", Engine())).at(0);
+  EXPECT_TRUE(pick.pick && pick.memory.offloaded_gb > 0);
+  EXPECT_EQ(pick.notes.back().brief,
+            "This is for llama.cpp, because no usable format fits in vllm.");
+}
+
+TEST(LikeliestEngine, LeavesNamedFormatsToCompeteUnlessTheirNameWasLoose) {
+  const Question question = on("3090", "Qwen3-14B", Engine());
+  const std::vector<Precision> formats{"Q4_K_M", kAwq};
+  EXPECT_EQ(published().rank(question, formats).at(0).question.precision, kAwq);
+  EXPECT_EQ(
+      published().rank(question, formats, {.precisions_are_loose = true}).at(0).question.engine,
+      kLlamaCpp);
+}
+
+TEST(LikeliestEngine, HasThePickThatItHasWhenAskedAloneAndThatOptimizeGives) {
+  for (const char* card : {"3060", "4090", "L4", "H100"}) {
+    for (const char* model : {"Qwen3-8B", "Qwen3-32B", "Qwen3-30B-A3B"}) {
+      SCOPED_TRACE(std::string(card) + " " + model);
+      const Question open = on(card, model, Engine());
+      const Ranking whole = published().rank(open);
+      const Question& pick = whole.at(0).question;
+      const std::string verdict = ranking_verdict(whole);
+      EXPECT_EQ(ranking_verdict(published().rank(on(card, model, pick.engine))), verdict);
+      EXPECT_EQ(ranking_text(published().rank(open, {}, {.ranks_every_engine = false})),
+                ranking_text(whole));
+      if (!has_pick_that_fits(whole)) continue;
+      const Optimization found = optimize({.question = open, .batches = {1}}, published());
+      EXPECT_EQ(found.search.question.engine, pick.engine);
+      EXPECT_EQ(found.candidates.at(0).precision, pick.precision.name);
+    }
+  }
 }
 
 TEST(Gate, AsksNoMoreRoomForWhatTheUserRanUnlessAContextIsNamed) {
@@ -220,15 +294,16 @@ TEST(AdviceText, GivesNoFigureForOrAgainstWhatCannotRun) {
   Question question = on("3060", "Qwen3-14B");
   question.precision = "Q4_K_M";
   const Advice fitting = published().advise(question);
-  const std::string text = advice_text(fitting, pick_in_place_of_baseline(fitting, published()));
+  const std::string text =
+      advice_text(fitting, pick_in_place_of_baseline(fitting, published()), {.columns = 1000});
   EXPECT_TRUE(fitting.delta_percent);
   EXPECT_FALSE(contains(text, "against FP16") || contains(text, "saves")) << text;
-  EXPECT_TRUE(contains(text, "the pick")) << text;
+  EXPECT_TRUE(contains(text, "best choice")) << text;
 
   question.offloads = false;
   question.context_length = 32768;
-  const std::string unfit = advice_text(published().advise(question));
-  EXPECT_FALSE(contains(unfit, "tokens/s") || contains(unfit, " J")) << unfit;
+  const std::string unfit = advice_text(published().advise(question), {}, {.columns = 1000});
+  EXPECT_FALSE(contains(unfit, "tok/s") || contains(unfit, " J")) << unfit;
   EXPECT_TRUE(contains(unfit, "5.4 of KV cache")) << unfit;
 }
 
