@@ -33,6 +33,8 @@ struct Note {
   /// Only a note that changes the answer's meaning has this. It is the least that must be said of
   /// it where room is short.
   std::string brief;
+  /// Whether it only gives background, which a short answer leaves out.
+  bool is_background = false;
 
   bool operator==(const Note&) const = default;
 };
@@ -43,6 +45,12 @@ inline const std::string& format_as(const Note& note) { return note.text; }
 inline Note essential_note(std::string text, std::string brief = {}) {
   Note note(std::move(text));
   note.brief = brief.empty() ? note.text : std::move(brief);
+  return note;
+}
+
+inline Note background_note(std::string text) {
+  Note note(std::move(text));
+  note.is_background = true;
   return note;
 }
 

@@ -104,12 +104,12 @@ void explain(Advice& advice, const Scope& scope, const StackView* answering) {
     }
   }
   if (scope.stack_id.empty() && !scope.stacks.empty()) {
-    advice.notes.push_back(
+    advice.notes.push_back(background_note(
         fmt::format("The interval allows for any library versions. Name yours with {}.",
-                    question.spell_setting("stack")));
+                    question.spell_setting("stack"))));
   } else if (scope.stacks.empty() && question.stack.empty()) {
-    advice.notes.emplace_back(
-        "Nobody has measured this card at this batch, so other cards give the figures.");
+    advice.notes.push_back(background_note(
+        "Nobody has measured this card at this batch, so other cards give the figures."));
   }
   if (question.engine == kTransformers && question.precision.is_fp8()) {
     advice.notes.push_back(fmt::format(

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "advice/comparisons/scope.hpp"
+#include "base/text.hpp"
 #include "catalog/name_cache.hpp"
 #include "catalog/stated_format.hpp"
 #include "catalog/support.hpp"
@@ -101,6 +102,13 @@ std::vector<Engine> other_engines(const Question& question) {
            why_unsupported(engine, format, card);
   });
   return engines;
+}
+
+std::string proper_name(const Engine& engine) {
+  for (const char* name : {"Ollama", "vLLM", "SGLang", "TensorRT-LLM", "MLX"}) {
+    if (equals_ignoring_case(engine.name, name)) return name;
+  }
+  return engine.name;
 }
 
 }  // namespace ecocompute

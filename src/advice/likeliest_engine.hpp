@@ -2,6 +2,7 @@
 // from it, since few people would change their engine to save a little energy.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "advice/comparisons/evidence_index.hpp"
@@ -15,5 +16,8 @@ std::vector<Engine> engines_by_likelihood(const Question& question, const Eviden
 /// The other common engines that could run this model on this card. The question's own engine must
 /// be settled.
 std::vector<Engine> other_engines(const Question& question);
+
+/// The engine's name as a sentence writes it, such as "vLLM".
+std::string proper_name(const Engine& engine);
 
 }  // namespace ecocompute

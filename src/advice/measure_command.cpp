@@ -185,7 +185,6 @@ class CommandWriter {
   /// Servers take turns on the card, since two rarely fit it.
   void add_started_servers() {
     add("--model", model_);
-    add("--engine", kOpenAi);
     const auto server = server_flags(question_.engine);
     const bool in_bf16 = server && (!server->converts || is_served_in_bf16(question_));
     for (Precision& arm : arms_) {

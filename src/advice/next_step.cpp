@@ -36,12 +36,13 @@ bool may_be_compared(const Question& question) {
          may_be_measured(question, question.baseline);
 }
 
-/// Makes the widest format that fits the baseline, and returns what that changed.
-std::optional<std::string> take_baseline_that_fits(Question& question) {
+/// Makes the widest format that fits the baseline, and returns what that changed. It must have
+/// `more_bits` than the asked one.
+std::optional<std::string> take_baseline_that_fits(Question& question, double more_bits = 1) {
   std::vector<Precision> formats = question.engine.usual_precisions();
   if (question.engine == kOllama) std::ranges::stable_partition(formats, is_in_ollama_library);
   for (const Precision& format : formats) {
-    if (format.bits < question.precision.bits.value_or(16) + 1 ||
+    if (format.bits < question.precision.bits.value_or(16) + more_bits ||
         !may_be_measured(question, format))
       continue;
     return fmt::format("against {}, since {} does not fit", format,
@@ -80,21 +81,26 @@ NextStep step_with(const Question& question, std::string change) {
   return {std::move(command.line), std::move(change), std::move(command.needs)};
 }
 
+NextStep step_alone(Question question, const std::string& reason) {
+  question.baseline = question.precision;
+  NextStep step = step_with(question, "alone, since " + reason);
+  step.is_alone = true;
+  return step;
+}
+
 }  // namespace
 
 NextStep measure_step(Question question) {
   if (question.model.experts_in_mxfp4 && question.precision == question.engine.resolve(kMxfp4)) {
-    question.baseline = question.precision;
-    return step_with(question, "alone, since the model is published only in MXFP4");
+    return step_alone(question, "the model is published only in MXFP4");
   }
   if (question.precision.counts_as(question.baseline) ||
       may_be_measured(question, question.baseline))
     return step_with(question, "");
   auto change = take_baseline_that_fits(question);
-  if (!change) {
-    change = fmt::format("alone, since {} does not fit",
-                         std::exchange(question.baseline, question.precision));
-  }
+  // Even a format that is a little wider says more than no comparison does.
+  if (!change) change = take_baseline_that_fits(question, 0.5);
+  if (!change) return step_alone(question, question.baseline.name + " does not fit");
   return step_with(question, std::move(*change));
 }
 

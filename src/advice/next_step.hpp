@@ -16,6 +16,8 @@ struct NextStep {
   std::string change;
   /// What the reader must supply or do to run it, each as a sentence.
   std::vector<std::string> needs;
+  /// Whether the only change is that it has no baseline.
+  bool is_alone = false;
 };
 
 /// The measurement of just this question, whose engine is settled. It keeps the model and the

@@ -306,12 +306,12 @@ void note_caveats(Optimization& result) {
                     "measure it before you rely on it.",
                     best.precision, question.baseline, interval->low, interval->high));
   } else if (best.decision && best.decision->lock) {
-    result.notes.push_back(fmt::format("`gate` would not allow {} here, because {}.",
-                                       best.precision, *best.decision->lock));
+    result.notes.push_back(background_note(fmt::format(
+        "`gate` would not allow {} here, because {}.", best.precision, *best.decision->lock)));
   }
   if (question.rate) {
-    result.notes.emplace_back(
-        "At this rate, the batch is how many requests run at once on average.");
+    result.notes.push_back(
+        background_note("At this rate, the batch is how many requests run at once on average."));
   } else if (best.batch_size > 1) {
     result.notes.push_back(
         essential_note("The figures hold only while there are enough requests to fill the batch."));

@@ -217,10 +217,10 @@ void PhysicsAnswer::add_details(Advice& advice) const {
   }
   if (!arm.kernel.remark.empty()) advice.notes.push_back(arm.kernel.remark);
   if (question.rate) {
-    advice.notes.push_back(
+    advice.notes.push_back(background_note(
         fmt::format("Requests are modelled as arriving at random, with about {:.0f} running at "
                     "once. The energy includes idle time.",
-                    arm.of.cost.batch));
+                    arm.of.cost.batch)));
   }
   const auto note_limits = [&](const Precision& name, const Estimate& estimate) {
     if (estimate.saturated) {
@@ -228,7 +228,8 @@ void PhysicsAnswer::add_details(Advice& advice) const {
           fmt::format("{} cannot keep up, so its figures are for {:.2g} requests a second.", name,
                       1 / estimate.seconds / question.tokens);
       // The verdict says so of the asked format, but not of what it is compared with.
-      advice.notes.push_back(name == question.precision ? Note(note) : essential_note(note));
+      advice.notes.push_back(name == question.precision ? background_note(note)
+                                                        : essential_note(note));
     } else if (!question.rate && estimate.of.cost.batch < question.batch_size) {
       advice.notes.push_back(essential_note(
           fmt::format("With {} the KV cache holds about {:.0f} such requests, and the rest wait.",

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "advice/gate.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "advice/physics_answer.hpp"
 #include "evidence/quality_loss.hpp"
 
@@ -169,9 +170,10 @@ int contest_standing(const Ranking& contest) {
 Note other_engine_note(const Advice& passed_over, const Advice& taken) {
   const Obstacle obstacle = passed_over.decision.obstacle;
   const bool lacks_room = obstacle == Obstacle::offloaded || obstacle == Obstacle::does_not_fit;
-  return essential_note(fmt::format("This is for {}, because {} in {}.", taken.question.engine,
+  return essential_note(fmt::format("This is for {}, because {} in {}.",
+                                    proper_name(taken.question.engine),
                                     lacks_room ? "no usable format fits" : "no format is usable",
-                                    passed_over.question.engine));
+                                    proper_name(passed_over.question.engine)));
 }
 
 }  // namespace

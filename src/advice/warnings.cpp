@@ -47,8 +47,8 @@ void add_warnings(Advice& advice) {
   if (is_fixed_in_mxfp4(question, question.engine)) {
     advice.notes.emplace_back(
         "All of this model's GGUF files keep its experts in MXFP4, and so they differ little.");
-    advice.notes.emplace_back(
-        "FP16 here means that the experts have 16 bits too, unlike in its published F16 file.");
+    advice.notes.push_back(background_note(
+        "FP16 here means that the experts have 16 bits too, unlike in its published F16 file."));
   }
   add_model_notes(advice);
   if (question.precision.ruins_quality()) {

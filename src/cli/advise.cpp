@@ -81,7 +81,7 @@ Subcommand advise_command() {
   flags.push_back(json_flag());
   return {
       .name = "advise",
-      .summary = "Tell from the evidence whether quantizing would save energy",
+      .summary = "Tell which format to use, without running the model",
       .operands = question_operands(),
       .flags = std::move(flags),
       .examples =

@@ -28,7 +28,7 @@ Subcommand crossover_command() {
   flags.push_back(verbose_flag());
   flags.push_back(json_flag());
   return {.name = "crossover",
-          .summary = "The size above which quantizing saves, for each card and stack",
+          .summary = "Show the model size above which quantizing saved energy",
           .flags = std::move(flags),
           .examples = "Example:\n  ecocompute crossover --gpu 5090 --precision NF4",
           .run = run_crossover};

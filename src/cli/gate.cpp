@@ -57,7 +57,7 @@ Subcommand gate_command() {
   flags.push_back(json_flag());
   return {
       .name = "gate",
-      .summary = "For pipelines: exit 0 only if quantizing is sure to save energy",
+      .summary = "Exit 0 only if a format is sure to save energy",
       .operands = question_operands(),
       .flags = std::move(flags),
       .examples =

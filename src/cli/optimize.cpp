@@ -129,7 +129,7 @@ Subcommand optimize_command() {
   flags.push_back(json_flag());
   return {
       .name = "optimize",
-      .summary = "Pick a precision and a batch, or size a fleet, under limits on speed and memory",
+      .summary = "Choose a format and batch, or size a fleet, within limits",
       .operands =
           {"SESSION_DIR|WORDS",
            "A folder that `measure --rate` wrote, or a model, or the whole question in words", 0,

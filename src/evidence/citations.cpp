@@ -246,7 +246,7 @@ Sources sources_of_file(const fs::path& path) {
   const bool lists_sources =
       contains(text, "\nThe nearest measure") || contains(text, "It rests on");
   if (syntax_by_extension(file) == Syntax::detect && !lists_sources &&
-      contains(text, "--verbose gives the sources")) {
+      contains(text, "(--verbose has sources)")) {
     throw invalid_input(file.string() + " is a short answer, which does not list its sources",
                         "Save it again with --verbose or with --json.");
   }

@@ -33,14 +33,16 @@ std::vector<std::string> written_words(std::string_view line) {
   return words;
 }
 
-/// Joins each flag with its value, if the two fit on a line.
+/// Joins each flag with its value, if the two fit on a line or the value takes several anyway.
 std::vector<std::string> flags_with_values(const std::vector<std::string>& words,
                                            std::size_t width) {
   std::vector<std::string> groups;
   bool follows_flag = false;
   for (const std::string& word : words) {
     const bool is_flag = word.starts_with("--");
-    if (follows_flag && !is_flag && text_width(groups.back()) + 1 + text_width(word) <= width) {
+    const bool is_broken_anyway = text_width(word) > width && contains(word, " ");
+    if (follows_flag && !is_flag &&
+        (is_broken_anyway || text_width(groups.back()) + 1 + text_width(word) <= width)) {
       groups.back() += " " + word;
     } else {
       groups.push_back(word);

@@ -215,7 +215,7 @@ TEST(LikeliestEngine, GivesWayOnlyIfItHasNoPickAndSaysSo) {
   const Advice pick = published().rank(on("L4", "Llama-3.3-70B", Engine())).at(0);
   EXPECT_TRUE(pick.pick && pick.memory.offloaded_gb > 0);
   EXPECT_EQ(pick.notes.back().brief,
-            "This is for llama.cpp, because no usable format fits in vllm.");
+            "This is for llama.cpp, because no usable format fits in vLLM.");
 }
 
 TEST(LikeliestEngine, LeavesNamedFormatsToCompeteUnlessTheirNameWasLoose) {

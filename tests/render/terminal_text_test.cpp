@@ -78,9 +78,8 @@ TEST(TerminalText, ALongCommandCanStillBePasted) {
   EXPECT_EQ(text.text(),
             "  ecocompute measure \\\n"
             "    --model Qwen/Qwen3-8B --rate 5 \\\n"
-            "    --arm-start \\\n"
-            "    'FP8=vllm serve Qwen/Qwen3-8B '\\\n"
-            "'--quantization fp8'\n");
+            "    --arm-start 'FP8=vllm serve '\\\n"
+            "'Qwen/Qwen3-8B --quantization fp8'\n");
 }
 
 RC_GTEST_PROP(TerminalText, ATableFitsAndKeepsEveryWord, ()) {

@@ -8,6 +8,7 @@
 
 #include "advice/fleet_hint.hpp"
 #include "advice/gate.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "advice/question_command.hpp"
 #include "advice/ranking.hpp"
 #include "base/text.hpp"
@@ -39,15 +40,16 @@ std::string finding_without_change(const Advice& advice) {
       advice.delta_percent ? fmt::format(", where {} does not fit", question.baseline) : "";
   if (const auto& joules = advice.quantized.joules_per_token) {
     return fmt::format("{} takes {} J a token{} with {}{}.", question.precision,
-                       format_figure(joules, 2), advice.wall ? " on the GPU" : "", question.engine,
-                       alone);
+                       format_figure(joules, 2), advice.wall ? " on the GPU" : "",
+                       proper_name(question.engine), alone);
   }
   if (const auto& speed = advice.quantized.tokens_per_s) {
     return fmt::format("{} should give {} tokens/s with {}{}. Its energy is unknown.",
-                       question.precision, format_figure(speed, 2), question.engine, alone);
+                       question.precision, format_figure(speed, 2), proper_name(question.engine),
+                       alone);
   }
   return fmt::format("There is no evidence for {} with {} here.", question.precision,
-                     question.engine);
+                     proper_name(question.engine));
 }
 
 std::string finding_with_change(const Advice& advice) {
@@ -62,7 +64,7 @@ std::string finding_with_change(const Advice& advice) {
   if (recommendation == Recommendation::do_not_quantize)
     claim = "costs " + size + "% more energy per token than";
   return fmt::format("{} {} {} with {}.{}", question.precision, claim, question.baseline,
-                     question.engine,
+                     proper_name(question.engine),
                      wall_sentence(advice.wall, advice.decision.verdict, question.host_watts));
 }
 
@@ -72,12 +74,12 @@ std::string advice_finding(const Advice& advice) {
   if (advice.cannot_run)
     return fmt::format("{} cannot run here: {}.", question.precision, *advice.cannot_run);
   if (!advice.runs()) {
-    return fmt::format("{} does not fit with {}. It needs {}.", question.precision, question.engine,
-                       needs_phrase(advice.memory));
+    return fmt::format("{} does not fit with {}. It needs {}.", question.precision,
+                       proper_name(question.engine), needs_phrase(advice.memory));
   }
   if (change_is_unknown(advice)) {
     return fmt::format("What {} does to energy with {} is unknown, since the evidence is too thin.",
-                       question.precision, question.engine);
+                       question.precision, proper_name(question.engine));
   }
   return joined_sentences(
       {shows_change(advice) ? finding_with_change(advice) : finding_without_change(advice),
@@ -107,12 +109,18 @@ std::string host_break_even_sentence(const Advice& advice) {
       {break_even_sentence(advice.break_even_host_watts, advice.delta_percent)});
 }
 
+std::string explained_verdict(const Advice& advice) {
+  return joined_sentences(
+      {advice_finding(advice), reason_sentence(advice), advice_conclusion(advice)});
+}
+
 std::string pick_in_its_place_sentence(const Advice& advice, const std::optional<Advice>& pick) {
   if (!pick) return "";
   const Question& question = pick->question;
   if (question.precision == advice.question.precision)
     return "It is the best choice here, so use it.";
-  return fmt::format("The best choice with {} is {}.", question.engine, question.precision);
+  return fmt::format("The best choice with {} is {}.", proper_name(question.engine),
+                     question.precision);
 }
 
 Tone verdict_tone(const Advice& advice) {
@@ -152,9 +160,11 @@ void add_comparison_table(Screen& screen, const std::vector<Advice>& entries) {
 
 std::string scored_quality_sentences(const Advice& advice) {
   std::vector<std::string> sentences;
-  if (const auto& rise = advice.perplexity_delta_percent) {
-    sentences.push_back(fmt::format("Its perplexity was measured at {} on {}.",
-                                    format_percent(rise), advice.perplexity_model));
+  if (const auto& rise = advice.perplexity_delta_percent;
+      rise && !as_contender(advice).perplexity_delta_percent) {
+    sentences.push_back(
+        fmt::format("The table has the typical rise in perplexity. It was {} on {}.",
+                    format_percent(rise), advice.perplexity_model));
   }
   if (advice.divergence && advice.divergence->kl_divergence) {
     sentences.push_back(fmt::format("Its KL divergence from 16 bits was measured at {}.",
@@ -180,9 +190,9 @@ void add_rest_of_advice(Screen& screen, const std::vector<Advice>& entries, Prio
   if (shows_figures(advice) && !shows_change(advice))
     screen.paragraph(host_power_sentence(advice.question), Priority::high);
   screen.paragraph(host_break_even_sentence(advice), Priority::high);
-  screen.paragraph(reason_sentence(advice), explanations);
   screen.paragraph(scored_quality_sentences(advice), explanations);
-  screen.paragraph(context_sentence(advice), explanations);
+  const bool context_matters = advice.question.context_length || advice.memory.fits == false;
+  screen.paragraph(context_sentence(advice), context_matters ? explanations : Priority::verbose);
   if (const auto& size = advice.crossover_threshold_b) {
     screen.paragraph(
         fmt::format("On this card it saved energy above about {:.1f}B parameters.", *size),
@@ -219,7 +229,7 @@ std::string advice_sentence(const Advice& advice) {
   const Question& question = advice.question;
   const double offloaded_gb = advice.memory.offloaded_gb;
   return joined_sentences(
-      {advice_verdict(advice), reason_sentence(advice),
+      {explained_verdict(advice),
        offloaded_gb > 0 ? format_figure(offloaded_gb, 2) + " GB of it is offloaded to RAM." : "",
        host_break_even_sentence(advice), certainty_sentence(advice),
        fmt::format("This is for {} ({}).", card_phrase(question), workload_phrase(question, 0))});
@@ -231,9 +241,10 @@ std::string advice_text(const Advice& advice, const std::optional<Advice>& pick,
   const std::vector<Advice> entries = compared_entries(advice, pick);
   add_advice_title(screen, advice);
   add_comparison_table(screen, entries);
-  screen.paragraph(
-      joined_sentences({advice_verdict(advice), pick_in_its_place_sentence(advice, pick)}),
-      Priority::always, verdict_tone(advice));
+  const std::string choice = pick_in_its_place_sentence(advice, pick);
+  screen.paragraph_or_brief(joined_sentences({explained_verdict(advice), choice}),
+                            joined_sentences({advice_verdict(advice), choice}), Priority::medium,
+                            verdict_tone(advice));
   add_rest_of_advice(screen, entries, Priority::medium);
   return screen.text();
 }
@@ -252,6 +263,7 @@ std::string gate_text(const Advice& advice, const Terminal& terminal, Detail det
   add_advice_title(screen, advice);
   add_comparison_table(screen, entries);
   if (!advice.cannot_run) screen.paragraph(advice_finding(advice), Priority::high);
+  screen.paragraph(reason_sentence(advice), Priority::verbose);
   add_rest_of_advice(screen, entries, Priority::verbose);
   return screen.text();
 }

@@ -5,6 +5,7 @@
 
 #include "advice/footprint.hpp"
 #include "advice/gate.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
 #include "render/numbers.hpp"
@@ -25,7 +26,7 @@ std::string titled(const std::string& name, const Question& question, const Engi
   if (!question.model.name.empty())
     model = contains(upper(name), size) ? name : fmt::format("{} ({})", name, size);
   return fmt::format("{} on {}{}", model, card_phrase(question),
-                     engine.empty() ? "" : ", with " + engine.name);
+                     engine.empty() ? "" : ", with " + proper_name(engine));
 }
 
 std::string basis_clause(const Advice& advice) {
@@ -46,7 +47,7 @@ std::string token_count_phrase(double tokens) {
 /// "7.65 kWh, which costs 2.29 and emits 2.29 kg of CO2".
 std::string daily_amounts_phrase(const Footprint& day, double DailyAmount::* amount) {
   std::vector<std::string> effects;
-  if (day.money) effects.push_back("costs " + format_figure(*day.money.*amount));
+  if (day.money) effects.push_back("costs " + format_figure(*day.money.*amount) + " a day");
   if (day.kg_co2) effects.push_back("emits " + format_figure(*day.kg_co2.*amount) + " kg of CO2");
   return format_figure(day.kwh.*amount) + " kWh" +
          (effects.empty() ? "" : ", which " + joined_with_and(effects));

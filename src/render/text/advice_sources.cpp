@@ -17,17 +17,24 @@
 namespace ecocompute {
 namespace {
 
+constexpr const char* kEcoComputeCredit = "Hongping Zhang's EcoCompute";
+
 /// A credit is "AUTHOR, PROJECT" or "github.com/AUTHOR/REPOSITORY (LICENCE)".
 std::string author_name(const Measurement& row) {
   if (row.own()) return "you";
   std::string_view credit = row.source.credit;
+  if (credit.ends_with("EcoCompute")) return kEcoComputeCredit;
   if (!credit.starts_with("github.com/")) return one_line(take_until(credit, ','));
   take_until(credit, '/');
   return one_line(take_until(credit, '/'));
 }
 
+bool is_not_measured(const Advice* advice) { return advice->basis != Basis::measured; }
+
 std::vector<std::string> nearest_authors(const std::vector<const Advice*>& answers) {
   std::vector<std::string> authors;
+  // Every prediction is fitted to its measurements, whichever rows are the nearest.
+  if (std::ranges::any_of(answers, is_not_measured)) authors.emplace_back(kEcoComputeCredit);
   for (const Advice* advice : answers) {
     for (const auto* rows : {&advice->evidence, &advice->measurements}) {
       for (const Measurement& row : *rows) {
@@ -82,20 +89,20 @@ void add_source_rows(Screen& screen, const char* title, const std::vector<Measur
 }  // namespace
 
 void add_credit(Screen& screen, const std::vector<const Advice*>& answers) {
-  const auto is_predicted = [](const Advice* advice) { return advice->basis != Basis::measured; };
   std::vector<std::string> authors = nearest_authors(answers);
   // A prediction is fitted to the measurements of many more authors than the nearest.
-  bool has_others = std::ranges::any_of(answers, is_predicted);
+  bool has_others = std::ranges::any_of(answers, is_not_measured);
   for (; !authors.empty() && !screen.is_verbose(); authors.pop_back()) {
     std::vector<std::string> names = authors;
     if (std::exchange(has_others, true)) names.emplace_back("others");
     const std::string line =
-        fmt::format("Data from {}. --verbose gives the sources.", joined_with_and(names));
+        fmt::format("Data from {} (--verbose has sources).", joined_with_and(names));
     if (text_width(line) <= kScreenColumns)
       return screen.paragraph(line, Priority::always, Tone::faint);
   }
-  screen.paragraph("Data from Hongping Zhang and others; see `ecocompute cite measurements`.",
-                   Priority::always, Tone::faint);
+  screen.paragraph(
+      fmt::format("Data from {} and others (see `ecocompute cite`).", kEcoComputeCredit),
+      Priority::always, Tone::faint);
 }
 
 void add_sources(Screen& screen, const Advice& advice) {

@@ -31,13 +31,15 @@ void add_notes(Screen& screen, std::span<const Note> notes, Priority others) {
       screen.paragraph_or_brief(note.text, note.brief, Priority::low, Tone::caution);
   }
   for (const Note& note : notes) {
-    if (note.brief.empty()) screen.paragraph(note.text, others);
+    if (note.brief.empty())
+      screen.paragraph(note.text, note.is_background ? Priority::verbose : others);
   }
 }
 
 void add_figure_remarks(Screen& screen, const Advice& advice, double largest_fit_gb) {
   const Question& question = advice.question;
   screen.paragraph(certainty_sentence(advice));
+  screen.blank_line();
   const std::string day = daily_sentence(advice);
   screen.paragraph_or_brief(joined_sentences({day, baseline_daily_sentence(advice)}), day,
                             Priority::high);
@@ -49,13 +51,14 @@ void add_figure_remarks(Screen& screen, const Advice& advice, double largest_fit
 
 void add_measuring_step(Screen& screen, const Advice& advice) {
   const auto settling = next_step(advice);
-  add_measuring_step(screen, settling ? *settling : measure_step(advice.question),
-                     advice.is_own_measurement ? "To measure it again" : "To measure it yourself");
+  add_measuring_step(
+      screen, settling ? *settling : measure_step(advice.question),
+      advice.is_own_measurement ? "To measure it again" : "To measure it on your card");
 }
 
 void add_measuring_step(Screen& screen, const NextStep& step, const std::string& lead) {
-  screen.next_step(step.change.empty() ? lead : "To measure it " + step.change, step.command,
-                   joined_sentences(step.needs));
+  screen.next_step(step.change.empty() || step.is_alone ? lead : "To measure it " + step.change,
+                   step.command, joined_sentences(step.needs));
 }
 
 void add_fleet_step(Screen& screen, const Question& question) {

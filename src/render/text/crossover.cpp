@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "advice/crossover.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "render/text/advice_sources.hpp"
 
 namespace ecocompute {
@@ -43,9 +44,9 @@ ScreenTable curves_table(const std::vector<Crossover>& curves) {
                    curve.stack_id, curve_runs_cell(curve.points)},
          .priority = priority,
          .tone = curve.threshold_b ? Tone::good : Tone::plain,
-         .heading =
-             fmt::format("{} with {}, batch {}{}:", curve.gpu_model, curve.engine, curve.batch_size,
-                         curve.conditions.empty() ? "" : ", " + curve.conditions)});
+         .heading = fmt::format("{} with {}, batch {}{}:", curve.gpu_model,
+                                proper_name(engine_named(curve.engine)), curve.batch_size,
+                                curve.conditions.empty() ? "" : ", " + curve.conditions)});
   }
   table.name_hidden_rows = [](const std::vector<std::size_t>& hidden) {
     return more_in_verbose(hidden.size(), "row") + " --gpu and --precision narrow the list.";

@@ -31,7 +31,7 @@ std::string token_energy_cell(const Advice& entry) {
 }
 
 std::string energy_change_cell(const Advice& entry, const Advice* against) {
-  if (entry.is_baseline() && (against == nullptr || !entry.runs())) return "baseline";
+  if (entry.is_baseline() && against == nullptr) return "baseline";
   if (!entry.runs() || &entry == against) return "";
   if (change_is_unknown(entry)) return "unknown";
   if (against != nullptr)
@@ -55,7 +55,7 @@ std::string format_remark(const Advice& entry, const FormatColumns& columns) {
   std::string remark = obstacle_words(entry);
   if (entry.pick && columns.marks_pick) return kPickMark + (remark.empty() ? "" : "; " + remark);
   if (!remark.empty()) return remark;
-  if (entry.basis == Basis::measured) return "measured";
+  if (entry.basis == Basis::measured) return "energy measured";
   const bool may_mislead = columns.change && columns.against == nullptr && shows_change(entry) &&
                            entry.decision.verdict == EnergyVerdict::uncertain;
   return may_mislead && entry.delta_percent < 0 ? "no clear gain" : "";
@@ -199,8 +199,8 @@ std::string obstacle_words(const Advice& entry) {
     case Obstacle::fails_quality_limit:
       return "loses too much";
     case Obstacle::offloaded:
-      return memory.offloaded_gb > 0 ? figure_with_unit(memory.offloaded_gb, " GB in RAM")
-                                     : fmt::format("context < {}", memory.context);
+      return memory.offloaded_gb > 0 ? figure_with_unit(memory.offloaded_gb, " GB on the CPU")
+                                     : fmt::format("context under {}", memory.context);
     case Obstacle::none:
       break;
   }
@@ -210,7 +210,7 @@ std::string obstacle_words(const Advice& entry) {
 void add_format_details(Screen& screen, std::span<const Advice> entries) {
   const std::string& baseline = entries.front().question.baseline.name;
   add_detail_table(screen, entries,
-                   {"weights", "KV cache", "runtime", "in RAM", "longest context that fits"},
+                   {"weights", "KV cache", "runtime", "on the CPU", "longest context that fits"},
                    memory_detail_cells);
   add_detail_table(screen, entries,
                    {"figures are", "GPU energy a token", "95% interval", "against " + baseline},

@@ -108,7 +108,7 @@ void add_step_after_search(Screen& screen, const Optimization& optimization) {
   question.precision = best.precision;
   question.batch_size = best.asked_batch;
   if (!optimization.search.contexts.empty()) question.context_length = best.context;
-  add_measuring_step(screen, measure_step(question), "To measure it yourself");
+  add_measuring_step(screen, measure_step(question), "To measure it on your card");
 }
 
 }  // namespace
@@ -124,6 +124,7 @@ std::string optimization_text(const Optimization& optimization, const Terminal& 
   screen.paragraph(optimization_verdict(optimization), Priority::always,
                    optimization.feasible_count > 0 ? Tone::good : Tone::bad);
   screen.paragraph(candidate_certainty(best));
+  screen.blank_line();
   if (best.runs) {
     screen.paragraph(host_power_sentence(question), Priority::high);
     screen.paragraph(

@@ -10,6 +10,7 @@
 
 #include "advice/advice_json.hpp"
 #include "advice/fleet_hint.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "analysis/arm_differences.hpp"
 #include "analysis/decision.hpp"
 #include "analysis/session_terms.hpp"
@@ -456,7 +457,7 @@ std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Deta
   screen.paragraph(modelled_choice(plan, provision), Priority::always,
                    has_fleet ? Tone::good : Tone::bad);
   screen.paragraph(fmt::format("This is for {} with {}: {}.", short_model_name(question),
-                               question.engine, lengths_phrase(question, 0)));
+                               proper_name(question.engine), lengths_phrase(question, 0)));
   screen.blank_line();
   if (has_fleet) {
     screen.table(modelled_table(plan));

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "advice/gate.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "advice/question_command.hpp"
 #include "advice/ranking.hpp"
 #include "base/text.hpp"
@@ -115,7 +116,7 @@ ScreenTable engines_table(const std::vector<EngineGroup>& groups, RankedFormats 
     for (std::size_t at = 0; at < by_loss.size(); ++at) {
       const Advice& entry = *by_loss[at];
       ScreenRow row =
-          format_row(entry, columns, {groups.size() > 1 ? entry.question.engine.name : ""});
+          format_row(entry, columns, {groups.size() > 1 ? proper_name(entry.question.engine) : ""});
       const bool is_other_baseline = entry.is_baseline() && group.data() != &first;
       row.priority = is_other_baseline ? Priority::medium : priorities[at];
       const bool leads = &entry == &first;
@@ -157,8 +158,8 @@ void add_ranking_details(Screen& screen, const Ranking& ranking, std::size_t gro
   add_format_details(screen, groups_shown == 1 ? groups.front() : EngineGroup(ranking));
   for (const EngineGroup group : std::span(groups).subspan(groups_shown)) {
     screen.blank_line();
-    screen.paragraph(fmt::format("With {}:", group.front().question.engine), Priority::verbose,
-                     Tone::strong);
+    screen.paragraph(fmt::format("With {}:", proper_name(group.front().question.engine)),
+                     Priority::verbose, Tone::strong);
     screen.table(engines_table({group}, RankedFormats::named));
   }
   add_sources(screen, ranking.front());
@@ -218,7 +219,7 @@ std::string ranking_text(const Ranking& ranking, RankedFormats formats, const Te
   if (screen.is_verbose()) {
     screen.paragraph(joined_sentences(alternative_sentences(first)));
     add_ranking_details(screen, ranking, groups.size());
-  } else {
+  } else if (first.lower_power_limit && !first.lower_power_limit->next_down.empty()) {
     screen.paragraph(power_limit_sentence(first), Priority::low);
   }
   screen.blank_line();

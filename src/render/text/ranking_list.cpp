@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "advice/likeliest_engine.hpp"
 #include "advice/question_command.hpp"
 #include "advice/question_list.hpp"
 #include "advice/ranking.hpp"
@@ -44,6 +45,7 @@ class RankingList {
     screen.paragraph_or_brief(joined_sentences({choice, comparison_sentence()}), choice,
                               Priority::first_rows, Tone::strong);
     screen.paragraph(certainty());
+    screen.blank_line();
     screen.paragraph(host_power_sentence(leading_question()), Priority::high);
     for (const std::string& caveat : comparison_caveats(rankings_))
       screen.paragraph(caveat, Priority::first_rows);
@@ -78,7 +80,7 @@ class RankingList {
         fmt::format("{} on {}{}",
                     names_.models_differ() ? "Several models" : short_model_name(question),
                     names_.cards_differ() ? "several cards" : card_phrase(question),
-                    engine_.empty() ? "" : ", with " + engine_.name),
+                    engine_.empty() ? "" : ", with " + proper_name(engine_)),
         Priority::always, Tone::strong);
     screen.paragraph(workload_phrase(question, has_one_context ? context : 0));
     screen.blank_line();
@@ -86,7 +88,7 @@ class RankingList {
 
   ScreenRow row(const Advice& entry, const FormatColumns& columns, ListHeadings headings) const {
     const Question& question = entry.question;
-    const std::string engine = engine_.empty() ? question.engine.name : "";
+    const std::string engine = engine_.empty() ? proper_name(question.engine) : "";
     TableRow names{names_.cards_differ() ? card_phrase(question) : "", names_.model(question),
                    engine};
     std::string heading;
@@ -221,6 +223,7 @@ class RankingList {
       std::vector<Note> own = ranking.front().notes;
       if (!ranking.front().pick) own.emplace_back(ranking_verdict(ranking));
       for (Note& note : own) {
+        if (note.is_background) continue;
         if (!note.brief.empty()) note.text = note.brief;
         auto same = std::ranges::find(found, note, &std::pair<Note, Entries>::first);
         if (same == found.end()) same = found.insert(same, {note, {}});

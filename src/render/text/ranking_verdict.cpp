@@ -9,6 +9,7 @@
 
 #include "advice/fleet_hint.hpp"
 #include "advice/gate.hpp"
+#include "advice/likeliest_engine.hpp"
 #include "advice/question_list.hpp"
 #include "render/numbers.hpp"
 #include "render/text/advice.hpp"
@@ -85,7 +86,7 @@ std::string why_best_without_baseline(EngineGroup group) {
     return "No usable format fits with that context, but it runs with a shorter one.";
   if (!pick.baseline_runs() && (group.size() == 1 || !group[1].decision.is_usable()))
     return fmt::format("It fits, and {} does not.", pick.question.baseline);
-  return "Of the usable formats that fit, none takes much less energy.";
+  return "Of the formats that fit and take about the least energy, it loses the least quality.";
 }
 
 std::string why_pick(EngineGroup group) {
@@ -134,7 +135,7 @@ std::string ranking_verdict(const Ranking& ranking) {
   const Question& question = first.question;
   const EngineGroup group = groups_by_engine(ranking).front();
   return fmt::format("{} {} with {}. {}", first.is_baseline() ? "Keep" : "Use", question.precision,
-                     question.engine,
+                     proper_name(question.engine),
                      first.is_baseline() ? why_keep_baseline(group) : why_pick(group));
 }
 
@@ -171,7 +172,7 @@ std::string next_better_sentence(const Advice& pick) {
   const auto& better = pick.next_better;
   if (!better) return "";
   const std::string engine =
-      better->engine == pick.question.engine ? "" : " with " + better->engine.name;
+      better->engine == pick.question.engine ? "" : " with " + proper_name(better->engine);
   return fmt::format("The next better quality, {}{}, {}.", better->precision, engine,
                      price_of_better_phrase(*better, pick));
 }

@@ -139,9 +139,11 @@ void Screen::next_step(std::string lead, std::string shell_line, std::string nee
 }
 
 void Screen::blank_line(Priority priority) {
-  parts_.push_back({{priority}, [](TerminalText& text, std::size_t steps) {
+  parts_.push_back({{priority},
+                    [](TerminalText& text, std::size_t steps) {
                       if (steps > 0) text.blank_line();
-                    }});
+                    },
+                    true});
 }
 
 std::vector<std::size_t> Screen::steps_that_fit() const {
@@ -159,15 +161,28 @@ std::vector<std::size_t> Screen::steps_that_fit() const {
     taken.push_back(std::ranges::count(part.steps, Priority::always));
     heights.push_back(height(part, taken.back()));
   }
-  std::size_t lines = std::reduce(heights.begin(), heights.end());
+  // Blank lines with nothing between them become one.
+  const auto all_lines = [&] {
+    std::size_t lines = 0;
+    bool follows_blank_line = false;
+    for (std::size_t at = 0; at < parts_.size(); ++at) {
+      if (heights[at] == 0) continue;
+      const bool is_blank = parts_[at].is_blank_line;
+      if (!(std::exchange(follows_blank_line, is_blank) && is_blank)) lines += heights[at];
+    }
+    return lines;
+  };
   for (const Priority priority : {Priority::next_step, Priority::first_rows, Priority::spacing,
                                   Priority::high, Priority::medium, Priority::low}) {
     for (std::size_t at = 0; at < parts_.size(); ++at) {
       const Part& part = parts_[at];
       while (taken[at] < part.steps.size() && part.steps[taken[at]] == priority) {
-        const std::size_t grown = height(part, taken[at] + 1);
-        if (grown > heights[at] && lines - heights[at] + grown > kScreenLines) break;
-        lines = lines - std::exchange(heights[at], grown) + grown;
+        const std::size_t most = std::max(all_lines(), kScreenLines);
+        const std::size_t before = std::exchange(heights[at], height(part, taken[at] + 1));
+        if (all_lines() > most) {
+          heights[at] = before;
+          break;
+        }
         ++taken[at];
       }
     }

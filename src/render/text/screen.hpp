@@ -70,6 +70,7 @@ class Screen {
   struct Part {
     std::vector<Priority> steps;
     std::function<void(TerminalText&, std::size_t)> write;
+    bool is_blank_line = false;
   };
 
   std::vector<std::size_t> steps_that_fit() const;
