@@ -157,17 +157,17 @@ def test_without_a_precision_it_ranks_by_engine(ecocompute):
     allowed = [each for each in ranking if each["eco_gate"] == "allow_quant"]
     assert allowed[0] is ranking[0] and not any(each["ruins_quality"] for each in allowed)
     assert {"Q4_0", "NF4", "INT8", "FP8_WO"} <= {each["precision"] for each in ranking}
-    text = ecocompute("advise", "--gpu", "4090", "--model", "7B").expect(0).stdout
-    assert "with llama.cpp at batch 1" in text and "with transformers at batch 1" in text
+    text = ecocompute("advise", "--gpu", "4090", "--model", "7B", "--verbose").expect(0).stdout
+    assert text.index(", with llama.cpp\n") < text.index("\nWith transformers:")
 
 
 def test_the_text_shows_its_sources_and_a_safe_command(ecocompute):
     model = "my models/it's; rm-1.1b"
-    flags = ["--gpu", "T4", "--model", model, "--precision", "nf4"]
+    flags = ["--gpu", "T4", "--model", model, "--precision", "nf4", "--verbose"]
     text = ecocompute("advise", *flags).expect(0).stdout
     for part in ("n = 1", "doi:10.5281/zenodo.19647290", "doubtful: conflicting_metadata", "fits"):
         assert part in text
-    command = shlex.split(text.splitlines()[-1].removeprefix("To settle it: "))
+    command = shlex.split(text.splitlines()[-2])
     assert command == ["ecocompute", "measure", "--model", model, "--precision", "NF4"]
 
 
@@ -230,7 +230,7 @@ def test_wrong_usage(ecocompute, flags, hint):
 def test_the_settling_command_names_a_model_that_loads(ecocompute, model, loadable):
     ask = ("advise", "--gpu", "3060", "--model", model, "--precision", "NF4")
     text = ecocompute(*ask).expect(0).stdout
-    assert f"FP16 does not fit: ecocompute measure --model {loadable} " in text
+    assert f"FP16 does not fit:\n  ecocompute measure --model {loadable} " in text
 
 
 @pytest.mark.parametrize(

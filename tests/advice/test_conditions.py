@@ -29,7 +29,8 @@ def test_each_prompt_length_has_its_own_answer(ecocompute):
         ("measured", 5, 30, 2048, "lock_fp16"),
     ]
     assert columns(long["evidence"], "prompt_tokens", "power_limit_w") == [(2000, 220)]
-    best = ecocompute("optimize", "--gpu=L40S", "--model=3B", "--prompt-tokens=2000", "--json").json
+    search = ("--gpu=L40S", "--model=3B", "--prompt-tokens=2000", "--engine=transformers")
+    best = ecocompute("optimize", *search, "--json").json
     assert best["input"]["prompt_tokens"] == 2000 and best["recommended"]["precision"] == "FP16"
 
 
@@ -157,7 +158,7 @@ def test_versions_that_fit_ones_own_stack_mean_that_one(ecocompute, stack):
 
 def test_the_answer_names_its_baseline_and_the_results_that_it_leaves_out(ecocompute):
     import_rows(ecocompute, SAVING | {"num_gpus": 2, "baseline": "BF16"})
-    assert "result with 2 cards does not speak" in advise(ecocompute, **LOCKED)["notes"][-1]
+    assert "result with 2 cards is left out" in advise(ecocompute, **LOCKED)["notes"][-1]
     both = advise(ecocompute, **LOCKED | {"gpu": "2x L40S"})
     assert (both["cards"], both["basis"], both["baseline"]) == (2, "measured", "BF16")
     import_rows(ecocompute, SAVING | {"withheld": "a neighbour"}, name="doubted.csv")

@@ -36,13 +36,11 @@ def test_a_fleet_keeps_the_limits_and_has_a_years_figures(optimize):
     assert best["kwh_interval"][0] < kwh < best["kwh_interval"][1]
 
 
-def test_the_text_begins_with_the_fleet_and_ends_with_a_command_that_measure_takes(
-    optimize, ecocompute
-):
+def test_the_text_begins_with_the_fleet_and_has_a_command_that_measure_takes(optimize, ecocompute):
     answer = optimize(percentile=99, **LIMITS).json
     text = optimize(json=False, percentile=99, **LIMITS).stdout
-    assert text.startswith(answer["verdict"])
-    assert text.splitlines()[-1].strip() == answer["measure_command"]
+    assert answer["verdict"].startswith(text.splitlines()[0])
+    assert "  " + answer["measure_command"] in text.splitlines()
     words = shlex.split(answer["measure_command"])[1:]
     given = dict(zip(words[1::2], words[2::2], strict=True))
     share = answer["recommended"]["rate_per_replica"]
@@ -67,7 +65,7 @@ def test_limits_that_nothing_meets_give_the_nearest_and_the_reason(optimize):
     nearest = answer["closest_infeasible"]
     assert (answer["recommended"], answer["measure_command"]) == (None, None)
     assert nearest["tpot_ms"] == min(arm["tpot_ms"] for arm in answer["arms"])
-    assert "even a lone request" in nearest["ruled_out"]
+    assert "even a single request" in nearest["ruled_out"]
     assert "does not fit" in optimize(1, gpu="T4", cards=1, model="70B", json=False).stdout
     assert "do not divide by 3" in optimize(1, cards=3).json["verdict"]
 
@@ -140,7 +138,7 @@ def test_a_rate_beyond_one_replica_points_at_the_fleet_that_serves_it(ecocompute
     asked = {"gpu": "H100", "model": "Qwen3-32B", "engine": "vllm", "rate": 20, "cards": cards}
     asked |= {"prompt_tokens": 4000, "tokens": 500}
     ranking = ecocompute("advise", *as_flags(asked)).expect(0).stdout
-    assert "would keep up" in ranking and "optimize --demand 20" in ranking.splitlines()[-1]
+    assert "would keep up" in ranking and "\n  ecocompute optimize --demand 20" in ranking
     assert "would keep up" in ecocompute("optimize", *as_flags(asked)).expect(1).stderr
 
     fleet = advise(ecocompute, precision="FP8", params_b=None, **asked)["fleet"]

@@ -65,7 +65,7 @@ def test_a_shown_figure_can_be_given_back_as_a_limit(optimize):
 
 
 def test_the_cards_memory_is_the_default_limit(optimize):
-    answer = optimize(1, gpu="T4", params_b=70).json
+    answer = optimize(1, gpu="T4", params_b=70, engine="transformers").json
     assert (answer["recommended"], answer["feasible_count"]) == (None, 0)
     nearest = answer["closest_infeasible"]
     # Up to this batch the default context sizes the cache, and the largest takes the least energy.
@@ -127,15 +127,20 @@ def test_another_engine_brings_its_precisions_but_none_that_ruins_a_model(optimi
 def test_each_precision_that_is_left_out_has_its_own_reason(optimize):
     served = optimize(gpu="A100", engine="tensorrt-llm", precision="FP16,FP8,NVFP4").json["notes"]
     torchao = {"engine": "transformers", "precision": "FP8"}
-    notes = {note.split()[0]: note for note in served + optimize(**torchao).json["notes"]}
+    notes = {note.split()[0]: note for note in (served + optimize(**torchao).json["notes"])[::-1]}
     assert "Blackwell" in notes["NVFP4"] and "Ada" in notes["FP8"]
     assert "at some batches" in notes["FP8_WO"] and "only at batch 1" in notes["FP8_WO"]
 
 
-def test_the_text_marks_what_is_modelled_and_ends_on_the_choice(optimize):
-    text = optimize(json=False).stdout
-    assert "* modelled, not measured" in text
-    assert text.splitlines()[-1] == optimize().json["verdict"]
+def test_the_text_gives_the_verdict_and_says_that_it_is_predicted(optimize):
+    lines = optimize(json=False).stdout.splitlines()
+    assert lines[lines.index(optimize().json["verdict"]) + 1].startswith("This is predicted: ")
+
+
+def test_the_engine_is_the_likeliest_unless_only_an_architecture_is_named(optimize):
+    assert optimize().json["input"]["engine"] == "vllm"
+    assert optimize(batch_size=1).json["input"]["engine"] == "llama.cpp"
+    assert optimize(gpu=None, arch="ada").json["input"]["engine"] == "transformers"
 
 
 @pytest.mark.parametrize(

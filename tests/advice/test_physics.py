@@ -35,13 +35,14 @@ def span(answer, key):
 def test_narrow_weights_save_where_memory_sets_the_pace(ecocompute, flags):
     answer = gate(ecocompute, **flags)
     assert (answer["basis"], answer["eco_gate"]) == ("predicted", "allow_quant")
-    assert answer["limited_by"] == "memory" and "waits for memory" in answer["reason"]
+    assert answer["limited_by"] == "memory" and "memory bandwidth limits" in answer["reason"]
     assert span(answer, "joules_per_token") < 3 and span(answer, "tokens_per_s") < 3
     assert all(row["credit"] for row in answer["evidence"])
 
 
 @pytest.mark.parametrize(
-    ("rate", "words"), [(0.01, "mostly waits"), (0.2, "waits for memory"), (4, "busy either way")]
+    ("rate", "words"),
+    [(0.01, "mostly waits"), (0.2, "bandwidth limits"), (4, "busy in either format")],
 )
 def test_the_reason_follows_the_arrivals(ecocompute, rate, words):
     assert words in advise(ecocompute, rate=rate, **AWQ_ON_4090)["reason"]
@@ -278,7 +279,7 @@ def test_a_model_that_was_offloaded_says_nothing_of_the_card(ecocompute):
     import_rows(ecocompute, own_speed("RTX 3090", "Llama-3.3-70B", "Q4_K_M", 2.1))
     after = advise(ecocompute, **GGUF_ON_3090)
     assert after["tokens_per_s"] == before["tokens_per_s"]
-    assert any("partly on the host" in note for note in after["notes"])
+    assert any("partly on the CPU" in note for note in after["notes"])
 
 
 @pytest.mark.parametrize("speed", [1.1, 3.4])
@@ -363,14 +364,14 @@ def test_a_rate_that_nothing_serves_is_said(ecocompute):
     assert "too much for one replica" in ecocompute("advise", *flags).expect(0).stdout
     assert "it serves about" in ecocompute("optimize", *flags).expect(1).stderr
     flags = as_flags({"gpu": "4090", "model": "3B", "engine": "transformers", "rate": 0.13})
-    assert "Only FP16 keeps up" in ecocompute("advise", *flags).expect(0).stdout
+    assert "No other format keeps up" in ecocompute("advise", *flags).expect(0).stdout
 
 
 @pytest.mark.parametrize("rate", [5, 30])
 def test_a_baseline_that_does_not_fit_serves_no_rate(ecocompute, rate):
     flags = as_flags({"gpu": "T4", "model": "Qwen/Qwen3-8B", "engine": "vllm", "rate": rate})
     printed = ecocompute("advise", *flags).expect(0).stdout
-    assert "baseline; does not fit" in printed and "too much for one replica" in printed
+    assert "none  does not fit" in printed and "too much for one replica" in printed
     assert "FP16 serves" not in printed
 
 
@@ -424,7 +425,7 @@ def test_optimize_names_what_it_cannot_tell_apart(ecocompute):
 
     tie, clear = best("AWQ,GPTQ,FP16"), best("AWQ,FP16")
     named = {each["precision"] for each in [tie["recommended"], *tie["tied_with"]]}
-    assert named == {"AWQ_INT4", "GPTQ_INT4"} and tie["verdict"].startswith("Too close to call")
+    assert named == {"AWQ_INT4", "GPTQ_INT4"} and "too close to call" in tie["verdict"]
     assert clear["tied_with"] == [] and clear["verdict"].startswith("Use AWQ_INT4")
 
 

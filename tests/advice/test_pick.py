@@ -22,13 +22,13 @@ def test_where_fp16_does_not_fit_the_text_compares_with_the_pick(ecocompute):
     ranking = advise(ecocompute, precision=None, engine="ollama", **TIGHT)
     pick, lines = ranking[0], text(ecocompute, engine="ollama", **TIGHT).splitlines()
     assert pick["pick"] and pick["baseline"] == "FP16" and pick["delta_percent"] < 0
-    assert f"vs {pick['precision']}" in lines[3] and lines[4].endswith("use this")
-    (fp16,) = [line.split() for line in lines if line.startswith("FP16  ")]
-    assert " ".join(fp16[2:]) == "baseline; does not fit"
+    assert f"against {pick['precision']}" in lines[3] and lines[4].endswith("use this")
+    rows = {line.split()[0]: line.split() for line in lines[4 : lines.index("", 4)]}
+    assert " ".join(rows["FP16"][3:]) == "none does not fit"
     better = pick["next_better"]
+    assert f"+{better['delta_percent']:.0f}%" in rows[better["precision"]]
     price = f"{better['precision']}, takes {better['delta_percent']:.0f}% more energy."
-    assert f"The next better quality, {price}" in lines
-    assert max(map(len, lines[: len(ranking) + 4])) <= 80
+    assert price in text(ecocompute, engine="ollama", verbose=True, **TIGHT)
 
 
 def test_ollama_ranks_what_its_library_offers(ecocompute):
@@ -72,7 +72,8 @@ def test_memory_is_shown_in_its_parts_and_the_host_is_said(ecocompute):
     parts = [answer[key] for key in ("weights_gb", "cache_gb", "runtime_gb")]
     assert answer["needs_gb"] == pytest.approx(sum(parts), abs=0.02)
     assert answer["max_context"] < answer["context_length"] == 32768
-    assert "{:.1f} of weights, {:.1f} of KV cache and {:.1f} of runtime".format(*parts) in shown
+    details = " ".join(text(ecocompute, verbose=True, **asked).split())
+    assert "Q4_K_M {:.1f} GB {:.1f} GB {:.1f} GB".format(*parts) in details
     assert answer["offloaded_gb"] > 0 and answer["fits"] is False
     assert gate(ecocompute, **asked)["eco_gate"] == "lock_fp16"
     for words in ("the card's alone", "64 GB of RAM at 60 GB/s"):
@@ -83,9 +84,8 @@ def test_a_long_prompt_shows_both_speeds_and_the_wait(ecocompute):
     asked = {"gpu": "4090", "model": "Qwen3-14B", "precision": "Q4_K_M", "prompt_tokens": 32000}
     answer = advise(ecocompute, **asked)
     assert answer["tokens_per_s"] < answer["decode_tokens_per_s"] / 2
-    assert f"decodes at {answer['decode_tokens_per_s']:.0f}, after a wait of" in text(
-        ecocompute, **asked
-    )
+    speeds = f"decodes at {answer['decode_tokens_per_s']:.0f}. Its time to first token is"
+    assert speeds in text(ecocompute, **asked)
 
 
 def test_every_flag_of_advise_is_a_parameter_with_the_same_effect(ecocompute):
@@ -97,6 +97,7 @@ def test_every_flag_of_advise_is_a_parameter_with_the_same_effect(ecocompute):
         "evidence",
         "format",
         "json",
+        "verbose",
     }
     asked = {
         **{"gpu": "3060,3090", "model": "Qwen3-32B,8B", "precision": "Q4_K_M,Q8_0"},

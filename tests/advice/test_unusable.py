@@ -27,14 +27,14 @@ def test_a_measurement_does_not_show_that_less_memory_would_do(ecocompute):
     asked = MEASURED | {"memory_gb": 4, "offload": "none"}
     answer = advise(ecocompute, **asked)
     assert not answer["runs"] and not answer["baseline_runs"]
-    assert "tokens/s" not in run(ecocompute, "advise", **asked).stdout
+    assert "tok/s" not in run(ecocompute, "advise", **asked).stdout
     assert advise(ecocompute, **MEASURED, memory_gb=8)["basis"] == "measured"
 
 
 def test_the_nearest_miss_of_optimize_has_no_speed_if_it_cannot_run(ecocompute):
     asked = {"gpu": "3060", "model": "Qwen3-32B", "precision": "FP16"}
     text = run(ecocompute, "optimize", **asked).expect(1).stdout
-    assert "does not fit" in text and "tokens/s" not in text and "J a token" not in text
+    assert "does not fit" in text and "tok/s" not in text and "J a token" not in text
     assert not run(ecocompute, "optimize", "--json", **asked).json["closest_infeasible"]["runs"]
     assert "J a token" in run(ecocompute, "optimize", max_vram_gb=80, **asked).expect(0).stdout
 
@@ -101,10 +101,11 @@ def test_a_filled_context_slows_the_baseline_of_a_ranking_too(ecocompute):
 
 
 def test_a_lower_power_limit_is_compared_only_with_a_format_that_exists(ecocompute):
-    lone = run(ecocompute, "advise", gpu="3090", model="gpt-oss:20b").stdout
-    assert "A power limit of" in lone and "next format down" not in lone
-    several = run(ecocompute, "advise", gpu="3090", model="qwen3:32b").stdout
-    assert "saves more than the next format down, " in several
+    lone = run(ecocompute, "advise", gpu="3090", model="gpt-oss:20b", verbose=True).stdout
+    assert "A power limit of" in lone and "next smaller format" not in lone
+    several = run(ecocompute, "advise", gpu="3090", model="qwen3:32b", verbose=True).stdout
+    assert "saves more than the next smaller format, " in several
+    assert "A power limit of" in run(ecocompute, "advise", gpu="3090", model="qwen3:32b").stdout
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,7 @@ def test_a_model_that_comes_in_mxfp4_is_checked_alone(ecocompute):
 
 def test_what_has_no_room_is_told_what_would_give_it(ecocompute):
     text = run(ecocompute, "advise", gpu="3090", model="gpt-oss-120b", ram_gb=32).stdout
-    assert "GB of RAM to offload to" in text and "no pick: MXFP4_MOE" in text
+    assert "GB of RAM to offload to" in text and "recommended: MXFP4_MOE" in text
     server = Server(ecocompute)
     assert "The pick is" in server.get("/v1/estimate", gpu="3090", model="70B").text
     verdict = server.get("/v1/estimate", q="14B at Q4 or 8B at Q8 on a 3060").json()["verdict"]

@@ -43,8 +43,13 @@ def test_it_does_not_guess(ecocompute):
 def test_saved_advice_cites_the_datasets_it_rests_on(ecocompute, tmp_path, form):
     question = ["advise", "--gpu", "5090", "--model", "3B", "--precision", "NF4", "--format", form]
     for stack, records in (([], [MAIN, RTX_5090]), (["--stack", NEW_STACK], [RTX_5090])):
-        (tmp_path / "saved").write_text(ecocompute(*question, *stack).expect(0).stdout)
+        (tmp_path / "saved").write_text(ecocompute(*question, *stack, "--verbose").expect(0).stdout)
         assert cited(ecocompute, "saved") == records
+
+
+def test_a_short_answer_is_not_taken_for_one_without_sources(ecocompute, tmp_path):
+    (tmp_path / "saved").write_text(ecocompute("advise", "--gpu=5090", "--model=3B").stdout)
+    assert "--verbose" in ecocompute("cite", "saved").expect(2).stderr
 
 
 def test_a_session_cites_the_protocol(ecocompute, tmp_path):
