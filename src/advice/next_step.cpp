@@ -98,8 +98,9 @@ NextStep measure_step(Question question) {
       may_be_measured(question, question.baseline))
     return step_with(question, "");
   auto change = take_baseline_that_fits(question);
-  // Even a format that is a little wider says more than no comparison does.
-  if (!change) change = take_baseline_that_fits(question, 0.5);
+  // Even a format that is a little wider says more than no comparison does, but Ollama's library
+  // has none.
+  if (!change && question.engine != kOllama) change = take_baseline_that_fits(question, 0.5);
   if (!change) return step_alone(question, question.baseline.name + " does not fit");
   return step_with(question, std::move(*change));
 }

@@ -66,17 +66,24 @@ std::optional<WordBreak> break_in_word(const std::string& line, std::size_t widt
   char quote = 0;
   std::size_t columns = 0;
   const std::size_t first = line.find_first_not_of(' ');
-  for (std::size_t at = 0; at + 1 < line.size() && columns + 2 < width; ++at) {
-    if (line[at] == '\\' && quote != '\'') {
-      ++at;
-      ++columns;
-    } else if ((line[at] == '\'' || line[at] == '"') && (quote == 0 || quote == line[at])) {
-      quote = quote == 0 ? line[at] : '\0';
-    }
-    if (at + 1 >= line.size() || text_width(line.substr(at + 1, 1)) == 0) continue;
-    if (++columns + 2 > width || at <= first + 1) continue;
-    const std::size_t kind = line[at] == ' ' && quote == '\'' ? 0 : (line[at] == '/' ? 1 : 2);
-    found[kind] = {at + 1, quote == '\''};
+  for (std::size_t at = 0; at < line.size();) {
+    const char each = line[at];
+    // An escaped character stays with its backslash.
+    const bool escapes = each == '\\' && quote != '\'' && at + 1 < line.size();
+    const std::size_t bytes =
+        escapes ? 1 + character_at(line, at + 1).size() : character_at(line, at).size();
+    if ((each == '\'' || each == '"') && (quote == 0 || quote == each))
+      quote = quote == 0 ? each : '\0';
+    columns += text_width(std::string_view(line).substr(at, bytes));
+    at += bytes;
+    if (columns + 2 > width || at == line.size()) break;
+    if (at <= first + 2) continue;
+    const WordBreak place{at, quote == '\''};
+    // A break near the start would waste most of the line.
+    const bool is_late = 3 * columns > width;
+    if (is_late && each == ' ' && quote == '\'') found[0] = place;
+    if (is_late && each == '/') found[1] = place;
+    found[2] = place;
   }
   const auto best = std::ranges::find_if(found, [](const auto& each) { return each.has_value(); });
   return best != found.end() ? *best : std::nullopt;
@@ -224,6 +231,12 @@ std::size_t text_width(std::string_view utf8) {
   // fmt pads by width, and no character is wider than it has bytes.
   const std::size_t padded = fmt::formatted_size("{:{}}", utf8, utf8.size());
   return utf8.size() - (padded - utf8.size());
+}
+
+std::string_view character_at(std::string_view utf8, std::size_t at) {
+  std::size_t end = at + 1;
+  while (end < utf8.size() && (static_cast<unsigned char>(utf8[end]) & 0xC0U) == 0x80U) ++end;
+  return utf8.substr(at, end - at);
 }
 
 std::string cut_to_width(std::string_view utf8, std::size_t width) {

@@ -17,6 +17,9 @@ std::size_t text_width(std::string_view utf8);
 /// The longest start of the text that fits, with dots at its end if that is not all of it.
 std::string cut_to_width(std::string_view utf8, std::size_t width);
 
+/// The bytes of the UTF-8 character that begins at `at`.
+std::string_view character_at(std::string_view utf8, std::size_t at);
+
 /// Breaks between words. A word that is wider than `width` gets a line to itself.
 std::vector<std::string> break_words(std::string_view text, std::size_t width);
 

@@ -221,12 +221,19 @@ TEST(OneScreen, HoldsShortListsAndDropsNothingThatWasNamed) {
         questions_from(settings.request(question_list_settings), bundled_advisor());
     const std::vector<Ranking> rankings = plain_rankings(list);
     const std::string text = rankings_text(rankings, formats_of(list));
-    expect_one_screen(text);
+    const auto has_baselines_row = [&](const Ranking& ranking) {
+      return list.names_formats() && ranking.front().pick && ranking.front().is_baseline();
+    };
+    const auto rows = std::ssize(rankings) + std::ranges::count_if(rankings, has_baselines_row);
+    (rows <= 10 ? expect_one_screen : expect_screen_width)(text);
     const RankingNames names(rankings);
     for (const Ranking& ranking : rankings) {
       const Question& question = ranking.front().question;
       EXPECT_TRUE(contains(text, names.model(question))) << text;
-      EXPECT_TRUE(has_row(text, question.precision)) << text;
+      for (const Advice& entry : ranking) {
+        const bool must_show = entry.pick || (list.names_formats() && !entry.is_baseline());
+        EXPECT_TRUE(!must_show || has_row(text, entry.question.precision)) << text;
+      }
     }
   });
 }

@@ -76,7 +76,7 @@ def test_an_answer_is_one_screen_and_verbose_changes_no_json(ecocompute, command
 def test_verbose_has_the_other_engines_and_the_sources(ecocompute):
     plain, verbose = (ecocompute(*RANKING, *more).stdout for more in ([], ["--verbose"]))
     assert "--engine ollama, vllm or transformers" in plain
-    for words in ("\nIQ1_M ", "With vllm:", "\nNF4 ", "runtime", "github.com/"):
+    for words in ("\nIQ1_M ", "With vLLM:", "\nNF4 ", "runtime", "github.com/"):
         assert words in verbose and words not in plain
 
 

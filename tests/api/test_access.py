@@ -9,7 +9,7 @@ from support.program import Program
 from support.serving import Server
 
 ESTIMATE = "/v1/estimate?params_b=2&gpu=L40S&precision=NF4"
-ROUTES = [ESTIMATE, "/v1/architectures", "/index.html", "/v1/optimize?params_b=2&gpu=L40S"]
+ROUTES = [ESTIMATE, "/v1/architectures", "/index.html", "/v1/optimize?params_b=2&gpu=L40S&batch=1"]
 STRANGER = {"origin": "https://stranger.example"}
 
 

@@ -220,7 +220,7 @@ std::string ranking_text(const Ranking& ranking, RankedFormats formats, const Te
     screen.paragraph(joined_sentences(alternative_sentences(first)));
     add_ranking_details(screen, ranking, groups.size());
   } else if (first.lower_power_limit && !first.lower_power_limit->next_down.empty()) {
-    screen.paragraph(power_limit_sentence(first), Priority::low);
+    screen.paragraph(power_limit_sentence(first), Priority::high);
   }
   screen.blank_line();
   add_step_after_ranking(screen, ranking);

@@ -23,6 +23,9 @@ namespace {
 /// Which of a row's names stand in a heading above it. The others have columns.
 enum class ListHeadings { none, card_and_engine, all };
 
+/// A table that is higher than this leaves too little of the screen for the rest.
+constexpr std::size_t kRoomyListHeight = 13;
+
 class RankingList {
  public:
   RankingList(const std::vector<Ranking>& rankings, RankedFormats formats)
@@ -54,7 +57,7 @@ class RankingList {
       screen.paragraph(sentence, Priority::high);
       if (!sentence.empty()) break;
     }
-    add_notes(screen, shared_notes(), Priority::low);
+    add_list_notes(screen);
     screen.blank_line();
     const Question& one = most_useful_first().question;
     screen.next_step("To see all the formats for one of these", ranking_command(one));
@@ -106,7 +109,7 @@ class RankingList {
     return row;
   }
 
-  ScreenTable table(ListHeadings headings) const {
+  ScreenTable table(ListHeadings headings, bool needs_speed) const {
     Question question = leading_question();
     // The headings must be true of every row.
     if (!all_are(firsts_,
@@ -118,6 +121,7 @@ class RankingList {
                                 .daily_totals = question.usage.has_value(),
                                 .marks_pick = formats_ == RankedFormats::named};
     ScreenTable table = formats_table(question, columns);
+    if (!needs_speed) table.spare_columns.push_back(columns.names.size() + 2);
     for (const Advice* entry : entries_) table.rows.push_back(row(*entry, columns, headings));
     table.name_hidden_rows = [](const std::vector<std::size_t>& hidden) {
       return "--verbose also shows " + format_count(hidden.size(), "baseline") + ".";
@@ -125,11 +129,15 @@ class RankingList {
     return table;
   }
 
+  /// The speed gives way only if the table is too high with it.
   ScreenTable shortest_table() const {
-    ScreenTable best = table(ListHeadings::none);
-    for (const ListHeadings headings : {ListHeadings::card_and_engine, ListHeadings::all}) {
-      ScreenTable other = table(headings);
-      if (screen_height(other) < screen_height(best)) best = std::move(other);
+    ScreenTable best = table(ListHeadings::none, true);
+    for (const bool needs_speed : {true, false}) {
+      for (const ListHeadings headings : {ListHeadings::card_and_engine, ListHeadings::all}) {
+        ScreenTable other = table(headings, needs_speed);
+        if (screen_height(other) < screen_height(best)) best = std::move(other);
+      }
+      if (screen_height(best) <= kRoomyListHeight) break;
     }
     return best;
   }
@@ -236,6 +244,41 @@ class RankingList {
       notes.push_back(note.brief.empty() ? Note(text) : essential_note(text));
     }
     return notes;
+  }
+
+  /// What the essential notes come to, where there is no room to say which rows they are about.
+  std::string notes_digest() const {
+    std::vector<std::string> kinds;
+    const auto add_if_any = [&](const char* kind, const auto& has_it) {
+      if (std::ranges::any_of(firsts_, has_it)) kinds.emplace_back(kind);
+    };
+    add_if_any("guess the model's shape", [](const Advice* each) {
+      return each->question.model.shape == Shape::guessed && !each->question.model.name.empty();
+    });
+    add_if_any("assume the card's memory",
+               [](const Advice* each) { return each->question.card.memory_is_assumed; });
+    add_if_any("leave out the CPU's energy",
+               [](const Advice* each) { return each->memory.offloaded_gb > 0; });
+    add_if_any("include the CPU's energy",
+               [](const Advice* each) { return each->question.card.watts_cover_package; });
+    if (kinds.empty()) return "Some rows have caveats, which --verbose gives.";
+    return fmt::format("Some rows {}. --verbose gives all caveats.", joined_with_or(kinds));
+  }
+
+  void add_list_notes(Screen& screen) const {
+    const std::vector<std::string>& readings = leading_question().readings;
+    std::vector<std::string> essential;
+    std::vector<Note> others;
+    for (Note& note : shared_notes()) {
+      if (note.brief.empty() || std::ranges::count(readings, note.text) > 0) {
+        others.push_back(std::move(note));
+      } else {
+        essential.push_back(std::move(note.text));
+      }
+    }
+    if (!essential.empty())
+      screen.paragraphs_or_brief(essential, notes_digest(), Priority::next_step, Tone::caution);
+    add_notes(screen, others, Priority::low);
   }
 
   const std::vector<Ranking>& rankings_;

@@ -50,7 +50,10 @@ std::string why_no_pick(const Ranking& ranking) {
     if (smallest == nullptr || advice.memory.needs_gb() < smallest->memory.needs_gb())
       smallest = &advice;
   }
-  if (smallest == nullptr) return none + ". " + advice_verdict(ranking.front());
+  if (smallest == nullptr) {
+    const auto format = std::ranges::find_if_not(group, &Advice::is_baseline);
+    return none + ". " + advice_verdict(format != group.end() ? *format : group.front());
+  }
   return fmt::format(
       "{}: {} needs {:.1f} GB and does not fit, and no smaller format {}.", none,
       smallest->question.precision, smallest->memory.needs_gb(),
@@ -86,7 +89,7 @@ std::string why_best_without_baseline(EngineGroup group) {
     return "No usable format fits with that context, but it runs with a shorter one.";
   if (!pick.baseline_runs() && (group.size() == 1 || !group[1].decision.is_usable()))
     return fmt::format("It fits, and {} does not.", pick.question.baseline);
-  return "Of the formats that fit and take about the least energy, it loses the least quality.";
+  return "It has the best quality that fits at about the lowest energy.";
 }
 
 std::string why_pick(EngineGroup group) {

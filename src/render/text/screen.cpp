@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
-#include <string_view>
 #include <utility>
 
 #include "base/text.hpp"
@@ -18,8 +16,8 @@ namespace {
 std::string with_long_words_split(std::string text, std::size_t width) {
   std::size_t word_start = 0;
   std::size_t columns = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    columns += text_width(std::string_view(text).substr(at, 1));
+  for (std::size_t at = 0; at < text.size(); at += character_at(text, at).size()) {
+    columns += text_width(character_at(text, at));
     if (text[at] != ' ' && columns > width) {
       const std::size_t slash = text.rfind('/', at - 1);
       if (slash != std::string::npos && slash > word_start) at = slash + 1;
@@ -101,10 +99,16 @@ void Screen::paragraph(std::string sentences, Priority priority, Tone tone, std:
 
 void Screen::paragraph_or_brief(std::string sentences, std::string brief, Priority priority,
                                 Tone tone) {
+  paragraphs_or_brief({std::move(sentences)}, std::move(brief), priority, tone);
+}
+
+void Screen::paragraphs_or_brief(std::vector<std::string> paragraphs, std::string brief,
+                                 Priority priority, Tone tone) {
   parts_.push_back({{priority},
-                    [sentences = std::move(sentences), brief = std::move(brief), tone](
+                    [paragraphs = std::move(paragraphs), brief = std::move(brief), tone](
                         TerminalText& text, std::size_t steps) {
-                      write_sentences(text, steps > 0 ? sentences : brief, tone);
+                      if (steps == 0) return write_sentences(text, brief, tone);
+                      for (const std::string& each : paragraphs) write_sentences(text, each, tone);
                     }});
 }
 

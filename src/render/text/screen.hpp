@@ -57,6 +57,9 @@ class Screen {
   /// Sentences for which `brief` stands where there is no room for them.
   void paragraph_or_brief(std::string sentences, std::string brief, Priority priority,
                           Tone tone = Tone::plain);
+  /// Several paragraphs that are shown all together, or else give way to `brief`.
+  void paragraphs_or_brief(std::vector<std::string> paragraphs, std::string brief,
+                           Priority priority, Tone tone);
   void table(ScreenTable table);
   /// The next step: a line that leads to a command, the command, and what it needs to run.
   void next_step(std::string lead, std::string shell_line, std::string needs = {});
