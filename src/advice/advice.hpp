@@ -225,6 +225,8 @@ struct Crossover {
   std::optional<Interval> interval;
   /// The lengths and the number of cards, as text, where they are not the usual ones.
   std::string conditions;
+  /// Whether the measurements that have no doubt do not show this shape by themselves.
+  bool doubtful = false;
 };
 
 }  // namespace ecocompute

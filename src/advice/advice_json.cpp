@@ -260,6 +260,7 @@ Json crossover_to_json(const Crossover& crossover) {
           {"confidence_interval", rounded_out(crossover.interval)},
           {"shape", name_of(crossover.shape)},
           {"sign_changes", crossover.sign_changes},
+          {"doubtful", crossover.doubtful},
           {"method", kCrossoverMethod},
           {"points", std::move(points)}};
 }

@@ -240,7 +240,7 @@ std::vector<Crossover> Advisor::crossovers(const Question& question) const {
   // With many stored rows each interval needs a model of its own, and fitting those is most of the
   // work.
   run_in_parallel(found.size(),
-                  [&](std::size_t at) { add_interval(found[at], *sources[at], state_->index); });
+                  [&](std::size_t at) { add_uncertainty(found[at], *sources[at], state_->index); });
   std::ranges::stable_sort(found, {}, [](const Crossover& each) {
     return std::tie(each.gpu_model, each.engine, each.precision);
   });

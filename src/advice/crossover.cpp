@@ -7,6 +7,7 @@
 #include "advice/comparisons/averaging.hpp"
 #include "advice/predictors.hpp"
 #include "catalog/engine.hpp"
+#include "model/doubt.hpp"
 
 namespace ecocompute {
 namespace {
@@ -60,6 +61,32 @@ double zero_between(const CurvePoint& cost, const CurvePoint& saving) {
   return std::lerp(cost.params_b, saving.params_b, above / (above - below));
 }
 
+/// Sets the shape and the threshold that follow from the points.
+void find_shape(Crossover& found) {
+  const std::vector<CurvePoint>& points = found.points;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    if (saves(points[i - 1]) == saves(points[i])) continue;
+    ++found.sign_changes;
+    found.threshold_b.reset();
+    if (saves(points[i])) found.threshold_b = zero_between(points[i - 1], points[i]);
+  }
+  if (found.sign_changes > 0) {
+    found.shape = found.threshold_b ? CurveShape::crosses : CurveShape::ends_in_cost;
+  } else if (points.size() > 1) {
+    found.shape = saves(points[0]) ? CurveShape::always_saves : CurveShape::always_costs;
+  }
+}
+
+bool shape_needs_doubted_rows(const Crossover& crossover, const Series& series) {
+  ComparisonRows rows =
+      joinable_rows(curve_rows(series, crossover.precision, crossover.batch_size));
+  std::erase_if(rows,
+                [](const ComparisonRow* row) { return least_flag_weight(row->seen->flags) < 1; });
+  Crossover trusted{.points = curve_points(rows)};
+  find_shape(trusted);
+  return rows.empty() || trusted.shape != crossover.shape;
+}
+
 }  // namespace
 
 const char* name_of(CurveShape shape) {
@@ -87,24 +114,13 @@ std::optional<Crossover> find_crossover(const Series& series, const std::string&
                   .precision = precision,
                   .batch_size = batch_size,
                   .points = curve_points(joined)};
-  const std::vector<CurvePoint>& points = found.points;
-  if (points.empty()) return std::nullopt;
+  if (found.points.empty()) return std::nullopt;
   if (joined.size() < curve.size()) {
     found.conditions = conditions_text(joined.back()->seen->conditions);
   } else if (const ComparisonRow& row = series.rows[0]; row.scenario.band != WorkloadBand()) {
     found.conditions = workload_text(row.seen->conditions);
   }
-  for (std::size_t i = 1; i < points.size(); ++i) {
-    if (saves(points[i - 1]) == saves(points[i])) continue;
-    ++found.sign_changes;
-    found.threshold_b.reset();
-    if (saves(points[i])) found.threshold_b = zero_between(points[i - 1], points[i]);
-  }
-  if (found.sign_changes > 0) {
-    found.shape = found.threshold_b ? CurveShape::crosses : CurveShape::ends_in_cost;
-  } else if (points.size() > 1) {
-    found.shape = saves(points[0]) ? CurveShape::always_saves : CurveShape::always_costs;
-  }
+  find_shape(found);
   return found;
 }
 
@@ -134,7 +150,8 @@ Advice predict_on_curve(const Crossover& curve, const Series& series, double par
   return predict(Inquiry(std::move(question), index, SameSize::is_another_model));
 }
 
-void add_interval(Crossover& crossover, const Series& series, const EvidenceIndex& index) {
+void add_uncertainty(Crossover& crossover, const Series& series, const EvidenceIndex& index) {
+  crossover.doubtful = shape_needs_doubted_rows(crossover, series);
   if (!crossover.threshold_b) return;
   const double threshold = *crossover.threshold_b;
   // Moves away from the threshold in steps of 1%, down if `sign` is 1, until the change surely has

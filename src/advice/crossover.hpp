@@ -16,8 +16,8 @@ inline constexpr const char* kCrossoverMethod =
     "where a straight line in size, between the log energy ratios of the two neighbouring measured "
     "sizes, passes zero for the last time";
 
-/// Finds the crossover of one card and stack, but leaves its engine and its interval unset. Returns
-/// nothing if the series has no rows at this precision and batch size.
+/// Finds the crossover of one card and stack, but leaves its engine and its uncertainty unset.
+/// Returns nothing if the series has no rows at this precision and batch size.
 std::optional<Crossover> find_crossover(const Series& series, const std::string& precision,
                                         int batch_size);
 
@@ -29,7 +29,8 @@ std::optional<double> common_threshold_b(std::span<const Crossover> curves);
 Advice predict_on_curve(const Crossover& curve, const Series& series, double params_b,
                         const EvidenceIndex& index);
 
-/// Adds the interval to a crossover that has its engine. That takes dozens of predictions.
-void add_interval(Crossover& crossover, const Series& series, const EvidenceIndex& index);
+/// Adds the interval and `doubtful` to a crossover that has its engine. That takes dozens of
+/// predictions.
+void add_uncertainty(Crossover& crossover, const Series& series, const EvidenceIndex& index);
 
 }  // namespace ecocompute

@@ -35,6 +35,7 @@ struct RowVerdict {
 enum RowVerdictIndex : std::size_t {
   kRowSaves,
   kRowLosesQuality,
+  kRowTooSlow,
   kRowCosts,
   kRowFaster,
   kRowSlower,
@@ -48,6 +49,8 @@ constexpr auto kRowVerdicts = std::to_array<RowVerdict>({
     {"saves", "saves energy", "save energy", Tone::good},
     {"poor quality", "does better but loses too much quality",
      "do better but lose too much quality", Tone::caution},
+    {"too slow", "saves energy but misses the latency limits",
+     "save energy but miss the latency limits", Tone::caution},
     {"costs", "uses more energy", "use more energy"},
     {"faster", "is faster", "are faster"},
     {"slower", "is slower", "are slower"},
@@ -81,6 +84,7 @@ std::size_t row_verdict(const Session& session, const Measurement& result,
   if (verdict == EnergyVerdict::uncertain) return kRowTooClose;
   if (verdict == EnergyVerdict::costs) return metered ? kRowCosts : kRowSlower;
   if (decision.quality_fault) return kRowLosesQuality;
+  if (result.serving->meets_limits == false) return kRowTooSlow;
   return metered ? kRowSaves : kRowFaster;
 }
 
@@ -229,9 +233,10 @@ void add_crossovers(TerminalText& text, std::vector<Crossover> curves) {
                   one_setup ? crossover_setup(curves[0]) : "with the same card and software"));
   for (std::size_t at = 0; at < std::min(curves.size(), kMostCrossoversShown); ++at) {
     const Crossover& curve = curves[at];
-    text.paragraph(fmt::format("At batch {}{}, {} {}.", curve.batch_size,
+    text.paragraph(fmt::format("At batch {}{}, {} {}{}.", curve.batch_size,
                                one_setup ? "" : " " + crossover_setup(curve), curve.precision,
-                               crossover_finding(curve)),
+                               crossover_finding(curve),
+                               curve.doubtful ? ", by measurements that are not trusted" : ""),
                    Tone::plain, 2);
   }
   if (curves.size() > kMostCrossoversShown)

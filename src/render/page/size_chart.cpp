@@ -97,15 +97,6 @@ std::vector<BandPoint> predicted_band(const Panel& panel, const Axis& sizes,
   return band;
 }
 
-/// Whether the curve would have fewer than two sizes without the rows that are in doubt.
-bool depends_on_doubted_rows(const Panel& panel) {
-  std::set<double> trusted_sizes;
-  for (const ComparisonRow* row : panel.rows) {
-    if (!is_in_doubt(*row->seen)) trusted_sizes.insert(row->scenario.params_b());
-  }
-  return trusted_sizes.size() < std::min<std::size_t>(2, panel.curve.points.size());
-}
-
 std::string crossover_caption(const Crossover& curve) {
   switch (curve.shape) {
     case CurveShape::always_costs:
@@ -165,9 +156,7 @@ void add_measured_sizes(Chart& chart, const ComparisonRows& rows) {
 Chart panel_chart(const Panel& panel, const Extent& sizes, const Extent& changes) {
   const Crossover& curve = panel.curve;
   const std::string batch = curve.batch_size == 1 ? "" : fmt::format("batch {}", curve.batch_size);
-  const bool doubted = depends_on_doubted_rows(panel);
-  const std::string finding =
-      doubted ? "Too few trusted measurements to show a trend" : crossover_caption(curve);
+  const std::string finding = (curve.doubtful ? "In doubt: " : "") + crossover_caption(curve);
   Chart chart{.title = dotted({curve.precision + " on " + curve.gpu_model, batch,
                                shareable_text(curve.conditions)}),
               .caption = finding + "\n" + (panel.own ? "Yours: " : "") + curve.stack_id,
@@ -176,7 +165,8 @@ Chart panel_chart(const Panel& panel, const Extent& sizes, const Extent& changes
               .x = Axis::sizes(sizes),
               .y = Axis::changes(changes, "Energy per token against 16 bits")};
   add_band(chart, panel.band);
-  if (curve.threshold_b && !doubted) add_crossover(chart, *curve.threshold_b);
+  // An exported chart has no caption that could say that its crossover is in doubt.
+  if (curve.threshold_b && !curve.doubtful) add_crossover(chart, *curve.threshold_b);
   add_measured_sizes(chart, panel.rows);
   return chart;
 }
@@ -190,7 +180,7 @@ Blocks panel_charts(Panels panels, const EvidenceIndex& index, MeasurementList& 
   }
   run_in_parallel(panels.size(), [&](std::size_t at) {
     Panel& panel = panels[at];
-    add_interval(panel.curve, *panel.series, index);
+    add_uncertainty(panel.curve, *panel.series, index);
     panel.band = predicted_band(panel, Axis::sizes(sizes.at(panel.family())), index);
   });
   std::map<std::string, Extent> changes;
@@ -266,11 +256,9 @@ SizeSection sessions_size_section(const EvidenceIndex& index,
 std::vector<Crossover> charted_crossovers(const EvidenceIndex& index,
                                           const std::set<std::string>& session_ids) {
   Panels panels = all_panels(index);
-  std::erase_if(panels, [&](const Panel& panel) {
-    return !holds_rows_of(panel, session_ids) || depends_on_doubted_rows(panel);
-  });
+  std::erase_if(panels, [&](const Panel& panel) { return !holds_rows_of(panel, session_ids); });
   run_in_parallel(panels.size(), [&](std::size_t at) {
-    add_interval(panels[at].curve, *panels[at].series, index);
+    add_uncertainty(panels[at].curve, *panels[at].series, index);
   });
   std::vector<Crossover> curves;
   for (Panel& panel : panels) curves.push_back(std::move(panel.curve));

@@ -12,6 +12,13 @@
 namespace ecocompute {
 namespace {
 
+/// A single size shows no trend, so there is nothing to distrust.
+bool has_untrusted_trend(const Crossover& curve) {
+  return curve.doubtful && curve.shape != CurveShape::one_size;
+}
+
+bool has_trusted_threshold(const Crossover& curve) { return curve.threshold_b && !curve.doubtful; }
+
 std::string saving_sizes_cell(const Crossover& curve) {
   if (curve.threshold_b && curve.interval) {
     return fmt::format("{:.1f}B ({:.1f} to {:.1f})", *curve.threshold_b, curve.interval->low,
@@ -38,12 +45,14 @@ ScreenTable curves_table(const std::vector<Crossover>& curves) {
   table.spare_columns = {4};
   for (const Crossover& curve : curves) {
     Priority priority = curve.shape == CurveShape::one_size ? Priority::low : Priority::medium;
-    if (curve.threshold_b) priority = Priority::high;
+    if (has_trusted_threshold(curve)) priority = Priority::high;
     table.rows.push_back(
-        {.cells = {curve.precision, saving_sizes_cell(curve), measured_sizes_cell(curve.points),
-                   curve.stack_id, curve_runs_cell(curve.points)},
+        {.cells = {curve.precision,
+                   saving_sizes_cell(curve) + (has_untrusted_trend(curve) ? "*" : ""),
+                   measured_sizes_cell(curve.points), curve.stack_id,
+                   curve_runs_cell(curve.points)},
          .priority = priority,
-         .tone = curve.threshold_b ? Tone::good : Tone::plain,
+         .tone = has_trusted_threshold(curve) ? Tone::good : Tone::plain,
          .heading = fmt::format("{} with {}, batch {}{}:", curve.gpu_model,
                                 proper_name(engine_named(curve.engine)), curve.batch_size,
                                 curve.conditions.empty() ? "" : ", " + curve.conditions)});
@@ -57,8 +66,10 @@ ScreenTable curves_table(const std::vector<Crossover>& curves) {
 std::string crossovers_verdict(const std::vector<Crossover>& curves) {
   std::vector<double> sizes;
   for (const Crossover& curve : curves) {
-    if (curve.threshold_b) sizes.push_back(*curve.threshold_b);
+    if (has_trusted_threshold(curve)) sizes.push_back(*curve.threshold_b);
   }
+  if (sizes.empty() && std::ranges::any_of(curves, has_untrusted_trend))
+    return "No trusted measurements show a format that begins to save energy as models grow.";
   if (sizes.empty()) return "No format turned from costing energy to saving it as models grew.";
   const auto [least, most] = std::ranges::minmax(sizes);
   if (sizes.size() == 1)
@@ -84,6 +95,8 @@ std::string crossovers_text(const std::vector<Crossover>& crossovers, const Term
   screen.blank_line();
   screen.table(curves_table(crossovers));
   screen.blank_line();
+  if (std::ranges::any_of(crossovers, has_untrusted_trend))
+    screen.paragraph("A * marks a result that depends on measurements which are not trusted.");
   if (std::ranges::any_of(crossovers,
                           [](const Crossover& each) { return each.threshold_b.has_value(); })) {
     screen.paragraph(
