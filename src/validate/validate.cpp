@@ -57,8 +57,8 @@ Verdict judge_energy(const Document& document, Profile profile,
   check_dataset_rules(report, folder.has_value(), findings);
   if (!findings.violations.empty()) return core;
   findings.note(
-      "level C also needs three sessions or two cards, with the spread stated; validate a folder "
-      "to count them");
+      "level C also needs three sessions or two cards, with the spread stated; they are counted "
+      "for the reports of a folder");
   findings.note("a maintainer of the dataset still reviews every submission");
   return Verdict::dataset_eligible;
 }
