@@ -222,7 +222,7 @@ std::vector<Violation> SchemaCheck::check(const Json& document) const {
 
 namespace {
 
-struct Wording {
+struct SchemaComplaint {
   std::string message;
   std::string remedy;
 };
@@ -235,11 +235,11 @@ std::string bare_letters(std::string_view text) {
 }
 
 /// Only another spelling of the same word is offered: FP8 is close to FP16, and is not it.
-Wording word_enum(const SchemaFault& fault) {
+SchemaComplaint word_enum(const SchemaFault& fault) {
   const Json& allowed = find(fault.rules, "enum");
   const std::string typed = bare_letters(fault.value.is_string() ? fault.value.get<std::string>()
                                                                  : json_excerpt(fault.value));
-  Wording wording{json_excerpt(fault.value) + " is not allowed"};
+  SchemaComplaint wording{json_excerpt(fault.value) + " is not allowed"};
   std::vector<std::string> spellings;
   for (const Json& option : allowed) {
     spellings.push_back(json_excerpt(option));
@@ -280,7 +280,7 @@ std::string type_remedy(const Json& value, const std::vector<std::string>& types
   return "see `ecocompute schema` for what belongs here";
 }
 
-Wording word_type(const SchemaFault& fault) {
+SchemaComplaint word_type(const SchemaFault& fault) {
   std::vector<std::string> types;
   for (const Json& type : find(fault.rules, "type")) {
     if (type.is_string()) types.push_back(type.get<std::string>());
@@ -289,7 +289,7 @@ Wording word_type(const SchemaFault& fault) {
           type_remedy(fault.value, types)};
 }
 
-Wording word_required(const SchemaFault& fault) {
+SchemaComplaint word_required(const SchemaFault& fault) {
   std::vector<std::string> unknown_keys;
   for (const auto& [key, value] : fault.value.items()) {
     if (key.size() <= 2 * fault.key.size() && !find(fault.rules, "properties").contains(key)) {
@@ -301,7 +301,7 @@ Wording word_required(const SchemaFault& fault) {
           likely ? fmt::format("add it, or rename '{}'", excerpt(*likely)) : "add it"};
 }
 
-Wording word_limit(const SchemaFault& fault) {
+SchemaComplaint word_limit(const SchemaFault& fault) {
   const std::string& keyword = fault.keyword;
   const bool exclusive = keyword.starts_with("exclusive");
   const bool low = keyword.starts_with("min") || keyword == "exclusiveMinimum";
@@ -318,7 +318,7 @@ Wording word_limit(const SchemaFault& fault) {
           fmt::format("give at {} {}", low ? "least" : "most", limit)};
 }
 
-Wording word(const SchemaFault& fault) {
+SchemaComplaint word(const SchemaFault& fault) {
   const std::string& keyword = fault.keyword;
   if (keyword == "enum" || (keyword == "type" && fault.rules.contains("enum"))) {
     return word_enum(fault);
