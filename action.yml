@@ -6,7 +6,7 @@ inputs:
     description: The flags for `ecocompute measure`. Quotes group words, but variables and wildcards are not expanded.
     required: true
   baseline:
-    description: The folder of an earlier measurement with the same flags. If it is empty, the action measures and compares nothing.
+    description: The folder of an earlier measurement with the same flags. If it is empty, the action only measures, and makes no comparison.
     default: ""
   out:
     description: A new folder to save this measurement in.
@@ -15,13 +15,13 @@ inputs:
     description: The step fails if a format's energy or quality is clearly worse than before, by more than this many percent.
     default: "5"
   max-kl-regression:
-    description: The step fails if a format's KL divergence rose by more than this, such as 0.01. Both measurements must then have scored it.
+    description: The step fails if a format's KL divergence clearly rose by more than this, such as 0.01. Both measurements must then have scored it.
     default: ""
   max-perplexity-regression:
-    description: The step fails if a format's perplexity rose by more than this many percent.
+    description: The step fails if a format's perplexity clearly rose by more than this many percent.
     default: ""
   max-accuracy-regression:
-    description: The step fails if a format's share of correct answers fell by more than this many percentage points. It needs --prompts with expected answers.
+    description: The step fails if a format's share of correct answers clearly fell by more than this many percentage points. It needs --prompts with expected answers.
     default: ""
   drift:
     description: How much the same measurement varies from day to day, as a standard deviation in percent.

@@ -181,8 +181,8 @@ std::optional<std::string> doubt_about_sign(const Session& session, const Pairs&
                                  mean_swing_percent(session, session.plan.baseline().label));
   if (100 * std::abs(std::log(energy.ratio)) < swing_percent) {
     return fmt::format(
-        "power swung enough to move the result by {:.0f}%; raise --iterations for longer runs",
-        swing_percent);
+        "power swung enough to move the result by {:.0f}%; raise --{} for longer runs",
+        swing_percent, session.plan.under_load() ? "duration" : "iterations");
   }
   return doubt_from_best_runs(result, pairs.joules, pairs.other_joules, energy.ratio);
 }

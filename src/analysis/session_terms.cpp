@@ -32,9 +32,9 @@ std::vector<std::string> level_b_obstacles(const Session& session, const Arm& ar
 /// "1, 4 and 16".
 template <typename Amount>
 std::string amounts_in_words(const std::vector<Amount>& amounts) {
-  if (amounts.size() < 2) return fmt::to_string(fmt::join(amounts, ""));
-  return fmt::format("{} and {}", fmt::join(amounts.begin(), amounts.end() - 1, ", "),
-                     amounts.back());
+  std::vector<std::string> words;
+  for (const Amount amount : amounts) words.push_back(fmt::to_string(amount));
+  return joined_with_and(words);
 }
 
 }  // namespace

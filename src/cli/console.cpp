@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
+#include <optional>
 #include <utility>
 
 #include "base/file/descriptor.hpp"
@@ -126,8 +128,7 @@ void print_message(std::string_view text) {
   write_to_stderr(text);
 }
 
-void print_error(const Error& error) {
-  const Env env = Env::system();
+void print_error(const Error& error, const Env& env) {
   print_message(message_lines("error: ", Tone::bad, as_message(error.what()), 0, env) +
                 message_lines("", Tone::plain, without_secrets(error.remedy()), 2, env));
 }

@@ -37,7 +37,7 @@ Terminal message_terminal(const Env& env);
 void print_message(std::string_view text);
 
 /// On a terminal the error is wrapped, and its label is coloured. Elsewhere its cause is one line.
-void print_error(const Error& error);
+void print_error(const Error& error, const Env& env);
 
 /// On a terminal the status is a progress bar, redrawn in place. In a log it is a line now and
 /// then. A thread does both, so they go on while the work waits in one long call, and the work

@@ -39,7 +39,7 @@ ExitCode run_forget(const Arguments& arguments, const Env& env) {
         if (!arguments.has("json")) print_paragraph(forgotten_text(input, forgotten), env);
       } catch (const Error& error) {
         outcome["error"] = error.describe();
-        print_error(error);
+        print_error(error, env);
         code = std::max(code, error.code());
       }
     }

@@ -48,7 +48,7 @@ ExitCode run_import(const Arguments& arguments, const Env& env) {
       env.note(fmt::format("{}: passed over: {}", file, reason));
     for (const std::string& note : outcome.notes) env.note(fmt::format("{}: {}", file, note));
     if (outcome.error) {
-      print_error(*outcome.error);
+      print_error(*outcome.error, env);
       code = std::max(code, outcome.error->code());
     } else if (!arguments.has("json") &&
                outcome.added + outcome.replaced + outcome.already_stored > 0) {

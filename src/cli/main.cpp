@@ -15,11 +15,6 @@
 namespace ecocompute {
 namespace {
 
-ExitCode fail(const Error& error) {
-  print_error(error);
-  return error.code();
-}
-
 /// The Python package names its own process, so that a kernel that is killed leaves nothing
 /// running.
 void stop_with_parent() {
@@ -38,13 +33,16 @@ ExitCode dispatch(int argc, const char* const* argv) {
   const Env system = Env::system();
   ConsoleLog console(system);
   const Env env = system.with_log(console);
+  const auto fail = [&](const Error& error) {
+    print_error(error, env);
+    return error.code();
+  };
   try {
-    const std::vector<Subcommand> commands = subcommands();
     if (argc <= 1) {
-      // It is still wrong usage, so that a script whose command came out empty does not pass.
-      print_message(welcome_text(message_terminal(env)));
-      return ExitCode::usage;
+      print(welcome_text(output_terminal(env)));
+      return ExitCode::done;
     }
+    const std::vector<Subcommand> commands = subcommands();
     const auto invocation = parse_command_line(commands, argc, argv, output_terminal(env));
     if (!invocation) return ExitCode::done;
     if (invocation->arguments.has("verbose")) console.show_steps();

@@ -88,7 +88,7 @@ Subcommand recut_command() {
                  {"whole-process", "generation"}},
                 {"from", "MOMENT",
                  "Count from this moment, such as model_ready, or measure_start-2 for two seconds "
-                 "before that"},
+                 "before the measuring began"},
                 {"to", "MOMENT", "Count up to this moment, such as measure_end+1.5"},
                 {"out", "DIR", "Save the new report and its traces in this new folder"},
                 json_flag()},

@@ -1,7 +1,6 @@
 #include "cli/usage_hints.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -81,10 +80,7 @@ std::vector<std::string> likely_names(const std::string& word,
 std::string did_you_mean(std::vector<std::string> names, std::string_view dashes) {
   if (names.empty()) return "";
   for (std::string& name : names) name.insert(0, dashes);
-  const std::string last = names.back();
-  names.pop_back();
-  return fmt::format("Did you mean {}{}{}?", fmt::join(names, ", "), names.empty() ? "" : " or ",
-                     last);
+  return fmt::format("Did you mean {}?", joined_with_or(names));
 }
 
 }  // namespace

@@ -9,10 +9,10 @@
 namespace ecocompute {
 namespace {
 
-void print_batch(const Batch& batch, bool one_file, bool json, Profile profile,
-                 const Terminal& terminal) {
+void print_batch(const Batch& batch, bool one_file, bool json, Profile profile, const Env& env) {
+  const Terminal terminal = output_terminal(env);
   for (const CheckedFile& file : batch.files) {
-    if (file.unreadable) print_error(*file.unreadable);
+    if (file.unreadable) print_error(*file.unreadable, env);
   }
   const CheckedFile& first = batch.files.front();
   if (!one_file) {
@@ -42,8 +42,7 @@ ExitCode run_validate(const Arguments& arguments, const Env& env) {
         "Reports end in .json, .yaml or .yml. A session without a sensor has none.");
   }
   const bool json = arguments.has("json");
-  print_batch(batch, arguments.operands.size() == 1 && !files[0].found, json, options.profile,
-              output_terminal(env));
+  print_batch(batch, arguments.operands.size() == 1 && !files[0].found, json, options.profile, env);
   if (bundle) {
     const Terminal terminal = json ? message_terminal(env) : output_terminal(env);
     (json ? print_message

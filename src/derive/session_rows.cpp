@@ -1,9 +1,9 @@
 #include "derive/session_rows.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
-#include "base/file/user_file.hpp"
 #include "base/text.hpp"
 #include "formats/import/imported_rows.hpp"
 #include "formats/measurement_json.hpp"
@@ -15,20 +15,12 @@
 namespace ecocompute {
 namespace {
 
-std::vector<fs::path> session_files_in(const fs::path& place) {
-  if (!fs::is_directory(place)) return {place};
-  std::vector<fs::path> files;
-  fs::recursive_directory_iterator entry(place, fs::directory_options::skip_permission_denied);
-  for (; entry != fs::recursive_directory_iterator(); ++entry) {
-    const fs::path name = entry->path().filename();
-    if (name == kSupersededFolder) entry.disable_recursion_pending();
-    if (name == kSessionFileName) files.push_back(entry->path());
-  }
-  if (files.empty())
-    throw unreadable_input("there is no session.json in or under " + place.string(),
-                           "Name a folder that `ecocompute measure` or `ecocompute sweep` wrote.");
-  std::ranges::sort(files);
-  return files;
+/// A session may have others under it, as after `measure --out .`.
+std::vector<fs::path> sessions_in_or_under(const fs::path& place) {
+  std::vector<fs::path> sessions = find_sessions(place);
+  if (sessions.front() == place && fs::is_directory(place))
+    std::ranges::move(sessions_under(place), std::back_inserter(sessions));
+  return sessions;
 }
 
 /// An object's keys get its name before them, an interval becomes two keys, and a list one text.
@@ -111,9 +103,8 @@ std::vector<Json> session_rows(const std::vector<std::string>& places, SessionRo
   NameCache names;
   std::vector<Json> rows;
   for (const std::string& place : places) {
-    for (const fs::path& file : session_files_in(place)) {
-      add_rows(read_session(file), names, rows);
-    }
+    for (const fs::path& session : sessions_in_or_under(place))
+      add_rows(read_session(session), names, rows);
   }
   Json blank = Json::object();
   for (const Json& row : rows) {

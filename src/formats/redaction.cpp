@@ -1,8 +1,6 @@
 #include "formats/redaction.hpp"
 
 #include <algorithm>
-
-#include <algorithm>
 #include <functional>
 #include <mutex>
 #include <set>

@@ -29,7 +29,6 @@
 #include "measure/protocol/protocol.hpp"
 #include "measure/quality/session_scoring.hpp"
 #include "measure/resume.hpp"
-#include "measure/start_folder.hpp"
 #include "sensor/choice.hpp"
 
 namespace ecocompute {
@@ -101,7 +100,10 @@ class Study {
     workload_ = take_workload(session_, request_, env_);
     if (plan_.model.empty()) plan_.model = model_when_unnamed();
     for (const Arm& arm : plan_.arms) prepare_arm(arm);
-    make_input_paths_absolute(plan_);
+    // --resume may be run from another folder.
+    for (auto* path : {&plan_.prompts, &plan_.quality_text, &plan_.workload}) {
+      if (*path) *path = fs::absolute(**path).string();
+    }
   }
 
   /// Returns whether it ran to the end, rather than being interrupted.
@@ -315,21 +317,31 @@ Session start_study(const PlanRequest& request, const StudyOptions& options,
   study.prepare();
   SessionFolder folder(options.out, session, env.clock());
   require_unused(options.out, session.plan);  // again: preparing can take minutes
-  remember_start_folder(session.plan, options.out);
   finish(session, folder, study.measure(folder, options), find_evidence_facts, env);
   return session;
+}
+
+/// The folder where a session began is not recorded, because sessions get passed on. But a session
+/// is usually somewhere under it, so one that is not under this folder likely began in another.
+void note_if_resumed_elsewhere(const fs::path& out, const Env& env) {
+  const fs::path way = fs::proximate(out);
+  if (way != "." && *way.begin() != "..") return;
+  env.note(
+      "If the session names its model or a command by a relative path, run this from the folder "
+      "where it began.");
 }
 
 Session resume_study(const PlanRequest& request, const StudyOptions& options,
                      const FindEvidenceFacts& find_evidence_facts, const Env& env) {
   Session session;
-  // The working folder may change below.
-  SessionFolder folder(fs::absolute(options.out), session, env.clock());
+  SessionFolder folder(options.out, session, env.clock());
   session = read_session(options.out);
   const Plan plan = plan_from(request, env, session.plan);
   require_same_plan(session.plan, plan);
   if (session.status == SessionStatus::complete) {
     env.note("The session in " + options.out.string() + " is already complete.");
+    // They qualify the answer, which is about to be shown again.
+    for (const std::string& warning : session.warnings) env.warn(warning);
     return session;
   }
   require_secrets_of_plan(plan);
@@ -338,8 +350,7 @@ Session resume_study(const PlanRequest& request, const StudyOptions& options,
   session.finished_utc.reset();
   folder.drop_broken_repeats();
   env.note(fmt::format("Resuming. The {} runs of finished repeats are kept.", session.runs.size()));
-  make_input_paths_absolute(session.plan);
-  const StartFolder start_folder(session.plan, options.out, env);
+  note_if_resumed_elsewhere(options.out, env);
   Study study(request, session, true, options.make_engine, env);
   study.prepare();
   finish(session, folder, study.measure(folder, options), find_evidence_facts, env);

@@ -18,7 +18,6 @@ namespace {
 /// Faster reads can come back as zero or unsupported.
 constexpr double kHighestSafeRateHz = 20;
 
-/// Only a submission needs this. It has a fixed batch and the protocol's own prompt.
 }  // namespace
 
 std::string describe_measurement(const Session& session, double expected_seconds) {

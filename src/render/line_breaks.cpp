@@ -258,7 +258,7 @@ std::vector<std::string> break_sentences(std::string_view text, std::size_t widt
   std::vector<std::string> words;
   while (!text.empty()) {
     std::size_t end = text.find(' ');
-    if (const std::size_t opens = text.find('`'); opens < end) {
+    if (const std::size_t opens = text.substr(0, end).find('`'); opens < end) {
       const std::size_t closes = text.find('`', opens + 1);
       const std::size_t after = text.find(' ', closes);
       if (closes != std::string_view::npos && text_width(text.substr(0, after)) <= widest_quote)

@@ -36,8 +36,9 @@ std::string format_points(double percent, Rounding rounding) {
   const double size = std::abs(percent);
   // Only a damaged file holds such a change, and it must not fill the line with digits.
   if (size >= 1e6) return fmt::format("{:.2g}", percent);
+  // What rounds up to the bound is written like it: 9.96 is "10", and not "10.0".
   const bool has_decimal =
-      rounding == Rounding::tenths || size < (rounding == Rounding::estimate ? 10 : 3);
+      rounding == Rounding::tenths || size < (rounding == Rounding::estimate ? 9.95 : 2.95);
   return fmt::format("{:.{}f}", percent, has_decimal ? 1 : 0);
 }
 

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <span>
 
+#include "base/text.hpp"
 #include "render/numbers.hpp"
 
 namespace ecocompute {
@@ -141,11 +142,8 @@ std::string frontier_sentence(const Session& session, const Frontier& frontier, 
     if (arm.unbeaten) names.push_back(arm.result->arm);
   }
   if (names.empty()) return "";
-  const std::string last = names.back();
-  names.pop_back();
-  return fmt::format("No other {} beats {}{}{} on both {} and {}, going by their means.", noun,
-                     fmt::join(names, ", "), names.empty() ? "" : " or ", last,
-                     session.sensor.present() ? "energy" : "time",
+  return fmt::format("No other {} beats {} on both {} and {}, going by their means.", noun,
+                     joined_with_or(names), session.sensor.present() ? "energy" : "time",
                      frontier.by_divergence ? "divergence" : "perplexity");
 }
 

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/decision.hpp"
-#include "analysis/intervals.hpp"
+#include "analysis/frontier.hpp"
 #include "base/text.hpp"
 #include "render/arms_table.hpp"
 #include "render/numbers.hpp"
@@ -28,10 +27,6 @@ std::string energy_figure(const Measurement& result, std::optional<Joules> meter
   return metered ? format_figure(metered->value() * wall_factor(result)) : "";
 }
 
-std::string short_change(std::optional<double> percent, const std::optional<Interval>& interval) {
-  return format_change(percent, interval, rounding_for(interval, Rounding::estimate));
-}
-
 /// The change that the verdict follows. Without a sensor it is the change in time.
 std::string deciding_change_cell(const Session& session, const Measurement& result) {
   if (session.is_baseline(result)) {
@@ -40,21 +35,13 @@ std::string deciding_change_cell(const Session& session, const Measurement& resu
                                                       : result.tokens_per_s.has_value();
     return is_compared && has_figure ? "baseline" : "";
   }
-  if (session.sensor.present()) {
-    const Contender arm = as_contender(result);
-    const EnergyChange& change = deciding_change(arm);
-    return short_change(change.percent, change.interval);
-  }
-  const Timing& timing = *result.comparison.timing;
-  const auto& ratio = session.prompts ? result.answers->time_ratio : timing.time_ratio;
-  if (!ratio) return "";
-  return short_change(percent_change(*ratio),
-                      percent_interval(session.prompts ? result.answers->time_ratio_interval
-                                                       : timing.time_ratio_interval));
+  const EnergyChange change = change_in_cost(session, result);
+  return format_change(change.percent, change.interval,
+                       rounding_for(change.interval, Rounding::estimate));
 }
 
-/// The gravest thing that went wrong at a level of load.
-std::string level_state(const Measurement& result) {
+/// The gravest thing that went wrong. Only a server under load is saturated or too slow.
+std::string result_state(const Measurement& result) {
   if (result.is_saturated()) return "saturated";
   if (result.serving->meets_limits == false) return "too slow";
   return result.is_withheld() ? "untrusted" : "";
@@ -77,7 +64,7 @@ ArmColumns load_summary_columns(const Session& session) {
        [](auto& result) { return format_figure(result.serving->tpot_at_percentile_ms); }},
       {"J/req", [](auto& result) { return energy_figure(result, result.joules_per_request()); }},
       {"energy (95% CI)", [&](auto& result) { return deciding_change_cell(session, result); }},
-      {"", level_state, Align::left}};
+      {"", result_state, Align::left}};
 }
 
 ArmColumns token_cost_columns(const Session& session) {
@@ -124,9 +111,11 @@ ArmColumns batch_summary_columns(const Session& session) {
                      return percent ? format_points(*percent) + "%" : "";
                    }},
                   {"perplexity", perplexity_summary},
-                  {"KL", [](auto& result) {
+                  {"KL",
+                   [](auto& result) {
                      return format_divergence(result.comparison.divergence->kl_divergence);
-                   }}});
+                   }},
+                  {"", result_state, Align::left}});
   return columns;
 }
 

@@ -22,11 +22,11 @@ def commands_in(text):
 
 
 def test_a_bare_call_shows_four_jobs_whose_commands_work(narrow):
-    bare = narrow().expect(64)
-    lines = bare.stderr.splitlines()
-    assert bare.stdout == "" and "error" not in bare.stderr
+    bare = narrow().expect(0)
+    lines = bare.stdout.splitlines()
+    assert bare.stderr == ""
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
-    commands = commands_in(bare.stderr)
+    commands = commands_in(bare.stdout)
     assert [words[0] for words in commands] == ["advise", "measure", "optimize", "gate"]
     for words in commands:
         # The guides' tests measure for real.

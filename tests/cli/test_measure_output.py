@@ -116,11 +116,13 @@ def test_with_no_sensor_the_rest_is_still_answered(sensorless_session):
     assert "energy was not measured" in measured.stdout
 
 
-def test_warnings_are_shown_as_well_as_saved(worker, measure):
+def test_warnings_are_shown_as_well_as_saved(ecocompute, worker, measure):
     worker.arm("NF4", load={"warnings": ["two layers stayed in FP16"]})
     measured = measure(tokens=1, repeats=2, json=True)
     assert measured.warnings.count("two layers stayed in FP16") == 1
     assert "two layers stayed in FP16" in measured.stderr
+    again = ecocompute("measure", "--resume", "--out", measured.out).expect(0)
+    assert again.stderr.count("two layers stayed in FP16") == 1
 
 
 def test_json_is_printed_for_a_failed_session_too(worker, measure):

@@ -158,7 +158,7 @@ def test_a_stack_that_changes_within_a_session_is_never_paired(worker, measure):
     assert "5.0.0" in measured.stderr
 
 
-def test_relative_paths_are_found_from_another_folder(ecocompute, worker, measure):
+def test_a_resume_from_another_folder_says_where_relative_paths_lead(ecocompute, worker, measure):
     (ecocompute.folder / "weights").mkdir()
     script = ecocompute.folder / "my worker.sh"
     script.write_text(f"test -d weights && exec {worker.command}\n")
@@ -166,7 +166,10 @@ def test_relative_paths_are_found_from_another_folder(ecocompute, worker, measur
     measure(expect=4, **INSTANT | {"model": "weights", "worker_cmd": "sh 'my worker.sh'"})
     elsewhere = ecocompute.folder / "elsewhere"
     elsewhere.mkdir()
-    resumed = ecocompute("measure", "--resume", "--out=../out", "--json", cwd=elsewhere).expect(0)
+    astray = ecocompute("measure", "--resume", "--out=../out", cwd=elsewhere).expect(4)
+    assert "from the folder where it began" in astray.stderr
+    resumed = ecocompute("measure", "--resume", "--out=out", "--json").expect(0)
+    assert "where it began" not in resumed.stderr
     assert (resumed.json["status"], resumed.json["plan"]["model"]) == ("complete", "weights")
     assert read_json(measure.out / "session.json") == resumed.json
     assert list(elsewhere.iterdir()) == []

@@ -11,6 +11,7 @@
 #include "render/arms_table.hpp"
 #include "render/latex_table.hpp"
 #include "render/numbers.hpp"
+#include "render/summary_table.hpp"
 #include "render/terminal_text.hpp"
 #include "support/markup.hpp"
 
@@ -45,6 +46,7 @@ TEST(Numbers, EachRoundingKeepsTheDecimalOfASmallChange) {
 TEST(Numbers, RoundingAddsNoDigitAndKeepsAnIntervalOpen) {
   EXPECT_EQ(format_figure(99.96), "100");
   EXPECT_EQ(format_figure(99.94), "99.9");
+  EXPECT_EQ(format_points(9.96, Rounding::estimate), "10");
   EXPECT_EQ(format_figure(0.09999), "0.100");
   EXPECT_EQ(rounding_for(Interval{-53.2, -52.8}, Rounding::estimate), Rounding::tenths);
   EXPECT_EQ(rounding_for(Interval{-54, -52}, Rounding::estimate), Rounding::estimate);
@@ -161,13 +163,19 @@ Session session_with_one_pair() {
   return session;
 }
 
+TEST(SummaryTable, MarksARowThatIsNotTrustedInWords) {
+  const Table table = summary_table(session_with_one_pair());
+  EXPECT_EQ(table.rows.at(0).back(), "");
+  EXPECT_EQ(table.rows.at(1).back(), "untrusted");
+}
+
 TEST(ArmsTable, EveryMediumShowsTheWallTheDoubtAndTheSinglePair) {
   for (const Medium medium : {Medium::terminal, Medium::page}) {
     Table table = arms_tables(session_with_one_pair(), medium).at(0);
     for (TableRow& row : table.rows) std::erase(row, "");
     EXPECT_EQ(table.rows, (std::vector<TableRow>{
                               {"FP16", "1*", "2.00", "baseline"},
-                              {"NF4", "1*", "1.50", "-25.0%", "+4.0%", "withheld"},
+                              {"NF4", "1*", "1.50", "-25.0%", "+4.0%", "not trusted"},
                           }));
     EXPECT_EQ(table.notes.size(), 1U);
   }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/excerpt.hpp"
 #include "render/numbers.hpp"
 #include "render/quality_table.hpp"
 #include "render/text/evidence.hpp"
@@ -15,8 +14,6 @@ namespace ecocompute {
 namespace {
 
 constexpr std::size_t kMostRowsHeld = 1000;
-/// No real name is this long, and an old store may hold one of megabytes.
-constexpr std::size_t kLongestListedText = 2000;
 /// A longer name would widen every row, so it goes below the table.
 constexpr std::size_t kLongestNameInCell = 48;
 
@@ -38,16 +35,12 @@ std::string accuracy_cell(const Answers& answers) {
          (change ? fmt::format(" ({:+.1f} points)", *change) : "");
 }
 
-std::string listed_text(std::string text) {
-  return text.size() > kLongestListedText ? excerpt(text, kLongestListedText) : std::move(text);
-}
-
 TableRow listed_cells(const Measurement& row) {
   const Conditions& of = row.conditions;
   const bool believable = !row.has_flag(kSuspectPerplexity);
-  return {listed_text(of.model),
-          listed_text(of.precision),
-          listed_text(conditions_text(of)),
+  return {of.model,
+          of.precision,
+          conditions_text(of),
           of.params_b ? fmt::format("{:.3g}B", *of.params_b) : "",
           std::to_string(of.batch_size),
           std::to_string(row.n),
@@ -59,7 +52,7 @@ TableRow listed_cells(const Measurement& row) {
           accuracy_cell(*row.answers),
           format_percent(believable ? row.comparison.perplexity_delta_percent : std::nullopt),
           divergence_cell(*row.comparison.divergence),
-          listed_text(remarks_on(row))};
+          remarks_on(row)};
 }
 
 /// "Qwen2-7B, 7.6B, 4 cards, batch 1, n = 3". It takes those cells out of the rows.
@@ -103,10 +96,9 @@ std::string ListingText::add(const Measurement& row) {
   for (std::string& doubt : doubts_among(row.flags)) {
     if (find_flag(doubt) != nullptr) doubts_.insert(std::move(doubt));
   }
-  Group group{
-      .heading = listed_text(of.gpu_model + (of.stack_id.empty() ? "" : ", ") + of.stack_id),
-      .source = name_of(row.source.origin)};
-  if (!row.session_id.empty()) group.source += ", session " + listed_text(row.session_id);
+  Group group{.heading = of.gpu_model + (of.stack_id.empty() ? "" : ", ") + of.stack_id,
+              .source = name_of(row.source.origin)};
+  if (!row.session_id.empty()) group.source += ", session " + row.session_id;
   const auto [found, is_new] =
       positions_.try_emplace(group.heading + '\n' + group.source, groups_.size());
   if (is_new) groups_.push_back(std::move(group));

@@ -12,6 +12,7 @@
 #include "analysis/decision.hpp"
 #include "analysis/intervals.hpp"
 #include "analysis/missing_results.hpp"
+#include "base/text.hpp"
 #include "render/numbers.hpp"
 #include "render/text/trade_off.hpp"
 #include "render/text/wall_energy.hpp"
@@ -281,7 +282,7 @@ std::string closing_sentence(const Session& session) {
   if (session.best.empty()) return "";
   if (session.best.size() > 1) {
     return fmt::format("A tie: this measurement cannot tell {} apart.",
-                       fmt::join(session.best, " and "));
+                       joined_with_and(session.best));
   }
   const Measurement& best = *std::ranges::find(session.results, session.best[0], &Measurement::arm);
   if (session.is_baseline(best)) return fmt::format("Keep {}.", best.arm);

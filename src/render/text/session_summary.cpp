@@ -107,17 +107,13 @@ void add_session_tables(TerminalText& text, const Session& session, Wording word
   text.paragraph(fmt::to_string(fmt::join(session_footnotes(session, wording), " ")));
 }
 
-void add_load_verdict(TerminalText& text, const Session& session, Wording wording) {
+void add_load_findings(TerminalText& text, const Session& session, Wording wording) {
   const std::size_t arms = session.plan.arms.size();
-  for (std::size_t arm = arms > 1 ? 1 : 0; arm < arms; ++arm) {
-    text.paragraph(load_sentence(session, arm), Tone::strong);
-    text.paragraph(trim(load_caveats(session, arm, wording)));
-  }
+  for (std::size_t arm = arms > 1 ? 1 : 0; arm < arms; ++arm)
+    text.paragraph(load_sentence(session, arm) + load_caveats(session, arm, wording));
 }
 
-void add_batch_verdict(TerminalText& text, const Session& session, Wording wording) {
-  const SessionVerdict verdict = session_verdict(session);
-  text.paragraph(verdict.headline, verdict.tone);
+void add_batch_findings(TerminalText& text, const Session& session, Wording wording) {
   std::vector<const Measurement*> arms;
   for (const Measurement& result : session.results) {
     if (!session.is_baseline(result)) arms.push_back(&result);
@@ -147,7 +143,9 @@ TerminalText session_summary(const Session& session, Wording wording, const Term
   add_session_heading(text, session, wording);
   add_session_tables(text, session, wording);
   text.blank_line();
-  (session.plan.under_load() ? add_load_verdict : add_batch_verdict)(text, session, wording);
+  const SessionVerdict verdict = session_verdict(session);
+  text.paragraph(verdict.headline, verdict.tone);
+  (session.plan.under_load() ? add_load_findings : add_batch_findings)(text, session, wording);
   text.blank_line();
   if (wording == Wording::full && !session.sensor.present() && !session.plan.under_load() &&
       session.plan.arms.size() > 1)

@@ -1,7 +1,6 @@
 #include "render/text/session_verdict.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -9,6 +8,7 @@
 #include "advice/next_step.hpp"
 #include "analysis/decision.hpp"
 #include "base/text.hpp"
+#include "render/text/load_verdict.hpp"
 
 namespace ecocompute {
 namespace {
@@ -46,7 +46,7 @@ SessionVerdict verdict_on_pick(const Session& session) {
     return {fmt::format("Too close to call. Keep {} for now.", first), Tone::strong};
   if (session.best.size() > 1) {
     return {fmt::format("Use {}. This measurement cannot tell them apart.",
-                        fmt::join(session.best, " or ")),
+                        joined_with_or(session.best)),
             Tone::good};
   }
   return {(first == session.plan.baseline().label ? "Keep " : "Use ") + first + ".", Tone::good};
@@ -55,10 +55,10 @@ SessionVerdict verdict_on_pick(const Session& session) {
 std::string why_no_recommendation(const Session& session) {
   const auto compared = std::span(session.results).subspan(1);
   if (std::ranges::count(compared, 0, &Measurement::n) == std::ssize(compared))
-    return "too many runs failed";
+    return "there is no result to compare with the baseline";
   if (!session.sensor.present()) return "energy was not measured";
   if (std::ranges::any_of(session.results, &Measurement::is_withheld))
-    return "the readings are not trusted";
+    return "some figures are not trusted";
   if (!compares_precisions(session)) return "this does not compare formats alone";
   if (has_one_prompt(session)) return "one prompt gives no confidence interval";
   if (has_one_repeat(session)) return "one repeat gives no confidence interval";
@@ -66,13 +66,6 @@ std::string why_no_recommendation(const Session& session) {
   if (const auto fault = decide(session, baseline).quality_fault)
     return fmt::format("even {} is ruled out: {}", baseline.arm, *fault);
   return "no format has a change in energy with a confidence interval";
-}
-
-StepAfterSession step_after_load(const Session& session, const std::string& folder) {
-  const auto has_level = [](const Capacity& capacity) { return capacity.level.has_value(); };
-  if (std::ranges::none_of(session.capacity, has_level)) return {};
-  return {"The best format depends on your load. To choose for 100 requests a second, run:",
-          fmt::format("ecocompute optimize {} --demand 100", folder)};
 }
 
 StepAfterSession step_after_fixed_batch(const Session& session) {
@@ -98,7 +91,8 @@ StepAfterSession step_after_fixed_batch(const Session& session) {
 }  // namespace
 
 SessionVerdict session_verdict(const Session& session) {
-  if (session.results.size() < 2) return {};
+  if (session.plan.arms.size() < 2) return {};
+  if (session.plan.under_load()) return load_verdict(session);
   if (!session.best.empty()) return verdict_on_pick(session);
   if (quality_rules_out_all(session)) {
     return {fmt::format("Keep {} for its quality.{}", session.plan.baseline().label,

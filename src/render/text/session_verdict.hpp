@@ -1,4 +1,4 @@
-// The one conclusion of a session at a fixed batch, and what the user may do next.
+// The one conclusion of a session, and what the user may do next.
 #pragma once
 
 #include <string>
@@ -15,7 +15,6 @@ struct SessionVerdict {
   Tone tone = Tone::strong;
 };
 
-/// The session must not be under load, where each arm has its own load_sentence.
 SessionVerdict session_verdict(const Session& session);
 
 struct StepAfterSession {
