@@ -5,13 +5,16 @@
 #include <map>
 #include <optional>
 
+#include "analysis/missing_results.hpp"
 #include "base/file/user_file.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
 #include "formats/session_file.hpp"
+#include "formats/sweep_table.hpp"
 #include "render/chart/svg.hpp"
+#include "render/numbers.hpp"
 #include "render/page/page.hpp"
 #include "render/paper.hpp"
 #include "render/table.hpp"
@@ -64,10 +67,62 @@ fs::path report_file(const Arguments& arguments, const std::string& usual) {
   return out;
 }
 
-page::Page requested_page(const Arguments& arguments, const std::vector<fs::path>& sessions,
+/// What the operands name. It is empty for the page of the evidence.
+struct ReportedSessions {
+  std::vector<page::SavedSession> saved;
+  std::vector<MissingCell> missing;
+};
+
+ReportedSessions read_reported_sessions(const Arguments& arguments, const Env& env) {
+  std::vector<fs::path> paths;
+  // Whoever names a cell by itself has chosen it, so only a whole sweep can lack cells.
+  std::vector<fs::path> found_in_folders;
+  for (const std::string& operand : arguments.operands) {
+    for (const fs::path& path : find_sessions(operand)) {
+      paths.push_back(path);
+      if (path != operand) found_in_folders.push_back(path);
+    }
+  }
+  SweepCoverage coverage = sweep_coverage(found_in_folders, env);
+  if (coverage.unlisted > 0) {
+    env.warn(fmt::format(
+        "This includes {} that the sweep's {} leaves out, probably from an earlier version of its "
+        "plan. If that is not what you want, move {} out of the sweep's folder.",
+        format_count(coverage.unlisted, "session"), kResultsFileName,
+        coverage.unlisted == 1 ? "it" : "them"));
+  }
+  return {page::read_sessions(paths), std::move(coverage.missing)};
+}
+
+page::Page requested_page(const Arguments& arguments, const ReportedSessions& sessions,
                           const Env& env) {
-  if (!sessions.empty()) return page::sessions_page(page::read_sessions(sessions), env);
+  if (!sessions.saved.empty())
+    return page::sessions_page(sessions.saved, env, {.missing = sessions.missing});
   return page::evidence_page(advisor_from(arguments, env), {.local_card = local_card_name(env)});
+}
+
+Error no_chart_error(const ReportedSessions& sessions) {
+  for (const auto& [folder, session] : sessions.saved) {
+    for (const Measurement& result : session.results) {
+      if (const auto missing = why_no_figures(session, result))
+        return invalid_input("there is no chart, because " + missing->cause, missing->remedy);
+    }
+  }
+  if (sessions.saved.empty()) {
+    return invalid_input("there is no chart, because the evidence has no comparison with 16 bits",
+                         "`ecocompute list --all` shows what it has.");
+  }
+  return invalid_input("there is no chart, because no format was compared with a baseline",
+                       "--format markdown gives the figures that were measured.");
+}
+
+std::vector<page::Chart> requested_charts(const Arguments& arguments,
+                                          const ReportedSessions& sessions, const Env& env) {
+  std::vector<page::Chart> charts = page_charts(requested_page(arguments, sessions, env));
+  if (!charts.empty()) return charts;
+  if (!arguments.has("list-charts")) throw no_chart_error(sessions);
+  env.note(fmt::format("The list is empty: {}.", no_chart_error(sessions).what()));
+  return charts;
 }
 
 std::vector<std::string> chart_names(const std::vector<page::Chart>& charts) {
@@ -80,10 +135,6 @@ std::vector<std::string> chart_names(const std::vector<page::Chart>& charts) {
 page::Chart chart_named(const std::optional<std::string>& name, std::vector<page::Chart> charts) {
   for (page::Chart& chart : charts) {
     if (!name || equals_ignoring_case(*name, chart.name)) return std::move(chart);
-  }
-  if (charts.empty()) {
-    throw invalid_input("there is no chart, because there is no result to compare",
-                        "Write the page with --out report.html to see why.");
   }
   throw usage_error(fmt::format("there is no chart '{}'", *name),
                     fmt::format("Choose one of: {}.", fmt::join(chart_names(charts), ", ")));
@@ -105,12 +156,9 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
     throw usage_error("--evidence is for the page of the evidence",
                       "Leave it or the sessions out.");
   }
-  std::vector<fs::path> sessions;
-  for (const std::string& operand : arguments.operands) {
-    std::ranges::move(find_sessions(operand), std::back_inserter(sessions));
-  }
+  const ReportedSessions sessions = read_reported_sessions(arguments, env);
   if (arguments.has("list-charts")) {
-    const auto charts = page_charts(requested_page(arguments, sessions, env));
+    const auto charts = requested_charts(arguments, sessions, env);
     print(arguments.has("json") ? to_text(chart_names(charts))
                                 : chart_list_text(charts, output_terminal(env)));
     return ExitCode::done;
@@ -118,16 +166,14 @@ ExitCode run_report(const Arguments& arguments, const Env& env) {
   const std::string format = report_format(arguments);
   const bool is_table = format == "markdown" || format == "latex";
   std::optional<page::Chart> chart;
-  if (format == "svg") {
-    chart =
-        chart_named(arguments.text("chart"), page_charts(requested_page(arguments, sessions, env)));
-  }
+  if (format == "svg")
+    chart = chart_named(arguments.text("chart"), requested_charts(arguments, sessions, env));
   const fs::path out = report_file(arguments, chart ? chart->name + ".svg" : (is_table ? "-" : ""));
-  if (is_table && sessions.empty())
+  if (is_table && sessions.saved.empty())
     throw usage_error("a table needs a session", "`ecocompute list` has the evidence as a table.");
   std::string text;
   if (is_table) {
-    text = results_tables(page::read_sessions(sessions),
+    text = results_tables(sessions.saved, sessions.missing,
                           format == "latex" ? Notation::latex : Notation::markdown);
   } else {
     text = chart ? chart_as_svg(*chart) : page_as_html(requested_page(arguments, sessions, env));

@@ -23,7 +23,7 @@ void leave_page(const StudyOptions& options, const Env& env) {
   try {
     if (fs::is_regular_file(file)) return;
     write_user_file(file, page_as_html(page::sessions_page(page::read_sessions({options.out}), env,
-                                                           options.store)));
+                                                           {.use_store = options.store})));
   } catch (const std::exception& error) {
     env.warn(fmt::format(
         "The measurement is saved, but its page is not: {}. `ecocompute report` can write it.",

@@ -1,12 +1,10 @@
 #include "render/numbers.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <span>
 
 namespace ecocompute {
 namespace {
@@ -70,12 +68,6 @@ std::string format_parameters(double params_b) {
 
 std::string format_count(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string in_a_list(const std::vector<std::string>& items, const char* conjunction) {
-  if (items.size() < 2) return items.empty() ? "" : items[0];
-  return fmt::format("{} {} {}", fmt::join(std::span(items).first(items.size() - 1), ", "),
-                     conjunction, items.back());
 }
 
 std::string with_minus_signs(std::string_view figures) {

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/units.hpp"
 
@@ -43,8 +42,6 @@ std::string format_change(std::optional<double> percent, const std::optional<Int
 std::string format_parameters(double params_b);
 /// "1 session", "3 sessions".
 std::string format_count(std::size_t count, std::string_view noun);
-/// "a", "a and b", "a, b or c".
-std::string in_a_list(const std::vector<std::string>& items, const char* conjunction);
 
 /// The functions above write a hyphen, as terminals and scripts expect. This sets true minus signs
 /// for a page or a paper. Give it only figures, since it cannot tell them from a name such as "-1".

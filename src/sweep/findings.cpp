@@ -293,7 +293,7 @@ std::string findings_in_brief(const SweepPlan& plan, const Outcome& outcome) {
       rows.size() == 1
           ? fmt::format("{} {}.", rows[0].result().arm, kRowVerdicts.at(rows[0].verdict).of_one)
           : fmt::format("Of {} comparisons with the baseline, {}.", rows.size(),
-                        in_a_list(counts, "and"));
+                        joined_with_and(counts));
   return answer + largest_saving_sentence(rows, plan) +
          (unmetered > 0 ? " Where there was no sensor, only time was measured." : "");
 }

@@ -138,6 +138,14 @@ std::vector<page::SavedSession> shown_sessions(const std::vector<CellStatus>& st
   return sessions;
 }
 
+/// They are read back from the table, so that the page names them just as `report` does.
+std::vector<MissingCell> cells_beside(const std::vector<page::SavedSession>& shown,
+                                      const Env& env) {
+  std::vector<fs::path> folders(shown.size());
+  std::ranges::transform(shown, folders.begin(), &page::SavedSession::folder);
+  return sweep_coverage(folders, env).missing;
+}
+
 }  // namespace
 
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
@@ -155,7 +163,10 @@ Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& status
   write_result(outcome.table, results_csv(outcome.rows, plan.varied), env);
   if (const auto sessions = shown_sessions(statuses, out); !sessions.empty()) {
     outcome.page = out / kPageFileName;
-    write_result(*outcome.page, page_as_html(page::sessions_page(sessions, env)), env);
+    const page::SessionsPageOptions options{.missing = sessions.size() < statuses.size()
+                                                           ? cells_beside(sessions, env)
+                                                           : std::vector<MissingCell>()};
+    write_result(*outcome.page, page_as_html(page::sessions_page(sessions, env, options)), env);
     // The page has already warned if the store cannot be read.
     outcome.crossovers = page::sessions_crossovers(sessions, env.silenced());
   }

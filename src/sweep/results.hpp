@@ -8,6 +8,7 @@
 
 #include "advice/crossover.hpp"
 #include "base/env.hpp"
+#include "formats/sweep_table.hpp"
 #include "model/measurement.hpp"
 #include "sweep/cell_status.hpp"
 #include "sweep/plan_file.hpp"
@@ -62,8 +63,6 @@ class PublishedFigures {
 
 // From the cells' folders to the table, the page, the crossovers and the store. Only this step
 // opens the store, so no job ever does. It can run any number of times, and beside running cells.
-
-inline constexpr const char* kResultsFileName = "results.csv";
 
 Outcome merge_cells(const SweepPlan& plan, const std::vector<CellStatus>& statuses,
                     PublishedFigures& published, const fs::path& out, const Env& env);

@@ -190,6 +190,17 @@ TEST(Predictors, AChartsCurveShowsWhatAdviceSays) {
   }
 }
 
+TEST(Crossovers, AreDoubtfulIfTrustedRowsShowAnotherShape) {
+  const auto is_doubtful = [](std::size_t doubted_row) {
+    Evidence evidence{.measurements = {published(1, 30), published(3, 10), published(7, -30)}};
+    evidence.measurements.at(doubted_row).add_flag("sparse_sampling");
+    return Advisor::from(evidence).crossovers({}).at(0).doubtful;
+  };
+  EXPECT_FALSE(is_doubtful(0));
+  EXPECT_FALSE(is_doubtful(1));
+  EXPECT_TRUE(is_doubtful(2));
+}
+
 /// The rows are dated, because the order of undated rows tells which is the newest.
 RC_GTEST_PROP(Advisor, TheOrderOfDatedRowsChangesNoAnswer, ()) {
   const auto any_size = [] { return *rc::gen::element(0.5, 1.5, 3.0, 7.0); };

@@ -12,6 +12,7 @@
 #include "render/latex_layout.hpp"
 #include "render/latex_table.hpp"
 #include "render/latex_text.hpp"
+#include "render/missing_cells.hpp"
 #include "render/paper/methods.hpp"
 #include "render/paper/tables.hpp"
 #include "support/sessions.hpp"
@@ -58,7 +59,7 @@ WrittenPaper written_paper(std::vector<Session> sessions) {
     named.push_back({&session, "the-same-name"});
   }
   const PaperRows rows = arrange_rows(named);
-  const std::vector<Table> tables = paper_tables(rows);
+  const std::vector<Table> tables = paper_tables(rows, Notation::markdown);
   EXPECT_EQ(tables.size(), 1U);
   WrittenPaper paper{.table = tables.at(0), .methods = methods_paragraph(rows, Notation::markdown)};
   for (const VaryingCondition& condition : rows.varying) paper.varying.push_back(condition.heading);
@@ -146,6 +147,50 @@ TEST(Paper, LoadAndAFixedBatchAreDescribedApart) {
   EXPECT_EQ(paper.column("At the wall").at(3), "–");
   expect_methods_say(
       paper, {"In 1 session, each run generated", "2 or 16 requests a second", "a constant 90 W"});
+}
+
+TEST(Paper, AFailedSessionKeepsTheEngineThatItWasMeantToUse) {
+  Session failed = paper_session({}, 0.5, 0);
+  failed.plan.engine = "llama.cpp";
+  failed.stack.reset();
+  EXPECT_EQ(written_paper({paper_session(), failed}).column("Engine"),
+            (Words{"llama.cpp", "llama.cpp", "transformers", "transformers"}));
+}
+
+TEST(Paper, GivesEachRateOfPollingButNoneForACounter) {
+  std::vector sessions{paper_session({.sample_rate = 10}), paper_session({.sample_rate = 50})};
+  for (Session& session : sessions) {
+    for (ecocompute::Run& run : session.runs)
+      run.figures->achieved_rate_hz = session.plan.sample_rate;
+  }
+  expect_methods_say(written_paper(sessions), {"polled at 10 or 50 Hz)"});
+  for (Session& session : sessions) session.sensor.kind = "nvml-counter";
+  expect_methods_say(written_paper(sessions), {"read at the window's edges)"});
+}
+
+TEST(Paper, SaysWhichRowsSharedTheirMachine) {
+  std::vector sessions{paper_session(), paper_session({.batch_size = 8})};
+  sessions[1].side_by_side = true;
+  EXPECT_EQ(written_paper(sessions).column("Note"), (Words{"", "", "", "a"}));
+  sessions[0].side_by_side = true;
+  EXPECT_EQ(written_paper(sessions).column("Note"), (Words{"", "", "", ""}));
+}
+
+TEST(Paper, OnlyLatexLeavesAColumnOutAndSaysSo) {
+  std::vector<page::SavedSession> saved{
+      {"a", paper_session({.tokens = 64, .batch_size = 1, .host_watts = 90})},
+      {"b", paper_session({.tokens = 128, .batch_size = 8, .host_watts = 90})}};
+  for (page::SavedSession& each : saved) compute_results(each.session);
+  EXPECT_TRUE(contains(results_tables(saved, {}, Notation::markdown), "| Power (W) |"));
+  EXPECT_TRUE(results_tables(saved, {}, Notation::latex)
+                  .starts_with("% To fit the page, this table leaves out Power (W)."));
+}
+
+TEST(MissingCells, AreCountedInFullThoughOnlySomeAreNamed) {
+  EXPECT_EQ(missing_cells_sentences({}), Words{});
+  const Words sentences = missing_cells_sentences(std::vector(20, MissingCell{"m", "it failed"}));
+  ASSERT_EQ(sentences.size(), 3U);
+  EXPECT_TRUE(contains(sentences[0], "20 sessions") && sentences[2].ends_with("the other 8."));
 }
 
 Table table_of_changes(std::size_t rows, std::size_t changes, const std::string& model) {

@@ -31,6 +31,8 @@ MEASURED = {"gpu": "5090", "model": "7B", "precision": "NF4", "stack": "bitsandb
 QUESTIONS = {
     "other card": ("NVIDIA GeForce RTX 3070", "qwen3:14b"),
     "other size": ("4090", "123B"),
+    "laptop": ("RTX 4090 Mobile", "Llama-4-Scout-17B-16E"),
+    "further words": ("RTX 4090 Ti", "Qwen2.5-7B-my-tune"),
     "doubted": ("T4", "Qwen/Qwen2-7B-Instruct-AWQ"),
     "hostile": (pages.HOSTILE, "$(my model)"),
 }
@@ -304,6 +306,15 @@ def test_it_says_when_nothing_was_measured_on_a_card_or_at_a_size(seen):
     assert not any("Same card" in row for row in other_card.rows)
     assert "no measurement of a model of about 123B on the RTX 4090" in other_size.coverage
     assert any(re.fullmatch(r"Same card, smaller model \(.*B\)", w) for w in other_size.nearness)
+
+
+def test_words_that_the_page_does_not_know_make_no_exact_match(seen):
+    laptop, further = seen.asked["laptop"], seen.asked["further words"]
+    assert laptop.coverage.startswith("Nothing was measured on the RTX 4090 Laptop,")
+    assert any("dense model" in words for words in laptop.nearness)
+    assert "the nearest name that it knows is RTX 4090." in further.coverage
+    assert "measurements of Qwen2.5-7B on" in further.coverage
+    assert not any("Same card" in words for words in further.nearness)
 
 
 def test_rows_in_doubt_say_why_and_are_not_counted(seen):

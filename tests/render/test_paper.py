@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.markdown import texts_in
-from support.pages import HOSTILE_AS_SHOWN, edited_copy, make_hostile, partial_session
+from support.pages import HOSTILE_AS_SHOWN, edited_copy, make_hostile, partial_session, read_page
 from support.paths import ROOT
 
 RELEASED = ROOT / "tests/released/written"
@@ -53,6 +53,34 @@ def test_a_chart_without_out_is_named_after_itself(ecocompute, tmp_path):
     (tmp_path / "side-by-side.svg").write_text("Mine.")
     ecocompute("report", session, "--chart=side-by-side").expect(64)
     assert (tmp_path / "side-by-side.svg").read_text() == "Mine."
+
+
+def test_without_a_chart_the_error_gives_the_cause(ecocompute, measure, worker):
+    worker.fault("crash", precision="FP16")
+    worker.fault("crash", precision="NF4")
+    session = measure(expect=4).out
+    said = "there is no chart, because every run of FP16 failed"
+    assert said in ecocompute("report", session, "--out=a.svg").expect(2).stderr
+    listed = ecocompute("report", session, "--list-charts", "--json").expect(0)
+    assert listed.json == [] and said in listed.stderr
+
+
+def test_an_arm_that_failed_under_load_is_not_said_to_have_fallen_behind(ecocompute, tmp_path):
+    def fail_awq(session):
+        for run in session["runs"]:
+            if run["arm"] == "AWQ":
+                kept = {key: run[key] for key in ("arm", "precision", "repeat", "level")}
+                run.clear()
+                run |= kept | {"status": "failed", "error": "out of memory"}
+        for level in session["loads"]:
+            level["results"][1] = {"arm": "AWQ", "precision": "AWQ", "n": 0}
+        session["capacity"][1] = {"arm": "AWQ"}
+
+    source = ROOT / "tests/released/b16587a/written/load"
+    ecocompute("report", edited_copy(source, tmp_path / "load", fail_awq), "--out=a.html").expect(0)
+    answer = read_page(tmp_path / "a.html").text["answer"]
+    assert re.search(r"No result\s+AWQ has no result, because every run of AWQ failed", answer)
+    assert "none of the loads" not in answer
 
 
 @pytest.mark.parametrize(

@@ -89,13 +89,17 @@ def test_the_evidence_page_agrees_with_list_and_crossover(ecocompute, report):
     assert 50 < len(rows) < len(listed) - 20
     assert f"saved energy in {savings} of {len(rows)} trusted comparisons" in page.text["change"]
     assert re.search(r"AWQ_INT4 \d+ in doubt", page.text["change"])
-    assert re.search(r"NF4 on T4\s+Too few trusted", page.text["size"])
+    assert re.search(r"NF4 on T4\s+In doubt: Saves above", page.text["size"])
     curves = ecocompute("crossover", "--gpu", "5090", "--precision", "NF4", "--json").expect(0).json
     assert len(curves) == 2
     for curve in curves:
         finding = rf"Saves above {curve['crossover_threshold_b']:.2g}B .*\n{curve['stack_id']}"
-        # Every row of the unresolved stack is in doubt, so its chart names no crossover.
-        assert bool(re.search(finding, page.text["size"])) != ("unresolved" in curve["stack_id"])
+        # Every row of the unresolved stack is in doubt.
+        assert curve["doubtful"] == ("unresolved" in curve["stack_id"])
+        found = re.search(f"(In doubt: )?{finding}", page.text["size"])
+        assert bool(found[1]) == curve["doubtful"]
+    text = ecocompute("crossover", "--gpu", "5090", "--precision", "NF4").stdout
+    assert "at about 1.8B parameters" in text and re.search(r"4\.9B \(.*\)\*", text)
     assert {"band", "predicted", "crossover"} <= set(page.shapes["size"])
     assert "ask" not in page.text
 

@@ -2,11 +2,14 @@
 
 import math
 import re
+import shutil
 
 import pytest
 
 from support.markdown import texts_in
 from support.pages import read_page
+from support.paths import ROOT
+from support.program import read_json
 from support.studies import plain_session, varied, with_divergence, with_host, write_study
 
 SIZES = [0.5, 1.5, 3, 7]
@@ -71,6 +74,41 @@ def test_a_result_that_is_not_trusted_is_no_saving(sweep):
     assert "2 save energy, 2 use more energy and 4 are not trusted" in summary
     assert "4 results are not trusted, because another program was using the card." in summary
     assert "At batch 8" not in summary
+
+
+def test_a_cell_without_a_session_is_named_in_the_paper_and_on_both_pages(ecocompute, sweep):
+    ecocompute.install_gpu()
+    sizes = [MATRIX["size"][0], {"model": "acme/huge_70b", "params_b": 70}]
+    sweep.plan(matrix=MATRIX | {"size": sizes})
+    fill_cells(sweep, lambda session: varied(session, tokens=35))
+    *measured, first, second = sweep.folders()
+    shutil.rmtree(first)
+    shutil.rmtree(second)
+    sweep()
+    said = (
+        "A further 2 sessions were planned, and have no results. For acme/huge_70b (batch size 1) "
+        "and acme/huge_70b (batch size 8), FP16 does not fit, because its weights alone need"
+    )
+    paper = ecocompute("report", "sweep/", "--format=markdown").expect(0)
+    assert said in paper.stdout and paper.stderr == ""
+    assert "Of the 4 sessions that were planned, 2 gave no results" in paper.stdout
+    assert said.replace("_", r"\_") in ecocompute("report", ".", "--format=latex").stdout
+    assert said in (sweep.out / "report.html").read_text()
+    assert said in ecocompute("report", "sweep", "--out=-").stdout
+    assert "planned" not in ecocompute("report", *measured, "--format=markdown").stdout
+
+    measured[0].rename(sweep.out / "of-an-earlier-plan")
+    changed = ecocompute("report", "sweep", "--format=markdown").expect(0)
+    assert "the folder with the results is missing" in changed.stdout
+    assert "1 session that the sweep's results.csv leaves out" in changed.stderr
+
+
+def test_a_saving_that_misses_the_latency_limit_is_not_counted_as_one(sweep):
+    session = read_json(ROOT / "tests/released/b16587a/written/load/session.json")
+    session["loads"][1]["results"][1]["meets_limits"] = False
+    sweep.plan()
+    write_study(sweep.out, [session], [cell["cell"] for cell in sweep.cells()])
+    assert "1 saves energy and 1 saves energy but misses the latency limits" in sweep().stdout
 
 
 @pytest.mark.parametrize("suffix", ["", "-Instruct-abliterated-GPTQModel-4bit-vortex-v3"])

@@ -44,18 +44,22 @@ std::string remark_on_change(const Measurement& row) {
   return row.is_of_own_prompts() ? "It answered a file of prompts." : "";
 }
 
-/// The parts of a card's name that the command line also takes for that card: "4090", "H100".
+/// Shorter names that the command line also takes for the card: "4090", "A100 40GB", "4090 Mobile".
 std::string short_names(const Card& card) {
   const std::vector<std::string> words = split(card.name, ' ');
-  std::vector<std::string> found;
+  std::set<std::string> names;
   for (auto first = words.begin(); first != words.end(); ++first) {
     for (auto last = first + 1; last <= words.end(); ++last) {
       const std::string part = fmt::to_string(fmt::join(first, last, " "));
-      if (part == card.name) continue;
-      if (const auto read = find_card(part); read && read->id == card.id) found.push_back(part);
+      names.insert({part, replace_all(part, "Laptop", "Mobile")});
+      if (last - first > 2) names.insert(*first + " " + *(last - 1));
     }
   }
-  return fmt::to_string(fmt::join(found, ";"));
+  std::erase_if(names, [&](const std::string& name) {
+    const auto read = name == card.name ? std::nullopt : find_card(name);
+    return !read || read->id != card.id;
+  });
+  return fmt::to_string(fmt::join(names, ";"));
 }
 
 class RowEmbedder {

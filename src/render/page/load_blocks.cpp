@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/missing_results.hpp"
 #include "render/numbers.hpp"
 #include "render/page/result_charts.hpp"
 #include "render/text/session.hpp"
@@ -86,6 +87,14 @@ Chart load_chart(const Session& session, std::string title, std::string caption,
   return chart;
 }
 
+/// Why the arm has figures at no level, which is not the same as keeping up at none.
+std::optional<MissingResult> why_never_served(const Session& session, std::size_t arm) {
+  const std::vector<const Measurement*> results = session.results_for_arm(arm);
+  const auto ran = [](const Measurement* result) { return result->serving->requests > 0; };
+  if (results.empty() || std::ranges::any_of(results, ran)) return std::nullopt;
+  return why_no_figures(session, *results.front());
+}
+
 }  // namespace
 
 Blocks load_charts(const Session& session) {
@@ -127,6 +136,12 @@ Markup load_tiles(const Session& session) {
   Markup tiles;
   const Plan& plan = session.plan;
   for (std::size_t arm = 0; arm < plan.arms.size(); ++arm) {
+    if (const auto missing = why_never_served(session, arm)) {
+      const std::string& label = plan.arms[arm].label;
+      tiles += tile(label, "No result", "", Tone::plain,
+                    fmt::format("{} has no result, because {}.", label, missing->cause));
+      continue;
+    }
     const auto& capacity = session.capacity[arm].level;
     std::string text = plan.has_limits() ? "This is the highest load at which it met the limits."
                                          : "This is the highest load that it kept up with.";

@@ -7,6 +7,7 @@
 #include "advice/advisor.hpp"
 #include "base/env.hpp"
 #include "base/file/files.hpp"
+#include "formats/sweep_table.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
 
@@ -30,10 +31,17 @@ Page evidence_page(const Advisor& advisor, const EvidencePageOptions& options = 
 /// Throws as read_session does.
 std::vector<SavedSession> read_sessions(const std::vector<fs::path>& paths);
 
+struct SessionsPageOptions {
+  /// Whether the charts of energy against model size also show the user's earlier results.
+  bool use_store = true;
+  /// The cells of the sessions' sweep that have no session.
+  std::vector<MissingCell> missing;
+};
+
 /// There is at least one session, and each is shareable. A few are shown in full, and thousands as
 /// an overview of bounded size. A trace or a store that cannot be read is left out, with a warning.
 Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env,
-                   bool use_store = true);
+                   const SessionsPageOptions& options = {});
 
 /// The crossovers that sessions_page draws through these sessions' results. Like those of the
 /// `crossover` command, they draw on the store and the bundled evidence too.

@@ -7,6 +7,8 @@ const ABOUT_THE_SAME_SIZE = 1.15;
 const DOUBT_DISTANCE = 1;
 // Past this distance from the nearest row, a row says too little to stand for its engine.
 const FURTHEST_FOR_AN_ENGINE = 3;
+// Words that may stand beside a card's name without making it another card.
+const MAKERS_WORDS = /^(nvidia|amd|apple|intel|geforce|tesla|radeon|instinct|gpu|graphics|rtx|gtx)?$/i;
 const LISTS = [
   { title: "Energy against a baseline", first: 4, eachEngine: true, holds: (row) => row.delta_percent !== null },
   { title: "Energy or speed of one format", first: 3, holds: (row) => row.delta_percent === null },
@@ -41,29 +43,34 @@ function readNames(rows) {
   };
 }
 
-// The card whose name is the longest run of the typed words, or null.
+// The card whose name is the longest run of the typed words, or null. Other words, as in
+// "4090 Ti", may well mean another card, so they make it `unsure`.
 function findCard(typed, names) {
   const words = typed.split(/[\s_-]+/).slice(0, 12);
   for (let length = words.length; length > 0; --length) {
     for (let first = 0; first + length <= words.length; ++first) {
       const card = names.spelt.cards.get(spelling(words.slice(first, first + length).join(" ")));
-      if (card) return card;
+      if (!card) continue;
+      const others = [...words.slice(0, first), ...words.slice(first + length)];
+      return { ...card, unsure: !others.every((word) => MAKERS_WORDS.test(word)) };
     }
   }
   return null;
 }
 
-// A known model, even with words after its size, or else the size that the name states, if any.
+// A known model, or else the size that the name states, if any. With further words after its size,
+// as a fine-tune has, a known model goes by its own name, since that is the one that was measured.
 function findModel(typed, names) {
   const name = baseName(typed);
   const size = name.match(/(?<![\d.]|\dx)(\d+(?:\.\d+)?) ?([bm])(?![a-z])/i) ?? name.match(/^(\d+(?:\.\d+)?)()$/);
   const shortest = size ? spelling(name.slice(0, size.index + size[0].length)).length : Infinity;
   for (let spelt = spelling(name); spelt; spelt = spelt.slice(0, Math.max(spelt.lastIndexOf("-"), 0))) {
-    const model = names.spelt.models.get(spelt);
-    if (model?.key) return { ...model, name };
+    const model = names.spelt.models.get(spelt) ?? names.spelt.models.get(`${spelt}-instruct`);
+    if (model?.key) return { ...model, name: spelt === spelling(name) ? name : baseName(model.name) };
     if (spelt.length <= shortest) break;
   }
-  const params = size ? Number(size[1]) / (/m/i.test(size[2]) ? 1000 : 1) : null;
+  // In "17B-16E", the size is that of the active parameters alone.
+  const params = size && !/\db-\d+e\b/i.test(name) ? Number(size[1]) / (/m/i.test(size[2]) ? 1000 : 1) : null;
   const isBareSize = size?.[0] === name;
   return { name: isBareSize ? "" : name, key: "", params_b: params, mixture: /\d-a\d/i.test(name) ? 1 : 0 };
 }
@@ -72,7 +79,10 @@ function findModel(typed, names) {
 function cardNearness(row, asked, names) {
   const card = names.cards.get(row.gpu_model);
   if (!asked) return [0, "Different card"];
-  if (card === asked) return row.num_gpus > 1 ? [0.5, `${row.num_gpus} of this card`] : [0, "Same card"];
+  if (card.name === asked.name) {
+    if (asked.unsure) return [row.num_gpus > 1 ? 0.5 : 0, "Card with a similar name"];
+    return row.num_gpus > 1 ? [0.5, `${row.num_gpus} of this card`] : [0, "Same card"];
+  }
   const apart = (logDistance(card.bandwidth_gb_s, asked.bandwidth_gb_s) ?? 2) + (row.num_gpus > 1 ? 0.5 : 0);
   if (asked.chip && card.chip === asked.chip) return [0.3 + apart, "Variant of this card"];
   return asked.arch && card.arch === asked.arch ? [1 + apart, "Same GPU generation"] : [1.5 + apart, "Different card"];
@@ -128,6 +138,7 @@ function coverageText(ranked, typed, card, model) {
   const matches = (rows) => onCard(rows).filter((each) => (model.name ? each.isModel : each.hasSize));
   const found = matches(trusted).length;
   const doubted = matches(ranked).length - found;
+  if (card?.unsure) sentences.push(`This page does not know “${typed.gpu}” exactly, and the nearest name that it knows is ${card.name}.`);
   if (!card) {
     sentences.push(`This page does not know the card “${typed.gpu}”, so the rows below are chosen by the model alone.`);
   } else if (onCard(ranked).length === 0) {
@@ -221,8 +232,12 @@ const withCode = (text) => text.split("`").map((part, at) => (at % 2 === 1 ? ele
 
 // Every sentence and figure here is the server's.
 function adviceTile(advice) {
-  const tile = element("div", `tile ${advice.basis === "measured" ? "measured" : "modelled"}`);
-  const basis = advice.basis === "measured" ? "This was measured." : "This is predicted, not measured.";
+  // With several cards or models, the basis is only that of the first pick.
+  const hasSeveral = advice.ranking && !advice.display;
+  const isMeasured = advice.basis === "measured" && !hasSeveral;
+  const tile = element("div", `tile ${isMeasured ? "measured" : "modelled"}`);
+  let basis = isMeasured ? "This was measured." : "This is predicted, not measured.";
+  if (hasSeveral) basis = "Ask about one card and one model to see its table, and whether it is measured or predicted.";
   const { title, workload: work, columns = [], rows = [], remarks = [basis] } = advice.display ?? {};
   if (title) tile.append(element("p", "figure", element("b", "", title), element("br", ""), work));
   tile.append(element("p", "verdict", advice.verdict));

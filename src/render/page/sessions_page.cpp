@@ -12,6 +12,7 @@
 #include "formats/import/imported_rows.hpp"
 #include "formats/redaction.hpp"
 #include "formats/session_file.hpp"
+#include "render/missing_cells.hpp"
 #include "render/numbers.hpp"
 #include "render/page/layout.hpp"
 #include "render/page/overview.hpp"
@@ -97,6 +98,13 @@ Context evidence_context(const std::vector<SavedSession>& sessions, bool use_sto
     return each.session.plan.under_load() || each.session.prompts;
   };
   if (std::ranges::all_of(sessions, is_unlike)) return {};
+  // Where nothing was compared, others' results would be the first chart, and pass for the user's.
+  const auto has_comparison = [](const SavedSession& each) {
+    return std::ranges::any_of(each.session.results, [&](const Measurement& result) {
+      return result.n > 0 && !each.session.is_baseline(result);
+    });
+  };
+  if (std::ranges::none_of(sessions, has_comparison)) return {};
   if (rows.empty()) return published_context(sessions);
   const Evidence evidence =
       use_store ? evidence_for_page(rows, env.store_path(), env) : with_bundled(rows);
@@ -105,12 +113,14 @@ Context evidence_context(const std::vector<SavedSession>& sessions, bool use_sto
   return {std::move(sizes.blocks), sources_section(sizes.shown)};
 }
 
-Blocks one_session(const SavedSession& saved, const Context& context, const Env& env) {
+Blocks one_session(const SavedSession& saved, const Markup& missing, const Context& context,
+                   const Env& env) {
   const auto& [folder, session] = saved;
   const std::string state = completion_state(session);
   Blocks body = answer_block(
       dotted({"measured " + session.started_utc.substr(0, 10), state == "complete" ? "" : state}),
       session_headline(session), verdict_tiles(session));
+  body += missing;
   const std::string& baseline = session.plan.baseline().label;
   Chart changes = interval_chart(compared_arms(session), measured_quantity(session), baseline);
   if (session.plan.host_watts)
@@ -149,13 +159,14 @@ Blocks each_in_full(const std::vector<SavedSession>& sessions, const Overview& o
   return all;
 }
 
-Blocks several_sessions(const std::vector<SavedSession>& sessions, const Context& context,
-                        const Env& env) {
+Blocks several_sessions(const std::vector<SavedSession>& sessions, const Markup& missing,
+                        const Context& context, const Env& env) {
   const Overview overview(sessions);
   // For two sessions of one plan, lead with the change between them. A count of savings would
   // praise an arm that still saves energy but has got worse.
   const auto change = find_plan_change(sessions);
   Blocks body = change ? change_blocks(*change) : overview.answer();
+  body += missing;
   body += overview.changes();
   body += tradeoff_section(overview.energy(), "the baseline");
   body += context.charts;
@@ -193,15 +204,17 @@ std::vector<Crossover> sessions_crossovers(const std::vector<SavedSession>& sess
   return charted_crossovers(EvidenceIndex(evidence), session_ids_in(rows));
 }
 
-Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env, bool use_store) {
+Page sessions_page(const std::vector<SavedSession>& sessions, const Env& env,
+                   const SessionsPageOptions& options) {
   if (sessions.empty()) throw invalid_input("there is no session to show");
-  const Context context = evidence_context(sessions, use_store, env);
+  const Context context = evidence_context(sessions, options.use_store, env);
+  const Markup missing = caveats(missing_cells_sentences(options.missing), "");
   const Session& first = sessions[0].session;
   Page page = sessions.size() > 1
                   ? Page{format_count(sessions.size(), "session") + " · ecocompute",
-                         several_sessions(sessions, context, env)}
+                         several_sessions(sessions, missing, context, env)}
                   : Page{dotted({first.plan.model, metered_devices_text(first), "ecocompute"}),
-                         one_session(sessions[0], context, env)};
+                         one_session(sessions[0], missing, context, env)};
   page.body.colour_arms();
   return page;
 }

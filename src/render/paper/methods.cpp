@@ -13,6 +13,7 @@
 #include "analysis/session_terms.hpp"
 #include "analysis/statistics.hpp"
 #include "base/text.hpp"
+#include "catalog/server_api.hpp"
 #include "evidence/citations.hpp"
 #include "render/numbers.hpp"
 #include "render/paper/software.hpp"
@@ -35,12 +36,12 @@ SessionList sessions_where(SessionList sessions, const SessionTest& holds) {
 std::string any_of_numbers(const std::set<double>& numbers) {
   std::vector<std::string> texts;
   for (const double number : numbers) texts.push_back(fmt::format("{:.7g}", number));
-  if (texts.size() <= kMostValuesListed) return in_a_list(texts, "or");
+  if (texts.size() <= kMostValuesListed) return joined_with_or(texts);
   return fmt::format("{} to {}", texts.front(), texts.back());
 }
 
 std::string any_of_texts(const std::set<std::string>& texts) {
-  return in_a_list({texts.begin(), texts.end()}, "or");
+  return joined_with_or({texts.begin(), texts.end()});
 }
 
 /// Every value that the plans have for a setting, which may be a number, an optional one or a list.
@@ -110,7 +111,7 @@ std::string models_phrase(const SessionList& sessions) {
   }
   std::vector<std::string> phrases;
   for (const auto& [size, phrase] : by_size) phrases.push_back(phrase);
-  return in_a_list(phrases, "and");
+  return joined_with_and(phrases);
 }
 
 /// " on NVIDIA L40S (350 W limit, driver 580.65)". It is empty if nothing was metered.
@@ -132,7 +133,7 @@ std::string devices_phrase(const SessionList& sessions) {
     if (!facts.second.empty()) details.push_back("driver " + any_of_texts(facts.second));
     phrases.push_back(with_details(name, details));
   }
-  return phrases.empty() ? "" : " on " + in_a_list(phrases, "and");
+  return phrases.empty() ? "" : " on " + joined_with_and(phrases);
 }
 
 std::string engines_phrase(const SessionList& sessions) {
@@ -145,7 +146,7 @@ std::string engines_phrase(const SessionList& sessions) {
   }
   std::vector<std::string> phrases;
   for (const auto& [engine, software] : engines) {
-    std::string name = engine == "openai-compatible" ? "an OpenAI-compatible server" : engine;
+    std::string name = kUnknownGateway == engine ? "an OpenAI-compatible server" : engine;
     std::vector<std::string> details;
     for (const auto& [package, versions] : software) {
       if (package == engine) name += " " + any_of_texts(versions);
@@ -153,7 +154,7 @@ std::string engines_phrase(const SessionList& sessions) {
     }
     phrases.push_back(with_details(name, details));
   }
-  return phrases.empty() ? "" : " under " + in_a_list(phrases, "and");
+  return phrases.empty() ? "" : " under " + joined_with_and(phrases);
 }
 
 std::string arrivals_phrase(const Session& session) {
@@ -197,24 +198,44 @@ std::string latency_limits_phrase(const SessionList& sessions) {
     limits.push_back(ms + " ms to the first token");
   if (const std::string ms = planned(sessions, &Plan::max_tpot_ms); !ms.empty())
     limits.push_back(ms + " ms per output token");
-  return fmt::format("the latency limits were {}, for {}% of the requests",
-                     in_a_list(limits, "and"), planned(sessions, &Plan::percentile));
+  return fmt::format("the latency limits were {}, for {}% of the requests", joined_with_and(limits),
+                     planned(sessions, &Plan::percentile));
 }
 
-/// "the GPU board (NVML power, polled at 16 Hz)".
+/// "the GPU board (NVML power, polled at 16 Hz)". Each rate that was asked for is given as the
+/// median that it achieved.
 std::string meter_phrase(const SessionList& sessions) {
   const SensorInfo& sensor = sessions.front()->sensor;
-  std::vector<double> rates_hz;
+  std::map<double, std::vector<double>> achieved_by_planned_hz;
   for (const Session* session : sessions) {
     for (const Run& run : session->runs) {
       if (run.figures && run.figures->achieved_rate_hz)
-        rates_hz.push_back(*run.figures->achieved_rate_hz);
+        achieved_by_planned_hz[session->plan.sample_rate].push_back(*run.figures->achieved_rate_hz);
     }
   }
-  const bool has_rate = !rates_hz.empty() && !sensor.is_command();
-  return fmt::format("the {} ({}{})", sensor.scope.value_or("metered devices"),
-                     energy_method(sensor),
-                     has_rate ? fmt::format(" at {:.0f} Hz", median(rates_hz)) : "");
+  std::set<double> rates_hz;
+  for (const auto& [planned_hz, achieved] : achieved_by_planned_hz)
+    rates_hz.insert(std::round(median(achieved)));
+  const std::string method = energy_method(sensor);
+  // A counter's energy does not depend on how often it is read.
+  const bool has_rate = !rates_hz.empty() && method.ends_with("polled");
+  return fmt::format("the {} ({}{})", sensor.scope.value_or("metered devices"), method,
+                     has_rate ? fmt::format(" at {} Hz", any_of_numbers(rates_hz)) : "");
+}
+
+bool any_run_of(const SessionList& sessions, bool (*holds)(const Run&)) {
+  return std::ranges::any_of(
+      sessions, [&](const Session* each) { return std::ranges::any_of(each->runs, holds); });
+}
+
+/// "energy", "time", or "energy or time".
+std::string compared_quantities(const SessionList& sessions) {
+  return any_text_of(sessions,
+                     [](auto& each) { return each.sensor.present() ? "energy" : "time"; });
+}
+
+std::string baseline_labels(const SessionList& sessions) {
+  return any_text_of(sessions, [](auto& each) { return each.plan.baseline().label; });
 }
 
 class MethodsWriter {
@@ -275,15 +296,21 @@ class MethodsWriter {
       add(fmt::format("the table has the results of {} sessions{}", count,
                       differences.empty()
                           ? ""
-                          : ", and gives the " + in_a_list(differences, "and") + " of each row"));
+                          : ", and gives the " + joined_with_and(differences) + " of each row"));
       add("each session measured its own baseline, and no figure is averaged across sessions");
+    }
+    if (const std::size_t missing = paper_.missing_sessions; missing > 0) {
+      add(fmt::format(
+          "of the {} sessions that were planned, {} gave no results, as the table's notes explain",
+          count + missing, missing));
     }
     const SessionList incomplete =
         sessions_where(paper_.sessions, std::not_fn(is_complete_session));
     if (incomplete.empty()) return;
-    add(fmt::format(
-        "{} did not complete, and runs that failed are left out with their pairs",
-        count == 1 ? "the session" : fmt::format("of these sessions, {}", incomplete.size())));
+    add(fmt::format("{} did not complete, and runs that failed are left out with their pairs",
+                    count == 1
+                        ? (paper_.missing_sessions > 0 ? "the session in the table" : "the session")
+                        : fmt::format("of the sessions in the table, {}", incomplete.size())));
     if (sessions_.empty()) {
       add("no run succeeded");
     } else if (sessions_.size() < count) {
@@ -311,12 +338,19 @@ class MethodsWriter {
     }
     // A slow meter's window is lengthened by further iterations.
     const bool at_least =
-        std::ranges::any_of(fixed, [](const Session* each) { return each->sensor.is_command(); });
+        any_run_of(fixed, [](const Run& run) { return run.iterations.has_value(); });
+    const std::string iterations = planned(fixed, &Plan::iterations);
     add_for(fixed, fmt::format("each run generated {} tokens from a prompt of {} tokens, at batch "
-                               "size {}, in each of {}{} iterations",
+                               "size {}, {}",
                                any_of_numbers(lengths), counted_prompt_lengths(fixed),
-                               planned(fixed, &Plan::batch_size), at_least ? "at least " : "",
-                               planned(fixed, &Plan::iterations)));
+                               planned(fixed, &Plan::batch_size),
+                               iterations == "1" && !at_least
+                                   ? "in a single iteration"
+                                   : fmt::format("in each of {}{} iterations",
+                                                 at_least ? "at least " : "", iterations)));
+    if (std::ranges::any_of(fixed, [](const Session* each) { return each->plan.batch_size > 1; }))
+      add("those lengths are of one sequence, and speed and energy count the tokens of the whole "
+          "batch");
     add_for(where([](auto& each) { return !each.plan.lengths.empty(); }),
             "the figures are slopes over the output lengths");
     const SessionList by_prompt =
@@ -329,10 +363,15 @@ class MethodsWriter {
   void describe_load() {
     const SessionList loaded = where([](auto& each) { return each.plan.under_load(); });
     if (loaded.empty()) return;
+    // A recording may end before the window would.
+    const bool replays =
+        std::ranges::any_of(loaded, [](const Session* each) { return each->plan.replays_trace(); });
     add_for(loaded,
-            fmt::format("all {}s of a repeat served the same requests, {}, for {} s at "
-                        "each level of load",
-                        noun_, load_levels_phrase(loaded), planned(loaded, &Plan::duration)));
+            fmt::format(
+                "all {}s of a repeat were sent the same sequence of requests, {}, for {}{} s at "
+                "each level of load",
+                noun_, load_levels_phrase(loaded), replays ? "up to " : "",
+                planned(loaded, &Plan::duration)));
     add("the requests had " + request_lengths_phrase(loaded));
     add("ramp-up and drain are left out, and the time to first token runs from a request's "
         "scheduled arrival");
@@ -366,8 +405,11 @@ class MethodsWriter {
                        (by_meter.size() > 1 ? " on " + any_text_of(metered, device) : ""));
     }
     if (!meters.empty()) {
-      add(fmt::format("energy covers {}", in_a_list(meters, "and")));
+      add(fmt::format("energy covers {}", joined_with_and(meters)));
       add("loading and warm-up are left out, and no idle power is subtracted");
+      if (any_run_of(sessions_,
+                     [](const Run& run) { return run.ok() && !run.figures->idle_cards.empty(); }))
+        add("a card that did no work in a run is left out of that run's energy");
     }
     add_for(where([](auto& each) { return !each.sensor.present(); }),
             "energy was not measured, since there was no sensor");
@@ -387,19 +429,22 @@ class MethodsWriter {
     add(fmt::format("the {}s ran in {} order", noun_,
                     any_text_of(paired, [](auto& each) { return arm_order(each.plan); })));
     const SessionList cooled = where([](auto& each) { return each.plan.cooldown > 0; });
-    add_for(cooled, "each run followed a cooldown");
+    add_for(cooled, fmt::format("each {}'s turn in a repeat began with a cooldown", noun_));
     if (cooled.empty()) add("there was no cooldown between runs");
     std::set<double> counts;
     for (const PaperRow& row : paper_.rows) {
       if (!row.is_baseline() && row.result->n > 0) counts.insert(row.result->n);
     }
     if (counts.empty()) return;
-    add(fmt::format(
-        "each change is the geometric mean of the ratios to the baseline ({}) within each of n = "
-        "{} repeats{}",
-        any_text_of(paired, [](auto& each) { return each.plan.baseline().label; }),
-        any_of_numbers(counts),
-        *counts.rbegin() > 1 ? ", with a 95% Student's t interval on their logarithms" : ""));
+    if (counts == std::set{1.0})
+      return add(
+          fmt::format("each change in {} is the ratio to the baseline ({}) in a single repeat",
+                      compared_quantities(paired), baseline_labels(paired)));
+    add(
+        fmt::format("each change in {} is the geometric mean of the ratios to the baseline ({}) "
+                    "within each of n = "
+                    "{} repeats, with a 95% Student's t interval on their logarithms",
+                    compared_quantities(paired), baseline_labels(paired), any_of_numbers(counts)));
     add_for(where([](auto& each) { return each.plan.until_ci.has_value(); }),
             "n was set by Stein's two-stage rule");
   }

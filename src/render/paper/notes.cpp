@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
@@ -10,7 +11,9 @@
 #include "analysis/arm_differences.hpp"
 #include "analysis/decision.hpp"
 #include "analysis/missing_results.hpp"
+#include "base/text.hpp"
 #include "catalog/precision.hpp"
+#include "model/doubt.hpp"
 #include "render/numbers.hpp"
 
 namespace ecocompute {
@@ -38,7 +41,7 @@ void add_serving_caveats(const Measurement& result, bool with_figures, Caveats& 
       fates.push_back(fmt::format("{} {}", with_figures ? std::to_string(count) : "some", fate));
   }
   if (!fates.empty())
-    caveats.push_back(fmt::format("Of the requests, {}.", in_a_list(fates, "and")));
+    caveats.push_back(fmt::format("Of the requests, {}.", joined_with_and(fates)));
 }
 
 void add_comparison_caveats(const PaperRow& row, bool with_figures, Caveats& caveats) {
@@ -57,7 +60,7 @@ void add_comparison_caveats(const PaperRow& row, bool with_figures, Caveats& cav
 }
 
 /// The caveats of many sessions leave their figures out, so that rows can share them.
-Caveats row_caveats(const PaperRow& row, bool is_only_session) {
+Caveats row_caveats(const PaperRow& row, bool is_only_session, bool all_side_by_side) {
   const Measurement& result = *row.result;
   Caveats caveats;
   if (const auto missing = why_no_figures(*row.session, result))
@@ -78,6 +81,8 @@ Caveats row_caveats(const PaperRow& row, bool is_only_session) {
   }
   if (is_only_session) return caveats;
   if (stands_for_pair && row.session->synthetic()) caveats.emplace_back("The weights were random.");
+  if (stands_for_pair && row.session->side_by_side && !all_side_by_side)
+    caveats.emplace_back("Other measurements ran on the machine at the same time.");
   for (std::string& caveat : quality_caveats(row)) caveats.push_back(std::move(caveat));
   return caveats;
 }
@@ -93,6 +98,8 @@ std::vector<std::string> quality_caveats(const PaperRow& row) {
         "The KL divergence of {} is from the likeliest tokens alone (top_k), which understates it.",
         row.result->arm));
   }
+  if (row.result->has_flag(kSuspectPerplexity))
+    caveats.emplace_back("Quality was scored on too short a text to be reliable.");
   const Arm& baseline = row.session->plan.baseline();
   if (const Precision precision = baseline.precision;
       precision.bits && !precision.is_unquantized()) {
@@ -106,9 +113,12 @@ std::vector<std::string> quality_caveats(const PaperRow& row) {
 RowNotes row_notes(const PaperRows& paper) {
   RowNotes notes;
   std::map<std::string, std::size_t> numbers;
+  // The paragraph on the methods says what holds for every row.
+  const bool all_side_by_side = std::ranges::all_of(paper.sessions, &Session::side_by_side);
   for (const PaperRow& row : paper.rows) {
     std::set<std::size_t> own;
-    for (const std::string& caveat : row_caveats(row, paper.sessions.size() == 1)) {
+    for (const std::string& caveat :
+         row_caveats(row, paper.sessions.size() == 1, all_side_by_side)) {
       const auto [entry, is_new] = numbers.try_emplace(caveat, numbers.size());
       if (is_new)
         notes.sentences.push_back(fmt::format("({})\u00A0{}", note_letter(entry->second), caveat));

@@ -17,7 +17,7 @@ struct RowNotes {
 
 RowNotes row_notes(const PaperRows& paper);
 
-/// Why the figures of the row's quality understate its loss, if they do.
+/// Why the figures of the row's quality may not show its true loss, if that is so.
 std::vector<std::string> quality_caveats(const PaperRow& row);
 
 }  // namespace ecocompute

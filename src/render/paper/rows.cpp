@@ -15,6 +15,7 @@
 #include "analysis/session_terms.hpp"
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
+#include "catalog/engine.hpp"
 #include "render/latex_table.hpp"
 #include "render/numbers.hpp"
 #include "render/paper/software.hpp"
@@ -86,10 +87,13 @@ std::string device_cell(const Session& session, const Measurement& /*result*/) {
                      "GeForce ", "");
 }
 
-/// A session that never loaded a model knows only what kind of engine it was meant to use.
+/// A session that never loaded a model knows only its plan, which may name a mere kind of engine,
+/// such as any server.
 std::string engine_cell(const Session& session, const Measurement& result) {
   const auto& stack = session.arm_stack(result.arm);
-  return stack ? stack->engine : "";
+  if (stack) return stack->engine;
+  const Engine planned = engine_named(result.conditions.engine);
+  return planned.runtime ? planned.name : "";
 }
 
 /// Gives only those versions that differ between rows with the same engine.

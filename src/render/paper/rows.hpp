@@ -43,6 +43,8 @@ struct PaperRows {
   std::vector<VaryingCondition> varying;
   /// Ordered by their conditions. Each baseline is followed by the arms that were paired with it.
   std::vector<PaperRow> rows;
+  /// How many more sessions were planned, and have no rows.
+  std::size_t missing_sessions = 0;
 
   /// Whether every arm is named by its format.
   bool compares_formats() const;

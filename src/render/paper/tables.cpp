@@ -40,9 +40,9 @@ struct PaperColumn {
 
 using PaperColumns = std::vector<PaperColumn>;
 
-/// A table is `brief` if it would otherwise be too wide for a page. It then leaves out the figures
-/// that matter least beside the others.
-enum class TableBreadth { full, brief };
+/// A `usual` table leaves out the power if it has many other columns. A table is `brief` if it
+/// would otherwise be too wide for a page, and then also leaves out the figures that matter least.
+enum class TableBreadth { full, usual, brief };
 
 PaperColumn figure_column(std::string heading, auto figure) {
   return {std::move(heading),
@@ -98,7 +98,7 @@ PaperColumns own_figure_columns(const PaperRows& paper, TableBreadth breadth) {
         figure_column("Energy (J/answer)", [](auto& of) { return of.answers->joules_per_answer; }),
         power,
         figure_column("Length (tokens)", [](auto& of) { return of.answers->tokens_per_answer; })};
-    if (breadth == TableBreadth::full)
+    if (breadth != TableBreadth::brief)
       columns.push_back(
           figure_column("Time (s)", [](auto& of) { return of.answers->seconds_per_answer; }));
     return columns;
@@ -130,7 +130,7 @@ void add_latency_columns(PaperColumns& columns, const PaperRows& paper, TableBre
 /// Where the change at the wall decides, a brief table has only its interval.
 PaperColumn card_change_column(auto part, TableBreadth breadth) {
   PaperColumn column = energy_change_column("Energy change", part);
-  if (breadth == TableBreadth::full) return column;
+  if (breadth != TableBreadth::brief) return column;
   column.cell = [=, whole = column.cell](const Measurement& result) {
     return result.wall ? format_percent(part(result).delta_percent) : whole(result);
   };
@@ -147,6 +147,8 @@ void add_change_columns(PaperColumns& columns, const PaperRows& paper, TableBrea
     columns.push_back(time_change_column("Time change", per_answer));
   } else {
     columns.push_back(card_change_column(per_token, breadth));
+    // The energy beside it is that of a request, and a faster arm may have served other requests.
+    if (all_under_load(paper)) columns.back().explanation = "changes in energy are per token";
     columns.push_back(time_change_column("Time change", timing));
     columns.push_back(energy_change_column("Change per answer", per_answer));
   }
@@ -176,7 +178,7 @@ void add_quality_columns(PaperColumns& columns, const PaperRows& paper, TableBre
   const bool all_have_divergence = std::ranges::all_of(paper.rows, [](const PaperRow& row) {
     return row.result->comparison.divergence || !row.result->comparison.perplexity_delta_percent;
   });
-  if (breadth == TableBreadth::full || !all_have_divergence)
+  if (breadth != TableBreadth::brief || !all_have_divergence)
     columns.push_back(perplexity_change_column(paper.sessions.size() == 1));
   columns.push_back(
       {"KL (nats)",
@@ -192,15 +194,10 @@ std::string arm_cell(const Measurement& result) {
          (contains(result.arm, format) ? "" : " (" + format + ")");
 }
 
-/// Removes the columns that no row fills, and the power if there are many others.
-void keep_filled_columns(PaperColumns& columns, const std::vector<PaperRow>& rows,
-                         std::size_t other_columns) {
+void keep_filled_columns(PaperColumns& columns, const std::vector<PaperRow>& rows) {
   std::erase_if(columns, [&](const PaperColumn& column) {
     return std::ranges::all_of(rows, [&](auto& row) { return column.cell(*row.result).empty(); });
   });
-  if (columns.size() + other_columns > kMostColumnsBesidePower + 1)
-    std::erase_if(columns,
-                  [](const PaperColumn& column) { return column.heading == kPowerHeading; });
 }
 
 /// Appends the columns to a table that has a row for each of `rows`, and explains their headings.
@@ -222,7 +219,9 @@ void append_figures(Table& table, const PaperColumns& columns, const std::vector
     any_interval |= has_interval;
   }
   if (any_interval) explanations.insert(explanations.begin(), "CI is the confidence interval");
-  if (!explanations.empty()) table.notes.push_back(in_a_list(explanations, "and") + ".");
+  if (explanations.empty()) return;
+  const std::string sentence = joined_with_and(explanations) + ".";
+  table.notes.push_back(upper(sentence.substr(0, 1)) + sentence.substr(1));
 }
 
 std::string arm_heading(const PaperRows& paper) {
@@ -271,7 +270,7 @@ std::string capacity_note(const Session& session) {
   }
   return fmt::format("The highest measured load that was served {} was {}.",
                      session.plan.has_limits() ? "within the latency limits" : "without saturating",
-                     in_a_list(parts, "and"));
+                     joined_with_and(parts));
 }
 
 void add_general_notes(Table& table, const PaperRows& paper) {
@@ -306,7 +305,11 @@ Table results_table_of_breadth(const PaperRows& paper, bool with_quality, TableB
   add_latency_columns(columns, paper, breadth);
   add_change_columns(columns, paper, breadth);
   if (with_quality) add_quality_columns(columns, paper, breadth);
-  keep_filled_columns(columns, paper.rows, table.columns.size());
+  keep_filled_columns(columns, paper.rows);
+  if (breadth != TableBreadth::full &&
+      columns.size() + table.columns.size() > kMostColumnsBesidePower + 1) {
+    std::erase_if(columns, [](const PaperColumn& each) { return each.heading == kPowerHeading; });
+  }
   append_figures(table, columns, paper.rows);
   add_general_notes(table, paper);
 
@@ -318,14 +321,16 @@ Table results_table_of_breadth(const PaperRows& paper, bool with_quality, TableB
 }
 
 /// If even the brief table has to be split into panels, nothing is gained by leaving figures out.
-Table results_table_for_paper(const PaperRows& paper, bool with_quality) {
+Table results_table_for_paper(const PaperRows& paper, bool with_quality, Notation notation) {
+  if (notation != Notation::latex)
+    return results_table_of_breadth(paper, with_quality, TableBreadth::full);
   const auto fits_whole = [](const Table& table) {
     return fitting_layouts(table).front().panels.size() == 1;
   };
-  Table full = results_table_of_breadth(paper, with_quality, TableBreadth::full);
-  if (fits_whole(full)) return full;
+  Table usual = results_table_of_breadth(paper, with_quality, TableBreadth::usual);
+  if (fits_whole(usual)) return usual;
   Table brief = results_table_of_breadth(paper, with_quality, TableBreadth::brief);
-  return fits_whole(brief) ? brief : full;
+  return fits_whole(brief) ? brief : usual;
 }
 
 PaperColumns detailed_quality_columns() {
@@ -371,7 +376,7 @@ Table quality_table_for_paper(const PaperRows& paper) {
     table.rows.push_back({arm_cell(*row.result) + (is_unbeaten ? kUnbeatenMark : "")});
   }
   PaperColumns columns = detailed_quality_columns();
-  keep_filled_columns(columns, rows, 1);
+  keep_filled_columns(columns, rows);
   append_figures(table, columns, rows);
   if (const auto& prompts = session.prompts; prompts && prompts->expected > 0) {
     table.notes.push_back(
@@ -387,12 +392,12 @@ Table quality_table_for_paper(const PaperRows& paper) {
 
 }  // namespace
 
-std::vector<Table> paper_tables(const PaperRows& paper) {
-  if (paper.sessions.size() > 1) return {results_table_for_paper(paper, true)};
+std::vector<Table> paper_tables(const PaperRows& paper, Notation notation) {
+  if (paper.sessions.size() > 1) return {results_table_for_paper(paper, true, notation)};
   const bool has_details = std::ranges::any_of(paper.rows, [](const PaperRow& row) {
     return row.result->comparison.divergence || row.result->answers->accuracy_change;
   });
-  Table results = results_table_for_paper(paper, !has_details);
+  Table results = results_table_for_paper(paper, !has_details, notation);
   if (has_details) return {std::move(results), quality_table_for_paper(paper)};
   add_quality_caveats(results, scored_rows(paper));
   // Between two arms the table itself shows it.

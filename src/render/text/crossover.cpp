@@ -45,7 +45,7 @@ ScreenTable curves_table(const std::vector<Crossover>& curves) {
   table.spare_columns = {4};
   for (const Crossover& curve : curves) {
     Priority priority = curve.shape == CurveShape::one_size ? Priority::low : Priority::medium;
-    if (has_trusted_threshold(curve)) priority = Priority::high;
+    if (curve.threshold_b) priority = Priority::high;
     table.rows.push_back(
         {.cells = {curve.precision,
                    saving_sizes_cell(curve) + (has_untrusted_trend(curve) ? "*" : ""),
