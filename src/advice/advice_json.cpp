@@ -396,7 +396,7 @@ Json optimization_to_json(const Optimization& optimization) {
               {"latency",
                "Modelled from memory, arithmetic and the host, and corrected by measured speeds."},
               {"vram", "Computed: the weights, the KV cache, and what the engine itself takes."}}},
-            {"verdict", optimization_verdict(optimization)},
+            {"verdict", optimization_verdict(optimization, candidate_summary(best))},
             {"feasible_count", optimization.feasible_count},
             {"notes", optimization.notes},
             {"recommended", nullptr},

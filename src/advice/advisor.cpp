@@ -112,9 +112,8 @@ void require_decisive_evidence(Advice& advice, const Advice& decisive) {
   if (advice.decision.recommendation == hoped) return;
   advice.notes.push_back(essential_note(
       "The saving is shown only by a single run, by speeds alone, or by unreliable runs, which is "
-      "not proof. "
-      "Repeat the measurement. In a table that you import, the column n says how many runs a row "
-      "is the mean of.",
+      "not proof. Repeat the measurement. In a table that you import, the column n says how many "
+      "runs a row is the mean of.",
       "The saving is shown only by too few or unreliable runs, so measure it again."));
 }
 

@@ -59,6 +59,18 @@ void require_named_path(const std::string& model, const Advisor& advisor) {
        similar.empty() ? "" : fmt::format("Did you mean {}? ", joined_with_or(similar)), examples});
 }
 
+/// A name only rounds a model's size, and the user's result for that very model has it exactly.
+double size_by_own_results(const std::string& model, double named_b, const Advisor& advisor) {
+  double size = named_b;
+  for (const Measurement& row : advisor.evidence().measurements) {
+    const auto& measured_b = row.conditions.params_b;
+    if (row.conditions.model == model && row.own() && measured_b > named_b / 1.5 &&
+        measured_b < named_b * 1.5)
+      size = *measured_b;
+  }
+  return size;
+}
+
 /// "deepseek-r1" is the whole model, though Ollama has far smaller ones under that name.
 void note_smaller_namesakes(Question& question, const std::string& name) {
   const Model& model = question.model;
@@ -106,6 +118,8 @@ void take_asked_model(Question& question, const QuestionRequest& request, const 
                 [](const std::string& piece) { return model_named(piece).params_b.has_value(); });
   }
   if (!size) size = question.model.params_b;
+  if (size && !request.params_b && !model.empty() && question.model.shape == Shape::guessed)
+    size = size_by_own_results(model, *size, advisor);
   if (const auto bare = parse_number(model); bare && !question.model.params_b) {
     question.model = {};
     size = size.value_or(*bare);

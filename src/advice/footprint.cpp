@@ -84,8 +84,7 @@ std::optional<Note> overfull_day_note(const Advice& advice) {
   if (day->tokens < question.usage->tokens_per_day) {
     return essential_note(
         fmt::format("The day's totals for {} are for the {:.3g} tokens that it can serve, of the "
-                    "{:.3g} that "
-                    "the rate asks for.",
+                    "{:.3g} that the rate asks for.",
                     question.precision, day->tokens, question.usage->tokens_per_day),
         "The day's totals are only for the tokens that it can serve.");
   }

@@ -20,11 +20,11 @@ void note_assumed_memory(Advice& advice) {
   }
   if (others.empty()) return;
   const std::string setting = question.spell_setting("memory-gb");
-  advice.notes.push_back(
-      essential_note(fmt::format("This is for the {} with {:g} GB. If yours has {} GB, give {}.",
-                                 card.chip, *card.memory_gb, joined_with_or(others), setting),
-                     fmt::format("This assumes {:g} GB. If yours has another size, give {}.",
-                                 *card.memory_gb, setting)));
+  advice.notes.push_back(essential_note(
+      fmt::format("This is for the {} with {:g} GB. If yours has {} GB, give {}.", card.chip,
+                  *card.memory_gb, joined_with_or(others), setting),
+      fmt::format("This assumes {:g} GB of memory. If yours has another size, give {}.",
+                  *card.memory_gb, setting)));
 }
 
 void note_shared_memory(Advice& advice) {

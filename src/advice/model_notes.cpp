@@ -17,8 +17,7 @@ Note guess_note(const Model& model) {
   return essential_note(
       fmt::format(
           "The shape of {} is a guess, because {}. It is treated as a typical {} of its size, so "
-          "its "
-          "KV cache and its speed may be far off.{}",
+          "its KV cache and its speed may be far off.{}",
           one_line(model.name), cause,
           model.mixture_of_experts ? "mixture of experts" : "dense model",
           is_unlisted ? " Its hub id, its folder or its GGUF file gives the real shape." : ""),

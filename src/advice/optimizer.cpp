@@ -386,20 +386,19 @@ std::string why_nothing_is_scored(const Optimization& optimization) {
       optimization.fleet_hint, one_line(fleet_command(optimization.search.question)));
 }
 
-std::string optimization_verdict(const Optimization& optimization) {
+std::string optimization_verdict(const Optimization& optimization, const std::string& first) {
   if (!optimization.tied.empty()) {
     std::vector<std::string> names;
     for (const Candidate& other : optimization.tied | std::views::take(kMostTiesNamed))
       names.push_back(fmt::format("{} at batch {}", other.precision, other.batch_size));
     if (const std::size_t more = optimization.tied.size() - names.size(); more > 0)
       names.push_back(fmt::format("{} more", more));
-    return fmt::format("Use {}. It is too close to call against {}.",
-                       candidate_summary(optimization.candidates.front()), joined_with_and(names));
+    return fmt::format("Use {}. It is too close to call against {}.", first,
+                       joined_with_and(names));
   }
   return fmt::format(
       "{} {}.{}",
-      optimization.feasible_count > 0 ? "Use" : "Nothing meets the limits. The nearest is",
-      candidate_summary(optimization.candidates.front()),
+      optimization.feasible_count > 0 ? "Use" : "Nothing meets the limits. The nearest is", first,
       optimization.fleet_hint.empty() ? "" : " " + optimization.fleet_hint);
 }
 

@@ -69,7 +69,8 @@ Optimization optimize(Search search, const Advisor& advisor);
 /// The cause of an optimization that has no candidate, as a clause.
 std::string why_nothing_is_scored(const Optimization& optimization);
 
-/// The choice and its figures in a sentence, or that nothing fits. There is at least one candidate.
-std::string optimization_verdict(const Optimization& optimization);
+/// The choice in a sentence, or that nothing meets the limits. `first` describes the first
+/// candidate, of which there is at least one.
+std::string optimization_verdict(const Optimization& optimization, const std::string& first);
 
 }  // namespace ecocompute

@@ -60,12 +60,12 @@ std::string explain_energy_change(const Advice& advice, const Estimate& arm,
   if (size_distance(narrower, 1) < 0.05 && arm.kernel.name == baseline.kernel.name)
     return "both read about as many bytes, with the same kind of kernel";
   if (after == "host" && advice.delta_percent < 0 && narrower > 1)
-    return name + " reads fewer bytes, although the CPU's kernel launches then limit its speed";
+    return name + " reads fewer bytes, although the card then mostly waits for the CPU";
   if (after == "host") {
     const bool adds =
         shares.host * arm.step_seconds > 1.1 * baseline_shares.host * baseline.step_seconds;
-    return fmt::format("the CPU's kernel launches limit the speed, and {} {}", name,
-                       adds ? "needs more of them" : "needs no fewer of them");
+    return fmt::format("the card mostly waits for the CPU, and {} gives the CPU {} to do", name,
+                       adds ? "more" : "no less");
   }
   if (after == "compute" && before == "compute") {
     return fmt::format(
@@ -198,8 +198,7 @@ void PhysicsAnswer::add_details(Advice& advice) const {
   if (arm.own_offloaded) {
     advice.notes.emplace_back(
         "A slow result of yours has weights too large for this card, and seems to have run partly "
-        "on "
-        "the CPU. It counts only for models that are offloaded too.");
+        "on the CPU. It counts only for models that are offloaded too.");
   }
   if (advice.basis == Basis::measured) return;
 

@@ -39,6 +39,22 @@ std::optional<double> energy_to_rank_by(const Advice& advice) {
 
 bool has_joules(const Advice& advice) { return advice.quantized.joules_per_token.has_value(); }
 
+/// Only a measured format can be contradicted by a measurement. So that none gains by being
+/// unmeasured, the doubt extends to its relatives that are not expected to save clearly more.
+void carry_over_objections(const Ranking& ranking, std::vector<Contender>& contenders) {
+  for (const Advice& doubted : ranking) {
+    if (!doubted.objection) continue;
+    for (std::size_t at = 0; at < ranking.size(); ++at) {
+      const Advice& other = ranking[at];
+      if (other.basis == Basis::predicted && !other.objection &&
+          other.question.engine == doubted.question.engine &&
+          other.question.precision.family == doubted.question.precision.family &&
+          energy_against(other, doubted) > -kNearlyLeastPercent)
+        contenders[at].objection = doubted.objection;
+    }
+  }
+}
+
 std::vector<Contender> ranking_contenders(Ranking& ranking) {
   const bool by_joules = std::ranges::any_of(ranking, has_joules);
   std::vector<Contender> contenders;
@@ -56,6 +72,7 @@ std::vector<Contender> ranking_contenders(Ranking& ranking) {
     if (!contenders[at].finer_format_that_failed.empty())
       ranking[at].decision = decide(contenders[at], limits);
   }
+  carry_over_objections(ranking, contenders);
   return contenders;
 }
 

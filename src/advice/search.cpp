@@ -150,11 +150,12 @@ std::vector<Note> notes_on_choice(const Advice& advice) {
         "Part of it is offloaded to RAM, and its energy leaves out the CPU and the RAM."));
   }
   if (advice.perplexity_delta_percent && !advice.perplexity_is_of_another_model) {
-    notes.push_back(fmt::format("{} was measured at {:+.1f}% perplexity on {}.", question.precision,
-                                *advice.perplexity_delta_percent, advice.perplexity_model));
+    notes.push_back(background_note(
+        fmt::format("{} was measured at {:+.1f}% perplexity on {}.", question.precision,
+                    *advice.perplexity_delta_percent, advice.perplexity_model)));
   } else if (const auto& loss = advice.typical_quality_loss; loss && loss->perplexity_percent > 0) {
-    notes.push_back(fmt::format("On other models of this size, {} gave {}.", question.precision,
-                                quality_loss_text(*loss)));
+    notes.push_back(background_note(fmt::format("On other models of this size, {} gave {}.",
+                                                question.precision, quality_loss_text(*loss))));
   }
   return notes;
 }

@@ -61,12 +61,12 @@ void add_warnings(Advice& advice) {
     const HostMemory& host = question.host_memory;
     advice.notes.push_back(essential_note(
         fmt::format("The energy is the card's alone, without the CPU's work on the offloaded part. "
-                    "The speed "
-                    "assumes {:g} GB of RAM at {:g} GB/s ({}, {}).",
+                    "The speed assumes {:g} GB of RAM at {:g} GB/s ({}, {}).",
                     host.gb, host.gb_s, question.spell_setting("ram-gb"),
                     question.spell_setting("ram-gb-s")),
-        fmt::format("Energy is the card's alone, and assumes {:g} GB of RAM at {:g} GB/s.", host.gb,
-                    host.gb_s)));
+        fmt::format(
+            "The energy is the card's alone. The speed assumes {:g} GB of RAM at {:g} GB/s.",
+            host.gb, host.gb_s)));
   }
   if (advice.was_seen_to_run() || advice.basis == Basis::none) return;
   if (question.engine == kOllama && question.batch_size > 1)

@@ -28,6 +28,11 @@ std::vector<Artifact> artifacts_of_files(const std::vector<std::string>& paths, 
   std::set<std::string> credits;
   for (const std::string& path : paths) {
     const Sources sources = sources_of_file(path);
+    if (sources.are_by_author) {
+      env.note(path +
+               " names only the authors of its data, so all their work is listed. For just "
+               "the sources that it used, save the advice with --verbose or --json.");
+    }
     credits.insert(sources.other_credits.begin(), sources.other_credits.end());
     for (const Artifact& artifact : sources.artifacts) {
       if (std::ranges::count(artifacts, artifact.key, &Artifact::key) == 0)

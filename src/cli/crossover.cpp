@@ -10,13 +10,13 @@ namespace {
 
 ExitCode run_crossover(const Arguments& arguments, const Env& env) {
   const Advisor advisor = advisor_from(arguments, env);
-  const std::vector<Crossover> crossovers =
-      advisor.crossovers(setup_from(arguments.request(setup_settings), advisor));
+  const Question asked = setup_from(arguments.request(setup_settings), advisor);
+  const std::vector<Crossover> crossovers = advisor.crossovers(asked);
   Json entries = Json::array();
   for (const Crossover& crossover : crossovers) entries.push_back(crossover_to_json(crossover));
   print(arguments.has("json")
             ? to_text(entries)
-            : crossovers_text(crossovers, output_terminal(env), asked_detail(arguments)));
+            : crossovers_text(crossovers, asked, output_terminal(env), asked_detail(arguments)));
   return ExitCode::done;
 }
 

@@ -172,6 +172,16 @@ Sources sources_of_advice(const Json& answers) {
   return {std::move(cited), {credits.begin(), credits.end()}};
 }
 
+/// A short answer names only authors, in its line of credit.
+Sources sources_of_short_answer(std::string_view text) {
+  text.remove_prefix(text.find("\nData from ") + 1);
+  const TopicWords words = split(replace_all(std::string(take_until(text, '\n')), ",", ""), ' ');
+  std::vector<Artifact> cited = known_artifacts();
+  std::ranges::copy_if(repository_artifacts(), std::back_inserter(cited),
+                       [&](const Artifact& each) { return has(words, each.author); });
+  return {.artifacts = std::move(cited), .are_by_author = true};
+}
+
 /// The protocol, and the datasets whose figures a sweep's table shows beside its own.
 Sources sources_of_sessions(const fs::path& folder) {
   const fs::path table = folder / "results.csv";
@@ -246,10 +256,8 @@ Sources sources_of_file(const fs::path& path) {
   const bool lists_sources =
       contains(text, "\nThe nearest measure") || contains(text, "It rests on");
   if (syntax_by_extension(file) == Syntax::detect && !lists_sources &&
-      contains(text, "(--verbose has sources)")) {
-    throw invalid_input(file.string() + " is a short answer, which does not list its sources",
-                        "Save it again with --verbose or with --json.");
-  }
+      contains(text, "\nData from "))
+    return sources_of_short_answer(text);
   if (syntax_by_extension(file) == Syntax::detect && lists_sources) {
     std::vector<Artifact> cited =
         artifacts_where([&](const Artifact& artifact) { return contains(text, artifact.doi); });

@@ -56,6 +56,8 @@ struct Sources {
   std::vector<Artifact> artifacts;
   /// Who to thank for rows that are in no artifact.
   std::vector<std::string> other_credits;
+  /// Whether the file names only authors, so that these are all their artifacts.
+  bool are_by_author = false;
 };
 
 /// What to cite for a file or a folder: the protocol for a session, a report or a folder of

@@ -290,7 +290,7 @@ TEST(OneScreen, HoldsEveryCrossoverThatWasFoundAndNamesEachBatch) {
   for (const Crossover& curve : curves)
     EXPECT_TRUE(!curve.threshold_b || contains(text, curve.stack_id)) << text;
   curves.back().batch_size = 8;
-  EXPECT_TRUE(contains(crossovers_text(curves, {}, Detail::verbose), ", batch 8:\n"));
+  EXPECT_TRUE(contains(crossovers_text(curves, {}, {}, Detail::verbose), ", batch 8:\n"));
 }
 
 TEST(AdviceText, SaysThatASavingIsAgainstABaselineThatCannotKeepUp) {

@@ -49,7 +49,8 @@ def test_saved_advice_cites_the_datasets_it_rests_on(ecocompute, tmp_path, form)
 
 def test_a_short_answer_is_not_taken_for_one_without_sources(ecocompute, tmp_path):
     (tmp_path / "saved").write_text(ecocompute("advise", "--gpu=5090", "--model=3B").stdout)
-    assert "--verbose" in ecocompute("cite", "saved").expect(2).stderr
+    assert "--verbose" in ecocompute("cite", "saved").expect(0).stderr
+    assert {MAIN, RTX_5090} <= set(cited(ecocompute, "saved"))
 
 
 def test_a_session_cites_the_protocol(ecocompute, tmp_path):

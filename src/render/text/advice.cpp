@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -103,17 +104,6 @@ std::string reason_sentence(const Advice& advice) {
   return upper(advice.reason.substr(0, 1)) + advice.reason.substr(1) + ".";
 }
 
-std::string host_break_even_sentence(const Advice& advice) {
-  if (!shows_change(advice)) return "";
-  return joined_sentences(
-      {break_even_sentence(advice.break_even_host_watts, advice.delta_percent)});
-}
-
-std::string explained_verdict(const Advice& advice) {
-  return joined_sentences(
-      {advice_finding(advice), reason_sentence(advice), advice_conclusion(advice)});
-}
-
 std::string pick_in_its_place_sentence(const Advice& advice, const std::optional<Advice>& pick) {
   if (!pick) return "";
   const Question& question = pick->question;
@@ -158,19 +148,24 @@ void add_comparison_table(Screen& screen, const std::vector<Advice>& entries) {
   screen.blank_line();
 }
 
-std::string scored_quality_sentences(const Advice& advice) {
-  std::vector<std::string> sentences;
-  if (const auto& rise = advice.perplexity_delta_percent;
-      rise && !as_contender(advice).perplexity_delta_percent) {
-    sentences.push_back(
-        fmt::format("The table has the typical rise in perplexity. It was {} on {}.",
-                    format_percent(rise), advice.perplexity_model));
+/// Adds what the table and the verdict leave unsaid of the quality that was measured.
+void add_scored_quality(Screen& screen, const Advice& advice, Priority explanations) {
+  const Contender contender = as_contender(advice);
+  const auto& rise = advice.perplexity_delta_percent;
+  if (rise && !contender.perplexity_delta_percent) {
+    screen.paragraph(fmt::format("The rise in perplexity above is a typical one. It was {} on {}.",
+                                 format_percent(rise), advice.perplexity_model),
+                     std::max(explanations, Priority::low));
+  } else if (rise && advice.perplexity_is_of_another_model) {
+    screen.paragraph(fmt::format("The perplexity was measured on {}.", advice.perplexity_model),
+                     Priority::high);
   }
-  if (advice.divergence && advice.divergence->kl_divergence) {
-    sentences.push_back(fmt::format("Its KL divergence from 16 bits was measured at {}.",
-                                    format_figure(advice.divergence->kl_divergence, 2)));
-  }
-  return joined_sentences(sentences);
+  if (!advice.divergence || !advice.divergence->kl_divergence) return;
+  const bool verdict_has_quality = !measured_quality_sentence(advice).empty() ||
+                                   find_measured_fault(contender, quality_limits(advice.question));
+  screen.paragraph(fmt::format("Its KL divergence from 16 bits was measured at {}.",
+                               format_figure(advice.divergence->kl_divergence, 2)),
+                   verdict_has_quality ? Priority::verbose : explanations);
 }
 
 void add_step_after_advice(Screen& screen, const Advice& advice) {
@@ -185,12 +180,13 @@ void add_step_after_advice(Screen& screen, const Advice& advice) {
 /// All that follows the verdict. `explanations` is the priority of what only explains it.
 void add_rest_of_advice(Screen& screen, const std::vector<Advice>& entries, Priority explanations) {
   const Advice& advice = entries.front();
-  screen.paragraph(replicas_sentence(advice));
   add_figure_remarks(screen, advice, advice.memory.fits == true ? advice.memory.needs_gb() : 0);
   if (shows_figures(advice) && !shows_change(advice))
     screen.paragraph(host_power_sentence(advice.question), Priority::high);
-  screen.paragraph(host_break_even_sentence(advice), Priority::high);
-  screen.paragraph(scored_quality_sentences(advice), explanations);
+  // A saving surprises nobody.
+  screen.paragraph(reason_sentence(advice),
+                   advice.delta_percent > 0 ? explanations : Priority::verbose);
+  add_scored_quality(screen, advice, explanations);
   const bool context_matters = advice.question.context_length || advice.memory.fits == false;
   screen.paragraph(context_sentence(advice), context_matters ? explanations : Priority::verbose);
   if (const auto& size = advice.crossover_threshold_b) {
@@ -208,9 +204,9 @@ void add_rest_of_advice(Screen& screen, const std::vector<Advice>& entries, Prio
     if (!advice.cannot_run) add_format_details(screen, entries);
     add_sources(screen, advice);
   }
+  add_credit(screen, {&advice});
   screen.blank_line();
   add_step_after_advice(screen, advice);
-  add_credit(screen, {&advice});
 }
 
 void add_advice_title(Screen& screen, const Advice& advice) {
@@ -229,7 +225,7 @@ std::string advice_sentence(const Advice& advice) {
   const Question& question = advice.question;
   const double offloaded_gb = advice.memory.offloaded_gb;
   return joined_sentences(
-      {explained_verdict(advice),
+      {advice_finding(advice), reason_sentence(advice), advice_conclusion(advice),
        offloaded_gb > 0 ? format_figure(offloaded_gb, 2) + " GB of it is offloaded to RAM." : "",
        host_break_even_sentence(advice), certainty_sentence(advice),
        fmt::format("This is for {} ({}).", card_phrase(question), workload_phrase(question, 0))});
@@ -241,10 +237,10 @@ std::string advice_text(const Advice& advice, const std::optional<Advice>& pick,
   const std::vector<Advice> entries = compared_entries(advice, pick);
   add_advice_title(screen, advice);
   add_comparison_table(screen, entries);
-  const std::string choice = pick_in_its_place_sentence(advice, pick);
-  screen.paragraph_or_brief(joined_sentences({explained_verdict(advice), choice}),
-                            joined_sentences({advice_verdict(advice), choice}), Priority::medium,
-                            verdict_tone(advice));
+  screen.paragraph(
+      joined_sentences({advice_verdict(advice), pick_in_its_place_sentence(advice, pick),
+                        replicas_sentence(advice)}),
+      Priority::always, verdict_tone(advice));
   add_rest_of_advice(screen, entries, Priority::medium);
   return screen.text();
 }
@@ -256,14 +252,15 @@ std::string gate_text(const Advice& advice, const Terminal& terminal, Detail det
   screen.paragraph(
       fmt::format("{}: {}.", eco_gate_name(!lock),
                   lock ? fmt::format("do not switch to {}, because {}", format, *lock)
-                       : fmt::format("you can switch to {}, which fits and saves energy", format)),
+                       : fmt::format("you can switch to {}, which {}saves energy", format,
+                                     advice.memory.fits == true ? "fits and " : "")),
       Priority::always, lock ? Tone::bad : Tone::good);
   screen.blank_line();
   const std::vector<Advice> entries = compared_entries(advice, std::nullopt);
   add_advice_title(screen, advice);
   add_comparison_table(screen, entries);
   if (!advice.cannot_run) screen.paragraph(advice_finding(advice), Priority::high);
-  screen.paragraph(reason_sentence(advice), Priority::verbose);
+  screen.paragraph(replicas_sentence(advice));
   add_rest_of_advice(screen, entries, Priority::verbose);
   return screen.text();
 }

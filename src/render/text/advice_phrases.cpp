@@ -9,6 +9,7 @@
 #include "base/excerpt.hpp"
 #include "base/text.hpp"
 #include "render/numbers.hpp"
+#include "render/text/wall_energy.hpp"
 
 namespace ecocompute {
 namespace {
@@ -118,6 +119,12 @@ std::string host_power_sentence(const Question& question) {
                      *question.host_watts);
 }
 
+std::string host_break_even_sentence(const Advice& advice) {
+  if (!shows_change(advice)) return "";
+  return joined_sentences(
+      {break_even_sentence(advice.break_even_host_watts, advice.delta_percent)});
+}
+
 bool change_is_unknown(const Advice& advice) {
   const auto& interval = advice.confidence_interval;
   return interval && advice.basis != Basis::measured &&
@@ -189,6 +196,12 @@ std::string capacity_sentence(const Question& question, double needs_gb) {
   return fmt::format(
       "VRAM is sold in GiB: of your {:g} GiB, a model can use {:.1f} GB (10^9 bytes).", sold,
       *capacity);
+}
+
+std::string offloaded_rows_sentence(const Question& question) {
+  return fmt::format(
+      "Offloaded rows assume {:g} GB of RAM at {:g} GB/s, and leave out the CPU's energy.",
+      question.host_memory.gb, question.host_memory.gb_s);
 }
 
 std::string wait_phrase(double milliseconds) {

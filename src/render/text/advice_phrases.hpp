@@ -31,6 +31,9 @@ std::string energy_scope_phrase(const Question& question);
 /// Says what the energy at the wall includes.
 std::string host_power_sentence(const Question& question);
 
+/// The power of the rest of the machine at which the change in energy turns, if machines draw that.
+std::string host_break_even_sentence(const Advice& advice);
+
 /// Whether the interval of the change in energy is so wide that its figures would only mislead.
 bool change_is_unknown(const Advice& advice);
 /// Whether a text may give its speed and its energy.
@@ -57,6 +60,8 @@ std::string needs_phrase(const Memory& memory);
 std::string context_sentence(const Advice& advice);
 /// Why a "24 GB" card holds more than 24 GB, if `needs_gb` is so near that the reader may wonder.
 std::string capacity_sentence(const Question& question, double needs_gb);
+/// What the figures of offloaded rows assume, where no note of the answer says so.
+std::string offloaded_rows_sentence(const Question& question);
 /// "92 ms", "2.3 s".
 std::string wait_phrase(double milliseconds);
 /// How fast it reads the prompt and decodes, and its time to first token.

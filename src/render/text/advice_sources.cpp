@@ -89,6 +89,7 @@ void add_source_rows(Screen& screen, const char* title, const std::vector<Measur
 }  // namespace
 
 void add_credit(Screen& screen, const std::vector<const Advice*>& answers) {
+  if (screen.is_verbose()) screen.blank_line();
   std::vector<std::string> authors = nearest_authors(answers);
   // A prediction is fitted to the measurements of many more authors than the nearest.
   bool has_others = std::ranges::any_of(answers, is_not_measured);

@@ -38,8 +38,9 @@ void add_notes(Screen& screen, std::span<const Note> notes, Priority others) {
 
 void add_figure_remarks(Screen& screen, const Advice& advice, double largest_fit_gb) {
   const Question& question = advice.question;
-  screen.paragraph(certainty_sentence(advice));
   screen.blank_line();
+  screen.paragraph(certainty_sentence(advice));
+  screen.paragraph(host_break_even_sentence(advice), Priority::high);
   const std::string day = daily_sentence(advice);
   screen.paragraph_or_brief(joined_sentences({day, baseline_daily_sentence(advice)}), day,
                             Priority::high);

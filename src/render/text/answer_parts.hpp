@@ -18,8 +18,8 @@ void add_title(Screen& screen, const Question& question, const Engine& engine,
 /// The essential notes always show, at least in brief. The others show where there is room.
 void add_notes(Screen& screen, std::span<const Note> notes, Priority others = Priority::medium);
 
-/// What the reader must know to read the figures of `advice`: how sure they are, the day's totals,
-/// and its notes. `largest_fit_gb` is the most that any format which fits needs.
+/// Follows a verdict with what the reader must know of the figures of `advice`: how sure they are,
+/// the day's totals, and its notes. `largest_fit_gb` is the most that any format which fits needs.
 void add_figure_remarks(Screen& screen, const Advice& advice, double largest_fit_gb);
 
 /// The next step, which measures the format of `advice`.

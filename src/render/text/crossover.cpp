@@ -7,6 +7,8 @@
 
 #include "advice/crossover.hpp"
 #include "advice/likeliest_engine.hpp"
+#include "advice/question_command.hpp"
+#include "base/text.hpp"
 #include "render/text/advice_sources.hpp"
 
 namespace ecocompute {
@@ -25,6 +27,7 @@ std::string saving_sizes_cell(const Crossover& curve) {
                        curve.interval->high);
   }
   if (curve.shape == CurveShape::always_saves) return "always";
+  if (curve.shape == CurveShape::ends_in_cost) return "not at the largest";
   return curve.shape == CurveShape::one_size ? "unknown" : "never";
 }
 
@@ -80,15 +83,29 @@ std::string crossovers_verdict(const std::vector<Crossover>& curves) {
       least, most);
 }
 
+/// Asks `advise` about the first curve that crosses, or else about the first of all.
+void add_step_after_crossovers(Screen& screen, const std::vector<Crossover>& curves,
+                               const Question& asked) {
+  const auto crossing = std::ranges::find_if(curves, has_trusted_threshold);
+  const Crossover& curve = crossing != curves.end() ? *crossing : curves.front();
+  Question question = asked;
+  if (question.card.name.empty()) question.card = card_named(curve.gpu_model, "");
+  question.engine = engine_named(curve.engine);
+  screen.next_step(
+      fmt::format("To see which sizes of model are worth running in {}", curve.precision),
+      ranking_command(question) + " --precision " + shell_quote(curve.precision));
+}
+
 }  // namespace
 
-std::string crossovers_text(const std::vector<Crossover>& crossovers, const Terminal& terminal,
-                            Detail detail) {
+std::string crossovers_text(const std::vector<Crossover>& crossovers, const Question& asked,
+                            const Terminal& terminal, Detail detail) {
   Screen screen(terminal, detail);
   if (crossovers.empty()) {
-    screen.paragraph(
-        "Nothing like that was measured, so there is no crossover. `ecocompute advise` can predict "
-        "whether a format saves energy.");
+    screen.paragraph("Nothing like that was measured, so there is no crossover.", Priority::always,
+                     Tone::strong);
+    screen.blank_line();
+    screen.next_step("To see which formats are predicted to save energy", ranking_command(asked));
     return screen.text();
   }
   screen.paragraph(crossovers_verdict(crossovers), Priority::always, Tone::strong);
@@ -111,6 +128,8 @@ std::string crossovers_text(const std::vector<Crossover>& crossovers, const Term
                      Priority::high, Tone::caution);
   }
   add_credit(screen);
+  screen.blank_line();
+  add_step_after_crossovers(screen, crossovers, asked);
   return screen.text();
 }
 

@@ -10,7 +10,7 @@
 namespace ecocompute {
 
 /// A plain answer gives first the curves that cross, and last those of only one size.
-std::string crossovers_text(const std::vector<Crossover>& crossovers, const Terminal& terminal = {},
-                            Detail detail = Detail::plain);
+std::string crossovers_text(const std::vector<Crossover>& crossovers, const Question& asked = {},
+                            const Terminal& terminal = {}, Detail detail = Detail::plain);
 
 }  // namespace ecocompute

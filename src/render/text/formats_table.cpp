@@ -46,8 +46,11 @@ std::string energy_change_cell(const Advice& entry, const Advice* against) {
 std::string perplexity_rise_cell(const Advice& entry) {
   if (const auto measured = as_contender(entry).perplexity_delta_percent)
     return format_points(*measured) + "%";
-  if (const auto& typical = entry.typical_quality_loss)
-    return "about " + format_points(typical->perplexity_percent, Rounding::sentence) + "%";
+  if (const auto& typical = entry.typical_quality_loss) {
+    const double rise = typical->perplexity_percent;
+    return "about " +
+           (rise < kNegligibleLossPercent ? "0" : format_points(rise, Rounding::sentence)) + "%";
+  }
   return entry.question.precision.is_unquantized() ? "none" : "";
 }
 
@@ -55,6 +58,7 @@ std::string format_remark(const Advice& entry, const FormatColumns& columns) {
   std::string remark = obstacle_words(entry);
   if (entry.pick && columns.marks_pick) return kPickMark + (remark.empty() ? "" : "; " + remark);
   if (!remark.empty()) return remark;
+  if (entry.objection && entry.baseline_runs()) return "doubtful saving";
   if (entry.basis == Basis::measured) return "energy measured";
   const bool may_mislead = columns.change && columns.against == nullptr && shows_change(entry) &&
                            entry.decision.verdict == EnergyVerdict::uncertain;
@@ -199,7 +203,7 @@ std::string obstacle_words(const Advice& entry) {
     case Obstacle::fails_quality_limit:
       return "loses too much";
     case Obstacle::offloaded:
-      return memory.offloaded_gb > 0 ? figure_with_unit(memory.offloaded_gb, " GB on the CPU")
+      return memory.offloaded_gb > 0 ? figure_with_unit(memory.offloaded_gb, kOffloadedMark)
                                      : fmt::format("context under {}", memory.context);
     case Obstacle::none:
       break;

@@ -12,6 +12,8 @@ namespace ecocompute {
 
 /// What marks the pick's row.
 inline constexpr const char* kPickMark = "<- use this";
+/// What follows the gigabytes that a row offloads.
+inline constexpr const char* kOffloadedMark = " GB on the CPU";
 
 /// Which figures a table of formats gives.
 struct FormatColumns {

@@ -14,6 +14,7 @@
 #include "render/text/advice_sources.hpp"
 #include "render/text/answer_parts.hpp"
 #include "render/text/formats_table.hpp"
+#include "render/text/trade_off.hpp"
 #include "render/text/wall_energy.hpp"
 
 namespace ecocompute {
@@ -64,7 +65,8 @@ ScreenTable candidates_table(const Optimization& optimization, Detail detail) {
       {"batch", "context", "VRAM needed", "time a token", "total speed",
        energy_scope_phrase(question) + " a token", "against " + question.baseline.name},
       {""})};
-  table.spare_columns = {2, 7};
+  table.spare_columns = {7};
+  if (optimization.search.contexts.size() < 2) table.spare_columns = {2, 7};
   for (std::size_t at = 0; at < optimization.candidates.size(); ++at) {
     const Candidate& candidate = optimization.candidates[at];
     const bool is_within_limits = at < optimization.feasible_count;
@@ -73,7 +75,8 @@ ScreenTable candidates_table(const Optimization& optimization, Detail detail) {
     };
     ScreenRow row{.priority = at == 0 ? Priority::always : Priority::verbose,
                   .tone = at == 0 && is_within_limits ? Tone::good : Tone::plain};
-    if (std::ranges::any_of(optimization.alternatives, is_it)) row.priority = Priority::first_rows;
+    if (std::ranges::any_of(optimization.alternatives, is_it))
+      row.priority = at == 1 ? Priority::first_rows : Priority::medium;
     if (row.priority != Priority::verbose || detail == Detail::verbose) {
       row.cells = candidate_cells(candidate);
       row.cells.push_back(candidate_remark(candidate, at == 0, is_within_limits));
@@ -85,6 +88,17 @@ ScreenTable candidates_table(const Optimization& optimization, Detail detail) {
                        optimization.feasible_count, optimization.candidates.size());
   };
   return table;
+}
+
+/// The table has the first candidate's figures, but not its quality.
+std::string search_verdict(const Optimization& optimization) {
+  const Candidate& best = optimization.candidates.front();
+  std::string name = optimization.search.contexts.empty()
+                         ? fmt::format("{} at batch {}", best.precision, best.batch_size)
+                         : candidate_name(best);
+  const std::string quality = best.contender.is_baseline ? "" : quality_phrase(best.contender);
+  if (best.runs && !quality.empty()) name += ", which " + quality;
+  return optimization_verdict(optimization, name);
 }
 
 std::string candidate_certainty(const Candidate& best) {
@@ -120,11 +134,12 @@ std::string optimization_text(const Optimization& optimization, const Terminal& 
   Screen screen(terminal, detail);
   add_title(screen, question, question.engine, search_goal_phrase(optimization.search));
   screen.table(candidates_table(optimization, detail));
+  add_other_engines(screen, question);
   screen.blank_line();
-  screen.paragraph(optimization_verdict(optimization), Priority::always,
+  screen.paragraph(search_verdict(optimization), Priority::always,
                    optimization.feasible_count > 0 ? Tone::good : Tone::bad);
-  screen.paragraph(candidate_certainty(best));
   screen.blank_line();
+  screen.paragraph(candidate_certainty(best));
   if (best.runs) {
     screen.paragraph(host_power_sentence(question), Priority::high);
     screen.paragraph(
@@ -134,10 +149,9 @@ std::string optimization_text(const Optimization& optimization, const Terminal& 
   if (best.fits == true)
     screen.paragraph(capacity_sentence(question, best.vram_gb), Priority::high);
   add_notes(screen, optimization.notes);
+  add_credit(screen);
   screen.blank_line();
   add_step_after_search(screen, optimization);
-  add_other_engines(screen, question);
-  add_credit(screen);
   return screen.text();
 }
 

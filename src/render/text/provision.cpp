@@ -10,6 +10,7 @@
 
 #include "advice/advice_json.hpp"
 #include "advice/fleet_hint.hpp"
+#include "advice/gate.hpp"
 #include "advice/likeliest_engine.hpp"
 #include "analysis/arm_differences.hpp"
 #include "analysis/decision.hpp"
@@ -21,6 +22,7 @@
 #include "render/text/advice_sources.hpp"
 #include "render/text/answer_parts.hpp"
 #include "render/text/formats_table.hpp"
+#include "render/text/trade_off.hpp"
 
 namespace ecocompute {
 namespace {
@@ -265,9 +267,23 @@ std::string measured_certainty(const Session& session, const Fleet& best) {
     return fmt::format("These figures were measured (n = {}). {}", best.n, times);
   return fmt::format(
       "The power is interpolated between measured levels (n = {}) that took {:.0f} and {:.0f} W, "
-      "and "
-      "may be too low. {}",
+      "and may be too low. {}",
       best.n, best.watts_around->low, best.watts_around->high, times);
+}
+
+std::string step_after_measured_fleet(const Provision& provision) {
+  const Fleet* best = provision.recommended();
+  if (best == nullptr) {
+    return std::ranges::any_of(provision.fleets,
+                               [](const Fleet& each) { return each.replicas.has_value(); })
+               ? "Next, deal with what rules these out, or measure other formats."
+               : "Next, measure again with a lower --rate.";
+  }
+  if (best->watts_around || best->below_measured) {
+    return fmt::format("To check these figures, measure again with --rate {:.3g}.",
+                       *best->rate_per_replica);
+  }
+  return "To allow for peaks, run this again with your highest rate as --demand.";
 }
 
 // A modelled fleet.
@@ -356,9 +372,14 @@ std::string modelled_choice(const FleetPlan& plan, const Provision& provision) {
 
 std::string waits_sentence(const FleetPlan& plan) {
   const Fleet& fleet = plan.fleets.front().fleet;
-  return fmt::format(
-      "{:g}% of requests get their first token within {} ms, and then one every {} ms.",
-      plan.search.limits.percentile, format_figure(fleet.ttft_ms), format_figure(fleet.tpot_ms));
+  return fmt::format("{:g}% of requests get a first token within {} ms, and then one every {} ms.",
+                     plan.search.limits.percentile, format_figure(fleet.ttft_ms),
+                     format_figure(fleet.tpot_ms));
+}
+
+std::string fleet_quality_sentence(const Advice& advice) {
+  const std::string quality = advice.is_baseline() ? "" : quality_phrase(as_contender(advice));
+  return quality.empty() ? "" : fmt::format("{} {}.", advice.question.precision, quality);
 }
 
 std::string modelled_verdict(const FleetPlan& plan, const Provision& provision) {
@@ -436,6 +457,8 @@ std::string provision_text(const Session& session, const Provision& provision,
   if (!screen.is_verbose())
     screen.paragraph("--verbose gives all the figures and assumptions.", Priority::always,
                      Tone::faint);
+  screen.blank_line();
+  screen.paragraph(step_after_measured_fleet(provision));
   return screen.text();
 }
 
@@ -454,11 +477,12 @@ std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Deta
   const Question& question = best.advice.question;
   const bool has_fleet = provision.recommended() != nullptr;
   Screen screen(terminal, detail);
-  screen.paragraph(modelled_choice(plan, provision), Priority::always,
-                   has_fleet ? Tone::good : Tone::bad);
+  screen.paragraph(joined_sentences({modelled_choice(plan, provision),
+                                     has_fleet ? fleet_quality_sentence(best.advice) : ""}),
+                   Priority::always, has_fleet ? Tone::good : Tone::bad);
+  screen.blank_line();
   screen.paragraph(fmt::format("This is for {} with {}: {}.", short_model_name(question),
                                proper_name(question.engine), lengths_phrase(question, 0)));
-  screen.blank_line();
   if (has_fleet) {
     screen.table(modelled_table(plan));
     screen.blank_line();
@@ -466,14 +490,14 @@ std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Deta
     screen.paragraph(uncertainty_sentence(best));
   }
   add_ruled_out_fleets(screen, std::span(provision.fleets).subspan(1),
-                       has_fleet ? Priority::low : Priority::high);
+                       has_fleet ? Priority::medium : Priority::high);
   add_notes(screen, plan.notes);
   if (has_fleet || screen.is_verbose()) add_assumptions(screen, list_assumptions(plan, provision));
+  add_credit(screen);
   screen.blank_line();
   if (plan.next_step)
     add_measuring_step(screen, *plan.next_step,
                        "To measure one replica at its share of the traffic");
-  add_credit(screen);
   return screen.text();
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -24,7 +25,9 @@ namespace ecocompute {
 namespace {
 
 /// More rows than these are not taken in at a glance.
-constexpr std::size_t kMostUsualRows = 6;
+constexpr std::size_t kMostUsualRows = 4;
+/// Formats that the user measured may make the table this long.
+constexpr std::size_t kMostRowsWithOwnResults = 6;
 
 using RankedEntries = std::vector<const Advice*>;
 
@@ -72,10 +75,11 @@ std::vector<Priority> usual_row_priorities(const RankedEntries& by_loss, const A
   }
   std::ranges::sort(wanted);
   auto shown = static_cast<std::size_t>(std::ranges::count(priorities, Priority::always));
-  for (const auto& row : wanted) {
-    if (++shown > kMostUsualRows) break;
-    priorities[std::get<3>(row)] =
-        shown < kMostUsualRows - 1 ? Priority::first_rows : Priority::medium;
+  // A line that names one hidden row would be no shorter than the row.
+  const std::size_t most = kMostUsualRows + (by_loss.size() == kMostUsualRows + 1 ? 1 : 0);
+  for (const auto& [is_not_own, is_beaten, distance, at] : wanted) {
+    if (++shown > (is_not_own ? most : kMostRowsWithOwnResults)) break;
+    priorities[at] = shown <= kMostUsualRows ? Priority::first_rows : Priority::medium;
   }
   return priorities;
 }
@@ -94,8 +98,18 @@ std::string hidden_formats_sentence(const RankedEntries& hidden) {
   return text_width(named) <= kScreenColumns ? named : more_in_verbose(hidden.size(), "format");
 }
 
-/// The table of some engines' entries. Its first row is the first entry, and the others follow by
-/// their quality.
+/// The rows of `by_loss` as a table has them: the first entry, then the other formats by their
+/// quality, and last the baseline.
+std::vector<std::size_t> order_of_rows(const RankedEntries& by_loss, const Advice& first) {
+  std::vector<std::size_t> order(by_loss.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) {
+    return std::pair(by_loss[at] != &first, by_loss[at]->is_baseline());
+  });
+  return order;
+}
+
+/// The table of some engines' entries, one engine after another.
 ScreenTable engines_table(const std::vector<EngineGroup>& groups, RankedFormats formats) {
   const Advice& first = groups.front().front();
   const bool has_baseline =
@@ -113,15 +127,17 @@ ScreenTable engines_table(const std::vector<EngineGroup>& groups, RankedFormats 
     const std::vector<Priority> priorities = formats == RankedFormats::usual
                                                  ? usual_row_priorities(by_loss, first)
                                                  : std::vector(by_loss.size(), Priority::always);
-    for (std::size_t at = 0; at < by_loss.size(); ++at) {
+    for (const std::size_t at : order_of_rows(by_loss, first)) {
       const Advice& entry = *by_loss[at];
       ScreenRow row =
           format_row(entry, columns, {groups.size() > 1 ? proper_name(entry.question.engine) : ""});
       const bool is_other_baseline = entry.is_baseline() && group.data() != &first;
       row.priority = is_other_baseline ? Priority::medium : priorities[at];
-      const bool leads = &entry == &first;
-      table.rows.insert(leads ? table.rows.begin() : table.rows.end(), std::move(row));
-      entries.insert(leads ? entries.begin() : entries.end(), &entry);
+      // The verdict says how much of the pick is offloaded.
+      if (entry.pick && entry.memory.offloaded_gb > 0 && !shows_change(entry))
+        row.cells.back() = kPickMark;
+      table.rows.push_back(std::move(row));
+      entries.push_back(&entry);
     }
   }
   table.name_hidden_rows = [entries, groups](const std::vector<std::size_t>& positions) {
@@ -146,6 +162,12 @@ double largest_fit_gb(EngineGroup entries) {
     if (entry.memory.fits == true) largest = std::max(largest, entry.memory.needs_gb());
   }
   return largest;
+}
+
+bool shows_an_offloaded_row(const ScreenTable& table) {
+  return std::ranges::any_of(table.rows, [](const ScreenRow& row) {
+    return row.priority != Priority::verbose && row.cells.back().ends_with(kOffloadedMark);
+  });
 }
 
 void add_ranking_details(Screen& screen, const Ranking& ranking, std::size_t groups_shown) {
@@ -209,10 +231,14 @@ std::string ranking_text(const Ranking& ranking, RankedFormats formats, const Te
   Screen screen(terminal, detail);
   add_title(screen, question, groups.size() == 1 ? question.engine : Engine(),
             workload_phrase(question, first.memory.context));
-  screen.table(engines_table(groups, formats));
+  const ScreenTable table = engines_table(groups, formats);
+  screen.table(table);
+  if (formats == RankedFormats::usual) add_other_engines(screen, question);
   screen.blank_line();
   screen.paragraph(ranking_verdict(ranking), Priority::always, first.pick ? Tone::good : Tone::bad);
   add_figure_remarks(screen, first, largest_fit_gb(groups.front()));
+  if (first.memory.offloaded_gb == 0 && shows_an_offloaded_row(table))
+    screen.paragraph(offloaded_rows_sentence(question), Priority::high);
   if (shows_figures(first)) screen.paragraph(host_power_sentence(question), Priority::high);
   const bool context_matters = question.context_length || first.memory.fits == false;
   screen.paragraph(context_sentence(first), context_matters ? Priority::high : Priority::verbose);
@@ -222,10 +248,9 @@ std::string ranking_text(const Ranking& ranking, RankedFormats formats, const Te
   } else if (first.lower_power_limit && !first.lower_power_limit->next_down.empty()) {
     screen.paragraph(power_limit_sentence(first), Priority::high);
   }
+  add_credit(screen, {&first});
   screen.blank_line();
   add_step_after_ranking(screen, ranking);
-  if (formats == RankedFormats::usual) add_other_engines(screen, question);
-  add_credit(screen, {&first});
   return screen.text();
 }
 

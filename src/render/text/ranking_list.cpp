@@ -43,12 +43,14 @@ class RankingList {
   void add_to(Screen& screen) const {
     add_list_title(screen);
     screen.table(shortest_table());
+    const Question& one = most_useful_first().question;
+    if (formats_ == RankedFormats::usual && !engine_.empty()) add_other_engines(screen, one);
     screen.blank_line();
     const std::string choice = choice_sentence();
     screen.paragraph_or_brief(joined_sentences({choice, comparison_sentence()}), choice,
                               Priority::first_rows, Tone::strong);
-    screen.paragraph(certainty());
     screen.blank_line();
+    screen.paragraph(certainty());
     screen.paragraph(host_power_sentence(leading_question()), Priority::high);
     for (const std::string& caveat : comparison_caveats(rankings_))
       screen.paragraph(caveat, Priority::first_rows);
@@ -57,12 +59,13 @@ class RankingList {
       screen.paragraph(sentence, Priority::high);
       if (!sentence.empty()) break;
     }
+    const auto is_offloaded = [](const Advice* each) { return each->memory.offloaded_gb > 0; };
+    if (std::ranges::any_of(entries_, is_offloaded) && std::ranges::none_of(firsts_, is_offloaded))
+      screen.paragraph(offloaded_rows_sentence(leading_question()), Priority::high);
     add_list_notes(screen);
-    screen.blank_line();
-    const Question& one = most_useful_first().question;
-    screen.next_step("To see all the formats for one of these", ranking_command(one));
-    if (formats_ == RankedFormats::usual && !engine_.empty()) add_other_engines(screen, one);
     add_credit(screen, firsts_);
+    screen.blank_line();
+    screen.next_step("To see all the formats for one of these", ranking_command(one));
   }
 
  private:
@@ -147,7 +150,7 @@ class RankingList {
   Entries picks_by_energy() const {
     Entries picks = firsts_;
     std::erase_if(picks, [](const Advice* first) {
-      return !first->pick || !first->quantized.joules_per_token || first->memory.offloaded_gb > 0;
+      return !first->pick || !first->quantized.joules_per_token || first->memory.fits == false;
     });
     std::ranges::stable_sort(picks, [](const Advice* one, const Advice* other) {
       return energy_against(*one, *other) < 0;
@@ -179,7 +182,9 @@ class RankingList {
 
   std::string comparison_sentence() const {
     const auto name = [&](const Advice& pick) {
-      return fmt::format("{} in {}", names_.both(pick.question), pick.question.precision);
+      return names_.models_differ()
+                 ? fmt::format("{} in {}", names_.both(pick.question), pick.question.precision)
+                 : fmt::format("{} on {}", pick.question.precision, names_.card(pick.question));
     };
     const Entries picks = picks_by_energy();
     if (compares_energy() && picks.size() > 1) {
@@ -278,7 +283,7 @@ class RankingList {
     }
     if (!essential.empty())
       screen.paragraphs_or_brief(essential, notes_digest(), Priority::next_step, Tone::caution);
-    add_notes(screen, others, Priority::low);
+    add_notes(screen, others, Priority::medium);
   }
 
   const std::vector<Ranking>& rankings_;

@@ -74,34 +74,57 @@ std::string why_keep_baseline(EngineGroup group) {
     return "No other format is known to work here.";
   if (all_are([](const Advice& each) { return !each.decision.is_usable(); }))
     return "No other format runs here with enough quality.";
+  for (const Advice& each : others) {
+    if (each.objection && each.decision.is_usable())
+      return fmt::format("{} may save energy, but {}.", each.question.precision, *each.objection);
+  }
   return "No other format saves enough energy to be worth its loss of quality.";
 }
 
-/// What speaks for a pick that has no baseline to be set against.
-std::string why_best_without_baseline(EngineGroup group) {
+/// Whether every other entry that fits is known to lose at least as much quality as the pick.
+bool is_best_that_fits(EngineGroup group) {
+  const auto loss = [](const Advice& entry) {
+    return as_contender(entry).typical_loss.perplexity_percent;
+  };
+  const auto own_loss = loss(group.front());
+  return own_loss && std::ranges::all_of(group.subspan(1), [&](const Advice& other) {
+           return other.memory.fits == false || other.cannot_run || loss(other) >= own_loss;
+         });
+}
+
+/// What speaks for a pick that has no baseline to be set against. `quality` may be empty.
+std::string why_best_without_baseline(EngineGroup group, const std::string& quality) {
   const Advice& pick = group.front();
   const Memory& memory = pick.memory;
+  const auto with_quality = [&](const std::string& reason) {
+    return joined_sentences({reason, quality.empty() ? "" : "It " + quality + "."});
+  };
   if (memory.offloaded_gb > 0) {
-    return fmt::format("No usable format fits, so {} GB of it is offloaded to RAM.",
-                       format_figure(memory.offloaded_gb, 2));
+    return with_quality(fmt::format("No usable format fits, so {} GB of it runs on the CPU.",
+                                    format_figure(memory.offloaded_gb, 2)));
   }
   if (memory.fits == false)
-    return "No usable format fits with that context, but it runs with a shorter one.";
-  if (!pick.baseline_runs() && (group.size() == 1 || !group[1].decision.is_usable()))
-    return fmt::format("It fits, and {} does not.", pick.question.baseline);
-  return "It has the best quality that fits at about the lowest energy.";
+    return with_quality("No usable format fits with that context, but it runs with a shorter one.");
+  if (!pick.baseline_runs() && memory.fits == true && group.size() <= 2)
+    return with_quality(fmt::format("It fits, and {} does not.", pick.question.baseline));
+  if (memory.fits == true && is_best_that_fits(group))
+    return with_quality("Of the formats compared, it is the best that fits.");
+  if (const auto& better = pick.next_better;
+      better && better->energy_percent >= 1 && !quality.empty()) {
+    return fmt::format("It {}, and the next better quality takes {}% more energy.", quality,
+                       format_points(*better->energy_percent, Rounding::sentence));
+  }
+  return with_quality(
+      "Of the usable formats that take about the least energy, it loses the least quality.");
 }
 
 std::string why_pick(EngineGroup group) {
   const Advice& pick = group.front();
   Contender contender = as_contender(pick);
-  const std::string quality = quality_phrase(contender);
-  if (shows_change(pick) && deciding_change(contender).percent) {
-    contender.name = fmt::format("Against {}, it", pick.question.baseline);
-    return trade_off_sentence(contender);
-  }
-  return joined_sentences(
-      {why_best_without_baseline(group), quality.empty() ? "" : "It " + quality + "."});
+  if (!shows_change(pick) || !deciding_change(contender).percent)
+    return why_best_without_baseline(group, quality_phrase(contender));
+  contender.name = fmt::format("Against {}, it", pick.question.baseline);
+  return trade_off_sentence(contender);
 }
 
 std::string price_of_better_phrase(const NextBetter& better, const Advice& pick) {

@@ -181,7 +181,8 @@ std::vector<std::size_t> Screen::steps_that_fit() const {
     for (std::size_t at = 0; at < parts_.size(); ++at) {
       const Part& part = parts_[at];
       while (taken[at] < part.steps.size() && part.steps[taken[at]] == priority) {
-        const std::size_t most = std::max(all_lines(), kScreenLines);
+        const std::size_t most =
+            std::max(all_lines(), priority == Priority::low ? kUncrowdedLines : kScreenLines);
         const std::size_t before = std::exchange(heights[at], height(part, taken[at] + 1));
         if (all_lines() > most) {
           heights[at] = before;

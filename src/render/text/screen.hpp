@@ -13,6 +13,8 @@
 namespace ecocompute {
 
 inline constexpr std::size_t kScreenLines = 24;
+/// What matters little is added only while the answer stays this short.
+inline constexpr std::size_t kUncrowdedLines = 19;
 /// What is shown is chosen for this width, so that every terminal shows the same sentences and
 /// rows.
 inline constexpr std::size_t kScreenColumns = 80;
