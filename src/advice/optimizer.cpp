@@ -180,6 +180,13 @@ void sort_candidates(Optimization& result) {
   std::vector<Contender> contenders;
   for (const Candidate& each : result.candidates) contenders.push_back(as_contender(each, result));
   carry_over_measured_faults(contenders, limits);
+  for (const Candidate& doubted : result.candidates) {
+    for (std::size_t at = 0; doubted.contender.objection && at < contenders.size(); ++at) {
+      const Candidate& other = result.candidates[at];
+      if (other.delta_basis == Basis::predicted && other.asked_batch == doubted.asked_batch)
+        share_objection(doubted.contender, contenders[at]);
+    }
+  }
   const PickAim aim = result.search.objective == Objective::min_energy ? PickAim::likely_saving
                                                                        : PickAim::least_cost;
   const std::vector<std::size_t> order = order_by_merit(contenders, limits, aim);

@@ -39,18 +39,13 @@ std::optional<double> energy_to_rank_by(const Advice& advice) {
 
 bool has_joules(const Advice& advice) { return advice.quantized.joules_per_token.has_value(); }
 
-/// Only a measured format can be contradicted by a measurement. So that none gains by being
-/// unmeasured, the doubt extends to its relatives that are not expected to save clearly more.
 void carry_over_objections(const Ranking& ranking, std::vector<Contender>& contenders) {
   for (const Advice& doubted : ranking) {
     if (!doubted.objection) continue;
     for (std::size_t at = 0; at < ranking.size(); ++at) {
       const Advice& other = ranking[at];
-      if (other.basis == Basis::predicted && !other.objection &&
-          other.question.engine == doubted.question.engine &&
-          other.question.precision.family == doubted.question.precision.family &&
-          energy_against(other, doubted) > -kNearlyLeastPercent)
-        contenders[at].objection = doubted.objection;
+      if (other.basis == Basis::predicted && other.question.engine == doubted.question.engine)
+        share_objection(as_contender(doubted), contenders[at]);
     }
   }
 }
@@ -212,6 +207,15 @@ void carry_over_measured_faults(std::span<Contender> contenders, const QualityLi
       cruder.finer_format_that_failed = measured.precision.name;
     }
   }
+}
+
+void share_objection(const Contender& doubted, Contender& predicted) {
+  const auto& change = predicted.card.percent;
+  if (predicted.objection || predicted.precision.family != doubted.precision.family || !change ||
+      !doubted.card.percent)
+    return;
+  if (as_ratio(*change) > as_ratio(*doubted.card.percent) * as_ratio(-kNearlyLeastPercent))
+    predicted.objection = doubted.objection;
 }
 
 void make_baseline_entry(Advice& advice) {

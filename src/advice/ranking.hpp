@@ -16,6 +16,11 @@ namespace ecocompute {
 /// family too, whatever is typical of other models. This marks those among one model's contenders.
 void carry_over_measured_faults(std::span<Contender> contenders, const QualityLimits& limits);
 
+/// Only a format that was measured can be contradicted. So that none gains by being unmeasured, the
+/// objection extends to a predicted one of its family, unless that is expected to save clearly
+/// more.
+void share_objection(const Contender& doubted, Contender& predicted);
+
 /// Turns an answer about the baseline's own precision into the baseline's entry of a ranking.
 void make_baseline_entry(Advice& advice);
 

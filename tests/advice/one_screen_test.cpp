@@ -249,7 +249,7 @@ TEST(OneScreen, CountsTheFilesOfARepositoryThatItLeavesOut) {
   const Ranking ranking = bundled_advisor().rank(question);
   ASSERT_EQ(ranking.size(), 26U);
   check_ranking(ranking, RankedFormats::usual);
-  EXPECT_TRUE(contains(ranking_text(ranking), "--verbose shows 20 more formats."));
+  EXPECT_TRUE(contains(ranking_text(ranking), "--verbose shows 22 more formats."));
 }
 
 TEST(OneScreen, HoldsBothSearchesOfOptimize) {
@@ -291,6 +291,23 @@ TEST(OneScreen, HoldsEveryCrossoverThatWasFoundAndNamesEachBatch) {
     EXPECT_TRUE(!curve.threshold_b || contains(text, curve.stack_id)) << text;
   curves.back().batch_size = 8;
   EXPECT_TRUE(contains(crossovers_text(curves, {}, {}, Detail::verbose), ", batch 8:\n"));
+}
+
+TEST(AdviceText, GivesAUsualVerdictItsOwnParagraphAndEndsInTheNextStep) {
+  for (const auto& [card, model] :
+       {std::pair("3090", "Qwen3-32B"), std::pair("4090", "Qwen3-8B")}) {
+    const Ranking ranking = bundled_advisor().rank(built::ask(card, model, {}));
+    const std::string text = ranking_text(ranking);
+    EXPECT_LE(std::ranges::count(text, '\n'), 22) << text;
+    EXPECT_TRUE(contains(unwrapped(text), "  " + ranking_verdict(ranking) + "  ")) << text;
+    EXPECT_TRUE(text.substr(text.rfind("\n\n")).starts_with("\n\nTo measure")) << text;
+  }
+}
+
+TEST(AdviceText, SaysWhatAnOffloadedRowAssumesThoughThePickFits) {
+  const Ranking ranking =
+      bundled_advisor().rank(built::ask("3060", "Qwen3-14B", {}), {"Q4_K_M", "Q8_0"});
+  EXPECT_TRUE(contains(ranking_text(ranking, RankedFormats::named), "64 GB of RAM at 60 GB/s"));
 }
 
 TEST(AdviceText, SaysThatASavingIsAgainstABaselineThatCannotKeepUp) {

@@ -102,6 +102,18 @@ TEST(Ranking, PicksTheBaselineWhereNothingSavesATenth) {
   EXPECT_TRUE(rankings_verdict({ranking}).starts_with("Keep FP16 with transformers. "));
 }
 
+TEST(Ranking, LetsNoFormatGainByBeingUnmeasured) {
+  Ranking ranking = published().rank(on("5090", "7B", kTransformers), {"NF4", "FP4"});
+  ASSERT_TRUE(ranking[0].pick && ranking[0].question.precision == kNf4);
+  ASSERT_EQ(entry(ranking, "FP4").basis, Basis::predicted);
+  ASSERT_LT(entry(ranking, "FP4").delta_percent, -kNearlyLeastPercent);
+  ranking[0].pick = false;
+  ranking[0].objection = "it was measured to cost more";
+  choose_pick(ranking);
+  EXPECT_EQ(ranking_verdict(ranking),
+            "Keep FP16 with transformers. NF4 may save energy, but it was measured to cost more.");
+}
+
 TEST(Ranking, AQuantizedBaselineIsACandidateLikeAnyOther) {
   Question question = on("3090", "Qwen3-14B");
   question.baseline = "Q4_K_M";

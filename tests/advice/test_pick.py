@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.evidence import advise, gate
+from support.evidence import JULY_4090_STACK, advise, gate
 from support.measuring import as_flags
+from support.paths import ROOT
 from support.serving import Server
 
 TIGHT = {"gpu": "3060", "model": "Qwen3-14B"}
@@ -29,6 +30,15 @@ def test_where_fp16_does_not_fit_the_text_compares_with_the_pick(ecocompute):
     assert f"+{better['delta_percent']:.0f}%" in rows[better["precision"]]
     price = f"{better['precision']}, takes {better['delta_percent']:.0f}% more energy."
     assert price in text(ecocompute, engine="ollama", verbose=True, **TIGHT)
+
+
+def test_ones_own_saving_is_not_overruled_by_a_cost_on_another_stack(ecocompute):
+    ecocompute("import", ROOT / "tests/released/b16587a/written/plain").expect(0)
+    asked = {"gpu": "4090", "model": "acme/tiny-1b"}
+    pick = advise(ecocompute, precision=None, **asked)[0]
+    assert (pick["precision"], pick["basis"], pick["pick"]) == ("NF4", "measured", True)
+    assert pick["eco_gate"] == gate(ecocompute, **asked)["eco_gate"] == "allow_quant"
+    assert gate(ecocompute, stack=JULY_4090_STACK, **asked)["eco_gate"] == "lock_fp16"
 
 
 def test_ollama_ranks_what_its_library_offers(ecocompute):

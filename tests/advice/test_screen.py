@@ -106,6 +106,12 @@ def test_a_folder_that_is_wider_than_the_screen_is_not_cut(ecocompute):
     assert str(folder) in pasted(one_screen(text))
 
 
+@pytest.mark.parametrize("card", ["5090", "3060"])
+def test_the_step_after_crossover_can_be_run(ecocompute, card):
+    step = pasted(one_screen(ecocompute("crossover", "--gpu", card).expect(0).stdout))
+    assert step[0] == "advise" and card in ecocompute(*step).expect(0).stdout
+
+
 def test_the_step_after_a_list_asks_about_one_of_its_rows(ecocompute):
     asked = ("advise", "--gpu=3090", "--context-length=16k", "--host-watts=90")
     rows = ecocompute(*asked, "--json").json
