@@ -113,7 +113,7 @@ std::string crossovers_text(const std::vector<Crossover>& crossovers, const Ques
   screen.table(curves_table(crossovers));
   screen.blank_line();
   if (std::ranges::any_of(crossovers, has_untrusted_trend))
-    screen.paragraph("A * marks a result that depends on measurements which are not trusted.");
+    screen.paragraph("A * marks any result that depends on measurements which are not trusted.");
   if (std::ranges::any_of(crossovers,
                           [](const Crossover& each) { return each.threshold_b.has_value(); })) {
     screen.paragraph(

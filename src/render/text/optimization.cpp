@@ -97,7 +97,7 @@ std::string search_verdict(const Optimization& optimization) {
                          ? fmt::format("{} at batch {}", best.precision, best.batch_size)
                          : candidate_name(best);
   const std::string quality = best.contender.is_baseline ? "" : quality_phrase(best.contender);
-  if (best.runs && !quality.empty()) name += ", which " + quality;
+  if (optimization.feasible_count > 0 && !quality.empty()) name += ", which " + quality;
   return optimization_verdict(optimization, name);
 }
 

@@ -483,6 +483,7 @@ std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Deta
   screen.blank_line();
   screen.paragraph(fmt::format("This is for {} with {}: {}.", short_model_name(question),
                                proper_name(question.engine), lengths_phrase(question, 0)));
+  screen.blank_line(Priority::medium);
   if (has_fleet) {
     screen.table(modelled_table(plan));
     screen.blank_line();

@@ -54,8 +54,8 @@ bool must_be_shown(const Advice& entry, const Advice& first) {
 }
 
 /// The priority of each of `by_loss`. After the rows that must be shown come those that the user
-/// measured, and then those nearest to the first in quality. A format comes last if a better one
-/// takes no more energy.
+/// measured, and then those nearest to the first in quality. A format comes last if it is
+/// hindered more than the first, or if a better one takes no more energy.
 std::vector<Priority> usual_row_priorities(const RankedEntries& by_loss, const Advice& first) {
   const auto place = std::ranges::find(by_loss, &first) - by_loss.begin();
   std::vector<Priority> priorities(by_loss.size(), Priority::verbose);
@@ -68,9 +68,9 @@ std::vector<Priority> usual_row_priorities(const RankedEntries& by_loss, const A
     if (must_be_shown(entry, first)) {
       priorities[at] = Priority::always;
     } else if (entry.is_own_measurement || entry.decision.obstacle < Obstacle::ruins_quality) {
-      wanted.emplace_back(!entry.is_own_measurement,
-                          std::any_of(by_loss.begin(), by_loss.begin() + at, beats_it),
-                          std::abs(at - place), at);
+      const bool is_beaten = entry.decision.obstacle > first.decision.obstacle ||
+                             std::any_of(by_loss.begin(), by_loss.begin() + at, beats_it);
+      wanted.emplace_back(!entry.is_own_measurement, is_beaten, std::abs(at - place), at);
     }
   }
   std::ranges::sort(wanted);
