@@ -131,7 +131,7 @@ void note_meanings(const std::string& typed, const Meanings& meanings, bool is_e
         fmt::format("'{}' may mean several formats, so they are compared.", one_line(typed)));
   } else if (!is_exact) {
     question.add_reading(reading_note(typed, meanings[0].name));
-  } else if (meanings[0].name == "FP4") {
+  } else if (meanings[0] == kFp4) {
     question.add_reading("FP4 is the format of bitsandbytes. NVFP4 and MXFP4 are other formats.");
   }
 }
@@ -153,6 +153,9 @@ Precision read_one_format(const char* setting, const std::string& typed, Questio
     return std::ranges::any_of(others, [&](const Precision& other) {
       return !other.is_16_bit() && usual_engine_for(other) == usual_engine_for(format);
     });
+  });
+  prefer(meanings, [stated = stated_format(question.model)](const Precision& format) {
+    return format == stated;
   });
   const auto meaning = conventional_meaning(meanings, engine_in_question(question));
   if (!meaning) throw several_meanings(setting, typed, meanings);

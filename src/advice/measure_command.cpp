@@ -10,6 +10,8 @@
 #include "advice/cannot_run.hpp"
 #include "advice/fleet.hpp"
 #include "base/text.hpp"
+#include "catalog/format_words.hpp"
+#include "catalog/model_family.hpp"
 #include "catalog/stated_format.hpp"
 #include "catalog/support.hpp"
 #include "model/plan.hpp"
@@ -43,11 +45,29 @@ std::optional<ServerFlags> server_flags(const Engine& engine) {
   return std::nullopt;
 }
 
+/// Whether the model is a checkpoint that was quantized already, and so can be no baseline.
+bool is_quantized_checkpoint(const Model& model) {
+  return !is_gguf_name(model.name) && !is_ollama_tag(model.name) && !model.has_only_files &&
+         !model.experts_in_mxfp4 && !stated_format_words(model).empty() &&
+         lower(model.name) != lower(model.hub_id);
+}
+
+/// The 16-bit model that a checkpoint was made from, if its name is that one's and a format's.
+std::string original_of(const Model& checkpoint) {
+  std::string id = hub_id_as_named(checkpoint);
+  const std::string name = model_base_name(checkpoint.name);
+  const std::string start = model_base_name(id) + "-";
+  const bool adds_format_alone =
+      !id.empty() && name.starts_with(start) && !format_meanings(name.substr(start.size())).empty();
+  return adds_format_alone ? id : "MODEL";
+}
+
 /// `advise` takes a model's name in any form, but `measure` needs a hub id, a path or a shape.
 std::string loadable_model(const Question& question) {
   const std::string& model = question.model.name;
+  if (is_quantized_checkpoint(question.model)) return original_of(question.model);
   if (contains(model, "/") || lower(model).ends_with(".gguf") || is_synthetic(model)) return model;
-  if (!question.model.hub_id.empty()) return question.model.hub_id;
+  if (std::string id = hub_id_as_named(question.model); !id.empty()) return id;
   if (!model.empty() || question.model.mixture_of_experts) return "MODEL";
   return example_model(question.params_b).value_or("MODEL");
 }
@@ -82,6 +102,8 @@ class CommandWriter {
     } else {
       add_started_servers();
     }
+    if (model_ == "MODEL" && is_quantized_checkpoint(question_.model))
+      needs_.emplace_back("MODEL stands for the 16-bit model that yours was made from.");
     add_workload();
     add_sensor();
     return {"ecocompute measure" + flags_, std::move(needs_)};
@@ -207,6 +229,9 @@ class CommandWriter {
     // vLLM 0.36 prefers fp8_per_tensor, but takes this name, as its old releases and SGLang do.
     if (arm == kFp8 && server.converts && !comes_in_mxfp4)
       weights = shell_quote(model_) + " --quantization fp8";
+    if (const Model& model = question_.model;
+        is_quantized_checkpoint(model) && contains(model.name, "/") && arm == stated_format(model))
+      weights = shell_quote(model.name);
     std::string command = fmt::format(fmt::runtime(server.start), weights);
     // Left to itself, a server takes the checkpoint's type and the longest context that the model
     // has, for which the card may have no room.

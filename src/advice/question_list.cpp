@@ -77,7 +77,7 @@ NameList split_model_names(const QuestionListRequest& request, const Advisor& ad
                            const LocalMachine& local) {
   const bool has_size = request.shared.params_b.has_value();
   if (request.models.empty())
-    return has_size || !request.defaults_to_common_sizes ? NameList{""} : common_sizes();
+    return has_size || !request.ranks_by_default ? NameList{""} : common_sizes();
   const auto is_one_model = [&](const std::string& text, const NameList& pieces) {
     std::error_code unreadable;
     const auto is_its_row = [&](const Measurement& row) { return row.conditions.model == text; };
@@ -123,6 +123,35 @@ bool are_of_one_card(const Question& one, const Question& other) {
          one.cards == other.cards;
 }
 
+/// Why nobody should be told to use the format, as a clause. It is empty if it is a usable one.
+std::string why_format_is_no_pick(Question question, const std::string& format,
+                                  const Advisor& advisor) {
+  question.precision = read_formats(format, question, advisor).front();
+  const Advice advice = advisor.estimate(question);
+  if (advice.memory.fits == false) return "does not fit";
+  return advice.decision.quality_fault ? "loses too much quality" : "";
+}
+
+/// The words for the model's own format, if the answer is to be about that alone. A ranking of an
+/// unusable format would have a pick that no other answer agrees with.
+NameList stored_format_to_rank(Question& question, const QuestionListRequest& request,
+                               const Advisor& advisor) {
+  const std::string stated = read_stated_format(question);
+  if (stated.empty()) return {};
+  const auto spelt = spelt_format(stated);
+  const std::string name = spelt ? spelt->name : stated;
+  const bool ranks = request.ranks_by_default && !request.needs_one_format;
+  if (const std::string why = ranks ? why_format_is_no_pick(question, stated, advisor) : "";
+      !why.empty()) {
+    question.add_reading(
+        fmt::format("The model's own {} {}, so other formats are ranked.", name, why));
+    return {};
+  }
+  question.add_reading(fmt::format("The model is stored in {}. To rank other formats, give {} {}.",
+                                   name, question.spell_setting("precision"), kAllFormats));
+  return {stated};
+}
+
 /// Adds the question with the formats that the words `typed`, or else its model, call for.
 void add_with_formats(QuestionList& list, Question question, NameList typed,
                       const QuestionListRequest& request, const Advisor& advisor) {
@@ -131,15 +160,8 @@ void add_with_formats(QuestionList& list, Question question, NameList typed,
         read_one_format("baseline", baseline, question, advisor, typed.empty() ? "" : typed[0]);
     require_comparable(question);
   }
-  const bool ranks_all = typed.size() == 1 && equals_ignoring_case(typed[0], kAllFormats);
-  if (const std::string stated = typed.empty() ? read_stated_format(question) : "";
-      !stated.empty()) {
-    typed = {stated};
-    const auto spelt = spelt_format(stated);
-    question.add_reading(fmt::format(
-        "The model is stored in {}. To rank other formats, give {} {}.",
-        spelt ? spelt->name : stated, question.spell_setting("precision"), kAllFormats));
-  }
+  const bool ranks_all = asks_for_all_formats(typed);
+  if (typed.empty()) typed = stored_format_to_rank(question, request, advisor);
   std::vector<Precision> formats;
   for (const std::string& word : ranks_all ? NameList{} : typed) {
     std::vector<Precision> meanings =
@@ -182,6 +204,10 @@ void require_engine_with_data(const Engine& engine, const Advisor& advisor) {
 }
 
 }  // namespace
+
+bool asks_for_all_formats(const std::vector<std::string>& typed) {
+  return typed.size() == 1 && equals_ignoring_case(trim(typed[0]), kAllFormats);
+}
 
 void take_list_of_names(SettingTable& table, const char* name, std::vector<std::string>& field,
                         const char* more_help) {

@@ -16,8 +16,9 @@ struct QuestionListRequest {
   std::vector<std::string> precisions;
   /// All the other settings, which hold for each card and model alike.
   QuestionRequest shared;
-  /// Whether a request with no model and no size is about common sizes, and not a mistake.
-  bool defaults_to_common_sizes = true;
+  /// Whether a request without a format asks for a ranking. If so, one with no model and no size
+  /// is about common sizes, and not a mistake.
+  bool ranks_by_default = true;
   /// Whether a loose word must come down to one format, since the answer cannot be a ranking.
   bool needs_one_format = false;
 };
@@ -28,6 +29,7 @@ void take_list_of_names(SettingTable& table, const char* name, std::vector<std::
 
 /// The value of `precision` that ranks the usual formats, whatever the model's name says.
 inline constexpr const char* kAllFormats = "all";
+bool asks_for_all_formats(const std::vector<std::string>& typed);
 
 /// The settings of question_settings, in which gpu, model and precision take lists.
 SettingTable question_list_settings(QuestionListRequest& request);

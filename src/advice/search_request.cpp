@@ -57,10 +57,11 @@ Question question_about(const std::string& card, const SearchRequest& request,
 /// kept, and the search says why it leaves that out.
 std::vector<std::string> formats_to_search(const SearchRequest& request, Question& question,
                                            const Advisor& advisor) {
+  if (asks_for_all_formats(request.precisions)) return {};
   std::vector<std::string> words = request.precisions;
   if (std::string stated = words.empty() ? read_stated_format(question) : ""; !stated.empty()) {
-    question.add_reading(fmt::format("The model is stored in {}. To try other formats, give {}.",
-                                     stated, question.spell_setting("precision")));
+    question.add_reading(fmt::format("The model is stored in {}. To try other formats, give {} {}.",
+                                     stated, question.spell_setting("precision"), kAllFormats));
     words = {std::move(stated)};
   }
   // The likeliest engine is that of somebody who serves the demand.

@@ -94,7 +94,8 @@ void apply_words(const ReadQuestion& words, const SettingTable& table, Json& val
     const Setting* setting = find_setting(table, name == "context-length" ? "ctx" : as_key(name));
     values[setting->json_name()] = texts.size() == 1 ? Json(texts.front()) : Json(texts);
   }
-  if (words.asks_for_ranking && !found.contains("precision")) values["precision"] = kAllFormats;
+  if (words.asks_for_ranking && find(values, "precision").is_null())
+    values["precision"] = kAllFormats;
 }
 
 Precision usual_gguf_type(const Question& question) {
@@ -300,10 +301,9 @@ Json Estimator::answer_estimate(const Json& values, const ReadQuestion* words) c
   EstimateRequest request;
   std::vector<std::string> notes = apply_parameters(estimate_settings(request), values);
   QuestionListRequest& subject = request.subject;
-  const bool ranks_all =
-      subject.precisions.size() == 1 && equals_ignoring_case(subject.precisions[0], kAllFormats);
+  const bool ranks_all = asks_for_all_formats(subject.precisions);
   if (words != nullptr) subject.shared.question.readings = words->notes();
-  subject.defaults_to_common_sizes = ranks_all;
+  subject.ranks_by_default = ranks_all;
   auto& context_length = subject.shared.question.context_length;
   context_length = std::max(context_length, request.filled_context);
   QuestionList list = questions_from(subject, advisor_, local_);

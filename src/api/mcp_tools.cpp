@@ -39,12 +39,8 @@ Json text_schema(const char* description) {
   return {{"type", "string"}, {"maxLength", kLongestToolText}, {"description", description}};
 }
 
-ToolAnswer with_summary(const std::string& summary, Json structured) {
-  return {summary + "\n\n" + to_line(structured), std::move(structured)};
-}
-
 /// A line of a ranking with only what tells it from the others. An assistant reads all of a tool's
-/// answer, and whole lines for two cards would fill much of its context.
+/// text, and whole lines for two cards would fill much of its context.
 Json brief_ranking_line(const Json& line) {
   Json brief = Json::object();
   for (const char* key :
@@ -58,17 +54,22 @@ Json brief_ranking_line(const Json& line) {
   return brief;
 }
 
+/// The text has the verdict and then the answer, in which only a ranking is shortened.
+ToolAnswer led_by_verdict(Json answer) {
+  Json shown = answer;
+  if (shown.contains("ranking")) {
+    shown.erase("display");
+    for (Json& line : shown["ranking"]) line = brief_ranking_line(line);
+  }
+  return {shown["verdict"].get<std::string>() + "\n\n" + to_line(shown), std::move(answer)};
+}
+
 ToolAnswer answer_estimate_tool(const Estimator& estimator, Json arguments) {
   const std::string words = arguments.value("query", "");
-  const bool is_verbose = arguments.value("verbose", false);
-  for (const char* own : {"query", "verbose"}) arguments.erase(own);
-  Json answer = trim(words).empty() ? estimator.estimate(arguments)
-                                    : estimator.estimate_with_words(std::move(arguments), words);
-  if (answer.contains("ranking") && !is_verbose) {
-    for (Json& line : answer["ranking"]) line = brief_ranking_line(line);
-  }
-  const std::string verdict = answer["verdict"];
-  return with_summary(verdict, std::move(answer));
+  arguments.erase("query");
+  return led_by_verdict(trim(words).empty()
+                            ? estimator.estimate(arguments)
+                            : estimator.estimate_with_words(std::move(arguments), words));
 }
 
 Tool should_i_quantize(const Estimator& estimator) {
@@ -76,9 +77,6 @@ Tool should_i_quantize(const Estimator& estimator) {
   schema["properties"]["query"] = text_schema(
       "The question in words, such as 'qwen3 32b q4 on dual 3090'. What it names replaces the "
       "other arguments");
-  schema["properties"]["verbose"] = {
-      {"type", "boolean"},
-      {"description", "Give every key for each line of a ranking, which is several times longer"}};
   return {
       "should_i_quantize", "Should I quantize?",
       "Tells whether quantizing a language model saves or costs GPU energy, with joules per token, "
@@ -104,17 +102,13 @@ Tool list_architectures(const Estimator& estimator) {
 Tool recommend_config(const Estimator& estimator) {
   return {"recommend_config", "Recommend a configuration",
           "Picks the format and the batch size for a model, under limits on latency, throughput "
-          "and VRAM. "
-          "With demand, in requests a second, it sizes a fleet instead: it gives the GPU, the "
-          "format and "
-          "the number of cards and replicas that meet max_ttft_ms and max_tpot_ms, with a year's "
-          "energy "
-          "and cost. It needs a model (model or params_b) and a GPU (gpu or arch). Speed and "
-          "memory are "
-          "predicted, not measured. `recommended` is null if nothing meets the limits.",
+          "and VRAM. With demand, in requests a second, it sizes a fleet instead: it gives the "
+          "GPU, the format and the number of cards and replicas that meet max_ttft_ms and "
+          "max_tpot_ms, with a year's energy and cost. It needs a model (model or params_b) and a "
+          "GPU (gpu or arch). Speed and memory are predicted, not measured. `recommended` is null "
+          "if nothing meets the limits.",
           tool_input_schema(estimator.optimize_table()), [&estimator](const Json& arguments) {
-            const Json answer = estimator.optimize(arguments);
-            return with_summary(answer["verdict"], answer);
+            return led_by_verdict(estimator.optimize(arguments));
           }};
 }
 

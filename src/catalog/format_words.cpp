@@ -155,7 +155,7 @@ std::optional<Precision> spelt_format(std::string_view typed) {
 std::vector<Precision> format_meanings(std::string_view typed, const Engine& engine) {
   if (const auto spelt = spelt_format(typed)) {
     // FP4 is the format of bitsandbytes, which servers do not mean by it.
-    if (spelt->name == "FP4" && engine.batches_continuously()) return {kNvfp4, kMxfp4};
+    if (*spelt == kFp4 && engine.batches_continuously()) return {kNvfp4, kMxfp4};
     return {*spelt};
   }
   const FormatParts parts = split_format_name(typed);

@@ -106,4 +106,22 @@ bool begins_listed_model(std::string_view words) {
   return !listed_model_names(family_spelling(words)).empty();
 }
 
+std::string hub_id_as_named(const Model& model) {
+  const auto tuning_in = [](std::string_view name) {
+    const std::string spelling = model_spelling(replace_all(model_base_name(name), " ", "-"));
+    for (const std::string_view ending : {"-Instruct", "-Chat", "-it"}) {
+      if (contains(spelling, lower(ending) + "-")) return ending;
+    }
+    return std::string_view();
+  };
+  const std::string& id = model.hub_id;
+  const std::string_view tuning = tuning_in(model.name);
+  // Qwen3 gives its tuned models the plain names.
+  if (id.empty() || tuning.empty() || !tuning_in(id).empty() || model.key.starts_with("qwen3"))
+    return id;
+  // Where the id goes on after the size, the place of the word is anybody's guess.
+  if (const std::string base = model_base_name(id); without_size(base) == base) return {};
+  return id + std::string(model.key.starts_with("gemma") ? "-it" : tuning);
+}
+
 }  // namespace ecocompute

@@ -90,7 +90,7 @@ inline const std::string& format_as(const Precision& precision) { return precisi
 inline const Precision kFp16{"FP16"}, kBf16{"BF16"}, kFp32{"FP32"};
 /// What a table says where it does not tell FP16 from BF16.
 inline const Precision kAny16Bit{"16-BIT"};
-inline const Precision kNf4{"NF4"}, kInt8{"INT8"}, kInt8Pure{"INT8_PURE"};
+inline const Precision kNf4{"NF4"}, kFp4{"FP4"}, kInt8{"INT8"}, kInt8Pure{"INT8_PURE"};
 inline const Precision kFp8WeightOnly{"FP8_WO"}, kFp8Dynamic{"FP8_DYN"};
 inline const Precision kQ8_0{"Q8_0"}, kQ4_0{"Q4_0"}, kMxfp4Moe{"MXFP4_MOE"};
 inline const Precision kFp8{"FP8"}, kW8A8{"W8A8"}, kW4A8{"W4A8"};

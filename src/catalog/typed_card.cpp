@@ -131,11 +131,30 @@ TypedCard read_typed_card(const std::string& text) {
 
 std::optional<Card> find_typed_card(const TypedCard& typed) {
   if (auto card = find_card_at_any_size(typed.name)) return card;
+  if (ends_in_bare_size(typed.name)) return find_card(typed.name + "GB");
   const std::string name = in_usual_order(typed.name);
   if (auto card = find_card_at_any_size(name)) return card;
+  // Some chips, such as the RTX 4050, are made only for laptops.
+  if (auto card = find_card_at_any_size(name + " laptop")) return card;
   const auto as_plural = find_with_s_as(name, "");
   const auto as_super = find_with_s_as(name, " super");
   return as_super && (typed.count.value_or(1) == 1 || !as_plural) ? as_super : as_plural;
+}
+
+bool ends_in_bare_size(const std::string& name) {
+  const std::size_t space = name.find_last_not_of("0123456789");
+  return space != std::string::npos && space + 1 < name.size() && name[space] == ' ' &&
+         !find_card(name) && find_card(name + "GB");
+}
+
+bool is_sold_size(const Card& card) {
+  return std::ranges::count(sizes_sold(card), card.memory_gb) > 0;
+}
+
+std::optional<Card> share_of_total_memory(const Card& card, std::optional<int> count) {
+  if (!count || !card.memory_gb || is_sold_size(card)) return std::nullopt;
+  Card each = with_memory(card, *card.memory_gb / *count);
+  return is_sold_size(each) ? std::optional(std::move(each)) : std::nullopt;
 }
 
 bool may_be_plural_or_super(const TypedCard& typed) {

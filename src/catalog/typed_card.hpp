@@ -21,8 +21,19 @@ struct TypedCard {
 TypedCard read_typed_card(const std::string& text);
 
 /// The card that somebody who asks a question means. Beyond find_card_at_any_size, it takes a
-/// plural, words in another order, a board maker's words, and the "s" that stands for Super.
+/// plural, words in another order, a board maker's words, a size without its unit, and the "s" that
+/// stands for Super.
 std::optional<Card> find_typed_card(const TypedCard& typed);
+
+/// Whether the name ends in a size that the card is sold with, without the unit: "A100 40".
+bool ends_in_bare_size(const std::string& name);
+
+/// Whether a card of this name is sold with so much memory.
+bool is_sold_size(const Card& card);
+
+/// Each of the `count` cards, if the memory of `card` is rather what they have together, as in
+/// "2x3090 48GB".
+std::optional<Card> share_of_total_memory(const Card& card, std::optional<int> count);
 
 /// Whether the name ends in an "s" that may be a plural as well as the mark of a Super.
 bool may_be_plural_or_super(const TypedCard& typed);

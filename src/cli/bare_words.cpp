@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "catalog/format_words.hpp"
 #include "catalog/model.hpp"
+#include "catalog/model_family.hpp"
 
 namespace ecocompute {
 namespace {
@@ -47,7 +48,7 @@ ReadQuestion read_operands(const Arguments& arguments) {
   if (paths.empty() && trim(words).empty()) throw usage_error("the model's name is empty");
   ReadQuestion read = read_question(words);
   for (std::string& path : paths) read.settings["model"].push_back(std::move(path));
-  if (!arguments.has("model") && !arguments.has("params-b")) read.take_unknown_model();
+  if (!arguments.has("model")) read.take_unknown_model();
   return read;
 }
 
@@ -83,7 +84,7 @@ Arguments with_operand_as_model(Arguments arguments, const Env& env) {
   }
   // A listed model's own name stands for its id on the hub. Another spelling may be of another
   // fine-tune, and would download the wrong weights.
-  const std::string id = model_named(model).hub_id;
+  const std::string id = hub_id_as_named(model_named(model));
   if (std::error_code absent; !id.empty() && model_base_name(id) == lower(model) &&
                               !std::filesystem::exists(model, absent)) {
     env.note(reading_note(model, id));

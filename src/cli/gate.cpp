@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include "advice/advice_json.hpp"
 #include "advice/asked_formats.hpp"
 #include "advice/requests.hpp"

@@ -12,6 +12,7 @@
 #include "catalog/format_words.hpp"
 #include "catalog/model_table.hpp"
 #include "catalog/name_cache.hpp"
+#include "catalog/typed_card.hpp"
 #include "cli/console.hpp"
 #include "cli/local_advisor.hpp"
 #include "cli/subcommand.hpp"
@@ -85,12 +86,13 @@ void for_each_chosen(const Arguments& arguments, const Env& env, const Taker& ta
   const std::string typed_format = arguments.text("precision").value_or("");
   const std::string spelt_model = model.empty() ? "" : model_spelling(replace_all(model, " ", "-"));
   const FormatFilter formats(typed_format);
+  const auto cards = read_typed_card(arguments.text("gpu").value_or("")).count;
   NameCache names;
   const auto take_if_chosen = [&](const Measurement& row) {
     const Conditions& of = row.conditions;
     if ((arguments.has("all") || row.compares_energy()) && (!arguments.has("mine") || row.own()) &&
         (!arguments.has("batch-size") || of.batch_size == filter.batch_size) &&
-        (filter.engine.empty() || of.engine == filter.engine) &&
+        (!cards || of.num_gpus == cards) && (filter.engine.empty() || of.engine == filter.engine) &&
         (typed_format.empty() || formats.passes(of)) &&
         (filter.stack.empty() || names_stack(filter.stack, of.stack_id, of.versions)) &&
         (contains(lower(of.model), model) ||

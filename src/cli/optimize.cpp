@@ -2,7 +2,9 @@
 #include <fmt/ranges.h>
 
 #include <filesystem>
+
 #include "advice/advice_json.hpp"
+#include "advice/question_list.hpp"
 #include "advice/search_request.hpp"
 #include "base/text.hpp"
 #include "catalog/format_words.hpp"
@@ -21,6 +23,7 @@ namespace {
 
 /// A misspelt name is a usage error here, where a route only notes it.
 void require_known_precisions(const SearchRequest& request, const Advisor& advisor) {
+  if (asks_for_all_formats(request.precisions)) return;
   for (const std::string& precision : request.precisions) {
     if (Precision(precision) == kFp32 || format_meanings(precision).empty())
       setup_from({.precision = precision, .engine = request.subject.engine}, advisor);

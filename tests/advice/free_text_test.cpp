@@ -109,6 +109,45 @@ TEST(FreeText, NamesWhatItPassesOver) {
                 "These words were not understood, and are ignored: speculative, decoding, 95c."});
 }
 
+TEST(FreeText, TakesNothingFromAPhraseThatItDoesNotUnderstand) {
+  const SettingTexts rest{{"model", {"8B"}}, {"gpu", {"4090"}}};
+  for (const std::string phrase :
+       {"1M tokens", "10 million tokens a month", "100k tokens per hour", "50k requests a day",
+        "10k users", "under $2k", "650 W power supply", "850w psu", "64GB", "the file is 5 GB",
+        "not AWQ", "without vllm", "24 tok/s"}) {
+    const ReadQuestion read = read_question("8B on a 4090 " + phrase);
+    EXPECT_EQ(read.settings, rest) << phrase;
+    EXPECT_FALSE(read.unknown_words.empty()) << phrase;
+  }
+  EXPECT_EQ(read_question("8B, 5000 tokens").settings, (SettingTexts{{"model", {"8B"}}}));
+}
+
+TEST(FreeText, GivesASizeToTheCardOnlyIfItMayBeItsVram) {
+  for (const std::string card : {"A100 40", "4090 48GB", "2x3090 48gb", "3090 with 64GB VRAM"})
+    expect_reads(("8B on " + card).c_str(), {{"model", {"8B"}}, {"gpu", {card}}});
+  expect_reads("3090 x2 for 8B, 48 GB of VRAM", {{"model", {"8B"}}, {"gpu", {"2x 3090 48GB"}}});
+  expect_reads("8B, 24gb vram", {{"model", {"8B"}}, {"memory-gb", {"24"}}});
+  expect_also("64gb system memory", {{"ram-gb", {"64"}}});
+}
+
+TEST(FreeText, KeepsTheWordsOfAnUnknownCardTogether) {
+  for (const std::string card : {"m4 ultra", "4090 ti", "4090m", "780m"})
+    expect_reads(("8B on " + card).c_str(), {{"model", {"8B"}}, {"gpu", {card}}});
+}
+
+TEST(FreeText, TakesTheWidthOfTheCacheForNoFormatOfTheWeights) {
+  expect_also("4-bit KV cache", {{"kv-cache", {"q4_0"}}});
+  expect_also("kv cache in 8 bit", {{"kv-cache", {"q8_0"}}});
+  expect_also("vllm, int8 kv cache", {{"kv-cache", {"fp8"}}, {"engine", {"vllm"}}});
+  expect_also("q5_1 kv cache", {{"kv-cache", {"q5_1"}}});
+}
+
+TEST(FreeText, MakesOneModelOfItsSizesAndItsName) {
+  expect_reads("32b qwen3", {{"model", {"qwen3-32b"}}});
+  expect_reads("a 30B mixture of experts with 3B active", {{"model", {"30B-MoE-A3B"}}});
+  expect_reads("8b, qwen3 32b", {{"model", {"8b", "qwen3-32b"}}});
+}
+
 TEST(FreeText, ReadsAnyWordsWithoutAFault) {
   const std::vector<std::string> parts{
       "q4", "qwen3", "gpt-oss-20b", "x",   "2",    "3090", "s",    "kv", "vs",

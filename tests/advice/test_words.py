@@ -49,6 +49,38 @@ def test_a_format_in_the_name_is_the_one_asked_about(ecocompute):
     assert ask(ecocompute, f"optimize {tag}").json["recommended"]["precision"] == "Q8_0"
 
 
+@pytest.mark.parametrize(
+    ("tag", "said"), [("qwen3:32b-q8_0", "does not fit"), ("qwen3:32b-q2_K", "loses too much")]
+)
+def test_an_unusable_format_in_the_name_hides_no_other(ecocompute, tag, said):
+    first, plain = (
+        ask(ecocompute, f"advise {name} --gpu 3090").json[0] for name in (tag, "qwen3:32b")
+    )
+    assert first["pick"] and first["precision"] == plain["precision"]
+    assert said in " ".join(first["notes"])
+
+
+def test_a_loose_word_means_the_models_own_format_where_it_can(ecocompute):
+    gated = ecocompute("gate", "qwen3:8b-q4_0", "--gpu=4090", "--precision=q4", "--json").json
+    assert gated["precision"] == "Q4_0"
+
+
+def test_the_command_to_measure_has_the_right_weights_in_each_arm(ecocompute):
+    text = ecocompute("advise", "Qwen/Qwen2.5-7B-Instruct-AWQ", "--gpu=H100").expect(0).stdout
+    assert "FP16=vllm serve Qwen/Qwen2.5-7B-Instruct --host" in text
+    assert "AWQ_INT4=vllm serve Qwen/Qwen2.5-7B-Instruct-AWQ --host" in text
+
+
+@pytest.mark.parametrize(
+    ("gpu", "gb", "said"),
+    [("2x3090 48GB", 24, "as the total"), ("4090 48GB", 48, "is sold"), ("A100 40", 40, "read as")],
+)
+def test_a_cards_memory_is_read_as_meant_and_said(ecocompute, gpu, gb, said):
+    answer = advise(ecocompute, gpu=gpu, model="8B", precision="Q8_0")
+    assert answer["memory_gb"] == gb and said in " ".join(answer["notes"])
+    assert ask(ecocompute, f"advise 8B Q8_0 on {gpu}").json == answer
+
+
 def test_a_format_in_a_folders_configuration_is_used(ecocompute):
     config = json.loads((ROOT / "data/shapes.json").read_text())["shapes"]["qwen2-7b"]["config"]
     (ecocompute.folder / "my model").mkdir()
@@ -103,6 +135,11 @@ def test_a_filter_takes_every_meaning(ecocompute):
     rows = ask(ecocompute, "list --all --precision q4 --model 'llama 3.1 8b'").json
     found = {row["precision"] for row in rows}
     assert {"Q4_0", "Q4_K_M"} <= found and all("Q4_" in name for name in found)
+
+
+def test_a_filter_counts_the_cards(ecocompute):
+    rows = ask(ecocompute, "list --all --gpu '4x A100 SXM4 40GB'").json
+    assert {row["num_gpus"] for row in rows} == {4}
 
 
 def test_a_sweeps_plan_takes_the_same_names(gpu, ecocompute):

@@ -165,24 +165,24 @@ def test_a_configuration_for_an_amd_card(call):
     assert answer.structured_content["recommended"]["energy_mj_per_token"] > 0
 
 
-def test_a_ranking_is_brief_and_a_number_may_have_a_unit(ecocompute, server):
+def test_a_ranking_is_whole_though_its_text_is_brief(ecocompute, server):
     asked = {"gpu": "3090,4090", "model": "Qwen3-14B", "precision": "all", "context_length": "32k"}
-    brief, whole = (
-        reply["result"]
-        for reply in replies_to(
-            ecocompute,
-            *[
-                message("tools/call", name="should_i_quantize", arguments=asked | more)
-                for more in ({}, {"verbose": True})
-            ],
-        )
+    (reply,) = replies_to(
+        ecocompute, message("tools/call", name="should_i_quantize", arguments=asked)
     )
-    assert whole["structuredContent"] == server.post("/v1/estimate", asked).json()
-    assert brief["structuredContent"]["context_length"] == 32768
-    assert len(brief["content"][0]["text"]) < 25_000
-    lines = (result["structuredContent"]["ranking"] for result in (brief, whole))
-    for short, long in zip(*lines, strict=True):
+    whole, text = reply["result"]["structuredContent"], reply["result"]["content"][0]["text"]
+    assert whole == server.post("/v1/estimate", asked).json()
+    assert whole["context_length"] == 32768 and len(text) < 25_000
+    brief = json.loads(text.splitlines()[-1])
+    for short, long in zip(brief["ranking"], whole["ranking"], strict=True):
         assert short.items() <= long.items()
+
+
+def test_a_query_replaces_only_what_it_names(call):
+    asked = {"query": "which is better for 8B on a 4090?", "precision": ["FP8", "AWQ"]}
+    (answer,) = call(("should_i_quantize", asked))
+    ranked = {line["precision"] for line in answer.structured_content["ranking"]}
+    assert ranked == {"FP16", "FP8", "AWQ_INT4"}
 
 
 def test_an_argument_is_understood_or_refused_by_name(call):

@@ -115,6 +115,11 @@ TEST(TypedCard, MayBeLoose) {
                                          {"4080s", "RTX 4080 Super"},
                                          {"two 4080s", "RTX 4080"},
                                          {"rtx 6000 pro", "RTX PRO 6000 Blackwell"},
+                                         {"A100 40", "A100 SXM4 40GB"},
+                                         {"4060ti 16", "RTX 4060 Ti 16GB"},
+                                         {"m4 pro 48", "M4 Pro"},
+                                         {"4090 12", ""},
+                                         {"rtx 4050", "RTX 4050 Laptop"},
                                          {"ASUS TUF RTX 4090 OC", "RTX 4090"},
                                          {"GPU 0: Tesla T4 (UUID: GPU-1)", "T4"}})
     EXPECT_EQ(find_typed_card(read_typed_card(text)).value_or(Card()).name, meant) << text;
@@ -155,6 +160,17 @@ TEST(TypedModel, AFamilyStandsForItsSizes) {
   EXPECT_TRUE(contains(joined_with_or(similar_models("llama")), "llama-3.3"));
   for (const std::string& name : listed_model_names())
     EXPECT_NO_THROW(models_of_family(name)) << name;
+}
+
+TEST(TypedModel, ItsIdOnTheHubKeepsItsTuning) {
+  for (const auto& [typed, id] :
+       Pairs{{"Qwen2.5-7B-Instruct", "Qwen/Qwen2.5-7B-Instruct"},
+             {"qwen2.5 7b", "Qwen/Qwen2.5-7B"},
+             {"gemma2:9b-instruct-q8_0", "google/gemma-2-9b-it"},
+             {"llama-3.1-8b-instruct", "meta-llama/Llama-3.1-8B-Instruct"},
+             {"qwen3-8b-instruct", "Qwen/Qwen3-8B"},
+             {"Llama-2-7b-chat", ""}})
+    EXPECT_EQ(hub_id_as_named(model_named(typed)), id) << typed;
 }
 
 }  // namespace typed_names_test

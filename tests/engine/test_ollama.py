@@ -77,6 +77,14 @@ def altered(ollama, change, on_generation=lambda request: None):
         proxy.shutdown()
 
 
+def test_a_bare_tag_gives_the_model_the_engine_and_the_format(ecocompute, ollama):
+    install(ollama)
+    quick = ["--tokens=8", "--iterations=1", "--warmup=1", "--repeats=1", "--no-quality", "--json"]
+    env = {"OLLAMA_HOST": ollama.host}
+    session = ecocompute("measure", "talker:1m-instruct-q8_0", *quick, env=env).expect(0).json
+    assert [arm["precision"] for arm in session["plan"]["arms"]] == ["FP16", "Q8_0"]
+
+
 def test_finds_the_tags_and_measures_them_one_at_a_time(native, ollama):
     ollama.create("talker:1m", "q4_K_M", num_ctx=64, repeat_penalty=1.5)
     ollama.create("talker:1m-base-q8_0", "q8_0", temperature=1)

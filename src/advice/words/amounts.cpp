@@ -87,9 +87,9 @@ std::string take_amount(QuestionWords& words, WordChoices units, WordChoices cue
       continue;
     bool is_cued = cues.size() == 0;
     for (std::size_t near = i < 2 ? 0 : i - 2; near <= last + 2 && !is_cued; ++near) {
-      // A cue beyond another amount is that one's.
-      if (near > last && (words.is_numeric(near) || words[near] == "vram")) break;
       is_cued = words.is(near, cues);
+      // A cue beyond another amount is that one's.
+      if (!is_cued && near > last && (words.is_numeric(near) || words[near] == "vram")) break;
       if (is_cued) words.take(near);
     }
     if (is_cued) return words.take(i, last - i + 1).substr(0, end);
@@ -123,6 +123,19 @@ std::string take_count_of_cards(QuestionWords& words) {
   return take_count_by_keyword(words, {"tp", "tensorparallelsize"});
 }
 
+/// Takes a lone "32k" or "32k tokens", but not "50k requests" or "100k tokens per hour".
+std::string take_lone_context(QuestionWords& words) {
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    const bool is_length =
+        !words.counts_traffic(at) ||
+        (words[at + 1] == "tokens" && !words.is(at + 2, {"per", "a", "an", "each", "every"}));
+    if (is_length && word.ends_with('k') && parse_number(word.substr(0, word.size() - 1)))
+      return lower(words.take(at));
+  }
+  return {};
+}
+
 /// Fills the setting from `take`, unless earlier words have filled it.
 void keep_amount(SettingTexts& found, const char* setting, const auto& take) {
   if (found.contains(setting)) return;
@@ -141,9 +154,12 @@ void take_amounts(QuestionWords& words, SettingTexts& found) {
   const auto by_noun = [&](const char* setting, WordChoices nouns) {
     keep_amount(found, setting, [&] { return take_number_before(words, nouns); });
   };
+  if (const std::string rating = take_amount(words, {"w", "watt", "watts"}, {"psu", "supply"});
+      !rating.empty())
+    words.pass_over(rating + " W power supply");
   by_unit("host-watts", {"w", "watt", "watts"}, {"host", "system", "machine"});
   by_unit("power-limit", {"w", "watt", "watts"}, {});
-  by_unit("ram-gb", {"g", "gb", "gib", "gigs"}, {"ram", "ddr4", "ddr5"});
+  by_unit("ram-gb", {"g", "gb", "gib", "gigs"}, {"ram", "ddr4", "ddr5", "system"});
   keep_amount(found, "tokens-per-day", [&] { return take_tokens_per_day(words); });
   by_noun("rate", {"rps", "qps", "req/s", "req/sec", "requests/s", "requests/sec"});
   by_unit("rate", {"rps", "qps", "req/s"}, {});
@@ -158,13 +174,12 @@ void take_amounts(QuestionWords& words, SettingTexts& found) {
 
 void take_remaining_amounts(QuestionWords& words, SettingTexts& found) {
   keep_amount(found, "batch-size", [&] { return take_count_by_keyword(words, {"b"}); });
-  if (found.contains("gpu") && found["gpu"].size() == 1)
+  // Any other size may be that of a file or of the RAM.
+  if (!found.contains("gpu")) {
     keep_amount(found, "memory-gb",
-                [&] { return take_amount(words, {"g", "gb", "gib", "gigs"}, {}); });
-  keep_amount(found, "context-length", [&] {
-    const std::string count = take_amount(words, {"k"}, {});
-    return count.empty() ? count : count + "k";
-  });
+                [&] { return take_amount(words, {"g", "gb", "gib", "gigs"}, {"vram"}); });
+  }
+  keep_amount(found, "context-length", [&] { return take_lone_context(words); });
 }
 
 }  // namespace ecocompute

@@ -10,7 +10,7 @@ namespace ecocompute {
 /// context" would pass for a model and "batch 64 3090" for 64 cards.
 void take_amounts(QuestionWords& words, SettingTexts& found);
 
-/// Takes what could also have been part of a name, such as "b 16", "24GB" or a lone "32k".
+/// Takes what could also have been part of a name, such as "b 16", "24GB VRAM" or a lone "32k".
 void take_remaining_amounts(QuestionWords& words, SettingTexts& found);
 
 }  // namespace ecocompute

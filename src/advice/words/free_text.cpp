@@ -28,7 +28,7 @@ constexpr std::string_view kIdleWords =
     "whats when whether which will with work works worth would you ";
 
 std::vector<std::string> words_left(const QuestionWords& words) {
-  std::vector<std::string> left;
+  std::vector<std::string> left = words.passed_over();
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (std::ranges::any_of(words[at], [](char c) { return std::isalnum(c & 0xff) != 0; }) &&
         !contains(kIdleWords, " " + words[at] + " "))
@@ -42,7 +42,7 @@ std::vector<std::string> words_left(const QuestionWords& words) {
 void ReadQuestion::take_unknown_model() {
   const bool is_only_word = settings.empty() && unknown_words.size() == 1;
   const auto name = std::ranges::find_if(unknown_words, [&](const std::string& word) {
-    const bool is_like_a_name = std::isalpha(word[0] & 0xff) != 0 &&
+    const bool is_like_a_name = std::isalpha(word[0] & 0xff) != 0 && !contains(word, " ") &&
                                 word.find_first_of("0123456789-_") != std::string::npos;
     return is_only_word || is_like_a_name;
   });

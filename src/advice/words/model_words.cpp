@@ -1,4 +1,7 @@
 // Reads the models from a question in words.
+#include <algorithm>
+#include <cctype>
+
 #include "advice/words/names.hpp"
 #include "base/text.hpp"
 #include "catalog/model.hpp"
@@ -9,10 +12,10 @@ namespace {
 
 constexpr std::size_t kMostWordsInModel = 7;
 
-/// Whether the word is a size alone, such as "8b" or "8x7b". A "Radeon 780M" is none.
+/// Whether the word is a size alone, such as "8b" or "8x7b". "1M tokens" is none.
 bool is_size_word(const QuestionWords& words, std::size_t at) {
-  return words.is_numeric(at) && model_named(words[at]).params_b &&
-         !words.is(at - 1, {"radeon", "rx", "gtx"});
+  return words.is_numeric(at) && model_named(words[at]).params_b && !is_mobile_chip(words, at) &&
+         !(words[at].ends_with('m') && words.counts_traffic(at));
 }
 
 /// How many words from `at` on go on with a name: its size, its active size and its kind of tuning.
@@ -63,6 +66,7 @@ std::string take_model_at(QuestionWords& words, std::size_t first) {
   }
   const bool in_millions = words.is(first + 1, {"m", "million"});
   const bool in_billions = words.is(first + 1, {"b", "billion", "param", "params", "parameters"});
+  if (words.counts_traffic(in_millions || in_billions ? first + 1 : first)) return {};
   if (words.is_numeric(first) && words[first].ends_with("illion")) {
     const std::string word = lower(words.take(first));
     return word.substr(0, word.size() - std::string_view("illion").size());
@@ -72,14 +76,35 @@ std::string take_model_at(QuestionWords& words, std::size_t first) {
   return words.take(first) + (in_millions ? "m" : "b");
 }
 
+/// Whether the name is of a family or a line, to which a size can be added.
+bool lacks_size_word(const std::string& name) {
+  return !name.empty() && !is_whole_model_name(name) &&
+         std::ranges::none_of(split(name, '-'), [](const std::string& word) {
+           return std::isdigit(word[0] & 0xff) != 0 && model_named(word).params_b;
+         });
+}
+
 }  // namespace
 
 void take_models(QuestionWords& words, SettingTexts& found) {
+  std::vector<std::string> models;
+  bool follows_size = false;
   for (std::size_t first = 0; first < words.size(); ++first) {
-    if (words[first].empty()) continue;
-    if (std::string model = take_model_at(words, first); !model.empty())
-      found["model"].push_back(std::move(model));
+    const bool is_size = is_size_word(words, first);
+    std::string model = words[first].empty() ? "" : take_model_at(words, first);
+    if (is_size && !models.empty() && words[first + 1] == "active") {
+      // "30B with 3B active" is one mixture of experts.
+      words.take(first + 1);
+      models.back() += "-A" + model;
+    } else if (follows_size && lacks_size_word(model)) {
+      // "32B Qwen3" is one model, with its size first.
+      models.back() = model + "-" + models.back();
+    } else if (!model.empty()) {
+      models.push_back(std::move(model));
+    }
+    follows_size = is_size;
   }
+  if (!models.empty()) found["model"] = std::move(models);
 }
 
 }  // namespace ecocompute

@@ -10,6 +10,9 @@ namespace ecocompute {
 /// Takes the type of the KV cache, the formats, the baseline and the engine.
 void take_software(QuestionWords& words, SettingTexts& found);
 
+/// Whether a word such as "780M" or "4090M" is a laptop's GPU, and not a size in millions.
+bool is_mobile_chip(const QuestionWords& words, std::size_t at);
+
 void take_models(QuestionWords& words, SettingTexts& found);
 
 /// Takes the cards, or else an architecture. The models must be gone, since a number before a card

@@ -43,7 +43,7 @@ std::vector<std::string> plain_pieces(std::string word) {
   const bool keeps_colon = read_typed_card(word).count.has_value();
   for (char& c : word) {
     const bool stays = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '-' ||
-                       c == '_' || c == ',' || (c == '/' && keeps_slash) ||
+                       c == '_' || c == ',' || c == '$' || (c == '/' && keeps_slash) ||
                        (c == ':' && keeps_colon);
     if (!stays) c = ' ';
   }
@@ -81,6 +81,10 @@ bool is_whole_model_name(const std::string& word) {
 QuestionWords::QuestionWords(std::string_view question) {
   std::string text = with_commas_read(std::string(question));
   std::ranges::replace_if(text, [](char c) { return std::isspace(c & 0xff) != 0; }, ' ');
+  for (const std::string_view phrase : {"mixture of experts", "mixture-of-experts"}) {
+    if (const std::size_t at = lower(text).find(phrase); at != std::string::npos)
+      text.replace(at, phrase.size(), "MoE");
+  }
   for (const std::string& spaced : split(text, ' ')) {
     const std::string word = without_outer_punctuation(spaced);
     for (std::string& piece : is_whole_model_name(word) ? std::vector{word} : plain_pieces(word)) {
@@ -105,6 +109,12 @@ bool QuestionWords::has(std::initializer_list<std::string_view> choices) const {
 }
 
 bool QuestionWords::is_numeric(std::size_t at) const { return digit_at((*this)[at], 0); }
+
+bool QuestionWords::counts_traffic(std::size_t at) const {
+  const std::string& noun = (*this)[at + 1];
+  return is_one_of(noun.substr(0, noun.find('/')),
+                   {"tok", "token", "tokens", "req", "requests", "queries", "users", "rpm", "tpm"});
+}
 
 std::string QuestionWords::run(std::size_t first, std::size_t count,
                                std::string_view separator) const {

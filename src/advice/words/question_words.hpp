@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace ecocompute {
@@ -33,8 +34,15 @@ class QuestionWords {
   /// Gives the same, and marks those words as understood.
   std::string take(std::size_t first, std::size_t count = 1, std::string_view separator = " ");
 
+  /// Notes a phrase that was taken only so that no reader would mistake a part of it.
+  void pass_over(std::string phrase) { passed_over_.push_back(std::move(phrase)); }
+  const std::vector<std::string>& passed_over() const { return passed_over_; }
+  /// Whether the word counts tokens, requests or users, as the "10M" of "10M tokens a month" does.
+  bool counts_traffic(std::size_t at) const;
+
  private:
   std::vector<QuestionWord> words_;
+  std::vector<std::string> passed_over_;
 };
 
 /// Whether the word is a path, a repository, a link, a file's name or a tag such as "qwen3:8b".

@@ -19,26 +19,48 @@ constexpr std::size_t kMostWordsInEngine = 3;
 /// The names of formats by where they begin.
 using FormatsInWords = std::map<std::size_t, std::string>;
 
-/// Takes the type from "q8_0 KV cache" or "KV cache in fp8".
-void take_cache_type(QuestionWords& words, SettingTexts& found) {
+/// The type of the KV cache that the words name, if they can be one. A type of llama.cpp's that is
+/// not modelled is passed on to be refused, since it would pass for the format of the weights.
+std::string cache_type_in(const std::string& run, const Engine& engine) {
+  if (run.empty() || parse_number(run)) return {};
+  const auto bits = Precision(run) == kInt8 ? std::optional(8) : bare_width(run);
+  if (bits == 8) return name_of(engine.batches_continuously() ? CacheType::fp8 : CacheType::q8_0);
+  if (bits == 4) return name_of(CacheType::q4_0);
+  const std::string type = cache_type_spelling(run);
+  const bool is_type =
+      is_one_of(type, {"f16", "q8_0", "q4_0", "fp8", "q4_1", "q5_0", "q5_1", "iq4_nl"});
+  return is_type ? type : "";
+}
+
+/// Takes the type from "q8_0 KV cache", "8 bit KV cache" or "KV cache in fp8".
+void take_cache_type(QuestionWords& words, const Engine& engine, SettingTexts& found) {
   const auto is_cache = [&](std::size_t at) {
     return words.is(at, {"kv", "cache", "kv-cache", "kv_cache", "kvcache"});
-  };
-  const auto is_type = [&](std::size_t at) {
-    return is_one_of(cache_type_spelling(words[at]), {"f16", "q8_0", "q4_0", "fp8"});
   };
   for (std::size_t first = 0; first < words.size(); ++first) {
     if (!is_cache(first)) continue;
     std::size_t next = first + 1;
     while (is_cache(next) || words.is(next, {"in", "at", "type"})) ++next;
+    const std::size_t count_before = words.is(first - 1, {"bit", "bits"}) ? 2 : 1;
+    const std::size_t count_after = words.is(next + 1, {"bit", "bits"}) ? 2 : 1;
+    const std::string before = cache_type_in(words.run(first - count_before, count_before), engine);
+    const std::string after = cache_type_in(words.run(next, count_after), engine);
     // In "q4 kv cache at q8" the first is the format of the weights.
-    const std::size_t at =
-        is_type(next) && (!is_cache(next - 1) || !is_type(first - 1)) ? next : first - 1;
-    if (!is_type(at)) continue;
-    found["kv-cache"] = {cache_type_spelling(words.take(at))};
-    words.take(first, next - first);
+    const bool is_after = !after.empty() && (!is_cache(next - 1) || before.empty());
+    if (!is_after && before.empty()) continue;
+    found["kv-cache"] = {is_after ? after : before};
+    const std::size_t start = is_after ? first : first - count_before;
+    words.take(start, next + (is_after ? count_after : 0) - start);
     return;
   }
+}
+
+/// Takes a name, unless it is one that the asker does not want, as in "not AWQ".
+std::string take_wanted(QuestionWords& words, std::size_t first, std::size_t count) {
+  if (!words.is(first - 1, {"not", "no", "without", "except", "avoid"}))
+    return words.take(first, count);
+  words.pass_over(words.take(first - 1, count + 1));
+  return {};
 }
 
 /// What only looks like a format, such as "nf5", is passed on as one, to be refused rather than
@@ -67,16 +89,25 @@ FormatsInWords take_format_runs(QuestionWords& words) {
   FormatsInWords found;
   for (std::size_t count = kMostWordsInFormat; count >= 1; --count) {
     for (std::size_t first = 0; first < words.size(); ++first) {
-      if (is_format_run(words, first, count)) found[first] = words.take(first, count);
+      if (!is_format_run(words, first, count)) continue;
+      if (std::string format = take_wanted(words, first, count); !format.empty())
+        found[first] = std::move(format);
     }
   }
   return found;
 }
 
+bool is_method_word(const std::string& word) {
+  return is_one_of(lower(word), {"gguf", "mlx", "bnb", "bitsandbytes"});
+}
+
 std::string take_engine(QuestionWords& words) {
   for (std::size_t count = kMostWordsInEngine; count >= 1; --count) {
     for (std::size_t first = 0; first < words.size(); ++first) {
-      if (is_name_of_an_engine(words.run(first, count))) return words.take(first, count);
+      const std::string run = words.run(first, count);
+      // "MLX" and "bnb" may be part of a format's name, and are read with the formats.
+      if (!is_name_of_an_engine(run) || (count == 1 && is_method_word(run))) continue;
+      if (std::string engine = take_wanted(words, first, count); !engine.empty()) return engine;
     }
   }
   return {};
@@ -86,7 +117,7 @@ std::string take_engine(QuestionWords& words) {
 /// Returns that engine's name, or nothing.
 std::string take_engine_of_method(FormatsInWords& formats) {
   for (const auto& [at, word] : formats) {
-    if (!is_one_of(lower(word), {"gguf", "mlx", "bnb", "bitsandbytes"})) continue;
+    if (!is_method_word(word)) continue;
     const Engine engine = home_engine(format_meanings(word).front()).value();
     const auto is_foreign = [&](const auto& other) {
       const auto meanings = format_meanings(other.second, engine);
@@ -143,9 +174,9 @@ void drop_16_bits(FormatsInWords& formats, const QuestionWords& words) {
 }  // namespace
 
 void take_software(QuestionWords& words, SettingTexts& found) {
-  take_cache_type(words, found);
-  FormatsInWords formats = take_format_runs(words);
   std::string engine = take_engine(words);
+  take_cache_type(words, engine_named(engine), found);
+  FormatsInWords formats = take_format_runs(words);
   if (engine.empty()) engine = take_engine_of_method(formats);
   // Beside such an engine, "gguf" adds nothing.
   if (engine_named(engine).runs_gguf() || !engine_inside(engine_named(engine)).empty())
