@@ -161,7 +161,7 @@ TEST(MeasuredQuality, LocksOnLostAccuracyAnywhereAndOnLongerAnswersOnThatCard) {
   EXPECT_TRUE(advice_from({row}).decision.allow_quant());
   row.conditions.gpu_model = "NVIDIA GeForce RTX 4090";
   EXPECT_EQ(advice_from({row}).decision.lock,
-            "on your own prompts it showed no sure saving per answer (+14.0%)");
+            "on your own prompts it showed no clear saving per answer (+14.0%)");
 }
 
 TEST(MeasuredQuality, WhatFailedAgainstAQuantizedBaselineFailsAgainstItAgain) {
