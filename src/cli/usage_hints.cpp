@@ -30,7 +30,7 @@ constexpr auto kOtherCommandNames = std::to_array<OtherNames>({
 
 constexpr auto kOtherFlagNames = std::to_array<OtherNames>({
     {"precision", "format formats quant quants quantization dtype q"},
-    {"gpu", "card device"},
+    {"gpu", "card device gpus"},
     {"device", "gpu gpus card cards"},
     {"cards", "gpus num-gpus tp tensor-parallel-size"},
     {"context-length", "ctx ctx-size num-ctx max-model-len"},
@@ -61,10 +61,9 @@ std::vector<std::string> likely_names(const std::string& word,
   for (const std::string& name : known) {
     if (plain(name) == typed) return {name};
   }
-  if (const auto same = std::ranges::find_if(known, is_other_name); same != known.end())
-    return {*same};
   std::vector<std::string> found;
-  if (typed.size() < 2) return found;
+  std::ranges::copy_if(known, std::back_inserter(found), is_other_name);
+  if (!found.empty() || typed.size() < 2) return found;
   for (const std::string& name : known) {
     if (plain(name).starts_with(typed)) found.push_back(name);
   }

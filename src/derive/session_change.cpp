@@ -139,6 +139,9 @@ std::vector<Side> make_sides(const Session& session, bool in_joules, const Plan&
   return sides;
 }
 
+constexpr const char* kInEarlierSession = "in the earlier session";
+constexpr const char* kInLaterSession = "in the later session";
+
 std::optional<std::string> why_unjudged(const Side& side, const char* when) {
   if (!(side.cost > 0)) {
     return fmt::format("it has no figure {}{}", when,
@@ -159,8 +162,8 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
   change.after = after.cost;
   change.n_before = static_cast<int>(before.by_repeat.size());
   change.n_after = static_cast<int>(after.by_repeat.size());
-  change.withheld = why_unjudged(after, "after");
-  if (!change.withheld) change.withheld = why_unjudged(before, "before");
+  change.withheld = why_unjudged(after, kInLaterSession);
+  if (!change.withheld) change.withheld = why_unjudged(before, kInEarlierSession);
   change.met_limits_before = before.meets_limits;
   change.met_limits_after = after.meets_limits;
   change.lost_limits = before.meets_limits == true && after.meets_limits == false && !after.doubt();
@@ -168,8 +171,8 @@ ArmChange change_between(const Side& before, const Side& after, double drift_per
     change.withheld = "it met the latency limits before, and its latency after is unknown";
   if (before.result->is_saturated() != after.result->is_saturated()) {
     change.withheld =
-        fmt::format("its server was saturated only {}, so the two sessions served different loads",
-                    after.result->is_saturated() ? "after" : "before");
+        fmt::format("its server was saturated only {}, so the two served different loads",
+                    after.result->is_saturated() ? kInLaterSession : kInEarlierSession);
     return change;
   }
   if (!(before.cost > 0) || !(after.cost > 0)) return change;
@@ -201,8 +204,8 @@ const Side* side_like(const Side& wanted, const std::vector<Side>& sides) {
   return found == sides.end() ? nullptr : &*found;
 }
 
-void note_weaknesses(const Session& session, const char* when, const std::vector<Side>& own,
-                     const std::vector<Side>& others, std::vector<std::string>& notes) {
+void note_unmatched(const char* when, const std::vector<Side>& own, const std::vector<Side>& others,
+                    std::vector<std::string>& notes) {
   std::vector<std::string> unmatched;
   for (const Side& side : own) {
     if (side_like(side, others) == nullptr) unmatched.push_back(excerpt(side.place().name()));
@@ -211,17 +214,39 @@ void note_weaknesses(const Session& session, const char* when, const std::vector
     notes.push_back(fmt::format("These are not compared, because they were only measured {}: {}.",
                                 when, fmt::join(unmatched, ", ")));
   }
-  if (session.status != SessionStatus::complete)
-    notes.push_back(fmt::format("The session {} did not complete.", when));
-  if (std::ranges::any_of(session.results, &Measurement::disturbed))
-    notes.push_back(fmt::format("The session {} was disturbed, as its warnings say.", when));
-  if (std::ranges::any_of(session.runs, [](const Run& run) {
-        return run.host_load && run.host_load->others_percent > kBusyHostPercent;
-      })) {
-    notes.push_back(fmt::format("Other programs kept the CPU busy {}, which slows a model.", when));
-  }
-  if (session.synthetic())
-    notes.push_back(fmt::format("The weights {} are synthetic (random).", when));
+}
+
+bool had_busy_cpu(const Session& session) {
+  return std::ranges::any_of(session.runs, [](const Run& run) {
+    return run.host_load && run.host_load->others_percent > kBusyHostPercent;
+  });
+}
+
+void note_weaknesses(const Session& before, const Session& after, std::vector<std::string>& notes) {
+  const auto note = [&](const auto& holds, const char* weakness) {
+    const bool earlier = holds(before);
+    const bool later = holds(after);
+    if (!earlier && !later) return;
+    const char* which = !later    ? "the earlier session"
+                        : earlier ? "both sessions"
+                                  : "the later session";
+    notes.push_back(fmt::format("In {}, {}.", which, weakness));
+  };
+  note([](const Session& each) { return each.status != SessionStatus::complete; },
+       "the measurement did not complete");
+  note(
+      [](const Session& each) {
+        return std::ranges::any_of(each.results, &Measurement::disturbed);
+      },
+      "some runs were disturbed, as the saved warnings say");
+  note(had_busy_cpu, "other programs kept the CPU busy, which slows a model");
+  note([](const Session& each) { return each.synthetic(); }, "the weights are synthetic (random)");
+}
+
+/// "Qwen/Qwen2.5-3B on NVIDIA L4".
+std::string measured_subject(const Session& session) {
+  const bool names_card = session.sensor.present() && !session.sensor.is_command();
+  return session.plan.model + (names_card ? " on " + metered_cards_text(session.sensor) : "");
 }
 
 }  // namespace
@@ -333,11 +358,14 @@ SessionChange compare_sessions(const Session& before, const Session& after, doub
     change.notes.emplace_back("Times are the median time per output token of a request.");
   if (limits.has_limits() && !have_same_limits(before.plan, after.plan)) {
     change.notes.push_back(
-        fmt::format("Their latency limits differ, so both are judged by the limits {}.",
-                    before.plan.has_limits() ? "before" : "after"));
+        fmt::format("Their latency limits differ, so both are judged by those of the {} session.",
+                    before.plan.has_limits() ? "earlier" : "later"));
   }
-  note_weaknesses(before, "before", earlier, later, change.notes);
-  note_weaknesses(after, "after", later, earlier, change.notes);
+  note_unmatched(kInEarlierSession, earlier, later, change.notes);
+  note_unmatched(kInLaterSession, later, earlier, change.notes);
+  note_weaknesses(before, after, change.notes);
+  change.subject_before = measured_subject(before);
+  change.subject_after = measured_subject(after);
   if (before.plan.worker_cmd != after.plan.worker_cmd)
     change.notes.emplace_back("Their workers were started by different commands.");
   if (!before.id.empty() && before.id == after.id)

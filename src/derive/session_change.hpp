@@ -104,6 +104,9 @@ struct SessionChange {
   std::vector<std::string> notes;
   /// Whether something that was measured before was not measured after.
   bool lost_arms = false;
+  /// The model and the card of each session, in words.
+  std::string subject_before;
+  std::string subject_after;
 
   const char* cost_unit() const { return per_answer ? "answer" : "token"; }
   bool is_regression(const ArmChange& arm) const;

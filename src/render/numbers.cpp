@@ -47,7 +47,9 @@ Rounding rounding_for(const std::optional<Interval>& percent, Rounding rounding)
 }
 
 std::string format_percent(std::optional<double> percent, Rounding rounding) {
-  return percent ? format_signed_points(*percent, rounding) + "%" : "";
+  if (!percent) return "";
+  const std::string points = format_signed_points(*percent, rounding);
+  return (points == "-0.0" ? "0.0" : points) + "%";
 }
 
 std::string format_interval(const std::optional<Interval>& percent, Rounding rounding) {

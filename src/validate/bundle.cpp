@@ -168,9 +168,11 @@ class Packer {
                    {"gpu", card},
                    {"comparable_group", group + 1}};
         entry.update(replication_to_json(replication));
-        const std::string requirement =
-            fmt::format("[§5] three sessions or two cards at level B; {} {} on {} has {} and {}",
-                        model, precision, card, replication.sessions, replication.cards);
+        const std::string requirement = fmt::format(
+            "[§5] three sessions or two cards at level B; {} {} on {} has {} session{} on {} "
+            "card{}",
+            model, precision, card, replication.sessions, replication.sessions == 1 ? "" : "s",
+            replication.cards, replication.cards == 1 ? "" : "s");
         for (const std::size_t index : replication.reports) {
           entry["reports"].push_back(packed_as_[index]);
           if (!replication.enough()) level_c_.add(requirement, packed_as_[index]);

@@ -8,10 +8,20 @@
 
 #include "analysis/statistics.hpp"
 #include "base/excerpt.hpp"
+#include "base/units.hpp"
 #include "formats/report_reader.hpp"
 
 namespace ecocompute {
 namespace {
+
+/// The geometric mean of the ratios, as a session averages its own repeats. A change of -100% or
+/// less has no ratio, and only a damaged report has one.
+double mean_change(const std::vector<double>& percents) {
+  if (percents.size() == 1 || std::ranges::min(percents) <= -100) return mean(percents);
+  std::vector<double> ratios;
+  for (const double percent : percents) ratios.push_back(as_ratio(percent));
+  return percent_change(geometric_mean(ratios));
+}
 
 constexpr const char* kUnknown = "unknown";
 
@@ -56,7 +66,7 @@ void count_replicas(Replication& replication,
   replication.cards = std::max<std::size_t>(cards.size(), deltas_by_session.empty() ? 0 : 1);
   for (const auto& [session, deltas] : deltas_by_session) {
     if (deltas.empty()) continue;
-    const double delta = mean(deltas);
+    const double delta = mean_change(deltas);
     const Interval so_far = replication.spread.value_or(Interval{delta, delta});
     replication.spread = {std::min(so_far.low, delta), std::max(so_far.high, delta)};
   }

@@ -72,6 +72,7 @@ def test_help_follows_the_terminals_width(narrow):
         ("measure -m x", "Did you mean --model?"),
         ("advise --format Q4_0", "Did you mean --precision Q4_0?"),
         ("advise --max 1", "--max-perplexity-increase or --max-kl-divergence?"),
+        ("advise --gpus 4090", "Did you mean --gpu or --cards?"),
         ("measure --model", "--model needs a value"),
         ("measure --thermal", "cold, steady"),
         ("measure --tokens 1 --tokens 2", "--tokens is given more than once"),

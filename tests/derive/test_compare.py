@@ -180,7 +180,9 @@ def test_markdown_keeps_names_as_text_and_says_what_is_left_out(ecocompute, afte
     assert shown[0].startswith(f"ecocompute: {label} got worse: 41.0% more energy per token")
     assert label in shown and "worse" in shown
     assert any("a|b *c* [d](e) _f_ `g` @\u200bh" in text for text in shown)
-    assert "only measured before: NF4." in ecocompute("compare", BEFORE, later).stdout
+    assert (
+        "only measured in the earlier session: NF4." in ecocompute("compare", BEFORE, later).stdout
+    )
 
 
 def test_the_page_of_two_sessions_of_one_plan_shows_the_same(ecocompute, after, tmp_path):
@@ -235,7 +237,7 @@ def test_loads_are_compared_level_by_level(ecocompute, after, tmp_path_factory):
     )
     assert [arm["rate"] for arm in arms] == [3, 3, 24, 24, 150, 150]
     assert [arm["change_percent"] for arm in arms] == [0, pytest.approx(200), None, 0, 0, 0]
-    assert "saturated only after" in arms[2]["withheld"]
+    assert "saturated only in the later session" in arms[2]["withheld"]
     assert "window" in ecocompute("compare", BEFORE, before).expect(2).stderr
     table = " ".join(texts_in(ecocompute("report", before, "--format=markdown").stdout))
     assert "of a repeat served the same requests" in table and "saturated" in table

@@ -39,6 +39,7 @@ TEST(Numbers, EachRoundingKeepsTheDecimalOfASmallChange) {
   EXPECT_EQ(format_change(7.7, interval), "+7.7% (-2.0 to +16.6)");
   EXPECT_EQ(format_change(7.7, interval, Rounding::estimate), "+7.7% (-2.0 to +17)");
   EXPECT_EQ(format_change(7.7, interval, Rounding::sentence), "+8% (-2.0 to +17)");
+  EXPECT_EQ(format_percent(-0.01), "0.0%");
   EXPECT_EQ(format_change(-0.0, std::nullopt), "+0.0%");
   EXPECT_EQ(format_change(std::nullopt, interval), "");
 }

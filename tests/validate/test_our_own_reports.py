@@ -37,7 +37,7 @@ def check_session(ecocompute, measured, as_claimed=True):
         if run["energy_json"]:
             result = by_path.pop(str(measured.out / run["energy_json"]))
             broken[run["arm"]] = clauses(result)
-            claim = re.search(rf"level (.) for {run['arm']}\b", measured.stderr)[1]
+            claim = re.search(rf"of {run['arm']} can reach level (.)", measured.stderr)[1]
             assert result["verdict"] == LEVELS[claim] or not as_claimed, result
     assert not by_path
     return broken
@@ -90,7 +90,7 @@ def test_a_card_that_reports_only_power_lacks_its_driver_and_environment(ecocomp
 def test_another_engine_and_precision_stop_at_level_a(ecocompute, gpu, worker, measure):
     worker.set(load={"engine": {"name": "llama.cpp", "version": "b1"}, "params_b": 1.1})
     measured = measure(**PROTOCOL, precision="Q4_0")
-    assert "above A only if the worker names a full transformers stack" in measured.stderr
+    assert "above level A, the worker must name a full transformers stack" in measured.stderr
     broken = check_session(ecocompute, measured, as_claimed=False)
     assert broken == {"FP16": ["4.5.1", "4.C"], "Q4_0": ["4.8", "4.C"]}
 

@@ -148,7 +148,7 @@ void LlamaServerEngine::choose_who_answers(const Arm& arm) {
     }
     find_server_for_cpu("the model's chat template");
   } else if (chat_template(arm) == ChatTemplate::known && arm.label == plan().baseline().label) {
-    env().note(
+    env().step(
         "llama.cpp's library applies its own rendering of the model's chat template, which can "
         "leave out details such as a date. To run the template itself, name a llama-server in "
         "ECOCOMPUTE_LLAMA_SERVER.");

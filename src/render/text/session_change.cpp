@@ -144,31 +144,37 @@ std::string change_headline(const SessionChange& change) {
 
 namespace {
 
+/// "uncertain" is kept for an interval that includes zero.
+const char* verdict_cell(const auto& change) {
+  const ChangeVerdict verdict = change.verdict();
+  return change.withheld && verdict == ChangeVerdict::uncertain ? "not judged" : name_of(verdict);
+}
+
 Table cost_change_table(const SessionChange& change) {
   const std::string unit = fmt::format("{}/{}", change.in_joules ? "J" : "ms", change.cost_unit());
   const auto cost = [&](std::optional<double> value) {
     return value ? format_figure(*value * (change.in_joules ? 1 : 1000)) : "none";
   };
   Table table{table_columns({arm_heading(change)}, {"n", unit + " before", unit + " after",
-                                                    "change (95% interval)", "verdict"})};
+                                                    "change (95% CI)", "verdict"})};
   for (const ArmChange& arm : change.arms) {
     table.rows.push_back({arm.name(), fmt::format("{}, {}", arm.n_before, arm.n_after),
                           cost(arm.before), cost(arm.after),
                           format_change(arm.change_percent, arm.confidence_interval),
-                          name_of(arm.verdict())});
+                          verdict_cell(arm)});
   }
   return table;
 }
 
 Table quality_change_table(const SessionChange& change) {
   Table table{table_columns({arm_heading(change), "quality"},
-                            {"before", "after", "change (95% interval)", "verdict"})};
+                            {"before", "after", "change (95% CI)", "verdict"})};
   for (const QualityChange& each : change.quality) {
     if (each.change.value_or(0) == 0) continue;
     table.rows.push_back({each.arm, each.from_top_tokens ? "KL (top_k)" : in_words(each.metric),
                           quality_figure(each.metric, each.before),
                           quality_figure(each.metric, each.after), quality_change_cell(each),
-                          name_of(each.verdict())});
+                          verdict_cell(each)});
   }
   return table;
 }
@@ -221,6 +227,12 @@ std::vector<std::string> change_remarks(const SessionChange& change) {
 
 std::string change_as_text(const SessionChange& change, const Terminal& terminal) {
   TerminalText text(terminal);
+  text.paragraph(
+      change.subject_before == change.subject_after
+          ? change.subject_before + ", before and after"
+          : fmt::format("{} before, and {} after", change.subject_before, change.subject_after),
+      Tone::strong);
+  text.blank_line();
   std::vector<Tone> tones;
   for (const ArmChange& arm : change.arms) tones.push_back(change_tone(arm.verdict()));
   for (const Table& table : change_tables(change)) {

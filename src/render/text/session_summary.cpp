@@ -12,6 +12,7 @@
 #include "analysis/quality.hpp"
 #include "analysis/session_terms.hpp"
 #include "base/text.hpp"
+#include "catalog/server_api.hpp"
 #include "render/answers_table.hpp"
 #include "render/arms_table.hpp"
 #include "render/numbers.hpp"
@@ -34,13 +35,14 @@ void add_session_heading(TerminalText& text, const Session& session, Wording wor
   const bool metered = session.sensor.present();
   const std::string backend = session.stack ? session.stack->backend.value_or("") : "";
   const bool names_backend = !backend.empty() && (wording == Wording::full || !metered);
-  text.paragraph(fmt::format("{}{} with {}{}", plan.model,
-                             session.sensor.is_command() || !metered
-                                 ? ""
-                                 : " on " + metered_cards_text(session.sensor),
-                             replace_all(engine_names(session), "openai-compatible", "your server"),
-                             names_backend ? " (" + backend + ")" : ""),
-                 Tone::strong);
+  text.paragraph(
+      fmt::format("{}{} with {}{}", plan.model,
+                  session.sensor.is_command() || !metered
+                      ? ""
+                      : " on " + metered_cards_text(session.sensor),
+                  replace_all(engine_names(session), kUnknownGateway.name, "your server"),
+                  names_backend ? " (" + backend + ")" : ""),
+      Tone::strong);
   const bool is_plain = wording == Wording::brief && !plan.under_load() && !session.prompts;
   text.paragraph((is_plain ? fixed_batch_text(plan) : workload_summary(session)) +
                  (!metered                      ? "; no energy sensor"

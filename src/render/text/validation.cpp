@@ -229,11 +229,20 @@ std::string bundle_text(const Bundle& bundle, const fs::path& out, const Termina
   text.paragraph(
       fmt::format("Packed {} into {}.", format_count(bundle.reports, "report"), out.string()),
       Tone::strong);
+  text.paragraph(
+      "The bundle has the reports with their traces and checksums, and none of your paths. Share "
+      "it, or archive it with a paper, so that others can check your figures.");
+  text.blank_line();
   add_unmet_requirements(text, "the EcoCompute dataset (level C)", bundle.for_level_c);
-  add_unmet_requirements(text, "the dataset's main pool", bundle.for_main_pool);
+  // Beside what is missing for the dataset, "nothing is missing" for a part of it would confuse.
+  if (bundle.for_level_c.empty() || !bundle.for_main_pool.empty()) {
+    add_unmet_requirements(text, "the dataset's main pool (other runs are filed as exploratory)",
+                           bundle.for_main_pool);
+  }
   text.blank_line();
   text.paragraph(
-      "Nothing was uploaded. To submit a run, open an issue for it with the data-submission form:");
+      "Nothing was uploaded. The EcoCompute dataset takes single runs from the bundle. To submit "
+      "one, open an issue for it with the data-submission form:");
   text.paragraph(kSubmissionForm, Tone::plain, 2);
   text.paragraph(
       "Paste the output of that project's own validator (`python tools/validate.py "
