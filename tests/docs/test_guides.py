@@ -201,7 +201,7 @@ def test_renting_a_card(ecocompute, worker):
 @pytest.mark.usefixtures("gpu")
 def test_publishing(ecocompute, worker):
     # The preset needs a card for its bitsandbytes, so the scripted worker takes the engine's place.
-    worker.arm(tokens_per_s=3000)
+    worker.arm(tokens_per_s=3000, divergence=0)
     (command,) = SECTIONS["Measure as the dataset requires"].commands
     at = command.index("--preset")
     command = [*command[:at], *command[at + 2 :], "--worker-cmd", worker.command]
@@ -214,7 +214,7 @@ def test_publishing(ecocompute, worker):
         assert sum(name.endswith("energy.json") for name in bundle.getnames()) == 6
 
     paper, _, _, charts, _ = follow(ecocompute, "Write it up")
-    assert paper.stdout.splitlines()[0] in (ROOT / "docs/publish.md").read_text()
+    assert paper.stdout.splitlines()[0] in (ROOT / "docs/publish.md").read_text().splitlines()
     assert "power-against-time" in charts.stdout
     for name, mark in {"results.html": "<html", "why.svg": "<svg", "table.tex": "tabular"}.items():
         assert mark in (ecocompute.folder / name).read_text()
