@@ -102,7 +102,8 @@ void take_local_card(Question& question, const QuestionRequest& request, const A
     throw setting_error(
         local.card ? "no GPU is named, and this machine has none" : "no GPU is named",
         "Name one with --gpu, such as --gpu 4090, or an architecture with --arch. For any other "
-        "device, give --memory-gb and --bandwidth-gb-s.");
+        "device, give --memory-gb and --bandwidth-gb-s. There are no predictions for a CPU, but "
+        "`ecocompute measure` runs on one.");
   }
   Card card = advisor.find_card(device->name).value_or(card_named(device->name, device->arch));
   // Variants of one name differ in memory, and the driver knows which this is. Of a unified memory

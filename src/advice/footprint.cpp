@@ -91,7 +91,7 @@ std::optional<Note> overfull_day_note(const Advice& advice) {
   const bool is_own = day->replicas > 1.0;
   const auto& replicas = is_own ? day->replicas : day->baseline_replicas;
   if (replicas.value_or(1) == 1) return std::nullopt;
-  const std::string note = fmt::format(
+  std::string note = fmt::format(
       "With {}, {} can generate only {:.3g} tokens in a day. Its totals for {:.3g} are those of "
       "{:.0f} replicas.",
       is_own ? question.precision : question.baseline,

@@ -3,10 +3,19 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "catalog/model_family.hpp"
 #include "catalog/stated_format.hpp"
 
 namespace ecocompute {
 namespace {
+
+/// A question about the one listed family that an unknown name may be a slip for, or nothing.
+std::string spelling_question(const std::string& name) {
+  if (contains(name, "/")) return {};
+  const std::vector<std::string> similar =
+      similar_models(name.substr(0, contains(name, ":") ? name.find(':') : name.rfind('-')));
+  return similar.size() == 1 ? fmt::format(" Did you mean {}?", similar.front()) : "";
+}
 
 Note guess_note(const Model& model) {
   std::string cause = one_line(model.why_unread);
@@ -14,14 +23,16 @@ Note guess_note(const Model& model) {
   const bool is_unlisted = cause.empty() && !is_resized;
   if (is_resized) cause = "we know that model at another size";
   if (is_unlisted) cause = "it is not a model that we know";
+  const std::string question = is_unlisted ? spelling_question(model.name) : "";
   return essential_note(
       fmt::format(
           "The shape of {} is a guess, because {}. It is treated as a typical {} of its size, so "
-          "its KV cache and its speed may be far off.{}",
+          "its KV cache and its speed may be far off.{}{}",
           one_line(model.name), cause,
           model.mixture_of_experts ? "mixture of experts" : "dense model",
-          is_unlisted ? " Its hub id, its folder or its GGUF file gives the real shape." : ""),
-      "The model's shape is a guess, so its KV cache and its speed may be far off.");
+          is_unlisted ? " Its hub id, its folder or its GGUF file gives the real shape." : "",
+          question),
+      "The model's shape is a guess, so its KV cache and its speed may be far off." + question);
 }
 
 /// The table may know the shape of a model whose files, with their real sizes, were asked for.

@@ -193,6 +193,10 @@ void require_engine_with_data(const Engine& engine, const Advisor& advisor) {
   if (engine.empty() || engine.runtime ||
       std::ranges::any_of(advisor.evidence().measurements, compares_in_it))
     return;
+  if (contains(engine.name, ",")) {
+    throw usage_error(fmt::format("'{}' names several engines", engine),
+                      "Ask about one engine at a time, or name none to get the likeliest.");
+  }
   NameList covered;
   for (const Engine& each : known_engines()) {
     if (each.runtime || !engine_inside(each).empty()) covered.push_back(each.name);

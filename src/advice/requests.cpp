@@ -52,7 +52,7 @@ void take_engine_inside_app(Question& question, const QuestionRequest& request,
     return;
   // On a Mac, LM Studio and Jan run MLX too.
   if (contains(lower(request.precision), "mlx") || is_mlx_name(question.model.name)) inside = kMlx;
-  question.add_reading(fmt::format("'{}' is treated as {}, which it runs inside.",
+  question.add_reading(fmt::format("'{}' is treated as {}, which is the engine that it uses.",
                                    one_line(trimmed(request.engine)), inside));
   question.engine = std::move(inside);
 }

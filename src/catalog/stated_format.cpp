@@ -19,7 +19,7 @@ std::vector<std::string> words_in_checkpoint_name(const std::string& name) {
   const std::size_t owner =
       last == std::string::npos || last == 0 ? 0 : name.rfind('/', last - 1) + 1;
   std::string text = replace_all(upper(name.substr(owner)), "-BIT", "BIT");
-  std::ranges::replace_if(text, [](char c) { return contains("_./: ", {&c, 1}); }, '-');
+  std::ranges::replace_if(text, [](char c) { return contains("_./:@ ", {&c, 1}); }, '-');
   return split(text, '-');
 }
 
@@ -61,7 +61,9 @@ std::string checkpoint_format_in_name(const std::string& name) {
 }
 
 std::string format_words_in_name(const std::string& name) {
-  const std::string last_part = replace_all(last_part_of_name(name), ":", "-");
+  // Ollama writes a format after a colon, and LM Studio after an at sign.
+  const std::string last_part =
+      replace_all(replace_all(last_part_of_name(name), ":", "-"), "@", "-");
   const bool is_gguf = is_ollama_tag(name) || is_gguf_name(name);
   const std::vector<std::string> words = words_in_checkpoint_name(last_part);
   const auto has = [&](const char* word) { return std::ranges::count(words, word) > 0; };

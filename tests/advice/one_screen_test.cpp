@@ -71,10 +71,10 @@ class Settings {
           {"0.5B", "7B", "8x7B", "Qwen/Qwen2.5-3B", "Qwen3-14B", "qwen3:32b", "Qwen3-30B-A3B",
            "meta-llama/Llama-3.1-70B-Instruct", "gpt-oss-120b", "gpt-oss:20b", "Qwen3-235B-A22B",
            "Qwen/Qwen3-32B-AWQ", "phi-4-Q5_K_S.gguf", "acme/widget-13b",
-           "some-research-laboratory/A-Model-With-A-Very-Long-Name-And-Several-Suffixes-"
-           "Abliterated-Uncensored-Instruct-v2.1-24B",
-           "data/projects/language-models/checkpoints/spring run, second try/модель/exported/"
-           "after-distillation/widget-9b"});
+           ("some-research-laboratory/A-Model-With-A-Very-Long-Name-And-Several-Suffixes-"
+            "Abliterated-Uncensored-Instruct-v2.1-24B"),
+           ("data/projects/language-models/checkpoints/spring run, second try/модель/exported/"
+            "after-distillation/widget-9b")});
     maybe(4, "engine", {"llama.cpp", "ollama", "vllm", "transformers", "sglang", "mlx"});
     maybe(5, "prompt-tokens", {"512", "8000"});
     maybe(6, "context-length", {"8k", "128k"});

@@ -40,6 +40,21 @@ def test_the_text_says_how_words_were_read(ecocompute):
         assert said in text
 
 
+def test_a_misspelt_model_is_pointed_out(ecocompute):
+    for name in ("qwne3:8b", "qwne3-8b"):
+        assert "Did you mean qwen3?" in ecocompute("advise", name, "--gpu=3090").expect(0).stdout
+    assert "Did you mean" not in ecocompute("advise", "widget-8b", "--gpu=3090").expect(0).stdout
+
+
+def test_several_engines_are_refused_as_such(ecocompute):
+    refused = ecocompute("advise", "8B", "--gpu=3090", "--engine=ollama,vllm").expect(64)
+    assert "one engine at a time" in refused.stderr
+
+
+def test_a_format_after_an_at_sign_is_the_one_asked_about(ecocompute):
+    assert formats(ask(ecocompute, "advise qwen/qwen3-8b@q6_k --gpu 5070").json) == {"Q6_K"}
+
+
 def test_a_format_in_the_name_is_the_one_asked_about(ecocompute):
     tag = "qwen3:8b-q8_0 --gpu 4090"
     assert formats(ask(ecocompute, f"advise {tag}").json) == {"Q8_0"}

@@ -100,10 +100,11 @@ Blocks evidence_limits(const MeasurementList& rows, const MeasurementList& all) 
   const auto singles = std::ranges::count(rows, 1, &Measurement::n);
   std::vector<std::string> limits{
       fmt::format("Of the {} comparisons, {} are single runs (n = 1).", rows.size(), singles),
-      "Only comparisons with a 16-bit baseline at a fixed batch size are counted here. `ecocompute "
-      "advise` also learns from the explorer's other rows, so it may differ from these counts.",
-      "The comparisons are what people happened to measure, so the share that saved energy is no "
-      "forecast for your case.",
+      ("Only comparisons with a 16-bit baseline at a fixed batch size are counted here. "
+       "`ecocompute "
+       "advise` also learns from the explorer's other rows, so it may differ from these counts."),
+      ("The comparisons are what people happened to measure, so the share that saved energy is no "
+       "forecast for your case."),
       "The energy is that of the card or the processor, and not of the whole machine.",
       "Perplexity was scored on different texts, so only its change within one comparison counts."};
   if (all.size() > rows.size()) {

@@ -165,7 +165,7 @@ class ArmInWords {
                                            : "";
     if (!arm_.wall || !arm_.wall->percent)
       return fmt::format("{} {}{}.", result_.arm, metered, why);
-    const std::string at_the_wall = fmt::format(
+    std::string at_the_wall = fmt::format(
         "{} {}.", result_.arm, finding(*arm_.wall, decision_.verdict, unit + " at the wall"));
     if (!is_explained_ && decision_.verdict == decision_.card_verdict) return at_the_wall;
     return fmt::format("{} Without the rest of the machine, it {}{}.", at_the_wall, metered, why);
