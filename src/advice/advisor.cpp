@@ -22,6 +22,7 @@
 #include "advice/ranking.hpp"
 #include "advice/warnings.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "catalog/engine.hpp"
 #include "model/stack.hpp"
 
@@ -42,8 +43,13 @@ std::set<std::string> wanted_precisions(const Question& question, const std::str
   return precisions;
 }
 
+bool is_of_asked_workload(const Conditions& of, const Question& question) {
+  return workload_band(of) == workload_band(question) &&
+         of.rate.has_value() == question.rate.has_value();
+}
+
 /// If the user's newest result for this card and precision was withheld, or is for another workload
-/// and is not among the answer's rows, adds a note that says why it was left out.
+/// and is not among the answer's rows, adds a note that says so.
 void note_unused_result(Advice& advice, const EvidenceIndex& index) {
   const Question& question = advice.question;
   if (question.card.id.empty()) return;
@@ -52,9 +58,7 @@ void note_unused_result(Advice& advice, const EvidenceIndex& index) {
     const Conditions& of = row->conditions;
     if (!row->own() || of.precision != question.precision) continue;
     const bool withheld = !row->flags.empty() && row->has_flag(kWithheld);
-    if (!withheld && workload_band(of) == workload_band(question) &&
-        of.rate.has_value() == question.rate.has_value())
-      continue;
+    if (!withheld && is_of_asked_workload(of, question)) continue;
     if (names.card(of.gpu_model).id != question.card.id) continue;
     const auto is_this_row = [&](const Measurement& shown) {
       return shown.conditions == of && shown.session_id == row->session_id &&
@@ -65,12 +69,31 @@ void note_unused_result(Advice& advice, const EvidenceIndex& index) {
                                                   .rate = of.rate,
                                                   .prompt_tokens = of.prompt_tokens,
                                                   .tokens = of.tokens});
-    advice.notes.push_back(
-        withheld
-            ? "A result of yours is left out, since it was withheld as not trustworthy."
-            : fmt::format(
-                  "Your result with {} is left out, since this question is about another workload.",
-                  workload.empty() ? "one card and short requests" : workload));
+    advice.notes.emplace_back(
+        withheld ? "A result of yours is left out, since it was withheld as not trustworthy."
+                 : fmt::format("Your result with {} is for another workload, so it {}.",
+                               workload.empty() ? "one card and short requests" : workload,
+                               advice.basis == Basis::predicted ? "only adjusts this prediction"
+                                                                : "is left out"));
+    return;
+  }
+}
+
+/// Points to the user's newest result for this card and model, if the ranking is of another engine.
+void note_result_in_other_engine(Advice& first, const EvidenceIndex& index) {
+  const Question& question = first.question;
+  if (question.card.id.empty() || question.model.name.empty()) return;
+  NameCache names;
+  for (const Measurement* row : index.comparisons() | std::views::reverse) {
+    const Conditions& of = row->conditions;
+    if (!row->own() || of.model != question.model.name || !is_of_asked_workload(of, question) ||
+        names.card(of.gpu_model).id != question.card.id)
+      continue;
+    if (of.engine == question.engine) return;
+    first.notes.push_back(essential_note(
+        fmt::format("Your own result is not used here. To see it, give {} {} and {} {}.",
+                    question.spell_setting("engine"), one_line(of.engine),
+                    question.spell_setting("precision"), one_line(of.precision))));
     return;
   }
 }
@@ -206,7 +229,10 @@ Ranking Advisor::rank(const Question& question, const std::vector<Precision>& pr
     choose_pick(contest);
     if (!options.ranks_every_engine && has_pick_that_fits(contest)) break;
   }
-  return join_contests(std::move(contests), fitted_physics());
+  Ranking ranking = join_contests(std::move(contests), fitted_physics());
+  if (question.engine.empty() && !ranking.empty())
+    note_result_in_other_engine(ranking.front(), state_->index);
+  return ranking;
 }
 
 Engine Advisor::likeliest_engine(const Question& question) const {

@@ -222,8 +222,9 @@ class CommandWriter {
     }
   }
 
-  std::string serving_command(const ServerFlags& server, const Precision& arm, bool in_bf16) const {
-    std::string weights = arm.name + "_CHECKPOINT";
+  std::string serving_command(const ServerFlags& server, const Precision& arm, bool in_bf16) {
+    const std::string blank = arm.name + "_CHECKPOINT";
+    std::string weights = blank;
     const bool comes_in_mxfp4 = question_.model.experts_in_mxfp4;
     if (comes_in_mxfp4 ? arm == kMxfp4 : arm.is_16_bit()) weights = shell_quote(model_);
     // vLLM 0.36 prefers fp8_per_tensor, but takes this name, as its old releases and SGLang do.
@@ -232,6 +233,7 @@ class CommandWriter {
     if (const Model& model = question_.model;
         is_quantized_checkpoint(model) && contains(model.name, "/") && arm == stated_format(model))
       weights = shell_quote(model.name);
+    if (weights == blank) needs_.push_back(blank + " stands for a hub id.");
     std::string command = fmt::format(fmt::runtime(server.start), weights);
     // Left to itself, a server takes the checkpoint's type and the longest context that the model
     // has, for which the card may have no room.

@@ -210,9 +210,10 @@ void PhysicsAnswer::add_details(Advice& advice) const {
         arm.own_speeds, arm.own_speeds == 1 ? "result" : "results"));
   }
   if (arm.own_too_fast) {
-    advice.notes.emplace_back(
+    advice.notes.push_back(essential_note(
         "A speed of yours is more than this card's bandwidth allows, so the highest possible speed "
-        "is used in its place.");
+        "is used in its place.",
+        "A result of yours is faster than this card can be, so distrust these speeds."));
   }
   if (!arm.kernel.remark.empty()) advice.notes.push_back(arm.kernel.remark);
   if (question.rate) {

@@ -39,6 +39,14 @@ Arms measured_arms(const Question& question, const Engine& only, const EvidenceI
     if (!implied.empty() && !row.scenario.own && implied != of.engine) continue;
     if (only.empty() || only == of.engine) measured.emplace(of.engine, of.precision);
   }
+  // Comparisons under load are not among those rows.
+  if (question.rate) {
+    for (const Measurement* row : index.comparisons()) {
+      const Conditions& of = row->conditions;
+      if (row->own() && of.rate && only == of.engine && of.model == question.model.name)
+        measured.emplace(of.engine, of.precision);
+    }
+  }
   return {measured.begin(), measured.end()};
 }
 

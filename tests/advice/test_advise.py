@@ -167,7 +167,7 @@ def test_the_text_shows_its_sources_and_a_safe_command(ecocompute):
     text = ecocompute("advise", *flags).expect(0).stdout
     for part in ("n = 1", "doi:10.5281/zenodo.19647290", "doubtful: conflicting_metadata", "fits"):
         assert part in text
-    command = shlex.split(text.splitlines()[-2])
+    command = shlex.split(text.splitlines()[-1])
     assert command == ["ecocompute", "measure", "--model", model, "--precision", "NF4"]
 
 

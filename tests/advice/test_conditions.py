@@ -158,7 +158,10 @@ def test_versions_that_fit_ones_own_stack_mean_that_one(ecocompute, stack):
 
 def test_the_answer_names_its_baseline_and_the_results_that_it_leaves_out(ecocompute):
     import_rows(ecocompute, SAVING | {"num_gpus": 2, "baseline": "BF16"})
-    assert "result with 2 cards is left out" in advise(ecocompute, **LOCKED)["notes"][-1]
+    assert (
+        "2 cards is for another workload, so it only adjusts"
+        in advise(ecocompute, **LOCKED)["notes"][-1]
+    )
     both = advise(ecocompute, **LOCKED | {"gpu": "2x L40S"})
     assert (both["cards"], both["basis"], both["baseline"]) == (2, "measured", "BF16")
     import_rows(ecocompute, SAVING | {"withheld": "a neighbour"}, name="doubted.csv")

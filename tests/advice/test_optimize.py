@@ -134,7 +134,10 @@ def test_each_precision_that_is_left_out_has_its_own_reason(optimize):
 
 def test_the_text_gives_the_verdict_and_says_that_it_is_predicted(optimize):
     lines = optimize(json=False).stdout.splitlines()
-    assert lines[lines.index(optimize().json["verdict"]) + 1].startswith("This is predicted: ")
+    best = optimize().json["recommended"]
+    choice = f"Use {best['precision']} at batch {best['batch']}, which typically raises perplexity"
+    (at,) = (at for at, line in enumerate(lines) if line.startswith(choice))
+    assert lines[at + 2].startswith("This is predicted: ")
 
 
 def test_the_engine_is_the_likeliest_unless_only_an_architecture_is_named(optimize):

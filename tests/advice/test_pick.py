@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.evidence import JULY_4090_STACK, advise, gate
+from support.evidence import JULY_4090_STACK, LOCKED, SAVING, advise, gate, import_rows
 from support.measuring import as_flags
 from support.paths import ROOT
 from support.serving import Server
@@ -39,6 +39,15 @@ def test_ones_own_saving_is_not_overruled_by_a_cost_on_another_stack(ecocompute)
     assert (pick["precision"], pick["basis"], pick["pick"]) == ("NF4", "measured", True)
     assert pick["eco_gate"] == gate(ecocompute, **asked)["eco_gate"] == "allow_quant"
     assert gate(ecocompute, stack=JULY_4090_STACK, **asked)["eco_gate"] == "lock_fp16"
+
+
+def test_a_ranking_points_to_ones_own_result_in_an_engine_that_it_leaves_out(ecocompute):
+    load = {"rate": 4, "precision": "AWQ_INT4", "engine": "openai-compatible"}
+    import_rows(ecocompute, SAVING | load)
+    asked = LOCKED | {"rate": 4}
+    assert "--engine openai-compatible and --precision AWQ_INT4" in text(ecocompute, **asked)
+    first = advise(ecocompute, precision=None, engine="openai-compatible", **asked)[0]
+    assert (first["precision"], first["basis"]) == ("AWQ_INT4", "measured")
 
 
 def test_ollama_ranks_what_its_library_offers(ecocompute):

@@ -34,9 +34,9 @@ def test_a_measurement_does_not_show_that_less_memory_would_do(ecocompute):
 def test_the_nearest_miss_of_optimize_has_no_speed_if_it_cannot_run(ecocompute):
     asked = {"gpu": "3060", "model": "Qwen3-32B", "precision": "FP16"}
     text = run(ecocompute, "optimize", **asked).expect(1).stdout
-    assert "does not fit" in text and "tok/s" not in text and "J a token" not in text
+    assert "does not fit" in text and "tok/s" not in text and " J" not in text
     assert not run(ecocompute, "optimize", "--json", **asked).json["closest_infeasible"]["runs"]
-    assert "J a token" in run(ecocompute, "optimize", max_vram_gb=80, **asked).expect(0).stdout
+    assert " J " in run(ecocompute, "optimize", max_vram_gb=80, **asked).expect(0).stdout
 
 
 def test_what_lacks_only_the_usual_context_is_not_called_offloaded(ecocompute):

@@ -154,6 +154,8 @@ std::string certainty_sentence(const std::string& basis, const std::optional<Int
 
 std::string certainty_sentence(const Advice& advice) {
   if (advice.basis == Basis::none || !shows_figures(advice)) return "";
+  if (advice.saturated)
+    return basis_clause(advice) + ". A format that cannot keep up is shown at its full load.";
   const Contender contender = as_contender(advice);
   const auto change = shows_change(advice) ? deciding_change(contender).interval : std::nullopt;
   if (const auto& speed = advice.tokens_per_s_interval;
@@ -215,9 +217,10 @@ std::string speeds_sentence(const Advice& advice) {
       !advice.ttft_ms || advice.saturated)
     return "";
   return fmt::format(
-      "{} reads the prompt at {} tokens/s and decodes at {}. Its time to first token is {}.",
+      "{} reads the prompt at {} tokens/s and decodes at {}. Its time to first token is {}{}.",
       advice.question.precision, format_figure(advice.prompt_tokens_per_s, 2),
-      format_figure(advice.decode_tokens_per_s, 2), wait_phrase(*advice.ttft_ms));
+      format_figure(advice.decode_tokens_per_s, 2),
+      advice.basis == Basis::measured ? "predicted to be " : "", wait_phrase(*advice.ttft_ms));
 }
 
 std::string daily_sentence(const Advice& advice) {

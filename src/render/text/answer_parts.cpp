@@ -40,6 +40,10 @@ void add_figure_remarks(Screen& screen, const Advice& advice, double largest_fit
   const Question& question = advice.question;
   screen.blank_line();
   screen.paragraph(certainty_sentence(advice));
+  if (advice.is_own_measurement && shows_change(advice)) {
+    screen.paragraph("The interval allows for another day, so it may be wider than your session's.",
+                     Priority::high);
+  }
   screen.paragraph(host_break_even_sentence(advice), Priority::high);
   const std::string day = daily_sentence(advice);
   screen.paragraph_or_brief(joined_sentences({day, baseline_daily_sentence(advice)}), day,

@@ -102,8 +102,8 @@ Json answer_to_json(const Provision& provision, const Json& arms, const std::str
           {"assumptions", assumptions}};
 }
 
-/// `what` names the format and its replicas, and `judge` whatever cannot tell the tied fleets
-/// apart.
+/// `what` names the format and its replicas, and `judge` says whose error hides the difference
+/// between tied fleets.
 std::string recommending_sentence(const Provision& provision, const std::string& what,
                                   const char* judge) {
   const Fleet& best = provision.fleets.front();
@@ -113,7 +113,7 @@ std::string recommending_sentence(const Provision& provision, const std::string&
   if (year.kwh) {
     text += fmt::format(": {}{} kWh a year", best.below_measured ? "at most " : "",
                         format_figure(year.kwh));
-    if (year.money) text += ", costing " + format_figure(year.money);
+    if (year.money) text += ", with a power bill of " + format_figure(year.money);
     if (year.kg_co2) text += ", emitting " + format_figure(year.kg_co2) + " kg of CO2";
   }
   text += ".";
@@ -122,7 +122,7 @@ std::string recommending_sentence(const Provision& provision, const std::string&
                         format_figure(year.card_cost));
   }
   if (provision.tied_with.empty()) return text;
-  return fmt::format("{} {} cannot tell it from {}.", text, judge,
+  return fmt::format("{} Within {} error, {} could be as good.", text, judge,
                      joined_with_or(provision.tied_with));
 }
 
@@ -256,7 +256,7 @@ std::string measured_verdict(const Provision& provision) {
   return recommending_sentence(provision,
                                fmt::format("{} on {:.0f} replica{}", best->arm, *best->replicas,
                                            best->replicas == 1.0 ? "" : "s"),
-                               "This session");
+                               "this session's");
 }
 
 /// What the table cannot say of the recommended fleet's figures.
@@ -359,6 +359,11 @@ std::string uncertainty_sentence(const ModelledFleet& best) {
   return text + fmt::format("you need {:.0f} replicas.", *best.replicas_if_slow);
 }
 
+std::string fleet_quality_sentence(const Advice& advice) {
+  const std::string quality = advice.is_baseline() ? "" : quality_phrase(as_contender(advice));
+  return quality.empty() ? "" : fmt::format("{} {}.", advice.question.precision, quality);
+}
+
 std::string modelled_choice(const FleetPlan& plan, const Provision& provision) {
   const ModelledFleet& best = plan.fleets.front();
   const Fleet& fleet = best.fleet;
@@ -367,7 +372,8 @@ std::string modelled_choice(const FleetPlan& plan, const Provision& provision) {
       fmt::format("{}{} on {}", fleet.precision,
                   best.advice.memory.offloaded_gb > 0 ? ", partly offloaded to RAM," : "",
                   replicas_text({*fleet.replicas, fleet.cards}, fleet.gpu_model));
-  return recommending_sentence(provision, what, "The prediction");
+  return joined_sentences({recommending_sentence(provision, what, "the prediction's"),
+                           fleet_quality_sentence(best.advice)});
 }
 
 std::string waits_sentence(const FleetPlan& plan) {
@@ -377,11 +383,6 @@ std::string waits_sentence(const FleetPlan& plan) {
                      format_figure(fleet.tpot_ms));
 }
 
-std::string fleet_quality_sentence(const Advice& advice) {
-  const std::string quality = advice.is_baseline() ? "" : quality_phrase(as_contender(advice));
-  return quality.empty() ? "" : fmt::format("{} {}.", advice.question.precision, quality);
-}
-
 std::string modelled_verdict(const FleetPlan& plan, const Provision& provision) {
   const ModelledFleet& best = plan.fleets.front();
   if (best.fleet.ruled_out) return modelled_choice(plan, provision);
@@ -389,8 +390,9 @@ std::string modelled_verdict(const FleetPlan& plan, const Provision& provision) 
       {modelled_choice(plan, provision), waits_sentence(plan), uncertainty_sentence(best)});
 }
 
-/// The best fleet of each card always shows.
-ScreenTable modelled_table(const FleetPlan& plan) {
+/// The best fleet of each card always shows. A table with all its columns has no room for the mark
+/// of the pick.
+ScreenTable modelled_table(const FleetPlan& plan, Detail detail) {
   ScreenTable table = fleets_table("one replica");
   std::set<std::string> cards;
   for (const ModelledFleet& modelled : plan.fleets) {
@@ -399,6 +401,7 @@ ScreenTable modelled_table(const FleetPlan& plan) {
     ScreenRow row =
         fleet_row(fleet, table.rows.empty(),
                   modelled.replicas_if_slow ? whole_number(modelled.replicas_if_slow) : "too slow");
+    if (detail == Detail::verbose) row.cells.back().clear();
     if (modelled.advice.memory.offloaded_gb > 0) row.cells.front() += " (offloaded)";
     if (!cards.insert(fleet.gpu_model).second)
       row.priority = table.rows.size() < kMostFleetsShown ? Priority::medium : Priority::verbose;
@@ -477,15 +480,14 @@ std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Deta
   const Question& question = best.advice.question;
   const bool has_fleet = provision.recommended() != nullptr;
   Screen screen(terminal, detail);
-  screen.paragraph(joined_sentences({modelled_choice(plan, provision),
-                                     has_fleet ? fleet_quality_sentence(best.advice) : ""}),
-                   Priority::always, has_fleet ? Tone::good : Tone::bad);
+  screen.paragraph(modelled_choice(plan, provision), Priority::always,
+                   has_fleet ? Tone::good : Tone::bad);
   screen.blank_line();
   screen.paragraph(fmt::format("This is for {} with {}: {}.", short_model_name(question),
                                proper_name(question.engine), lengths_phrase(question, 0)));
   screen.blank_line(Priority::medium);
   if (has_fleet) {
-    screen.table(modelled_table(plan));
+    screen.table(modelled_table(plan, detail));
     screen.blank_line();
     screen.paragraph(waits_sentence(plan), Priority::high);
     screen.paragraph(uncertainty_sentence(best));

@@ -116,10 +116,12 @@ ScreenTable engines_table(const std::vector<EngineGroup>& groups, RankedFormats 
       std::ranges::all_of(groups, [](EngineGroup group) { return group.front().baseline_runs(); });
   // A change against each engine's own baseline would not compare the engines.
   const bool is_against_first = !has_baseline || groups.size() > 1;
-  const FormatColumns columns{.names = {"engine"},
-                              .throughput = first.question.batch_size > 1 && !first.question.rate,
-                              .change = !is_against_first || first.pick,
-                              .against = is_against_first ? &first : nullptr};
+  const FormatColumns columns{
+      .names = {"engine"},
+      .decode_speed = !first.saturated,
+      .throughput = first.saturated || (first.question.batch_size > 1 && !first.question.rate),
+      .change = !is_against_first || first.pick,
+      .against = is_against_first ? &first : nullptr};
   ScreenTable table = formats_table(first.question, columns);
   RankedEntries entries;
   for (const EngineGroup group : groups) {

@@ -136,9 +136,9 @@ void Screen::next_step(std::string lead, std::string shell_line, std::string nee
                         text.paragraph("Add --verbose to see the command for the next step.");
                         return;
                       }
-                      write_sentences(text, lead + ":", Tone::plain);
+                      write_sentences(text, lead + (needs.empty() ? ":" : ", run this. " + needs),
+                                      Tone::plain);
                       text.command(shell_line);
-                      write_sentences(text, needs, Tone::plain);
                     }});
 }
 

@@ -63,7 +63,8 @@ class Screen {
   void paragraphs_or_brief(std::vector<std::string> paragraphs, std::string brief,
                            Priority priority, Tone tone);
   void table(ScreenTable table);
-  /// The next step: a line that leads to a command, the command, and what it needs to run.
+  /// The next step: words that lead to a command, the command, and what it needs to run. The
+  /// command is shown last.
   void next_step(std::string lead, std::string shell_line, std::string needs = {});
   void blank_line(Priority priority = Priority::spacing);
 
