@@ -255,7 +255,7 @@ class CommandWriter {
     add_arms([&](const Precision& /*arm*/) { return fmt::format("MAC:{}", port++); });
     flags_ += " --allow-remote";
     needs_.push_back(
-        fmt::format("Run it on Linux, while your Mac (MAC) serves each format with {}.",
+        fmt::format("It must run on Linux, while your Mac (MAC) serves each format with {}.",
                     question_.engine == kMlx ? "mlx_lm.server" : "llama-server"));
   }
 

@@ -216,11 +216,12 @@ std::string speeds_sentence(const Advice& advice) {
   if (!shows_figures(advice) || !advice.decode_tokens_per_s || !advice.prompt_tokens_per_s ||
       !advice.ttft_ms || advice.saturated)
     return "";
+  // Even a measured answer has only the speed of whole requests.
   return fmt::format(
-      "{} reads the prompt at {} tokens/s and decodes at {}. Its time to first token is {}{}.",
+      "{} is predicted to read the prompt at {} tokens/s and to decode at {}, with a time to first "
+      "token of {}.",
       advice.question.precision, format_figure(advice.prompt_tokens_per_s, 2),
-      format_figure(advice.decode_tokens_per_s, 2),
-      advice.basis == Basis::measured ? "predicted to be " : "", wait_phrase(*advice.ttft_ms));
+      format_figure(advice.decode_tokens_per_s, 2), wait_phrase(*advice.ttft_ms));
 }
 
 std::string daily_sentence(const Advice& advice) {

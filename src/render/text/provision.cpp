@@ -498,9 +498,7 @@ std::string provision_text(const FleetPlan& plan, const Terminal& terminal, Deta
   if (has_fleet || screen.is_verbose()) add_assumptions(screen, list_assumptions(plan, provision));
   add_credit(screen);
   screen.blank_line();
-  if (plan.next_step)
-    add_measuring_step(screen, *plan.next_step,
-                       "To measure one replica at its share of the traffic");
+  if (plan.next_step) add_measuring_step(screen, *plan.next_step, "To measure one replica");
   return screen.text();
 }
 

@@ -79,7 +79,7 @@ std::vector<Priority> usual_row_priorities(const RankedEntries& by_loss, const A
   const std::size_t most = kMostUsualRows + (by_loss.size() == kMostUsualRows + 1 ? 1 : 0);
   for (const auto& [is_not_own, is_beaten, distance, at] : wanted) {
     if (++shown > (is_not_own ? most : kMostRowsWithOwnResults)) break;
-    priorities[at] = shown <= kMostUsualRows ? Priority::first_rows : Priority::medium;
+    priorities[at] = shown <= kMostUsualRows ? Priority::high : Priority::medium;
   }
   return priorities;
 }
