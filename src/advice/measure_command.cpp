@@ -181,6 +181,12 @@ class CommandWriter {
     const auto has_tag = [&](const Precision& arm) { return is_tag && is_in_ollama_library(arm); };
     add("--model", is_tag ? name : model_);
     add("--engine", kOllama);
+    if (is_tag && question_.model.experts_in_mxfp4 &&
+        arms_ == std::vector{kOllama.resolve(kMxfp4)}) {
+      // The library has such a model only as it was published.
+      add_arms([&](const Precision& /*arm*/) { return name; });
+      return add_context();
+    }
     const std::string repository = std::ranges::all_of(arms_, has_tag) ? "" : gguf_repository();
     add_arms([&](const Precision& arm) {
       const std::string file = arm == kFp16 ? "F16" : replace_all(arm.name, "UD_", "UD-");

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "catalog/engine.hpp"
 #include "catalog/model.hpp"
+#include "catalog/stated_format.hpp"
 #include "evidence/bundled_tables.hpp"
 
 namespace ecocompute {
@@ -94,6 +95,9 @@ NextStep measure_step(Question question) {
   if (question.model.experts_in_mxfp4 && question.precision == question.engine.resolve(kMxfp4)) {
     return step_alone(question, "the model is published only in MXFP4");
   }
+  if (is_gguf_name(question.model.name) && question.precision == stated_format(question.model) &&
+      !question.precision.is_16_bit())
+    return step_alone(question, "the file holds only that format");
   if (question.precision.counts_as(question.baseline) ||
       may_be_measured(question, question.baseline))
     return step_with(question, "");

@@ -309,7 +309,9 @@ TEST(AdviceText, GivesNoFigureForOrAgainstWhatCannotRun) {
   const std::string text =
       advice_text(fitting, pick_in_place_of_baseline(fitting, published()), {.columns = 1000});
   EXPECT_TRUE(fitting.delta_percent);
-  EXPECT_FALSE(contains(text, "against FP16") || contains(text, "saves")) << text;
+  EXPECT_FALSE(contains(text, "against FP16") || contains(text, "vs FP16") ||
+               contains(text, "saves"))
+      << text;
   EXPECT_TRUE(contains(text, "best choice")) << text;
 
   question.offloads = false;

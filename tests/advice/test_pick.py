@@ -23,7 +23,7 @@ def test_where_fp16_does_not_fit_the_text_compares_with_the_pick(ecocompute):
     ranking = advise(ecocompute, precision=None, engine="ollama", **TIGHT)
     pick, lines = ranking[0], text(ecocompute, engine="ollama", **TIGHT).splitlines()
     assert pick["pick"] and pick["baseline"] == "FP16" and pick["delta_percent"] < 0
-    assert f"against {pick['precision']}" in lines[3] and lines[4].endswith("use this")
+    assert f"energy vs {pick['precision']}" in lines[3] and lines[4].endswith("use this")
     rows = {line.split()[0]: line.split() for line in lines[4 : lines.index("", 4)]}
     assert " ".join(rows["FP16"][3:]) == "none does not fit"
     better = pick["next_better"]

@@ -206,6 +206,11 @@ std::string offloaded_rows_sentence(const Question& question) {
       question.host_memory.gb, question.host_memory.gb_s);
 }
 
+std::string offloaded_lengths_sentence(const Question& question) {
+  if (question.context_length) return "";
+  return "The part on the CPU is for this prompt and output. --context-length adds to it.";
+}
+
 std::string wait_phrase(double milliseconds) {
   if (milliseconds < 1000) return format_figure(milliseconds, 2) + " ms";
   return milliseconds < 10'000 ? format_figure(milliseconds / 1000, 2) + " s"

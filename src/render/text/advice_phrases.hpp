@@ -62,6 +62,8 @@ std::string context_sentence(const Advice& advice);
 std::string capacity_sentence(const Question& question, double needs_gb);
 /// What the figures of offloaded rows assume, where no note of the answer says so.
 std::string offloaded_rows_sentence(const Question& question);
+/// Says that the default context, which the memory is for, does not count in what is offloaded.
+std::string offloaded_lengths_sentence(const Question& question);
 /// "92 ms", "2.3 s".
 std::string wait_phrase(double milliseconds);
 /// How fast it reads the prompt and decodes, and its time to first token.

@@ -52,6 +52,8 @@ void add_figure_remarks(Screen& screen, const Advice& advice, double largest_fit
   const bool wait_matters = question.rate || question.prompt_tokens >= kPromptWorthTiming;
   screen.paragraph(speeds_sentence(advice), wait_matters ? Priority::high : Priority::verbose);
   add_notes(screen, advice.notes);
+  if (advice.memory.offloaded_gb > 0 && !advice.cannot_run)
+    screen.paragraph(offloaded_lengths_sentence(question), Priority::high);
 }
 
 void add_measuring_step(Screen& screen, const Advice& advice) {
@@ -62,8 +64,9 @@ void add_measuring_step(Screen& screen, const Advice& advice) {
 }
 
 void add_measuring_step(Screen& screen, const NextStep& step, const std::string& lead) {
-  screen.next_step(step.change.empty() || step.is_alone ? lead : "To measure it " + step.change,
-                   step.command, joined_sentences(step.needs));
+  std::string words = step.change.empty() ? lead : "To measure it " + step.change;
+  if (step.is_alone) words = "To measure its energy alone";
+  screen.next_step(std::move(words), step.command, joined_sentences(step.needs));
 }
 
 void add_fleet_step(Screen& screen, const Question& question) {

@@ -157,7 +157,7 @@ ScreenTable formats_table(const Question& question, const FormatColumns& columns
       "decode speed",
       "total speed",
       energy_scope_phrase(question) + " a token",
-      "against " + reference.name,
+      "energy vs " + reference.name,
       "perplexity increase"};
   for (std::string& heading : daily_total_headings()) figures.push_back(std::move(heading));
   ScreenTable table{table_columns(names, figures, {""})};
@@ -203,8 +203,11 @@ std::string obstacle_words(const Advice& entry) {
     case Obstacle::fails_quality_limit:
       return "loses too much";
     case Obstacle::offloaded:
-      return memory.offloaded_gb > 0 ? figure_with_unit(memory.offloaded_gb, kOffloadedMark)
-                                     : fmt::format("context under {}", memory.context);
+      if (memory.offloaded_gb > 0) return figure_with_unit(memory.offloaded_gb, kOffloadedMark);
+      // A context that was named counts in what is offloaded, so it lacks only the driver's margin.
+      return entry.question.context_length || memory.max_context.value_or(0) == 0
+                 ? "no VRAM to spare"
+                 : fmt::format("context up to {}", *memory.max_context);
     case Obstacle::none:
       break;
   }

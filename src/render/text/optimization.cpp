@@ -63,7 +63,7 @@ ScreenTable candidates_table(const Optimization& optimization, Detail detail) {
   ScreenTable table{table_columns(
       {"format"},
       {"batch", "context", "VRAM needed", "time a token", "total speed",
-       energy_scope_phrase(question) + " a token", "against " + question.baseline.name},
+       energy_scope_phrase(question) + " a token", "energy vs " + question.baseline.name},
       {""})};
   table.spare_columns = {7};
   if (optimization.search.contexts.size() < 2) table.spare_columns = {2, 7};

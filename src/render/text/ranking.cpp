@@ -135,8 +135,8 @@ ScreenTable engines_table(const std::vector<EngineGroup>& groups, RankedFormats 
           format_row(entry, columns, {groups.size() > 1 ? proper_name(entry.question.engine) : ""});
       const bool is_other_baseline = entry.is_baseline() && group.data() != &first;
       row.priority = is_other_baseline ? Priority::medium : priorities[at];
-      // The verdict says how much of the pick is offloaded.
-      if (entry.pick && entry.memory.offloaded_gb > 0 && !shows_change(entry))
+      // The verdict says how the pick runs if it does not fit.
+      if (entry.pick && entry.memory.fits == false && !shows_change(entry))
         row.cells.back() = kPickMark;
       table.rows.push_back(std::move(row));
       entries.push_back(&entry);
@@ -239,8 +239,10 @@ std::string ranking_text(const Ranking& ranking, RankedFormats formats, const Te
   screen.blank_line();
   screen.paragraph(ranking_verdict(ranking), Priority::always, first.pick ? Tone::good : Tone::bad);
   add_figure_remarks(screen, first, largest_fit_gb(groups.front()));
-  if (first.memory.offloaded_gb == 0 && shows_an_offloaded_row(table))
+  if (first.memory.offloaded_gb == 0 && shows_an_offloaded_row(table)) {
     screen.paragraph(offloaded_rows_sentence(question), Priority::high);
+    screen.paragraph(offloaded_lengths_sentence(question), Priority::high);
+  }
   if (shows_figures(first)) screen.paragraph(host_power_sentence(question), Priority::high);
   const bool context_matters = question.context_length || first.memory.fits == false;
   screen.paragraph(context_sentence(first), context_matters ? Priority::high : Priority::verbose);

@@ -63,6 +63,8 @@ class RankingList {
     if (std::ranges::any_of(entries_, is_offloaded) && std::ranges::none_of(firsts_, is_offloaded))
       screen.paragraph(offloaded_rows_sentence(leading_question()), Priority::high);
     add_list_notes(screen);
+    if (std::ranges::any_of(entries_, is_offloaded))
+      screen.paragraph(offloaded_lengths_sentence(leading_question()), Priority::high);
     add_credit(screen, firsts_);
     screen.blank_line();
     screen.next_step("To see all the formats for one of these", ranking_command(one));
@@ -126,8 +128,10 @@ class RankingList {
     ScreenTable table = formats_table(question, columns);
     if (!needs_speed) table.spare_columns.push_back(columns.names.size() + 2);
     for (const Advice* entry : entries_) table.rows.push_back(row(*entry, columns, headings));
-    table.name_hidden_rows = [](const std::vector<std::size_t>& hidden) {
-      return "--verbose also shows " + format_count(hidden.size(), "baseline") + ".";
+    table.name_hidden_rows = [baseline =
+                                  question.baseline.name](const std::vector<std::size_t>& hidden) {
+      return fmt::format("--verbose also shows the {} row{}.", baseline,
+                         hidden.size() == 1 ? "" : "s");
     };
     return table;
   }

@@ -103,10 +103,16 @@ std::string why_best_without_baseline(EngineGroup group, const std::string& qual
     return with_quality(fmt::format("No usable format fits, so {} GB of it runs on the CPU.",
                                     format_figure(memory.offloaded_gb, 2)));
   }
+  if (memory.fits == false && pick.question.context_length) {
+    return with_quality(
+        "No usable format fits with that context. This one fills the card, so a little of it may "
+        "have to run on the CPU.");
+  }
   if (memory.fits == false)
     return with_quality("No usable format fits with that context, but it runs with a shorter one.");
   if (!pick.baseline_runs() && memory.fits == true && group.size() <= 2)
-    return with_quality(fmt::format("It fits, and {} does not.", pick.question.baseline));
+    return with_quality(
+        fmt::format("It was compared only with {}, which does not fit.", pick.question.baseline));
   if (memory.fits == true && is_best_that_fits(group))
     return with_quality("Of the formats compared, it is the best that fits.");
   if (const auto& better = pick.next_better;
