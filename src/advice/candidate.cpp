@@ -71,6 +71,7 @@ std::optional<Candidate> make_candidate(const Advice& advice) {
                       .runs = memory.runs(),
                       .baseline_runs = advice.baseline_runs(),
                       .asked_batch = question.batch_size};
+  candidate.contender.objection = objection_to_picking(advice);
   if (const auto& range = advice.joules_per_token_interval) {
     const double longer = *figures.joules_per_token / advice.quantized.joules_per_token.value();
     candidate.joules_interval = {range->low * longer, range->high * longer};

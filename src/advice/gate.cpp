@@ -30,9 +30,8 @@ double measured_change(const Measurement& row, const Question& question) {
 }
 
 /// The row that measured the highest cost for this configuration.
-const Measurement* measured_cost(const Advice& advice, bool engine_is_named,
+const Measurement* measured_cost(const Question& question, bool engine_is_named,
                                  const EvidenceIndex& index) {
-  const Question& question = advice.question;
   ComparisonRows same;
   for (const ComparisonRow& row : index.rows()) {
     if (row.scenario.batch_size == question.batch_size &&
@@ -43,24 +42,17 @@ const Measurement* measured_cost(const Advice& advice, bool engine_is_named,
       same.push_back(&row);
     }
   }
-  const auto is_on_asked_stack = [&](const ComparisonRow* row) {
-    const Conditions& of = row->seen->conditions;
-    return question.stack.empty() ? of.stack_id == advice.stack_id
-                                  : names_stack(question.stack, of.stack_id, of.versions);
+  // A name that means no measured stack rules none out.
+  const auto unnamed = [&](const ComparisonRow* row) {
+    return !names_stack(question.stack, row->seen->conditions.stack_id,
+                        row->seen->conditions.versions);
   };
-  // A name that means no measured stack rules none out. With no name, the other stacks are ruled
-  // out only once the user has measured this size on their own.
-  const bool narrowed = std::ranges::any_of(same, [&](const ComparisonRow* row) {
-    return is_on_asked_stack(row) &&
-           (!question.stack.empty() ||
-            (row->scenario.own && has_size(*row, question.params_b, kSameConfiguration)));
-  });
+  const bool narrowed = !question.stack.empty() && !std::ranges::all_of(same, unnamed);
   const Measurement* worst = nullptr;
   for (const ComparisonRow* row : same) {
     if (measured_change(*row->seen, question) >
             (worst != nullptr ? measured_change(*worst, question) : 0) &&
-        has_size(*row, question.params_b, kSameConfiguration) &&
-        (!narrowed || is_on_asked_stack(row))) {
+        has_size(*row, question.params_b, kSameConfiguration) && !(narrowed && unnamed(row))) {
       worst = row->seen;
     }
   }
@@ -72,7 +64,7 @@ std::optional<std::string> find_objection(const Advice& advice, bool engine_is_n
                                           const EvidenceIndex& index) {
   const Question& question = advice.question;
   if (const Measurement* cost = question.is_batch_against_16_bits()
-                                    ? measured_cost(advice, engine_is_named, index)
+                                    ? measured_cost(question, engine_is_named, index)
                                     : nullptr) {
     return fmt::format("it was measured to cost {:+.1f}%{} on the stack {}{}",
                        measured_change(*cost, question), question.host_watts ? " at the wall" : "",
@@ -138,6 +130,12 @@ Contender as_contender(const Advice& advice) {
   describe_quality(advice, contender);
   describe_fit(advice, contender);
   return contender;
+}
+
+std::optional<std::string> objection_to_picking(const Advice& advice) {
+  const bool is_overruled =
+      advice.is_own_measurement && advice.decision.verdict == EnergyVerdict::saves;
+  return is_overruled ? std::nullopt : advice.objection;
 }
 
 QualityLimits quality_limits(const Question& question) {

@@ -25,4 +25,8 @@ void conclude_against_evidence(Advice& advice, bool engine_is_named, const Evide
 /// Works out `break_even_host_watts` and `wall` from the answer's energies and speeds.
 void add_wall_figures(Advice& advice);
 
+/// The objection as it bears on a pick, where a saving that the user measured outweighs it. The
+/// gate still heeds it, since a pipeline may run on another stack than the one in the store.
+std::optional<std::string> objection_to_picking(const Advice& advice);
+
 }  // namespace ecocompute

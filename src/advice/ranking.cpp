@@ -40,8 +40,10 @@ std::optional<double> energy_to_rank_by(const Advice& advice) {
 bool has_joules(const Advice& advice) { return advice.quantized.joules_per_token.has_value(); }
 
 void carry_over_objections(const Ranking& ranking, std::vector<Contender>& contenders) {
+  for (std::size_t at = 0; at < ranking.size(); ++at)
+    contenders[at].objection = objection_to_picking(ranking[at]);
   for (const Advice& doubted : ranking) {
-    if (!doubted.objection) continue;
+    if (!objection_to_picking(doubted)) continue;
     for (std::size_t at = 0; at < ranking.size(); ++at) {
       const Advice& other = ranking[at];
       if (other.basis == Basis::predicted && other.question.engine == doubted.question.engine)

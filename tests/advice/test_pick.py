@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.evidence import JULY_4090_STACK, LOCKED, SAVING, advise, gate, import_rows
+from support.evidence import LOCKED, SAVING, advise, gate, import_rows
 from support.measuring import as_flags
 from support.paths import ROOT
 from support.serving import Server
@@ -37,8 +37,8 @@ def test_ones_own_saving_is_not_overruled_by_a_cost_on_another_stack(ecocompute)
     asked = {"gpu": "4090", "model": "acme/tiny-1b"}
     pick = advise(ecocompute, precision=None, **asked)[0]
     assert (pick["precision"], pick["basis"], pick["pick"]) == ("NF4", "measured", True)
-    assert pick["eco_gate"] == gate(ecocompute, **asked)["eco_gate"] == "allow_quant"
-    assert gate(ecocompute, stack=JULY_4090_STACK, **asked)["eco_gate"] == "lock_fp16"
+    assert "--stack" in gate(ecocompute, **asked)["lock_reason"]
+    assert gate(ecocompute, stack=pick["stack_id"], **asked)["eco_gate"] == "allow_quant"
 
 
 def test_a_ranking_points_to_ones_own_result_in_an_engine_that_it_leaves_out(ecocompute):

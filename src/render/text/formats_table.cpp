@@ -58,7 +58,7 @@ std::string format_remark(const Advice& entry, const FormatColumns& columns) {
   std::string remark = obstacle_words(entry);
   if (entry.pick && columns.marks_pick) return kPickMark + (remark.empty() ? "" : "; " + remark);
   if (!remark.empty()) return remark;
-  if (entry.objection && entry.baseline_runs()) return "doubtful saving";
+  if (objection_to_picking(entry) && entry.baseline_runs()) return "doubtful saving";
   if (entry.basis == Basis::measured) return "energy measured";
   const bool may_mislead = columns.change && columns.against == nullptr && shows_change(entry) &&
                            entry.decision.verdict == EnergyVerdict::uncertain;

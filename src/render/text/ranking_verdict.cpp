@@ -75,7 +75,7 @@ std::string why_keep_baseline(EngineGroup group) {
   if (all_are([](const Advice& each) { return !each.decision.is_usable(); }))
     return "No other format runs here with enough quality.";
   for (const Advice& each : others) {
-    if (each.objection && each.decision.is_usable())
+    if (objection_to_picking(each) && each.decision.is_usable())
       return fmt::format("{} may save energy, but {}.", each.question.precision, *each.objection);
   }
   return "No other format saves enough energy to be worth its loss of quality.";
