@@ -17,7 +17,9 @@ namespace {
 /// The geometric mean of the ratios, as a session averages its own repeats. A change of -100% or
 /// less has no ratio, and only a damaged report has one.
 double mean_change(const std::vector<double>& percents) {
-  if (percents.size() == 1 || std::ranges::min(percents) <= -100) return mean(percents);
+  const auto [least, most] = std::ranges::minmax(percents);
+  if (least == most) return least;
+  if (least <= -100) return mean(percents);
   std::vector<double> ratios;
   for (const double percent : percents) ratios.push_back(as_ratio(percent));
   return percent_change(geometric_mean(ratios));

@@ -238,9 +238,11 @@ def test_loads_are_compared_level_by_level(ecocompute, after, tmp_path_factory):
     assert [arm["rate"] for arm in arms] == [3, 3, 24, 24, 150, 150]
     assert [arm["change_percent"] for arm in arms] == [0, pytest.approx(200), None, 0, 0, 0]
     assert "saturated only in the later session" in arms[2]["withheld"]
+    said = ecocompute("compare", before, later).stdout
+    assert said.splitlines()[0].endswith(", before and after") and "  not judged\n" in said
     assert "window" in ecocompute("compare", BEFORE, before).expect(2).stderr
     table = " ".join(texts_in(ecocompute("report", before, "--format=markdown").stdout))
-    assert "of a repeat served the same requests" in table and "saturated" in table
+    assert "of a repeat were sent the same sequence of requests" in table and "saturated" in table
 
 
 @pytest.mark.parametrize("later_limit", [700, 60_000, None])
