@@ -82,8 +82,8 @@ LatexBlock open_tabular(const LatexPanel& panel) {
 
 class LatexTableWriter {
  public:
-  LatexTableWriter(const Table& table, const LatexLayout& layout)
-      : table_(table), layout_(layout) {}
+  LatexTableWriter(const Table& table, const LatexLayout& layout, std::string label)
+      : table_(table), layout_(layout), label_(std::move(label)) {}
 
   /// How many floats write() has made.
   int floats() const { return floats_; }
@@ -118,6 +118,7 @@ class LatexTableWriter {
     if (!table_.caption.empty() && floats_ == 0) {
       page_ += {"\\caption{" + escape_latex(table_.caption) + "}\n",
                 kCaptionScale * lines_to_hold("Table 10: " + table_.caption, kNarrowestNotesEm)};
+      if (!label_.empty()) page_.source += "\\label{" + label_ + "}\n";
     } else if (!table_.caption.empty()) {
       page_ += {"Table~\\thetable, continued.\\par\n", kCaptionScale};
     }
@@ -224,6 +225,7 @@ class LatexTableWriter {
 
   const Table& table_;
   const LatexLayout& layout_;
+  std::string label_;
   /// The floats that are full, and the one that is being filled.
   std::string source_;
   LatexBlock page_;
@@ -233,11 +235,11 @@ class LatexTableWriter {
 
 }  // namespace
 
-std::string table_as_latex(const Table& table) {
+std::string table_as_latex(const Table& table, const std::string& label) {
   std::string best;
   int fewest_floats = std::numeric_limits<int>::max();
   for (const LatexLayout& layout : fitting_layouts(table)) {
-    LatexTableWriter writer(table, layout);
+    LatexTableWriter writer(table, layout, label);
     std::string source = writer.write();
     if (writer.floats() == 1) return source;
     if (writer.floats() < fewest_floats && (best.empty() || !layout.font.is_last_resort)) {

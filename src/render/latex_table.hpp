@@ -13,6 +13,7 @@ inline constexpr const char* kNoValueMark = "–";
 /// A `table` environment with the caption above and the notes below. A table that is too long for a
 /// page goes on in further ones, under the same number. Leading columns of words are shown only
 /// where they change, so rows that share them should be next to each other.
-std::string table_as_latex(const Table& table);
+/// `label` is the name for \ref, if there is one, and is written as it is.
+std::string table_as_latex(const Table& table, const std::string& label = {});
 
 }  // namespace ecocompute

@@ -62,9 +62,13 @@ std::string results_tables(const std::vector<page::SavedSession>& sessions,
     tables.front().notes.push_back(
         plan_change_note(compared->change, rows.session_names.at(0), rows.session_names.at(1)));
   }
-  const auto write = notation == Notation::latex ? table_as_latex : table_as_markdown;
   std::string text = notation == Notation::latex ? left_out_comment(rows, tables.front()) : "";
-  for (const Table& table : tables) text += write(table) + "\n";
+  for (const Table& table : tables) {
+    const char* label = &table == tables.data() ? "tab:results" : "tab:quality";
+    text +=
+        (notation == Notation::latex ? table_as_latex(table, label) : table_as_markdown(table)) +
+        "\n";
+  }
   return text + methods_paragraph(rows, notation);
 }
 

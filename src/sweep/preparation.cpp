@@ -23,15 +23,13 @@ class StatusOnlyLog : public Log {
   const Env& next_;
 };
 
-/// The settings that decide what is fetched, installed or converted.
-SettingTexts preparation_settings(const Task& task, bool elsewhere) {
+/// The cell's settings as this machine can prepare them, though the cell may run `elsewhere`.
+SettingTexts settings_to_prepare(const Task& task, bool elsewhere) {
   SettingTexts needs = task.cell().settings;
-  for (const Setting& setting : described_plan_settings()) {
-    if (setting.effect == SettingEffect::workload) needs.erase(setting.name);
-  }
   if (const auto& device = task.allocations.front()->device) needs["device"] = {*device};
   if (!elsewhere) return needs;
   needs["sensor"] = {"none"};
+  needs.erase("sensor-cmd");
   // transformers quantizes as it loads, and would refuse here what needs the job's card.
   if (const Plan& plan = task.cell().plan;
       engine_named(plan.engine) == kTransformers && !needs.contains("arm-option")) {
@@ -41,10 +39,35 @@ SettingTexts preparation_settings(const Task& task, bool elsewhere) {
   return needs;
 }
 
-std::optional<std::string> failure_to_prepare(const SettingTexts& needs, const Env& env) {
+/// The settings that decide what is fetched, installed or converted. The sensor's command stays,
+/// because it chooses the sensor.
+SettingTexts without_workload(SettingTexts settings) {
+  for (const Setting& setting : described_plan_settings()) {
+    if (setting.effect == SettingEffect::workload && setting.name != "sensor-cmd")
+      settings.erase(setting.name);
+  }
+  return settings;
+}
+
+/// One cell's workload should not fail the others that share its models, so it is left out. But the
+/// default workload may not go with the other settings, as with a rate that only short requests
+/// allow.
+void prepare_for_any_workload(const SettingTexts& settings, const Env& env) {
+  const SettingTexts shared = without_workload(settings);
+  try {
+    prepare_study(read_plan_request(shared), env);
+  } catch (const Error& error) {
+    const bool is_refusal =
+        error.code() == ExitCode::usage || error.code() == ExitCode::invalid_input;
+    if (!is_refusal || shared == settings) throw;
+    prepare_study(read_plan_request(settings), env);
+  }
+}
+
+std::optional<std::string> failure_to_prepare(const SettingTexts& settings, const Env& env) {
   try {
     StatusOnlyLog passing(env);
-    prepare_study(read_plan_request(needs), env.with_log(passing));
+    prepare_for_any_workload(settings, env.with_log(passing));
     return std::nullopt;
   } catch (const Error& error) {
     if (error.code() == ExitCode::interrupted) throw;
@@ -59,13 +82,14 @@ void prepare_tasks(std::vector<Task>& tasks, bool elsewhere, const Env& env) {
   std::map<SettingTexts, std::optional<std::string>> failures;
   std::vector<Task> ready;
   for (const Task& task : tasks) {
-    const auto [entry, is_new] = failures.try_emplace(preparation_settings(task, elsewhere));
-    auto& [needs, failure] = *entry;
+    const SettingTexts settings = settings_to_prepare(task, elsewhere);
+    const auto [entry, is_new] = failures.try_emplace(without_workload(settings));
+    std::optional<std::string>& failure = entry->second;
     if (is_new) {
       const Plan& plan = task.cell().plan;
       env.note(fmt::format("Preparing {} for {}.", plan.model.empty() ? "the model" : plan.model,
                            plan.engine));
-      failure = failure_to_prepare(needs, env);
+      failure = failure_to_prepare(settings, env);
     }
     if (failure) task.status->fail(*failure);
     if (!failure) ready.push_back(task);

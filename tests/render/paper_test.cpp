@@ -168,6 +168,12 @@ TEST(Paper, GivesEachRateOfPollingButNoneForACounter) {
   expect_methods_say(written_paper(sessions), {"read at the window's edges)"});
 }
 
+TEST(Paper, SaysThatOtherProgramsKeptTheCpuBusy) {
+  std::vector sessions{paper_session(), paper_session({.batch_size = 8})};
+  sessions[1].runs[0].host_load = {.busy_percent = 100, .others_percent = 90};
+  expect_methods_say(written_paper(sessions), {"In 1 session, programs", "up to 90% of the CPU"});
+}
+
 TEST(Paper, SaysWhichRowsSharedTheirMachine) {
   std::vector sessions{paper_session(), paper_session({.batch_size = 8})};
   sessions[1].side_by_side = true;

@@ -109,6 +109,7 @@ def test_every_kind_of_table_fits_the_page_and_its_citation_resolves(
         latex = ecocompute("report", folder, "--format=latex").expect(0).stdout
         assert latex.count("We measured") == 1
         assert latex.count("\\caption") in ({1} if len(sessions) > 1 else {1, 2})
+        assert latex.count("\\label{tab:results}") == 1
         parts.append(latex)
     (tmp_path / "tables.tex").write_text("\\clearpage\n".join(parts))
     (tmp_path / "references.bib").write_text(ecocompute("cite", "study-13").expect(0).stdout)

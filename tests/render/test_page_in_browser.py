@@ -351,7 +351,8 @@ def test_the_form_explains_failures_as_text(seen):
 
 
 def test_the_served_page_has_the_words_and_figures_of_its_command(seen):
-    ranked, printed = seen.form.ranked, " ".join(seen.form.printed.split())
+    ranked, printed = seen.form.ranked, " ".join(seen.form.printed.replace("<- ", "").split())
+    assert "memory_gb" not in ranked.text
     (verdict,) = [line for line in ranked.text.splitlines() if line.startswith("Use ")]
     assert verdict in printed and "This is predicted" in ranked.text
     assert len(ranked.cells) > 12 and " ".join(" ".join(ranked.cells).split()) in printed

@@ -103,6 +103,13 @@ def test_a_cell_without_a_session_is_named_in_the_paper_and_on_both_pages(ecocom
     assert "1 session that the sweep's results.csv leaves out" in changed.stderr
 
 
+def test_a_meter_in_the_plan_measures_the_cell(sweep):
+    sweep.plan(sensor="command", sensor_cmd="while echo 150; do sleep 0.05; done", precision="FP16")
+    sweep()
+    (row,) = sweep.rows()
+    assert (row["sensor"], float(row["watts"])) == ("command", pytest.approx(150, rel=0.01))
+
+
 def test_a_saving_that_misses_the_latency_limit_is_not_counted_as_one(sweep):
     session = read_json(ROOT / "tests/released/b16587a/written/load/session.json")
     session["loads"][1]["results"][1]["meets_limits"] = False

@@ -9,6 +9,8 @@ const DOUBT_DISTANCE = 1;
 const FURTHEST_FOR_AN_ENGINE = 3;
 // Words that may stand beside a card's name without making it another card.
 const MAKERS_WORDS = /^(nvidia|amd|apple|intel|geforce|tesla|radeon|instinct|gpu|graphics|rtx|gtx)?$/i;
+// Where the advice is for one engine, a row of another counts as this much further away.
+const OTHER_ENGINE_DISTANCE = 2;
 const LISTS = [
   { title: "Energy against a baseline", first: 4, eachEngine: true, holds: (row) => row.delta_percent !== null },
   { title: "Energy or speed of one format", first: 3, holds: (row) => row.delta_percent === null },
@@ -102,11 +104,13 @@ function modelNearness(row, asked, names) {
 }
 
 // Nearest first. Of rows that are equally near, each engine and format has a turn before any has two.
-function rankRows(rows, card, model, names) {
+function rankRows(rows, card, model, names, engine) {
+  const worker = (name) => (name === "ollama" ? "llama.cpp" : name);
   const ranked = rows.map((row) => {
     const [cardDistance, cardWords] = cardNearness(row, card, names);
     const [modelDistance, modelWords, hasSize] = modelNearness(row, model, names);
-    const distance = Number((cardDistance + modelDistance + (row.doubt ? DOUBT_DISTANCE : 0)).toFixed(3));
+    const engineDistance = engine && worker(row.engine) !== worker(engine) ? OTHER_ENGINE_DISTANCE : 0;
+    const distance = Number((cardDistance + modelDistance + engineDistance + (row.doubt ? DOUBT_DISTANCE : 0)).toFixed(3));
     const isModel = modelDistance === 0;
     const isExact = isModel && cardWords === "Same card";
     return { row, distance, words: `${cardWords}, ${modelWords}`, isModel, isExact, hasSize, turn: 0 };
@@ -171,11 +175,15 @@ function rowFigures(row) {
   return [`${signed(row.delta_percent)}%`, `energy per token against ${row.baseline}${interval}`];
 }
 
-function nearRow({ row, words, isExact }) {
+const setupOf = (row) => [row.precision, row.engine, row.model, row.gpu_model, row.num_gpus, workload(row), row.credit].join("\n");
+
+function nearRow({ row, words, isExact }, _, shown) {
+  const alike = shown.filter((other) => setupOf(other.row) === setupOf(row));
+  const which = alike.length > 1 && `separate measurement ${alike.findIndex((other) => other.row === row) + 1}`;
   const [figure, unit] = rowFigures(row);
   const cards = row.num_gpus > 1 ? `${row.num_gpus} × ` : "";
   const source = row.credit === "yours" ? "your own" : row.credit.replace("github.com/", "").split(" (")[0];
-  const details = [`${baseName(row.model)} on ${cards}${row.gpu_model}`, workload(row), counted(row.n, "run"), source];
+  const details = [`${baseName(row.model)} on ${cards}${row.gpu_model}`, workload(row), counted(row.n, "run"), source, which];
   const warning = [row.doubt && `In doubt: ${row.doubt}`, row.remark].filter(Boolean).join(" ");
   const about = element("small", "", details.filter(Boolean).join(" · "));
   about.title = row.stack_id;
@@ -227,8 +235,15 @@ const adviseCommand = (query) => [
   ...[...query].flatMap(([name, value]) => [" ", element("span", "", `--${name.replaceAll("_", "-")} ${shellWord(value)}`)]),
 ];
 
+// The server names a parameter, which the reader knows as a field of the form.
+function codeOrField(name) {
+  const field = [...document.querySelectorAll("#question details input")].find((each) => each.name === name);
+  if (!field) return element("code", "", name);
+  return `“${field.parentElement.textContent.trim()}” under “${field.closest("details").firstChild.textContent}” above`;
+}
+
 // Sets what stands between backticks as code, as layout.cpp does.
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 === 1 ? element("code", "", part) : part));
+const withCode = (text) => text.split("`").map((part, at) => (at % 2 === 1 ? codeOrField(part) : part));
 
 // Every sentence and figure here is the server's.
 function adviceTile(advice) {
@@ -242,7 +257,9 @@ function adviceTile(advice) {
   if (title) tile.append(element("p", "figure", element("b", "", title), element("br", ""), work));
   tile.append(element("p", "verdict", advice.verdict));
   if (rows.length > 0) {
-    tile.append(tableOf(columns.map((column) => column.heading), columns.map((column) => column.is_figure), rows));
+    // On a phone a remark stands under its row, where the terminal's arrow would point at nothing.
+    const cells = rows.map((row) => row.map((cell) => (cell.startsWith("<- ") ? element("b", "", cell.slice(3)) : cell)));
+    tile.append(tableOf(columns.map((column) => column.heading), columns.map((column) => column.is_figure), cells));
   }
   tile.append(element("p", "note", ...withCode(remarks.join(" "))));
   const more = advice.notes.filter((note) => !remarks.includes(note)).map((note) => element("li", "", ...withCode(note)));
@@ -272,8 +289,8 @@ function answerQuestions(form) {
   suggest("gpu-list", names.cards.keys());
   suggest("model-list", [...names.models.values()].map((model) => model.suggested).sort());
 
-  const showNearest = (typed, card, model) => {
-    const ranked = rankRows(evidence.rows, card, model, names);
+  const showNearest = (typed, card, model, engine) => {
+    const ranked = rankRows(evidence.rows, card, model, names, engine);
     document.getElementById("coverage").textContent = coverageText(ranked, typed, card, model);
     document.getElementById("nearest-rows").replaceChildren(...LISTS.flatMap((list) => nearList(list, ranked)));
   };
@@ -295,7 +312,8 @@ function answerQuestions(form) {
     if (answer.error) return;
     // The server knows more names than this page, so the rows follow its reading of them.
     const { gpu, model, params_b } = answer.input;
-    showNearest(typed, names.cards.get(gpu) ?? (gpu && { name: gpu }), { ...findModel(model ?? `${params_b}B`, names), params_b });
+    const card = names.cards.get(gpu) ?? (gpu && { name: gpu });
+    showNearest(typed, card, { ...findModel(model ?? `${params_b}B`, names), params_b }, answer.ranking?.[0].engine ?? answer.input.engine);
   };
   const keepInAddress = (method) => {
     try {

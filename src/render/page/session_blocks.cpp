@@ -16,6 +16,7 @@
 #include "render/page/bar_chart.hpp"
 #include "render/page/load_blocks.hpp"
 #include "render/page/result_charts.hpp"
+#include "render/saturation_note.hpp"
 #include "render/text/session.hpp"
 #include "render/text/session_verdict.hpp"
 
@@ -236,6 +237,8 @@ Blocks results_table(const Session& session) {
   if (!session.plan.lengths.empty())
     tables.front().notes.emplace_back(
         "Each figure is the cost of one more token, from outputs of several lengths.");
+  if (std::ranges::any_of(session.results, &Measurement::is_saturated))
+    tables.front().notes.emplace_back(kSaturatedRateNote);
   Blocks blocks = session.plan.under_load() ? load_charts(session) : side_by_side_chart(session);
   // The bars already show the chief figures of the tables of answers and of quality.
   const bool has_many = tables.size() > 2 && !session.plan.under_load();

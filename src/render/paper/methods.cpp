@@ -10,6 +10,7 @@
 #include <set>
 #include <vector>
 
+#include "analysis/disturbances.hpp"
 #include "analysis/session_terms.hpp"
 #include "analysis/statistics.hpp"
 #include "base/text.hpp"
@@ -228,6 +229,18 @@ bool any_run_of(const SessionList& sessions, bool (*holds)(const Run&)) {
       sessions, [&](const Session* each) { return std::ranges::any_of(each->runs, holds); });
 }
 
+bool had_busy_cpu(const Session& session) { return find_loaded_host(session).has_value(); }
+
+double most_cpu_of_others(const SessionList& sessions) {
+  double percent = 0;
+  for (const Session* session : sessions) {
+    for (const Run& run : session->runs) {
+      if (run.ok() && run.host_load) percent = std::max(percent, run.host_load->others_percent);
+    }
+  }
+  return percent;
+}
+
 /// "energy", "time", or "energy or time".
 std::string compared_quantities(const SessionList& sessions) {
   return any_text_of(sessions,
@@ -327,6 +340,11 @@ class MethodsWriter {
       add("the engine ran with " + *settings.begin());
     add_for(where(&Session::side_by_side),
             "other measurements ran on the machine at the same time");
+    const SessionList crowded = where(had_busy_cpu);
+    add_for(
+        crowded,
+        fmt::format("programs that ecocompute had not started took up to {:.0f}% of the CPU's time",
+                    most_cpu_of_others(crowded)));
   }
 
   void describe_generations() {
@@ -411,8 +429,13 @@ class MethodsWriter {
                      [](const Run& run) { return run.ok() && !run.figures->idle_cards.empty(); }))
         add("a card that did no work in a run is left out of that run's energy");
     }
-    add_for(where([](auto& each) { return !each.sensor.present(); }),
-            "energy was not measured, since there was no sensor");
+    const SessionList unmetered = where([](auto& each) { return !each.sensor.present(); });
+    const std::string systems = any_text_of(unmetered, [](auto& each) { return each.host; });
+    add_for(unmetered,
+            "energy was not measured, since there was no sensor" +
+                (systems.empty()
+                     ? ""
+                     : ", and of the machine only its system was recorded (" + systems + ")"));
     const std::string host_watts =
         planned(where([](auto& each) { return each.sensor.present(); }), &Plan::host_watts);
     if (!host_watts.empty()) {

@@ -15,6 +15,7 @@
 #include "catalog/precision.hpp"
 #include "model/doubt.hpp"
 #include "render/numbers.hpp"
+#include "render/saturation_note.hpp"
 
 namespace ecocompute {
 namespace {
@@ -31,7 +32,9 @@ std::string note_letter(std::size_t index) {
 void add_serving_caveats(const Measurement& result, bool with_figures, Caveats& caveats) {
   const Serving& serving = *result.serving;
   if (result.is_saturated())
-    caveats.emplace_back("The server was saturated, so no change in energy is given at this load.");
+    caveats.push_back(
+        fmt::format("The server was saturated, so no change in energy is given at this load. {}",
+                    kSaturatedRateNote));
   if (serving.meets_limits == false) caveats.emplace_back("The latency limits were missed.");
   std::vector<std::string> fates;
   for (const auto& [count, fate] : {std::pair{serving.failed, "failed"},

@@ -249,8 +249,10 @@ std::string results_caption(const PaperRows& paper) {
     return metered_cards_text(row.session->sensor, "×");
   });
   const bool has_groups = paper.rows.size() > paper.sessions[0]->plan.arms.size();
+  const std::string model = shared_model_phrase(paper);
   std::string caption =
-      fmt::format("{}{}{}{}.", no_energy ? "Speed" : "Energy and speed", shared_model_phrase(paper),
+      fmt::format("{}{}{}{}.", no_energy ? "Speed" : "Energy and speed",
+                  model.empty() ? fmt::format(" of each model and {}", paper.arm_noun()) : model,
                   device, all_answered(paper) ? ", per answer" : "");
   if (std::ranges::all_of(paper.rows, &PaperRow::is_baseline)) return caption;
   const std::string baseline = shared_phrase(
