@@ -36,7 +36,7 @@ def through_mcp(ecocompute, calls):
 
 def test_the_pick_is_the_same_in_text_json_gate_rest_and_mcp(ecocompute):
     server = Server(ecocompute)
-    calls = [asked | {"precision": "all", "verbose": True} for asked in questions()]
+    calls = [asked | {"precision": "all"} for asked in questions()]
     for asked, by_mcp in zip(questions(), through_mcp(ecocompute, calls), strict=True):
         first = advise(ecocompute, precision=None, **asked)[0]
         named = {key: first[key] for key in ("precision", "engine")}

@@ -103,7 +103,7 @@ def test_a_long_prompt_shows_both_speeds_and_the_wait(ecocompute):
     asked = {"gpu": "4090", "model": "Qwen3-14B", "precision": "Q4_K_M", "prompt_tokens": 32000}
     answer = advise(ecocompute, **asked)
     assert answer["tokens_per_s"] < answer["decode_tokens_per_s"] / 2
-    speeds = f"decodes at {answer['decode_tokens_per_s']:.0f}. Its time to first token is"
+    speeds = f"decode at {answer['decode_tokens_per_s']:.0f}, with a time to first token of"
     assert speeds in text(ecocompute, **asked)
 
 
