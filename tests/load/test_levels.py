@@ -216,9 +216,10 @@ def test_a_demand_below_every_level_is_only_bounded(crossing, ecocompute):
     best = optimize(ecocompute, crossing, 0.1)["recommended"]
     assert best["upper_bound"]
     assert best["watts_per_replica"] == crossing.measured.at(3, "AWQ")["watts"]
-    text = ecocompute("optimize", crossing.measured.out, "--demand", 0.1).expect(0).stdout
-    assert "at most" in text
-    assert "below its lowest measured level" in text
+    command = ("optimize", crossing.measured.out, "--demand", 0.1)
+    text = ecocompute(*command).expect(0).stdout
+    assert "at most" in text and "upper bounds" in text
+    assert "below its lowest measured level" in ecocompute(*command, "--verbose").expect(0).stdout
 
 
 def test_optimize_refuses_what_does_not_go_together(crossing, ecocompute, sensorless_session):

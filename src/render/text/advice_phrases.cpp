@@ -208,7 +208,7 @@ std::string offloaded_rows_sentence(const Question& question) {
 
 std::string offloaded_lengths_sentence(const Question& question) {
   if (question.context_length) return "";
-  return "The part on the CPU is for this prompt and output. --context-length adds to it.";
+  return "Offloading is sized for this request. For a longer one, give --context-length.";
 }
 
 std::string wait_phrase(double milliseconds) {
